@@ -1,0 +1,1 @@
+"""Speed and memory beside other tools. Each module defines ``measure() -> list[Row]``."""

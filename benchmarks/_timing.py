@@ -1,0 +1,93 @@
+"""Time our calls, whole commands and R peers."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+import exprlab
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a process used."""
+
+    wall_seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def cpu_seconds(call: Callable[[], object], *, repeats: int = 3) -> float:
+    """Return the least CPU time of a call on one thread. The first call pays for compiling."""
+    times = []
+    with exprlab.workers(jobs=1), threadpool_limits(1):
+        for _ in range(repeats):
+            start = time.process_time()
+            call()
+            times.append(time.process_time() - start)
+    return min(times)
+
+
+# A child inherits its parent's peak memory, so a small process does the starting and measuring.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
+
+
+def process_cost(*command: object, env: dict[str, str] | None = None) -> Cost:
+    """Run a program to its end."""
+    launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    output = subprocess.check_output(launch, env=os.environ | (env or {}), text=True)
+    wall, cpu, peak = map(float, output.split())
+    return Cost(wall, cpu, int(peak) * (1 if sys.platform == "darwin" else 1024))
+
+
+def command_cost(*arguments: object, env: dict[str, str] | None = None) -> Cost:
+    """Run an exprlab command, with a scratch folder as its ``--out``."""
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch) / "out"
+        return process_cost(sys.executable, "-m", "exprlab", *arguments, "--out", out, env=env)
+
+
+def run_r(package: str, script: str, *arguments: object) -> str:
+    """Run R code with a package loaded, and return what it printed.
+
+    The code finds its arguments in ``args``, and may call ``cpu(expression)`` for CPU seconds.
+    ``EXPRLAB_RSCRIPT`` may list further Rscript programs, separated like ``PATH``.
+    """
+    preamble = (
+        f"suppressMessages(library({package})); args <- commandArgs(TRUE)\n"
+        "cpu <- function(expression) sum(system.time(expression)[1:2])\n"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "peer.R"
+        path.write_text(preamble + script, "utf-8")
+        command = [_rscript_with(package), path, *map(str, arguments)]
+        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+        return subprocess.check_output(command, text=True, env=one_thread, cwd=scratch)
+
+
+def r_version(package: str) -> str:
+    """Return a peer's name with its version."""
+    number = run_r(package, f'cat(format(packageVersion("{package}")))')
+    return f"{package} {number}"
+
+
+def _rscript_with(package: str) -> str:
+    listed = os.environ.get("EXPRLAB_RSCRIPT", "").split(os.pathsep)
+    probe = f'quit(status = !nzchar(system.file(package = "{package}")))'
+    for program in filter(None, [shutil.which("Rscript"), *listed]):
+        if subprocess.run([program, "-e", probe], check=False).returncode == 0:
+            return program
+    sys.exit(f"No R with {package} was found; docs/benchmarks.md says how to install the peers.")

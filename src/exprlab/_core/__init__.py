@@ -1,0 +1,1 @@
+"""The data model, errors, provenance, and the seams for compiled and parallel work."""

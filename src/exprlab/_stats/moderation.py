@@ -1,0 +1,61 @@
+"""Empirical Bayes moderation of per-gene variances (Smyth 2004)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import digamma, polygamma
+
+from exprlab._core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Moderated:
+    """Per-gene variances after shrinkage, and the prior that they were shrunk towards."""
+
+    variance: Floats
+    df: Floats
+    prior_variance: Floats
+    prior_df: float
+
+
+def moderate(variance: Floats, df: Floats, *, trend: Floats | None = None) -> Moderated:
+    """Shrink variances towards a common prior, as limma's ``squeezeVar`` does.
+
+    Parameters
+    ----------
+    variance, df
+        Residual variance and degrees of freedom per gene. Genes without either get the prior.
+    trend
+        A design, genes × terms and spanning the intercept, for the log of the prior variance.
+    """
+    usable = np.isfinite(variance) & (df > 0)
+    design = np.ones((len(variance), 1)) if trend is None else trend
+    if usable.sum() <= design.shape[1]:
+        return Moderated(variance, df, np.full(len(variance), np.nan), 0.0)
+    half = df[usable] / 2
+    floored = np.maximum(variance[usable], 1e-5 * (np.median(variance[usable]) or 1.0))
+    logs = np.log(floored) - digamma(half) + np.log(half)
+    coefficients, _, rank, _ = np.linalg.lstsq(design[usable], logs)
+    centre = design @ coefficients
+    excess = np.sum((logs - centre[usable]) ** 2) / (len(logs) - rank) - polygamma(1, half).mean()
+    pooled_df = np.full(len(variance), df[usable].sum())
+    if excess <= 0:
+        prior = np.full(len(variance), floored.mean()) if trend is None else np.exp(centre)
+        return Moderated(prior, pooled_df, prior, np.inf)
+    prior_df = 2 * _inverse_trigamma(excess)
+    prior = np.exp(centre + digamma(prior_df / 2) - np.log(prior_df / 2))
+    own_df = np.where(usable, df, 0)
+    shrunk = (prior_df * prior + own_df * np.where(usable, variance, 0)) / (prior_df + own_df)
+    return Moderated(shrunk, np.minimum(own_df + prior_df, pooled_df), prior, prior_df)
+
+
+def _inverse_trigamma(value: float) -> float:
+    """Newton's method on 1/trigamma, which is nearly a straight line."""
+    x = 0.5 + 1 / value
+    for _ in range(100):
+        trigamma = polygamma(1, x)
+        step = trigamma * (1 - trigamma / value) / polygamma(2, x)
+        x += step
+        if abs(step) < 1e-12 * x:
+            break
+    return float(x)

@@ -1,0 +1,28 @@
+"""Ranks of many rows at once. ``scipy.stats`` has them too, but takes a second to import."""
+
+import numpy as np
+
+from exprlab._core.arrays import Floats
+
+
+def mid_ranks(values: Floats) -> Floats:
+    """Rank along the last axis from 1. Ties share their mean rank, and NaN stays NaN.
+
+    >>> mid_ranks(np.array([3.0, np.nan, 1.0, 3.0])).tolist()
+    [2.5, nan, 1.0, 2.5]
+    """
+    order = np.argsort(values, axis=-1)
+    ordered = np.take_along_axis(values, order, axis=-1)
+    position = np.broadcast_to(np.arange(1.0, values.shape[-1] + 1), values.shape)
+    tied = ordered[..., 1:] == ordered[..., :-1]
+    if tied.any():
+        first, last = position.copy(), position.copy()
+        first[..., 1:][tied] = 0
+        last[..., :-1][tied] = np.inf
+        first = np.maximum.accumulate(first, axis=-1)
+        last = np.minimum.accumulate(last[..., ::-1], axis=-1)[..., ::-1]
+        position = (first + last) / 2
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, position, axis=-1)
+    ranks[np.isnan(values)] = np.nan
+    return ranks

@@ -1,0 +1,75 @@
+"""Find the commands, run one, and turn failures into exit statuses."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from contextvars import ContextVar
+from importlib import import_module
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from exprlab._core.errors import InputError
+from exprlab._core.version import __version__
+
+command_line: ContextVar[Sequence[str]] = ContextVar("command line")
+"""The arguments of the running command, for its record."""
+
+
+def build_app() -> App:
+    """Return the application, with a command for each module of ``cli.commands``."""
+    app = App(
+        name="exprlab",
+        help="From a gene-expression table to the genes that matter and the network behind them.",
+        version=__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    _register(app, "exprlab.cli.commands")
+    return app
+
+
+def _register(app: App, package: str) -> None:
+    for found in pkgutil.iter_modules(import_module(package).__path__):
+        module = import_module(f"{package}.{found.name}")
+        if found.ispkg:
+            group = App(name=found.name, help=module.__doc__)
+            app.command(group)
+            _register(group, module.__name__)
+        else:
+            app.command(module.command, name=found.name)
+
+
+def dispatch(arguments: Sequence[str]) -> None:
+    """Run one command."""
+    token = command_line.set(list(arguments))
+    try:
+        build_app()(arguments, print_error=False, exit_on_error=False)
+    finally:
+        command_line.reset(token)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status: 0, or 2 after one message about bad input."""
+    try:
+        dispatch(arguments)
+    except (InputError, CycloptsError) as error:
+        sys.stderr.write(f"exprlab: error: {error}\n")
+        return 2
+    return 0
+
+
+def main() -> NoReturn:
+    """Run the command that the process was started with."""
+    # Work is spread over threads by task, so idle BLAS threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.stderr.write("exprlab: interrupted\n")
+        sys.stderr.flush()
+        # A normal exit would wait for compiled kernels in other threads.
+        os._exit(130)

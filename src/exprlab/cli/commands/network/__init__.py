@@ -1,0 +1,1 @@
+"""Infer, analyse and convert Boolean and probabilistic networks."""

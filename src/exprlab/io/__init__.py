@@ -1,0 +1,5 @@
+"""Reading and writing files."""
+
+from exprlab.io.reader import read
+
+__all__ = ["read"]

@@ -1,0 +1,1 @@
+"""Bayesian selection of marker genes."""

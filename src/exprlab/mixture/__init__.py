@@ -1,0 +1,1 @@
+"""Unmixing of heterogeneous samples."""

@@ -1,0 +1,1 @@
+"""Background correction, normalization and imputation."""

@@ -1,0 +1,6 @@
+"""Result folders, HTML reports and figures."""
+
+from exprlab.report.display import figures, notebook_html
+from exprlab.report.writer import write
+
+__all__ = ["figures", "notebook_html", "write"]

@@ -1,0 +1,109 @@
+"""The output folder: written whole or not at all, and never over anything of the user's."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from exprlab._core.errors import InputError, preview
+
+RECORD = "run.json"
+_STAGING = ".exprlab-partial-"
+_DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def check_folder(folder: Path, *, force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a folder that a result cannot be written to without loss."""
+    nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"Cannot write to {folder}: {nearest.name} is a file, not a folder.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write to {folder}: no permission. Choose another --out.")
+    if not folder.exists() or not _entries(folder):
+        return
+    earlier = _recorded_files(folder)
+    if earlier is None:
+        raise InputError(
+            f"{folder} is not empty, and is not an exprlab result. Choose a new or empty folder."
+        )
+    if not force:
+        raise InputError(f"{folder} holds an earlier result. Add --force to replace it.")
+    if foreign := [name for name in list_files(folder) if name not in earlier]:
+        raise InputError(
+            f"{folder} holds files that exprlab did not write: {preview(foreign)}. "
+            "--force replaces only an exprlab result: move them, or choose another folder."
+        )
+    if inside := [path for path in inputs if path.resolve().is_relative_to(folder.resolve())]:
+        raise InputError(f"Replacing {folder} would delete the input {inside[0]}. Change --out.")
+
+
+@contextmanager
+def staged_folder(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder whose contents replace those of ``folder`` if the block ends well."""
+    target = folder.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # Renaming needs one file system, and a mounted folder is not on its parent's.
+        beside = os.access(target.parent, os.W_OK) and not target.is_mount()
+        scratch = Path(tempfile.mkdtemp(prefix=_STAGING, dir=target.parent if beside else target))
+        try:
+            (scratch / "new").mkdir()
+            yield scratch / "new"
+            _swap_in(scratch, target)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {folder}: {error.strerror or error}. Any earlier result is unchanged."
+        ) from error
+
+
+def list_files(folder: Path) -> list[str]:
+    """List the files below a folder, by relative path."""
+    paths = (path for entry in _entries(folder) for path in (entry, *entry.rglob("*")))
+    files = (path for path in paths if path.is_symlink() or not path.is_dir())
+    return sorted(
+        path.relative_to(folder).as_posix() for path in files if path.name not in _DESKTOP_LITTER
+    )
+
+
+def _swap_in(scratch: Path, target: Path) -> None:
+    new, old = scratch / "new", scratch / "old"
+    if not target.exists():
+        new.rename(target)
+        return
+    # The folder itself stays, since it may be mounted or be a shell's working directory.
+    old.mkdir()
+    moves = [(path, old / path.name) for path in reversed(_entries(target))]
+    moves += [(path, target / path.name) for path in _entries(new)]
+    started = []
+    try:
+        for source, destination in moves:
+            started.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(started):
+            if not source.exists():
+                destination.rename(source)
+        raise
+
+
+def _entries(folder: Path) -> list[Path]:
+    """List a folder with the record last: a folder that has its record is whole."""
+    entries = [
+        path
+        for path in folder.iterdir()
+        if path.name not in _DESKTOP_LITTER and not path.name.startswith(_STAGING)
+    ]
+    return sorted(entries, key=lambda path: path.name == RECORD)
+
+
+def _recorded_files(folder: Path) -> set[str] | None:
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        return {*record["files"], RECORD} if record["program"] == "exprlab" else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

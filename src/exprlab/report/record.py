@@ -1,0 +1,57 @@
+"""``run.json``: the record of how a result was made."""
+
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from exprlab._core.result import Result
+from exprlab._core.version import __version__
+
+FORMAT_VERSION = 1
+
+
+def record_text(
+    result: Result, *, folder: Path, files: Sequence[str], arguments: Sequence[str] | None
+) -> str:
+    """Return the text of ``run.json`` for a result that goes to ``folder``."""
+    provenance = result.provenance
+    record = {
+        "format_version": FORMAT_VERSION,
+        "program": "exprlab",
+        "version": __version__,
+        "command": result.command,
+        "arguments": arguments,
+        "working_directory": _seen_from(folder.resolve()),
+        "parameters": provenance.parameters,
+        "seed": provenance.seed or 0,
+        "inputs": [{"path": file.path, "sha256": file.sha256} for file in provenance.inputs],
+        "steps": provenance.steps,
+        "warnings": provenance.warnings,
+        "summary": result.summary(),
+        "files": files,
+    }
+    return json.dumps(plain(record), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def plain(value: Any) -> Any:
+    """Convert to what strict JSON holds. NaN becomes null, and infinity text."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _seen_from(folder: Path) -> str:
+    """Give the working directory relative to the result, so that the two can move together."""
+    here = Path.cwd()
+    return os.path.relpath(here, folder) if here.anchor == folder.anchor else str(here)

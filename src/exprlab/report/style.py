@@ -1,0 +1,83 @@
+"""One look for every figure."""
+
+import html
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+# The Okabe–Ito colours, which readers with colour blindness can tell apart.
+BLUE, RED, GREEN, ORANGE, PINK, SKY = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+)
+INK, GREY = "#1f2933", "#9aa5b1"
+COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, INK, GREY)
+DIVERGING = ((0.0, "#2166ac"), (0.5, "#f7f7f7"), (1.0, "#b2182b"))
+SEQUENTIAL = ((0.0, "#f4f8fb"), (0.5, "#56a0d3"), (1.0, "#08306b"))
+
+_AXIS = {
+    "gridcolor": "#eef1f4",
+    "linecolor": GREY,
+    "zerolinecolor": "#d9dee4",
+    "ticks": "outside",
+    "tickcolor": GREY,
+    "showline": True,
+    "automargin": True,
+    "title": {"standoff": 8},
+}
+_TEMPLATE = {
+    "layout": {
+        "font": {"family": "Helvetica, Arial, sans-serif", "size": 13, "color": INK},
+        "colorway": COLOURS,
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "margin": {"l": 55, "r": 15, "t": 30, "b": 45},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "hovermode": "closest",
+        # Keeps a gene named 007 from becoming the number 7 on an axis.
+        "autotypenumbers": "strict",
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+    }
+}
+_MARKUP_KEYS = {"hovertemplate", "texttemplate"}
+
+
+def colour(index: int) -> str:
+    """Return the colour of the group at ``index``."""
+    return COLOURS[index % len(COLOURS)]
+
+
+def new_figure(
+    *traces: Any, x: str = "", y: str = "", height: int = 340, **layout: Any
+) -> go.Figure:
+    """Return a figure in the report's style, with axis titles ``x`` and ``y``."""
+    figure = go.Figure(list(traces), {"template": _TEMPLATE, "height": height})
+    return figure.update_layout(xaxis_title=x, yaxis_title=y).update_layout(**layout)
+
+
+def literal(figure: go.Figure) -> dict[str, Any]:
+    """Return a figure's specification with its text made literal.
+
+    Plotly reads tags and links in labels, and labels hold users' names. So all text is escaped,
+    and a newline becomes a line break. Only hover and text templates may hold markup; never put
+    a user's name in one.
+    """
+    return dict(_escaped(figure.to_plotly_json()))
+
+
+def _escaped(value: Any) -> Any:
+    if isinstance(value, str):
+        return html.escape(value, quote=False).replace("\n", "<br>")
+    if isinstance(value, dict):
+        return {k: item if k in _MARKUP_KEYS else _escaped(item) for k, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_escaped(item) for item in value]
+    if isinstance(value, np.ndarray) and value.dtype.kind in "OUT":
+        return _escaped(value.tolist())
+    return value

@@ -1,0 +1,80 @@
+"""Write a result to its folder."""
+
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path, PurePosixPath
+
+from exprlab._core.progress import track
+from exprlab._core.result import Result
+from exprlab.io.tsv import write_tsv
+from exprlab.report.folder import RECORD, check_folder, list_files, staged_folder
+from exprlab.report.record import record_text
+
+
+def write(
+    result: Result,
+    out: str | PathLike[str],
+    *,
+    force: bool = False,
+    report: bool = True,
+    xlsx: bool = False,
+    arguments: Sequence[str] | None = None,
+) -> Path:
+    """Write a result's tables, ``run.json`` and ``report.html``, and return the folder.
+
+    Parameters
+    ----------
+    result
+        What any analysis returned.
+    out
+        A new or empty folder. If writing fails, it is left as it was.
+    force
+        Replace an earlier exprlab result. A folder with other files in it is still refused.
+    report
+        Write ``report.html``.
+    xlsx
+        Also write the tables as ``tables.xlsx``.
+    arguments
+        The command line that made the result, for ``exprlab rerun``.
+    """
+    folder = Path(out)
+    inputs = [Path(file.path) for file in result.provenance.inputs]
+    check_folder(folder, force=force, inputs=inputs)
+    parts = list(_parts(result, PurePosixPath()))
+    tables = {
+        str(place / name): table for place, part in parts for name, table in part.tables().items()
+    }
+    with staged_folder(folder) as staging:
+        for place, part in parts:
+            (staging / place).mkdir(exist_ok=True)
+            for name, text in _exports(part).items():
+                (staging / place / name).write_text(text, encoding="utf-8", newline="\n")
+        for name, table in track(tables.items(), label="Writing tables", total=len(tables)):
+            write_tsv(table, staging / f"{name}.tsv")
+        if xlsx:
+            from exprlab.io.xlsx import write_xlsx
+
+            write_xlsx(tables, staging / "tables.xlsx")
+        if report:
+            from exprlab.report.page import render
+
+            for page in track(["report.html"], label="Drawing the report", total=1):
+                (staging / page).write_text(render(result), encoding="utf-8")
+        record = record_text(result, folder=folder, files=list_files(staging), arguments=arguments)
+        (staging / RECORD).write_text(record, encoding="utf-8")
+        # Writing takes time, and the folder may have changed meanwhile.
+        check_folder(folder, force=force, inputs=inputs)
+    return folder
+
+
+def _parts(result: Result, place: PurePosixPath) -> Iterator[tuple[PurePosixPath, Result]]:
+    yield place, result
+    for name, stage in result.stages().items():
+        yield from _parts(stage, place / name)
+
+
+def _exports(result: Result) -> dict[str, str]:
+    module = f"exprlab.report.exports.{result.view}"
+    return dict(import_module(module).files(result)) if find_spec(module) else {}

@@ -1,0 +1,51 @@
+"""What every simulator returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from exprlab._core.expression import Expression
+from exprlab._core.result import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Simulation(Result):
+    """Simulated data, with the truth beside it.
+
+    Attributes
+    ----------
+    data
+        The simulated table; written as ``expression.tsv``, with ``samples.tsv`` if it has facts.
+    truth
+        What the analysis should find; written as ``truth.tsv``.
+    extra_tables, extra_files
+        Further tables by file stem, and text files by name.
+    description
+        What was simulated, in a sentence.
+    try_it
+        The command that analyses the files, from within their folder and without ``--out``.
+    """
+
+    command = view = "simulate"
+
+    data: Expression
+    truth: pd.DataFrame
+    description: str
+    try_it: str
+    extra_tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    extra_files: Mapping[str, str] = field(default_factory=dict)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"truth": self.truth, "expression": self.data.values.reset_index()}
+        if len(self.data.samples.columns):
+            tables["samples"] = self.data.samples.reset_index()
+        return tables | dict(self.extra_tables)
+
+    def summary(self) -> dict[str, Any]:
+        n_genes, n_samples = self.data.values.shape
+        return {"n_genes": n_genes, "n_samples": n_samples, "try_it": self.try_it}
+
+    def findings(self) -> list[str]:
+        return [self.description, f"In that folder, try: {self.try_it} --out results"]

@@ -1,0 +1,108 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+
+from exprlab.cli.app import run
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI everything is installed, so a skipped test is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("EXPRLAB_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real data and other tools' answers."""
+    if "EXPRLAB_DATA" not in os.environ:
+        pytest.skip("EXPRLAB_DATA is not set")
+    return Path(os.environ["EXPRLAB_DATA"])
+
+
+@dataclass
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+    folder: Path | None
+
+    def table(self, name):
+        """Read a table of the result, such as ``rhythm`` or ``network/edges``."""
+        options = {"sep": "\t", "keep_default_na": False, "na_values": ["NA"]}
+        return pd.read_csv(self.folder / f"{name}.tsv", converters={"gene": str}, **options)
+
+    @property
+    def record(self):
+        return json.loads((self.folder / "run.json").read_text("utf-8"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process, and check its exit status."""
+
+    def call(*arguments, status=0):
+        arguments = [str(argument) for argument in arguments]
+        code = run(arguments)
+        stdout, stderr = capsys.readouterr()
+        assert code == status, stderr
+        folder = Path(arguments[arguments.index("--out") + 1]) if "--out" in arguments else None
+        return Outcome(code, stdout, stderr, folder)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    executable = next(filter(None, map(shutil.which, names)), None)
+    if executable is None:
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=executable)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def open_report(browser):
+    """Open a result's report. The test fails on any request, dialog or console error."""
+    context = browser.new_context(viewport={"width": 1400, "height": 1000})
+    problems = []
+
+    def open_page(folder):
+        address = (Path(folder) / "report.html").resolve().as_uri()
+        page = context.new_page()
+        page.set_default_timeout(90_000)
+        local = (address, "data:", "blob:")
+        page.on("request", lambda r: r.url.startswith(local) or problems.append(r.url))
+        page.on("console", lambda m: m.type == "error" and problems.append(m.text))
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+        page.goto(address)
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_page
+    context.close()
+    assert problems == []

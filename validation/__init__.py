@@ -1,0 +1,1 @@
+"""Accuracy and calibration studies. Each module defines ``measure() -> list[Row]``."""
