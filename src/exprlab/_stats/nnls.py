@@ -1,0 +1,150 @@
+"""Exact non-negative least squares for many right-hand sides (Lawson and Hanson's active set)."""
+
+import numpy as np
+
+from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._core.jit import vector_kernel
+
+_TOLERANCE = 1e-13
+"""Gradients and pivots below this share of their scale are rounding error."""
+
+
+def nnls(gram: Floats, targets: Floats) -> Floats:
+    """Minimise x·G·x − 2·b·x over x ≥ 0, for each row b of ``targets``.
+
+    For ‖A·x − y‖², pass ``A.T @ A`` and rows ``y @ A``. A quadratic penalty is added to G.
+
+    Parameters
+    ----------
+    gram
+        Positive semi-definite: k × k for all rows, or rows × k × k. If it is singular, one of
+        the equally good solutions is returned.
+    targets
+        Rows × k. A row that is not finite gets NaN.
+
+    Examples
+    --------
+    >>> nnls(np.array([[4.0, 2.0], [2.0, 4.0]]), np.array([[6.0, 6.0], [8.0, 0.0]])).round(9)
+    array([[1., 1.],
+           [2., 0.]])
+    """
+    grams = gram if gram.ndim == 3 else gram[None]
+    lengths = np.sqrt(np.diagonal(grams, axis1=1, axis2=2))
+    lengths = np.where(lengths > 0, lengths, 1)
+    grams = grams / (lengths[:, :, None] * lengths[:, None, :])
+    scaled = targets / lengths
+    finite = np.isfinite(scaled).all(axis=1) & np.isfinite(grams).all(axis=(1, 2))
+    scaled = np.ascontiguousarray(scaled[finite])
+    grams = np.ascontiguousarray(grams[finite] if gram.ndim == 3 else grams)
+    solutions = np.full(targets.shape, np.nan)
+    if finite.any():
+        found = np.zeros(scaled.shape)
+        _solve_rows(grams, scaled, _likely_free(grams, scaled), found)
+        solutions[finite] = found
+    solutions /= lengths
+    return solutions
+
+
+def _likely_free(grams: Floats, targets: Floats) -> Bools:
+    """Guess the positive unknowns from a lightly damped free fit. Only speed depends on it."""
+    if len(grams) > 1:
+        return np.ones(targets.shape, dtype=bool)
+    guess: Bools = targets @ np.linalg.inv(grams[0] + 1e-6 * np.eye(targets.shape[1])) > 0
+    return guess
+
+
+@vector_kernel
+def _solve_rows(grams: Floats, targets: Floats, guesses: Bools, out: Floats) -> None:
+    k = targets.shape[1]
+    factor, trial, free = np.empty((k, k)), np.empty(k), np.empty(k, np.int64)
+    for row in range(len(targets)):
+        gram, target, x = grams[min(row, len(grams) - 1)], targets[row], out[row]
+        size, largest = np.int64(0), 0.0
+        for j in range(k):
+            largest = max(largest, abs(target[j]))
+            if guesses[row, j] and _pivot(gram, factor, free, size, j) > 1e-6:
+                size += 1
+        size = _settle(gram, target, factor, free, size, trial, x, np.bool_(False))
+        refused = np.zeros(k, np.bool_)
+        for _ in range(30 * k):
+            best, steepest = np.int64(-1), _TOLERANCE * largest
+            for j in range(k):
+                if x[j] == 0 and not refused[j]:
+                    slope = target[j]
+                    for i in range(k):
+                        slope -= gram[j, i] * x[i]
+                    if slope > steepest:
+                        best, steepest = np.int64(j), slope
+            if best < 0:
+                break
+            if _pivot(gram, factor, free, size, best) > _TOLERANCE:
+                size = _settle(gram, target, factor, free, size + 1, trial, x, np.bool_(True))
+            # Rounding can offer an unknown that does not help; it waits until another has.
+            if x[best] > 0:
+                for j in range(k):
+                    refused[j] = False
+            else:
+                refused[best] = True
+
+
+@vector_kernel
+def _pivot(gram: Floats, factor: Floats, free: Ints, size: np.int64, new: int | np.int64) -> float:
+    """Write unknown ``new`` as row ``size`` of the Cholesky factor; return its squared pivot."""
+    free[size] = new
+    left: float = gram[new, new]
+    for i in range(size):
+        value = gram[new, free[i]]
+        for j in range(i):
+            value -= factor[size, j] * factor[i, j]
+        factor[size, i] = value / factor[i, i]
+        left -= factor[size, i] * factor[size, i]
+    factor[size, size] = np.sqrt(max(left, 1e-300))
+    return left
+
+
+@vector_kernel
+def _settle(
+    gram: Floats,
+    target: Floats,
+    factor: Floats,
+    free: Ints,
+    size: np.int64,
+    trial: Floats,
+    x: Floats,
+    descend: np.bool_,
+) -> np.int64:
+    """Fit the free unknowns, fixing at zero those that go negative. Return how many stay free.
+
+    With ``descend``, x moves only as far as the first bound each time, so the fit never worsens.
+    """
+    while True:
+        for i in range(size):
+            value = target[free[i]]
+            for j in range(i):
+                value -= factor[i, j] * trial[j]
+            trial[i] = value / factor[i, i]
+        step, blocking = 2.0, -1
+        for i in range(size - 1, -1, -1):
+            trial[i] /= factor[i, i]
+            for j in range(i):
+                trial[j] -= factor[i, j] * trial[i]
+            if trial[i] <= 0:
+                reach = x[free[i]] / (x[free[i]] - trial[i] + 1e-300)
+                if reach < step:
+                    step, blocking = reach, i
+        if blocking < 0:
+            for i in range(size):
+                x[free[i]] = trial[i]
+            return size
+        kept = np.int64(0)
+        for i in range(size):
+            unknown = free[i]
+            if descend:
+                x[unknown] += step * (trial[i] - x[unknown])
+            if trial[i] <= 0 and (i == blocking or x[unknown] <= 0):
+                x[unknown] = 0
+            else:
+                if kept < i:
+                    _pivot(gram, factor, free, kept, unknown)
+                kept += 1
+        size = kept
