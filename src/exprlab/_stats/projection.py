@@ -1,0 +1,126 @@
+"""Least squares for many rows that share a design but differ in their gaps.
+
+A missing value is the same as one more design column, which is 1 at that sample alone. So the
+shared design is removed once, and a row with k gaps costs only a k × k solve.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from exprlab._core.arrays import Floats, Ints
+from exprlab._core.parallel import blocks
+
+_BLOCK_CELLS = 1_000_000
+_RIDGE = 1e-12
+_SINGULAR = 1e-7
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The removal of a design from rows whose noise has a given covariance.
+
+    ``y @ matrix @ y`` is the generalized residual sum of squares of a complete row ``y``.
+    ``log_determinant`` is the part of -2 log(restricted likelihood) that all rows share.
+    """
+
+    matrix: Floats
+    df: int
+    log_determinant: float
+
+
+def project_out(design: Floats, covariance: Floats | None = None) -> Projection:
+    """Prepare to remove a design of samples × terms, which need not have full rank."""
+    basis, singular_values, _ = np.linalg.svd(design)
+    rank = int((singular_values > 1e-8 * singular_values[0]).sum())
+    contrasts = basis[:, rank:]
+    if covariance is None:
+        return Projection(contrasts @ contrasts.T, len(design) - rank, 0.0)
+    factor = np.linalg.cholesky(contrasts.T @ covariance @ contrasts)
+    whitened = np.linalg.solve(factor, contrasts.T)
+    log_determinant = 2 * float(np.log(np.diag(factor)).sum())
+    return Projection(whitened.T @ whitened, len(design) - rank, log_determinant)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Rows with equally many gaps: their numbers, and their gaps' positions."""
+
+    rows: Ints
+    positions: Ints
+
+    def factor(self, projection: Projection) -> Floats:
+        """Return, per row, the Cholesky factor of the projection at its gaps."""
+        at_gaps = projection.matrix[self.positions[:, :, None], self.positions[:, None, :]]
+        # The ridge matters only where a row lacks, say, a whole batch.
+        ridge = _RIDGE * projection.matrix.diagonal().max() * np.eye(self.positions.shape[1])
+        factor: Floats = np.linalg.cholesky(at_gaps + ridge)
+        return factor
+
+    def take(self, values: Floats) -> Floats:
+        """Return the rows' entries at their gaps, as rows × gaps × 1."""
+        taken: Floats = values[self.rows[:, None], self.positions, None]
+        return taken
+
+
+def lost_df(factor: Floats) -> Ints:
+    """Count the degrees of freedom that each row's gaps cost, from `Gaps.factor`."""
+    lost: Ints = (np.einsum("gkk->gk", factor) ** 2 > _SINGULAR).sum(axis=1)
+    return lost
+
+
+def find_gaps(values: Floats, *, width: int = 1) -> list[Gaps]:
+    """Group the rows that have gaps, in blocks small enough to hold ``width`` numbers per gap."""
+    return list(_gap_blocks(np.isnan(values), width))
+
+
+def _gap_blocks(missing: np.ndarray, width: int) -> Iterator[Gaps]:
+    counts = missing.sum(axis=1)
+    for count in np.unique(counts[counts > 0]).tolist():
+        alike = np.flatnonzero(counts == count)
+        for block in blocks(len(alike), _BLOCK_CELLS // (count * (count + width))):
+            rows = alike[block]
+            yield Gaps(rows, np.nonzero(missing[rows])[1].reshape(len(rows), count))
+
+
+def centred(values: Floats) -> Floats:
+    """Return rows less their mean, with 0 at the gaps. Sums of squares then cancel less."""
+    missing = np.isnan(values)
+    filled = np.where(missing, 0.0, values)
+    filled -= (filled.sum(axis=1) / np.maximum((~missing).sum(axis=1), 1))[:, None]
+    filled[missing] = 0
+    return filled
+
+
+def residuals(values: Floats, projection: Projection) -> Floats:
+    """Return ordinary least-squares residuals, NaN at the gaps. The design spans an intercept."""
+    result = centred(values) @ projection.matrix
+    for gaps in find_gaps(values):
+        factor = gaps.factor(projection)
+        fill = np.zeros((len(gaps.rows), values.shape[1]))
+        shift = np.linalg.solve(factor.mT, np.linalg.solve(factor, gaps.take(result)))
+        np.put_along_axis(fill, gaps.positions, shift[:, :, 0], axis=1)
+        result[gaps.rows] -= fill @ projection.matrix
+    result[np.isnan(values)] = np.nan
+    return result
+
+
+def restricted_log_likelihood(values: Floats, projections: list[Projection]) -> Floats:
+    """Return rows × projections: Gaussian log likelihoods of the residuals, at any scale."""
+    filled, all_gaps = centred(values), find_gaps(values)
+    result = np.empty((len(values), len(projections)))
+    for column, projection in enumerate(projections):
+        projected = filled @ projection.matrix
+        rss = np.einsum("gn,gn->g", projected, filled)
+        df = np.full(len(values), projection.df)
+        log_determinant = np.full(len(values), projection.log_determinant)
+        for gaps in all_gaps:
+            factor = gaps.factor(projection)
+            rss[gaps.rows] -= (np.linalg.solve(factor, gaps.take(projected)) ** 2).sum(axis=(1, 2))
+            df[gaps.rows] -= lost_df(factor)
+            pivots = np.einsum("gkk->gk", factor) ** 2
+            log_determinant[gaps.rows] += np.log(np.where(pivots > _SINGULAR, pivots, 1)).sum(1)
+        floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + np.finfo(float).tiny
+        result[:, column] = -(log_determinant + df * np.log(np.maximum(rss, floor))) / 2
+    return result
