@@ -1,0 +1,1 @@
+"""Classes of Boolean functions: membership tests, sampling and fitting."""
