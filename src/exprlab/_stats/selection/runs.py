@@ -1,0 +1,205 @@
+"""Independent runs of a sampler, extended until they agree or their budget is spent."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from exprlab._core.arrays import Floats, Ints
+from exprlab._core.errors import InputError
+from exprlab._core.parallel import Seed, run_tasks
+from exprlab._stats.selection.posterior import Draws, Posterior, monte_carlo_error
+
+_MIN_PROPOSALS_PER_RUN = 10_000
+_MAX_DRAWS = 600_000
+_COOLING = 0.7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """How long and how widely to sample.
+
+    Attributes
+    ----------
+    runs
+        Independent runs.
+    chains
+        Metropolis-coupled chains in each run; 1 turns heating off.
+    tolerance
+        The runs agree once no inclusion probability has a larger Monte Carlo standard error.
+    budget
+        The most proposals to make, over all runs and chains.
+    """
+
+    runs: int = 9
+    chains: int = 3
+    tolerance: float = 0.005
+    budget: int = 100_000_000
+
+    def __post_init__(self) -> None:
+        for name, value, low, high in (
+            ("--runs", self.runs, 2, 100),
+            ("--chains", self.chains, 1, 16),
+            ("--budget", self.budget, self.runs * _MIN_PROPOSALS_PER_RUN, 10**11),
+        ):
+            if not isinstance(value, int | np.integer) or not low <= value <= high:
+                raise InputError(
+                    f"{name} must be a whole number from {low:,} to {high:,}, not {value}."
+                )
+        if not 0 <= self.tolerance <= 0.5:
+            raise InputError(f"--tolerance must be from 0 to 0.5, not {self.tolerance}.")
+
+
+class Schedule(NamedTuple):
+    """Each sweep, chain m makes ``steps[m]`` proposals with its likelihood to the ``heats[m]``.
+
+    Then neighbouring chains may exchange states, and the cold chain gives one draw.
+    """
+
+    heats: Floats
+    steps: Ints
+    sweeps: int
+
+
+class Entry(NamedTuple):
+    """How entering candidates are proposed: uniformly from ``tickets``, so by ``log_weights``."""
+
+    tickets: Ints
+    log_weights: Floats
+
+
+class Sampler(Protocol):
+    """A Markov chain over sets. Its state is its own business, and is never changed in place."""
+
+    @property
+    def n_candidates(self) -> int:
+        """The number of candidates."""
+
+    @property
+    def round_length(self) -> int:
+        """The proposals that one run makes between checks of agreement."""
+
+    def start(self, chains: int, rng: np.random.Generator) -> Any:
+        """Return a random first state."""
+
+    def advance(
+        self, state: Any, visits: Floats, schedule: Schedule, rng: np.random.Generator
+    ) -> tuple[Any, Draws, Floats]:
+        """Return the next state, the draws, and the exchanges accepted after each chain.
+
+        ``visits`` holds this run's inclusion probabilities so far, to tune the proposals.
+        """
+
+
+class _Run(NamedTuple):
+    state: Any
+    visits: Floats
+    rounds: int
+
+
+def entry_by(promise: Floats) -> Entry:
+    """Propose candidates mostly by their promise, yet all of them now and then."""
+    capped = np.minimum(promise, 0.25) + 1e-12
+    counts = np.ceil(2.5 + 7 * capped / capped.mean()).astype(np.int64)
+    return Entry(np.repeat(np.arange(len(counts)), counts), np.log(counts / counts.sum()))
+
+
+def sample(sampler: Sampler, sampling: Sampling, seed: Seed) -> Posterior:
+    """Run in rounds of a fixed number of proposals, so that the seed fixes the result."""
+    per_run = sampling.budget // sampling.runs
+    schedule = _schedule(sampling.chains, min(sampler.round_length, per_run // 2))
+    burn_in = schedule._replace(sweeps=schedule.sweeps // 8)
+    round_cost = schedule.sweeps * int(schedule.steps.sum())
+    spent = 4 * burn_in.sweeps * int(schedule.steps.sum())
+    stream = [int(part) for part in np.atleast_1d(np.asarray(seed, dtype=object))]
+    runs = run_tasks(
+        _burn_in,
+        range(sampling.runs),
+        shared=(sampler, burn_in),
+        seed=(*stream, 0),
+        label="Starting the runs",
+    )
+    record = _Record(sampling.runs)
+    agreed = False
+    while not agreed and spent + round_cost <= per_run:
+        results = run_tasks(
+            _advance,
+            runs,
+            shared=(sampler, schedule),
+            seed=(*stream, len(record.counts) + 1),
+            label="Sampling until the runs agree",
+        )
+        runs = [run for run, _, _ in results]
+        record.add([draws for _, draws, _ in results], sampler.n_candidates)
+        record.exchanges.append(np.mean([rates for _, _, rates in results], axis=0))
+        spent += round_cost
+        agreed = bool(monte_carlo_error(record.by_run()).max() <= sampling.tolerance)
+    draws = record.kept_draws()
+    return Posterior(
+        draws,
+        np.full(len(draws), 1 / len(draws)),
+        record.by_run(),
+        agreed=agreed,
+        proposals=spent * sampling.runs,
+        exchange_rates=np.mean(record.exchanges, axis=0)[:-1] / schedule.sweeps,
+    )
+
+
+class _Record:
+    """What the rounds gave. The first fifth of them count as further burn-in.
+
+    Once the draws would fill too much memory, every other one is dropped.
+    """
+
+    def __init__(self, n_runs: int) -> None:
+        self.draws: list[list[Draws]] = [[] for _ in range(n_runs)]
+        self.counts: list[Floats] = []
+        self.exchanges: list[Floats] = []
+        self.stride = 1
+
+    def add(self, by_run: list[Draws], n_candidates: int) -> None:
+        self.counts.append(np.array([_frequencies(draws, n_candidates) for draws in by_run]))
+        for rounds, draws in zip(self.draws, by_run, strict=True):
+            rounds.append(_every(self.stride, draws))
+        if sum(map(len, self.draws[0])) * len(self.draws) > _MAX_DRAWS:
+            self.stride *= 2
+            self.draws = [[_every(2, draws) for draws in rounds] for rounds in self.draws]
+
+    def by_run(self) -> Floats:
+        kept = self.counts[len(self.counts) // 5 :]
+        return sum(kept[1:], kept[0]) / len(kept)
+
+    def kept_draws(self) -> Draws:
+        return Draws.join([part for rounds in self.draws for part in rounds[len(rounds) // 5 :]])
+
+
+def _every(stride: int, draws: Draws) -> Draws:
+    return draws if stride == 1 else draws.take(np.arange(0, len(draws), stride))
+
+
+def _frequencies(draws: Draws, n_candidates: int) -> Floats:
+    return np.bincount(draws.members, minlength=n_candidates) / len(draws)
+
+
+def _schedule(chains: int, proposals: int) -> Schedule:
+    # Only the cold chain counts, so the heated ones get fewer proposals.
+    steps = np.full(chains, 20, dtype=np.int64)
+    steps[0] = 100
+    return Schedule(_COOLING ** np.arange(chains), steps, proposals // int(steps.sum()))
+
+
+def _burn_in(sampler: Sampler, schedule: Schedule, _: int, rng: np.random.Generator) -> _Run:
+    run = _Run(sampler.start(len(schedule.heats), rng), np.zeros(sampler.n_candidates), 0)
+    for _stage in range(4):
+        run = _advance(sampler, schedule, run._replace(rounds=min(run.rounds, 1)), rng)[0]
+    return run._replace(rounds=1)
+
+
+def _advance(
+    sampler: Sampler, schedule: Schedule, run: _Run, rng: np.random.Generator
+) -> tuple[_Run, Draws, Floats]:
+    state, draws, exchanges = sampler.advance(run.state, run.visits, schedule, rng)
+    # A running mean: the tuning of the proposals dies away as the run grows.
+    latest = _frequencies(draws, sampler.n_candidates)
+    visits = run.visits + (latest - run.visits) / (run.rounds + 1)
+    return _Run(state, visits, run.rounds + 1), draws, exchanges
