@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, polygamma
 
-from exprlab._core.arrays import Floats
+from exprlab._core.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,22 @@ def moderate(variance: Floats, df: Floats, *, trend: Floats | None = None) -> Mo
     own_df = np.where(usable, df, 0)
     shrunk = (prior_df * prior + own_df * np.where(usable, variance, 0)) / (prior_df + own_df)
     return Moderated(shrunk, np.minimum(own_df + prior_df, pooled_df), prior, prior_df)
+
+
+def spline_trend(levels: Floats, usable: Bools) -> Floats:
+    """Return a natural cubic spline in ``levels``, as a ``trend`` for `moderate`.
+
+    Its knots are the extremes and terciles of the usable genes; fewer, if those are few.
+    """
+    known = levels[usable]
+    n_knots = 1 + sum(len(known) >= least for least in (3, 6, 30))
+    knots = np.unique(np.quantile(known, np.linspace(0, 1, n_knots))) if len(known) else known
+    if len(knots) < 2:
+        return np.ones((len(levels), 1))
+    x = np.nan_to_num((levels - knots[0]) / np.ptp(knots))[:, None]
+    knots = (knots[:-1] - knots[0]) / np.ptp(knots)
+    cubics = (np.maximum(x - knots, 0) ** 3 - np.maximum(x - 1, 0) ** 3) / (1 - knots)
+    return np.hstack([np.ones_like(x), x, cubics[:, :-1] - cubics[:, -1:]])
 
 
 def _inverse_trigamma(value: float) -> float:

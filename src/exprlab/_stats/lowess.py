@@ -1,0 +1,185 @@
+"""Robust local regression of one variable on another (Cleveland 1979)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from exprlab._core.arrays import Floats, Ints
+from exprlab._core.jit import vector_kernel
+
+PASSES = 4
+"""One plain fit, then three that give outliers less weight."""
+_WEIGHTED_ANCHORS = 200
+
+
+def lowess(x: Floats, y: Floats, *, span: float, weights: Floats | None = None) -> Floats:
+    """Return the smooth of ``y`` at each ``x``, as limma's ``loessFit``. NaN pairs stay NaN.
+
+    Lines are fitted at some 100 to 200 anchors and joined, so time grows linearly. A point of
+    zero weight does not shape the curve, but still gets a fitted value.
+
+    >>> x = np.arange(20.0)
+    >>> bool(np.allclose(lowess(x, 2 * x, span=0.5), 2 * x))
+    True
+    """
+    fitted = np.full(len(x), np.nan)
+    order = _sorted_pairs(x, y)
+    if len(order) == 0:
+        return fitted
+    x, y = x[order], y[order]
+    prior = None if weights is None else np.clip(np.nan_to_num(weights[order]), 1e-5, 1e5)
+    if prior is None or np.ptp(prior) == 0:
+        fitted[order] = sorted_lowess(x, y, span=span)
+    else:
+        fitted[order] = _weighted_lowess(x, y, prior, span)
+    return fitted
+
+
+def sorted_lowess(x: Floats, y: Floats, *, span: float) -> Floats:
+    """Return the smooth of finite values that are sorted by ``x``, as R's ``lowess``."""
+    extent = x[-1] - x[0]
+    anchors = _anchors(x, 0.01 * extent, beyond=False)
+    at, ones = x[anchors], np.ones(len(x))
+    radii = _radii(x, ones, _window_size(len(x), span), at)
+
+    def smooth(weights: Floats) -> Floats:
+        return np.interp(x, at, _fit(x, y, weights, at, radii, 1e-3 * extent, y[anchors]))
+
+    return smooth(_robust_weights(y, smooth, ones, np.median))
+
+
+def local_curve(
+    x: Floats, y: Floats, at: Floats, *, span: float, weights: Floats, lines: bool = True
+) -> Floats:
+    """Evaluate a robust smooth exactly at any points, as R's ``loess(surface = "direct")``.
+
+    Without ``lines``, each local fit is a constant. There must be a finite pair.
+    """
+    order = _sorted_pairs(x, y)
+    x, y, weights = x[order], y[order], weights[order]
+    flat = 1e-7 * (x[-1] - x[0]) if lines else np.inf
+
+    def smooth(robust: Floats, points: Floats = x) -> Floats:
+        radii = _radii(x, np.ones(len(x)), _window_size(len(x), span), points)
+        return _fit(x, y, robust, points, radii, flat, np.interp(points, x, y))
+
+    curve = np.full(len(at), np.nan)
+    known = np.isfinite(at)
+    curve[known] = smooth(_robust_weights(y, smooth, weights, np.median), at[known])
+    return curve
+
+
+def _weighted_lowess(x: Floats, y: Floats, prior: Floats, span: float) -> Floats:
+    delta = 0.0
+    if len(x) > _WEIGHTED_ANCHORS:
+        # Wide gaps get an anchor anyway, so only the rest of the range is shared out.
+        rest = np.cumsum(np.sort(np.diff(x)))[-_WEIGHTED_ANCHORS:]
+        delta = np.min(rest / np.arange(1, _WEIGHTED_ANCHORS + 1))
+    anchors = _anchors(x, delta, beyond=True)
+    at = x[anchors]
+    radii = _radii(x, prior, span * prior.sum(), at)
+    flat = 1e-7 * (x[-1] - x[0])
+
+    def smooth(weights: Floats) -> Floats:
+        return np.interp(x, at, _fit(x, y, weights, at, radii, flat, y[anchors]))
+
+    return smooth(_robust_weights(y, smooth, prior, lambda size: _weighted_median(size, prior)))
+
+
+def _sorted_pairs(x: Floats, y: Floats) -> Ints:
+    usable = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+    return usable[np.argsort(x[usable])]
+
+
+def _window_size(count: int, span: float) -> int:
+    return min(max(int(span * count + 1e-7), 2), count)
+
+
+def _anchors(x: Floats, delta: float, *, beyond: bool) -> Ints:
+    """Step to the last point within ``delta`` or, with ``beyond``, to the first point past it."""
+    anchors = [0]
+    while (here := x[anchors[-1]]) < x[-1]:
+        step = min(int(x.searchsorted(here + delta, "right")) - (not beyond), len(x) - 1)
+        anchors.append(step if x[step] > here else step + 1)
+    return np.array(anchors)
+
+
+def _radii(x: Floats, weights: Floats, needed: float, at: Floats) -> Floats:
+    """Return the least distance from each point of ``at`` that takes in ``needed`` weight."""
+    total = np.cumsum(weights)
+    ends = total.searchsorted(total - weights + needed * (1 - 1e-12))
+    whole = ends < len(x)
+    low, high = x[whole], x[ends[whole]]
+    after = (low + high).searchsorted(2 * at)
+    windows = np.clip([after - 1, after], 0, len(low) - 1)
+    radii: Floats = np.maximum(at - low[windows], high[windows] - at).min(axis=0)
+    return radii
+
+
+def _robust_weights(
+    y: Floats, smooth: Callable[[Floats], Floats], prior: Floats, median: Callable[[Floats], float]
+) -> Floats:
+    weights = prior
+    for _ in range(PASSES - 1):
+        size = np.abs(y - smooth(weights))
+        limit = 6 * median(size)
+        if limit <= 1e-7 * size.mean():
+            break
+        size /= limit
+        weights = prior * np.square(np.maximum(1 - size * size, 0))
+    return weights
+
+
+def _weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    total = np.cumsum(weights[order])
+    half = total[-1] / 2
+    return float(
+        values[order[[total.searchsorted(half), total.searchsorted(half, "right")]]].mean()
+    )
+
+
+def _fit(
+    x: Floats, y: Floats, weights: Floats, at: Floats, radii: Floats, flat: float, fallback: Floats
+) -> Floats:
+    """Fit a line at each point, or a constant where the local SD of ``x`` is at most ``flat``."""
+    sums = np.empty((5, len(at)))
+    starts, stops = x.searchsorted(at - radii), x.searchsorted(at + radii, "right")
+    _local_sums(x, y, weights, at, radii, starts, stops, sums)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean_x, mean_xx, mean_y, mean_xy = sums[1:] / sums[0]
+        spread = mean_xx - mean_x**2
+        sloped = spread > np.maximum(flat**2, 1e-12 * mean_xx)
+        slope = np.where(sloped, (mean_xy - mean_x * mean_y) / spread, 0)
+    return np.where(sums[0] > 0, mean_y - slope * mean_x, fallback)
+
+
+@vector_kernel
+def _local_sums(
+    x: Floats,
+    y: Floats,
+    weights: Floats,
+    at: Floats,
+    radii: Floats,
+    starts: Ints,
+    stops: Ints,
+    sums: Floats,
+) -> None:
+    for k in range(len(at)):
+        start, stop, centre = starts[k], stops[k], at[k]
+        xs, ys, ws = x[start:stop], y[start:stop], weights[start:stop]
+        inverse = 1 / radii[k] if radii[k] > 0 else 0.0
+        total = sum_x = sum_xx = sum_y = sum_xy = 0.0
+        for i in range(len(xs)):
+            offset = xs[i] - centre
+            u = abs(offset) * inverse
+            near = 1 - u * u * u if u <= 0.999 else 0.0
+            weight = near * near * near * ws[i]
+            moment = weight * offset
+            total += weight
+            sum_x += moment
+            sum_xx += moment * offset
+            sum_y += weight * ys[i]
+            sum_xy += moment * ys[i]
+        sums[0, k], sums[1, k], sums[2, k] = total, sum_x, sum_xx
+        sums[3, k], sums[4, k] = sum_y, sum_xy

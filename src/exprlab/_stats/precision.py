@@ -1,0 +1,60 @@
+"""Precision weights for log counts (Law, Chen, Shi and Smyth 2014)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from exprlab._core.arrays import Bools, Floats
+from exprlab._core.parallel import blocks
+from exprlab._stats.linear import fit_genes
+
+
+@dataclass(frozen=True)
+class Precision:
+    """Weights, genes × samples, and the trend that they were read from.
+
+    ``log_count`` (ascending), ``root_sd`` and ``trend`` have an entry per gene that shaped it.
+    """
+
+    weights: Floats
+    log_count: Floats
+    root_sd: Floats
+    trend: Floats
+
+
+def precision_weights(
+    logs: Floats, design: Floats, library_sizes: Floats, *, expressed: Bools | None = None
+) -> Precision:
+    """Weight each log-CPM value by the inverse of its predicted variance, as limma's ``voom``.
+
+    Only ``expressed`` genes shape the trend, but all get weights. Without a trend to fit, as
+    with a single gene or no replicates, every weight is 1.
+    """
+    from exprlab._stats.lowess import sorted_lowess
+
+    fit = fit_genes(logs, design, contrasts=np.empty((0, design.shape[1])))
+    offsets = np.log2((library_sizes + 1) / 1e6)
+    usable = fit.variance > 0 if expressed is None else expressed & (fit.variance > 0)
+    seen = np.isfinite(logs)
+    level = logs.sum(axis=1, where=seen)[usable] / seen.sum(axis=1)[usable] + offsets.mean()
+    order = np.argsort(level)
+    level, root_sd = level[order], fit.variance[usable][order] ** 0.25
+    if len(level) < 2:
+        return Precision(np.ones(logs.shape), level, root_sd, root_sd)
+    # A line through few genes can dip below zero, where its fourth power means nothing.
+    trend = np.maximum(sorted_lowess(level, root_sd, span=0.5), root_sd.min() / 2)
+    # The trend is straight between its anchors, so only those need searching.
+    corners = _corners(level, trend)
+    weights = np.empty(logs.shape)
+    for rows in blocks(len(logs), 200_000 // len(design)):
+        fitted = fit.coefficients[rows] @ design.T + offsets
+        weights[rows] = 1 / np.square(np.square(np.interp(fitted, *corners)))
+    return Precision(weights, level, root_sd, trend)
+
+
+def _corners(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    x, first = np.unique(x, return_index=True)
+    y = y[first]
+    bent = np.ones(len(x), dtype=bool)
+    bent[1:-1] = np.abs(np.diff(np.diff(y) / np.diff(x))) > 1e-9
+    return x[bent], y[bent]
