@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self, get_args
+from typing import TYPE_CHECKING, Self, get_args
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 import pandas as pd
 
 from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.errors import InputError, preview, require_choice
+from exprlab._core.errors import InputError, import_extra, preview, require_choice
 from exprlab._core.provenance import Provenance
 from exprlab._core.scale import Scale
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,7 +26,8 @@ class Expression:
     values
         Genes × samples, float64, NaN for missing. Gene names may repeat; sample names may not.
     samples
-        Facts per sample (``time``, ``series``, ``group``…), indexed by sample name.
+        Facts per sample (``time``, ``series``, ``group``…), indexed by sample name. ``time`` is
+        a float and ``series`` text; ``clock`` is ``ZT`` or ``CT`` if the times were so named.
     genes
         Annotation, a row for each row of ``values``.
     scale
@@ -92,6 +97,28 @@ class Expression:
         """Return the same data with more on its record."""
         return replace(self, provenance=self.provenance.add(steps=steps, warnings=warnings))
 
+    def to_pandas(self) -> pd.DataFrame:
+        """Return the values as a DataFrame of genes × samples, which is safe to change."""
+        return self.values.copy()
+
+    def to_anndata(self) -> "AnnData":
+        """Return an AnnData of samples × genes, with the facts in ``obs`` and ``var``.
+
+        A declared scale and the time unit go to ``uns["exprlab"]``, and are read back from there.
+        """
+        anndata = import_extra("anndata", extra="anndata")
+        stored = {"time_unit": self.time_unit} if self.time_unit else {}
+        if self.scale_declared and self.scale in ("counts", "linear", "log2"):
+            stored["scale"] = self.scale
+        with catch_warnings():
+            filterwarnings("ignore", "Variable names are not unique")
+            return anndata.AnnData(
+                self.matrix.T.copy(),
+                obs=_storable(self.samples),
+                var=_storable(self.genes),
+                uns={"exprlab": stored},
+            )
+
     def describe(self) -> dict[str, str]:
         """Say what the table holds, as labelled lines for people."""
         n_genes, n_samples = self.values.shape
@@ -112,7 +139,7 @@ class Expression:
             lines["Samples per time"] = f"{low}" if low == high else f"{low} to {high}"
         if "series" in self.samples and self.samples["series"].nunique() > 1:
             lines["Series"] = preview(self.samples["series"].dropna().unique())
-        if facts := [name for name in self.samples if name not in ("time", "series")]:
+        if facts := [name for name in self.samples if name not in ("time", "series", "clock")]:
             lines["Sample facts"] = preview(facts)
         if len(self.genes.columns):
             lines["Annotation, not samples"] = preview(self.genes.columns, 12)
@@ -140,3 +167,15 @@ def _aligned(facts: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
             f"The values have: {preview(names)}. The facts have: {preview(facts.index)}."
         )
     return facts.loc[names]
+
+
+def _storable(facts: pd.DataFrame) -> pd.DataFrame:
+    """Give facts the types and names that every version of the h5ad format can hold."""
+    stored = pd.DataFrame(index=pd.Index(facts.index, dtype=object).rename(None))
+    for name, column in facts.items():
+        cells = column.to_numpy()
+        if not pd.api.types.is_numeric_dtype(column):
+            texts = column.astype(str)
+            cells = pd.Categorical(texts, pd.Index(texts.dropna().unique(), dtype=object))
+        stored[str(name).replace("/", "_")] = cells
+    return stored

@@ -1,0 +1,91 @@
+"""What a column's name says about it, and tables that have their samples in rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from exprlab._core.draft import Draft
+from exprlab._core.errors import InputError
+from exprlab._core.facts import SAMPLE_HEADERS
+from exprlab._core.headers import times_from_names
+from exprlab._core.names import is_identifier_header, plain_name
+from exprlab._core.times import parse_moment, time_column
+
+_ANNOTATION = re.compile(
+    r"(gene|transcript|tx|tss|cds|exon|exonic|effective|eff|feature)?"
+    r"(chr|chrom|chromosome|seqnames?|start|end|stop|strand|length|width|position|(bio)?type|"
+    r"title|description|gc|gccontent)(position|pos|name|bp|kb)?"
+    r"|annotation|function|comments?|notes?|remarks?|alias(es)?|synonyms?|status|cluster|index"
+    r"|gid|gweight|gorder|unigene|genbank|gi|taxid|rank|score"
+    r"|(adj|adjusted|bh|raw)?[pq]val(ue)?(adj)?|padj|fdr|basemean|aveexpr|logcpm|lfcse|stat"
+    r"|(log2?|log10)?(fc|foldchange)|mean|average|avg|median|sd|stdev|variance|total|sum"
+)
+_ANNOTATION_PART = re.compile(
+    r"(^|[\W_])(p[\W_]?val(ue)?|padj|fdr|log2?fc|log2foldchange|entrez\w*|bead_stderr|avg_nbeads)"
+    r"([\W_]|$)|[a-z][\W_]id$",
+    re.IGNORECASE,
+)
+_SAMPLE_FACT = re.compile(
+    r"series|rep|replicate|batch|group|condition|class|treatment|genotype|subject|sex|age|dose|clock"
+)
+
+
+def is_annotation_header(name: str) -> bool:
+    """Tell whether a name, such as ``Length`` or ``padj``, heads a fact about genes."""
+    known = _ANNOTATION.fullmatch(plain_name(name)) or _ANNOTATION_PART.search(name)
+    return bool(known) or is_identifier_header(name)
+
+
+def has_samples_in_rows(header: Sequence[str]) -> bool:
+    """Tell whether a header has a time column, and genes for its other columns."""
+    timing = [name for name in header if _is_time(name)]
+    if not timing:
+        return False
+    # In the corner above gene names, "time" labels the header itself.
+    others = [name for name in header[1:] if name]
+    return timing != [header[0]] or times_from_names(others).axis is None
+
+
+def is_sample_fact(name: str) -> bool:
+    """Tell whether a column beside genes, in a table with samples in rows, is no gene."""
+    plain = plain_name(name)
+    return _is_time(name) or plain in SAMPLE_HEADERS or bool(_SAMPLE_FACT.fullmatch(plain))
+
+
+def _is_time(name: str) -> bool:
+    # ct and Hr are genes of the fly and the mouse.
+    return time_column(name) is not None and name.strip().lower() not in ("ct", "day", "hour")
+
+
+def samples_from_rows(draft: Draft) -> Draft:
+    """Turn a table with samples in rows, whose text columns are in ``genes``."""
+    is_fact = [is_sample_fact(str(name)) for name in draft.values.columns]
+    values = draft.values.loc[:, [not fact for fact in is_fact]]
+    parts = (draft.genes, draft.values.loc[:, is_fact])
+    facts = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
+    facts = facts.loc[:, ~facts.columns.duplicated()]
+    if values.shape[1] == 0:
+        raise InputError("The table has samples in rows, but no column of values for a gene.")
+    named = [name for name in facts if plain_name(name) in (*SAMPLE_HEADERS, "")]
+    timing = [name for name in facts if _is_time(str(name))]
+    for name in timing[:1]:
+        for row, cell in enumerate(facts[name].astype(str).fillna(""), start=1):
+            if parse_moment(cell) is None:
+                raise InputError(f"Sample {row} has '{cell}' for '{name}', which is not a time.")
+    if named or not timing:
+        key = (named or list(facts) or [None])[0]
+        names = draft.values.index.astype(str) if key is None else facts.pop(key).astype(str)
+    else:
+        parts = tuple(
+            facts[n] for n in [*(n for n in facts if plain_name(n) == "series"), timing[0]]
+        )
+        names = ["_".join(map(_short, cells)) for cells in zip(*parts, strict=True)]
+    draft.notes.steps.append("The table has its samples in rows, and was turned.")
+    turned = values.set_axis(pd.Index(names)).T
+    return replace(draft, values=turned, samples=facts, genes=pd.DataFrame())
+
+
+def _short(cell: object) -> str:
+    return f"{cell:.10g}" if isinstance(cell, float) else str(cell)

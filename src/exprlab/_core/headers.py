@@ -1,0 +1,249 @@
+"""Times and series from sample names. The names are read as a whole, never one by one."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from exprlab._core.errors import preview
+from exprlab._core.times import NUMBER, UNIT, Moment, TimeAxis, common_axis, unit_named
+
+_REPLICATE = re.compile(
+    r"(?i:[_.\- ]*(?:(?<![a-z])(?:bio|tech)?|(?<=\dh)|(?<=\dmin))"
+    r"rep(?:licate)?[_.\- ]?(?:\d+|[a-f]))"
+    r"(?![A-Za-z\d])|(?:[_.\- ]+|(?<=\d)|^)(?:[rR]|BR)\d{1,2}(?![A-Za-z\d])"
+)
+_CLOCK = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[ZC]T))(?i:(zt|ct))[_ ]?(-?{NUMBER})(?:hr?)?")
+_SIGNED = rf"(?:(?<![^_ ])-)?{NUMBER}"
+_WITH_UNIT = re.compile(
+    rf"(?:(?<![a-z])(?:time|t|x)[_ =]?)?(?<!\d)({_SIGNED})[_ .]?({UNIT})(?![a-z\d])", re.IGNORECASE
+)
+_UNIT_FIRST = re.compile(rf"(?<![a-z])(day|week|hour|hr|min)s?[_ .]?({NUMBER})", re.IGNORECASE)
+_BARE = re.compile(rf"X?(-?{NUMBER}(?:e-\d+)?)([_\- ]\d{{1,2}}|[_.\- ]?[A-Za-z])?")
+_LAST_NUMBER = re.compile(rf"(.*?)({NUMBER})()")
+_NUMBER_THEN_REPLICATE = re.compile(rf"(.*?)({NUMBER})([_\- ]\d|[_.\- ]?[a-fA-F])")
+_NOT_TIME = re.compile(
+    r"(.*[^a-z])?(gs[me]|[sed]r[rxs]|samples?|patient|subject|donor|mouse|rat|animal|array|chip|"
+    r"slide|lane|well|cell|clone|case|id|lib|run|dose|conc|temp|age|col(umn)?)|[spcnvm]",
+    re.IGNORECASE,
+)
+_EDGES = "_.-:;,() "
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True)
+class HeaderTimes:
+    """What sample names say. ``doubt`` explains why times that seem to be there were not taken."""
+
+    axis: TimeAxis | None = None
+    series: Sequence[str] = ()
+    doubt: str = ""
+
+
+class _Part(NamedTuple):
+    """A name, taken apart around its time. ``number`` is empty if it has none."""
+
+    before: str
+    number: str = ""
+    after: str = ""
+    unit: str | None = None
+    clock: str | None = None
+
+
+def times_from_names(names: Sequence[str]) -> HeaderTimes:
+    """Read times, and the series that they belong to, from sample names.
+
+    >>> times_from_names(["CT2.1", "CT2.2", "CT4.1", "CT4.2"]).axis.times
+    [2.0, 2.0, 4.0, 4.0]
+    >>> times_from_names(["0", "15min", "1hour"]).axis.times
+    [0.0, 0.25, 1.0]
+    >>> times_from_names(["GSM100", "GSM110", "GSM120"]).axis is None
+    True
+    """
+    if not names or max(map(len, names)) > _LONGEST_NAME:
+        return HeaderTimes()
+    stems = [_REPLICATE.sub("", name).strip("_. ") for name in names]
+    numbered = sum(stem != name for stem, name in zip(stems, names, strict=True)) > len(names) / 2
+    for reading in (_marked, _bare, _prefixed):
+        if parts := reading(stems):
+            found = _assemble(parts, names, dots_may_count=not numbered)
+            if found.axis or found.doubt:
+                return found
+    return HeaderTimes()
+
+
+def _marked(stems: list[str]) -> list[_Part] | None:
+    """Read times that say what they are: ``ZT4``, ``15min``, ``day3``."""
+    parts = [_marked_part(stem) for stem in stems]
+    timed = [part for part in parts if part.number and part.unit]
+    if 2 * len(timed) < len(parts):
+        return None
+    # CT1, CT2, CT3 are controls, and 1D, 1H or 2M are wells or animals.
+    whole = all(part.number for part in parts)
+    if all(part.clock == "CT" for part in timed) and _counts_up([part.number for part in timed]):
+        return parts if whole and len({part.number for part in timed}) >= 12 else None
+    return parts if whole or not any(re.search(r"\d[A-CE-G]$", stem) for stem in stems) else None
+
+
+def _marked_part(stem: str) -> _Part:
+    stem = re.sub(r"(\d+)h(\d\d?)min", lambda m: f"{int(m[1]) + int(m[2]) / 60:.6f}h", stem)
+    if found := _CLOCK.search(stem):
+        return _Part(stem[: found.start()], found[2], stem[found.end() :], "h", found[1].upper())
+    candidates = [(found, found[1], found[2]) for found in _WITH_UNIT.finditer(stem)]
+    candidates = [item for item in candidates if item[2] not in ("M", "S", "W")]
+    candidates = candidates or [(m, m[2], m[1]) for m in _UNIT_FIRST.finditer(stem)]
+    if len(candidates) == 1:
+        found, number, word = candidates[0]
+        return _Part(stem[: found.start()], number, stem[found.end() :], unit_named(word))
+    if found := re.fullmatch(r"(.*[_ ]|)[XTt]?0([_. -]\w)?", stem):  # Zero needs no unit.
+        return _Part(found[1], "0", found[2] or "")
+    return _Part(stem)
+
+
+def _bare(stems: list[str]) -> list[_Part] | None:
+    """Read plain numbers, with or without the ``X`` that R puts before them."""
+    found = [_BARE.fullmatch(stem) for stem in stems]
+    parts = [
+        _Part("", match[1], match[2] or "") if match else _Part(stem)
+        for match, stem in zip(found, stems, strict=True)
+    ]
+    numbers = [part.number for part in parts if part.number]
+    if len(numbers) < 0.75 * len(parts) or min(map(_value, numbers)) >= 1000:
+        return None
+    decorated = any(part.after for part in parts) or any(stem[:1] == "X" for stem in stems)
+    if decorated and _counts_up(numbers):
+        return None
+    return parts if len(numbers) == len(parts) or _spaced_like_times(numbers) else None
+
+
+def _prefixed(stems: list[str]) -> list[_Part] | None:
+    """Read ``alpha7`` and ``cdc15_10``, if the numbers are spaced like times, not labels."""
+    for pattern in (_LAST_NUMBER, _NUMBER_THEN_REPLICATE):
+        found = [pattern.fullmatch(stem) for stem in stems]
+        parts = [
+            _Part(*match.group(1, 2, 3)) if match else _Part(stem)
+            for match, stem in zip(found, stems, strict=True)
+        ]
+        numbers = defaultdict(list)
+        for part in parts:
+            if part.number:
+                numbers[part.before].append(part.number)
+        timed = {prefix for prefix in numbers if _is_course(prefix.strip(_EDGES), numbers[prefix])}
+        if sum(len(numbers[prefix]) for prefix in timed) >= 0.75 * len(parts):
+            return [
+                part._replace(before=re.sub(r"(?i)(?<![a-z])(time|t)[_ ]?$", "", part.before))
+                if part.before in timed
+                else _Part(part.before)
+                for part in parts
+            ]
+    return None
+
+
+def _is_course(prefix: str, numbers: list[str]) -> bool:
+    values = set(map(_value, numbers))
+    word = re.split(r"[\W_]", prefix)[-1].lower()
+    if word == "time" or (word in ("t", "d", "h") and 0 in values):
+        return len(values) >= 3
+    return not _NOT_TIME.fullmatch(prefix) and _spaced_like_times(numbers)
+
+
+def _spaced_like_times(numbers: list[str]) -> bool:
+    values = sorted(set(map(_value, numbers)))
+    gaps = [round(later - earlier, 6) for earlier, later in pairwise(values)]
+    if len(values) < 4 or values[0] >= 100 or values[-1] >= 10_000 or median(gaps) == 1:
+        return False
+    step, count = Counter(gaps).most_common(1)[0]
+    regular = len(values) >= 5 and count >= 0.6 * len(gaps) and step != 1
+    return values[0] == 0 or (regular and (step > 2 or values[0] % step == 0))
+
+
+def _counts_up(numbers: list[str]) -> bool:
+    values = set(map(_value, numbers))
+    return values == set(range(1, len(values) + 1))
+
+
+def _value(number: str) -> float:
+    return float(number.replace(",", "."))
+
+
+def _assemble(parts: list[_Part], names: Sequence[str], *, dots_may_count: bool) -> HeaderTimes:
+    dots = _meaning_of_dots([part for part in parts if part.number]) if dots_may_count else "time"
+    if dots == "either":
+        dotted = preview((name for name in names if re.search(r"\d\.\d", name)), 3)
+        return HeaderTimes(
+            doubt=f"In {dotted}, the digits after the point could be a fraction or a replicate, so "
+            "no times were read. Give them in a sample sheet."
+        )
+    if dots == "replicate":
+        parts = [part._replace(number=part.number.partition(".")[0]) for part in parts]
+    axis = common_axis(
+        [Moment(_value(p.number) if p.number else math.nan, p.unit, p.clock) for p in parts]
+    )
+    if axis is None:
+        return HeaderTimes()
+    series = _series(parts, axis.times)
+    longest = max(map(len, _times_by(series, axis.times).values()))
+    marked = all(part.number for part in parts) and any(part.unit for part in parts)
+    return HeaderTimes(axis, series) if longest >= (2 if marked else 3) else HeaderTimes()
+
+
+def _meaning_of_dots(parts: list[_Part]) -> str:
+    """Tell whether ``2.1`` is a time, or replicate 1 of time 2, as R and pandas also name it."""
+    endings = defaultdict(set)
+    for part in parts:
+        whole, _, ending = part.number.partition(".")
+        endings[part.before, whole].add(ending)
+    used = {ending for group in endings.values() for ending in group if ending}
+    values = sorted({_value(part.number) for part in parts})
+    even = len({round(later - earlier, 6) for earlier, later in pairwise(values)}) == 1
+    countable = all(
+        ending.isdecimal() and 0 < int(ending[0]) <= int(ending) < 25 for ending in used
+    )
+    if "1" not in used or not countable or any(part.unit and not part.clock for part in parts):
+        return "time"
+    if len(endings) == 1 or (even and len(used) > 1):
+        return "time"
+    counted = [len(group) > 1 and _counts_up([*filter(None, group)]) for group in endings.values()]
+    if 2 * sum(counted) > len(counted):
+        return "replicate"
+    return "either" if _counts_up(list(used)) and len(used) < 9 else "time"
+
+
+def _series(parts: list[_Part], times: list[float]) -> list[str]:
+    """Name each sample's series by what is left of its name without time and replicate."""
+    rests = [re.split(r"[_.\- ]+", part.after.strip(_EDGES)) for part in parts]
+    last = {rest[-1].lower() for rest in rests} - {""}
+    letters = last == set("abcdefghijkl"[: len(last)])
+    if letters or ({"1", "01"} & last and all(token.isdecimal() for token in last)):
+        rests = [rest[:-1] for rest in rests]
+    labels = [
+        "_".join(filter(None, [part.before.strip(_EDGES), *rest]))
+        for part, rest in zip(parts, rests, strict=True)
+    ]
+    lengths = map(len, _times_by(labels, times).values())
+    if all(part.number for part in parts) and max(lengths) == 1:
+        # Labels that never recur at another time number the animals or the libraries.
+        return _without_serial_numbers(labels, times)
+    return labels
+
+
+def _without_serial_numbers(labels: list[str], times: list[float]) -> list[str]:
+    tokens = [re.split(r"[_.\- ]+", label) for label in labels]
+    seen = defaultdict(set)
+    for words, time in zip(tokens, times, strict=True):
+        for word in words:
+            seen[word].add(time)
+    serial = {word for word in seen if len(seen[word]) == 1 and re.search(r"\d", word)}
+    return ["_".join(word for word in words if word not in serial) for words in tokens]
+
+
+def _times_by(labels: Sequence[str], times: list[float]) -> dict[str, set[float]]:
+    grouped: dict[str, set[float]] = {label: set() for label in labels}
+    for label, time in zip(labels, times, strict=True):
+        if not math.isnan(time):
+            grouped[label].add(time)
+    return grouped
