@@ -1,0 +1,30 @@
+"""Pieces that the reports on time courses share."""
+
+import pandas as pd
+
+from exprlab._core.arrays import Ints
+from exprlab._core.expression import Expression
+
+_MAX_PLOTTED_VALUES = 4_000_000
+_MAX_ANNOTATIONS = 2
+
+
+def time_title(data: Expression) -> str:
+    """Return the title of a time axis."""
+    return f"Time ({data.time_unit})" if data.time_unit else "Time"
+
+
+def gene_table(
+    table: pd.DataFrame, data: Expression, values_per_row: int, file: str
+) -> tuple[pd.DataFrame, Ints, str]:
+    """Annotate a ranked table whose index is each gene's position in ``data``.
+
+    Returns as many rows as a page can hold plots for, their positions, and a note for the caption
+    if some were left out.
+    """
+    shown = table.head(_MAX_PLOTTED_VALUES // values_per_row + 1)
+    rows = shown.index.to_numpy()
+    names = [name for name in data.genes if name not in table][:_MAX_ANNOTATIONS]
+    annotation = data.genes[names].iloc[rows].set_axis(shown.index)
+    note = f" These are the first {len(shown):,} genes; {file} has all." * (len(shown) < len(table))
+    return pd.concat([shown.iloc[:, :1], annotation, shown.iloc[:, 1:]], axis=1), rows, note

@@ -1,0 +1,144 @@
+"""What a wavelet analysis returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.arrays import Floats, Ints
+from exprlab._core.errors import preview
+from exprlab._core.result import Result
+from exprlab.wavelet import modwt
+from exprlab.wavelet.comparison import CurveAnova
+from exprlab.wavelet.decomposition import part_names
+from exprlab.wavelet.series import OK, Series, describe_status, fill_gaps
+from exprlab.wavelet.shrinkage import Shrinkage
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class WaveletAnalysis(Result):
+    """Each gene's time course, taken apart by scale.
+
+    Attributes
+    ----------
+    variance
+        A row for each gene and level, with an interval.
+    ranking
+        Genes by their variance at ``cycle_level``. The index is each gene's position in the input.
+    scalogram
+        The energy of genes × levels.
+    denoised
+        Genes × times, on the log2 scale.
+    components
+        Parts × genes × times: the levels and the smooth, which add up to the series.
+    period
+        The period that chose ``cycle_level``, if one was given or found.
+    gene, time_period
+        One gene, and its amplitude by time and period.
+    anova
+        The comparison of groups, if there were any.
+    """
+
+    command = view = "wavelet"
+
+    series: Series
+    shrinkage: Shrinkage
+    variance: pd.DataFrame
+    ranking: pd.DataFrame
+    scalogram: pd.DataFrame
+    denoised: pd.DataFrame
+    components: Floats
+    period: float | None
+    cycle_level: int
+    gene: str
+    time_period: pd.DataFrame
+    anova: CurveAnova | None = None
+
+    def power(self, rows: Ints) -> Floats:
+        """Return the squared coefficients of the genes at these rows, as genes × levels × times."""
+        coefficients = self.shrinkage.transform(fill_gaps(self.series.values[rows]))
+        moved = modwt.aligned(coefficients, self.shrinkage.bank)[..., : len(self.series.times)]
+        return moved.swapaxes(0, 1) ** 2
+
+    def band(self, level: int) -> str:
+        """Say which periods a level covers."""
+        shortest = 2**level * self.series.step
+        unit = self.series.data.time_unit
+        return f"{shortest:.4g}–{2 * shortest:.4g}" + (f" {unit}" if unit else "")
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        series = self.series
+        tables = {} if self.anova is None else {"anova": self.anova.table}
+        parts = {"component": part_names(self.shrinkage.levels)}
+        tables |= {
+            "ranking": self.ranking,
+            "variance": self.variance,
+            "scalogram": self.scalogram.reset_index(),
+            "denoised": self._stacked(self.denoised.to_numpy()[:, None], {}),
+            "components": self._stacked(self.components.swapaxes(0, 1), parts),
+            "time_period": self.time_period,
+        }
+        rows, columns = np.nonzero(np.isnan(series.values) & series.usable[:, None])
+        if len(rows):
+            filled = {"gene": series.data.values.index[rows], "time": series.times[columns]}
+            tables["filled"] = pd.DataFrame(filled)
+        if self.anova is not None:
+            groups = {"group": self.anova.groups[1:]}
+            tables["effects"] = self._stacked(self.anova.effects, groups)
+            tables["pointwise_effects"] = self._stacked(self.anova.pointwise_effects, groups)
+        return tables
+
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] = {
+            "n_genes": len(self.ranking),
+            "n_analysed": int(self.series.usable.sum()),
+            "n_times": len(self.series.times),
+            "step": self.series.step,
+            "filter": self.shrinkage.bank.name,
+            "levels": self.shrinkage.levels,
+            "period": self.period,
+            "cycle_level": self.cycle_level,
+            "gene": self.gene,
+        }
+        if self.anova is not None:
+            summary |= {
+                "groups": self.anova.groups,
+                "n_different": int((self.anova.table["q_value"] < 0.05).sum()),
+                "n_different_time_domain": int(
+                    (self.anova.table["time_domain_q_value"] < 0.05).sum()
+                ),
+            }
+        return summary
+
+    def findings(self) -> list[str]:
+        summary = self.summary()
+        findings = [
+            f"{summary['n_analysed']:,} genes were split into {summary['levels']} levels with the "
+            f"{summary['filter']} filter."
+        ]
+        if left_out := describe_status(self.series.status):
+            findings[0] += f" Left out: {left_out}."
+        best = self.ranking.loc[self.ranking["status"] == OK, "gene"].head(5)
+        if len(best):
+            findings.append(
+                f"At level {self.cycle_level} (periods of {self.band(self.cycle_level)}), "
+                f"these vary most: {preview(best)}."
+            )
+        if self.anova is not None:
+            findings.append(
+                f"{summary['n_different']:,} genes' curves differ between "
+                f"{preview(self.anova.groups)} at q < 0.05; ANOVA time by time finds "
+                f"{summary['n_different_time_domain']:,}."
+            )
+        return findings
+
+    def _stacked(self, values: Floats, labels: dict[str, list[str]]) -> pd.DataFrame:
+        """Lay genes × curves × times out as a row per gene and curve."""
+        n_genes, n_curves, n_times = values.shape
+        headers = [f"{time:.10g}" for time in self.series.times]
+        table = pd.DataFrame(values.reshape(-1, n_times), columns=headers)
+        for name, curve_names in labels.items():
+            table.insert(0, name, curve_names * n_genes)
+        table.insert(0, "gene", self.series.data.values.index.repeat(n_curves))
+        return table

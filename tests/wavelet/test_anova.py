@@ -1,0 +1,119 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.signal import lfilter
+
+import exprlab
+from exprlab import InputError, wavelet
+from exprlab.simulate.wavelet import wavelet_data
+
+
+def compare(data, **options):
+    return wavelet.analyse(data, group="group", period=60, **options)
+
+
+@pytest.fixture(scope="module")
+def study():
+    simulation = wavelet_data(n_genes=400)
+    return simulation, compare(simulation.data)
+
+
+def test_effects_and_cycles_are_found(study):
+    simulation, result = study
+    truth, table = simulation.truth, result.anova.table.sort_index()
+    called, affected = table["q_value"] < 0.05, truth["effect"] != "none"
+    assert called[affected].mean() > 0.9
+    assert affected[called].mean() > 0.9
+    assert truth["cycles"][result.ranking.index[:50]].all()
+    steps = (truth["effect"] == "step").to_numpy()
+    expected = np.outer(truth["effect_size"][steps], np.arange(32) >= 16)
+    errors = [
+        np.std(estimate[steps, 0] - expected)
+        for estimate in (result.anova.effects, result.anova.pointwise_effects)
+    ]
+    assert errors[0] < 0.7 * errors[1]
+
+
+def test_the_time_domain_test_is_ordinary_anova(study):
+    simulation, result = study
+    values, samples = simulation.data.values.iloc[0], simulation.data.samples
+    within = values - values.groupby([samples["time"], samples["group"]]).transform("mean")
+    total = values - values.groupby(samples["time"]).transform("mean")
+    f = ((total**2).sum() - (within**2).sum()) / 32 / ((within**2).sum() / 128)
+    assert result.anova.table.loc[0, "time_domain_f"] == pytest.approx(f)
+
+
+@pytest.mark.parametrize("kind", ["white", "correlated", "offsets", "gaps", "three groups"])
+def test_false_calls_are_as_promised(kind):
+    data = wavelet_data(n_genes=3000, n_times=16).data
+    random = np.random.default_rng(2)
+    noise = random.normal(size=(3000, 6, 16))
+    if kind == "correlated":
+        noise = lfilter([1], [1, -0.6], noise)
+    elif kind == "offsets":
+        noise += random.normal(size=(3000, 6, 1))
+    elif kind == "gaps":
+        noise[random.random(noise.shape) < 0.1] = np.nan
+    elif kind == "three groups":
+        curve = np.arange(96) // 16
+        data = replace(data, samples=data.samples.assign(group=curve // 2, replicate=curve))
+    table = compare(data.with_values(noise.reshape(3000, -1), step="Noise.")).anova.table
+    assert 0.035 <= (table["p_value"] < 0.05).mean() <= 0.065
+
+
+def test_permuting_three_against_three_stops_at_a_tenth():
+    simulation = wavelet_data(n_genes=150)
+    result = compare(simulation.data, null="permutation")
+    p_values = result.anova.table.sort_index()["p_value"]
+    assert_allclose(p_values[simulation.truth["effect"] == "step"], 0.1)
+    assert p_values[simulation.truth["effect"] == "none"].mean() == pytest.approx(0.55, abs=0.08)
+    assert "no p-value below 0.1" in result.provenance.warnings[0]
+
+
+def test_many_curves_are_permuted_at_random():
+    simulation = wavelet_data(n_genes=12, n_times=8, n_replicates=8, noise=0.1)
+    p_values = compare(simulation.data, null="permutation").anova.table.sort_index()["p_value"]
+    assert p_values[simulation.truth["effect"] != "none"].max() < 0.005
+    assert p_values[simulation.truth["effect"] == "none"].median() > 0.1
+
+
+def test_column_order_and_threads_change_nothing(study):
+    simulation, result = study
+    with exprlab.workers(jobs=1):
+        again = compare(simulation.data.take_samples(np.random.default_rng(0).permutation(192)))
+    for name, table in result.tables().items():
+        pd.testing.assert_frame_equal(again.tables()[name], table)
+
+
+def test_designs_that_cannot_be_compared(study):
+    data = study[0].data
+    samples = data.samples
+    with pytest.raises(InputError, match="needs replicates"):
+        compare(data.take_samples((samples["replicate"] == 1).to_numpy()))
+    with pytest.raises(InputError, match="'treated' has samples at 4 of the 32 times"):
+        compare(data.take_samples(samples.eval("group == 'control' or time < 20").to_numpy()))
+    with pytest.raises(InputError, match="has: control, treated"):
+        compare(data, baseline="mutant")
+    with pytest.raises(InputError, match="one sample per time and group"):
+        compare(data, subject="group")
+
+
+def test_command_and_report(tmp_path, cli, open_report):
+    demo = exprlab.report.write(wavelet_data(n_genes=40), tmp_path / "demo", report=False)
+    table, sheet = demo / "expression.tsv", demo / "samples.tsv"
+    options = ["--group", "group", "--filter", "D4", "--levels", 2, "--gene", "gene7"]
+    outcome = cli("wavelet", table, "--samples", sheet, *options, "--out", tmp_path / "out")
+    variance = outcome.table("variance")
+    assert list(variance)[:5] == ["gene", "level", "variance", "lower", "upper"]
+    assert len(variance) == 80
+    assert list(outcome.table("scalogram")) == ["gene", "level_1", "level_2", "smooth"]
+    assert outcome.table("anova")["p_value"].is_monotonic_increasing
+    assert exprlab.read(outcome.folder / "denoised.tsv").samples["time"].max() == 155
+    page = open_report(outcome.folder)
+    assert "Time and period: gene7" in page.inner_text("main")
+    assert np.shape(
+        page.evaluate("document.querySelectorAll('.row-plot .canvas')[1].data[2].z")
+    ) == (2, 32)
