@@ -1,0 +1,183 @@
+"""Which period to test: the user's, the clock's, or the one that the genes share."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.arrays import Bools, Floats
+from exprlab._core.errors import InputError
+from exprlab._core.expression import Expression
+from exprlab._core.parallel import blocks, run_tasks
+from exprlab._stats.harmonic import fit_waves, trend_column
+from exprlab._stats.projection import Projection, project_out
+from exprlab._stats.timecourse import median_step, times_of
+
+PeriodOption: TypeAlias = float | tuple[float, float] | None
+
+_MIN_CYCLES = 0.75
+_SCAN_MIN_STEPS = 4
+_SCAN_MIN_CYCLES = 1.5
+_SCAN_MAX_GENES = 5000
+_LEADING_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class PeriodScan:
+    """How well the most rhythmic genes fit each period.
+
+    ``decisive`` marks the genes without which the scan would prefer another period.
+    """
+
+    periods: Floats
+    explained: Floats
+    best: float
+    decisive: Bools
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame({"period": self.periods, "explained": self.explained})
+
+
+@dataclass(frozen=True)
+class Period:
+    """A period, or a range of them, and where it came from."""
+
+    low: float
+    high: float
+    source: Literal["given", "clock", "estimated"]
+    scan: PeriodScan | None = None
+
+    @property
+    def is_range(self) -> bool:
+        return self.low < self.high
+
+    def describe(self, unit: str | None) -> str:
+        span = f"{self.low:g} to {self.high:g}" if self.is_range else f"{self.low:g}"
+        return f"{span} {unit}" if unit else span
+
+    def grid(self, times: Floats) -> Floats:
+        """Return the period, or enough periods to stand for the range."""
+        return period_grid(self.low, self.high, times) if self.is_range else np.array([self.low])
+
+
+def stated_period(data: Expression, period: PeriodOption) -> Period | None:
+    """Return the period that the user gave or that ZT or CT headers imply, checked."""
+    if period is not None:
+        bounds = np.ravel(np.asarray(period, dtype=float))
+        if len(bounds) > 2 or not (0 < bounds[0] <= bounds[-1] < np.inf):
+            raise InputError(f"--period must be a positive number, or LOW:HIGH; not {period}.")
+        stated = Period(float(bounds[0]), float(bounds[-1]), "given")
+    elif "clock" in data.samples and data.time_unit in (None, "h"):
+        stated = Period(24.0, 24.0, "clock")
+    else:
+        return None
+    _require_resolvable(stated, times_of(data))
+    return stated
+
+
+def estimate_period(values: Floats, times: Floats, covariates: Floats | None = None) -> Period:
+    """Return the period that the genes share, or ask for it if the series cannot tell."""
+    low, high = searchable_range(times)
+    scan = scan_periods(values, times, period_grid(low, high, times, density=40), covariates)
+    if scan.explained.argmax() in (0, len(scan.periods) - 1):
+        raise InputError(
+            f"The genes share no clear period between {low:.3g} and {high:.3g}, the range that "
+            "these times can tell: the fit is best at its very end. Give the period with "
+            "--period P, or let each gene have its own with --period LOW:HIGH."
+        )
+    return Period(scan.best, scan.best, "estimated", scan)
+
+
+def searchable_range(times: Floats) -> tuple[float, float]:
+    """Return the periods that can be found without help.
+
+    Shorter ones are mimicked by artefacts that alternate between samples, longer ones by trends.
+    """
+    low, high = _SCAN_MIN_STEPS * median_step(times), float(np.ptp(times)) / _SCAN_MIN_CYCLES
+    if high < 1.2 * low or len(np.unique(times)) < 8:
+        raise InputError(
+            f"{len(np.unique(times))} times from {times.min():g} to {times.max():g} are too few "
+            "to estimate a period: that takes about nine, over one and a half cycles. "
+            "Give it with --period (24 for a daily rhythm in hours)."
+        )
+    return low, high
+
+
+def period_grid(low: float, high: float, times: Floats, *, density: int = 12) -> Floats:
+    """Return rising periods, even in frequency, ``density`` to each cycle gained over the span."""
+    cycles_gained = np.ptp(times) * (1 / low - 1 / high)
+    count = np.clip(density * cycles_gained, 5, max(400, 6 * cycles_gained))
+    periods: Floats = 1 / np.linspace(1 / low, 1 / high, math.ceil(count))
+    return periods
+
+
+def scan_periods(
+    values: Floats, times: Floats, periods: Floats, covariates: Floats | None = None
+) -> PeriodScan:
+    """Score periods by the variance they explain in the best 3% of the more variable genes."""
+    by_spread = np.argsort(-np.nanstd(values, axis=1), kind="stable")
+    variable = by_spread[: max(len(values) // 2, 20)]
+    genes = variable[:: math.ceil(len(variable) / _SCAN_MAX_GENES)]
+    extra = [] if covariates is None else [covariates]
+    nuisance = project_out(np.column_stack([np.ones(len(times)), trend_column(times), *extra]))
+    parts = run_tasks(
+        _explained,
+        [values[genes[block]] for block in blocks(len(genes), 200_000 // len(periods))],
+        shared=(times, periods, nuisance),
+        label="Scanning periods",
+    )
+    pve = np.vstack(parts)
+    leading = max(round(_LEADING_SHARE * len(genes)), min(5, math.ceil(len(genes) / 2)))
+    ordered = np.sort(np.vstack([pve, np.zeros(len(periods))]), axis=0)
+    explained = ordered[-leading:].mean(axis=0)
+
+    # Leaving out a leading gene lets the next best one in.
+    without = explained - np.maximum(pve - ordered[-leading - 1], 0) / leading
+    best = int(explained.argmax())
+    drift = np.abs(1 / periods[without.argmax(axis=1)] - 1 / periods[best]) * np.ptp(times)
+    decisive = np.zeros(len(values), dtype=bool)
+    decisive[genes] = (drift > 0.1) | (len(genes) == 1)
+    return PeriodScan(periods, explained, _refined(periods, explained, times), decisive)
+
+
+def pay_for_search(p_values: Floats, scan: PeriodScan, times: Floats) -> Floats:
+    """Charge the genes that decided the period for the whole search.
+
+    The others are tested at a period that was found just as well without them. The charge is
+    the expected number of peaks as high in the range (Baluev 2008).
+    """
+    width = (1 / scan.periods[0] - 1 / scan.periods[-1]) * math.sqrt(4 * math.pi * times.var())
+    factor = 1 + width * np.sqrt(-np.log(np.clip(p_values, 1e-300, 1)))
+    return np.where(scan.decisive, np.minimum(p_values * factor, 1), p_values)
+
+
+def _explained(times: Floats, periods: Floats, nuisance: Projection, values: Floats) -> Floats:
+    return np.nan_to_num(fit_waves(values, times, periods, nuisance).pve)
+
+
+def _refined(periods: Floats, explained: Floats, times: Floats) -> float:
+    """Place the peak between grid points, and keep only the digits that matter."""
+    best = int(explained.argmax())
+    period = float(periods[best])
+    if 0 < best < len(periods) - 1:
+        before, peak, after = explained[best - 1 : best + 2]
+        shift = (before - after) / (2 * (before - 2 * peak + after))
+        period = 1 / float(np.interp(best + shift, np.arange(len(periods)), 1 / periods))
+    return round(period, -math.floor(math.log10(period**2 / np.ptp(times) / 100)))
+
+
+def _require_resolvable(period: Period, times: Floats) -> None:
+    step, span = median_step(times), float(np.ptp(times))
+    hint = "Check that the period is in the unit of the times."
+    if period.low <= 2 * step * (1 + 1e-9):
+        raise InputError(
+            f"A period of {period.low:g} cannot be resolved by samples {step:g} apart: it must "
+            f"be longer than two steps ({2 * step:g}). {hint}"
+        )
+    if span + step < _MIN_CYCLES * period.high:
+        raise InputError(
+            f"A period of {period.high:g} cannot be resolved by times from {times.min():g} to "
+            f"{times.max():g}: they must cover three quarters of a cycle. {hint}"
+        )

@@ -1,0 +1,173 @@
+"""The report of rhythm detection."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from exprlab._stats.fdr import CORRECTION_NAMES
+from exprlab._stats.testable import OK
+from exprlab._stats.timecourse import average_replicates, times_of
+from exprlab.report.blocks import Block, Facts, Plot, RowPlot, RowValues, Section, Table, Text
+from exprlab.report.style import BLUE, DIVERGING, GREY, RED, colour, new_figure
+from exprlab.report.views._rhythm_methods import methods_paragraph
+from exprlab.rhythm.result import Q_LIMIT, Rhythms
+
+_HEAT_MAP_GENES = 600
+_LABELLED_GENES = 30
+_SPECTRA_SHOWN = 5
+_SHOWN_COLUMNS = ("score", "p_value", "q_value", "period", "amplitude", "peak_time", "pve", "g")
+
+
+def sections(result: Rhythms) -> list[Section]:
+    blocks: list[Block] = []
+    if len(result.rhythmic):
+        blocks += [_heat_map(result), _peak_times(result)]
+    else:
+        blocks.append(Text(f"No gene is rhythmic at q < {Q_LIMIT}, so none is drawn here."))
+    blocks.append(_p_values(result))
+    if result.period is not None and result.period.scan is not None:
+        blocks.append(_period_scan(result, result.period.scan.table()))
+    if result.spectrum is not None:
+        blocks.append(_spectra(result, result.spectrum))
+    if result.noise is not None and result.noise["autocorrelation"].any():
+        blocks.append(_noise(result.noise))
+    calls = {CORRECTION_NAMES[name]: f"{n:,} genes" for name, n in result.corrections.items()}
+    used = CORRECTION_NAMES[result.fdr]
+    blocks += [
+        Text(f"Calls at {Q_LIMIT} under each correction. The q-values use {used}."),
+        Facts(calls),
+    ]
+    return [
+        Section("Rhythms", blocks, methods_paragraph(result)),
+        Section("Every gene", [_gene_table(result)]),
+    ]
+
+
+def _timed(result: Rhythms, label: str) -> str:
+    return f"{label} ({result.data.time_unit})" if result.data.time_unit else label
+
+
+def _heat_map(result: Rhythms) -> Plot:
+    called = result.rhythmic
+    shown = called.head(_HEAT_MAP_GENES)
+    shown = shown.iloc[np.argsort((shown["peak_time"] / shown["period"]).to_numpy())]
+    times, which = np.unique(times_of(result.data), return_inverse=True)
+    values = pd.DataFrame(average_replicates(result.data.matrix[shown.index], which))
+    scaled = values.sub(values.mean(axis=1), axis=0).div(values.std(axis=1), axis=0)
+    names = result.names(shown)
+    heat = go.Heatmap(
+        x=times,
+        z=scaled.to_numpy(dtype=np.float32),
+        text=[[name] * len(times) for name in names],
+        zmin=-2,
+        zmax=2,
+        colorscale=DIVERGING,
+        colorbar={"title": "SD", "thickness": 12},
+        hovertemplate="%{text}<br>time %{x}: %{z:.2f}<extra></extra>",
+    )
+    figure = new_figure(heat, x=_timed(result, "Time"), y="Genes, by peak time", height=480)
+    ticks = names if len(names) <= _LABELLED_GENES else []
+    figure.update_yaxes(autorange="reversed", tickvals=list(range(len(ticks))), ticktext=ticks)
+    figure.update_yaxes(showgrid=False, zeroline=False)
+    which_genes = (
+        f"The best {len(shown)} rhythmic genes"
+        if len(shown) < len(called)
+        else "The rhythmic genes"
+    )
+    caption = (
+        f"{which_genes}, a row each, in standard deviations from the gene's mean. "
+        "Diagonal bands are waves of expression passing through the cycle."
+    )
+    return Plot("Rhythmic genes in order of peak time", figure, caption, wide=True)
+
+
+def _peak_times(result: Rhythms) -> Plot:
+    called, period = result.rhythmic.dropna(subset="peak_time"), result.shared_period
+    counts, edges = np.histogram(called["peak_time"] / called["period"], 24, (0, 1))
+    bars = go.Bar(x=(edges[:-1] + edges[1:]) / 2 * (period or 1), y=counts, marker_color=BLUE)
+    axis = _timed(result, "Peak time") if period else "Peak time, as a share of the gene's period"
+    caption = "When in the cycle the rhythmic genes are highest, counted from time zero."
+    return Plot("Peak times", new_figure(bars, x=axis, y="Genes", bargap=0.08), caption)
+
+
+def _p_values(result: Rhythms) -> Plot:
+    p_values = result.table["p_value"].dropna()
+    counts, edges = np.histogram(p_values, 20, (0, 1))
+    bars = go.Bar(x=edges[:-1] + 0.025, y=counts, marker_color=[BLUE] + [GREY] * 19)
+    figure = new_figure(bars, x="p-value", y="Genes", bargap=0.08)
+    figure.add_hline(len(p_values) / 20, line={"color": RED, "dash": "dash", "width": 1.5})
+    caption = (
+        "Without any rhythm the bars would follow the dashed line. A tall first bar is signal."
+    )
+    return Plot("P-values", figure, caption)
+
+
+def _period_scan(result: Rhythms, scan: pd.DataFrame) -> Plot:
+    line = go.Scatter(x=scan["period"], y=scan["explained"], mode="lines")
+    figure = new_figure(line, x=_timed(result, "Period"), y="Variance explained")
+    figure.add_vline(result.shared_period, line={"color": RED, "dash": "dash", "width": 1.5})
+    caption = (
+        "How well a wave of each period fits the genes that follow it best. "
+        "The narrower the peak, the surer the period."
+    )
+    return Plot("The search for the period", figure, caption)
+
+
+def _spectra(result: Rhythms, spectrum: pd.DataFrame) -> Plot:
+    frequencies, values = spectrum.columns[1:].astype(float), spectrum.iloc[:, 1:]
+    shares = values.div(values.sum(axis=1), axis=0)
+    best = result.table[result.table["status"] == OK].head(_SPECTRA_SHOWN)
+    lines = [
+        go.Scatter(x=frequencies, y=shares.loc[row], name=name, mode="lines", line_color=colour(i))
+        for i, (row, name) in enumerate(zip(best.index, result.names(best), strict=True))
+    ]
+    average = {"color": GREY, "dash": "dash"}
+    lines.append(
+        go.Scatter(x=frequencies, y=shares.mean(), name="all genes", mode="lines", line=average)
+    )
+    axis = f"Frequency (cycles per {result.data.time_unit or 'unit of time'})"
+    caption = "The best genes' spectra. The g test asks whether one peak holds too large a share."
+    return Plot("Spectra", new_figure(*lines, x=axis, y="Share of the spectrum"), caption)
+
+
+def _noise(noise: pd.DataFrame) -> Plot:
+    bars = go.Bar(x=noise["variability group"], y=noise["autocorrelation"], marker_color=GREY)
+    figure = new_figure(bars, x="Genes, from least to most variable", y="Mean autocorrelation")
+    figure.update_layout(xaxis_dtick=1, yaxis_range=[0, 1])
+    caption = (
+        "How much the noise at one time resembles that at the next. Slow drift can pass for a "
+        "rhythm, so the higher the bar, the more evidence the test asks for."
+    )
+    return Plot("Correlated noise", figure, caption)
+
+
+def _gene_table(result: Rhythms) -> Table:
+    table, times = result.table, times_of(result.data)
+    hidden = ["period"] if table["period"].nunique() <= 1 else []
+    shown = table[[name for name in _SHOWN_COLUMNS if name in table and name not in hidden]]
+    for name in ("amplitude", "peak_time"):
+        limits = zip(table[f"{name}_lower"], table[f"{name}_upper"], strict=True)
+        texts = ["" if np.isnan(low) else f"{low:.3g} to {high:.3g}" for low, high in limits]
+        shown.insert(shown.columns.get_loc(name) + 1, f"{name} 95%", texts)
+    annotation = result.data.genes.iloc[table.index].set_axis(table.index)
+    parts = [table["gene"], annotation.iloc[:, :1], shown, table["status"], annotation.iloc[:, 1:]]
+
+    cycles = np.ptp(times) / table["period"].min()
+    dense = np.linspace(times.min(), times.max(), int(np.clip(12 * np.nan_to_num(cycles), 25, 240)))
+    figure = new_figure(
+        go.Scatter(x=dense, mode="lines", name="fit", line={"color": RED, "shape": "spline"}),
+        go.Scatter(x=times, mode="markers", name="measured", marker={"color": BLUE, "size": 7}),
+        x=_timed(result, "Time"),
+        y="log2 expression",
+        height=300,
+    )
+    values = [
+        RowValues(0, "y", result.fitted(dense)),
+        RowValues(1, "y", result.data.matrix[table.index]),
+    ]
+    caption = (
+        "Best first. Amplitude is half the height of the wave in log2 units, so 0.5 is a twofold "
+        "swing; pve is the share of variance that the wave explains."
+    )
+    frame = pd.concat(parts, axis=1)
+    return Table("Rhythm of each gene", frame, caption, RowPlot(figure, values))

@@ -1,0 +1,82 @@
+"""What every rhythm test takes, and what it gives back."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.arrays import Floats
+from exprlab._core.parallel import blocks
+from exprlab._stats.harmonic import trend_column
+from exprlab._stats.period import Period
+
+_BLOCK_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Course:
+    """The testable genes of one time course, on the log2 scale and in order of time.
+
+    ``period`` is None when a spectral test searches all its frequencies.
+    """
+
+    values: Floats
+    times: Floats
+    period: Period | None
+    covariates: Floats
+    trend: bool
+
+    @property
+    def periods(self) -> Floats:
+        """The periods to fit."""
+        assert self.period is not None
+        return self.period.grid(self.times)
+
+    @property
+    def nuisance(self) -> Floats:
+        """The design without waves: samples × terms."""
+        trend = [trend_column(self.times)] if self.trend else []
+        return np.column_stack([np.ones(len(self.times)), *trend, self.covariates])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A test's verdict on each gene of a `Course`.
+
+    Attributes
+    ----------
+    p_value, period
+        NaN where the test could not be made.
+    score
+        What the table is sorted by. None asks for the amplitude score.
+    columns
+        The test's own further columns.
+    weights
+        Prior weights for the false discovery rate.
+    variance_inflation
+        How much correlated noise widens the intervals, as a factor on the variance.
+    coefficients
+        Genes × (sine, cosine), if the test has estimates of its own.
+    """
+
+    p_value: Floats
+    period: Floats
+    score: Floats | None
+    columns: dict[str, Floats] = field(default_factory=dict)
+    weights: Floats | None = None
+    variance_inflation: Floats | None = None
+    coefficients: Floats | None = None
+    spectrum: pd.DataFrame | None = None
+    noise: pd.DataFrame | None = None
+    steps: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def gene_blocks(values: Floats, *, width: int = 0) -> list[Floats]:
+    """Cut genes into tasks, allowing for ``width`` more numbers per gene."""
+    return [values[b] for b in blocks(len(values), _BLOCK_CELLS // (values.shape[1] + width))]
+
+
+def log_score(p_values: Floats) -> Floats:
+    """Return -log10 p, finite."""
+    return 0.0 - np.log10(np.maximum(p_values, 1e-300))

@@ -1,0 +1,116 @@
+"""Simulated nulls of tests that fit waves."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._core.parallel import blocks
+from exprlab._stats.harmonic import fit_waves
+from exprlab._stats.projection import project_out
+from exprlab._stats.ranks import mid_ranks
+
+DRAWS = 200_000
+_MAX_CELLS = 5_000_000
+_MIN_DRAWS = 20_000
+_GAP_PATTERNS = 10
+_TAIL_DRAWS = 300
+
+
+@dataclass(frozen=True)
+class WaveTest:
+    """The F test of two waves, at the best of some periods, for noise of a given covariance."""
+
+    times: Floats
+    periods: Floats
+    nuisance: Floats
+    covariance: Floats | None = None
+
+    def evidence(self, values: Floats) -> Floats:
+        """Return genes × periods of -ln p by the F distribution; NaN where there is no test."""
+        fits = fit_waves(
+            values, self.times, self.periods, project_out(self.nuisance, self.covariance)
+        )
+        return np.where(fits.df > 0, fits.evidence, np.nan)
+
+    def on_samples(self, keep: Bools) -> Self:
+        covariance = None if self.covariance is None else self.covariance[np.ix_(keep, keep)]
+        return replace(
+            self, times=self.times[keep], nuisance=self.nuisance[keep], covariance=covariance
+        )
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """The true -ln p against the nominal one: simulated quantiles, then a straight line."""
+
+    knots: Floats
+    surprise: Floats
+    slope: float
+
+    @classmethod
+    def fit(cls, draws: Floats) -> Self:
+        draws = np.sort(np.round(draws[~np.isnan(draws)], 9))
+        beyond = np.geomspace(len(draws), _TAIL_DRAWS / 3, 60).astype(int)
+        knots = np.unique(draws[len(draws) - beyond])
+        surprise = -np.log(1 - np.searchsorted(draws, knots) / len(draws))
+        mean_excess = float(np.mean(draws[-_TAIL_DRAWS:] - draws[-_TAIL_DRAWS]))
+        # The F distribution has slope 1; no tail is taken to be thinner than that.
+        return cls(knots, surprise, 1 / max(mean_excess, 1))
+
+    def __call__(self, evidence: Floats) -> Floats:
+        tail = self.slope * np.maximum(evidence - self.knots[-1], 0)
+        surprise: Floats = np.interp(evidence, self.knots, self.surprise) + tail
+        return surprise
+
+
+@dataclass(frozen=True)
+class Null:
+    """The null for complete genes, and for those with the most gaps."""
+
+    complete: _Curve
+    gapped: _Curve
+    max_gaps: int
+
+    def p_values(self, evidence: Floats, n_gaps: Ints) -> Floats:
+        """Return p-values. Between the two simulated cases, -ln p is interpolated."""
+        share = n_gaps / max(self.max_gaps, 1)
+        surprise = (1 - share) * self.complete(evidence) + share * self.gapped(evidence)
+        p_values: Floats = np.exp(-np.minimum(surprise, 690))
+        return p_values
+
+
+def simulate_null(
+    max_gaps: int, ranked: bool, draws: int, test: WaveTest, rng: np.random.Generator
+) -> Null:
+    """Put Gaussian noise of the test's covariance, or its ranks, through the test.
+
+    Long series need fewer draws, since their null is close to the F distribution.
+    """
+    n = len(test.times)
+    draws = max(min(draws, _MAX_CELLS // (n + len(test.periods))), _MIN_DRAWS)
+    gap_draws = max(draws // 4, _MIN_DRAWS) if max_gaps else 0
+    complete = _Curve.fit(_draw(test, max(draws - gap_draws, _MIN_DRAWS), ranked, rng))
+    if not max_gaps:
+        return Null(complete, complete, 0)
+    patterns = (rng.permutation(n) >= max_gaps for _ in range(_GAP_PATTERNS))
+    count = gap_draws // _GAP_PATTERNS
+    gapped = np.concatenate([_draw(test.on_samples(keep), count, ranked, rng) for keep in patterns])
+    return Null(complete, complete if np.isnan(gapped).all() else _Curve.fit(gapped), max_gaps)
+
+
+def _draw(test: WaveTest, count: int, ranked: bool, rng: np.random.Generator) -> Floats:
+    n = len(test.times)
+    colour = None if test.covariance is None else np.linalg.cholesky(test.covariance).T
+    draws = np.empty(count)
+    for block in blocks(count, max(100_000 // (n + len(test.periods)), 4 * n)):
+        shape = (block.stop - block.start, n)
+        if ranked and colour is None:  # The order of white noise is distributed as its ranks are.
+            noise = np.argsort(rng.random(shape), axis=1).astype(float)
+        else:
+            noise = rng.standard_normal(shape)
+            noise = noise if colour is None else noise @ colour
+            noise = mid_ranks(noise) if ranked else noise
+        draws[block] = np.fmax.reduce(test.evidence(noise), axis=1)
+    return draws

@@ -1,0 +1,136 @@
+"""The classical tests against plain twins, brute force and SciPy."""
+
+import itertools
+from fractions import Fraction
+from math import comb
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal, stats
+
+from exprlab._stats.harmonic import waves
+from exprlab.rhythm import detect
+from exprlab.rhythm.fisher import fisher_p_value
+from exprlab.rhythm.jtk import _upper_tail
+from exprlab.rhythm.regression import robust_waves
+from exprlab.rhythm.spectrum import rank_spectra
+from validation import rhythm_agreement
+from validation.rhythm_calibration import as_table, wave
+
+TIMES = np.arange(18) * 7.0
+
+
+def plain_rank_spectrum(row):
+    n, rho = len(row), np.zeros(len(row))
+    for lag in range(n - 1):
+        pairs = np.array([row[: n - lag], row[lag:]])
+        pairs = pairs[:, ~np.isnan(pairs).any(axis=0)]
+        if min(len(set(side)) for side in pairs) > 1:
+            rho[lag] = pairs.shape[1] / n * stats.spearmanr(*pairs).statistic
+    lags = np.arange(1, n)
+    return [abs(rho[0] + 2 * rho[1:] @ np.cos(np.pi * k * lags / n)) for k in range(n)]
+
+
+@given(st.lists(st.sampled_from([np.nan, *range(6)]), min_size=4, max_size=12))
+def test_rank_spectrum_equals_its_plain_twin(cells):
+    row = np.array(cells, dtype=float)
+    np.testing.assert_allclose(rank_spectra(row[None])[0], plain_rank_spectrum(row), atol=1e-12)
+
+
+@pytest.mark.parametrize("q", [3, 8, 119, 700])
+def test_fisher_series_equals_exact_arithmetic(q):
+    shares = [Fraction(k, 2 * q) for k in (3, 5, 7, 9, 12, 20) if k < 2 * q]
+    exact = [
+        sum((-1) ** (j - 1) * comb(q, j) * (1 - j * g) ** (q - 1) for j in range(1, int(1 / g) + 1))
+        for g in shares
+    ]
+    ours = fisher_p_value(np.array(shares, dtype=float), q, q)
+    np.testing.assert_allclose(ours, np.array(exact, dtype=float), rtol=1e-6)
+
+
+@pytest.mark.parametrize("sizes", [(1, 1, 1, 1, 1), (2, 2, 3), (1, 2, 4)])
+def test_jonckheere_null_equals_enumeration(sizes):
+    group = np.repeat(range(len(sizes)), sizes)
+    orders = np.array(list(itertools.permutations(range(len(group)))))
+    counts = ((orders[:, :, None] < orders[:, None]) & (group[:, None] < group)).sum(axis=(1, 2))
+    np.testing.assert_allclose(
+        _upper_tail(sizes), [(counts >= j).mean() for j in range(counts.max() + 1)]
+    )
+
+
+def test_lomb_scargle_power_equals_scipy():
+    rng = np.random.default_rng(0)
+    times, values = np.sort(rng.uniform(0, 120, 20)), rng.normal(size=(5, 20))
+    table = detect(as_table(values, times), method="lomb-scargle", period=(30, 70)).table
+    angular = 2 * np.pi * np.linspace(1 / 70, 1 / 30, 80)
+    theirs = [
+        signal.lombscargle(times, y - y.mean(), angular).max() / y.var(ddof=1) for y in values
+    ]
+    np.testing.assert_allclose(table.sort_index().power, theirs)
+
+
+def plain_biweight(y, wave):
+    design = np.column_stack([wave, np.ones(len(y))])
+
+    def fit(weights):
+        root = np.sqrt(weights)
+        coefficients = np.linalg.lstsq(design * root[:, None], y * root)[0]
+        return coefficients, np.abs(y - design @ coefficients)
+
+    coefficients, sizes = fit(np.ones(len(y)))
+    floor = 1e-4 * sizes.mean()
+    for _ in range(10):
+        coefficients, sizes = fit(1 / np.maximum(sizes, floor))
+    limit = 4.685 * np.median(np.sort(sizes)[2:]) / 0.6745
+    for _ in range(30):
+        coefficients, sizes = fit(np.maximum(0, 1 - (sizes / limit) ** 2) ** 2)
+    return coefficients[:2]
+
+
+def test_robust_regression_equals_its_twin_and_ignores_an_outlier():
+    design = waves(TIMES, 63)
+    values = design @ [1.0, -2.0] + np.random.default_rng(0).normal(0, 0.1, (20, 18))
+    values[:, 4] += 30
+    ours = robust_waves(values, design)
+    np.testing.assert_allclose(ours, [plain_biweight(y, design) for y in values], atol=1e-3)
+    np.testing.assert_allclose(ours.mean(axis=0), [1, -2], atol=0.03)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "spectrum", "permutations": 2000},
+        {"method": "spectrum", "period": 63, "null": "permutation", "permutations": 500},
+        {"method": "fisher"},
+        {"method": "fisher", "period": 63},
+        {"method": "fourier", "period": 63},
+        {"method": "fourier", "period": 63, "moderated": True},
+        {"method": "fourier", "period": (40, 80)},
+        {"method": "regression", "period": 63, "permutations": 200},
+        {"method": "regression", "period": (30, 70), "permutations": 100},
+        {"method": "lomb-scargle"},
+        {"method": "jtk", "period": (56, 70)},
+    ],
+    ids=str,
+)
+def test_every_method_finds_rhythms_and_keeps_its_level(options):
+    rng = np.random.default_rng(1)
+    n_null = 150 if options["method"] == "regression" else 1000
+    values = rng.normal(size=(20 + n_null, 18))
+    values[:20] += 4 * wave(20, TIMES, 63, rng)
+    values[::7, 3] = np.nan
+    table = detect(as_table(values, TIMES), **options).table.sort_index().query("status == 'ok'")
+    assert (table.loc[:19].p_value < 0.05).mean() > 0.85
+    assert table.loc[:19].period.median() == pytest.approx(63, abs=3)
+    assert table.loc[:19].amplitude.median() == pytest.approx(4, abs=0.4)
+    margin = 3 * np.sqrt(0.05 / n_null)
+    lowest = 0 if options["method"] == "jtk" else 0.05 - margin
+    assert lowest <= (table.loc[20:].p_value < 0.05).mean() < 0.05 + margin
+
+
+@pytest.mark.parametrize("study", ["spectral_gaps", "regression_gaps", "jtk_gaps", "fdr_gaps"])
+def test_agreement_with_r(shared_data, study):
+    gaps = getattr(rhythm_agreement, study)()
+    assert all(gap <= 1e-6 for gap in gaps.values()), gaps
