@@ -21,8 +21,8 @@ Where: TypeAlias = Mapping[str, object]
 SAMPLE_HEADERS = ("sample", "samples", "sampleid", "samplename", "name", "id", "array", "run")
 _ABSENT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>"})
 _FILE_ENDING = re.compile(
-    r"([._](aligned|sortedbycoord|sorted|out|markdup|counts?|htseq))*"
-    r"(\.(bam|sam|cram|cel|txt|tsv|csv|tab|gpr|spot|fastq|fq|counts?|gz))+$",
+    r"([._](aligned|sortedbycoord|sorted|out|markdup|counts?|htseq|agilent|genes))*"
+    r"(\.(bam|sam|cram|cel|txt|tsv|csv|tab|gpr|spot|fastq|fq|counts?|results|sf|gz))+$",
     re.IGNORECASE,
 )
 

@@ -152,7 +152,8 @@ class _Reader:
         if frame.shape != (len(batch), width):
             return None
         values = frame.iloc[:, self.shape.values]
-        spare = frame.drop(columns=[*self.texts, *self.shape.values])
+        named = [place for place, name in enumerate(self.shape.header[:width]) if name]
+        spare = frame.drop(columns=[*self.texts, *named])
         if any(dtype.kind not in "fi" for dtype in set(values.dtypes)) or spare.notna().any(
             axis=None
         ):

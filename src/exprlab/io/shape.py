@@ -35,7 +35,7 @@ class Shape:
     identifier
         The column that names the rows, if there is one.
     annotation, values
-        The columns of facts about the rows, and of measurements. Any others must be empty.
+        The columns of facts about the rows, and of measurements. Nameless ones must be empty.
     facts
         Further header rows, by name, with a cell for each column.
     in_rows

@@ -40,6 +40,11 @@ def first_bytes(path: PathName) -> bytes:
     return next(_blocks(path, MAX_TABLE_BYTES), b"")
 
 
+def first_text(path: PathName) -> str:
+    """Return the ASCII characters at the start of a file, which are enough to tell its format."""
+    return first_bytes(path)[: 2**17].replace(b"\0", b"").decode("ascii", "ignore")
+
+
 @dataclass(frozen=True)
 class TextFile:
     """A text file that is within the limits, and can be read in pieces.

@@ -1,0 +1,155 @@
+"""The section on sample quality, which every analysis of an expression table can show."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from exprlab._core.errors import preview
+from exprlab._core.expression import Expression
+from exprlab._stats.quality import Quality, assess, spread
+from exprlab.report.blocks import Block, Plot, Section, Text
+from exprlab.report.style import BLUE, COLOURS, DIVERGING, RED, SEQUENTIAL, colour, new_figure
+
+_BOXES, _POINTS, _LABELS = 300, 3000, 40
+
+
+def quality_section(
+    data: Expression, *, group: str | None = None, quality: Quality | None = None
+) -> Section:
+    """Show distributions, missing values, correlation, principal components and outliers.
+
+    ``group`` names the sample fact that colours the components; by default a likely one is
+    chosen. ``quality`` saves assessing the data again.
+    """
+    quality = quality or assess(data)
+    table = quality.samples
+    blocks: list[Block] = []
+    if table["outlier"].any():
+        text = (
+            f"Far from every other sample: {preview(table.index[table['outlier']], 12)}. Check "
+            "for a failed or mislabelled sample. None was left out for this reason."
+        )
+        blocks.append(Text(text, caution=True))
+    blocks.append(_distributions(quality))
+    if "total" in table:
+        caption = "Samples with far fewer reads than the rest are noisier."
+        blocks.append(_bars("Library sizes", table["total"], "counts", caption))
+    if table["missing"].any():
+        caption = "A sample with many more gaps than the rest may have failed."
+        blocks.append(_bars("Missing values", 100 * table["missing"], "% of genes", caption))
+    if len(table) > 2 and quality.n_genes > 1:
+        blocks += [_components(data, quality, group), _correlation(quality)]
+    methods = (
+        f"Sample quality was assessed on {quality.n_genes:,} genes, by the distribution of "
+        "values, Pearson correlation between samples, and principal components of the (at most "
+        "1,000) most variable genes."
+    )
+    return Section("Sample quality", blocks, methods)
+
+
+def _sample_axis(n: int) -> dict[str, object]:
+    return {"type": "category", "showticklabels": n <= _LABELS, "tickfont": {"size": 10}}
+
+
+def _distributions(quality: Quality) -> Plot:
+    shown = quality.samples.iloc[spread(len(quality.samples), _BOXES)]
+    boxes = go.Box(
+        x=shown.index.tolist(),
+        lowerfence=shown["p05"].to_numpy(),
+        q1=shown["p25"].to_numpy(),
+        median=shown["median"].to_numpy(),
+        q3=shown["p75"].to_numpy(),
+        upperfence=shown["p95"].to_numpy(),
+        line={"color": BLUE, "width": 1},
+        name="",
+    )
+    figure = new_figure(boxes, x="sample", y=quality.unit, xaxis=_sample_axis(len(shown)))
+    caption = (
+        "Each box spans the middle half of a sample's values, and its whiskers 5% to 95%. "
+        "Comparable samples have boxes of about the same height and level."
+    )
+    return Plot("Distribution of values", figure, caption + _part(len(shown), quality))
+
+
+def _part(n_shown: int, quality: Quality) -> str:
+    n = len(quality.samples)
+    return f" {n_shown} of the {n:,} samples are shown." if n_shown < n else ""
+
+
+def _bars(title: str, heights: pd.Series, unit: str, caption: str) -> Plot:
+    shown = heights.iloc[spread(len(heights), _POINTS)]
+    bars = go.Bar(x=shown.index.tolist(), y=shown.to_numpy(), marker_color=BLUE, name="")
+    return Plot(
+        title, new_figure(bars, x="sample", y=unit, xaxis=_sample_axis(len(shown))), caption
+    )
+
+
+def _colouring(data: Expression, group: str | None) -> pd.Series | None:
+    """Choose the fact to colour by: a few groups if there are any, or else time."""
+    if group is not None:
+        return data.fact(group)
+    facts = data.samples
+    most = min(len(COLOURS), len(facts) // 2)
+    groups = [
+        n for n in facts if facts[n].dtype.kind not in "fi" and 1 < facts[n].nunique() <= most
+    ]
+    groups.sort(key=lambda name: str(name).lower() not in ("series", "group", "class", "condition"))
+    return facts[groups[0]] if groups else facts.get("time")
+
+
+def _components(data: Expression, quality: Quality, group: str | None) -> Plot:
+    shown = spread(len(quality.samples), _POINTS)
+    table, fact = quality.samples.iloc[shown], _colouring(data, group)
+
+    def points(rows: pd.DataFrame, name: str, **marker: object) -> go.Scatter:
+        return go.Scatter(
+            x=rows["pc1"].to_numpy(),
+            y=rows["pc2"].to_numpy(),
+            text=rows.index.tolist(),
+            mode="markers",
+            marker={"size": 9 if len(table) < 200 else 5, **marker},
+            name=name,
+            showlegend=bool(name),
+            hovertemplate="%{text}<extra></extra>",
+        )
+
+    if fact is None:
+        traces = [points(table, "", color=BLUE)]
+    elif fact.dtype.kind == "f" or (fact.dtype.kind == "i" and fact.nunique() > len(COLOURS)):
+        bar = {"title": {"text": str(fact.name)}, "thickness": 12}
+        shades = fact.iloc[shown].to_numpy(dtype=float)
+        traces = [points(table, "", color=shades, colorscale="Viridis", colorbar=bar)]
+    else:
+        levels = table.groupby(fact.iloc[shown].astype(str).fillna("NA"))
+        traces = [points(rows, name, color=colour(i)) for i, (name, rows) in enumerate(levels)]
+    if table["outlier"].any():
+        ring = {"symbol": "circle-open", "size": 17, "color": RED}
+        traces.append(points(table[table["outlier"]], "outlying", **ring))
+    x, y = (f"PC{i + 1} ({share:.0%} of variance)" for i, share in enumerate(quality.explained))
+    caption = (
+        "Samples that lie close together are alike. Replicates should cluster, and a time course "
+        "should trace a path." + ("" if fact is None else f" Colour shows {fact.name}.")
+    )
+    figure = new_figure(*traces, x=x, y=y)
+    return Plot("Principal components", figure, caption + _part(len(table), quality))
+
+
+def _correlation(quality: Quality) -> Plot:
+    names, values = quality.correlation.index.tolist(), quality.correlation.to_numpy()
+    signed = bool((values < 0).any())
+    heat = go.Heatmap(
+        x=names,
+        y=names,
+        z=np.round(values, 4),
+        colorscale=DIVERGING if signed else SEQUENTIAL,
+        zmid=0 if signed else None,
+        colorbar={"thickness": 12},
+        hovertemplate="%{x}<br>%{y}<br>r = %{z}<extra></extra>",
+    )
+    axis = _sample_axis(2 * len(names)) | {"ticks": "", "showgrid": False}
+    figure = new_figure(heat, xaxis=axis, yaxis=axis | {"autorange": "reversed"})
+    caption = (
+        "Pearson correlation between samples. A stripe marks a sample that is unlike the rest; "
+        "blocks mark groups or batches."
+    )
+    return Plot("Correlation between samples", figure, caption + _part(len(names), quality))
