@@ -3,9 +3,11 @@
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
+from inspect import BoundArguments
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -25,8 +27,6 @@ def build_app() -> App:
         version=__version__,
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
-        result_action="return_value",
-        suppress_keyboard_interrupt=False,
     )
     _register(app, "exprlab.cli.commands")
     return app
@@ -43,11 +43,18 @@ def _register(app: App, package: str) -> None:
             app.command(module.command, name=found.name)
 
 
-def dispatch(arguments: Sequence[str]) -> None:
-    """Run one command."""
+def parse(arguments: Sequence[str]) -> tuple[Callable[..., object], BoundArguments]:
+    """Return the command that the arguments name, and its options."""
+    command, given, _ = build_app().parse_args(arguments, print_error=False, exit_on_error=False)
+    return command, given
+
+
+@contextmanager
+def recording(arguments: Sequence[str]) -> Iterator[None]:
+    """Put these arguments on the record of any result that the block writes."""
     token = command_line.set(list(arguments))
     try:
-        build_app()(arguments, print_error=False, exit_on_error=False)
+        yield
     finally:
         command_line.reset(token)
 
@@ -55,7 +62,9 @@ def dispatch(arguments: Sequence[str]) -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status: 0, or 2 after one message about bad input."""
     try:
-        dispatch(arguments)
+        command, given = parse(arguments)
+        with recording(arguments):
+            command(*given.args, **given.kwargs)
     except (InputError, CycloptsError) as error:
         sys.stderr.write(f"exprlab: error: {error}\n")
         return 2

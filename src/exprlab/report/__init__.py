@@ -1,6 +1,7 @@
 """Result folders, HTML reports and figures."""
 
 from exprlab.report.display import figures, notebook_html
+from exprlab.report.rerun import verify
 from exprlab.report.writer import write
 
-__all__ = ["figures", "notebook_html", "write"]
+__all__ = ["figures", "notebook_html", "verify", "write"]

@@ -1,0 +1,69 @@
+"""``exprlab rerun``."""
+
+import contextlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import exprlab
+from exprlab._core.errors import InputError
+from exprlab.cli.app import parse, recording
+
+
+def command(
+    record: Path,
+    /,
+    *,
+    out: Path,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None,
+    no_report: bool = False,
+    xlsx: bool = False,
+    quiet: bool = False,
+) -> None:
+    """Check that a result's inputs are unchanged, and make the same result again.
+
+    Parameters
+    ----------
+    record
+        The run.json of the result.
+    out
+        A new or empty folder for the results.
+    force
+        Replace an earlier exprlab result in that folder.
+    jobs
+        The number of threads. By default, one per core.
+    scheduler
+        The address of a Dask scheduler. One that the first run used is never contacted.
+    no_report
+        Skip report.html.
+    xlsx
+        Also write the tables as one workbook.
+    quiet
+        Print nothing but warnings and errors.
+    """
+    from exprlab._core.provenance import Provenance
+    from exprlab.cli.terminal import Terminal
+
+    recipe = exprlab.report.verify(record)
+    Terminal(quiet=quiet).record(Provenance(warnings=recipe.warnings))
+    analysis, given = parse(recipe.arguments)
+    if "running" not in given.arguments:
+        raise InputError(f"{record} records no analysis that can be repeated.")
+    # The record decides what is computed, but never where it runs or what it overwrites.
+    first = given.arguments["running"]
+    given.arguments["running"] = replace(
+        first,
+        out=out.absolute(),
+        force=force,
+        jobs=jobs,
+        scheduler=scheduler,
+        no_report=no_report or first.no_report,
+        xlsx=xlsx or first.xlsx,
+        quiet=quiet,
+    )
+    with contextlib.chdir(recipe.directory), recording(recipe.arguments):
+        analysis(*given.args, **given.kwargs)

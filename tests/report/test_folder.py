@@ -1,0 +1,99 @@
+import errno
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from exprlab import InputError
+from exprlab._core.provenance import InputFile
+from exprlab.report import write, writer
+from exprlab.simulate import rhythm_data
+
+OLD, NEW = rhythm_data(n_genes=5), rhythm_data(n_genes=9)
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.fixture
+def out(tmp_path):
+    return write(OLD, tmp_path / "out", report=False)
+
+
+def test_the_record_lists_what_was_written(out):
+    record = json.loads((out / "run.json").read_text())
+    required = {
+        "format_version",
+        "version",
+        "command",
+        "parameters",
+        "seed",
+        "inputs",
+        "warnings",
+        "summary",
+    }
+    assert required <= set(record)
+    assert {*record["files"], "run.json"} == {path.name for path in out.iterdir()}
+
+
+def test_force_replaces_a_result(out):
+    with pytest.raises(InputError, match="--force"):
+        write(NEW, out, report=False)
+    write(NEW, out, force=True, report=False)
+    assert len(pd.read_csv(out / "truth.tsv", sep="\t")) == 9
+    assert list(out.parent.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "run.json", "figures/final.svg"])
+def test_force_replaces_nothing_else(out, name):
+    (out / name).parent.mkdir(exist_ok=True)
+    (out / name).write_text('{"mine": true}')
+    before = contents(out)
+    with pytest.raises(InputError):
+        write(NEW, out, force=True, report=False)
+    assert contents(out) == before
+
+
+def test_force_keeps_the_input(out):
+    result = replace(
+        NEW, provenance=NEW.provenance.add(inputs=[InputFile.of(out / "expression.tsv")])
+    )
+    with pytest.raises(InputError, match="would delete the input"):
+        write(result, out, force=True, report=False)
+
+
+def test_the_working_directory_can_be_the_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(NEW, ".", report=False)
+    assert Path("run.json").exists()
+
+
+def test_a_full_disk_leaves_the_old_result(out, monkeypatch):
+    def full(table, path):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = contents(out.parent)
+    monkeypatch.setattr(writer, "write_tsv", full)
+    for folder in (out, out.with_name("new")):
+        with pytest.raises(InputError, match="No space left"):
+            write(NEW, folder, force=True, report=False)
+    assert contents(out.parent) == before
+
+
+@pytest.mark.parametrize("moves", range(8))
+def test_an_interrupt_while_moving_leaves_the_old_result(out, monkeypatch, moves):
+    before, rename, count = contents(out.parent), Path.rename, iter(range(99))
+
+    def interrupted(self, target):
+        if next(count) == moves:
+            raise KeyboardInterrupt
+        return rename(self, target)
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write(NEW, out, force=True, report=False)
+    assert contents(out.parent) == before
