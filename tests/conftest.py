@@ -47,8 +47,10 @@ class Outcome:
 
     def table(self, name):
         """Read a table of the result, such as ``rhythm`` or ``network/edges``."""
-        options = {"sep": "\t", "keep_default_na": False, "na_values": ["NA"]}
-        return pd.read_csv(self.folder / f"{name}.tsv", converters={"gene": str}, **options)
+        path = self.folder / f"{name}.tsv"
+        missing = {name: ["NA"] for name in pd.read_csv(path, sep="\t", nrows=0) if name != "gene"}
+        options = {"keep_default_na": False, "na_values": missing, "dtype": {"gene": str}}
+        return pd.read_csv(path, sep="\t", **options)
 
     @property
     def record(self):

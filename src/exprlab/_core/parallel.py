@@ -5,13 +5,14 @@ alone, and each task has its own random stream, so one seed gives one result on 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import Context, ContextVar
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from exprlab._core.cluster import Cluster, connect
 from exprlab._core.errors import InputError
 from exprlab._core.progress import track
 
@@ -20,25 +21,30 @@ Seed: TypeAlias = int | Sequence[int]
 """A seed, or a seed followed by numbers that name an independent stream of it."""
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
 @contextmanager
-def workers(*, jobs: int | None = None) -> Iterator[None]:
+def workers(*, jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Choose where the analyses in the block run. Their results do not depend on it.
 
     Parameters
     ----------
     jobs
         The number of threads. By default, one per core.
+    scheduler
+        The address of a Dask scheduler, such as ``tcp://node1:8786``, to run on in their place.
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {jobs}.")
-    token = _jobs.set(jobs)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        _jobs.reset(token)
+    with nullcontext() if scheduler is None else connect(scheduler) as cluster:
+        jobs_token, cluster_token = _jobs.set(jobs), _cluster.set(cluster)
+        try:
+            with threadpool_limits(1):
+                yield
+        finally:
+            _jobs.reset(jobs_token)
+            _cluster.reset(cluster_token)
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -81,7 +87,9 @@ def run_tasks(
 def _results(
     task: Callable[..., R], shared: tuple[Any, ...], calls: list[tuple[Any, ...]]
 ) -> Iterator[R]:
-    jobs = _jobs.get()
+    jobs, cluster = _jobs.get(), _cluster.get()
+    if cluster is not None and len(calls) > 1:
+        return cluster.map(_run_alone, (task, *shared), calls)
     if jobs == 1 or len(calls) < 2:
         return (_run_alone(task, *shared, *call) for call in calls)
     import joblib

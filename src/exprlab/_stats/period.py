@@ -22,13 +22,15 @@ _SCAN_MIN_STEPS = 4
 _SCAN_MIN_CYCLES = 1.5
 _SCAN_MAX_GENES = 5000
 _LEADING_SHARE = 0.03
+_FEW_GENES = 50
 
 
 @dataclass(frozen=True)
 class PeriodScan:
     """How well the most rhythmic genes fit each period.
 
-    ``decisive`` marks the genes without which the scan would prefer another period.
+    ``decisive`` marks the genes without which the scan would prefer another period. In a small
+    table every gene has a say, so all are marked.
     """
 
     periods: Floats
@@ -137,8 +139,8 @@ def scan_periods(
     without = explained - np.maximum(pve - ordered[-leading - 1], 0) / leading
     best = int(explained.argmax())
     drift = np.abs(1 / periods[without.argmax(axis=1)] - 1 / periods[best]) * np.ptp(times)
-    decisive = np.zeros(len(values), dtype=bool)
-    decisive[genes] = (drift > 0.1) | (len(genes) == 1)
+    decisive = np.full(len(values), len(values) < _FEW_GENES)
+    decisive[genes] |= drift > 0.1
     return PeriodScan(periods, explained, _refined(periods, explained, times), decisive)
 
 

@@ -33,6 +33,8 @@ class Running:
         One seed gives one result, on any number of threads or workers.
     jobs
         The number of threads. By default, one per core.
+    scheduler
+        The address of a Dask scheduler, to run on a cluster.
     no_report
         Skip report.html.
     xlsx
@@ -45,6 +47,7 @@ class Running:
     force: bool = False
     seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0
     jobs: int | None = None
+    scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None
     no_report: bool = False
     xlsx: bool = False
     quiet: bool = False
@@ -88,5 +91,5 @@ def session(running: Running) -> Iterator[Session]:
 
     check_folder(running.out, force=running.force)
     terminal = Terminal(quiet=running.quiet)
-    with exprlab.workers(jobs=running.jobs), terminal.progress_bars():
+    with exprlab.workers(jobs=running.jobs, scheduler=running.scheduler), terminal.progress_bars():
         yield Session(running, terminal)
