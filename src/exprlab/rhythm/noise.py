@@ -55,8 +55,10 @@ def learn_noise(
     n_strata = int(np.clip(len(ranks) // _MIN_STRATUM, 1, _STRATA))
     strata = np.minimum((spread * n_strata).astype(np.int64), n_strata - 1)
     # Signal that a design misses only adds autocorrelation, so the smaller estimate is kept.
-    posteriors = (_posterior(ranks, strata, design, covariances) for design in designs)
-    posterior = min(posteriors, key=lambda weights: weights.mean(axis=0) @ candidates[:, 0])
+    posterior = _posterior(ranks, strata, designs[-1], covariances)
+    if len(designs) > 1 and (posterior @ candidates[:, 0]).any():
+        plain = _posterior(ranks, strata, designs[0], covariances)
+        posterior = min(plain, posterior, key=lambda shares: shares.mean(axis=0) @ candidates[:, 0])
 
     mean_rho = pd.Series(posterior @ candidates[:, 0]).groupby(strata + 1)
     table = mean_rho.agg(genes="size", autocorrelation="mean").rename_axis("variability group")
@@ -151,11 +153,15 @@ def _likelihoods(projections: list[Projection], ranks: Floats) -> Floats:
 
 def _mixture_weights(likelihoods: Floats) -> Floats:
     """Maximize the likelihood of a mixture of the candidates, the first being white noise."""
-    weights = np.full(likelihoods.shape[1], 1 / likelihoods.shape[1])
+    white: Floats = (np.arange(likelihoods.shape[1]) == 0).astype(float)
+    ratios = np.asfortranarray(likelihoods / likelihoods[:, :1])
+    if ratios.mean(axis=0).max() <= 1:  # No step away from white noise raises the likelihood.
+        return white
+    weights = np.full(len(white), 1 / len(white))
     for _ in range(_EM_STEPS):
-        weights *= (1 / (likelihoods @ weights)) @ likelihoods / len(likelihoods)
-    if np.log(likelihoods @ weights / likelihoods[:, 0]).sum() < _MIN_GAIN:
-        weights = (np.arange(len(weights)) == 0).astype(float)
+        weights *= (1 / (ratios @ weights)) @ ratios / len(ratios)
+    if np.log(ratios @ weights).sum() < _MIN_GAIN:
+        return white
     return np.where(weights < _MIN_WEIGHT, 0, weights)
 
 
