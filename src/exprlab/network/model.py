@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from exprlab._core.errors import InputError, preview
 from exprlab._core.provenance import Provenance
-from exprlab.network.rule import Rule
+from exprlab.network.rule import SIGNS, Rule
 from exprlab.network.syntax import format_rule, parse_rule
 
 
@@ -113,9 +113,9 @@ class BooleanNetwork:
         return replace(self, rules=tuple(rules), provenance=self.provenance.add(steps=steps))
 
     def edges(self) -> pd.DataFrame:
-        """Return ``regulator``, ``target`` and ``sign`` for each input that has an effect."""
+        """Return ``regulator``, ``target`` and ``sign`` (1, -1, or 0 for both) of each effect."""
         rows = [
-            (regulator, gene, sign)
+            (regulator, gene, SIGNS[sign])
             for gene, rule in zip(self.genes, self.rules, strict=True)
             for regulator, sign in zip(rule.inputs, rule.signs(), strict=True)
             if sign != "0"
@@ -126,6 +126,15 @@ class BooleanNetwork:
         """Return each ``gene`` with its ``rule`` in words."""
         texts = [format_rule(rule, words=True) for rule in self.rules]
         return pd.DataFrame({"gene": self.genes, "rule": texts})
+
+    def describe(self) -> dict[str, str]:
+        """Say what the network holds, as labelled lines for people."""
+        sizes = [len(rule.inputs) for rule in self.rules]
+        return {
+            "Genes": f"{len(self.genes):,} ({preview(self.genes)})",
+            "Inputs": preview(self.inputs) or "none",
+            "Regulators per gene": f"{min(sizes):,} to {max(sizes):,}",
+        }
 
     def __repr__(self) -> str:
         return f"<BooleanNetwork of {len(self.genes):,} genes: {preview(self.genes)}>"

@@ -16,6 +16,9 @@ T = TypeVar("T")
 NOT, AND, OR, FALSE, TRUE = -1, -2, -3, -4, -5
 """The operations of a program. A code of 0 or more reads the input at that position."""
 
+SIGNS = {"+": 1, "-": -1, "±": 0, "0": 0}
+"""Effects as tables give them: a spreadsheet would take a leading + or - for a formula."""
+
 MAX_TABLE_INPUTS = 24
 """A rule may have more inputs, but then it has no truth table."""
 _CHUNK_INPUTS = 20
@@ -60,19 +63,23 @@ class Rule:
     def from_table(cls, inputs: Sequence[str], table: str | ArrayLike) -> Self:
         """Return the rule with this truth table, as an irredundant sum of products.
 
-        It keeps all ``inputs`` in their order, even those that the table does not depend on.
+        In text, ``*`` marks a row that may take whichever value shortens the expression. The
+        rule keeps all ``inputs`` in their order, even those that it does not depend on.
         """
         names = tuple(inputs)
         _require_table_size(names)
-        bits = np.array([ord(c) - 48 for c in table] if isinstance(table, str) else table)
+        free = np.array([row == "*" for row in table] if isinstance(table, str) else False)
+        bits = np.array(
+            ["01".find(row) for row in table.replace("*", "0")] if isinstance(table, str) else table
+        )
         if len(set(names)) < len(names):
             raise InputError(f"A rule's inputs must differ, but they are: {preview(names)}.")
         if bits.shape != (1 << len(names),) or not ((bits == 0) | (bits == 1)).all():
             raise InputError(
                 f"A rule of {len(names)} inputs needs a table of {1 << len(names)} zeros and ones."
             )
-        packed = np.packbits(bits.astype(bool), bitorder="little").tobytes()
-        return cls(names, _sum_of_products(int.from_bytes(packed, "little"), len(names)))
+        lower, upper = _as_number(bits == 1), _as_number((bits == 1) | free)
+        return cls(names, _sum_of_products(lower, upper, len(names)))
 
     @cached_property
     def table(self) -> Bools:
@@ -85,10 +92,8 @@ class Rule:
         chunks = []
         for chunk in range(1 << high):
             leading = [ones if chunk >> shift & 1 else ~ones for shift in reversed(range(high))]
-            chunks.append(self.evaluate([*leading, *columns]) & ones if self.inputs else ones)
+            chunks.append(self.evaluate([*leading, *columns] or [ones]))
         table: Bools = np.unpackbits(np.concatenate(chunks), count=1 << len(self.inputs)) > 0
-        if not self.inputs:
-            table[0] = self.evaluate([])
         table.flags.writeable = False
         return table
 
@@ -161,6 +166,16 @@ class Rule:
         return f"Rule({str(self)!r})"
 
 
+def products_of(table: Bools) -> list[tuple[tuple[int, bool], ...]]:
+    """Cover a table's true rows by products, each a tuple of (input, value)."""
+    rows = _as_number(table)
+    return _cover(rows, rows, 0, len(table).bit_length() - 1)[0]
+
+
+def _as_number(table: Bools) -> int:
+    return int.from_bytes(np.packbits(table, bitorder="little").tobytes(), "little")
+
+
 def _merge_masks(left: tuple[int, int], right: tuple[int, int]) -> tuple[int, int]:
     return left[0] | right[0], left[1] | right[1]
 
@@ -180,9 +195,9 @@ def _packed_columns(count: int) -> list[NDArray[np.uint8]]:
 
 
 @lru_cache(maxsize=4096)
-def _sum_of_products(table: int, count: int) -> tuple[int, ...]:
+def _sum_of_products(lower: int, upper: int, count: int) -> tuple[int, ...]:
     program: list[int] = []
-    for position, product in enumerate(_cover(table, table, 0, count)[0]):
+    for position, product in enumerate(_cover(lower, upper, 0, count)[0]):
         if not product:
             return (TRUE,)
         for place, (source, positive) in enumerate(product):

@@ -1,7 +1,7 @@
 """Rules as text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
 
@@ -232,27 +232,48 @@ def format_rule(rule: Rule, *, words: bool = False) -> str:
     if words:
         symbols |= {NOT: "NOT ", AND: " AND ", OR: " OR "}
     names = [quote(name) for name in rule.inputs]
-    program, starts = rule.program, subexpression_starts(rule)
+
+    def punctuation(code: int, nested: bool) -> tuple[str, str, str]:
+        return (
+            (symbols[NOT], "", "") if code == NOT else ("(" * nested, symbols[code], ")" * nested)
+        )
+
+    return spell(rule, lambda code: names[code] if code >= 0 else symbols[code], punctuation)
+
+
+def spell(
+    rule: Rule,
+    leaf: Callable[[int], str],
+    punctuation: Callable[[int, bool], tuple[str, str, str]],
+) -> str:
+    """Write a rule in any notation. A chain of one operation becomes a single list.
+
+    ``punctuation`` gets an operation and whether it stands inside another, and returns what goes
+    before, between and after its arguments.
+    """
+    program, starts = rule.program, _subexpression_starts(rule)
     pieces: list[str] = []
-    pending: list[str | tuple[int, int | None]] = [(len(program) - 1, None)]
+    pending: list[str | tuple[int, int]] = [(len(program) - 1, 0)]
     while pending:
         item = pending.pop()
         if isinstance(item, str):
             pieces.append(item)
             continue
         end, outer = item
-        code = program[end]
-        if code in (AND, OR):
-            inner = [(end - 1, code), symbols[code], (starts[end - 1] - 1, code)]
-            pending += inner if outer in (None, code) else [")", *inner, "("]  # type: ignore[arg-type]
-        elif code == NOT:
-            pending += [(end - 1, NOT), symbols[NOT]]
+        if (code := program[end]) not in (NOT, AND, OR):
+            pieces.append(leaf(code))
+            continue
+        before, between, after = punctuation(code, outer != 0)
+        if code == NOT:
+            pending += [after, (end - 1, code), before]
+        elif code == outer:
+            pending += [(end - 1, code), between, (starts[end - 1] - 1, code)]
         else:
-            pieces.append(names[code] if code >= 0 else symbols[code])
+            pending += [after, (end - 1, code), between, (starts[end - 1] - 1, code), before]
     return "".join(pieces)
 
 
-def subexpression_starts(rule: Rule) -> list[int]:
+def _subexpression_starts(rule: Rule) -> list[int]:
     """For each position of the program, return where the expression that ends there starts."""
     starts: list[int] = []
     for position, code in enumerate(rule.program):

@@ -1,0 +1,72 @@
+"""``exprlab network attractors``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import exprlab
+from exprlab._core.errors import InputError
+from exprlab.cli.reading import split_list, split_pair
+from exprlab.cli.session import Running, session
+
+
+def command(
+    model: Path,
+    /,
+    *,
+    update: Literal["sync", "async"] = "sync",
+    fix: Annotated[tuple[str, ...], Parameter(metavar="GENE=0|1", show_default=False)] = (),
+    method: Literal["auto", "exhaustive", "sat"] = "auto",
+    start: str | None = None,
+    steps: int = 1000,
+    max_attractors: int = 1_000_000,
+    time_limit: float = 60.0,
+    running: Running,
+) -> None:
+    """Find the steady states and cycles of a Boolean network, and their basins.
+
+    Parameters
+    ----------
+    model
+        A .bnet, BoolNet or SBML-qual file.
+    update
+        Update all genes at once, or one at a time in any order.
+    fix
+        Knock a gene out (0) or over-express it (1). May be repeated.
+    method
+        The synchronous search. auto is exhaustive, with basins, for up to 26 free genes.
+    start
+        Also follow this state: GENE=1,… with the others off, or a 0 or 1 for each gene.
+    steps
+        The most steps to follow it for.
+    max_attractors
+        Stop at this many, and mark the answer as partial.
+    time_limit
+        Stop after this many seconds, and mark the answer as partial.
+    """
+    from exprlab.io.networks import read_network
+
+    with session(running) as run:
+        network = read_network(model)
+        run.terminal.facts(str(model), network.describe())
+        result = exprlab.network.attractors(
+            network,
+            update=update,
+            fix=_gene_values("--fix", ",".join(fix)),
+            method=method,
+            start=_gene_values("--start", start) if start and "=" in start else start,
+            steps=steps,
+            max_attractors=max_attractors,
+            time_limit=time_limit,
+            seed=running.seed,
+        )
+        run.finish(result)
+
+
+def _gene_values(option: str, text: str) -> dict[str, int]:
+    values: dict[str, int] = {}
+    for gene, value in (split_pair(option, item) for item in split_list(text)):
+        if value not in ("0", "1") or values.setdefault(gene, int(value)) != int(value):
+            raise InputError(f"{option} sets each gene to either 0 or 1, so not {gene}={value}.")
+    return values

@@ -1,0 +1,1 @@
+"""Where a Boolean network ends up, and how it gets there."""

@@ -1,0 +1,133 @@
+"""The result of an attractor search."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.errors import preview
+from exprlab._core.result import Result
+from exprlab.network.model import BooleanNetwork
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Attractors(Result):
+    """The attractors of a network, numbered in the order of their smallest states.
+
+    Attributes
+    ----------
+    network
+        The model, with any ``fixed`` genes constant.
+    table
+        ``attractor``, its ``size`` in states, its ``basin`` (the states that lead to it, its own
+        included) and ``basin_share`` where they are known, and its ``listed_states``.
+    states
+        ``attractor``, then a column per gene. A synchronous cycle is listed in its order.
+    activity
+        For asynchronous attractors too large to list: each gene's share of on states.
+    trajectory
+        The path from the start state, if one was given.
+    complete
+        Whether ``table`` holds every attractor.
+    n_in_all
+        How many attractors there are, if that is known.
+    """
+
+    command = "network attractors"
+    view = "network_attractors"
+
+    network: BooleanNetwork
+    update: str
+    method: str
+    fixed: Mapping[str, int]
+    table: pd.DataFrame
+    states: pd.DataFrame
+    activity: pd.DataFrame
+    trajectory: pd.DataFrame | None
+    complete: bool
+    n_in_all: int | None
+
+    def states_of(self, attractor: int) -> pd.DataFrame:
+        """Return one attractor's listed states, with a column per gene."""
+        first, last = np.searchsorted(self.states.iloc[:, 0], [attractor, attractor + 1])
+        return self.states.iloc[first:last, 1:].reset_index(drop=True)
+
+    def leading(self, count: int) -> pd.DataFrame:
+        """Return the rows of `table` with the largest basins or, without basins, sizes."""
+        known = self.table["basin"].notna().all()
+        key = "basin" if known else "size"
+        return self.table.sort_values(key, ascending=False, kind="stable").head(count)
+
+    @property
+    def reached(self) -> int | None:
+        """The attractor in which the trajectory ends, if it is among those listed."""
+        if self.trajectory is None:
+            return None
+        last = self.trajectory.to_numpy()[-1, 1:].astype(np.int8)
+        rows = np.flatnonzero((self.states.iloc[:, 1:].to_numpy() == last).all(axis=1))
+        return int(self.states.iloc[rows[0], 0]) if len(rows) else None
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"attractors": self.table, "states": self.states}
+        if len(self.activity):
+            tables["activity"] = self.activity.sort_index().reset_index(allow_duplicates=True)
+        return tables if self.trajectory is None else tables | {"trajectory": self.trajectory}
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "complete": self.complete,
+            "update": self.update,
+            "method": self.method,
+            "n_genes": len(self.network.genes),
+            "n_attractors": len(self.table),
+            "n_fixed_points": int((self.table["size"] == 1).sum()),
+            "n_attractors_in_all": self.n_in_all,
+            "all_states_listed": bool((self.table["listed_states"] == self.table["size"]).all()),
+            "reached": self.reached,
+        }
+
+    def findings(self) -> list[str]:
+        found = [self._count()]
+        if len(self.table) > 1 and self.table["basin"].notna().all():
+            best = self.leading(1).to_dict("records")[0]
+            found.append(
+                f"Attractor {best['attractor']} ({describe_size(best['size'], self.update)}) has "
+                f"the largest basin{'' if self.complete else ' of these'}: {best['basin']:,} "
+                f"states, {best['basin_share']:.1%} of all."
+            )
+        if self.trajectory is not None:
+            end = f"attractor {self.reached}" if self.reached else "no listed attractor"
+            found.append(f"After {len(self.trajectory) - 1:,} steps, the start state is in {end}.")
+        return found
+
+    def _count(self) -> str:
+        setting = "synchronous updates" if self.update == "sync" else "asynchronous updates"
+        if self.fixed:
+            setting += f" and {preview(f'{gene} = {value}' for gene, value in self.fixed.items())}"
+        n, steady = len(self.table), int((self.table["size"] == 1).sum())
+        larger = self.table["size"][self.table["size"] > 1]
+        kinds = [_counted(steady, "steady state")] * (steady > 0)
+        if len(larger):
+            sizes = " to ".join(dict.fromkeys([f"{larger.min():,}", f"{larger.max():,}"]))
+            noun = "cycle" if self.update == "sync" else "oscillating set"
+            kinds.append(f"{_counted(len(larger), noun)} of {sizes} states")
+        listing = _counted(n, "attractor") + (f": {' and '.join(kinds)}" if kinds else "")
+        if self.complete:
+            return (
+                f"With {setting}, the network of {len(self.network.genes):,} genes has {listing}."
+            )
+        rest = f"There are {self.n_in_all:,} in all." if self.n_in_all else "There may be more."
+        return f"This answer is partial. With {setting}, it lists {listing}. {rest}"
+
+
+def describe_size(size: int, update: str) -> str:
+    """Name an attractor's kind."""
+    if size == 1:
+        return "a steady state"
+    return f"{'a cycle' if update == 'sync' else 'an oscillating set'} of {size:,} states"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,314 @@
+"""Infer a regulatory network from time courses."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from exprlab._core.arrays import Floats
+from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.errors import InputError, preview, require_choice
+from exprlab._core.parallel import generator
+from exprlab._core.provenance import Provenance
+from exprlab.network import inference_tables as tables
+from exprlab.network.bestfit.functions import allowed_tables
+from exprlab.network.bestfit.kernel import FORBIDDEN, REQUIRED
+from exprlab.network.bestfit.screening import EXACT_SECONDS, Plan, plan_search, solve
+from exprlab.network.bestfit.search import Problem, Tier, signed_weights
+from exprlab.network.binarization import Binarization, thresholds
+from exprlab.network.classes.names import parse_class
+from exprlab.network.constraints import Edges, constraint_matrix, edge_pairs
+from exprlab.network.controls import chosen_tiers, compare_with_chance, threshold_stability
+from exprlab.network.courses import Courses, courses_of
+from exprlab.network.inferred import InferredNetwork
+from exprlab.network.model import BooleanNetwork
+from exprlab.network.ranking import Ranking, rank_edges
+from exprlab.network.transitions import Transitions, examples_of
+
+Method: TypeAlias = Literal["bayes", "best-fit"]
+MAX_INPUTS = 10
+MAX_TRANSITIONS = 50_000
+
+
+def infer(
+    data: ExpressionLike,
+    *,
+    method: Method | None = None,
+    max_inputs: int = 3,
+    genes: Sequence[str] | None = None,
+    binarize: Binarization = "two-means",
+    regulators: Sequence[str] | None = None,
+    required: Edges = (),
+    forbidden: Edges = (),
+    weights: str | None = None,
+    function_class: str = "all",
+    max_error: float | None = None,
+    max_ties: int | None = None,
+    candidates: int | None = None,
+    surrogates: int | None = None,
+    seed: int = 0,
+) -> InferredNetwork:
+    """Rank regulatory edges, find Boolean rules, and compare the fit with chance.
+
+    Each step from one time to the next is taken as one update of the network. Replicates are
+    averaged. The sample facts ``series``, ``knockout`` and ``overexpressed`` are used if present.
+    R equivalent: BoolNet's ``binarizeTimeSeries`` and ``reconstructNetwork(method="bestfit")``.
+
+    Parameters
+    ----------
+    data
+        Time courses, on any scale or as 0 and 1.
+    method
+        How edges are ranked: ``bayes`` by averaging over models, ``best-fit`` by the optimal
+        rules. The default is ``best-fit`` for 0/1 data, and otherwise ``bayes``.
+    max_inputs
+        The most regulators in one rule.
+    genes
+        Use only these genes.
+    binarize
+        How thresholds are found; see `binarize`.
+    regulators
+        Only these genes may regulate others.
+    required, forbidden
+        Edges that every rule must, or may not, have: pairs of (regulator, target).
+    weights
+        The sample fact that weighs examples. A transition gets the smaller of its two weights.
+    function_class
+        Restrict rules to a class, such as ``forcing``, ``nested`` or ``A2``.
+    max_error
+        Also list every function with at most this error. 0 lists the consistent ones.
+    max_ties
+        The most tied sets, or functions, to list per gene. All are counted.
+    candidates
+        Screen each gene's regulators down to this many. By default only a search that would take
+        minutes is screened; a number as large as that of the genes makes any search exact.
+    surrogates
+        How many surrogate series to compare with: by default 99, or 19 where each is slow.
+    seed
+        Seeds the thresholds and the surrogates.
+
+    Examples
+    --------
+    >>> from exprlab.simulate.network import network_data
+    >>> result = infer(network_data(n_genes=6, boolean=True).data)
+    >>> result.chance.beaten, result.network.genes[:3]
+    (True, ('G1', 'G2', 'G3'))
+    """
+    _check_options(method, max_inputs, max_error, max_ties, candidates, surrogates)
+    generator(seed)
+    table, function_class = as_expression(data), parse_class(function_class).name
+    required, forbidden = edge_pairs(required), edge_pairs(forbidden)
+    courses = courses_of(table, genes=genes, weights=weights)
+    _check_size(courses)
+    method = method or ("best-fit" if courses.boolean else "bayes")
+    top = min(max_inputs, len(courses.genes))
+    constraints, warnings = constraint_matrix(
+        courses, regulators=regulators, required=required, forbidden=forbidden, max_inputs=top
+    )
+    measured = examples_of(courses, prefer_complete=method == "best-fit")
+    cuts = thresholds(courses.values, binarize)
+    examples = measured.binarized(cuts)
+    problem = Problem(
+        inputs=examples.before,
+        signed=signed_weights(examples),
+        constraints=constraints,
+        max_inputs=top,
+        members=allowed_tables(function_class, top),
+        max_ties=max_ties or tables.MAX_LISTED_ROWS // len(courses.genes),
+    )
+    plan = plan_search(problem, budget=EXACT_SECONDS, candidates=candidates)
+    functions = None
+    if max_error is not None:
+        functions, more = _list_functions(examples, problem, plan, max_error, function_class)
+        warnings += more
+
+    found = solve(problem, plan)
+    optima, chosen = [tiers[-1] for tiers in found], chosen_tiers(problem, found)
+    ranking = _rank(courses, measured, problem, seed) if method == "bayes" else None
+    network = tables.build_network(examples, chosen, ranking, function_class)
+    stability = chance = None
+    if not courses.boolean:
+        own = tables.network_edges(network)
+        stability = threshold_stability(courses, measured, problem, cuts, own, (seed, 1))
+    if surrogates != 0:
+        rule = binarize if method == "best-fit" else None
+        chance = compare_with_chance(
+            courses, problem, binarize=rule, count=surrogates, seed=(seed, 2)
+        )
+    columns = _edge_columns(problem, ranking, optima, chosen, network)
+    edges, all_edges = tables.edge_table(network, columns, stability)
+    if not all_edges:
+        warnings.append(
+            f"Only the best {tables.MAX_EDGE_ROWS // len(cuts)} edges per gene are listed."
+        )
+
+    parameters = {
+        "method": method,
+        "max_inputs": max_inputs,
+        "genes": None if genes is None else list(courses.genes),
+        "binarize": None if courses.boolean else binarize,
+        "regulators": None if regulators is None else list(regulators),
+        "required": required,
+        "forbidden": forbidden,
+        "weights": weights,
+        "function_class": function_class,
+        "max_error": max_error,
+        "max_ties": problem.max_ties,
+        "candidates": plan.candidates,
+        "surrogates": len(chance.surrogates) if chance else 0,
+    }
+    record = _noted(examples.provenance, courses, cuts, plan, ranking, optima)
+    return InferredNetwork(
+        provenance=record.add(warnings=warnings, parameters=parameters, seed=seed),
+        data=table,
+        method=method,
+        edges=edges,
+        rules=tables.rule_table(examples, optima, function_class),
+        genes=_gene_table(courses, examples, cuts, network, optima, chosen),
+        network=network,
+        states=_state_table(courses, cuts),
+        functions=functions,
+        chance=chance,
+        exact=plan.candidates is None,
+        n_transitions=int(examples.weights.any(axis=0).sum()),
+        log10_networks=sum(math.log10(min(tier.n_functions, 1e308)) for tier in optima),
+    )
+
+
+def _check_options(
+    method: Method | None,
+    max_inputs: int,
+    max_error: float | None,
+    max_ties: int | None,
+    candidates: int | None,
+    surrogates: int | None,
+) -> None:
+    if method is not None:
+        require_choice("--method", method, get_args(Method))
+    for option, value, low, high in [
+        ("--max-inputs", max_inputs, 1, MAX_INPUTS),
+        ("--max-ties", max_ties, 1, 1_000_000),
+        ("--candidates", candidates, max_inputs, 1_000_000),
+        ("--surrogates", surrogates, 0, 100_000),
+    ]:
+        if value is not None and not (isinstance(value, Integral) and low <= value <= high):
+            raise InputError(
+                f"{option} must be a whole number from {low} to {high:,}, not {value}."
+            )
+    if max_error is not None and not 0 <= max_error < math.inf:
+        raise InputError(f"--max-error must be a number, 0 or more, not {max_error}.")
+
+
+def _check_size(courses: Courses) -> None:
+    if not courses.usable.any():
+        raise InputError(
+            f"No gene varies over time and has enough values ({preview(courses.genes)}). "
+            "Choose other genes or samples."
+        )
+    if len(courses.starts) > MAX_TRANSITIONS:
+        raise InputError(
+            f"Up to {MAX_TRANSITIONS:,} transitions are supported, not {len(courses.starts):,}. "
+            "Choose some series with --where."
+        )
+
+
+def _list_functions(
+    examples: Transitions, problem: Problem, plan: Plan, max_error: float, function_class: str
+) -> tuple[pd.DataFrame, list[str]]:
+    if plan.candidates is not None:
+        raise InputError(
+            "--max-error needs an exact search. Lower --max-inputs, choose fewer --genes, or set "
+            "--candidates to the number of genes."
+        )
+    listing = replace(problem, max_error=max_error)
+    functions, complete = tables.function_table(examples, listing, function_class)
+    warning = "The list of functions is partial. Lower --max-error, or raise --max-ties."
+    return functions, [] if complete else [warning]
+
+
+def _rank(courses: Courses, measured: Transitions, problem: Problem, seed: int) -> Ranking:
+    ranking = rank_edges(
+        measured,
+        problem.constraints != FORBIDDEN,
+        max_inputs=problem.max_inputs,
+        name_ranks=courses.name_ranks,
+        seed=(seed, 0),
+    )
+    known = problem.constraints == REQUIRED
+    ranking.probability[known], ranking.score[known] = 1, max(ranking.score.max(), 1)
+    return ranking
+
+
+def _edge_columns(
+    problem: Problem,
+    ranking: Ranking | None,
+    optima: Sequence[Tier],
+    chosen: Sequence[Tier],
+    network: BooleanNetwork,
+) -> dict[str, NDArray[Any]]:
+    if ranking is not None:
+        return {"score": ranking.score, "sign": ranking.sign, "probability": ranking.probability}
+    score, sign = tables.rank_by_ties(problem, optima, chosen, network)
+    return {"score": score, "sign": sign}
+
+
+def _gene_table(
+    courses: Courses,
+    examples: Transitions,
+    cuts: Floats,
+    network: BooleanNetwork,
+    optima: Sequence[Tier],
+    chosen: Sequence[Tier],
+) -> pd.DataFrame:
+    totals = examples.weights.sum(axis=1)
+    status = np.where(courses.usable & np.isnan(cuts), "no threshold", courses.status)
+    return network.rule_table().assign(
+        examples=totals,
+        error=np.where(totals > 0, [tier.error for tier in chosen], np.nan),
+        tied_sets=[tier.n_sets for tier in chosen],
+        optimal_inputs=[tier.size for tier in optima],
+        optimal_error=np.where(totals > 0, [tier.error for tier in optima], np.nan),
+        optimal_sets=[tier.n_sets for tier in optima],
+        threshold=cuts,
+        status=np.where(courses.usable & (totals == 0), "no examples", status),
+    )
+
+
+def _state_table(courses: Courses, cuts: Floats) -> pd.DataFrame:
+    bits = np.where(np.isnan(courses.values), np.nan, courses.values > cuts[:, None])
+    series = np.array(courses.series_names)[courses.series]
+    columns = pd.MultiIndex.from_arrays([series, courses.times], names=["series", "time"])
+    return pd.DataFrame(bits, pd.Index(courses.genes, name="gene"), columns)
+
+
+def _noted(
+    record: Provenance,
+    courses: Courses,
+    cuts: Floats,
+    plan: Plan,
+    ranking: Ranking | None,
+    optima: Sequence[Tier],
+) -> Provenance:
+    """Record where the answer is less than complete."""
+    steps, warnings = [], []
+    if plan.candidates is not None:
+        warnings.append(
+            f"Rules with more than {plan.exact_inputs} inputs were sought among {plan.candidates} "
+            "screened candidates per gene, so better ones may exist. See --candidates."
+        )
+    if ranking is not None and 0 < ranking.n_leaders < len(cuts) - 2:
+        steps.append(
+            f"Edges were ranked over all single regulators, and over the pairs that include one of "
+            f"each gene's {ranking.n_leaders} best."
+        )
+    pairs = zip(courses.genes, optima, strict=True)
+    if cut := preview(gene for gene, tier in pairs if tier.n_sets > len(tier.sets)):
+        warnings.append(f"Only the first tied sets are listed for: {cut}. See --max-ties.")
+    if unsplit := preview(np.array(courses.genes)[np.isnan(cuts) & courses.usable]):
+        warnings.append(f"These genes have no threshold, and count as off: {unsplit}.")
+    return record.add(steps=steps, warnings=warnings)

@@ -1,0 +1,117 @@
+"""Copies of time courses in which no gene regulates another."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from exprlab._core.arrays import Floats, Ints
+from exprlab._core.parallel import blocks
+from exprlab._stats.harmonic import waves
+from exprlab._stats.timecourse import median_step
+from exprlab.network.courses import Courses
+from exprlab.network.transitions import carry_forward
+
+_MIN_EXCHANGED_SERIES = 4
+_LONGEST_PIECE = 400
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """A stretch of one series, as a part that is kept and as oscillations about it."""
+
+    states: slice
+    kept: Floats
+    coefficients: Floats
+    modes: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Surrogates:
+    """Draws copies that keep each gene's values, its autocorrelation and any shared rhythm.
+
+    Given four or more series on one schedule, each gene's series change places. Otherwise each
+    gene keeps its wave at the period that the genes share best, and what is left gets random
+    signs in a basis that diagonalises its autocorrelation.
+    """
+
+    courses: Courses
+    exchanged: list[Ints]
+    pieces: list[_Piece]
+
+    @classmethod
+    def of(cls, courses: Courses) -> Self:
+        """Prepare to draw surrogates of these time courses."""
+        by_length: dict[int, list[slice]] = {}
+        for span in courses.spans():
+            by_length.setdefault(span.stop - span.start, []).append(span)
+        filled = carry_forward(courses.values, courses)
+        exchanged, pieces = [], []
+        for length, spans in by_length.items():
+            if len(spans) >= _MIN_EXCHANGED_SERIES:
+                exchanged.append(np.array([np.arange(s.start, s.stop) for s in spans]))
+                continue
+            parts = blocks(length, -(-length // -(-length // _LONGEST_PIECE)))
+            states = [slice(s.start + p.start, s.start + p.stop) for s in spans for p in parts]
+            pieces += [_split(filled, courses, piece) for piece in states]
+        return cls(courses, exchanged, pieces)
+
+    @property
+    def description(self) -> str:
+        """How the copies are made, as a phrase."""
+        ways = ["exchanging each gene's series"] * bool(self.exchanged)
+        ways += [
+            "keeping each gene's values, autocorrelation and wave at the best shared period, and "
+            "randomising the signs of its remaining oscillations"
+        ] * bool(self.pieces)
+        return ", or by ".join(ways)
+
+    def draw(self, rng: np.random.Generator) -> Courses:
+        """Return one copy."""
+        courses, ranks = self.courses, self.courses.name_ranks
+        n_genes, n_states = courses.values.shape
+        source = np.tile(np.arange(n_states), (n_genes, 1))
+        for states in self.exchanged:
+            orders = rng.random((n_genes, len(states)))[ranks].argsort(axis=1)
+            source[:, states] = states[orders]
+        for piece in self.pieces:
+            signs = rng.choice([-1, 1], piece.coefficients.shape)[ranks]
+            drawn = piece.kept + (signs * piece.coefficients) @ piece.modes.T
+            # The gene's own values take the order of the drawn ones; gaps stay where they are.
+            original = courses.values[:, piece.states]
+            free = ~np.isnan(original) & ~courses.forced[:, piece.states]
+            order = np.where(free, drawn, np.inf).argsort(axis=1, kind="stable")
+            by_value = np.where(free, original, np.inf).argsort(axis=1, kind="stable")
+            np.put_along_axis(source[:, piece.states], order, by_value + piece.states.start, 1)
+        values, forced = (
+            np.take_along_axis(x, source, 1) for x in (courses.values, courses.forced)
+        )
+        return replace(courses, values=values, forced=forced)
+
+
+def _split(filled: Floats, courses: Courses, states: slice) -> _Piece:
+    values, times = filled[:, states], courses.times[states]
+    design = np.ones((len(times), 1))
+    if len(times) >= 6:
+        period = _shared_period(values[courses.usable], times)
+        design = np.hstack([design, waves(times, period)])
+        if len(times) >= 16:
+            design = np.hstack([design, waves(times, period / 2)])
+    basis, sizes, _ = np.linalg.svd(design)
+    rest = basis[:, (sizes > 1e-8 * sizes[0]).sum() :]
+    differences = np.diff(rest, axis=0)
+    modes = rest @ np.linalg.eigh(differences.T @ differences)[1]
+    coefficients = values @ modes
+    return _Piece(states, values - coefficients @ modes.T, coefficients, modes)
+
+
+def _shared_period(values: Floats, times: Floats) -> float:
+    """Return the period whose wave explains most of the genes' variance, each counting alike."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
+    frequencies = np.linspace(0.25 / np.ptp(times), 0.45 / median_step(times), 8 * len(times))
+    designs = np.array([waves(times, 1 / frequency) for frequency in frequencies])
+    bases = np.linalg.qr(designs - designs.mean(axis=1, keepdims=True))[0]
+    flat = bases.transpose(1, 0, 2).reshape(len(times), -1)
+    explained = (flat * (centred.T @ centred @ flat)).sum(axis=0).reshape(-1, 2).sum(axis=1)
+    return float(1 / frequencies[explained.argmax()])

@@ -1,0 +1,17 @@
+"""An inferred network, for other programs."""
+
+from exprlab.io.bnet import format_bnet
+from exprlab.io.graphml import format_graphml
+from exprlab.io.sbml import format_sbml
+from exprlab.network.inferred import LIKELY, InferredNetwork
+
+
+def files(result: InferredNetwork) -> dict[str, str]:
+    edges = result.edges
+    kept = (edges["in_network"] == 1) | (edges.get("probability", 0) >= LIKELY)
+    nodes = result.genes[["gene", "rule", "error", "status"]]
+    return {
+        "network.bnet": format_bnet(result.network),
+        "network.sbml": format_sbml(result.network),
+        "network.graphml": format_graphml(nodes, edges[kept]),
+    }

@@ -1,0 +1,164 @@
+"""Pictures of networks and of their states."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from exprlab._core.arrays import Floats, Ints
+from exprlab.report.style import BLUE, GREY, INK, RED, new_figure
+
+MAX_DRAWN_EDGES = 150
+MAX_DRAWN_GENES = 60
+ON_OFF = ((0.0, "#e9eef3"), (1.0, BLUE))
+_STYLES = {1: ("activates", BLUE), -1: ("represses", RED), 0: ("does either", GREY)}
+
+
+def drawable(edges: pd.DataFrame) -> pd.DataFrame:
+    """Return as many of the first edges as one picture can hold."""
+    ends = pd.Series(edges[["regulator", "target"]].head(MAX_DRAWN_EDGES).to_numpy().ravel())
+    n_genes = (~ends.duplicated()).cumsum().to_numpy()[1::2]
+    return edges.head(int((n_genes <= MAX_DRAWN_GENES).sum()))
+
+
+def network_figure(
+    genes: Sequence[str], edges: pd.DataFrame, *, labels: Mapping[str, str] | None = None
+) -> go.Figure:
+    """Draw `drawable` edges: ``regulator``, ``target``, ``sign`` and perhaps ``support`` in [0, 1].
+
+    Genes without an edge are drawn only in small networks.
+    """
+    linked = {*edges["regulator"], *edges["target"]}
+    shown = pd.Index([gene for gene in genes if gene in linked or len(genes) <= 24])
+    ends = np.array([shown.get_indexer(edges[end]) for end in ("regulator", "target")]).T
+    height = int(np.clip(340 + 12 * len(shown), 420, 820))
+    places, radius = _layout(len(shown), ends), 14 * 2.7 / height
+    support = edges["support"].to_numpy() if "support" in edges else np.full(len(edges), 0.5)
+    levels, traces = np.digitize(support, [0.5, 0.9]), []
+    for sign, (name, colour) in _STYLES.items():
+        for count, level in enumerate(np.unique(levels[edges["sign"] == sign])[::-1]):
+            chosen = ends[(edges["sign"] == sign) & (levels == level)]
+            curves = [_curve(places[a], places[b], radius) for a, b in chosen]
+            traces += _edge_traces(curves, sign, level, name, colour, legend=count == 0)
+    names = [(labels or {}).get(gene, gene) for gene in shown]
+    corners = np.round(np.angle(places) / (np.pi / 4)).astype(int) % 8
+    sides = [("middle", "top", "top", "top", "middle", "bottom", "bottom", "bottom")[c] + " "
+             + ("right", "right", "center", "left", "left", "left", "center", "right")[c]
+             for c in corners]  # fmt: skip
+    nodes = go.Scatter(
+        x=places.real,
+        y=places.imag,
+        mode="markers+text",
+        text=[name if len(name) <= 24 else f"{name[:23]}…" for name in names],
+        textposition=sides,
+        hovertext=list(shown),
+        hoverinfo="text",
+        marker={"size": 16, "color": "white", "line": {"color": INK, "width": 2}},
+        cliponaxis=False,
+        showlegend=False,
+    )
+    return new_figure(
+        *traces,
+        nodes,
+        height=height,
+        xaxis={"visible": False, "range": [-1.3, 1.3]},
+        yaxis={"visible": False, "range": [-1.2, 1.2], "scaleanchor": "x"},
+    )
+
+
+def _layout(n: int, ends: Ints) -> Any:
+    """Return places as complex numbers: a circle, or for many genes the least stressed layout."""
+    places = np.exp(1j * (np.pi / 2 - 2 * np.pi * np.arange(n) / max(n, 1)))
+    if n <= 16:
+        return places
+    distances = np.where(np.eye(n), 0, np.inf)
+    pairs = ends[ends[:, 0] != ends[:, 1]]
+    distances[pairs[:, 0], pairs[:, 1]] = distances[pairs[:, 1], pairs[:, 0]] = 1
+    for via in range(n):
+        distances = np.minimum(distances, distances[:, [via]] + distances[via])
+    joined = np.isfinite(distances)
+    distances = np.where(joined, distances, distances[joined].max() + 1) ** 0.7
+    weights = 1 / np.where(np.eye(n), np.inf, distances)
+    for _ in range(200):
+        apart = places[:, None] - places
+        wanted = places + distances * apart / np.maximum(np.abs(apart), 1e-9)
+        places = (places + (weights * wanted).sum(axis=1) / weights.sum(axis=1)) / 2
+    places -= places.mean()
+    return (
+        1.5 * places.real / np.abs(places.real).max() + 1j * places.imag / np.abs(places.imag).max()
+    )
+
+
+def _curve(start: complex, end: complex, radius: float) -> Any:
+    """Bend each edge to its left, so that two opposite edges stay apart."""
+    if start == end:
+        inward = -start / abs(start) if start else 1j
+        return start + inward * 1.5 * radius * (1 - np.exp(1j * np.linspace(0.7, 5.55, 14)))
+    margin = min(radius / abs(end - start), 0.4)
+    along = np.linspace(0.6 * margin, 1 - margin, 14)
+    return start + (end - start) * (along + 0.25j * along * (1 - along))
+
+
+def _edge_traces(
+    curves: list[Any], sign: int, level: int, name: str, colour: str, *, legend: bool
+) -> list[go.Scatter]:
+    points = np.concatenate([np.r_[curve, complex(np.nan, np.nan)] for curve in curves])
+    tips = np.array([curve[-1] for curve in curves])
+    heading = 90 - np.angle([curve[-1] - curve[-2] for curve in curves], deg=True)
+    width = (1.2, 2.2, 3.6)[level]
+    common = {"legendgroup": name, "hoverinfo": "skip", "opacity": (0.55, 0.85, 1)[level]}
+    line = {"color": colour, "width": width, "dash": "solid" if level else "dot"}
+    head = {
+        "symbol": {1: "triangle-up", -1: "line-ew", 0: "diamond"}[sign],
+        "angle": (heading + 180) % 360 - 180,
+        "size": 8 + width,
+        "color": colour,
+        "line": {"color": colour, "width": width + 1 if sign < 0 else 0},
+    }
+    return [
+        go.Scatter(
+            x=points.real,
+            y=points.imag,
+            mode="lines",
+            line=line,
+            name=name,
+            showlegend=legend,
+            **common,
+        ),
+        go.Scatter(
+            x=tips.real, y=tips.imag, mode="markers", marker=head, showlegend=False, **common
+        ),
+    ]
+
+
+def state_figure(
+    genes: Sequence[str], values: Floats, *, x: str, ticks: Mapping[float, str] | None = None
+) -> go.Figure:
+    """Draw genes × states of values between 0 (off) and 1 (on). NaN is left blank."""
+    gap = 1 if max(values.shape) <= 120 else 0
+    heat = go.Heatmap(
+        z=values,
+        y=np.arange(len(genes)),
+        zmin=0,
+        zmax=1,
+        colorscale=ON_OFF,
+        showscale=False,
+        xgap=gap,
+        ygap=gap,
+        hoverongaps=False,
+        hovertemplate="%{z:.2g}<extra></extra>",
+    )
+    plain = {"showgrid": False, "showline": False, "zeroline": False, "ticks": ""}
+    named = {"tickvals": np.arange(len(genes)), "ticktext": [gene[:30] for gene in genes]}
+    # A few states would otherwise be stretched across the page.
+    span = {"range": [-0.5, max(values.shape[1], 24) - 0.5]}
+    figure = new_figure(heat, x=x, height=110 + len(genes) * (20 if len(genes) <= 30 else 14))
+    figure.update_yaxes(
+        plain | named, autorange="reversed", tickfont_size=13 if len(genes) <= 30 else 11
+    )
+    ticks = ticks or {
+        float(i): str(i) for i in range(0, values.shape[1], values.shape[1] // 25 + 1)
+    }
+    return figure.update_xaxes(plain | span, tickvals=list(ticks), ticktext=list(ticks.values()))

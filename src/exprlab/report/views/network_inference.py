@@ -1,0 +1,176 @@
+"""The report of network inference."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from exprlab._core.names import plain_name
+from exprlab.network.controls import THRESHOLD_SHIFT, Chance
+from exprlab.network.inferred import LIKELY, InferredNetwork
+from exprlab.network.ranking import N_DRAWS
+from exprlab.network.syntax import format_rule
+from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.networks import MAX_DRAWN_GENES, drawable, network_figure, state_figure
+from exprlab.report.style import GREY, RED, new_figure
+
+_MAX_TABLE_ROWS = 10_000
+_MAX_STATES = 400
+
+
+def sections(result: InferredNetwork) -> list[Section]:
+    labels = _symbols(result)
+    blocks: list[Block] = [
+        Text(result.verdict(), caution=not (result.chance and result.chance.beaten))
+    ]
+    blocks.append(_network_plot(result, labels))
+    if result.chance is not None:
+        blocks.append(_chance_plot(result.chance))
+    blocks += [
+        _state_plot(result, labels),
+        _rule_table(result, labels),
+        _edge_table(result, labels),
+    ]
+    return [Section("Regulatory network", blocks, _methods(result))]
+
+
+def _symbols(result: InferredNetwork) -> dict[str, str]:
+    """Return gene symbols from the annotation, where they name one gene each."""
+    annotation = pd.DataFrame() if result.data is None else result.data.genes
+    for column in annotation:
+        if plain_name(column).endswith(("symbol", "genename")):
+            symbols = annotation[column][annotation.index.isin(result.network.genes)].dropna()
+            symbols = symbols[~symbols.index.duplicated()].astype(str)
+            clear = ~symbols.duplicated(keep=False) & ~symbols.isin(["", *result.network.genes])
+            return dict(symbols[clear])
+    return {}
+
+
+def _network_plot(result: InferredNetwork, labels: dict[str, str]) -> Plot:
+    bayes = result.method == "bayes"
+    edges = result.edges.assign(support=result.edges["probability" if bayes else "score"])
+    edges = edges[(edges["in_network"] == 1) | (bayes & (edges["support"] >= LIKELY))]
+    drawn = drawable(edges)
+    caption = "Arrows activate and bars repress. " + (
+        "Thick edges have a probability of 0.9 or more, and thin ones of 0.5 or more. Dotted edges "
+        "are used by a rule, but are less likely than not. A gene's effect on itself is not drawn."
+        if bayes
+        else "Thick edges are in nearly all of the equally good rules, thin ones in half or more, "
+        "and dotted ones in fewer."
+    )
+    if len(drawn) < len(edges):
+        caption += f" These are the best {len(drawn)} of {len(edges):,}; network.graphml has all."
+    figure = network_figure(result.network.genes, drawn, labels=labels)
+    return Plot("The network", figure, caption, wide=True)
+
+
+def _chance_plot(chance: Chance) -> Plot:
+    figure = new_figure(
+        go.Histogram(x=chance.surrogates, name="surrogates", marker_color=GREY, nbinsx=20),
+        go.Scatter(
+            x=[chance.observed],
+            y=[0],
+            name="your data",
+            mode="markers",
+            marker={"color": RED, "size": 16, "symbol": "diamond"},
+            cliponaxis=False,
+        ),
+        x="Evidence that genes predict each other (nats)",
+        y="Surrogate series",
+        yaxis_rangemode="nonnegative",
+    )
+    caption = (
+        "In a surrogate series no gene regulates another. The network is better than chance only "
+        "if your data lies to the right of nearly all of them."
+    )
+    return Plot("Against chance", figure, caption)
+
+
+def _state_plot(result: InferredNetwork, labels: dict[str, str]) -> Plot:
+    states = result.states.iloc[:MAX_DRAWN_GENES, :_MAX_STATES]
+    series, times = (states.columns.get_level_values(level) for level in (0, 1))
+    opens = np.flatnonzero(~series.duplicated())
+    if len(opens) == 1:
+        ticks = {float(i): f"{times[i]:g}" for i in range(0, len(times), len(times) // 8 + 1)}
+    else:
+        ticks = {
+            float(opens[i] + i): series[opens[i]]
+            for i in range(0, len(opens), len(opens) // 10 + 1)
+        }
+    values = np.insert(states.to_numpy(), opens[1:], np.nan, axis=1)
+    names = [labels.get(gene, gene) for gene in states.index]
+    figure = state_figure(names, values, x="Time" if len(opens) == 1 else "Series", ticks=ticks)
+    caption = (
+        "The rules were fitted to these states: blue is on, grey is off, and blank is missing."
+    )
+    if states.shape != result.states.shape:
+        caption += f" Shown are the first {len(states)} genes and {states.shape[1]} states."
+    return Plot("On and off", figure, caption, wide=len(states) > 20)
+
+
+def _rule_table(result: InferredNetwork, labels: dict[str, str]) -> Table:
+    table = result.genes.drop(columns=["optimal_inputs", "optimal_sets"])
+    if labels:
+        table["rule"] = [format_rule(r.renamed(labels), words=True) for r in result.network.rules]
+        table.insert(1, "symbol", table["gene"].map(labels).fillna(""))
+    return Table(
+        "Rules",
+        table,
+        "Each gene is on at the next time if its rule is true now; 0 or 1 means that no regulator "
+        "explains enough. 'error' counts the examples that the rule gets wrong, and 'tied_sets' "
+        "the sets of regulators that do equally well. 'optimal_error' is the least error of any "
+        "rule, which may overfit; rules.tsv lists those.",
+    )
+
+
+def _edge_table(result: InferredNetwork, labels: dict[str, str]) -> Table:
+    table = result.edges.head(_MAX_TABLE_ROWS).dropna(
+        axis="columns", how="all" if len(result.edges) else "any"
+    )
+    if labels and len(table):
+        table.insert(2, "target_symbol", table["target"].map(labels).fillna(""))
+        table.insert(1, "regulator_symbol", table["regulator"].map(labels).fillna(""))
+    caption = "Best first. 'sign' is 1 for activation and -1 for repression."
+    if "stability" in table:
+        caption += " 'stability' is how often other thresholds put the edge in a rule again."
+    if len(table) < len(result.edges):
+        caption += f" edges.tsv has all {len(result.edges):,}."
+    return Table("Edges", table, caption)
+
+
+def _methods(result: InferredNetwork) -> str:
+    options = result.provenance.parameters
+    text = (
+        f"A Boolean network of {len(result.genes):,} genes was inferred from "
+        f"{result.n_transitions:,} transitions between consecutive times. "
+    )
+    if options["binarize"]:
+        text += f"Each gene was binarized by the {options['binarize']} rule. "
+    kind = (
+        "" if options["function_class"] == "all" else f" of the class {options['function_class']}"
+    )
+    text += (
+        f"Rules{kind} with up to {options['max_inputs']} regulators were found by "
+        f"{'an exact' if result.exact else 'a screened'} Best-Fit search (Lähdesmäki, Shmulevich "
+        "and Yli-Harja, 2003), and the number of regulators was chosen by minimum description "
+        "length. "
+    )
+    if result.method == "bayes":
+        text += (
+            "Edges were ranked by Bayesian averaging over sets of up to "
+            f"{min(options['max_inputs'], 2)} regulators beside each target's previous value, as "
+            "the geometric mean of their probabilities under a linear model (Zellner's g prior) "
+            f"and under BDeu scores of {N_DRAWS} random binarizations, weighted towards regulators "
+            "with other targets. "
+        )
+    if result.chance is not None:
+        text += (
+            f"The evidence that genes predict each other was compared with that in "
+            f"{len(result.chance.surrogates):,} surrogate series, made by "
+            f"{result.chance.description} (p = {result.chance.p_value:.2g}). "
+        )
+    if options["binarize"]:
+        text += (
+            "The search was repeated with thresholds moved at random by up to "
+            f"{THRESHOLD_SHIFT:.0%} of each gene's range."
+        )
+    return text.strip()
