@@ -162,3 +162,13 @@ def test_bad_genes_keep_their_rows():
 def test_bad_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
         wavelet.analyse(course(np.random.default_rng(0).normal(size=(3, 18))), **options)
+
+
+def test_the_ranking_finds_the_level_of_a_shared_cycle():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(400, 36))
+    assert wavelet.analyse(course(values)).period is None
+    values[:30] += 2 * np.sin(2 * np.pi * (np.arange(36) / 11 + random.random((30, 1))))
+    result = wavelet.analyse(course(values))
+    assert (round(result.period), result.cycle_level) == (11, 3)
+    assert set(result.ranking.index[:30]) == set(range(30))

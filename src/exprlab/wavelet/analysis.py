@@ -8,6 +8,7 @@ import pandas as pd
 
 from exprlab._core.convert import ExpressionLike
 from exprlab._core.errors import InputError
+from exprlab._stats.period import estimate_period
 from exprlab.wavelet import modwt
 from exprlab.wavelet.anova import Null
 from exprlab.wavelet.comparison import compare_curves
@@ -19,6 +20,9 @@ from exprlab.wavelet.series import Series, even_series, fill_gaps
 from exprlab.wavelet.shrinkage import Boundary, Shrinkage, Threshold
 from exprlab.wavelet.steps import find_row, map_row, take_apart
 from exprlab.wavelet.variance import Interval, rank_genes, variance_table
+
+_CLEAR_PEAK = 1.2
+"""Noise fits all periods about alike; a cycle must fit this much better than the typical one."""
 
 
 def analyse(
@@ -197,4 +201,9 @@ def _cycle_level(
 
 
 def _shared_period(series: Series) -> float | None:
-    return None
+    try:
+        scan = estimate_period(series.values[series.usable], series.times).scan
+    except InputError:  # The ranking can do without.
+        return None
+    assert scan is not None
+    return scan.best if scan.explained.max() > _CLEAR_PEAK * np.median(scan.explained) else None

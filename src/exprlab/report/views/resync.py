@@ -1,0 +1,205 @@
+"""The report of a correction for asynchrony."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from exprlab.asynchrony import Population, PopulationFit, Resynchronized
+from exprlab.asynchrony.population import WAITING_STATES
+from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table
+from exprlab.report.courses import gene_table, time_title
+from exprlab.report.style import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    INK,
+    RED,
+    SEQUENTIAL,
+    SKY,
+    colour,
+    new_figure,
+)
+
+_MAX_HEATMAP_GENES = 300
+_MEANINGS = {
+    "period": "The length of the cycle (with branching, a mother's)",
+    "recovery": "The time until the average cell reaches phase 0",
+    "initial_spread": "The cells' standard deviation at release, in time",
+    "drift": "The standard deviation of their speeds, as a share",
+    "daughter_delay": "The time that daughters wait before their first cycle",
+    "bud_phase": "The phase at which buds appear",
+    "budded_floor": "The share of cells that are always budded",
+    "s_start": "The phase at which S begins",
+    "s_end": "The phase at which S ends",
+    "dna_floor": "The share of cells that fall in any gate",
+}
+
+
+def sections(result: Resynchronized) -> list[Section]:
+    blocks: list[Block] = [_spread(result), _detail(result)]
+    if result.fit is not None:
+        if result.fit.curves is not None:
+            blocks.append(_cell_counts(result, result.fit.curves))
+        blocks.append(_parameters(result.fit))
+    draws = result.provenance.parameters["bootstrap"]
+    methods = (
+        "On the linear scale, each gene's samples were modelled as averages of one single-cell "
+        f"profile ({result.profiles.shape[1]} phase bins) over the population. Profiles were "
+        "estimated by non-negative least squares with a penalty on second differences."
+    )
+    if draws:
+        methods += (
+            f" 95% bands come from {draws} bootstrap draws of the noise, of the detail that the "
+            "penalty suppresses and of any estimated population parameters."
+        )
+    return [
+        Section("The population of cells", blocks, _population_methods(result.fit)),
+        Section("Corrected profiles", [_heatmaps(result), _genes(result)], methods),
+    ]
+
+
+def _population_methods(fit: PopulationFit | None) -> str:
+    if fit is None:
+        return "The cells' distribution over the cycle at each time was supplied as a table."
+    values = ", ".join(
+        f"{name.replace('_', ' ')} {round(value, 3):.3g}"
+        for name, value in fit.population.parameters.items()
+    )
+    branching = ", with daughters delayed after each division" * (fit.population.model != "drift")
+    origin = f"estimated from {fit.source} data" if fit.estimates else "supplied"
+    return (
+        "The cells' positions in the cycle were modelled as normal, with a variance that grows "
+        f"with time{branching}. The parameters were {origin} ({values})."
+    )
+
+
+def _spread(result: Resynchronized) -> Plot:
+    times, bins = result.shares.index.to_numpy(), result.profiles.shape[1]
+    shares = result.shares
+    if isinstance(result.population, Population):
+        shares = result.population.shares(np.linspace(times[0], times[-1], 120), bins=bins)
+    cycling = shares.to_numpy()[:, :bins].T
+    waiting = [
+        go.Scatter(x=shares.index, y=shares[name], name=name.capitalize(), yaxis="y2", mode="lines")
+        for name in WAITING_STATES
+        if shares[name].max() > 0.01
+    ]
+    picture = go.Heatmap(
+        x=shares.index,
+        y=result.profiles.columns,
+        z=cycling,
+        zmin=0,
+        zmax=np.quantile(cycling, 0.99),
+        colorscale=SEQUENTIAL,
+        showscale=False,
+    )
+    figure = new_figure(picture, *waiting, x=time_title(result.data), y="Phase", showlegend=True)
+    caption = "Where the cells are in their cycle. Stripes blur as they lose their synchrony."
+    if waiting:
+        below = {"domain": [0, 0.22], "range": [0, 1], "title": "Share", "nticks": 3}
+        figure.update_layout(xaxis_anchor="y2", yaxis_domain=[0.3, 1], yaxis2=below)
+        caption += " Below: the share of cells that wait outside the cycle."
+    return Plot("The population over time", figure, caption)
+
+
+def _detail(result: Resynchronized) -> Plot:
+    detail = result.detail
+    bars = (
+        ("left_at_start", "In the first sample", SKY),
+        ("left_at_end", "In the last", GREY),
+        ("recovered", "After correction", RED),
+    )
+    figure = new_figure(
+        *(go.Bar(x=detail["harmonic"], y=detail[c], name=n, marker_color=f) for c, n, f in bars),
+        x="Peaks per cycle",
+        y="Share of the amplitude",
+        yaxis_range=[0, 1],
+    )
+    caption = (
+        "How much of a single cell's wave reaches the samples, and how much the correction returns "
+        "for a clearly cycling gene. Where red is low, a profile's shape comes from the smoothing."
+    )
+    return Plot("How much detail the data support", figure, caption)
+
+
+def _cell_counts(result: Resynchronized, curves: pd.DataFrame) -> Plot:
+    traces = []
+    for index, (stage, rows) in enumerate(curves.groupby("stage", sort=False)):
+        look = {"x": rows["time"], "marker_color": colour(index), "name": stage}
+        traces += [
+            go.Scatter(y=rows["measured"], mode="markers", showlegend=False, **look),
+            go.Scatter(y=rows["fitted"], mode="lines", **look),
+        ]
+    figure = new_figure(*traces, x=time_title(result.data), y="Share of cells", showlegend=True)
+    caption = "Dots are measured, lines are the model. If they part, distrust the profiles."
+    return Plot("The fit to the cell counts", figure, caption, wide=True)
+
+
+def _parameters(fit: PopulationFit) -> Table:
+    table = fit.table.round(4)
+    caption = "With 95% bootstrap intervals."
+    if fit.population.model == "branching" and "period" in fit.estimates:
+        caption += " A shorter period and a longer delay fit almost alike, so read them together."
+    return Table("Parameters", table.assign(meaning=table["parameter"].map(_MEANINGS)), caption)
+
+
+def _heatmaps(result: Resynchronized) -> Plot:
+    corrected = result.genes.dropna(subset="peak_phase").head(_MAX_HEATMAP_GENES)
+    rows = corrected.sort_values("peak_phase").index
+    by_time = result.data.values.iloc[rows].T.groupby(result.data.samples["time"]).mean().T
+    level = by_time.abs().mean(axis=1).to_numpy()[:, None]
+    look = {"colorscale": DIVERGING, "zmin": 0, "zmax": 2, "hoverinfo": "x+z"}
+    figure = new_figure(
+        go.Heatmap(x=by_time.columns, z=by_time.to_numpy() / level, showscale=False, **look),
+        go.Heatmap(
+            x=result.profiles.columns,
+            z=result.profiles.to_numpy()[rows] / level,
+            xaxis="x2",
+            colorbar={"title": "× mean", "thickness": 12},
+            **look,
+        ),
+        x=f"Measured: {time_title(result.data).lower()}",
+        y="Genes, by peak phase",
+        height=400,
+        xaxis_domain=[0, 0.64],
+        xaxis2={"domain": [0.68, 1], "title": "Corrected: phase"},
+        yaxis={"autorange": "reversed", "showticklabels": False, "ticks": ""},
+    )
+    caption = f"The {len(rows):,} genes that cycle most clearly, each relative to its mean."
+    return Plot("Measured and corrected", figure, caption, wide=True)
+
+
+def _genes(result: Resynchronized) -> Table:
+    data, phases = result.data, result.profiles.columns.to_numpy()
+    times = data.samples["time"].to_numpy()
+    kept = ["gene", "peak_phase", "peak_lower", "peak_upper", "cycle_share", "status"]
+    table = result.genes[kept].dropna(axis="columns", how="all")
+    shown, rows, note = gene_table(table, data, 2 * len(times) + 3 * len(phases), "peaks.tsv")
+    traces = [
+        go.Scatter(x=times, mode="markers", name="Measured", marker={"color": INK, "size": 5}),
+        go.Scatter(x=times, mode="lines", name="Fitted", line_color=BLUE),
+    ]
+    curves = [data.values, result.predict(times)]
+    look = {"x": phases, "xaxis": "x2", "mode": "lines"}
+    if result.lower is not None and result.upper is not None:
+        edge = look | {"line_width": 0, "showlegend": False, "name": "95% band"}
+        traces += [go.Scatter(**edge)]
+        traces += [go.Scatter(fill="tonexty", fillcolor="rgba(213,94,0,0.18)", **edge)]
+        curves += [result.lower, result.upper]
+    traces.append(go.Scatter(name="One cell", line_color=RED, **look))
+    curves.append(result.profiles)
+    figure = new_figure(
+        *traces,
+        x=time_title(data),
+        y="Linear expression",
+        xaxis_domain=[0, 0.6],
+        xaxis2={"domain": [0.66, 1], "title": "Phase", "range": [0, 1]},
+        yaxis_rangemode="tozero",
+    )
+    values = [RowValues(i, "y", curve.to_numpy()[rows]) for i, curve in enumerate(curves)]
+    below = "Left: the culture, and what the profile predicts for it. Right: one cell's cycle."
+    caption = (
+        "cycle_share is the share of a gene's variance that its profile explains; it is no test. "
+        f"Limits of the peak below 0 or above 1 wrap round the cycle.{note}"
+    )
+    return Table("Genes by how clearly they cycle", shown, caption, RowPlot(figure, values, below))

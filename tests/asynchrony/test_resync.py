@@ -1,0 +1,178 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import nnls
+
+import exprlab
+from exprlab import InputError
+from exprlab._stats.scales import to_linear
+from exprlab.asynchrony import Assay, Population, resync
+from exprlab.io.cells import read_budding
+from exprlab.simulate.resync import resync_data, single_cell_profile
+
+TRUE = Population(70, initial_spread=8, drift=0.1)
+
+
+def rms(errors):
+    return np.sqrt(np.mean(np.square(errors)))
+
+
+@pytest.fixture(scope="module")
+def simulation():
+    return resync_data(n_genes=120)
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.05, 0.1])
+def test_profiles_beat_the_raw_series(noise):
+    simulation = resync_data(n_genes=200, noise=noise, seed=1)
+    data, counts = simulation.data, simulation.extra_tables["budding"]
+    times = data.samples["time"].to_numpy()
+    raw = data.matrix - single_cell_profile(simulation.truth, times / 70)
+    budding = Assay.budding(times, counts["budded"], counts["cells"])
+    for options, limit in (({"population": TRUE}, 0.5), ({"budding": budding}, 0.7), ({}, 0.7)):
+        profiles = resync(data, bootstrap=0, **options).profiles
+        error = rms(profiles - single_cell_profile(simulation.truth, profiles.columns.to_numpy()))
+        assert error <= limit * rms(raw)
+        assert error < rms(raw[:, times < 80])
+        assert profiles.min(axis=None) >= 0
+
+
+def test_inversion_matches_a_plain_solver_with_gaps_and_replicates():
+    random = np.random.default_rng(0)
+    times = np.sort(random.choice(np.arange(0.0, 200, 4), 40))
+    values = random.exponential(size=(12, 40)) ** 2
+    values[:6][random.random((6, 40)) < 0.2] = np.nan
+    values[-2:] += 50
+    frame = pd.DataFrame(values, columns=[f"s{i:02}" for i in range(40)])
+    data = exprlab.Expression(frame, pd.DataFrame({"time": times}, frame.columns), scale="linear")
+    population = Population(60, recovery=20, initial_spread=9, daughter_delay=25)
+    result = resync(data, population=population, smoothing=0.1, bootstrap=0)
+    shares, unit = population.shares(times).to_numpy(), np.eye(26)
+    rough = [unit[(k - 1) % 24] - 2 * unit[k] + unit[(k + 1) % 24] for k in range(24)]
+    penalty = np.sqrt(0.1) * np.vstack([rough, 0.1 * (unit[24:] - unit[0])])
+    for row, series in enumerate(values):
+        seen = ~np.isnan(series)
+        plain = nnls(np.vstack([shares[seen], penalty]), np.r_[series[seen], np.zeros(26)])[0]
+        assert_allclose(result.profiles.iloc[row], plain[:24], atol=1e-7)
+        assert_allclose(result.fitted.iloc[row], shares @ plain, atol=1e-7)
+
+
+def test_bands_cover_the_truth_and_peaks_are_found(simulation):
+    result = resync(simulation.data, population=TRUE)
+    truth = single_cell_profile(simulation.truth, result.profiles.columns.to_numpy())
+    assert ((result.lower <= truth) & (truth <= result.upper)).mean(axis=None) > 0.93
+    assert (result.upper - result.lower).mean(axis=None) < 0.35
+    genes = result.genes.sort_index()
+    miss = (simulation.truth["peak_phase"] - genes["peak_phase"] + 0.5) % 1 - 0.5
+    assert miss.abs().median() < 0.015
+    assert (genes["peak_phase"] + miss).between(
+        genes["peak_lower"], genes["peak_upper"]
+    ).mean() > 0.9
+
+
+def test_detail_follows_the_damping_formula(simulation):
+    detail = resync(simulation.data, population=TRUE, bootstrap=0).detail
+    expected = np.exp(-2 * (np.pi * detail["harmonic"] * np.hypot(8, 15.5) / 70) ** 2)
+    assert_allclose(detail["left_at_end"], expected, atol=0.003)
+    assert detail["recovered"][0] > 0.95 > 0.1 > detail["recovered"][5]
+
+
+def test_order_threads_and_units_change_nothing(simulation):
+    data = simulation.data
+    first = resync(data, bootstrap=40)
+    shuffled = data.take_samples(np.random.default_rng(0).permutation(30))
+    with exprlab.workers(jobs=1):
+        second = resync(shuffled.with_values(1024 * shuffled.matrix, step="Scaled."), bootstrap=40)
+    assert_allclose(second.upper / 1024, first.upper, atol=1e-7)
+    counts = simulation.extra_tables["budding"]
+    hours = Assay.budding(counts["minutes"] / 60, counts["budded"], counts["cells"], time_unit="h")
+    assert resync(data, budding=hours, bootstrap=0).population.period == pytest.approx(70, abs=2)
+    with pytest.raises(InputError, match="one unit"):
+        resync(data, budding=replace(hours, time_unit=None))
+
+
+def test_bad_genes_keep_their_rows_and_empty_samples_are_forecast(simulation):
+    values = simulation.data.matrix.copy()
+    values[0], values[1], values[:, -5:] = np.nan, 3, np.nan
+    result = resync(simulation.data.with_values(values, step="Blanked."), bootstrap=0)
+    assert result.genes["status"].sort_index()[:3].tolist() == ["too few values", "constant", "ok"]
+    assert result.profiles.isna().all(axis=1).sum() == 2
+    assert rms((result.fitted - simulation.data.values).iloc[2:, -5:]) < 0.07
+
+
+def test_noise_alone_gives_no_population(simulation):
+    noise = np.random.default_rng(0).lognormal(size=(120, 30))
+    data = simulation.data.with_values(noise, step="Noise.")
+    with pytest.raises(InputError, match="no clear cycle"):
+        resync(data)
+    assert "chance" in resync(data, period=70, bootstrap=0).provenance.warnings[0]
+
+
+def test_a_short_course_is_flagged(simulation):
+    short = simulation.data.take_samples(np.arange(16))
+    assert "only 1.1 cycles" in resync(short, population=TRUE, bootstrap=0).provenance.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"period": -1}, "positive"),
+        ({"period": 1.2}, "unit of the times"),
+        ({"period": 70, "fixed": {"period": 60}}, "different periods"),
+        ({"fixed": {"speed": 1}}, "Choose from: period"),
+        ({"model": "branching"}, "cannot tell mothers"),
+        ({"population": TRUE, "period": 70}, "nothing to estimate"),
+        ({"population": Population(70, recovery=900)}, "hardly any cell"),
+        ({"bins": 10**6}, "--bins"),
+        ({"smoothing": float("nan")}, "--smoothing"),
+        ({"bootstrap": 3}, "--bootstrap"),
+    ],
+)
+def test_bad_options_are_named(simulation, options, message):
+    with pytest.raises(InputError, match=message):
+        resync(simulation.data, **options)
+
+
+def test_logs_of_unknown_base_are_refused(simulation):
+    with pytest.raises(InputError, match="--scale"):
+        resync(np.log10(simulation.data.values.abs()))
+
+
+def test_yeast_forecast_and_order_of_peaks(shared_data):
+    folder = shared_data / "rhythms"
+    data = to_linear(exprlab.read(folder / "kelliher2016_counts.tsv.gz"))
+    known = pd.read_csv(folder / "yeast_labels.tsv", sep="\t").query("B1 == 1")["gene"]
+    data = data.take_genes(data.values.index.isin(known))
+    early = (data.samples["time"] <= 150).to_numpy()
+    budding = read_budding(folder / "budding_alpha_2014.tsv")
+    result = resync(data.take_samples(early), budding=budding, bootstrap=0)
+    errors = result.predict(data.samples["time"][~early]).to_numpy() - data.matrix[:, ~early]
+    assert np.median(np.sqrt((errors**2).mean(axis=1)) / data.matrix.mean(axis=1)) <= 0.16
+    cln2_htb2_clb2_sic1 = ["YPL256C", "YBL002W", "YPR119W", "YLR079W"]
+    peaks = result.genes.set_index("gene")["peak_phase"][cln2_htb2_clb2_sic1]
+    assert ((peaks - peaks.iloc[0]) % 1).is_monotonic_increasing
+
+
+def test_command_report_and_reuse_of_the_population(simulation, tmp_path, cli, open_report):
+    demo = exprlab.report.write(simulation, tmp_path / "demo", report=False)
+    command = ["resync", demo / "expression.tsv", "--scale", "linear"]
+    counts = ["--budding", demo / "budding.tsv", "--dna-content", demo / "dna_content.tsv"]
+    first = cli(
+        *command, *counts, "--fix", "recovery=0", "--bootstrap", 40, "--out", tmp_path / "a"
+    )
+    profiles = first.table("profiles").set_index("gene")
+    assert_allclose(profiles.columns.astype(float), (np.arange(24) + 0.5) / 24, atol=1e-7)
+    assert_allclose(first.table("population").set_index("time").sum(axis=1), 1)
+    assert exprlab.read(first.folder / "fitted.tsv", scale="linear").values.shape == (120, 30)
+    assert len(first.record["inputs"]) == 3
+    assert first.record["summary"]["recovery"] == 0
+    for name in ("parameters", "population"):
+        given = ["--population", first.folder / f"{name}.tsv", "--bootstrap", 0]
+        again = cli(*command, *given, "--out", tmp_path / name)
+        assert_allclose(again.table("profiles").set_index("gene"), profiles, atol=1e-6)
+    page = open_report(first.folder)
+    drawn = page.evaluate("document.querySelector('.row-plot .canvas').data[4].y")
+    assert_allclose(drawn, profiles.loc[page.inner_text(".row-plot h3")], atol=1e-3)
