@@ -10,6 +10,7 @@ from exprlab._core.arrays import Floats
 from exprlab._core.errors import preview
 from exprlab._core.expression import Expression
 from exprlab._core.result import Result
+from exprlab._core.symbols import symbols_of
 from exprlab._stats.fdr import Correction
 from exprlab._stats.harmonic import trend_column
 from exprlab._stats.period import Period
@@ -126,7 +127,7 @@ class Rhythms(Result):
                 f"{len(called):,} of {tested:,} tested genes are rhythmic at q < {Q_LIMIT}. "
                 f"Expect at most about {Q_LIMIT:.0%} of such calls to be false.",
                 self._period_finding(),
-                f"The strongest are {preview(self.names(called.head(8)), 8)}.",
+                f"The strongest are {preview(list(dict.fromkeys(self.names(called)))[:8], 8)}.",
             ]
         else:
             findings = [f"None of the {tested:,} tested genes is rhythmic at q < {Q_LIMIT}."]
@@ -138,8 +139,8 @@ class Rhythms(Result):
         return findings
 
     def names(self, rows: pd.DataFrame) -> list[str]:
-        """Return names for people: each row's identifier."""
-        return list(rows["gene"])
+        """Return names for people: each row's symbol, or else its identifier."""
+        return list(symbols_of(self.data)[rows.index])
 
     def _period_finding(self) -> str:
         if self.period is None:

@@ -73,7 +73,7 @@ def rhythm_data(
 
     genes = [f"gene{number}" for number in range(1, n_genes + 1)]
     suffixes = [f"_rep{r + 1}" for r in range(replicates)] if replicates > 1 else [""]
-    names = [f"{time:g}h{suffix}" for time in distinct for suffix in suffixes]
+    names = [f"{time:.8g}h{suffix}" for time in distinct for suffix in suffixes]
     data = Expression(
         pd.DataFrame(values, index=genes, columns=names),
         samples=pd.DataFrame({"time": sampled}, index=names),

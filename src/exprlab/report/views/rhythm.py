@@ -8,6 +8,7 @@ from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab._stats.testable import OK
 from exprlab._stats.timecourse import average_replicates, times_of
 from exprlab.report.blocks import Block, Facts, Plot, RowPlot, RowValues, Section, Table, Text
+from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, DIVERGING, GREY, RED, colour, new_figure
 from exprlab.report.views._rhythm_methods import methods_paragraph
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
@@ -38,6 +39,7 @@ def sections(result: Rhythms) -> list[Section]:
         Facts(calls),
     ]
     return [
+        quality_section(result.data),
         Section("Rhythms", blocks, methods_paragraph(result)),
         Section("Every gene", [_gene_table(result)]),
     ]

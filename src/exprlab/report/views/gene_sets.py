@@ -1,0 +1,38 @@
+"""The report of gene sets by peak time."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from exprlab.report.blocks import Block, Plot, Section, Table
+from exprlab.report.style import BLUE, new_figure
+from exprlab.rhythm.gene_sets import MIN_SIZE, PeakingSets
+
+_SETS_DRAWN = 20
+_METHODS = (
+    f"Gene sets with at least {MIN_SIZE} tested genes were compared with all tested genes by "
+    "hypergeometric tests for rhythmic genes, over the whole cycle and in eight overlapping "
+    "quarters of it. Each set's least p-value was Bonferroni-corrected for the nine tests, and "
+    "then adjusted over sets by the Benjamini–Hochberg method."
+)
+
+
+def sections(result: PeakingSets) -> list[Section]:
+    blocks: list[Block] = [_timeline(result)] if len(result.enriched) else []
+    caption = (
+        "Observed and expected count the set's rhythmic genes that peak within its best window. "
+        "A window that ends past the period wraps round to its start."
+    )
+    blocks.append(Table("Every gene set", result.table, caption))
+    return [Section("Gene sets", blocks, _METHODS)]
+
+
+def _timeline(result: PeakingSets) -> Plot:
+    best = result.enriched.head(_SETS_DRAWN).sort_values("peak_time", ascending=False)
+    sizes = 8 + 16 * np.sqrt(best["observed"] / best["observed"].max())
+    points = go.Scatter(
+        x=best["peak_time"], y=best["set"], mode="markers", marker={"size": sizes, "color": BLUE}
+    )
+    figure = new_figure(points, x="Mean peak time", height=140 + 24 * len(best))
+    figure.update_layout(xaxis_range=[0, result.cycle], yaxis_type="category")
+    caption = "The most enriched sets through the cycle. Larger points have more rhythmic genes."
+    return Plot("When each set peaks", figure, caption, wide=True)
