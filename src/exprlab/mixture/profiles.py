@@ -1,0 +1,182 @@
+"""Pure profiles from mixtures of known composition, with intervals."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
+
+from exprlab._core.arrays import Floats
+from exprlab._core.parallel import generator, run_tasks
+from exprlab.mixture.estimates import Estimates
+from exprlab.mixture.linear import fit_linear, mean_levels, weighted_grams
+from exprlab.mixture.noise import Noise, bin_medians, gene_blocks, level_bins, measure_noise
+from exprlab.mixture.screening import gene_status
+from exprlab.mixture.shrinkage import shrunken_profiles
+
+Method: TypeAlias = Literal["shrunken", "least-squares", "nnls", "huber", "huber-rlm"]
+Interval: TypeAlias = Literal["moderated", "pooled", "bootstrap"]
+
+_ROBUST = ("huber", "huber-rlm")
+_IMPULSE = 5
+"""A Huber residual beyond this many standard deviations says nothing about the gene's noise."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How profiles and their intervals are estimated."""
+
+    method: Method
+    interval: Interval
+    confidence: float
+    seed: int
+
+    @property
+    def robust(self) -> bool:
+        return self.method in _ROBUST
+
+    @property
+    def quantile(self) -> float:
+        return (1 + self.confidence) / 2
+
+
+def fit_profiles(
+    values: Floats, design: Floats, settings: Settings, *, alternatives: Floats | None = None
+) -> tuple[Estimates, NDArray[np.object_]]:
+    """Return genes × types estimates, and each gene's status.
+
+    ``alternatives`` are other plausible designs; their spread widens the intervals.
+    """
+    status = gene_status(values, design)
+    usable = np.flatnonzero(status == "ok")
+    levels = mean_levels(values)[usable]
+    relative = values[usable]
+    relative /= levels[:, None]
+    table = np.full((3, len(values), design.shape[1]), np.nan)
+    table[:, usable] = _fit_usable(relative, levels, design, settings, alternatives)
+    table[:, usable] *= levels[:, None]
+    status[(table[0] < 0).any(axis=1)] = "negative estimate"
+    return Estimates(*table), status
+
+
+def _fit_usable(
+    relative: Floats,
+    levels: Floats,
+    design: Floats,
+    settings: Settings,
+    alternatives: Floats | None,
+) -> tuple[Floats, Floats, Floats]:
+    """Return estimates and their bounds.
+
+    Intervals that were centred on a shrunken or bounded estimate would inherit its bias. They
+    stay around the unbiased one, and are stretched if they would not reach the estimate.
+    """
+    if settings.robust:
+        estimate = centre = _in_blocks(relative, design, settings.method)
+        cleaned = _without_impulses(relative, levels, design, estimate)
+        noise = measure_noise(cleaned, levels, design)
+        had_impulse = (np.isnan(cleaned) & np.isfinite(relative)).any(axis=1, keepdims=True)
+        extra = had_impulse * (estimate - noise.coefficients) ** 2
+    else:
+        noise = measure_noise(relative, levels, design)
+        estimate = centre = noise.coefficients
+        extra = np.zeros(centre.shape)
+    if settings.method == "shrunken":
+        estimate = shrunken_profiles(relative, design, noise)
+    elif settings.method == "nnls":
+        estimate = _in_blocks(relative, design, settings.method)
+    if alternatives is not None:
+        extra += _design_variance(centre, design, alternatives)
+    extra *= ndtri(settings.quantile) ** 2
+    below, above = _margins(noise, design, settings)
+    lower, upper = centre - np.sqrt(below**2 + extra), centre + np.sqrt(above**2 + extra)
+    if settings.method in ("shrunken", "nnls"):
+        lower, upper = np.clip(lower, 0, estimate), np.maximum(upper, estimate)
+    return estimate, lower, upper
+
+
+def _in_blocks(relative: Floats, design: Floats, method: Method) -> Floats:
+    genes = gene_blocks(len(relative), design)
+    shared = (relative, design, method)
+    return np.concatenate(run_tasks(_solve, genes, shared=shared, label="Estimating profiles"))
+
+
+def _solve(values: Floats, design: Floats, method: Method, genes: slice = slice(None)) -> Floats:
+    values = values[genes]
+    if method == "nnls":
+        from exprlab._stats.nnls import nnls
+
+        seen = np.isfinite(values)
+        return nnls(weighted_grams(seen, design), np.where(seen, values, 0) @ design)
+    from exprlab.mixture.huber import fit_huber
+
+    return fit_huber(values, design, leverage=method == "huber")
+
+
+def _without_impulses(relative: Floats, levels: Floats, design: Floats, robust: Floats) -> Floats:
+    """Blank the values that lie far outside both the gene's own noise and that of its bin."""
+    fitted = robust @ design.T
+    sizes = np.abs(relative - fitted)
+    sizes /= np.maximum(fitted, 1, out=fitted)
+    counts = np.isfinite(relative).sum(axis=1)
+    k = design.shape[1]
+    typical = bin_medians(np.nansum(sizes**2, axis=1) / (counts - k), level_bins(levels))
+    # The fit can bring k residuals to zero, so the median is taken over the others.
+    own = np.sort(sizes, axis=1)[np.arange(len(sizes)), (counts + k - 1) // 2] / 0.6745
+    impulses = sizes > _IMPULSE * np.maximum(np.sqrt(typical), own)[:, None]
+    cleaned = np.where(impulses, np.nan, relative)
+    hit = np.flatnonzero(impulses.any(axis=1))
+    lost = hit[np.isnan(fit_linear(cleaned[hit], design).coefficients[:, 0])] if len(hit) else hit
+    cleaned[lost] = relative[lost]
+    return cleaned
+
+
+def _margins(noise: Noise, design: Floats, settings: Settings) -> tuple[Floats, Floats]:
+    """Return how far the intervals reach below and above their centres."""
+    unit = np.sqrt(noise.unit_variances)
+    if settings.interval == "bootstrap":
+        # A bin is sent by itself, as its task needs no other genes.
+        pools = [noise.residuals[members] for members in noise.bins]
+        shared = (design, settings)
+        ends = run_tasks(_bootstrap, pools, shared=shared, seed=settings.seed, label="Resampling")
+        below, above = np.empty((2, *unit.shape))
+        for members, (low, high) in zip(noise.bins, ends, strict=True):
+            below[members], above[members] = -low, high
+        return below * unit, above * unit
+    variance, df = noise.moderated() if settings.interval == "moderated" else noise.pooled()
+    distinct, which = np.unique(df, return_inverse=True)
+    margin = unit * (np.sqrt(variance) * stdtrit(distinct, settings.quantile)[which])[:, None]
+    if settings.robust:
+        gaussian = generator(settings.seed).standard_normal((2000, len(design)))
+        robust = np.std(_errors(gaussian, design, settings.method), axis=0)
+        margin *= robust / np.std(_errors(gaussian, design, "least-squares"), axis=0)
+    return margin, margin
+
+
+def _bootstrap(
+    design: Floats, settings: Settings, residuals: Floats, rng: np.random.Generator
+) -> Floats:
+    """Return the percentiles of the error, which is the same for every gene of a bin."""
+    draws = max(1000, math.ceil(20 / (1 - settings.confidence)))
+    pool = residuals[np.isfinite(residuals)]
+    errors = _errors(rng.choice(pool - pool.mean(), (draws, len(design))), design, settings.method)
+    ends: Floats = np.quantile(errors, [1 - settings.quantile, settings.quantile], axis=0)
+    return ends
+
+
+def _errors(noise: Floats, design: Floats, method: Method) -> Floats:
+    """Return the estimates from pure noise, in least-squares standard errors for unit noise."""
+    inverse = np.linalg.pinv(design)
+    robust = method in _ROBUST
+    estimates = _solve(noise, design, method) if robust else noise @ inverse.T
+    scaled: Floats = estimates / np.linalg.norm(inverse, axis=1)
+    return scaled
+
+
+def _design_variance(profiles: Floats, design: Floats, alternatives: Floats) -> Floats:
+    """Return the mean squared change in the profiles under the other designs."""
+    changes = np.linalg.pinv(alternatives) @ design - np.eye(design.shape[1])
+    spreads = np.einsum("bki,bkj->kij", changes, changes) / len(changes)
+    return np.column_stack([np.sum(profiles @ spread * profiles, axis=1) for spread in spreads])

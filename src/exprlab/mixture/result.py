@@ -1,0 +1,151 @@
+"""What unmixing returns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.errors import preview
+from exprlab._core.expression import Expression
+from exprlab._core.result import Result
+from exprlab.mixture.estimates import Estimates
+
+GIVEN = "as given"
+"""The name of the user's own set of types, among the candidates."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Unmixing(Result):
+    """The cell types in mixed samples. Tables that an analysis does not make are empty.
+
+    Attributes
+    ----------
+    known
+        What the analysis started from.
+    fractions
+        Samples × types; each row sums to one.
+    profiles
+        Genes × types, linear. With a signature, the part of it that was used.
+    intervals
+        A row for each estimate: ``quantity`` (``fraction`` or ``profile``), ``sample``, ``gene``,
+        ``type``, ``estimate``, ``lower``, ``upper`` and ``status``.
+    mixtures
+        The linear values, a row for each row of ``profiles``.
+    fit
+        With a signature, per sample: ``r_squared``, ``scale``, ``n_foreign_genes``, ``status``.
+    similarity
+        With a signature, the weighted cosine of each pair of types.
+    selection
+        The leave-one-out ``error`` of each ``candidate`` set or number of types.
+    anchors
+        The genes that gave each type's fractions, if these came from markers or from nothing.
+    measured
+        The fractions before refinement.
+    differences
+        Tests within each type, the smallest p-value first.
+    """
+
+    command = view = "unmix"
+
+    known: Literal["fractions", "signature", "markers", "nothing"]
+    fractions: pd.DataFrame
+    profiles: pd.DataFrame
+    intervals: pd.DataFrame
+    mixtures: Expression
+    fit: pd.DataFrame = field(default_factory=pd.DataFrame)
+    similarity: pd.DataFrame = field(default_factory=pd.DataFrame)
+    selection: pd.DataFrame = field(default_factory=pd.DataFrame)
+    anchors: pd.DataFrame = field(default_factory=pd.DataFrame)
+    measured: pd.DataFrame = field(default_factory=pd.DataFrame)
+    differences: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def bounds(self, quantity: Literal["fraction", "profile"]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return lower and upper ends, shaped like the estimates; NaN for what was given."""
+        like = self.fractions if quantity == "fraction" else self.profiles
+        rows = self.intervals[self.intervals["quantity"] == quantity]
+        if rows.empty:
+            return like * np.nan, like * np.nan
+        lower, upper = (
+            pd.DataFrame(rows[end].to_numpy().reshape(like.shape), like.index, like.columns)
+            for end in ("lower", "upper")
+        )
+        return lower, upper
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {
+            "fractions": self.fractions.reset_index(),
+            "profiles": self.profiles.reset_index(),
+            "intervals": self.intervals,
+            "fit": self.fit.reset_index(),
+            "selection": self.selection,
+            "anchors": self.anchors,
+            "differences": self.differences,
+        }
+        return {name: table for name, table in tables.items() if len(table)}
+
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] = {
+            "known": self.known,
+            "n_types": self.fractions.shape[1],
+            "n_samples": len(self.fractions),
+            "n_genes": int(self.profiles.notna().all(axis="columns").sum()),
+            "mean_fractions": self.fractions.mean().to_dict(),
+        }
+        if self.known != "signature":
+            summary["condition_number"] = np.linalg.cond(self.fractions.to_numpy())
+        if len(self.fit):
+            summary["n_flagged_samples"] = int((self.fit["status"] != "ok").sum())
+        if len(self.measured):
+            summary["mean_change"] = (self.fractions - self.measured).abs().to_numpy().mean()
+        if len(self.differences):
+            called = self.differences["q_value"] < 0.05
+            counts = called.groupby(self.differences["type"]).sum()
+            summary["n_differences"] = counts[self.fractions.columns].to_dict()
+        return summary
+
+    def findings(self) -> list[str]:
+        summary = self.summary()
+        n, k, genes = summary["n_samples"], summary["n_types"], f"{summary['n_genes']:,} genes"
+        samples = f"{n:,} sample{'s' * (n > 1)}"
+        shares = preview((f"{t} {x:.0%}" for t, x in summary["mean_fractions"].items()), 12)
+        opening = {
+            "fractions": f"Estimated the profiles of {k} types for {genes}, from {samples}.",
+            "signature": f"Estimated the fractions of {k} types in {samples}, from {genes}.",
+            "markers": f"Estimated fractions and profiles of {k} types from their markers.",
+            "nothing": f"Separated {k} types in {samples}; their anchor genes may name them.",
+        }[self.known]
+        if k == 1:
+            return [f"The {samples} show no sign of being mixed in different proportions."]
+        findings = [opening, f"{'Mean fractions' if n > 1 else 'Fractions'}: {shares}."]
+        if "mean_change" in summary:
+            findings.append(
+                f"Refining moved the fractions by {summary['mean_change']:.3f} on average."
+            )
+        if self.known == "fractions" and len(self.selection):
+            best = self.selection["candidate"].iloc[0]
+            findings.append(f"The set of types that best predicts a left-out sample: {best}.")
+        if "n_differences" in summary:
+            counts = preview((f"{t} {x:,}" for t, x in summary["n_differences"].items()), 12)
+            baseline = self.provenance.parameters["baseline"]
+            findings.append(f"Differences from {baseline} at a 5% false discovery rate: {counts}.")
+        return findings
+
+
+def interval_rows(
+    estimates: Estimates, names: pd.Index, types: pd.Index, status: object = "ok"
+) -> pd.DataFrame:
+    """Lay out estimates as rows of ``intervals``. ``names`` are the samples or the genes."""
+    k = len(types)
+    rows = {
+        "quantity": "fraction" if names.name == "sample" else "profile",
+        "sample": None,
+        "gene": None,
+        "type": types[np.tile(np.arange(k), len(names))],
+        "estimate": estimates.value.ravel(),
+        "lower": estimates.lower.ravel(),
+        "upper": estimates.upper.ravel(),
+        "status": np.repeat(np.broadcast_to(np.asarray(status, dtype=object), len(names)), k),
+    }
+    rows[names.name] = names.repeat(k)
+    return pd.DataFrame(rows).astype({"sample": "str", "gene": "str"})
