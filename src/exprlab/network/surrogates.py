@@ -14,6 +14,7 @@ from exprlab.network.transitions import carry_forward
 
 _MIN_EXCHANGED_SERIES = 4
 _LONGEST_PIECE = 400
+_NOISE_SCALES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.45, 0.3, 0.01)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,17 +77,31 @@ class Surrogates:
             source[:, states] = states[orders]
         for piece in self.pieces:
             signs = rng.choice([-1, 1], piece.coefficients.shape)[ranks]
-            drawn = piece.kept + (signs * piece.coefficients) @ piece.modes.T
-            # The gene's own values take the order of the drawn ones; gaps stay where they are.
-            original = courses.values[:, piece.states]
-            free = ~np.isnan(original) & ~courses.forced[:, piece.states]
-            order = np.where(free, drawn, np.inf).argsort(axis=1, kind="stable")
-            by_value = np.where(free, original, np.inf).argsort(axis=1, kind="stable")
-            np.put_along_axis(source[:, piece.states], order, by_value + piece.states.start, 1)
+            noise = (signs * piece.coefficients) @ piece.modes.T
+            original = np.where(courses.forced, np.nan, courses.values)[:, piece.states]
+            source[:, piece.states] = piece.states.start + _rearranged(original, piece.kept, noise)
         values, forced = (
             np.take_along_axis(x, source, 1) for x in (courses.values, courses.forced)
         )
         return replace(courses, values=values, forced=forced)
+
+
+def _rearranged(original: Floats, kept: Floats, noise: Floats) -> Ints:
+    """Return positions that put each gene's own values in the order of ``kept + noise``.
+
+    Gaps stay where they are. Rearranging blurs the kept wave, above all in 0/1 data, so the noise
+    is scaled down until the wave is as clear as it was.
+    """
+    gaps, by_value = np.isnan(original), original.argsort(axis=1, kind="stable")
+    values, kept = np.nan_to_num(original), np.where(gaps, 0, kept - kept.mean(axis=1)[:, None])
+    clarity = (values * kept).sum(axis=1) - 1e-9 * np.abs(values * kept).sum(axis=1)
+    source, pending = np.empty_like(by_value), np.arange(len(values))
+    for scale in _NOISE_SCALES:
+        drawn = np.where(gaps[pending], np.inf, kept[pending] + scale * noise[pending])
+        source[pending[:, None], drawn.argsort(axis=1, kind="stable")] = by_value[pending]
+        copies = values[pending[:, None], source[pending]]
+        pending = pending[(copies * kept[pending]).sum(axis=1) < clarity[pending]]
+    return source
 
 
 def _split(filled: Floats, courses: Courses, states: slice) -> _Piece:
@@ -109,9 +124,13 @@ def _shared_period(values: Floats, times: Floats) -> float:
     """Return the period whose wave explains most of the genes' variance, each counting alike."""
     centred = values - values.mean(axis=1, keepdims=True)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
-    frequencies = np.linspace(0.25 / np.ptp(times), 0.45 / median_step(times), 8 * len(times))
-    designs = np.array([waves(times, 1 / frequency) for frequency in frequencies])
-    bases = np.linalg.qr(designs - designs.mean(axis=1, keepdims=True))[0]
-    flat = bases.transpose(1, 0, 2).reshape(len(times), -1)
-    explained = (flat * (centred.T @ centred @ flat)).sum(axis=0).reshape(-1, 2).sum(axis=1)
-    return float(1 / frequencies[explained.argmax()])
+    products = centred.T @ centred
+    frequencies = np.linspace(0.25 / np.ptp(times), 0.45 / median_step(times), 4 * len(times))
+    for _ in range(5):
+        designs = np.array([waves(times, 1 / frequency) for frequency in frequencies])
+        bases = np.linalg.qr(designs - designs.mean(axis=1, keepdims=True))[0]
+        flat = bases.transpose(1, 0, 2).reshape(len(times), -1)
+        best = int((flat * (products @ flat)).sum(axis=0).reshape(-1, 2).sum(axis=1).argmax())
+        around = frequencies[max(best - 1, 0) : best + 2]
+        frequencies = np.linspace(around[0], around[-1], 17)
+    return float(1 / frequencies.mean())
