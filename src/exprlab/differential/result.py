@@ -1,0 +1,97 @@
+"""The result of a comparison of groups."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from exprlab._core.errors import preview
+from exprlab._core.expression import Expression
+from exprlab._core.result import Result
+
+FDR = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Differences(Result):
+    """Moderated tests of each gene.
+
+    Attributes
+    ----------
+    table
+        For each comparison in turn, a row per gene in the order of the input: ``gene``,
+        ``log2_fold_change``, ``t``, ``p_value``, ``q_value``, ``status``, ``comparison``, the
+        95% interval ``lower`` and ``upper``, ``mean_expression``, ``df`` and any annotation.
+    overall
+        The F test that all comparisons are zero, a row per gene. With one comparison, F is t².
+    variances
+        Per gene: ``residual_sd``, its ``df``, and the ``prior_sd`` that it was shrunk towards.
+    prior_df
+        The weight of the prior, in degrees of freedom.
+    count_trend
+        For counts, the mean–variance trend behind the weights: ``log_count``, ``root_sd``,
+        ``trend``. Otherwise empty.
+    labels
+        Each sample's group.
+    data
+        The log2 values that were tested.
+    normalization
+        The normalization that came first, if there was one.
+    """
+
+    command = view = "diff"
+
+    data: Expression
+    table: pd.DataFrame
+    overall: pd.DataFrame
+    variances: pd.DataFrame
+    prior_df: float
+    count_trend: pd.DataFrame
+    labels: pd.Series
+    normalization: Result | None = None
+
+    def by_comparison(self) -> dict[str, pd.DataFrame]:
+        """Return each comparison's part of the table, indexed by the gene's position."""
+        parts = self.table.groupby("comparison", sort=False)
+        return {str(name): part.reset_index(drop=True) for name, part in parts}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        several = len(self.table) > len(self.overall)
+        return {"diff": self.table} | ({"overall": self.overall} if several else {})
+
+    def summary(self) -> dict[str, Any]:
+        comparisons = {name: _counts(part) for name, part in self.by_comparison().items()}
+        return {
+            "n_genes": len(self.overall),
+            "n_samples": len(self.labels),
+            "n_tested": int(self.overall["p_value"].notna().sum()),
+            "n_significant": int((self.overall["q_value"] < FDR).sum()),
+            "prior_df": self.prior_df,
+            "comparisons": comparisons,
+        }
+
+    def findings(self) -> list[str]:
+        parts = self.by_comparison()
+        lines = [_finding(name, part) for name, part in list(parts.items())[:10]]
+        if len(parts) > 1:
+            n = self.summary()["n_significant"]
+            lines.append(f"Over all {len(parts)} comparisons (F test), {n:,} genes differ.")
+        statuses = self.overall["status"].value_counts().drop("ok", errors="ignore")
+        if len(statuses):
+            reasons = ", ".join(f"{n:,} ({status})" for status, n in statuses.items())
+            lines.append(f"Genes not tested: {reasons}.")
+        return lines
+
+
+def _counts(part: pd.DataFrame) -> dict[str, int]:
+    changes = part.loc[part["q_value"] < FDR, "log2_fold_change"]
+    return {"n_up": int((changes > 0).sum()), "n_down": int((changes < 0).sum())}
+
+
+def _finding(name: str, part: pd.DataFrame) -> str:
+    up, down = _counts(part).values()
+    line = f"{name}: {up + down:,} of {part['p_value'].count():,} genes differ at q < {FDR}"
+    if up + down == 0:
+        return f"{line}."
+    best = part[part["q_value"] < FDR].nsmallest(5, "p_value")["gene"].unique()
+    return f"{line} ({up:,} up, {down:,} down). Strongest: {preview(best)}."

@@ -1,0 +1,66 @@
+"""Read counts of two groups, with known differences."""
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.errors import InputError
+from exprlab._core.expression import Expression
+from exprlab._core.parallel import generator
+from exprlab._core.provenance import Provenance
+from exprlab.simulate.simulation import Simulation
+
+_MAX_CELLS = 100_000_000
+
+
+def diff_data(*, n_genes: int = 2000, n_replicates: int = 4, seed: int = 0) -> Simulation:
+    """Simulate counts of control and treated samples, in two batches and at unequal depths.
+
+    A tenth of the genes change, by two- to eightfold, and most of them rise.
+
+    Parameters
+    ----------
+    n_genes
+        The number of genes.
+    n_replicates
+        The number of samples in each group.
+    seed
+        The seed of the random numbers.
+
+    Examples
+    --------
+    >>> diff_data(n_genes=100).data
+    <Expression: 100 genes × 8 samples, counts>
+    """
+    if n_genes < 10 or n_replicates < 2 or 2 * n_genes * n_replicates > _MAX_CELLS:
+        raise InputError(
+            f"Simulate at least 10 genes and 2 replicates, and at most {_MAX_CELLS:,} values."
+        )
+    rng = generator(seed)
+    treated, batch = np.divmod(np.arange(2 * n_replicates), n_replicates)
+    samples = pd.DataFrame(
+        {"group": np.where(treated, "treated", "control"), "batch": np.where(batch % 2, "B", "A")}
+    )
+    samples.index = samples["group"] + "_" + [f"rep{number + 1}" for number in batch]
+    change = rng.uniform(1, 3, n_genes) * rng.choice([1, -1], n_genes, p=[0.7, 0.3])
+    change[rng.permutation(n_genes)[n_genes // 10 :]] = 0
+    logs = rng.normal(7, 2.5, (n_genes, 1)) + rng.uniform(-0.7, 0.7, len(samples))
+    logs += np.outer(change, treated) + np.outer(rng.normal(0, 0.3, n_genes), batch % 2)
+    shape = rng.chisquare(10, (n_genes, 1)) / 10 / 0.2**2
+    counts = rng.poisson(2**logs * rng.gamma(shape, 1 / shape, logs.shape))
+    genes = [f"gene{number + 1}" for number in range(n_genes)]
+    provenance = Provenance(
+        parameters={"n_genes": n_genes, "n_replicates": n_replicates}, seed=seed
+    )
+    return Simulation(
+        data=Expression(pd.DataFrame(counts, genes, samples.index), samples, scale="counts"),
+        truth=pd.DataFrame({"gene": genes, "changed": change != 0, "log2_fold_change": change}),
+        description=(
+            f"Negative binomial counts of {n_genes:,} genes in {n_replicates} control and "
+            f"{n_replicates} treated samples from two batches; {n_genes // 10:,} genes change."
+        ),
+        try_it=(
+            "exprlab diff expression.tsv --samples samples.tsv --scale counts --group group "
+            "--covariates batch"
+        ),
+        provenance=provenance,
+    )
