@@ -83,7 +83,7 @@ def _weighted_lowess(x: Floats, y: Floats, prior: Floats, span: float) -> Floats
     def smooth(weights: Floats) -> Floats:
         return np.interp(x, at, _fit(x, y, weights, at, radii, flat, y[anchors]))
 
-    return smooth(_robust_weights(y, smooth, prior, lambda size: _weighted_median(size, prior)))
+    return smooth(_robust_weights(y, smooth, prior, lambda size: weighted_median(size, prior)))
 
 
 def _sorted_pairs(x: Floats, y: Floats) -> Ints:
@@ -130,7 +130,8 @@ def _robust_weights(
     return weights
 
 
-def _weighted_median(values: Floats, weights: Floats) -> float:
+def weighted_median(values: Floats, weights: Floats) -> float:
+    """Return the value with half the weight on each side."""
     order = np.argsort(values)
     total = np.cumsum(weights[order])
     half = total[-1] / 2

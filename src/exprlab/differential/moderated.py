@@ -120,7 +120,9 @@ def moderated_tests(
     usable = status == "ok"
     if levels is None:
         seen = np.isfinite(values)
-        levels = values.sum(axis=1, where=seen) / np.where(seen.any(axis=1), seen.sum(axis=1), np.nan)
+        levels = values.sum(axis=1, where=seen) / np.where(
+            seen.any(axis=1), seen.sum(axis=1), np.nan
+        )
     df = np.where(usable, fit.df, 0)
     spline = spline_trend(levels, df > 0) if trend else None
     moderated = moderate(np.where(usable, fit.variance, np.nan), df, trend=spline)
@@ -201,5 +203,9 @@ def _f_tests(
 def _finished(tests: pd.DataFrame, data: Expression, status: Statuses) -> pd.DataFrame:
     """Put the status after the q-value, and the annotation last."""
     untested = (status == "ok") & tests["p_value"].isna().to_numpy()
-    tests.insert(tests.columns.get_loc("q_value") + 1, "status", np.where(untested, TOO_FEW, status))
-    return tests.join(data.genes.reset_index(drop=True), rsuffix="_annotation")
+    tests.insert(
+        tests.columns.get_loc("q_value") + 1, "status", np.where(untested, TOO_FEW, status)
+    )
+    notes = data.genes.reset_index(drop=True)
+    notes = notes.rename(columns={name: f"input_{name}" for name in tests})
+    return pd.concat([tests, notes], axis=1)

@@ -11,7 +11,7 @@ from exprlab._core.arrays import Floats
 Background: TypeAlias = Literal["none", "subtract", "half", "minimum", "normexp"]
 
 NORMEXP_OFFSET = 50.0
-_STRIDES = 25
+_NO_NOISE = 1e-10
 _CLEAR = 9.0
 """This many noise SDs above the background, a value is certainly signal."""
 
@@ -51,25 +51,26 @@ def fit_normexp(values: Floats) -> tuple[float, float, float]:
     # The mean is searched in SDs above the lowest value, which straightens the valley that
     # leads to noiseless fits; the signal mean is scaled to a like curvature.
     stretch = math.sqrt(len(x))
-    best = np.array([mean / sd, math.log(sd), stretch * math.log(1 - mean)])
-    # No noise at all is always a local optimum. Short strides in the SD do not leap over
-    # a proper one on the way there.
-    for _ in range(_STRIDES):
-        start = best[1]
-        floor = -30 if start < math.log(1e-3 * x[x > 0][0]) else start - 1
+    point = np.array([mean / sd, math.log(sd), stretch * math.log(1 - mean)])
+    # No noise at all is always a local optimum, of deviance 0. Short strides in the SD do not
+    # leap over a proper one on the way there.
+    while (floor := point[1] - 1) > math.log(_NO_NOISE):
         best = minimize(
             _deviance,
-            best,
+            point,
             args=(x, stretch),
             jac=True,
             method="L-BFGS-B",
             bounds=[(-10, 1e3), (floor, 3), (-10 * stretch, 3 * stretch)],
             options={"ftol": 1e-15, "gtol": 1e-8},
-        ).x
-        if best[1] > floor or floor == -30:
-            break
-    sd = unit * math.exp(best[1])
-    return lowest + best[0] * sd, sd, unit * math.exp(best[2] / stretch)
+        )
+        point = best.x
+        if point[1] > floor:
+            if best.fun >= 0:
+                break
+            sd = unit * math.exp(point[1])
+            return lowest + point[0] * sd, sd, unit * math.exp(point[2] / stretch)
+    return lowest, unit * _NO_NOISE, unit
 
 
 def _deviance(point: Floats, x: Floats, stretch: float) -> tuple[float, Floats]:

@@ -75,6 +75,7 @@ def _maximise(values: Floats, start: Floats) -> Floats:
 
     seen = ~np.isnan(values)
     values = np.where(seen, values, 0)
+
     # Moving all columns together barely changes the likelihood. Stretching that direction, and
     # holding the shift in units of the data, lets the search end in some tens of steps.
     def point_of(search: Floats) -> Floats:

@@ -1,0 +1,184 @@
+"""The report of a comparison of groups."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from exprlab._core.arrays import Ints
+from exprlab._stats.fdr import CORRECTION_NAMES
+from exprlab.differential.result import FDR, Differences
+from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text, sections_of
+from exprlab.report.quality import quality_section
+from exprlab.report.style import BLUE, GREY, INK, RED, colour, new_figure
+
+_MAX_COMPARISONS = 6
+_MAX_PLOTTED_VALUES = 1_500_000
+_MAX_ROWS = 100_000
+_GRID = 90
+
+
+def sections(result: Differences) -> list[Section]:
+    parts = list(result.by_comparison().items())
+    shown = parts[:_MAX_COMPARISONS]
+    found = [_comparison(result, name, part, len(shown)) for name, part in shown]
+    if len(parts) > 1:
+        found.append(_overall(result, hidden=len(parts) - len(shown)))
+    found.append(Section("How the noise was modelled", _noise(result), _methods(result)))
+    if result.normalization is None:
+        return [*found, quality_section(result.data)]
+    return [*found, *sections_of(result.normalization)]
+
+
+def _comparison(result: Differences, name: str, part: pd.DataFrame, n_tables: int) -> Section:
+    tested = part[part["status"] == "ok"]
+    tested = tested.assign(evidence=-np.log10(tested["p_value"].clip(lower=1e-300)))
+    volcano = _cloud(tested, "log2_fold_change", "evidence")
+    by_level = _cloud(tested, "mean_expression", "log2_fold_change")
+    blocks = [
+        Plot(
+            "Volcano plot",
+            new_figure(*volcano, x="log2 fold change", y="−log10 p"),
+            f"Genes to the right rose, and those at the top have the strongest evidence. Colour "
+            f"marks q < {FDR}. Overlapping points are thinned.",
+        ),
+        Plot(
+            "Change against expression",
+            new_figure(*by_level, x="Mean log2 expression", y="log2 fold change"),
+            "The grey cloud should lie along zero. A tilt or an offset points to a bias that "
+            "normalization has not removed.",
+        ),
+        _gene_table(
+            result,
+            part.drop(columns=["comparison", "df"]),
+            n_tables,
+            "A log2 fold change of 1 is a doubling; lower and upper bound its 95% interval. "
+            "Among the genes up to a given q, about that share are expected to be false.",
+        ),
+    ]
+    return Section(f"Differences: {name}", blocks)
+
+
+def _overall(result: Differences, *, hidden: int) -> Section:
+    caption = "The F test asks whether any of the comparisons differs from zero."
+    blocks: list[Block] = [_gene_table(result, result.overall, _MAX_COMPARISONS, caption)]
+    if hidden:
+        blocks.append(Text(f"{hidden} further comparisons are in diff.tsv only."))
+    return Section("Differences: all comparisons together", blocks)
+
+
+def _cloud(tested: pd.DataFrame, x: str, y: str) -> list[go.Scatter]:
+    direction = np.sign(tested["log2_fold_change"]) * (tested["q_value"] < FDR)
+    traces = []
+    for sign, name, tint in ((0, "Not significant", GREY), (-1, "Down", BLUE), (1, "Up", RED)):
+        genes = tested[direction == sign].sort_values("p_value")
+        drawn = genes.iloc[_spread_out(genes[x], genes[y])]
+        traces.append(
+            go.Scatter(
+                x=drawn[x].to_numpy(np.float32),
+                y=drawn[y].to_numpy(np.float32),
+                text=drawn["gene"].tolist(),
+                name=f"{name} ({len(genes):,})",
+                mode="markers",
+                marker={"color": tint, "size": 4, "opacity": 0.7},
+                hovertemplate="%{text}<br>%{x:.2f}, %{y:.2f}<extra></extra>",
+            )
+        )
+    return traces
+
+
+def _spread_out(x: pd.Series, y: pd.Series) -> Ints:
+    """Keep the first point in each cell of a grid, so that outliers all stay."""
+    cells = [((v - v.min()) / (v.max() - v.min() or 1) * _GRID).round() for v in (x, y)]
+    return np.flatnonzero(~(cells[0] * (_GRID + 1) + cells[1]).duplicated())
+
+
+def _gene_table(result: Differences, tests: pd.DataFrame, n_tables: int, caption: str) -> Table:
+    limit = min(_MAX_ROWS, _MAX_PLOTTED_VALUES // len(result.labels)) // n_tables
+    best = tests.sort_values("p_value", kind="stable").head(max(limit, 100))
+    if len(best) < len(tests):
+        caption += f" These are the best {len(best):,} of {len(tests):,}; the TSV file has all."
+    notes = [name for name in best if name in result.data.genes and name != "gene"]
+    names = [name for name in notes if not pd.api.types.is_numeric_dtype(best[name])][:1]
+    best = best[list(dict.fromkeys(["gene", *names, *best]))]
+    return Table("Genes", best, caption, _gene_plot(result, best.index.to_numpy()))
+
+
+def _gene_plot(result: Differences, rows: Ints) -> RowPlot:
+    baseline = result.provenance.parameters["baseline"]
+    groups = sorted(result.labels.unique(), key=lambda label: (label != baseline, label))
+    values = result.data.matrix[rows]
+    traces, parts = [], []
+    for place, group in enumerate(groups):
+        members = (result.labels == group).to_numpy()
+        traces.append(
+            go.Scatter(
+                x=place + np.linspace(-0.25, 0.25, members.sum() + 2)[1:-1],
+                y=values[0, members],
+                text=result.labels.index[members].tolist(),
+                mode="markers",
+                marker={"color": colour(place), "size": 9 if len(members) < 100 else 4},
+                hovertemplate="%{text}: %{y:.2f}<extra></extra>",
+            )
+        )
+        parts.append(RowValues(place, "y", values[:, members]))
+    ratios = result.provenance.parameters["group"] is None
+    axis = {"tickvals": list(range(len(groups))), "ticktext": groups, "zeroline": False}
+    figure = new_figure(
+        *traces,
+        y="log2 Cy5 / Cy3" if ratios else "log2 expression",
+        showlegend=False,
+        xaxis=axis | {"range": [-0.6, len(groups) - 0.4]},
+    )
+    return RowPlot(figure, parts, "Each point is a sample, before any adjustment for covariates.")
+
+
+def _noise(result: Differences) -> list[Block]:
+    if len(counts := result.count_trend):
+        x, y, curve = counts["log_count"], counts["root_sd"], counts["trend"]
+        axis, meaning = "Mean log2 count", "The curve gives each count its weight."
+    else:
+        x = result.table["mean_expression"].head(len(result.variances))
+        y, curve = (np.sqrt(result.variances[name]) for name in ("residual_sd", "prior_sd"))
+        axis = "Mean log2 expression"
+        meaning = "Each gene's variance is shrunk towards the line."
+        if not result.provenance.parameters["trend"]:
+            meaning += " If the cloud slopes clearly, use --trend."
+    points = pd.DataFrame({"x": x, "y": y, "curve": curve}).dropna().sort_values("x")
+    drawn = points.iloc[_spread_out(points["x"], points["y"])].astype(np.float32)
+    variance = new_figure(
+        go.Scatter(x=drawn["x"], y=drawn["y"], mode="markers", marker={"color": GREY, "size": 3}),
+        go.Scatter(x=drawn["x"], y=drawn["curve"], mode="lines", line={"color": INK}),
+        x=axis,
+        y="√ residual SD",
+        showlegend=False,
+        hovermode=False,
+    )
+    heights, edges = np.histogram(result.overall["p_value"].dropna(), 20, (0, 1))
+    bars = go.Bar(x=(edges[1:] + edges[:-1]) / 2, y=heights, marker_color=BLUE)
+    return [
+        Plot("Noise against expression", variance, f"{meaning} Overlapping points are thinned."),
+        Plot(
+            "Distribution of p-values",
+            new_figure(bars, x="p-value", y="Genes", bargap=0.05),
+            "Expect a flat floor, with a peak at zero if genes differ. A slope that rises "
+            "towards one suggests a batch or pairing that the model lacks.",
+        ),
+    ]
+
+
+def _methods(result: Differences) -> str:
+    options = result.provenance.parameters
+    terms = [options["group"] or "the samples in the two channels", *options["covariates"]]
+    terms += [options["pair"]] * bool(options["pair"]) + ["dye"] * options["dye_effect"]
+    weights = (
+        ", with precision weights from the mean–variance trend of the counts (Law et al. 2014)"
+    )
+    return (
+        f"A linear model with terms for {', '.join(terms)} was fitted to each gene's log2 values"
+        f"{weights if len(result.count_trend) else ''}. Residual variances were moderated by "
+        f"empirical Bayes (Smyth 2004) towards "
+        f"{'a spline in mean expression' if options['trend'] else 'a common value'}, with "
+        f"{result.prior_df:.3g} prior degrees of freedom. Comparisons were tested by moderated t "
+        f"statistics, and p-values were adjusted within each comparison by the "
+        f"{CORRECTION_NAMES[options['fdr']]} method."
+    )
