@@ -8,23 +8,32 @@ from exprlab._stats.ranks import mid_ranks
 MIN_COUNT = 10
 
 
+def library_totals(counts: Floats) -> Floats:
+    """Add up each sample's observed counts, without a copy of the matrix."""
+    totals: Floats = counts.sum(axis=0, where=~np.isnan(counts))
+    return totals
+
+
 def expressed_genes(counts: Floats, min_samples: int) -> Bools:
     """Find genes with about 10 counts, at the median library size, in enough samples."""
-    totals = np.nansum(counts, axis=0)
+    totals = library_totals(counts)
     enough: Bools = (counts >= MIN_COUNT * totals / np.median(totals)).sum(axis=1) >= min_samples
     return enough
 
 
 def tmm_factors(counts: Floats) -> Floats:
     """Return trimmed-mean-of-M factors with geometric mean 1, as edgeR's ``calcNormFactors``."""
-    counts = counts[(counts > 0).any(axis=1)]
-    totals = np.nansum(counts, axis=0)
+    if not (counted := (counts > 0).any(axis=1)).all():
+        counts = counts[counted]
+    totals = library_totals(counts)
     upper = np.array([np.nanquantile(column, 0.75) for column in counts.T]) / totals
     if np.median(upper) > 0:
-        reference = int(np.argmin(np.abs(upper - upper.mean())))
+        # Two samples always tie, and the choice must not depend on their order.
+        reference = int(np.lexsort((-totals, np.abs(upper / upper.mean() - 1).round(12)))[0])
     else:  # Most counts are zero, so the quartiles say nothing.
-        reference = int(np.argmax(np.nansum(np.sqrt(counts), axis=0)))
-    logs = np.array([_trimmed_log_ratio(column, counts[:, reference]) for column in counts.T])
+        reference = int(np.argmax([np.nansum(np.sqrt(column)) for column in counts.T]))
+    standard = counts[:, reference].copy()
+    logs = np.array([_trimmed_log_ratio(column.copy(), standard) for column in counts.T])
     factors: Floats = 2 ** (logs - logs.mean())
     return factors
 

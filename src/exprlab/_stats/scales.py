@@ -8,7 +8,7 @@ import numpy as np
 from exprlab._core.arrays import Bools, Floats
 from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
-from exprlab._stats.counts import MIN_COUNT, expressed_genes, log_cpm, tmm_factors
+from exprlab._stats.counts import MIN_COUNT, expressed_genes, library_totals, log_cpm, tmm_factors
 
 LOW_COUNTS = "low counts"
 """The ``status`` of a gene that the count filter left out."""
@@ -27,15 +27,15 @@ class Logged:
     library_sizes: Floats | None = None
 
 
-def to_log2(data: Expression, *, min_samples: int | None = None) -> Logged:
+def to_log2(data: Expression, *, min_samples: int | None = None, tmm: bool = True) -> Logged:
     """Return log2 values, without making any of them NaN.
 
     Counts must reach the filter in ``min_samples`` samples: the size of the smallest group or,
-    by default, a fifth of the samples.
+    by default, a fifth of the samples. Without ``tmm``, their library sizes are plain totals.
     """
     _require_known(data)
     if data.scale == "counts":
-        return _log_counts(data, min_samples or math.ceil(data.values.shape[1] / 5))
+        return _log_counts(data, min_samples or math.ceil(data.values.shape[1] / 5), tmm)
     everything = np.ones(len(data.values), dtype=bool)
     if data.scale == "log2":
         return Logged(data, everything)
@@ -91,11 +91,14 @@ def glog(values: Floats, offset: float) -> Floats:
     """Return log2((x + √(x² + offset²)) / 2), which is log2 x for x well above the offset."""
     if offset == 0:
         return np.log2(values)
-    logs: Floats = np.arcsinh(values / offset) / math.log(2) + math.log2(offset / 2)
+    logs = values / offset
+    np.arcsinh(logs, out=logs)
+    logs /= math.log(2)
+    logs += math.log2(offset / 2)
     return logs
 
 
-def _log_counts(data: Expression, min_samples: int) -> Logged:
+def _log_counts(data: Expression, min_samples: int, tmm: bool) -> Logged:
     _totals(data)
     expressed = expressed_genes(data.matrix, min_samples)
     if not expressed.any():
@@ -104,18 +107,19 @@ def _log_counts(data: Expression, min_samples: int) -> Logged:
             "If the values are not read counts, give their --scale."
         )
     kept = data.take_genes(expressed)
-    sizes = _totals(kept) * tmm_factors(kept.matrix)
+    sizes = _totals(kept) * (tmm_factors(kept.matrix) if tmm else 1)
+    del kept
     step = (
         f"Counts were filtered ({expressed.sum():,} of {len(expressed):,} genes have about "
-        f"{MIN_COUNT} counts in at least {min_samples} samples), TMM-normalized and converted to "
-        "log2 counts per million."
+        f"{MIN_COUNT} counts in at least {min_samples} samples)"
+        f"{', TMM-normalized' if tmm else ''} and converted to log2 counts per million."
     )
     logged = data.with_values(log_cpm(data.matrix, sizes), scale="log2", step=step)
     return Logged(logged, expressed, sizes)
 
 
 def _totals(counts: Expression) -> Floats:
-    totals: Floats = np.nansum(counts.matrix, axis=0)
+    totals = library_totals(counts.matrix)
     if (totals <= 0).any():
         empty = preview(counts.values.columns[totals <= 0])
         raise InputError(f"These samples have no counts to normalize: {empty}. Leave them out.")

@@ -1,14 +1,12 @@
 """Background correction of one channel of one array."""
 
 import math
-from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
 from exprlab._core.arrays import Floats
-
-Background: TypeAlias = Literal["none", "subtract", "half", "minimum", "normexp"]
+from exprlab.normalize.options import Background
 
 NORMEXP_OFFSET = 50.0
 _NO_NOISE = 1e-10

@@ -1,16 +1,11 @@
 """Estimate the dye bias of one two-colour array, from log-ratios M and log-intensities A."""
 
-from typing import Literal, TypeAlias
-
 import numpy as np
 
 from exprlab._core.arrays import Bools, Floats, Ints
 from exprlab._stats.lowess import local_curve, lowess, weighted_median
 from exprlab._stats.ranks import mid_ranks
-
-Within: TypeAlias = Literal[
-    "none", "median", "loess", "print-tip", "control", "composite", "rank-invariant"
-]
+from exprlab.normalize.options import Within
 
 MIN_CURVE_SPOTS = 40
 """A curve through fewer spots would follow the spots themselves, and erase their differences."""
