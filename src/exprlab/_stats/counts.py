@@ -28,8 +28,7 @@ def tmm_factors(counts: Floats) -> Floats:
     totals = library_totals(counts)
     upper = np.array([np.nanquantile(column, 0.75) for column in counts.T]) / totals
     if np.median(upper) > 0:
-        # Two samples always tie, and the choice must not depend on their order.
-        reference = int(np.lexsort((-totals, np.abs(upper / upper.mean() - 1).round(12)))[0])
+        reference = int(np.argmin(np.abs(upper - upper.mean())))
     else:  # Most counts are zero, so the quartiles say nothing.
         reference = int(np.argmax([np.nansum(np.sqrt(column)) for column in counts.T]))
     standard = counts[:, reference].copy()

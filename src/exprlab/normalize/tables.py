@@ -64,7 +64,7 @@ def default_between(data: Expression) -> tuple[Between, str]:
 
 
 def level_gap(logs: Floats) -> float:
-    """Return the log2 distance between the samples in which typical genes are highest and lowest."""
+    """Return how far apart the highest and lowest samples are, for a typical gene."""
     values = logs[shown_rows(logs, np.ones(len(logs), dtype=bool))]
     offsets = column_medians(values - row_means(values)[:, None])
     return float(np.nan_to_num(np.fmax.reduce(offsets) - np.fmin.reduce(offsets)))
