@@ -47,6 +47,8 @@ class Normalized(Result):
         The ``gene``, ``row`` (from 1) and ``sample`` of each value that was filled in.
     before, after
         The same rows at both ends: every spot of scanner files, or a spread of a table's genes.
+    steps
+        What was done, a sentence each.
     layout
         For scanner files that give it, the ``x``, ``y`` and ``tip`` of each spot on the slide.
     """
@@ -59,6 +61,7 @@ class Normalized(Result):
     imputed: pd.DataFrame
     before: Snapshot
     after: Snapshot
+    steps: tuple[str, ...]
     library_sizes: Floats | None = None
     intensities: Floats | None = None
     weights: Floats | None = None

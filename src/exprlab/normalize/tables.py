@@ -46,6 +46,7 @@ def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = N
         imputed=imputed,
         before=before,
         after=after,
+        steps=table.provenance.steps[len(data.provenance.steps) :],
         provenance=table.provenance.add(parameters=methods),
     )
 

@@ -24,11 +24,15 @@ def slide_images(result: Normalized) -> list[Table]:
     step = max(int(np.ceil(np.sqrt(area * len(names) / _MAX_CELLS))), 1)
     table = pd.DataFrame({"sample": names})
     traces, values, reach = [], [], 0.0
-    for trace, (stage, snapshot) in enumerate({"before": result.before, "after": result.after}.items()):
+    for trace, (stage, snapshot) in enumerate(
+        {"before": result.before, "after": result.after}.items()
+    ):
         centred = snapshot.values - column_medians(snapshot.values)
         by_tip = pd.DataFrame(centred).groupby(layout["tip"].to_numpy()).median()
         table[f"tip_range_{stage}"] = (by_tip.max() - by_tip.min()).to_numpy()
-        reach = reach or 4 * float(np.nan_to_num(np.fmax.reduce(column_medians(np.abs(centred))))) or 1
+        reach = (
+            reach or 4 * float(np.nan_to_num(np.fmax.reduce(column_medians(np.abs(centred))))) or 1
+        )
         images = _images(np.clip(centred, -reach, reach), layout, step)
         values.append(RowValues(trace, "z", images))
         traces.append(
@@ -43,14 +47,25 @@ def slide_images(result: Normalized) -> list[Table]:
                 hoverinfo="skip",
             )
         )
-    bare = {"showticklabels": False, "ticks": "", "showgrid": False, "zeroline": False, "showline": False}
+    bare = {
+        "showticklabels": False,
+        "ticks": "",
+        "showgrid": False,
+        "zeroline": False,
+        "showline": False,
+    }
     figure = new_figure(
         *traces,
         x="Before",
         xaxis=bare | {"domain": [0, 0.48]},
         xaxis2=bare | {"domain": [0.52, 1], "title": "After", "anchor": "y"},
         yaxis=bare | {"autorange": "reversed"},
-        coloraxis={"colorscale": DIVERGING, "cmin": -reach, "cmax": reach, "colorbar_thickness": 10},
+        coloraxis={
+            "colorscale": DIVERGING,
+            "cmin": -reach,
+            "cmax": reach,
+            "colorbar_thickness": 10,
+        },
         shapes=_borders(layout),
     )
     plot = RowPlot(

@@ -25,7 +25,7 @@ def sections(result: Differences) -> list[Section]:
         found.append(_overall(result, hidden=len(parts) - len(shown)))
     found.append(Section("How the noise was modelled", _noise(result), _methods(result)))
     if result.normalization is None:
-        return [*found, quality_section(result.data)]
+        return [*found, quality_section(result.data, group=result.provenance.parameters["group"])]
     return [*found, *sections_of(result.normalization)]
 
 

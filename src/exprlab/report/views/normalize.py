@@ -65,7 +65,11 @@ def _line(x: Floats, y: Floats, name: str, tint: str) -> go.Scatter:
 
 
 def _ma_plots(
-    clouds: dict[str, tuple[Floats, Floats]], names: list[str], drawn: Ints, worst: int, ratios: bool
+    clouds: dict[str, tuple[Floats, Floats]],
+    names: list[str],
+    drawn: Ints,
+    worst: int,
+    ratios: bool,
 ) -> list[Plot]:
     reach = max(_extremes(np.abs(m[:, worst]))[1] for _, m in clouds.values()) or 1
     which = "each sample" if len(drawn) == len(names) else f"the {len(drawn)} most biased samples"

@@ -1,0 +1,36 @@
+"""``exprlab normalize``."""
+
+from pathlib import Path
+from typing import Literal
+
+import exprlab
+from exprlab.cli.arrays import DEFAULT_ARRAYS, Arrays, BetweenName
+from exprlab.cli.reading import DEFAULT_READING, Reading
+from exprlab.cli.session import Running, session
+
+
+def command(
+    table: Path,
+    /,
+    *,
+    between: BetweenName | None = None,
+    impute: Literal["none", "auto", "knn", "covariance"] = "none",
+    arrays: Arrays = DEFAULT_ARRAYS,
+    reading: Reading = DEFAULT_READING,
+    running: Running,
+) -> None:
+    """Turn counts, intensities or scanner files into comparable log2 values.
+
+    Parameters
+    ----------
+    table
+        An expression table, or a targets file that lists scanner files.
+    between
+        How to match the samples. By default tmm for counts, quantile for intensities, scale for
+        replicate two-colour arrays, and none for other log-ratios.
+    impute
+        How to fill missing values; auto is covariance.
+    """
+    with session(running) as run:
+        data, options = arrays.read(run, table, reading), arrays.options()
+        run.finish(exprlab.normalize.normalize(data, between=between, impute=impute, **options))

@@ -1,0 +1,249 @@
+"""Normalize scanner files: filter, correct the background, and match arrays."""
+
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.arrays import Bools, Floats
+from exprlab._core.errors import InputError, preview
+from exprlab._core.expression import Expression
+from exprlab._core.parallel import run_tasks
+from exprlab._core.scale import Scale
+from exprlab._core.spots import Spots
+from exprlab._stats.scales import to_log2
+from exprlab.normalize import filters, ratios
+from exprlab.normalize.background import NORMEXP_OFFSET, correct
+from exprlab.normalize.columns import BETWEEN_STEPS, describe_samples, fill_gaps
+from exprlab.normalize.options import Background, Plan, SpotOptions
+from exprlab.normalize.result import Normalized, Snapshot
+from exprlab.normalize.tables import normalize_table
+from exprlab.normalize.vsn import vsn
+
+_BACKGROUND_STEPS: dict[Background, str] = {
+    "none": "The background was not subtracted",
+    "subtract": "The local background was subtracted",
+    "half": "The local background was subtracted, with a floor of 0.5",
+    "minimum": "The local background was subtracted, with a floor of half the least positive value",
+    "normexp": "The background was corrected by maximum-likelihood normexp (Silver et al. 2009)",
+}
+
+
+@dataclass(frozen=True)
+class _Matched:
+    """Spots × arrays before and after, and how they got there."""
+
+    before: Snapshot
+    after: Snapshot
+    steps: list[str]
+    warnings: list[str]
+    methods: dict[str, Any]
+
+
+def choose_arrays(spots: Spots, table: Expression) -> Spots:
+    """Keep the arrays of a table that `exprlab.read` made of the same files, with its facts.
+
+    This applies a sample sheet, a ``where`` or annotation to scanner files.
+    """
+    arrays = spots.targets.index.get_indexer(table.values.columns)
+    if (arrays < 0).any() or not table.values.index.equals(spots.genes.index):
+        raise InputError(
+            "Spots must keep their rows until they are normalized. "
+            "Use --average-replicates in place of --collapse."
+        )
+    measures = ("foreground", "foreground_median", "background", "background_sd", "saturation")
+    chosen: dict[str, Any] = {
+        name: {colour: values[:, arrays] for colour, values in getattr(spots, name).items()}
+        for name in measures
+    }
+    record = spots.provenance.add(
+        inputs=table.provenance.inputs, warnings=table.provenance.warnings
+    )
+    flags = spots.flags[:, arrays]
+    return replace(
+        spots, flags=flags, genes=table.genes, targets=table.samples, provenance=record, **chosen
+    )
+
+
+def spot_table(spots: Spots, values: Floats, scale: Scale = "log2") -> Expression:
+    """Label a matrix of spots × arrays."""
+    frame = pd.DataFrame(values, spots.genes.index, spots.targets.index, copy=False)
+    return Expression(
+        frame, spots.targets, spots.genes, scale, format=spots.format, provenance=spots.provenance
+    )
+
+
+def normalize_spots(spots: Spots, plan: Plan) -> Normalized:
+    """Carry out a plan on arrays of one or two colours."""
+    options = plan.spots
+    failed = filters.failed_spots(spots, options)
+    weights = 1.0 - np.any(list(failed.values()), axis=0)
+    background = plan.background or ("subtract" if spots.two_colour else "normexp")
+    offset = (
+        NORMEXP_OFFSET * (background == "normexp") if options.offset is None else options.offset
+    )
+    channels = {
+        colour: _corrected(spots, colour, background) + offset for colour in spots.foreground
+    }
+    matched = (_two_colours if spots.two_colour else _one_colour)(spots, channels, weights, plan)
+    if options.max_cv is not None:
+        groups = filters.replicate_groups(spots)
+        varied = filters.discordant(matched.after.values, weights, groups, options.max_cv)
+        failed[f"had replicates that varied by a CV above {options.max_cv:g}"] = varied
+        weights[varied] = 0
+    added = f", and {offset:g} was added" if offset else ""
+    steps = [*_filter_steps(failed), f"{_BACKGROUND_STEPS[background]}{added}.", *matched.steps]
+    table = spot_table(spots, matched.after.values).noted(steps=steps, warnings=matched.warnings)
+    samples = describe_samples(table, matched.before, matched.after)
+    samples["n_failed"] = (weights == 0).sum(axis=0)
+    table, intensities, weights = _by_gene(
+        spots, table, matched.after.intensities, weights, options
+    )
+    table, imputed = fill_gaps(table, plan.impute)
+    parameters = {"background": background, **matched.methods, "impute": plan.impute}
+    return Normalized(
+        data=table,
+        expressed=np.ones(len(weights), dtype=bool),
+        sample_table=samples,
+        imputed=imputed,
+        before=matched.before,
+        after=matched.after,
+        intensities=intensities,
+        weights=weights,
+        layout=_layout(spots),
+        steps=table.provenance.steps[len(spots.provenance.steps) :],
+        provenance=table.provenance.add(
+            parameters=parameters | asdict(options) | {"offset": offset}
+        ),
+    )
+
+
+def _filter_steps(failed: dict[str, Bools]) -> list[str]:
+    return [
+        f"{which.sum():,} of {which.size:,} spots {reason}, and got weight 0."
+        for reason, which in failed.items()
+        if which.any()
+    ]
+
+
+def _corrected(spots: Spots, colour: str, method: Background) -> Floats:
+    foreground = spots.foreground[colour]
+    if method == "none":
+        return foreground
+    if colour not in spots.background:
+        raise InputError("These files have no background to correct. Give --background none.")
+    if method in ("subtract", "half"):
+        return correct(foreground, spots.background[colour], method)
+    shared = (foreground, spots.background[colour], method)
+    arrays = range(foreground.shape[1])
+    return np.array(run_tasks(_correct_array, arrays, shared=shared, label="Background")).T
+
+
+def _correct_array(
+    foreground: Floats, background: Floats, method: Background, array: int
+) -> Floats:
+    return correct(foreground[:, array], background[:, array], method)
+
+
+def _two_colours(
+    spots: Spots, channels: dict[str, Floats], weights: Floats, plan: Plan
+) -> _Matched:
+    if plan.between == "tmm":
+        raise InputError("--between tmm needs read counts. For arrays, use scale or quantile.")
+    within, why_within = (plan.within, "") if plan.within else ratios.default_within(spots, plan)
+    between, why_between = (plan.between, "") if plan.between else ratios.default_between(spots)
+    red, green = channels["red"], channels["green"]
+    m, a = ratios.ratios(*(np.log2(np.where(x > 0, x, np.nan)) for x in (red, green)))
+    before = Snapshot(m, a)
+    if between == "vsn":
+        m, a = ratios.ratios(*np.hsplit(vsn(np.hstack([red, green])), 2))
+    good = np.isfinite(m) & (weights > 0)
+    _require_good_spots(spots, good)
+    controls, warnings = spots.controls, []
+    if within in ("control", "composite"):
+        controls, warnings = ratios.control_spots(spots, plan, good)
+    elif plan.controls is not None:
+        raise InputError(f"--controls needs --within control or composite, not {within}.")
+    if lost := int((np.isnan(m) & ~np.isnan(red + green)).sum()):
+        warnings.append(
+            f"{lost:,} of {m.size:,} spots are no brighter than their background in a channel, "
+            "so they have no log-ratio. --background normexp keeps them."
+        )
+    tips = ratios.print_tips(spots)
+    m = ratios.remove_bias(m, a, weights, tips, controls, within, plan.spots.span)
+    after = Snapshot(*ratios.match_arrays(m, a, weights, spots.targets, between))
+    steps = [
+        f"{ratios.WITHIN_STEPS[within]}{why_within}.",
+        f"{BETWEEN_STEPS[between]}{why_between}.",
+    ]
+    if between == "vsn":
+        steps.reverse()
+    if between == "anova":
+        steps.append(
+            "Each gene's dye effect was removed, so tests need a term for it (--dye-effect)."
+        )
+    return _Matched(before, after, steps, warnings, {"within": within, "between": between})
+
+
+def _one_colour(spots: Spots, channels: dict[str, Floats], weights: Floats, plan: Plan) -> _Matched:
+    if (
+        plan.within not in (None, "none")
+        or plan.controls is not None
+        or plan.between == "a-quantile"
+    ):
+        raise InputError(
+            "--within, --controls and a-quantile need two colours, but these arrays have one. "
+            "Use --between quantile or cyclic-loess."
+        )
+    (values,) = channels.values()
+    _require_good_spots(spots, np.isfinite(values) & (weights > 0))
+    linear = spot_table(spots, values, "linear")
+    result = normalize_table(linear, Plan(between=plan.between))
+    before, after = Snapshot(to_log2(linear).data.matrix), Snapshot(result.data.matrix)
+    methods = {"within": "none", "between": result.provenance.parameters["between"]}
+    return _Matched(before, after, list(result.steps), [], methods)
+
+
+def _require_good_spots(spots: Spots, good: Bools) -> None:
+    if (blank := ~good.any(axis=0)).any():
+        raise InputError(
+            f"No spot is usable on these arrays: {preview(spots.targets.index[blank])}. "
+            "Relax the filters, try --background normexp, or leave the arrays out."
+        )
+
+
+def _by_gene(
+    spots: Spots,
+    table: Expression,
+    intensities: Floats | None,
+    weights: Floats,
+    options: SpotOptions,
+) -> tuple[Expression, Floats | None, Floats]:
+    if not options.average_replicates:
+        return table, intensities, weights
+    groups = filters.replicate_groups(spots)
+    first = np.unique(groups, return_index=True)[1]
+    good = weights * np.isfinite(table.matrix)
+    step = f"Replicate spots were averaged: {len(groups):,} spots give {len(first):,} rows."
+    averaged = table.take_genes(first).with_values(
+        filters.average(table.matrix, good, groups), step=step
+    )
+    if intensities is not None:
+        intensities = filters.average(intensities, good, groups)
+    return averaged, intensities, filters.average(weights, good, groups)
+
+
+def _layout(spots: Spots) -> pd.DataFrame | None:
+    """Place the spots. Files number the print tips only, and print heads are four tips wide."""
+    places = spots.layout[["row", "column"]].to_numpy(dtype=float, na_value=np.nan)
+    if not (places >= 1).all():
+        return None
+    tips = ratios.print_tips(spots)
+    (height, width), n_tips = places.max(axis=0), tips.max() + 1
+    if height * width * n_tips > 20 * len(places):
+        return None
+    across = 4 if n_tips % 4 == 0 else math.ceil(math.sqrt(n_tips))
+    y, x = tips // across * height + places[:, 0] - 1, tips % across * width + places[:, 1] - 1
+    return pd.DataFrame({"x": x.astype(int), "y": y.astype(int), "tip": tips})

@@ -1,0 +1,127 @@
+"""From raw arrays, counts or a table to tests of each gene."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from exprlab._core.arrays import Floats
+from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.errors import InputError
+from exprlab._core.expression import Expression
+from exprlab._core.spots import Spots
+from exprlab._stats.fdr import Correction
+from exprlab._stats.scales import Logged, to_log2
+from exprlab.differential.design import build_design, grouped_samples
+from exprlab.differential.moderated import moderated_tests
+from exprlab.differential.result import Differences
+from exprlab.normalize.between import row_means
+from exprlab.normalize.options import DEFAULT_SPOTS, Background, Between, Plan, SpotOptions, Within
+from exprlab.normalize.result import Normalized
+from exprlab.normalize.spots import choose_arrays, normalize_spots, spot_table
+from exprlab.normalize.tables import default_between, level_gap, normalize_table
+
+_LEVEL_GAP = 0.1
+"""Linear samples whose typical genes lie further apart than this, in log2, need normalizing."""
+_DOUBTFUL_GAP = 0.5
+
+
+def find_differences(
+    data: ExpressionLike | Spots,
+    /,
+    *,
+    group: str | None = None,
+    baseline: str | float | None = None,
+    covariates: Sequence[str] | str = (),
+    pair: str | None = None,
+    contrasts: Sequence[str] | str = (),
+    dye_effect: bool = False,
+    trend: bool = False,
+    fdr: Correction = "bh",
+    background: Background | None = None,
+    within: Within | None = None,
+    between: Between | None = None,
+    controls: Sequence[str] | None = None,
+    spots: SpotOptions = DEFAULT_SPOTS,
+) -> Differences:
+    """Normalize what needs it, then test each gene for differences between groups.
+
+    Scanner files and counts get the defaults of `exprlab.normalize.normalize`, and their spot or
+    precision weights enter the fit. Linear values are logged, and quantile-normalized if the
+    samples differ in level. Logs are tested as they are, unless ``between`` is given. In R this
+    is the usual limma analysis, from ``normalizeWithinArrays`` or ``voom`` to ``topTable``.
+
+    Parameters
+    ----------
+    data
+        A table with facts about its samples, or what `exprlab.io.read_spots` returns.
+    group, baseline, covariates, pair, contrasts, dye_effect, trend, fdr
+        As for `exprlab.differential.compare`.
+    background, within, between, controls, spots
+        As for `exprlab.normalize.normalize`.
+
+    Examples
+    --------
+    >>> from exprlab.simulate.diff import diff_data
+    >>> result = find_differences(diff_data(n_genes=300).data, group="group", covariates=["batch"])
+    >>> result.summary()["n_significant"] > 20
+    True
+    """
+    plan = Plan(
+        background=background, within=within, between=between, controls=controls, spots=spots
+    )
+    raw = spot_table(data, data.flags) if isinstance(data, Spots) else as_expression(data)
+    raw = grouped_samples(raw, group)
+    ratios = isinstance(data, Spots) and data.two_colour
+    if group is None and isinstance(data, Spots) and not ratios:
+        raise InputError(
+            "These arrays have one colour. Give --group, a column of the targets file."
+        )
+    design = build_design(
+        raw,
+        group=group,
+        baseline=baseline,
+        covariates=covariates,
+        pair=pair,
+        contrasts=contrasts,
+        dye_effect=dye_effect or (ratios and between == "anova" and group is None),
+    )
+    if isinstance(data, Spots):
+        done = normalize_spots(choose_arrays(data, raw), plan)
+    elif plan == Plan() and (logged := _as_it_is(raw)):
+        return moderated_tests(logged, design, trend=trend, fdr=fdr)
+    else:
+        done = normalize_table(raw, plan, min_samples=design.smallest_group)
+    result = moderated_tests(
+        Logged(replace(done.data, provenance=done.provenance), done.expressed, done.library_sizes),
+        design,
+        trend=trend,
+        fdr=fdr,
+        weights=_spot_weights(done),
+        levels=None if done.intensities is None else row_means(done.intensities),
+        unnormalized=None if isinstance(data, Spots) or raw.scale == "counts" else raw.matrix,
+    )
+    return replace(result, normalization=done)
+
+
+def _as_it_is(data: Expression) -> Logged | None:
+    """Return log2 values to test, or None if the table must be normalized first."""
+    if data.scale == "counts":
+        return None
+    logged = to_log2(data)
+    if data.scale == "linear":
+        method, reason = default_between(data)
+        if method != "none" and level_gap(logged.data.matrix) > _LEVEL_GAP:
+            return None
+        why = reason if method == "none" else ", since they already agree in level"
+        return replace(logged, data=logged.data.noted(steps=[f"Samples were not normalized{why}."]))
+    data = data.noted(steps=["The values are logs, and were tested as they are."])
+    if (gap := level_gap(data.matrix)) > _DOUBTFUL_GAP:
+        warning = (
+            f"Typical genes differ by up to {gap:.2g} in log2 between samples. If the table is "
+            "not normalized yet, add --between quantile."
+        )
+        data = data.noted(warnings=[warning])
+    return replace(logged, data=data)
+
+
+def _spot_weights(done: Normalized) -> Floats | None:
+    return None if done.weights is None or done.weights.all() else done.weights
