@@ -40,12 +40,12 @@ def sorted_lowess(x: Floats, y: Floats, *, span: float) -> Floats:
     extent = x[-1] - x[0]
     anchors = _anchors(x, 0.01 * extent, beyond=False)
     at, ones = x[anchors], np.ones(len(x))
-    radii = _radii(x, ones, _window_size(len(x), span), at)
+    radii = _radii(*_windows(x, span), at)
 
     def smooth(weights: Floats) -> Floats:
         return np.interp(x, at, _fit(x, y, weights, at, radii, 1e-3 * extent, y[anchors]))
 
-    return smooth(_robust_weights(y, smooth, ones, np.median))
+    return smooth(_robust_weights(y, smooth, ones, _median))
 
 
 def local_curve(
@@ -60,12 +60,12 @@ def local_curve(
     flat = 1e-7 * (x[-1] - x[0]) if lines else np.inf
 
     def smooth(robust: Floats, points: Floats = x) -> Floats:
-        radii = _radii(x, np.ones(len(x)), _window_size(len(x), span), points)
+        radii = _radii(*_windows(x, span), points)
         return _fit(x, y, robust, points, radii, flat, np.interp(points, x, y))
 
     curve = np.full(len(at), np.nan)
     known = np.isfinite(at)
-    curve[known] = smooth(_robust_weights(y, smooth, weights, np.median), at[known])
+    curve[known] = smooth(_robust_weights(y, smooth, weights, _median), at[known])
     return curve
 
 
@@ -77,7 +77,9 @@ def _weighted_lowess(x: Floats, y: Floats, prior: Floats, span: float) -> Floats
         delta = np.min(rest / np.arange(1, _WEIGHTED_ANCHORS + 1))
     anchors = _anchors(x, delta, beyond=True)
     at = x[anchors]
-    radii = _radii(x, prior, span * prior.sum(), at)
+    total = np.cumsum(prior)
+    ends = total.searchsorted(total - prior + span * total[-1] * (1 - 1e-12))
+    radii = _radii(x[ends < len(x)], x[ends[ends < len(x)]], at)
     flat = 1e-7 * (x[-1] - x[0])
 
     def smooth(weights: Floats) -> Floats:
@@ -91,8 +93,10 @@ def _sorted_pairs(x: Floats, y: Floats) -> Ints:
     return usable[np.argsort(x[usable])]
 
 
-def _window_size(count: int, span: float) -> int:
-    return min(max(int(span * count + 1e-7), 2), count)
+def _windows(x: Floats, span: float) -> tuple[Floats, Floats]:
+    """Return both ends of every run that holds the share ``span`` of the points."""
+    size = min(max(int(span * len(x) + 1e-7), 2), len(x))
+    return x[: len(x) - size + 1], x[size - 1 :]
 
 
 def _anchors(x: Floats, delta: float, *, beyond: bool) -> Ints:
@@ -104,12 +108,8 @@ def _anchors(x: Floats, delta: float, *, beyond: bool) -> Ints:
     return np.array(anchors)
 
 
-def _radii(x: Floats, weights: Floats, needed: float, at: Floats) -> Floats:
-    """Return the least distance from each point of ``at`` that takes in ``needed`` weight."""
-    total = np.cumsum(weights)
-    ends = total.searchsorted(total - weights + needed * (1 - 1e-12))
-    whole = ends < len(x)
-    low, high = x[whole], x[ends[whole]]
+def _radii(low: Floats, high: Floats, at: Floats) -> Floats:
+    """Return the least distance from each point of ``at`` that takes in a whole window."""
     after = (low + high).searchsorted(2 * at)
     windows = np.clip([after - 1, after], 0, len(low) - 1)
     radii: Floats = np.maximum(at - low[windows], high[windows] - at).min(axis=0)
@@ -128,6 +128,13 @@ def _robust_weights(
         size /= limit
         weights = prior * np.square(np.maximum(1 - size * size, 0))
     return weights
+
+
+def _median(values: Floats) -> float:
+    """One partition takes a fifth of the time of ``np.median``, which makes three."""
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(parted[middle] + parted[: len(values) - middle].max()) / 2
 
 
 def weighted_median(values: Floats, weights: Floats) -> float:

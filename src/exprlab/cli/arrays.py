@@ -72,10 +72,12 @@ class Arrays:
 
     def options(self) -> dict[str, Any]:
         """Return the keywords of `exprlab.normalize.normalize`."""
+        from exprlab.io.lists import read_list
+
         spots = asdict(self)
         options = {name: spots.pop(name) for name in ("background", "within", "controls")}
         if self.controls is not None:
-            options["controls"] = exprlab.io.read_list(self.controls)
+            options["controls"] = read_list(self.controls)
         return options | {"spots": exprlab.normalize.SpotOptions(**spots)}
 
     def read(self, run: Session, path: Path, reading: Reading) -> "Expression | Spots":

@@ -1,5 +1,6 @@
 """The result of a comparison of groups."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from exprlab._core.expression import Expression
 from exprlab._core.result import Result
 
 FDR = 0.05
+_NAMES = (re.compile("(?i)symbol"), re.compile("(?i)^(gene.?)?name$"))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,6 +57,16 @@ class Differences(Result):
         parts = self.table.groupby("comparison", sort=False)
         return {str(name): part.reset_index(drop=True) for name, part in parts}
 
+    def gene_labels(self) -> pd.Series:
+        """Return each gene's identifier, followed by its symbol or name if that is known."""
+        genes = self.overall["gene"]
+        notes = self.data.genes.reset_index(drop=True)
+        columns = [name for kind in _NAMES for name in notes if kind.search(str(name))]
+        if not columns:
+            return genes
+        names = notes[columns[0]].astype(str).fillna("").str.slice(0, 30)
+        return genes.where((names == "") | (names == genes), genes + " (" + names + ")")
+
     def tables(self) -> dict[str, pd.DataFrame]:
         several = len(self.table) > len(self.overall)
         return {"diff": self.table} | ({"overall": self.overall} if several else {})
@@ -72,7 +84,10 @@ class Differences(Result):
 
     def findings(self) -> list[str]:
         parts = self.by_comparison()
-        lines = [_finding(name, part) for name, part in list(parts.items())[:10]]
+        labels = self.gene_labels()
+        lines = [
+            _finding(name, part.assign(gene=labels)) for name, part in list(parts.items())[:10]
+        ]
         if len(parts) > 1:
             n = self.summary()["n_significant"]
             lines.append(f"Over all {len(parts)} comparisons (F test), {n:,} genes differ.")
@@ -93,5 +108,5 @@ def _finding(name: str, part: pd.DataFrame) -> str:
     line = f"{name}: {up + down:,} of {part['p_value'].count():,} genes differ at q < {FDR}"
     if up + down == 0:
         return f"{line}."
-    best = part[part["q_value"] < FDR].nsmallest(5, "p_value")["gene"].unique()
+    best = part[part["q_value"] < FDR].nsmallest(100, "p_value")["gene"].unique()[:5]
     return f"{line} ({up:,} up, {down:,} down). Strongest: {preview(best)}."

@@ -161,7 +161,8 @@ def _two_colours(
         m, a = ratios.ratios(*np.hsplit(vsn(np.hstack([red, green])), 2))
     good = np.isfinite(m) & (weights > 0)
     _require_good_spots(spots, good)
-    controls, warnings = spots.controls, []
+    controls = spots.controls
+    warnings: list[str] = []
     if within in ("control", "composite"):
         controls, warnings = ratios.control_spots(spots, plan, good)
     elif plan.controls is not None:

@@ -76,7 +76,8 @@ def shown_rows(logs: Floats, expressed: Bools) -> Ints:
     means = row_means(logs)
     rows = np.flatnonzero(expressed & ~np.isnan(means))
     rows = rows[np.argsort(means[rows].round(9), kind="stable")]
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _SHOWN_GENES)).round().astype(int)]
+    places: Ints = np.linspace(0, len(rows) - 1, min(len(rows), _SHOWN_GENES)).round().astype(int)
+    return rows[places]
 
 
 def _matched(logged: Logged, method: Between) -> Floats:

@@ -46,7 +46,7 @@ def _fitted_rows(values: Floats) -> Floats:
     if len(rows) > limit:
         rows = rows[np.argsort(row_means(values)[rows])]
         rows = rows[np.linspace(0, len(rows) - 1, limit).astype(int)]
-    fitted = values[rows]
+    fitted: Floats = values[rows]
     if (np.abs(fitted) > 0).sum(axis=0).min() < MIN_GENES:
         raise InputError(
             f"vsn needs two or more samples, each with at least {MIN_GENES} non-zero values of "

@@ -33,19 +33,23 @@ def bias(
     if method == "control":
         return shared
     # Controls are mostly bright, so their curve counts for more among bright spots.
-    trust = (mid_ranks(a) - 1) / np.isfinite(a).sum()
+    trust: Floats = (mid_ranks(a) - 1) / np.isfinite(a).sum()
     return trust * shared + (1 - trust) * _by_tip(m, a, weights, tips, span)
 
 
 def invariant_spots(m: Floats, a: Floats, good: Bools) -> Bools:
-    """Keep spots of like rank in both channels, and rank those again until none drops out."""
+    """Keep spots of like rank in both channels, and rank those again until none drops out.
+
+    Changes in one direction shift the ranks of all other spots, so the tolerance starts wide.
+    """
     rows = np.flatnonzero(good)
+    shift = 0.3
     while True:
         red, green = mid_ranks(np.array([a[rows] + m[rows] / 2, a[rows] - m[rows] / 2]))
-        alike = np.abs(red - green) < _RANK_SHIFT * len(rows)
-        if alike.all() or alike.sum() < MIN_CURVE_SPOTS:
+        alike = np.abs(red - green) < shift * len(rows)
+        if (alike.all() and shift == _RANK_SHIFT) or alike.sum() < MIN_CURVE_SPOTS:
             return np.isin(np.arange(len(m)), rows)
-        rows = rows[alike]
+        rows, shift = rows[alike], max(0.8 * shift, _RANK_SHIFT)
 
 
 def _whole_array(m: Floats, a: Floats, weights: Floats, span: float) -> Floats:

@@ -30,11 +30,11 @@ def sections(result: Differences) -> list[Section]:
 
 
 def _comparison(result: Differences, name: str, part: pd.DataFrame, n_tables: int) -> Section:
-    tested = part[part["status"] == "ok"]
+    tested = part.assign(gene=result.gene_labels())[part["status"] == "ok"]
     tested = tested.assign(evidence=-np.log10(tested["p_value"].clip(lower=1e-300)))
     volcano = _cloud(tested, "log2_fold_change", "evidence")
     by_level = _cloud(tested, "mean_expression", "log2_fold_change")
-    blocks = [
+    blocks: list[Block] = [
         Plot(
             "Volcano plot",
             new_figure(*volcano, x="log2 fold change", y="−log10 p"),

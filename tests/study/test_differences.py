@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import exprlab
+from exprlab.simulate.diff import diff_data
+from exprlab.simulate.normalize import normalize_data
+from exprlab.study.differences import find_differences
+from tests.fixtures.arrays import biased_arrays, spots_of, table_of
+from tests.fixtures.limma.answers import answers
+
+X = answers("table").x
+GROUPS = list("aaabbbccc")
+
+
+@pytest.fixture(scope="module")
+def arrays(tmp_path_factory):
+    return exprlab.report.write(normalize_data(), tmp_path_factory.mktemp("arrays"), report=False)
+
+
+def assert_finds(table, truth):
+    called = table["q_value"] < 0.05
+    assert called[truth["changed"]].mean() > 0.8
+    assert truth["changed"][called].mean() > 0.88
+    assert (table["log2_fold_change"] - truth["log2_fold_change"])[called].abs().median() < 0.25
+
+
+def test_counts_from_files_to_report(cli, tmp_path, monkeypatch, open_report):
+    simulation = diff_data()
+    monkeypatch.chdir(exprlab.report.write(simulation, tmp_path / "in", report=False))
+    outcome = cli(*simulation.try_it.split()[1:], "--out", tmp_path / "out")
+    table = outcome.table("diff")
+    assert list(table)[:6] == ["gene", "log2_fold_change", "t", "p_value", "q_value", "status"]
+    assert_finds(table, simulation.truth)
+    assert "TMM" in outcome.stdout
+    assert "Volcano plot" in open_report(outcome.folder).inner_text("body")
+
+
+def test_arrays_give_one_answer_in_one_step_or_two(cli, arrays, tmp_path, open_report):
+    targets, quiet = arrays / "targets.tsv", ("--min-flag=-100", "--no-report")
+    direct = cli("diff", targets, "--baseline", "wild type", *quiet, "--out", tmp_path / "direct")
+    assert_finds(direct.table("diff"), pd.read_csv(arrays / "truth.tsv", sep="\t"))
+    done = cli("normalize", targets, quiet[0], "--out", tmp_path / "done").folder
+    files = (done / "expression.tsv", "--samples", done / "samples.tsv")
+    second = cli("diff", *files, quiet[1], "--out", tmp_path / "second")
+    assert_allclose(second.table("diff")["t"], direct.table("diff")["t"], atol=1e-6)
+    text = open_report(done).inner_text("body")
+    assert all(title in text for title in ("MA plot after", "Densities before", "print tip"))
+
+
+def test_arrays_can_be_chosen_and_controls_are_recorded(cli, arrays, tmp_path):
+    listed = tmp_path / "housekeeping.txt"
+    listed.write_text("\n".join(f"gene{number}" for number in range(1, 2400, 10)))
+    options = ("--where", "Cy5=mutant", "--controls", listed, "--no-report")
+    outcome = cli("normalize", arrays / "targets.tsv", *options, "--out", tmp_path / "out")
+    assert list(outcome.table("expression")) == ["gene", "array1", "array3"]
+    assert outcome.record["summary"]["within"] == "control"
+    assert str(listed) in [file["path"] for file in outcome.record["inputs"]]
+
+
+def test_a_flagged_spot_does_not_enter_the_test():
+    flags = np.zeros((500, 4))
+    flags[0, 0] = -100
+    spots, change = biased_arrays(lambda _: 0, n_spots=500, flags=flags)
+    spots.foreground["red"][0, 0] *= 1000
+    assert find_differences(spots).table["log2_fold_change"][0] == pytest.approx(change[0], abs=0.3)
+
+
+def test_anova_pays_for_its_dye_effects():
+    spots, _ = biased_arrays(lambda _: 0.5, changed=0)
+    table = find_differences(spots, between="anova").table
+    assert (table["p_value"] < 0.05).mean() == pytest.approx(0.05, abs=0.015)
+
+
+def test_one_colour_arrays_are_compared_by_group():
+    spots = spots_of(2**X)
+    spots.targets["group"] = GROUPS
+    table = find_differences(spots, group="group", background="none").table
+    assert table["log2_fold_change"][:20].mean() > 1.4
+
+
+def test_logs_are_tested_as_they_are_and_counts_as_voom_does():
+    result = find_differences(table_of(X, group=GROUPS), group="group")
+    assert_allclose(result.table["t"], answers("table").t.ravel("F"), atol=1e-7)
+    r = answers("counts")
+    result = find_differences(table_of(r.counts, "counts", group=GROUPS[:6]), group="group")
+    assert_allclose(result.table["t"], r.t[:, 0], atol=1e-6)
+
+
+def test_linear_values_are_normalized_only_if_their_levels_differ():
+    level = np.random.default_rng(0).normal(np.linspace(5, 12, 2000)[:, None], 0.2, (2000, 9))
+    assert (
+        find_differences(table_of(2**level, "linear", group=GROUPS), group="group").normalization
+        is None
+    )
+    brighter = 2**level * np.repeat([1, 2, 1], 3)
+    brighter[1000] = 300
+    result = find_differences(table_of(brighter, "linear", group=GROUPS), group="group")
+    assert result.summary()["n_significant"] <= 2
+    assert result.table["status"][1000] == "constant"
+
+
+def test_logs_that_look_unnormalized_get_a_warning():
+    result = find_differences(table_of(X + np.arange(9), group=GROUPS), group="group")
+    assert "--between quantile" in result.provenance.warnings[0]
+
+
+@pytest.mark.parametrize("rows", [1, 2, 30])
+def test_tiny_tables_get_a_report(rows):
+    table = table_of(answers("table").gaps[:rows], group=GROUPS)
+    result = find_differences(table, group="group", between="none", trend=True)
+    assert result.table["t"].notna().all()
+    assert {"Volcano plot", "MA plot before"} <= set(exprlab.report.figures(result))
