@@ -1,10 +1,21 @@
 """Data with known truth."""
 
+from exprlab.simulate.diff import diff_data
 from exprlab.simulate.network import network_data
+from exprlab.simulate.normalize import normalize_data
 from exprlab.simulate.resync import resync_data
 from exprlab.simulate.rhythm import rhythm_data
 from exprlab.simulate.simulation import Simulation
 from exprlab.simulate.unmix import unmix_data
 from exprlab.simulate.wavelet import wavelet_data
 
-__all__ = ["Simulation", "network_data", "resync_data", "rhythm_data", "unmix_data", "wavelet_data"]
+__all__ = [
+    "Simulation",
+    "diff_data",
+    "network_data",
+    "normalize_data",
+    "resync_data",
+    "rhythm_data",
+    "unmix_data",
+    "wavelet_data",
+]
