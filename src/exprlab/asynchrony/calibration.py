@@ -107,10 +107,8 @@ def fit_assays(
         theirs = _best(rival, _branching_starts(values | dict(fixed)))
         scale = 1 if all(assay.counted for assay in assays) else rival.dispersion(theirs)
         drift, branching = problem.deviance(values), rival.deviance(theirs)
-        if (
-            model == "branching"
-            or drift - branching > math.log(sum(len(a.times) for a in assays)) * scale
-        ):
+        penalty = scale * math.log(sum(len(assay.times) for assay in assays))
+        if model == "branching" or drift - branching > penalty:
             problem, values = rival, theirs
         if model is None:
             steps.append(

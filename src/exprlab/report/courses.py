@@ -1,6 +1,8 @@
 """Pieces that the reports on time courses share."""
 
+import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from exprlab._core.arrays import Ints
 from exprlab._core.expression import Expression
@@ -12,6 +14,12 @@ _MAX_ANNOTATIONS = 2
 def time_title(data: Expression) -> str:
     """Return the title of a time axis."""
     return f"Time ({data.time_unit})" if data.time_unit else "Time"
+
+
+def p_value_bars(p_values: pd.Series, fill: str, name: str = "") -> go.Bar:
+    """Return a histogram of p-values in twentieths."""
+    counts, edges = np.histogram(p_values.dropna(), 20, (0, 1))
+    return go.Bar(x=(edges[:-1] + edges[1:]) / 2, y=counts, name=name, marker_color=fill)
 
 
 def gene_table(

@@ -1,6 +1,9 @@
-"""Rhythm detection."""
+"""Find rhythms, compare them between conditions, and combine experiments."""
 
+from exprlab.rhythm.changes import RhythmChanges
+from exprlab.rhythm.combination import CombinedRhythms, combine
+from exprlab.rhythm.comparison import compare
 from exprlab.rhythm.detection import detect
 from exprlab.rhythm.result import Rhythms
 
-__all__ = ["Rhythms", "detect"]
+__all__ = ["CombinedRhythms", "RhythmChanges", "Rhythms", "combine", "compare", "detect"]

@@ -1,5 +1,6 @@
 """Data with known truth."""
 
+from exprlab.simulate.compare import compare_data
 from exprlab.simulate.diff import diff_data
 from exprlab.simulate.network import network_data
 from exprlab.simulate.normalize import normalize_data
@@ -11,6 +12,7 @@ from exprlab.simulate.wavelet import wavelet_data
 
 __all__ = [
     "Simulation",
+    "compare_data",
     "diff_data",
     "network_data",
     "normalize_data",

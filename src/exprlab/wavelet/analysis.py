@@ -8,7 +8,8 @@ import pandas as pd
 
 from exprlab._core.convert import ExpressionLike
 from exprlab._core.errors import InputError
-from exprlab._stats.period import estimate_period
+from exprlab._core.parallel import generator
+from exprlab._stats.period import estimate_period, scan_periods
 from exprlab.wavelet import modwt
 from exprlab.wavelet.anova import Null
 from exprlab.wavelet.comparison import compare_curves
@@ -21,8 +22,8 @@ from exprlab.wavelet.shrinkage import Boundary, Shrinkage, Threshold
 from exprlab.wavelet.steps import find_row, map_row, take_apart
 from exprlab.wavelet.variance import Interval, rank_genes, variance_table
 
-_CLEAR_PEAK = 1.2
-"""Noise fits all periods about alike; a cycle must fit this much better than the typical one."""
+_CLEAR_GAIN = 0.15
+"""A shared cycle must explain this share of what the best period leaves in shuffled series."""
 
 
 def analyse(
@@ -201,9 +202,12 @@ def _cycle_level(
 
 
 def _shared_period(series: Series) -> float | None:
+    values = series.values[series.usable]
     try:
-        scan = estimate_period(series.values[series.usable], series.times).scan
+        scan = estimate_period(values, series.times).scan
     except InputError:  # The ranking can do without.
         return None
     assert scan is not None
-    return scan.best if scan.explained.max() > _CLEAR_PEAK * np.median(scan.explained) else None
+    shuffled = generator(0).permuted(values, axis=1)
+    chance = scan_periods(shuffled, series.times, scan.periods).explained.max()
+    return scan.best if scan.explained.max() > chance + _CLEAR_GAIN * (1 - chance) else None

@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text
-from exprlab.report.courses import gene_table, time_title
+from exprlab.report.courses import gene_table, p_value_bars, time_title
 from exprlab.report.style import BLUE, GREY, INK, RED, SEQUENTIAL, colour, new_figure
 from exprlab.wavelet import CurveAnova, WaveletAnalysis
 from exprlab.wavelet.decomposition import part_names
@@ -152,16 +152,9 @@ def _ranking(result: WaveletAnalysis) -> Table:
 
 
 def _anova(result: WaveletAnalysis, anova: CurveAnova) -> Section:
-    edges = np.linspace(0, 1, 21)
-    domains = (("Wavelet domain", "p_value", BLUE), ("Time by time", "time_domain_p_value", GREY))
     bars = [
-        go.Bar(
-            x=edges[:-1] + 0.025,
-            y=np.histogram(anova.table[column].dropna(), edges)[0],
-            name=name,
-            marker_color=fill,
-        )
-        for name, column, fill in domains
+        p_value_bars(anova.table["p_value"], BLUE, "Wavelet domain"),
+        p_value_bars(anova.table["time_domain_p_value"], GREY, "Time by time"),
     ]
     caption = (
         "Genes that do not differ spread evenly. The time-by-time test assumes independent noise: "

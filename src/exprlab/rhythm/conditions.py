@@ -1,0 +1,204 @@
+"""The linear model that compares rhythms: a mean and a wave for each condition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import orth
+from scipy.special import fdtrc
+
+from exprlab._core.arrays import Floats, Ints
+from exprlab._core.errors import InputError, preview
+from exprlab._core.expression import Expression
+from exprlab._stats.design import (
+    covariate_columns,
+    describe_covariates,
+    is_label,
+    require_identifiable,
+)
+from exprlab._stats.fdr import adjust
+from exprlab._stats.groups import split_groups
+from exprlab._stats.harmonic import supports_trend, trend_column, waves
+from exprlab._stats.projection import project_out, residuals
+from exprlab._stats.timecourse import median_step, times_of
+
+_MIN_DF_FOR_EXTRAS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """The samples' conditions and whatever else may shift their levels.
+
+    Attributes
+    ----------
+    labels
+        Each sample's place in ``names``, whose first is the baseline.
+    courses
+        Numbers that samples share if they come from one subject in one condition.
+    offsets
+        Samples × terms for subjects and covariates, centred so that means keep their meaning.
+    extras
+        Samples × terms for trends and for a second harmonic that all conditions share.
+    """
+
+    names: list[str]
+    labels: Ints
+    times: Floats
+    courses: Ints
+    offsets: Floats
+    extras: Floats
+    steps: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def members(self) -> Floats:
+        """Samples × conditions: 1 where a sample belongs."""
+        members: Floats = np.eye(len(self.names))[self.labels]
+        return members
+
+    def design(self, period: float) -> Floats:
+        """Return samples × (the means, the sines, the cosines, the offsets, the extras)."""
+        sine, cosine = np.hsplit(waves(self.times, period), 2)
+        members = self.members
+        return np.hstack([members, members * sine, members * cosine, self.offsets, self.extras])
+
+
+def read_conditions(
+    data: Expression,
+    by: str,
+    *,
+    baseline: str | None,
+    covariates: Sequence[str],
+    subject: str | None,
+) -> Conditions:
+    """Find the conditions, subjects and covariates of samples that are in order of time."""
+    names, labels = split_groups(data, by, baseline=baseline)
+    members = np.eye(len(names))[labels]
+    steps = [f"Differences are measured from {by} '{names[0]}'."]
+    subject = subject or _implied_subject(data, labels, covariates)
+    covariates = [name for name in covariates if name != subject]
+    if any(data.fact(name).name == data.fact(by).name for name in covariates):
+        raise InputError(f"'{by}' is the condition, so it cannot be a covariate too.")
+    terms = covariate_columns(data, covariates)
+    steps += describe_covariates(data, covariates)
+    factors = {name for name in covariates if is_label(data.fact(name))}
+    courses = labels if subject is None else _courses(data, subject, labels)
+    if subject is not None and np.bincount(courses).max() == 1:
+        steps.append(f"Each '{subject}' was sampled once, so the samples are independent.")
+        courses = labels
+    elif subject is not None:
+        # A level for each subject in each condition suits nested and crossed designs alike.
+        terms[subject] = _less_means(np.eye(courses.max() + 1)[courses], members)
+        steps.append(f"Each '{subject}' was given a level of its own.")
+
+    warnings = []
+    for name in sorted(factors):
+        within = _less_means(terms[name], members)
+        if np.linalg.matrix_rank(within, tol=1e-8) < within.shape[1]:
+            terms[name] = within
+            warnings.append(
+                f"Some conditions share no '{name}', so differences in mean may be due to it. "
+                "The test of rhythms allows for its levels all the same."
+            )
+    centred = [columns - columns.mean(axis=0) for columns in terms.values()]
+    offsets = np.hstack([np.empty((len(labels), 0)), *centred])
+    offsets = orth(offsets, 1e-8) if np.abs(offsets).sum() > 1e-8 else offsets[:, :0]
+    times = times_of(data)
+    return Conditions(
+        names, labels, times, courses, offsets, offsets[:, :0], tuple(steps), tuple(warnings)
+    )
+
+
+def require_comparable(conditions: Conditions, period: float) -> None:
+    """Refuse a design in which some condition's wave cannot be estimated."""
+    for label, name in enumerate(conditions.names):
+        times = conditions.times[conditions.labels == label]
+        wave = waves(times, period)
+        spanned = len(np.unique(times)) > 2 and np.ptp(times) + median_step(times) >= 0.75 * period
+        if not spanned or np.linalg.matrix_rank(wave - wave.mean(axis=0), tol=1e-6) < 2:
+            listed = preview(f"{time:g}" for time in np.unique(times))
+            raise InputError(
+                "Each condition needs samples at 3 or more phases, over three quarters of a "
+                f"period of {period:g}. '{name}' has these times: {listed}."
+            )
+    n_conditions, design = len(conditions.names), conditions.design(period)
+    if project_out(design).df < 2:
+        raise InputError(
+            f"{len(design)} samples are too few to fit {design.shape[1]} terms and measure the "
+            "noise. Add times or replicates, or leave out a covariate."
+        )
+    require_identifiable(
+        {
+            "condition": design[:, 1:n_conditions],
+            "time (the waves)": design[:, n_conditions : 3 * n_conditions],
+            "the covariates or subjects": conditions.offsets,
+        }
+    )
+
+
+def add_extras(
+    conditions: Conditions, values: Floats, period: float, trend: bool | None
+) -> Conditions:
+    """Add trends and a shared second harmonic, if the genes show them.
+
+    Left out, a trend would pass for a wave and a sharp peak for noise. Put in without need, each
+    would cost power.
+    """
+    members, times = conditions.members, conditions.times
+    trends = _less_means(members * trend_column(times), members)
+    if trend:
+        conditions = _with(conditions, trends, "Each condition was given a linear trend.")
+        if project_out(conditions.design(period)).df < 2:
+            raise InputError("These samples are too few to fit a trend as well. Omit --trend.")
+    long = all(supports_trend(times[column > 0], period) for column in members.T)
+    if trend is None and long and _widely_needed(values, conditions.design(period), trends):
+        step = "Many genes trend, so each condition was given a linear trend."
+        conditions = _with(conditions, trends, step)
+    second = waves(times, period / 2)
+    if _widely_needed(values, conditions.design(period), second):
+        step = "Many rhythms are not sine waves, so a second harmonic was fitted, shared by all."
+        conditions = _with(conditions, orth(second, 1e-8), step)
+    return conditions
+
+
+def _with(conditions: Conditions, columns: Floats, step: str) -> Conditions:
+    extras = np.hstack([conditions.extras, columns])
+    return replace(conditions, extras=extras, steps=(*conditions.steps, step))
+
+
+def _widely_needed(values: Floats, design: Floats, columns: Floats) -> bool:
+    """Tell whether clearly more genes need these terms than chance would make it seem."""
+    plain, wider = project_out(design), project_out(np.hstack([design, columns]))
+    aliased = plain.df - wider.df < np.linalg.matrix_rank(columns, tol=1e-8)
+    if wider.df < _MIN_DF_FOR_EXTRAS or aliased:
+        return False
+    before, after = (np.nansum(residuals(values, p) ** 2, axis=1) for p in (plain, wider))
+    df, gained = np.maximum(wider.df - np.isnan(values).sum(axis=1), 1), plain.df - wider.df
+    f = np.maximum(before - after, 0) / gained / np.maximum(after / df, 1e-12)
+    p_values = fdtrc(gained, df, f)
+    by_chance = 0.05 + max(0.02, 3 * np.sqrt(0.05 / len(values)) + 1 / len(values))
+    return bool((p_values < 0.05).mean() > by_chance or (adjust(p_values) < 0.01).mean() > 0.01)
+
+
+def _courses(data: Expression, subject: str, labels: Ints) -> Ints:
+    fact = data.fact(subject)
+    if fact.isna().any():
+        raise InputError(f"These samples have no '{subject}': {preview(fact.index[fact.isna()])}.")
+    codes = pd.factorize(fact.astype(str), sort=True)[0]
+    return np.unique(codes * (labels.max() + 1) + labels, return_inverse=True)[1]
+
+
+def _implied_subject(data: Expression, labels: Ints, covariates: Sequence[str]) -> str | None:
+    """Take a covariate named subject, or else the series if a condition has several."""
+    for name in covariates:
+        if name.casefold() == "subject":
+            return name
+    if "series" in data.samples and data.samples["series"].groupby(labels).nunique().max() > 1:
+        return "series"
+    return None
+
+
+def _less_means(columns: Floats, members: Floats) -> Floats:
+    rest: Floats = columns - members @ np.linalg.lstsq(members, columns)[0]
+    return rest

@@ -1,0 +1,179 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.signal import lfilter
+from scipy.stats import f as f_distribution
+
+import exprlab
+from exprlab import Expression, InputError
+from exprlab.rhythm import compare
+from exprlab.simulate import compare_data
+
+
+def study(make, *, conditions=("a", "b"), times=range(0, 48, 4), subjects=(1,), n_genes=3000):
+    """Add ``make(samples, random)`` to white noise and to a rhythm that all samples share."""
+    names = ["condition", "subject", "time"]
+    samples = pd.MultiIndex.from_product([conditions, subjects, times], names=names).to_frame(False)
+    samples["subject"] = samples["condition"] + samples["subject"].astype(str)
+    random = np.random.default_rng(0)
+    values = np.cos(2 * np.pi * (samples["time"].to_numpy() / 24 + random.random((n_genes, 1))))
+    noise = random.normal(0, 0.5, values.shape)
+    return Expression(pd.DataFrame(values + make(samples, noise, random)), samples, scale="log2")
+
+
+def white(samples, noise, random):
+    return noise
+
+
+def false_calls(data, **options):
+    return (compare(data, by="condition", period=24, **options).table["p_value"] < 0.05).mean()
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_classes_and_differences_match_the_truth(counts):
+    simulation = compare_data(n_genes=3000, counts=counts)
+    result = compare(simulation.data, by="condition", period=24, covariates=["batch"])
+    table, truth = result.table.sort_index(), simulation.truth
+    equal = truth["change"].isin(["same", "arrhythmic"])
+    for rows in (equal, equal & (truth["mean_difference"] != 0)):
+        assert 0.035 <= (table["p_value"][rows] < 0.05).mean() <= 0.065
+    assert equal[result.changed.index].mean() < 0.08
+    for change in ("gain", "loss", "altered"):
+        assert (truth["change"][table["change"] == change] == change).mean() > 0.75
+    assert (table["change"] == truth["change"]).mean() > 0.87
+    altered = (truth["change"] == "altered") & (table["change"] == "altered")
+    columns = ["mean_difference", "amplitude_difference", "peak_time_difference"]
+    assert ((table[columns] - truth[columns])[altered].abs().median() < [0.12, 0.17, 0.9]).all()
+
+
+def test_one_gene_gets_the_plain_f_test():
+    data = compare_data(n_genes=1).data
+    values = data.matrix.copy()
+    values[0, 5] = np.nan
+    samples, y = data.samples.drop(data.samples.index[5]), np.delete(values[0], 5)
+    angle, mutant = 2 * np.pi * samples["time"] / 24, samples["condition"] == "mutant"
+    shared = np.column_stack(
+        [mutant, pd.get_dummies(samples["batch"]), np.sin(angle), np.cos(angle)]
+    )
+    full = np.column_stack([shared, mutant * np.sin(angle), mutant * np.cos(angle)])
+    small, large = (np.linalg.lstsq(design, y)[1][0] for design in (shared, full))
+    expected = f_distribution.sf((small - large) / 2 / (large / 27), 2, 27)
+    gapped = data.with_values(values, step="A gap.")
+    found = compare(gapped, by="condition", period=24, covariates="batch").table["p_value"][0]
+    assert found == pytest.approx(expected)
+
+
+def correlated(samples, noise, random):
+    long = random.normal(0, 0.5, (len(noise), 2, 30))
+    return lfilter([1], [1, -0.5], long)[..., -12:].reshape(len(noise), -1)
+
+
+def trending(samples, noise, random):
+    slopes = random.normal(0, 0.04, (len(noise), 1))
+    return noise + slopes * (samples["time"] * (samples["condition"] == "b")).to_numpy()
+
+
+def peaked(samples, noise, random):
+    return noise + np.cos(4 * np.pi * samples["time"].to_numpy() / 24)
+
+
+def gapped(samples, noise, random):
+    return np.where(random.random(noise.shape) < 0.1, np.nan, noise)
+
+
+@pytest.mark.parametrize("make", [white, correlated, trending, peaked, gapped])
+def test_false_calls_are_as_promised(make):
+    assert 0.035 <= false_calls(study(make)) <= 0.065
+
+
+def test_subjects_nested_in_conditions():
+    def own_levels(samples, noise, random):
+        levels = random.normal(0, 2, (len(noise), 6))[:, pd.factorize(samples["subject"])[0]]
+        return noise + levels + 3 * (samples["condition"] == "b").to_numpy()
+
+    data = study(own_levels, subjects=(1, 2, 3), times=range(0, 24, 4))
+    assert false_calls(data) < 0.01
+    assert 0.035 <= false_calls(data, subject="subject") <= 0.065
+    as_series = replace(data, samples=data.samples.rename(columns={"subject": "series"}))
+    table = compare(as_series, by="condition", period=24).table
+    assert (table["p_value"] < 0.05).mean() == false_calls(data, covariates=["subject"])
+    assert table["mean_difference"].mean() == pytest.approx(3, abs=0.1)
+
+
+def test_three_conditions_and_an_estimated_period():
+    def extra_wave(samples, noise, random):
+        wave = 4 * np.sin(2 * np.pi * samples["time"] / 24) * (samples["condition"] == "KO")
+        return noise + np.outer(np.arange(len(noise)) < 50, wave)
+
+    data = study(extra_wave, conditions=("het", "KO", "WT"), n_genes=2000)
+    result = compare(data, by="condition")
+    table = result.table.sort_index()
+    assert result.conditions == ["WT", "KO", "het"]
+    assert result.period.low == pytest.approx(24, abs=0.5)
+    assert (table["condition"][:50] == "KO").all() and (table["q_value"][:50] < 0.01).all()
+    assert 0.035 <= (table["p_value"][50:] < 0.05).mean() <= 0.065
+
+
+def test_order_and_baseline_change_only_the_signs():
+    data = compare_data(n_genes=200).data
+    first = compare(data, by="condition", period=24).table
+    shuffled = data.take_samples(np.random.default_rng(0).permutation(36))
+    second = compare(shuffled, by="condition", period=24, baseline="Mutant").table
+    assert_allclose(second["p_value"], first["p_value"])
+    assert_allclose(second["peak_time_difference"], -first["peak_time_difference"], atol=1e-6)
+    assert (second["change"] == first["change"].replace({"gain": "loss", "loss": "gain"})).all()
+
+
+def test_bad_genes_keep_their_rows():
+    data = compare_data(n_genes=60).data
+    values = data.matrix.copy()
+    values[0], values[1], values[2, 18:30] = np.nan, 5, np.nan
+    values[3] = np.repeat([4, 6], 18)
+    table = compare(data.with_values(values, step="Spoilt."), by="condition", period=24).table
+    assert table["status"].sort_index()[:4].tolist() == [
+        "too few values",
+        "constant",
+        "too few values",
+        "ok",
+    ]
+    assert table.loc[[0, 1, 2], ["p_value", "change", "mean_difference"]].isna().all(axis=None)
+    assert table.loc[3, "change"] == "arrhythmic"
+
+
+def test_designs_that_cannot_be_compared():
+    data = compare_data(n_genes=30).data
+    samples = data.samples
+    data = replace(
+        data, samples=samples.assign(day=samples["time"].astype(str), lab=samples["condition"])
+    )
+    for options, message in [
+        ({"by": "genotype"}, "no column 'genotype'"),
+        ({"by": "time"}, "time course of its own"),
+        ({"period": (20, 28)}, "one period"),
+        ({"covariates": ["day"]}, "confounded"),
+        ({"covariates": ["Condition"]}, "cannot be a covariate"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            compare(data, **{"by": "condition", "period": 24} | options)
+    short = data.take_samples(samples.eval("condition == 'control' or time < 6").to_numpy())
+    with pytest.raises(InputError, match="'mutant' has these times: 0, 4"):
+        compare(short, by="condition", period=24)
+    warnings = compare(data, by="condition", period=24, covariates=["lab"]).provenance.warnings
+    assert "share no 'lab'" in warnings[0]
+
+
+def test_command_and_report(tmp_path, cli, open_report):
+    demo = exprlab.report.write(compare_data(n_genes=150), tmp_path / "demo", report=False)
+    command = ["rhythm", demo / "expression.tsv", "--samples", demo / "samples.tsv"]
+    outcome = cli(*command, "--compare", "condition", "--period", 24, "--out", tmp_path / "out")
+    table = outcome.table("compare")
+    assert list(table)[:4] == ["gene", "p_value", "q_value", "change"]
+    assert table["change"].value_counts().to_dict() == outcome.record["summary"]["changes"]
+    assert open_report(outcome.folder).inner_text(".row-plot h3") == table["gene"][0]
+    refused = cli(
+        *command, "--compare", "condition", "--method", "jtk", "--out", tmp_path / "no", status=2
+    )
+    assert "its own test" in refused.stderr

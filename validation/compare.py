@@ -1,0 +1,97 @@
+"""Rhythms compared and combined.
+
+The comparison is `simulate compare` with 20,000 genes: two conditions, six times, three batches.
+The peer is limma's moderated F-test of the condition × wave terms beside means and batches, after
+edgeR's TMM and voom for counts. Calls are at p < 0.05. Two harder cases have one sample every 4
+hours for two days. The yeast experiments are those of Spellman et al. 1998, with default options.
+"""
+
+import io
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+import exprlab
+from benchmarks._timing import run_r
+from validation._harness import Row, data_folder, roc_auc
+
+_LIMMA = """
+y <- as.matrix(read.delim(args[1], row.names = 1)); s <- read.delim(args[2])
+sine <- sin(2 * pi * s$time / 24); cosine <- cos(2 * pi * s$time / 24)
+design <- model.matrix(~ s$condition * (sine + cosine))
+tested <- ncol(design) - 1:0
+if (!is.null(s$batch)) design <- cbind(design, model.matrix(~ factor(s$batch))[, -1])
+if (args[3] == "counts") y <- voom(edgeR::calcNormFactors(edgeR::DGEList(y)), design)
+cat(topTable(eBayes(lmFit(y, design)), tested, Inf, sort.by = "none")$P.Value, sep = "\\n")
+"""
+
+
+def measure():
+    return [*_simulated(counts=False), *_simulated(counts=True), *_harder(), *_combined()]
+
+
+def _calls(data, **options):
+    """Return our calls and limma's."""
+    ours = exprlab.rhythm.compare(data, by="condition", period=24, **options).table.sort_index()
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = Path(scratch) / "values.tsv", Path(scratch) / "samples.tsv"
+        data.values.to_csv(paths[0], sep="\t")
+        data.samples.to_csv(paths[1], sep="\t")
+        theirs = np.loadtxt(io.StringIO(run_r("limma", _LIMMA, *paths, data.scale)))
+    return pd.DataFrame({"ours": ours["p_value"], "limma": theirs}) < 0.05, ours
+
+
+def _simulated(*, counts):
+    simulation = exprlab.simulate.compare_data(n_genes=20_000, counts=counts)
+    truth, kind = simulation.truth, "Counts" if counts else "Arrays"
+    calls, table = _calls(simulation.data, covariates=["batch"])
+    equal = truth["change"].isin(["same", "arrhythmic"])
+    shifted = truth["mean_difference"] != 0
+    for means, rows in (("equal", equal & ~shifted), ("different", equal & shifted)):
+        ours, peer = calls[rows].mean()
+        what = f"{kind}: false calls, equal rhythms and {means} means"
+        yield Row(what, f"{ours:.1%}", f"{peer:.1%}", "3.5–6.5%", 0.035 <= ours <= 0.065)
+    ours, peer = calls[~equal].mean()
+    yield Row(f"{kind}: power", f"{ours:.2%}", f"{peer:.2%}", "at least limma's", ours >= peer)
+    right = (table["change"] == truth["change"]).mean()
+    yield Row(f"{kind}: genes in their true class", f"{right:.1%}")
+
+
+def _harder():
+    random = np.random.default_rng(0)
+    levels = [["a", "b"], np.arange(0.0, 48, 4)]
+    samples = pd.MultiIndex.from_product(levels, names=["condition", "time"]).to_frame(False)
+    angles = 2 * np.pi * (samples["time"].to_numpy() / 24 + random.random((5000, 1)))
+    later = np.outer(np.arange(5000) < 500, samples["condition"] == "b")
+
+    def calls(values):
+        return _calls(exprlab.Expression(pd.DataFrame(values), samples, scale="log2"))[0]
+
+    drifting = lfilter([1], [1, -0.5], random.normal(0, 0.4, (5000, 2, 40)))[..., -12:]
+    ours, peer = calls(np.cos(angles) + drifting.reshape(5000, -1)).mean()
+    goal = "3.5–6.5%", 0.035 <= ours <= 0.065
+    yield Row("Autocorrelation 0.5: false calls", f"{ours:.1%}", f"{peer:.1%}", *goal)
+    sharp = calls(random.normal(2 * np.exp(2 * (np.cos(angles - 0.6 * later) - 1)), 0.3))
+    for what, rows in (("false calls", slice(500, None)), ("power", slice(500))):
+        ours, peer = sharp[rows].mean()
+        yield Row(f"Sharp peaks: {what}", f"{ours:.1%}", f"{peer:.1%}")
+
+
+def _combined():
+    folder = data_folder() / "rhythms"
+    known = pd.read_csv(folder / "yeast_labels.tsv", sep="\t").query("B1 == 1")["gene"]
+    results = {
+        name: exprlab.rhythm.detect(exprlab.read(folder / f"spellman_{name}.tsv.gz"))
+        for name in ("alpha", "cdc15", "cdc28")
+    }
+    table = exprlab.rhythm.combine(results).table.dropna(subset="score")
+    positive = table["gene"].isin(known).to_numpy()
+    auc = roc_auc(table["score"].to_numpy(), positive)
+    peers = pd.read_csv(folder / "reference" / "auc.csv")
+    jtk = peers.query("method == 'JTK, Fisher-combined' and labels == 'B1'").iloc[0]
+    what = "alpha, cdc15 and cdc28 combined: known cycling genes (B1)"
+    yield Row(f"{what}, AUC", f"{auc:.3f}", f"JTK: {jtk['auc']:.3f}", "≥ 0.95", auc >= 0.95)
+    yield Row(f"{what} in the top 300", f"{positive[:300].sum()}", f"JTK: {jtk['in_top300']}")

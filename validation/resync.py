@@ -1,0 +1,102 @@
+"""Cell asynchrony.
+
+Budding series are from the Haase laboratory, and expression from Kelliher et al. 2016. The
+simulation is `simulate resync` with 500 genes, over three seeds. Its errors are root mean squares
+against the single-cell profiles, relative to that of the raw series; the peer takes the first
+observed cycle as the profile. Forecast errors are relative to each gene's mean.
+"""
+
+import numpy as np
+import pandas as pd
+
+import exprlab
+from exprlab._stats.harmonic import waves
+from exprlab._stats.scales import to_linear
+from exprlab.asynchrony import Assay, Population, fit_population, resync
+from exprlab.io.cells import read_budding
+from exprlab.simulate.resync import DRIFT, INITIAL_SPREAD, PERIOD, resync_data, single_cell_profile
+from validation._harness import Row, data_folder
+
+_MARKERS = {"CLN2": "YPL256C", "HTB2": "YBL002W", "CLB2": "YPR119W", "SIC1": "YLR079W"}
+
+
+def measure():
+    return [*_budding(), *_simulation(), *_forecast()]
+
+
+def _rms(errors, axis=None):
+    return np.sqrt(np.mean(np.square(errors), axis=axis))
+
+
+def _budding():
+    for name in ("alpha_2014", "elutriation_1"):
+        assay = read_budding(data_folder() / "rhythms" / f"budding_{name}.tsv")
+        fit = fit_population(assay, bootstrap=0)
+        what = f"Budding, {name}: RMS error of the {fit.population.model} model"
+        yield Row(what, f"{fit.rms:.4f}", "", "≤ 0.046", fit.rms <= 0.046)
+
+
+def _simulation():
+    scores = pd.DataFrame(
+        score for noise in (0.02, 0.05, 0.1) for seed in range(3) for score in _scores(noise, seed)
+    )
+    for (source, noise), runs in scores.groupby(["source", "noise"]):
+        error, first = runs["error"].mean(), runs["first"].mean()
+        limit = 0.5 if source == "the true population" else 0.7
+        met = error <= limit and (runs["error"] < runs["first"]).all()
+        what = f"Profile error with {source}, noise {noise}"
+        yield Row(what, f"{error:.2f}×", f"{first:.2f}×", f"≤ {limit}×, and below the peer", met)
+    for source, covered in scores.dropna().groupby("source")["covered"]:
+        ours = f"{covered.min():.0%}–{covered.max():.0%}"
+        yield Row(f"Coverage of 95% bands with {source}, over the noise levels", ours)
+
+
+def _scores(noise, seed):
+    simulation = resync_data(noise=noise, seed=seed)
+    data, counts = simulation.data, simulation.extra_tables["budding"]
+    times = data.samples["time"].to_numpy()
+    raw = data.matrix - single_cell_profile(simulation.truth, times / PERIOD)
+    true = Population(PERIOD, initial_spread=INITIAL_SPREAD, drift=DRIFT)
+    stages = simulation.extra_tables["dna_content"].to_numpy().T
+    sources = {
+        "the true population": {"population": true},
+        "budding counts": {"budding": Assay.budding(times, counts["budded"], counts["cells"])},
+        "DNA content": {"dna_content": Assay.dna_content(*stages)},
+        "expression alone": {},
+    }
+    for source, options in sources.items():
+        result = resync(data, bootstrap=100 * (seed == 0), **options)
+        truth = single_cell_profile(simulation.truth, result.profiles.columns.to_numpy())
+        inside = np.nan if seed else (result.lower <= truth) & (truth <= result.upper)
+        yield {
+            "source": source,
+            "noise": noise,
+            "error": _rms(result.profiles.to_numpy() - truth) / _rms(raw),
+            "first": _rms(raw[:, times < times[0] + PERIOD]) / _rms(raw),
+            "covered": np.mean(np.asarray(inside)),
+        }
+
+
+def _forecast():
+    folder = data_folder() / "rhythms"
+    known = pd.read_csv(folder / "yeast_labels.tsv", sep="\t").query("B1 == 1")["gene"]
+    data = to_linear(exprlab.read(folder / "kelliher2016_counts.tsv.gz"))
+    data = data.take_genes(data.values.index.isin(known))
+    times = data.samples["time"].to_numpy()
+    early, budding = times <= 150, read_budding(folder / "budding_alpha_2014.tsv")
+
+    def error(forecast):
+        return np.median(_rms((forecast - data.matrix)[:, ~early], 1) / data.matrix.mean(axis=1))
+
+    design = np.column_stack([np.ones(len(times)), waves(times, 72)])
+    sinusoid = error((design @ np.linalg.lstsq(design[early], data.matrix[:, early].T)[0]).T)
+    for source, options in (("budding counts", {"budding": budding}), ("expression alone", {})):
+        result = resync(data.take_samples(early), bootstrap=0, **options)
+        ours = error(result.predict(times).to_numpy())
+        what = f"Known cycling genes to 150 min, {source}: median forecast error"
+        goal = ("≤ 0.16", ours <= 0.16) if options else ()
+        yield Row(what, f"{ours:.3f}", f"a sinusoid: {sinusoid:.3f}", *goal)
+        peaks = result.genes.set_index("gene")["peak_phase"][list(_MARKERS.values())]
+        order = [list(_MARKERS)[i] for i in np.argsort((peaks - peaks.iloc[0]).to_numpy() % 1)]
+        right = ", ".join(_MARKERS), order == list(_MARKERS)
+        yield Row(f"Order of peaks, {source}", ", ".join(order), "", *right)

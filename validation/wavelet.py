@@ -1,0 +1,139 @@
+"""Wavelets.
+
+Agreement is with waveslim 1.8.4 on six yeast genes at 50 times. Coverage is the worst of Haar
+levels 1–3 over 4,000 simulated series. Denoising errors are root mean squares relative to the
+noise, on 36 times; the peer is the universal hard threshold. The ANOVA compares two groups of
+three curves at 32 times, for 6,000 genes; its peer is ANOVA time by time.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+import exprlab
+from exprlab import wavelet
+from validation._harness import Row, data_folder, roc_auc
+
+
+def measure():
+    return [*_agreement(), *_coverage(), *_denoising(), *_anova(), *_ranking()]
+
+
+def _course(values, genes=None):
+    times = pd.DataFrame({"time": np.arange(values.shape[1])})
+    return exprlab.Expression(pd.DataFrame(values, genes), times, scale="log2")
+
+
+def _agreement():
+    folder = data_folder() / "rhythms" / "reference"
+    modwt, variance, denoised = (
+        pd.read_csv(folder / f"waveslim_{name}.csv") for name in ("modwt", "variance", "denoise")
+    )
+
+    def wide(rows, column):
+        return rows.pivot(index="gene", columns="index", values=column).to_numpy()
+
+    data = _course(wide(denoised, "input"))
+    errors = {"Transform": [], "Variance and its intervals": [], "Universal thresholds": []}
+    for name, levels in (("haar", 4), ("d4", 3), ("la8", 2)):
+        parts = modwt[(modwt["filter"] == name) & (modwt["level"] != "input")]
+        theirs = [wide(part, "value") for _, part in parts.groupby("level", sort=False)]
+        ours = wavelet.transform(data, filter=name, levels=levels).coefficients
+        errors["Transform"].append(ours - theirs)
+        theirs = variance[variance["filter"] == name].sort_values(["gene", "level"])
+        ours = wavelet.estimate_variance(data, filter=name, levels=levels)
+        errors["Variance and its intervals"].append(
+            ours[["variance", "lower", "upper"]].to_numpy()
+            - theirs[["variance", "eta3_lower", "eta3_upper"]].to_numpy()
+        )
+    for rule in ("hard", "soft"):
+        ours = wavelet.denoise(data, filter="d4", levels=3, threshold=rule, boundary="wrap")
+        errors["Universal thresholds"].append(ours.to_numpy() - wide(denoised, rule))
+    for what, parts in errors.items():
+        worst = max(np.abs(part).max() for part in parts)
+        yield Row(f"{what}: largest difference", f"{worst:.0e}", "", "≤ 1e-6", worst <= 1e-6)
+
+
+def _coverage():
+    random = np.random.default_rng(0)
+    for n_times, rho in ((18, 0), (50, 0), (18, 0.5), (50, 0.5)):
+        data = _course(lfilter([1], [1, -rho], random.normal(size=(4000, 50 + n_times)))[:, 50:])
+        truth = []
+        for half in (1, 2, 4):
+            taps, lags = np.repeat([1, -1], half) / (2 * half), np.arange(2 * half)
+            truth.append(taps @ rho ** np.abs(lags[:, None] - lags) @ taps / (1 - rho**2))
+        covered = []
+        for interval in ("chi-square", "gaussian"):
+            table = wavelet.estimate_variance(data, levels=3, interval=interval)
+            lower, upper = (table[end].to_numpy().reshape(-1, 3) for end in ("lower", "upper"))
+            covered.append(((lower <= truth) & (truth <= upper)).mean(axis=0).min())
+        what = f"Coverage of 95% intervals, {n_times} times, autocorrelation {rho}"
+        peer = f"Gaussian: {covered[1]:.1%}"
+        yield Row(what, f"{covered[0]:.1%}", peer, "≥ 93%", covered[0] >= 0.93)
+
+
+def _denoising():
+    random, times = np.random.default_rng(1), np.arange(36)
+    phases = random.random((500, 1))
+    shapes = {
+        "no signal": 0 * phases * times,
+        "a step of 8 noise SDs": 8 * (times > 10 + 15 * phases),
+        "a weak cycle (2 SDs) of 16 steps": 2 * np.sin(2 * np.pi * (times / 16 + phases)),
+        "a strong cycle (10 SDs) of 9 steps": 10 * np.sin(2 * np.pi * (times / 9 + phases)),
+        "a strong cycle (10 SDs) of 6 steps": 10 * np.sin(2 * np.pi * (times / 6 + phases)),
+    }
+    for name, truth in shapes.items():
+        data = _course(random.normal(truth))
+        ours, peer = (
+            np.sqrt(np.mean((wavelet.denoise(data, threshold=rule).to_numpy() - truth) ** 2))
+            for rule in ("adaptive", "hard")
+        )
+        yield Row(f"Error after denoising: {name}", f"{ours:.2f}", f"{peer:.2f}")
+
+
+def _anova():
+    random, along = np.random.default_rng(2), np.arange(32) / 32
+    template = exprlab.simulate.wavelet_data(n_genes=6000).data
+
+    def compare(curves):
+        data = template.with_values(curves.reshape(6000, -1), step="Simulated.")
+        return wavelet.analyse(data, group="group", period=60).anova
+
+    def white(n_times=32):
+        return random.normal(size=(6000, 6, n_times))
+
+    shapes = {
+        "step": 1.0 * (along >= 0.5),
+        "bump": np.exp(-0.5 * ((along - 0.4) / 0.08) ** 2),
+        "sine": np.sin(2 * np.pi * along),
+    }
+    for name, shape in shapes.items():
+        found = compare(white() + np.outer([0, 0, 0, 3, 3, 3], shape))
+        ours, peer = (np.std(e[:, 0] - 3 * shape) for e in (found.effects, found.pointwise_effects))
+        what = f"ANOVA effect error over the time domain's: a {name} of 3 noise SDs"
+        yield Row(what, f"{ours / peer:.2f}×", "1×", "≤ 0.7×", ours <= 0.7 * peer)
+    weak = white() + np.outer([0, 0, 0, 1.5, 1.5, 1.5], shapes["bump"])
+    cases = {
+        "false calls at 5%, white noise": (white(), True),
+        "false calls, autocorrelation 0.5": (lfilter([1], [1, -0.5], white(64))[..., 32:], True),
+        "false calls, a level per curve": (white() + white(1), True),
+        "false calls, 15% missing": (np.where(white() > 1.04, np.nan, white()), True),
+        "false calls, heavy tails (t₃)": (random.standard_t(3, (6000, 6, 32)), False),
+        "power at 5%, a bump of 1.5 SDs": (weak, False),
+    }
+    for name, (curves, has_goal) in cases.items():
+        ours, peer = (compare(curves).table[["p_value", "time_domain_p_value"]] < 0.05).mean()
+        goal = ("3.5–6.5%", 0.035 <= ours <= 0.065) if has_goal else ()
+        yield Row(f"ANOVA {name}", f"{ours:.1%}", f"{peer:.1%}", *goal)
+
+
+def _ranking():
+    folder = data_folder() / "rhythms"
+    known = pd.read_csv(folder / "yeast_labels.tsv", sep="\t").query("B1 == 1")["gene"]
+    for name in ("spellman_alpha", "kelliher2016_counts"):
+        result = wavelet.analyse(exprlab.read(folder / f"{name}.tsv.gz"))
+        ranking = result.ranking.dropna(subset="variance")
+        auc = roc_auc(ranking["variance"].to_numpy(), ranking["gene"].isin(known).to_numpy())
+        yield Row(
+            f"Known cycling genes (B1) in {name}: AUC, level {result.cycle_level}", f"{auc:.3f}"
+        )
