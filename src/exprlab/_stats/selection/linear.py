@@ -13,8 +13,16 @@ from exprlab._core.errors import InputError
 from exprlab._core.parallel import Seed
 from exprlab._stats.selection._linear_kernel import SINGULAR, Fit, Problem, sweep
 from exprlab._stats.selection.posterior import Draws, Posterior
-from exprlab._stats.selection.prior import SetPrior, log_prior, set_prior
-from exprlab._stats.selection.runs import Sampling, Schedule, entry_by, sample
+from exprlab._stats.selection.prior import SetPrior, log_prior, renormalize, set_prior
+from exprlab._stats.selection.runs import (
+    Sampling,
+    Schedule,
+    draw_buffers,
+    entry_by,
+    filled,
+    promise_of,
+    sample,
+)
 
 MAX_ENUMERATED = 16
 _MAX_GRAM = 4000
@@ -79,6 +87,9 @@ def select_linear(
         posterior = _enumerate(problem, sets)
     else:
         posterior = sample(_LinearSampler(problem), sampling or Sampling(), seed)
+        visited = posterior.sets[0]
+        renormalized = renormalize(sets, visited, visited.log_likelihood)
+        posterior = replace(posterior, renormalized=renormalized)
     draws = posterior.draws
     per_unit = (n / (n + 1) * spread / lengths)[draws.members, None]
     return replace(posterior, draws=replace(draws, coefficients=draws.coefficients * per_unit))
@@ -150,10 +161,18 @@ class _LinearSampler:
         room, sweeps = len(self.problem.by_size), schedule.sweeps
         state = (state[0].copy(), state[1].copy(), state[2].copy(), state[3].copy())
         fit = Fit(np.zeros((room, room)), np.zeros(room), np.zeros(room), np.zeros(room))
-        sizes, members = np.empty(sweeps, dtype=np.int64), np.empty(sweeps * room, dtype=np.int64)
-        beta, fixed = np.empty((sweeps * room, 1)), np.empty((sweeps, 0, 1))
-        marginals, exchanges = np.empty(sweeps), np.zeros(len(schedule.heats))
-        out = sizes, members, beta, fixed, marginals
-        used = sweep(self.problem, fit, entry_by(visits), schedule, state, out, exchanges, rng)
-        draws = Draws(sizes, members[:used].copy(), beta[:used].copy(), fixed, marginals)
-        return state, draws, exchanges
+        out, exchanges = draw_buffers(sweeps, room, 0, 1), np.zeros(len(schedule.heats))
+        entry = entry_by(visits + promise_of(self.problem.log_odds, self._log_factors(state)))
+        used = sweep(self.problem, fit, entry, schedule, state, out, exchanges, rng)
+        return state, filled(out, used), exchanges
+
+    def _log_factors(self, state: _State) -> Floats:
+        """Score each candidate against the hottest chain's residual."""
+        problem, chain = self.problem, state[2][-1]
+        members = state[0][chain, : state[1][chain]]
+        rows, gram, products = problem.rows, problem.gram, problem.with_response
+        cross = gram[:, members] if len(gram) else rows @ rows[members].T
+        beta = np.linalg.lstsq(cross[members], products[members])[0]
+        unexplained = abs(1 - beta @ products[members]) + 1 / problem.g
+        gain: Floats = problem.freedom * (products - cross @ beta) ** 2 / unexplained
+        return 0.5 * (gain - float(np.log1p(problem.g)))

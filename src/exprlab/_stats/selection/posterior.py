@@ -1,11 +1,12 @@
 """Draws of sets of candidates, and what is read from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from exprlab._core.arrays import Floats, Ints
@@ -53,6 +54,19 @@ class Draws:
         ragged = self.members[entries], self.coefficients[entries]
         return type(self)(sizes, *ragged, self.fixed[which], self.log_likelihood[which])
 
+    def spread(self, count: int) -> Self:
+        """Return at most ``count`` draws, evenly spaced."""
+        count = min(count, len(self))
+        return self.take(np.arange(count) * len(self) // count)
+
+    def predictors(self, rows: NDArray[np.floating], fixed_rows: NDArray[np.floating]) -> Floats:
+        """Return draws × linear predictors × samples, from a row per candidate and fixed term."""
+        used, members = np.unique(self.members, return_inverse=True)
+        compact, values = replace(self, members=members), rows[used].astype(np.float64)
+        parts = [compact.matrix(len(used), b) @ values for b in self.coefficients.T]
+        eta: Floats = np.stack(parts, axis=1) + np.einsum("tfd,fn->tdn", self.fixed, fixed_rows)
+        return eta
+
     def matrix(self, n_candidates: int, values: Floats | None = None) -> csr_array:
         """Return draws × candidates, holding ``values`` or else 1 for each member."""
         values = np.ones(len(self.members)) if values is None else values
@@ -74,12 +88,14 @@ class Posterior:
         The draws of all runs, run after run, and their weights, which sum to 1.
     by_run
         Runs × candidates: the inclusion probabilities of each run. One row if enumerated.
+    renormalized
+        Inclusion probabilities from the scores of the visited sets, in place of their frequency.
     enumerated
         Whether every set was evaluated.
     agreed
         Whether the runs met the tolerance within the budget.
-    proposals
-        The proposals made by all runs and chains, burn-in included.
+    proposals, budget
+        The proposals made by all runs and chains, burn-in included, and the most allowed.
     exchange_rates
         The share of exchanges accepted between each chain and the next hotter one.
     """
@@ -87,16 +103,18 @@ class Posterior:
     draws: Draws
     weights: Floats
     by_run: Floats
+    renormalized: Floats
     enumerated: bool = False
     agreed: bool = True
     proposals: int = 0
+    budget: int = 0
     exchange_rates: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def of_every_set(cls, draws: Draws, weights: Floats, n_candidates: int) -> Self:
         """Return the posterior that an enumeration gives."""
         by_run = np.minimum(weights @ draws.matrix(n_candidates), 1)[None]
-        return cls(draws, weights, by_run, enumerated=True)
+        return cls(draws, weights, by_run, by_run[0], enumerated=True)
 
     @cached_property
     def probability(self) -> Floats:
@@ -143,3 +161,9 @@ def monte_carlo_error(by_run: Floats) -> Floats:
     n_runs = len(by_run)
     error: Floats = by_run.std(axis=0) / np.sqrt(max(n_runs - 1, 1))
     return error
+
+
+def resample(weights: Floats, count: int) -> Ints:
+    """Return ``count`` positions, each about as often as its weight asks, without randomness."""
+    total = np.cumsum(weights)
+    return np.searchsorted(total, (np.arange(count) + 0.5) * total[-1] / count)

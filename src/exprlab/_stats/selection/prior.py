@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaln, logit
+from scipy.special import betaln, logit, softmax
 
 from exprlab._core.arrays import Floats
 from exprlab._core.errors import InputError
@@ -47,3 +47,10 @@ def log_prior(prior: SetPrior, draws: Draws) -> Floats:
     """Return the log prior of each draw's set, up to a constant."""
     logs: Floats = draws.matrix(len(prior.log_odds)) @ prior.log_odds + prior.by_size[draws.sizes]
     return logs
+
+
+def renormalize(prior: SetPrior, sets: Draws, scores: Floats) -> Floats:
+    """Return inclusion probabilities as if these distinct sets were the only ones."""
+    shares = softmax(scores + log_prior(prior, sets)) @ sets.matrix(len(prior.log_odds))
+    capped: Floats = np.minimum(shares, 1)
+    return capped

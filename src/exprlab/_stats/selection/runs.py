@@ -1,9 +1,11 @@
 """Independent runs of a sampler, extended until they agree or their budget is spent."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
+from scipy.special import expit
 
 from exprlab._core.arrays import Floats, Ints
 from exprlab._core.errors import InputError
@@ -13,6 +15,9 @@ from exprlab._stats.selection.posterior import Draws, Posterior, monte_carlo_err
 _MIN_PROPOSALS_PER_RUN = 10_000
 _MAX_DRAWS = 600_000
 _COOLING = 0.7
+_ROUNDS = 20
+
+Buffers: TypeAlias = tuple[Ints, Ints, Floats, Floats, Floats]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,20 +33,20 @@ class Sampling:
     tolerance
         The runs agree once no inclusion probability has a larger Monte Carlo standard error.
     budget
-        The most proposals to make, over all runs and chains.
+        The most proposals to make, over all runs and chains. By default, 20 rounds of the
+        sampler: 10 million a run, or fewer where proposals are dear.
     """
 
     runs: int = 9
     chains: int = 3
     tolerance: float = 0.005
-    budget: int = 100_000_000
+    budget: int | None = None
 
     def __post_init__(self) -> None:
-        for name, value, low, high in (
-            ("--runs", self.runs, 2, 100),
-            ("--chains", self.chains, 1, 16),
-            ("--budget", self.budget, self.runs * _MIN_PROPOSALS_PER_RUN, 10**11),
-        ):
+        limits = [("--runs", self.runs, 2, 100), ("--chains", self.chains, 1, 16)]
+        if self.budget is not None:
+            limits.append(("--budget", self.budget, self.runs * _MIN_PROPOSALS_PER_RUN, 10**10))
+        for name, value, low, high in limits:
             if not isinstance(value, int | np.integer) or not low <= value <= high:
                 raise InputError(
                     f"{name} must be a whole number from {low:,} to {high:,}, not {value}."
@@ -104,9 +109,31 @@ def entry_by(promise: Floats) -> Entry:
     return Entry(np.repeat(np.arange(len(counts)), counts), np.log(counts / counts.sum()))
 
 
+def promise_of(log_odds: Floats, log_factors: Floats) -> Floats:
+    """Return rough chances of entering, from rough Bayes factors. They sum to 1 at most."""
+    chances: Floats = expit(log_odds + log_factors)
+    return chances / max(float(chances.sum()), 1.0)
+
+
+def draw_buffers(sweeps: int, room: int, n_fixed: int, width: int) -> Buffers:
+    """Return the fields of `Draws` for a kernel to fill. Unused room costs no memory."""
+    sizes, members = np.empty(sweeps, dtype=np.int64), np.empty(sweeps * room, dtype=np.int64)
+    coefficients, fixed = np.empty((sweeps * room, width)), np.empty((sweeps, n_fixed, width))
+    return sizes, members, coefficients, fixed, np.empty(sweeps)
+
+
+def filled(out: Buffers, used: int) -> Draws:
+    """Return the draws that a kernel wrote."""
+    return Draws(out[0], out[1][:used].copy(), out[2][:used].copy(), out[3], out[4])
+
+
 def sample(sampler: Sampler, sampling: Sampling, seed: Seed) -> Posterior:
-    """Run in rounds of a fixed number of proposals, so that the seed fixes the result."""
-    per_run = sampling.budget // sampling.runs
+    """Run in rounds of a fixed number of proposals, so that the seed fixes the result.
+
+    The caller knows how to score a set, and fills in ``renormalized``.
+    """
+    budget = sampling.budget or _ROUNDS * sampler.round_length * sampling.runs
+    per_run = budget // sampling.runs
     schedule = _schedule(sampling.chains, min(sampler.round_length, per_run // 2))
     burn_in = schedule._replace(sweeps=schedule.sweeps // 8)
     round_cost = schedule.sweeps * int(schedule.steps.sum())
@@ -126,21 +153,23 @@ def sample(sampler: Sampler, sampling: Sampling, seed: Seed) -> Posterior:
             _advance,
             runs,
             shared=(sampler, schedule),
-            seed=(*stream, len(record.counts) + 1),
+            seed=(*stream, len(record.exchanges) + 1),
             label="Sampling until the runs agree",
         )
         runs = [run for run, _, _ in results]
-        record.add([draws for _, draws, _ in results], sampler.n_candidates)
-        record.exchanges.append(np.mean([rates for _, _, rates in results], axis=0))
+        record.add(results)
         spent += round_cost
-        agreed = bool(monte_carlo_error(record.by_run()).max() <= sampling.tolerance)
-    draws = record.kept_draws()
+        by_run = np.array([_frequencies(draws, sampler.n_candidates) for draws in record.kept()])
+        agreed = bool(monte_carlo_error(by_run).max() <= sampling.tolerance)
+    draws = Draws.join(list(record.kept()))
     return Posterior(
         draws,
         np.full(len(draws), 1 / len(draws)),
-        record.by_run(),
+        by_run,
+        renormalized=np.full(sampler.n_candidates, np.nan),
         agreed=agreed,
         proposals=spent * sampling.runs,
+        budget=budget,
         exchange_rates=np.mean(record.exchanges, axis=0)[:-1] / schedule.sweeps,
     )
 
@@ -153,24 +182,19 @@ class _Record:
 
     def __init__(self, n_runs: int) -> None:
         self.draws: list[list[Draws]] = [[] for _ in range(n_runs)]
-        self.counts: list[Floats] = []
         self.exchanges: list[Floats] = []
         self.stride = 1
 
-    def add(self, by_run: list[Draws], n_candidates: int) -> None:
-        self.counts.append(np.array([_frequencies(draws, n_candidates) for draws in by_run]))
-        for rounds, draws in zip(self.draws, by_run, strict=True):
+    def add(self, results: list[tuple[_Run, Draws, Floats]]) -> None:
+        self.exchanges.append(np.mean([accepted for _, _, accepted in results], axis=0))
+        for rounds, (_, draws, _) in zip(self.draws, results, strict=True):
             rounds.append(_every(self.stride, draws))
         if sum(map(len, self.draws[0])) * len(self.draws) > _MAX_DRAWS:
             self.stride *= 2
             self.draws = [[_every(2, draws) for draws in rounds] for rounds in self.draws]
 
-    def by_run(self) -> Floats:
-        kept = self.counts[len(self.counts) // 5 :]
-        return sum(kept[1:], kept[0]) / len(kept)
-
-    def kept_draws(self) -> Draws:
-        return Draws.join([part for rounds in self.draws for part in rounds[len(rounds) // 5 :]])
+    def kept(self) -> Iterator[Draws]:
+        return (Draws.join(rounds[len(rounds) // 5 :]) for rounds in self.draws)
 
 
 def _every(stride: int, draws: Draws) -> Draws:

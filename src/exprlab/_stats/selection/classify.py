@@ -1,0 +1,65 @@
+"""Variable selection for two or more classes."""
+
+from dataclasses import replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from exprlab._core.arrays import Floats, Ints
+from exprlab._core.errors import InputError
+from exprlab._core.parallel import Seed
+from exprlab._stats.selection.classes import ClassModel, Slab
+from exprlab._stats.selection.collapsed import CollapsedSampler, latent_scores
+from exprlab._stats.selection.direct import DirectSampler
+from exprlab._stats.selection.integration import enumerate_classes
+from exprlab._stats.selection.posterior import Posterior
+from exprlab._stats.selection.prior import renormalize, set_prior
+from exprlab._stats.selection.runs import Sampling, sample
+
+ClassMethod: TypeAlias = Literal["direct", "collapsed", "enumerate"]
+_SETS_RENORMALIZED = 10_000
+
+
+def select_classes(
+    candidates: Floats,
+    labels: Ints,
+    *,
+    prior: float | Floats,
+    n_classes: int | None = None,
+    forced: Floats | None = None,
+    learn_size: bool = False,
+    slab: Slab | None = None,
+    method: ClassMethod = "direct",
+    sampling: Sampling | None = None,
+    seed: Seed = 0,
+) -> Posterior:
+    """Find the sets of columns that tell classes apart. See `select_linear` for shared options.
+
+    Parameters
+    ----------
+    candidates, forced
+        Observations × columns, finite and standardized: the priors assume unit variance.
+    labels
+        Each observation's class, from 0. With two classes, the predictor favours class 1.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=(60, 3))
+    >>> found = select_classes(x, (x[:, 1] > 0).astype(int), prior=0.1, method="enumerate")
+    >>> (found.probability > 0.5).tolist()
+    [False, True, False]
+    """
+    (n, p), n_classes = candidates.shape, n_classes or int(labels.max()) + 1
+    sets = set_prior(prior, p, learn_size=learn_size)
+    forced = np.empty((n, 0)) if forced is None else forced
+    model = ClassModel.of(candidates, labels, n_classes, forced, sets, slab or Slab())
+    if method == "enumerate":
+        return enumerate_classes(model, seed)
+    if method == "collapsed" and n_classes > 2:
+        raise InputError("The collapsed sampler is for two classes. Leave out --sampler.")
+    sampler = CollapsedSampler(model) if method == "collapsed" else DirectSampler(model)
+    posterior = sample(sampler, sampling or Sampling(), seed)
+    visited = posterior.sets[0]
+    visited = visited.take(np.arange(min(len(visited), _SETS_RENORMALIZED)))
+    scores = latent_scores(model, posterior.draws.spread(500), visited)
+    return replace(posterior, renormalized=renormalize(sets, visited, scores))

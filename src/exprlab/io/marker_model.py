@@ -1,0 +1,133 @@
+"""``model.json``: a marker model, as plain numbers and names. docs/markers.md has the layout."""
+
+import json
+from dataclasses import asdict
+from typing import Any, get_args
+
+import numpy as np
+
+from exprlab._core.arrays import Floats, Ints
+from exprlab._core.errors import InputError
+from exprlab._core.provenance import InputFile, Provenance
+from exprlab._core.version import __version__
+from exprlab._stats.selection.posterior import Draws
+from exprlab.io.text import PathName, read_text
+from exprlab.markers.facts import Covariate
+from exprlab.markers.model import MarkerModel
+from exprlab.markers.recipe import KnownScale, Recipe
+
+FORMAT, FORMAT_VERSION = "exprlab marker model", 1
+MAX_MODEL_BYTES = 256 * 2**20
+_MAX_DRAWS = 100_000
+
+
+def format_model(model: MarkerModel) -> str:
+    """Return the text of ``model.json``. Reading it back gives exactly the same predictions."""
+    parts = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "column": model.column,
+        "classes": model.classes,
+        "residual_sd": model.residual_sd,
+        "covariates": [asdict(term) for term in model.covariates],
+        "preprocessing": vars(model.recipe),
+        "draws": _draw_fields(model.draws),
+        "best_set": _draw_fields(model.best_set),
+    }
+    lines = (
+        f'"{key}": {json.dumps(part, default=np.ndarray.tolist, ensure_ascii=False)}'
+        for key, part in parts.items()
+    )
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def read_model(path: PathName) -> MarkerModel:
+    """Read the ``model.json`` that ``exprlab markers`` wrote."""
+    text, remedy = read_text(path, max_bytes=MAX_MODEL_BYTES), "that exprlab markers wrote"
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid JSON ({error}). Give first the model.json {remedy}."
+        ) from error
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise InputError(f"{path} is not a marker model. Give the model.json {remedy}.")
+    if stored.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {stored.get('format_version')}, and this exprlab reads "
+            f"version {FORMAT_VERSION}. Upgrade exprlab."
+        )
+    try:
+        return _model(stored, Provenance(inputs=(InputFile.of(path),)))
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is damaged: {cause}. Use the file {remedy}.") from error
+
+
+def _draw_fields(draws: Draws) -> dict[str, Any]:
+    return {name: getattr(draws, name) for name in ("sizes", "members", "coefficients", "fixed")}
+
+
+def _model(stored: dict[str, Any], provenance: Provenance) -> MarkerModel:
+    classes, recipe = _names(stored, "classes"), _recipe(stored["preprocessing"])
+    _require(len(classes) != 1, "classes")
+    _require(isinstance(stored["column"], str), "column")
+    covariates = tuple(map(_covariate, stored["covariates"]))
+    shape = len(recipe.genes), 1 + len(covariates), len(classes) if len(classes) > 2 else 1
+    draws, best = (_draws(stored[key], *shape) for key in ("draws", "best_set"))
+    noise = float(_numbers(stored, "residual_sd"))
+    return MarkerModel(
+        stored["column"], classes, noise, recipe, covariates, draws, best, provenance
+    )
+
+
+def _recipe(stored: dict[str, Any]) -> Recipe:
+    genes = _names(stored, "genes")
+    means, sds = (_numbers(stored, key, len(genes)) for key in ("means", "sds"))
+    offset, highest = (float(_numbers(stored, key)) for key in ("offset", "highest"))
+    _require(stored["scale"] in get_args(KnownScale), "scale")
+    _require(isinstance(stored["scale_samples"], bool), "scale_samples")
+    _require(bool(genes) and (sds > 0).all(), "sds")
+    _require(offset >= 0, "offset")
+    return Recipe(stored["scale"], offset, highest, stored["scale_samples"], genes, means, sds)
+
+
+def _covariate(stored: dict[str, Any]) -> Covariate:
+    centre, spread = (float(_numbers(stored, key)) for key in ("centre", "spread"))
+    named = isinstance(stored["column"], str) and isinstance(stored["level"], str | None)
+    _require(named and spread > 0, "covariates")
+    return Covariate(stored["column"], stored["level"], centre, spread)
+
+
+def _draws(stored: dict[str, Any], n_genes: int, n_fixed: int, width: int) -> Draws:
+    sizes, members = _counts(stored, "sizes", n_genes + 1), _counts(stored, "members", n_genes)
+    _require(0 < len(sizes) <= _MAX_DRAWS and sizes.sum() == len(members), "sizes")
+    coefficients = _numbers(stored, "coefficients", len(members), width)
+    fixed = _numbers(stored, "fixed", len(sizes), n_fixed, width)
+    return Draws(sizes, members, coefficients, fixed, np.full(len(sizes), np.nan))
+
+
+def _names(stored: dict[str, Any], key: str) -> tuple[str, ...]:
+    names = stored[key]
+    _require(isinstance(names, list) and all(isinstance(name, str) for name in names), key)
+    _require(len(set(names)) == len(names), key)
+    return tuple(names)
+
+
+def _numbers(stored: dict[str, Any], key: str, *shape: int) -> Floats:
+    numbers = np.array(stored[key], dtype=np.float64)
+    fits = numbers.shape == shape or numbers.size == np.prod(shape) == 0
+    _require(fits and np.isfinite(numbers).all(), key)
+    return numbers.reshape(shape)
+
+
+def _counts(stored: dict[str, Any], key: str, limit: int) -> Ints:
+    numbers = _numbers(stored, key, len(stored[key]))
+    _require(((numbers >= 0) & (numbers < limit) & (numbers % 1 == 0)).all(), key)
+    return numbers.astype(np.int64)
+
+
+def _require(condition: object, key: str) -> None:
+    if not condition:
+        raise ValueError(f"'{key}' does not fit the rest of the model")

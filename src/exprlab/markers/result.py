@@ -1,0 +1,109 @@
+"""What `select` returns."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+
+from exprlab._core.errors import preview
+from exprlab._core.result import Result
+from exprlab.markers.agreement import Agreement
+from exprlab.markers.model import MarkerModel
+from exprlab.markers.scoring import describe_score, score
+
+TEST, CROSS_VALIDATION, TRAINING, UNLABELLED = "test", "cross-validation", "training", "unlabelled"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Markers(Result):
+    """Marker genes, with a model that predicts from them.
+
+    Attributes
+    ----------
+    table
+        A row per gene, most probable first, indexed by its row in ``data``.
+    runs
+        Each candidate's probability in each run, in the same order.
+    sets
+        The most probable gene sets.
+    groups
+        Genes that stand in for each other, and the probability that at least one is in.
+    predictions
+        A row per predicted sample. ``role`` tells how it was kept apart from the training.
+    model
+        What `predict` needs; written as ``model.json``.
+    profiles
+        The leading genes' standardized values, genes × training samples.
+    outcome
+        The class or response of each training sample.
+    agreement, history
+        Diagnostics of the sampling, and thinned traces. None and empty after an enumeration.
+    """
+
+    command = view = "markers"
+
+    table: pd.DataFrame
+    runs: pd.DataFrame
+    sets: pd.DataFrame
+    groups: pd.DataFrame
+    predictions: pd.DataFrame
+    model: MarkerModel
+    profiles: pd.DataFrame
+    outcome: pd.Series
+    agreement: Agreement | None
+    history: pd.DataFrame
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            "markers": self.table,
+            "predictions": self.predictions,
+            "groups": self.groups,
+            "sets": self.sets,
+            "runs": self.runs,
+        }
+
+    def scores(self) -> dict[str, dict[str, float]]:
+        """Score the test samples and the cross-validation, where there are any."""
+        roles = self.predictions["role"]
+        found = {
+            role: score(self.predictions[roles == role], self.model.classes)
+            for role in (TEST, CROSS_VALIDATION)
+        }
+        return {role: figures for role, figures in found.items() if figures}
+
+    def summary(self) -> dict[str, Any]:
+        probability, scores = self.table["probability"], self.scores()
+        return {
+            "classes": list(self.model.classes),
+            "n_training_samples": len(self.outcome),
+            "n_candidates": len(self.runs),
+            "n_markers": int((probability > 0.5).sum()),
+            "mean_set_size": float(probability.sum()),
+            "top_genes": list(self.runs["gene"][:10]),
+            "test": scores.get(TEST),
+            "cross_validation": scores.get(CROSS_VALIDATION),
+            "sampling": None if self.agreement is None else asdict(self.agreement),
+        }
+
+    def findings(self) -> list[str]:
+        top = self.table.iloc[: min(5, len(self.runs))]
+        named = (f"{g} ({p:.2f})" for g, p in zip(top["gene"], top["probability"], strict=True))
+        lines = [f"Most probable markers of '{self.model.column}': {preview(named)}."]
+        shared = self.groups[(self.groups["size"] > 1) & (self.groups["probability"] >= 0.25)]
+        if len(shared):
+            first = shared.iloc[0]
+            lines.append(
+                f"{first['size']} genes like {first['lead']} stand in for each other: at least one "
+                f"is in the model with probability {first['probability']:.2f}."
+            )
+        elif not (top["probability"] >= 0.25).any():
+            lines.append("No gene stands out: the signal is weak, or spread over many genes.")
+        lines += [f"{role.capitalize()}: {describe_score(s)}." for role, s in self.scores().items()]
+        if not self.scores():
+            lines.append("Accuracy on new samples was not measured: add --folds 10 or --test.")
+        if self.agreement is not None and self.agreement.agreed:
+            lines.append(
+                f"The {self.runs.shape[1] - 1} runs agree: Monte Carlo errors are at most "
+                f"{self.agreement.largest_error:.3f}, after {self.agreement.proposals:,} proposals."
+            )
+        return lines

@@ -1,0 +1,74 @@
+"""The methods paragraphs of a marker selection."""
+
+from exprlab.markers.result import CROSS_VALIDATION, TEST, Markers
+from exprlab.markers.substitutes import MIN_CORRELATION
+
+SUBSTITUTES = (
+    f"Genes were grouped as substitutes if they correlated with the group's most probable gene "
+    f"(|r| ≥ {MIN_CORRELATION}) and entered the model together with the group less often than "
+    "expected under independence."
+)
+
+
+def model(result: Markers) -> str:
+    """Describe the preparation, the model and its priors."""
+    options, classes = result.provenance.parameters, result.model.classes
+    prior = result.table["prior"].dropna()
+    kind = "a linear model with Zellner's g-prior (g = n)"
+    if classes:
+        slab = f"{options['slab']:g}"
+        if options["slab_spread"]:
+            slab = (
+                f"c, where log c is normal with mean log {slab} and SD {options['slab_spread']:g}"
+            )
+        link = "probit" if len(classes) == 2 else "multinomial logit"
+        kind = f"a {link} model whose coefficients have normal priors of variance {slab}"
+    sentences = [
+        result.model.recipe.describe(),
+        f"Markers of '{result.model.column}' were selected among {len(prior):,} genes in "
+        f"{len(result.outcome):,} samples by Bayesian variable selection, in {kind}.",
+        f"The prior expected {prior.sum():.3g} genes in the model"
+        + (", with a Beta prior on their rate." if options["learn_size"] else "."),
+    ]
+    if options["priors"]:
+        sentences.append(f"Prior probabilities were given for {len(options['priors']):,} genes.")
+    elif prior.nunique() > 1:
+        sentences.append("The least variable genes had a tenth of the others' prior probability.")
+    if options["covariates"]:
+        sentences.append(f"Every model included {', '.join(options['covariates'])}.")
+    if result.agreement is None:
+        integrated = ", with coefficients integrated out by importance sampling" if classes else ""
+        sentences.append(f"All gene sets were enumerated{integrated}.")
+    return " ".join(sentences)
+
+
+def sampling(result: Markers) -> str:
+    """Describe the runs."""
+    assert result.agreement is not None
+    options = result.provenance.parameters
+    collapsed = options["sampler"] == "collapsed" or not result.model.classes
+    coupled = f" of {options['chains']} Metropolis-coupled chains" if options["chains"] > 1 else ""
+    return (
+        f"Gene sets were sampled by Metropolis–Hastings add, drop and swap moves, "
+        f"{'with the coefficients integrated out' if collapsed else 'along with their coefficients'}"
+        f", in {options['runs']} independent runs{coupled}. After {result.agreement.proposals:,} "
+        "proposals, the largest Monte Carlo standard error of an inclusion probability was "
+        f"{result.agreement.largest_error:.4f}."
+    )
+
+
+def predictions(result: Markers) -> str:
+    """Describe how samples were predicted, and kept apart from the training."""
+    roles, folds = result.predictions["role"], result.provenance.parameters["folds"]
+    sentences = [f"Predictions were averaged over {len(result.model.draws):,} posterior draws."]
+    if (roles == TEST).any():
+        sentences.append(
+            f"{(roles == TEST).sum():,} test samples took no part in filtering, scaling or selection."
+        )
+    if (roles == CROSS_VALIDATION).any():
+        by = f"defined by '{folds}'" if isinstance(folds, str) else "balanced on the outcome"
+        sentences.append(
+            f"Cross-validation used {result.predictions['fold'].nunique()} folds {by}; filtering, "
+            "scaling and selection were repeated without each fold."
+        )
+    return " ".join(sentences)

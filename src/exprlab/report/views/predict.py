@@ -1,0 +1,94 @@
+"""The report of predictions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from exprlab.markers.prediction import Predictions
+from exprlab.markers.scoring import describe_score, score, truth_column
+from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.style import BLUE, GREY, INK, colour, new_figure
+
+_MAX_NAMED = 80
+
+
+def sections(result: Predictions) -> list[Section]:
+    model, blocks = result.model, prediction_blocks(result.table, result.model.classes)
+    if figures := score(result.table, model.classes):
+        text = (
+            f"Against the known values: {describe_score(figures)}. This measures accuracy only if "
+            "none of these samples trained the model."
+        )
+        blocks.insert(0, Text(text))
+    how = "from the most probable gene set"
+    if not result.provenance.parameters["best_set"]:
+        how = f"by averaging over {len(model.draws):,} posterior draws of gene sets"
+    methods = f"{model.recipe.describe()} '{model.column}' was predicted for each sample {how}."
+    return [Section("Predictions", blocks, methods=methods)]
+
+
+def prediction_blocks(table: pd.DataFrame, classes: Sequence[str]) -> list[Block]:
+    """Show predictions, beside the known outcomes where there are any."""
+    made = table.dropna(subset="predicted")
+    blocks: list[Block] = []
+    if len(made):
+        blocks.append(_class_plot(made, classes) if classes else _response_plot(made))
+    if classes and made["class"].notna().any():
+        counts = pd.crosstab(made["class"], made["predicted"]).add_prefix("predicted ")
+        caption = "A row for each known class, and a column for each predicted one."
+        blocks.append(Table("Known against predicted", counts.reset_index(), caption))
+    known = table[truth_column(classes)].notna().any()
+    shown = table if known else table.drop(columns=truth_column(classes))
+    return [*blocks, Table("Every prediction", shown)]
+
+
+def _class_plot(table: pd.DataFrame, classes: Sequence[str]) -> Plot:
+    table = table.sort_values(["class", "predicted", f"p_{classes[-1]}"])
+    bars = [
+        go.Bar(x=table["sample"], y=table[f"p_{name}"], name=name, marker_color=colour(index))
+        for index, name in enumerate(classes)
+    ]
+    known = table.dropna(subset="class")
+    colours = [colour(classes.index(name)) if name in classes else GREY for name in known["class"]]
+    truth = go.Scatter(
+        x=known["sample"],
+        y=np.full(len(known), 1.04),
+        text=known["class"],
+        mode="markers",
+        marker={"symbol": "square", "size": 8, "color": colours},
+        hovertemplate="%{x} is %{text}<extra></extra>",
+        showlegend=False,
+    )
+    wrong = known["sample"][known["class"] != known["predicted"]]
+    marker = {"symbol": "x", "size": 9, "color": INK}
+    errors = go.Scatter(x=wrong, y=[1.11] * len(wrong), mode="markers", marker=marker, name="wrong")
+    figure = new_figure(*bars, truth, errors, x="Sample", y="Probability", barmode="stack")
+    figure.update_xaxes(showticklabels=len(table) <= _MAX_NAMED)
+    figure.update_layout(legend_traceorder="normal", bargap=0.1, yaxis_tickvals=[0, 0.5, 1])
+    caption = "Each bar is a sample, divided by the probability of each class."
+    if len(known):
+        caption += " The square above it has the colour of its known class; a cross marks an error."
+    return Plot("Class probabilities", figure, caption, wide=True)
+
+
+def _response_plot(table: pd.DataFrame) -> Plot:
+    known = table["observed"].notna().any()
+    points = go.Scatter(
+        x=table["observed" if known else "sample"],
+        y=table["predicted"],
+        text=table["sample"],
+        error_y={"array": table["sd"], "color": GREY, "thickness": 1, "width": 0},
+        mode="markers",
+        marker_color=BLUE,
+    )
+    figure = new_figure(
+        points, x="Observed" if known else "Sample", y="Predicted", showlegend=False
+    )
+    caption = "Bars reach one standard deviation of the prediction, noise included."
+    if known:
+        ends = [table["observed"].min(), table["observed"].max()]
+        figure.add_scatter(x=ends, y=ends, mode="lines", line={"color": INK, "dash": "dot"})
+        caption += " Perfect predictions would lie on the dotted line."
+    return Plot("Predicted values", figure, caption, wide=True)
