@@ -58,7 +58,9 @@ class Agreement:
             budget=posterior.budget,
             largest_error=float(posterior.error.max()),
             largest_gap=float(np.ptp(by_run, axis=0).max()),
-            correlation=float(np.corrcoef(by_run)[pairs].mean()) if varied else np.nan,
+            correlation=float(np.mean(np.asarray(np.corrcoef(by_run))[pairs]))
+            if varied
+            else np.nan,
             top_shared=float(np.mean([len(a & b) for a, b in combinations(tops, 2)])),
             rhat_size=split_rhat(draws.sizes.reshape(len(by_run), -1).astype(np.float64)),
             rhat_log_likelihood=split_rhat(draws.log_likelihood.reshape(len(by_run), -1)),

@@ -105,7 +105,8 @@ def _cross_validate(
     budget = sampling.budget and sampling.budget * _FOLD_RUNS // sampling.runs
     tolerance = max(sampling.tolerance, _FOLD_TOLERANCE)
     brief = replace(sampling, runs=_FOLD_RUNS, tolerance=tolerance, budget=budget)
-    settings, folds = replace(settings, sampling=brief), fold_of.reindex(data.values.columns)
+    settings = replace(settings, sampling=brief, renormalized=False)
+    folds = fold_of.reindex(data.values.columns)
     names, parts = sorted(fold_of.unique()), []
     for number, name in enumerate(track(names, label="Cross-validating", total=len(names))):
         inside = (folds == name).to_numpy()

@@ -42,6 +42,7 @@ class Settings:
     sampler: SamplerName
     sampling: Sampling
     scale_samples: bool
+    renormalized: bool = True
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ def _posterior(
             forced=forced.T,
             learn_size=settings.learn_size,
             slab=settings.slab,
+            renormalized=settings.renormalized,
             method="direct" if sampler == "auto" else sampler,
             sampling=settings.sampling,
             seed=seed,

@@ -100,5 +100,6 @@ def _forecast_block(
 def _unlike(scores: Floats, absent: Bools) -> Bools:
     """Find samples whose genes mostly lie over two standard deviations from the training mean."""
     seen = (~absent).sum(axis=0)
-    far: Bools = 2 * (np.abs(scores) > _MAX_DISTANCE).sum(axis=0) > seen
-    return far & (seen >= _MIN_GENES_FOR_DISTANCE)
+    far = (np.abs(scores) > _MAX_DISTANCE).sum(axis=0)
+    unlike: Bools = (2 * far > seen) & (seen >= _MIN_GENES_FOR_DISTANCE)
+    return unlike

@@ -168,7 +168,7 @@ def _check_scale(recipe: Recipe, values: Floats) -> None:
     if 2 * wrong.sum() > np.isfinite(highest).sum():
         raise InputError(
             f"The model was trained on {recipe.scale} values, but these are {like}. Give their "
-            "--scale (counts, linear, log2, ln or log10), or process them as the training table was."
+            "--scale (counts, linear, log2, ln or log10), or process them like the training table."
         )
 
 

@@ -122,12 +122,15 @@ def select(
     found = fit(training, split.outcome, settings, (seed, 1))
     predictions = evaluate(found, table, split, fold_of, settings, seed)
     predictions = predictions.reindex(given.values.columns).dropna(subset="role").reset_index()
-    parameters = {"group": group, "response": response, "test": test, "folds": folds}
-    parameters |= {"covariates": covariates, "genes": None if genes is None else list(genes)}
     provenance = table.provenance.merge(split.notes, notes, _notes(found, split)).add(
         warnings=cautions(predictions, split.classes),
         parameters={
-            **parameters,
+            "group": group,
+            "response": response,
+            "test": test,
+            "folds": folds,
+            "covariates": covariates,
+            "genes": None if genes is None else list(genes),
             "priors": None if priors is None else dict(priors),
             "expected_size": expected_size,
             "learn_size": learn_size,

@@ -71,5 +71,7 @@ def markers_data(
             f"{n_samples:,} samples in {n_classes} classes were simulated for {n_genes:,} genes, "
             f"of which {n_markers} decide the class."
         ),
-        try_it="exprlab markers expression.tsv --samples samples.tsv --group class --test split=test",
+        try_it=(
+            "exprlab markers expression.tsv --samples samples.tsv --group class --test split=test"
+        ),
     )

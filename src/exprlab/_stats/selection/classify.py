@@ -9,15 +9,17 @@ from exprlab._core.arrays import Floats, Ints
 from exprlab._core.errors import InputError
 from exprlab._core.parallel import Seed
 from exprlab._stats.selection.classes import ClassModel, Slab
-from exprlab._stats.selection.collapsed import CollapsedSampler, latent_scores
+from exprlab._stats.selection.collapsed import CollapsedSampler
 from exprlab._stats.selection.direct import DirectSampler
 from exprlab._stats.selection.integration import enumerate_classes
+from exprlab._stats.selection.laplace import log_marginals, typical_slab
 from exprlab._stats.selection.posterior import Posterior
 from exprlab._stats.selection.prior import renormalize, set_prior
 from exprlab._stats.selection.runs import Sampling, sample
 
 ClassMethod: TypeAlias = Literal["direct", "collapsed", "enumerate"]
 _SETS_RENORMALIZED = 10_000
+_RENORMALIZING_WORK = 2e8
 
 
 def select_classes(
@@ -30,6 +32,7 @@ def select_classes(
     learn_size: bool = False,
     slab: Slab | None = None,
     method: ClassMethod = "direct",
+    renormalized: bool = True,
     sampling: Sampling | None = None,
     seed: Seed = 0,
 ) -> Posterior:
@@ -41,6 +44,8 @@ def select_classes(
         Observations × columns, finite and standardized: the priors assume unit variance.
     labels
         Each observation's class, from 0. With two classes, the predictor favours class 1.
+    renormalized
+        Also weigh the most visited sets by Laplace's approximation of their evidence.
 
     Examples
     --------
@@ -59,7 +64,11 @@ def select_classes(
         raise InputError("The collapsed sampler is for two classes. Leave out --sampler.")
     sampler = CollapsedSampler(model) if method == "collapsed" else DirectSampler(model)
     posterior = sample(sampler, sampling or Sampling(), seed)
+    if not renormalized:
+        return posterior
     visited = posterior.sets[0]
-    visited = visited.take(np.arange(min(len(visited), _SETS_RENORMALIZED)))
-    scores = latent_scores(model, posterior.draws.spread(500), visited)
+    work = n * ((visited.sizes + model.problem.n_fixed) * model.width) ** 2
+    affordable = int(np.searchsorted(np.cumsum(work), _RENORMALIZING_WORK))
+    visited = visited.take(np.arange(min(max(affordable, 1), _SETS_RENORMALIZED)))
+    scores = log_marginals(model, visited, typical_slab(model, posterior.draws))
     return replace(posterior, renormalized=renormalize(sets, visited, scores))

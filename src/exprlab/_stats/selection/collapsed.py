@@ -1,13 +1,10 @@
-"""The probit sampler with latent variables, and the renormalized probabilities that they give."""
+"""The probit sampler with latent variables."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax, xlogy
 
 from exprlab._core.arrays import Floats
-from exprlab._core.parallel import blocks
 from exprlab._stats.selection import _latent_kernel as kernel
 from exprlab._stats.selection._class_kernel import Chains
 from exprlab._stats.selection.classes import ClassModel
@@ -52,39 +49,3 @@ class CollapsedSampler:
         draws = filled(out, used)
         fits = model.log_likelihood(model.predictors(draws))
         return (chains, latent), replace(draws, log_likelihood=fits), exchanges
-
-
-def latent_scores(model: ClassModel, draws: Draws, sets: Draws) -> Floats:
-    """Return log p(z | set) for each of ``sets``, at the draws' mean z and mean slab."""
-    latent = _mean_latent(model, model.predictors(draws))
-    problem, p, free = model.problem, model.n_candidates, max(model.width - 1, 1)
-    noise = 1.0 if model.width == 1 else math.pi**2 / 6
-    slab = math.exp(problem.slab_centre)
-    if problem.slab_spread and len(draws.members):
-        slab = float((draws.coefficients**2).sum()) / (free * len(draws.members))
-    scores = np.empty(len(sets))
-    for size in np.unique(sets.sizes):
-        alike = np.flatnonzero(sets.sizes == size)
-        ridge = noise / np.repeat([slab, problem.fixed_variance], [size, problem.n_fixed])
-        for block in blocks(len(alike), 2_000_000 // (len(ridge) * latent.shape[1])):
-            which = alike[block]
-            fixed = np.tile(p + np.arange(problem.n_fixed), (len(which), 1))
-            members = sets.take(which).members.reshape(len(which), size)
-            rows = problem.rows[np.hstack([members, fixed])].astype(np.float64)
-            gram, products = rows @ rows.transpose(0, 2, 1) + np.diag(ridge), rows @ latent.T
-            fit = (np.linalg.solve(gram, products) * products).sum(axis=(1, 2)) / noise
-            scores[which] = 0.5 * (fit - free * (np.linalg.slogdet(gram)[1] - np.log(ridge).sum()))
-    return scores
-
-
-def _mean_latent(model: ClassModel, eta: Floats) -> Floats:
-    """Average z given the classes: truncated normals, or Gumbel utilities for softmax."""
-    if model.width == 1:
-        lift = model.slopes(eta)[0]
-    else:
-        shares = np.clip(softmax(eta, axis=1), 1e-300, 1 - 1e-12)
-        lost = xlogy(shares, shares) / (1 - shares)
-        lift = np.where(model.problem.is_class > 0, -np.log(shares), lost)
-        lift -= lift.mean(axis=1, keepdims=True)
-    mean: Floats = (eta + lift).mean(axis=0)
-    return mean

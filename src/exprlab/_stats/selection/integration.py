@@ -3,13 +3,13 @@
 from itertools import combinations
 
 import numpy as np
-from scipy.linalg import helmert
 from scipy.special import gammaln, logsumexp, softmax, stdtrit
 
 from exprlab._core.arrays import Floats, Ints
 from exprlab._core.errors import InputError
 from exprlab._core.parallel import Seed, blocks, run_tasks
 from exprlab._stats.selection.classes import ClassModel
+from exprlab._stats.selection.laplace import contrasts_of, design_of, modes
 from exprlab._stats.selection.posterior import Draws, Posterior, resample
 from exprlab._stats.selection.prior import SetPrior, log_prior
 
@@ -56,14 +56,11 @@ def _integrate(
     model: ClassModel, points: Floats, members: Ints, rng: np.random.Generator
 ) -> tuple[Draws, float]:
     problem, k = model.problem, len(members)
-    rows = np.vstack([problem.rows[members], problem.rows[model.n_candidates :]]).astype(np.float64)
-    contrasts = np.ones((1, 1)) if model.width == 1 else helmert(model.width)
     nodes, masses = np.polynomial.hermite_e.hermegauss(_SLAB_NODES if problem.slab_spread else 1)
     parts = []
     for node, mass, share in zip(nodes, masses, np.split(points, len(nodes)), strict=True):
         slab = np.exp(problem.slab_centre + problem.slab_spread * node)
-        variances = np.repeat([slab, problem.fixed_variance], [k, problem.n_fixed])
-        b, fits, logs = _weighted_points(model, rows, contrasts, variances, share)
+        b, fits, logs = _weighted_points(model, *design_of(model, members[None], slab), share)
         parts.append((b, fits, logs + np.log(mass / masses.sum() / len(share))))
     b, fits, logs = map(np.concatenate, zip(*parts, strict=True))
     order = rng.permutation(len(logs))
@@ -73,41 +70,15 @@ def _integrate(
 
 
 def _weighted_points(
-    model: ClassModel, rows: Floats, contrasts: Floats, variances: Floats, points: Floats
+    model: ClassModel, rows: Floats, variances: Floats, points: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Return coefficients (points × rows × predictors), their log likelihood and log weight."""
-    variances = np.repeat(variances, len(contrasts))
-    mode, precision = _mode(model, rows, contrasts, variances)
+    (mode,), (precision,) = modes(model, rows, variances)
     root, t = np.linalg.cholesky(np.linalg.inv(precision)), points[:, : len(mode)]
     theta = mode + t @ root.T
-    b = theta.reshape(len(t), len(rows), -1) @ contrasts
+    b = theta.reshape(len(t), rows.shape[1], -1) @ contrasts_of(model)
     fits = model.log_likelihood(b.transpose(0, 2, 1) @ rows)
     constant = gammaln((_FREEDOM + 1) / 2) - gammaln(_FREEDOM / 2) - np.log(_FREEDOM * np.pi) / 2
     proposal = constant - (_FREEDOM + 1) / 2 * np.log1p(t**2 / _FREEDOM) - np.log(np.diag(root))
     prior = -0.5 * (theta**2 / variances + np.log(2 * np.pi * variances))
     return b, fits, fits + (prior - proposal).sum(axis=1)
-
-
-def _mode(
-    model: ClassModel, rows: Floats, contrasts: Floats, variances: Floats
-) -> tuple[Floats, Floats]:
-    """Return the posterior mode and the precision there, by Newton steps of limited length."""
-    theta = np.zeros(len(variances))
-    for _ in range(200):
-        eta = (theta.reshape(len(rows), -1) @ contrasts).T @ rows
-        first, second = model.slopes(eta)
-        curvature = second[None]
-        if model.width > 1:
-            shares = softmax(eta, axis=0)
-            mean = contrasts @ shares
-            curvature = np.einsum("uc,vc,cn->uvn", contrasts, contrasts, shares)
-            curvature -= mean[:, None] * mean
-        hessian = np.einsum("an,uvn,bn->aubv", rows, curvature, rows).reshape(len(theta), -1)
-        precision = hessian + np.diag(1 / variances)
-        step = np.linalg.solve(
-            precision, (rows @ (contrasts @ first).T).ravel() - theta / variances
-        )
-        theta += step / max(np.abs(step).max(), 1)
-        if np.abs(step).max() < 1e-3:
-            break
-    return theta, precision

@@ -146,7 +146,7 @@ class _LinearSampler:
 
     @property
     def round_length(self) -> int:
-        return 500_000
+        return 300_000
 
     def start(self, chains: int, rng: np.random.Generator) -> _State:
         members = np.zeros((chains, len(self.problem.by_size)), dtype=np.int64)

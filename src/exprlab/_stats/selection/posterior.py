@@ -137,7 +137,7 @@ class Posterior:
     @cached_property
     def sets(self) -> tuple[Draws, Floats]:
         """One draw of each distinct set, most probable first, and the sets' probabilities."""
-        keys = np.random.default_rng(0).integers(2**64, size=self.by_run.shape[1], dtype=np.uint64)
+        keys = np.random.PCG64(0).random_raw(int(self.by_run.shape[1]))
         running = np.append(np.uint64(0), np.cumsum(keys[self.draws.members]))
         hashes = np.diff(running[np.append(0, np.cumsum(self.draws.sizes))])
         _, first, which = np.unique(hashes, return_index=True, return_inverse=True)
@@ -166,4 +166,5 @@ def monte_carlo_error(by_run: Floats) -> Floats:
 def resample(weights: Floats, count: int) -> Ints:
     """Return ``count`` positions, each about as often as its weight asks, without randomness."""
     total = np.cumsum(weights)
-    return np.searchsorted(total, (np.arange(count) + 0.5) * total[-1] / count)
+    positions: Ints = np.searchsorted(total, (np.arange(count) + 0.5) * total[-1] / count)
+    return positions

@@ -148,7 +148,8 @@ def sample(sampler: Sampler, sampling: Sampling, seed: Seed) -> Posterior:
     )
     record = _Record(sampling.runs)
     agreed = False
-    while not agreed and spent + round_cost <= per_run:
+    # One round could agree by luck: the spread of a few runs is itself uncertain.
+    while (not agreed or len(record.exchanges) < 2) and spent + round_cost <= per_run:
         results = run_tasks(
             _advance,
             runs,
@@ -209,7 +210,11 @@ def _schedule(chains: int, proposals: int) -> Schedule:
     # Only the cold chain counts, so the heated ones get fewer proposals.
     steps = np.full(chains, 20, dtype=np.int64)
     steps[0] = 100
-    return Schedule(_COOLING ** np.arange(chains), steps, proposals // int(steps.sum()))
+    return Schedule(
+        np.power(_COOLING, np.arange(chains), dtype=np.float64),
+        steps,
+        proposals // int(steps.sum()),
+    )
 
 
 def _burn_in(sampler: Sampler, schedule: Schedule, _: int, rng: np.random.Generator) -> _Run:

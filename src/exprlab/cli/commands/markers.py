@@ -82,7 +82,8 @@ def command(
 
     with session(running) as run:
         data = run.read(table, reading)
-        listed, weights = genes and read_list(genes), priors and read_priors(priors)
+        listed = None if genes is None else read_list(genes)
+        weights = None if priors is None else read_priors(priors)
         inputs = [InputFile.of(path) for path in (genes, priors) if path]
         result = exprlab.markers.select(
             replace(data, provenance=data.provenance.add(inputs=inputs)),

@@ -50,8 +50,8 @@ def sampling(result: Markers) -> str:
     coupled = f" of {options['chains']} Metropolis-coupled chains" if options["chains"] > 1 else ""
     return (
         f"Gene sets were sampled by Metropolis–Hastings add, drop and swap moves, "
-        f"{'with the coefficients integrated out' if collapsed else 'along with their coefficients'}"
-        f", in {options['runs']} independent runs{coupled}. After {result.agreement.proposals:,} "
+        f"with the coefficients {'integrated out' if collapsed else 'sampled too'}, in "
+        f"{options['runs']} independent runs{coupled}. After {result.agreement.proposals:,} "
         "proposals, the largest Monte Carlo standard error of an inclusion probability was "
         f"{result.agreement.largest_error:.4f}."
     )
@@ -63,7 +63,7 @@ def predictions(result: Markers) -> str:
     sentences = [f"Predictions were averaged over {len(result.model.draws):,} posterior draws."]
     if (roles == TEST).any():
         sentences.append(
-            f"{(roles == TEST).sum():,} test samples took no part in filtering, scaling or selection."
+            f"{(roles == TEST).sum():,} test samples took no part in scaling or selection."
         )
     if (roles == CROSS_VALIDATION).any():
         by = f"defined by '{folds}'" if isinstance(folds, str) else "balanced on the outcome"

@@ -17,7 +17,7 @@ _MAX_SAMPLES_DRAWN = 600
 
 
 def sections(result: Markers) -> list[Section]:
-    genes = [_probabilities(result), _heat_map(result), _gene_table(result)]
+    genes: list[Block] = [_probabilities(result), _heat_map(result), _gene_table(result)]
     found = [
         Section("Marker genes", genes, methods=methods.model(result)),
         Section("Gene sets and substitutes", _sets(result), methods=methods.SUBSTITUTES),
@@ -98,7 +98,7 @@ def _gene_table(result: Markers) -> Table:
     caption = (
         f"The {len(table):,} most probable genes; markers.tsv has all. mc_error is the sampling "
         f"error of the probability. effect is {meaning} per standard deviation, when the gene is "
-        "in. renormalized weighs the visited sets by their fit; for classes it only ranks genes."
+        "in. renormalized counts only the most visited sets, each by its evidence."
     )
     row_plot = RowPlot(figure, [RowValues(0, "y", values)], "Each dot is a training sample.")
     return Table("Genes", frame, caption, row_plot)
