@@ -2,6 +2,7 @@
 
 from exprlab.simulate.compare import compare_data
 from exprlab.simulate.diff import diff_data
+from exprlab.simulate.markers import markers_data
 from exprlab.simulate.network import network_data
 from exprlab.simulate.normalize import normalize_data
 from exprlab.simulate.resync import resync_data
@@ -14,6 +15,7 @@ __all__ = [
     "Simulation",
     "compare_data",
     "diff_data",
+    "markers_data",
     "network_data",
     "normalize_data",
     "resync_data",
