@@ -1,0 +1,1 @@
+"""Probabilistic Boolean networks, and their form as dynamic Bayesian networks."""

@@ -1,0 +1,178 @@
+"""Trajectories, and steady states estimated from many independent chains."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._core.errors import InputError
+from exprlab._core.expression import Expression
+from exprlab._core.parallel import generator, run_tasks
+from exprlab.network.model import gene_values
+from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, random_words, unpack
+from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
+from exprlab.network.probabilistic.updates import is_noisy
+
+N_STARTS, WORDS_PER_START = 4, 8
+N_CHAINS = N_STARTS * WORDS_PER_START * LANES
+MAX_TRAJECTORY_VALUES = 100_000_000
+DEFAULT_WORK = 6e10
+"""Gates on words that a simulation may use unless told otherwise: about a minute."""
+
+_TASK_WORK = 1e9
+_FALSE_ALARMS = 0.01
+
+
+class Estimate(NamedTuple):
+    """Each gene's, and last the goal's, probability, with the half-width of its 95% interval."""
+
+    means: Floats
+    margins: Floats
+    steps: int
+    settled: bool
+    states: Bools
+
+
+def simulate_series(
+    network: NetworkLike,
+    *,
+    n_times: int = 20,
+    n_series: int = 1,
+    start: Mapping[str, int] | None = None,
+    seed: int = 0,
+) -> Expression:
+    """Simulate time courses of a network, with its perturbation.
+
+    Genes that ``start`` does not name begin at random. BoolNet: ``generateTimeSeries``.
+
+    Examples
+    --------
+    >>> network = ProbabilisticNetwork.from_rules({"A": "!B", "B": "A"})
+    >>> simulate_series(network, n_times=5, start={"A": 1, "B": 0}).matrix.tolist()
+    [[1.0, 1.0, 0.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0, 0.0]]
+    """
+    model, rng = as_probabilistic(network), generator(seed)
+    n_genes = len(model.genes)
+    if min(n_times, n_series) < 1 or n_times * n_series * n_genes > MAX_TRAJECTORY_VALUES:
+        raise InputError(
+            f"n_times and n_series must be 1 or more, and give at most "
+            f"{MAX_TRAJECTORY_VALUES:,} values; they are {n_times} and {n_series}."
+        )
+    circuit = Circuit.of(model)
+    values = gene_values(model.genes, start or {})
+    registers = circuit.registers(start_words(rng, n_genes, -(-n_series // LANES), values))
+    courses = np.empty((n_genes, n_series, n_times))
+    for time in range(n_times):
+        courses[:, :, time] = unpack(circuit.states(registers))[:, :n_series]
+        circuit.run(registers, 1, rng)
+    facts = [(f"s{series + 1}", time) for series in range(n_series) for time in range(n_times)]
+    names = [f"{series}_t{time}" for series, time in facts]
+    samples = pd.DataFrame(facts, names, ["series", "time"]).astype({"time": float})
+    table = pd.DataFrame(courses.reshape(n_genes, -1), list(model.genes), names)
+    return Expression(table, samples, scale="boolean", provenance=model.provenance.add(seed=seed))
+
+
+def start_words(
+    rng: np.random.Generator, n_genes: int, n_words: int, values: Mapping[int, bool]
+) -> Words:
+    """Return packed states that are random, apart from the values given by position."""
+    words = random_words(rng, n_genes, n_words)
+    for gene, value in values.items():
+        words[gene] = 2**64 - 1 if value else 0
+    return words
+
+
+def estimate_steady(
+    network: ProbabilisticNetwork,
+    *,
+    tolerance: float,
+    max_steps: int | None = None,
+    start: Mapping[int, bool] | None = None,
+    goal: Mapping[int, bool] | None = None,
+    work: float = DEFAULT_WORK,
+    seed: tuple[int, ...],
+) -> Estimate:
+    """Double the run until its second half is precise, and agrees with what came before.
+
+    Each word of 64 chains is one independent replicate. Where the steady state is unique, a
+    quarter of the chains start all off and a quarter all on, and they must come to agree too.
+    """
+    circuit, unique = Circuit.of(network, goal), bool(network.perturbation or is_noisy(network))
+    chains = _starts(circuit, {} if unique else start or {}, dispersed=unique, seed=seed)
+    limit = max_steps or int(np.clip(work / (circuit.cost * N_CHAINS / LANES), 256, 1 << 22))
+    # Every gene should be perturbed a few times before the chains are believed.
+    needed = max(512, 4 / network.perturbation if network.perturbation else 0)
+    steps = max(limit >> max(int(np.log2(limit / needed)) + 1, 1), 1)
+    chains, earlier = _advance(circuit, chains, steps, (*seed, 1, 0))
+    while True:
+        chains, shares = _advance(circuit, chains, steps, (*seed, 1, steps))
+        steps *= 2
+        margins = margin(shares) + 1 / (N_CHAINS * steps)
+        by_start = np.split(shares, N_STARTS, axis=1)
+        contrasts = [shares - earlier]
+        if unique:
+            contrasts += [by_start[0] - by_start[1], by_start[0] + by_start[1] - sum(by_start[2:])]
+        settled = 2 * steps > needed and not any(_differs(c, tolerance) for c in contrasts)
+        if (settled and margins.max() <= tolerance / 2) or 2 * steps > limit:
+            states = unpack(np.hstack([circuit.states(registers) for registers in chains]))
+            return Estimate(shares.mean(axis=1), margins, steps, settled, states)
+        earlier = shares
+
+
+def iterate(
+    network: ProbabilisticNetwork, steps: int, *, start: Mapping[int, bool], seed: tuple[int, ...]
+) -> Estimate:
+    """Estimate the probabilities after a given number of steps."""
+    circuit = Circuit.of(network)
+    chains = _starts(circuit, start, dispersed=False, seed=seed)
+    chains, _ = _advance(circuit, chains, steps, (*seed, 1))
+    states = unpack(np.hstack([circuit.states(registers) for registers in chains]))
+    _, shares = _advance(circuit, chains, 1, (*seed, 2))
+    return Estimate(shares.mean(axis=1), margin(shares) + 1 / N_CHAINS, steps, True, states)
+
+
+def margin(replicates: Floats, level: float = 0.95) -> Floats:
+    """Return the half-width of the t interval for the mean along the last axis."""
+    count = replicates.shape[-1]
+    spread = replicates.std(axis=-1, ddof=1) / np.sqrt(count)
+    return np.asarray(stdtrit(count - 1, (1 + level) / 2) * spread)
+
+
+def _differs(contrast: Floats, tolerance: float) -> bool:
+    """Tell whether any gene's contrast is beyond chance, and large enough to matter."""
+    chance = margin(contrast, 1 - _FALSE_ALARMS / len(contrast))
+    return bool((np.abs(contrast.mean(axis=1)) > np.maximum(chance, tolerance / 20)).any())
+
+
+def _starts(
+    circuit: Circuit, values: Mapping[int, bool], *, dispersed: bool, seed: tuple[int, ...]
+) -> list[Words]:
+    rng, n_genes = generator((*seed, 0)), circuit.n_genes
+    given = [values] * N_STARTS
+    if dispersed:
+        given[:2] = [dict.fromkeys(range(n_genes), value) for value in (False, True)]
+    return [circuit.registers(start_words(rng, n_genes, WORDS_PER_START, each)) for each in given]
+
+
+def _advance(
+    circuit: Circuit, chains: list[Words], steps: int, seed: tuple[int, ...]
+) -> tuple[list[Words], Floats]:
+    """Take steps, and return the share of them in which each gene was on, by word."""
+    at_once = max(int(_TASK_WORK / (circuit.cost * WORDS_PER_START)), 1)
+    totals = np.zeros((circuit.n_genes + 1, N_STARTS * WORDS_PER_START))
+    for done in range(0, steps, at_once):
+        shared = (circuit, min(at_once, steps - done))
+        results = run_tasks(_run, chains, shared=shared, seed=(*seed, done), label="Simulating")
+        chains = [registers for registers, _ in results]
+        totals += np.hstack([counts for _, counts in results])
+    return chains, totals / (max(steps, 1) * LANES)
+
+
+def _run(
+    circuit: Circuit, steps: int, registers: Words, rng: np.random.Generator
+) -> tuple[Words, Ints]:
+    registers = registers.copy()
+    return registers, circuit.run(registers, steps, rng)

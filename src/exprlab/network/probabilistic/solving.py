@@ -1,0 +1,144 @@
+"""Steady states and first-passage times, by Krylov methods that only take steps of the chain."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csgraph
+from scipy.sparse.linalg import LinearOperator, gmres
+
+from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab.network.probabilistic.chain import Chain, along_genes
+from exprlab.network.probabilistic.updates import SparseUpdate
+
+SOLVED = 1e-11
+"""A larger residual means that the solver gave up."""
+
+_BASIS_NUMBERS = 60_000_000
+_MAX_BASIS = 1100
+_MAX_RESTARTS = 40
+_HADAMARD = (1.0, 1.0, 1.0, -1.0)
+
+
+class Steady(NamedTuple):
+    """A long-run distribution, how far one step moves it, and each state's closed class or -1."""
+
+    distribution: Floats
+    residual: float
+    classes: Ints | None = None
+
+
+def solve_steady(chain: Chain, start: Floats | None = None) -> Steady:
+    """Return the long-run distribution. The start matters only without perturbation."""
+    classes = None
+    if isinstance(chain.update, SparseUpdate) and not chain.network.perturbation:
+        uniform = np.full(chain.n_states, 1 / chain.n_states)
+        found, classes = _absorbed(chain.update, uniform if start is None else start)
+    else:
+        found = _unique_steady(chain)
+    found = np.maximum(found, 0)
+    found /= found.sum()
+    return Steady(found, float(np.abs(chain.forward(found) - found).sum()), classes)
+
+
+def passage_times(chain: Chain, goal: Bools) -> tuple[Floats, float]:
+    """Return the mean number of steps from each state to a goal, and a bound on relative error.
+
+    The time is infinite where the goal may be missed for ever.
+    """
+    open_ = ~goal
+    if not chain.network.perturbation:
+        open_ &= ~_can_reach(chain, ~_can_reach(chain, goal, open_), open_)
+
+    def equations(times: Floats) -> Floats:
+        return times - open_ * chain.backward(open_ * times)
+
+    times = solve_linear(equations, open_.astype(float), np.zeros(chain.n_states))
+    error = float(np.abs(equations(times) - open_).max())
+    return np.where(open_, times, np.where(goal, 0.0, np.inf)), error
+
+
+def fixed_distribution(step: Callable[[Floats], Floats], start: Floats) -> Floats:
+    """Return the distribution that ``step`` leaves as it is."""
+    # The added term pins the sum to 1, and so makes the equations regular.
+    return solve_linear(lambda v: v - step(v) + v.sum() * start, start, start)
+
+
+def solve_linear(apply: Callable[[Floats], Floats], right: Floats, guess: Floats) -> Floats:
+    """Solve by GMRES, restarted from the true residual until only rounding is left."""
+    size, solution, previous = len(right), guess, np.inf
+    operator = LinearOperator((size, size), matvec=apply, dtype=float)
+    basis = min(size, _MAX_BASIS, max(_BASIS_NUMBERS // size, 10))
+    for _ in range(_MAX_RESTARTS):
+        residual = right - apply(solution)
+        norm = float(np.linalg.norm(residual))
+        rounding = 1e-15 * float(np.linalg.norm(solution) + np.linalg.norm(right))
+        if norm <= rounding or norm > 0.95 * previous:
+            break
+        change, _ = gmres(operator, residual, rtol=1e-12, atol=rounding, restart=basis, maxiter=1)
+        solution, previous = solution + change, norm
+    return solution
+
+
+def _unique_steady(chain: Chain) -> Floats:
+    """Solve for the distribution just after an update, which few states can hold.
+
+    All that happens between two updates is diagonal in the Walsh basis, and is applied there.
+    """
+    p, image = chain.network.perturbation, chain.update.image()
+    gains = (1 - 2 * p) ** np.bitwise_count(np.arange(chain.n_states))
+    if chain.network.perturbation_model == "flip":
+        gains = chain.undisturbed / (chain.undisturbed + (1 - gains))
+    # Only the change goes through the transform, which keeps small perturbations accurate.
+    changes = (gains - 1) / chain.n_states
+
+    def perturbed(updated: Floats) -> Floats:
+        full = np.zeros(chain.n_states)
+        full[image] = updated
+        return full + along_genes(changes * along_genes(full, _HADAMARD), _HADAMARD) if p else full
+
+    def step(updated: Floats) -> Floats:
+        return chain.update.forward(perturbed(updated))[image]
+
+    return perturbed(fixed_distribution(step, np.full(len(image), 1 / len(image))))
+
+
+def _absorbed(update: SparseUpdate, start: Floats) -> tuple[Floats, Ints]:
+    """Share the start among the closed classes, then spread it within each."""
+    matrix = update.matrix
+    _, labels = csgraph.connected_components(matrix, connection="strong")
+    targets, firsts = labels[matrix.indices], matrix.indptr[:-1]
+    lowest, highest = np.minimum.reduceat(targets, firsts), np.maximum.reduceat(targets, firsts)
+    closed = ~np.isin(labels, labels[(lowest != labels) | (highest != labels)])
+    classes = np.full(len(start), -1)
+    classes[closed] = own = np.unique(labels[closed], return_inverse=True)[1]
+    sizes = np.bincount(own)[own]
+    even = np.bincount(own, _arrivals(update, start, closed)[closed])[own] / sizes
+    inner = matrix[closed][:, closed]
+    distribution = np.zeros(len(start))
+    distribution[closed] = solve_linear(
+        lambda v: v - v @ inner + np.bincount(own, v)[own] / sizes, even, even
+    )
+    return distribution, classes
+
+
+def _arrivals(update: SparseUpdate, start: Floats, closed: Bools) -> Floats:
+    """Return where the start ends up once it has left the transient states."""
+    # Plain steps empty the long one-way paths, on which GMRES is slow.
+    for _ in range(2000):
+        following = update.forward(start)
+        shrinks = np.count_nonzero(following[~closed]) != np.count_nonzero(start[~closed])
+        start = following
+        if not shrinks:
+            break
+    waiting = start * ~closed
+    visits = solve_linear(lambda v: v - update.forward(v) * ~closed, waiting, waiting)
+    return start + update.forward(visits)
+
+
+def _can_reach(chain: Chain, targets: Bools, through: Bools) -> Bools:
+    while True:
+        grown = targets | (through & (chain.backward(targets.astype(float)) > 0))
+        if (grown == targets).all():
+            return targets
+        targets = grown

@@ -1,0 +1,103 @@
+"""The compiled loop that runs a circuit; see `circuit` for gates and registers."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exprlab._core.arrays import Ints
+from exprlab._core.jit import kernel
+
+_ZERO, _ONE = np.uint64(0), np.uint64(1)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def run_steps(
+    gates: Ints,
+    registers: NDArray[np.uint64],
+    counts: Ints,
+    steps: int,
+    perturbation: float,
+    flips_replace_update: bool,
+    counter: np.uint64,
+) -> None:
+    """Take steps in place, and add up the ones of the states that they start from."""
+    n_genes, n_words = len(counts) - 1, registers.shape[1]
+    flips = np.zeros((n_genes + 1, n_words), dtype=np.uint64)
+    for _ in range(steps):
+        counter = _evaluate(gates, registers, counter)
+        if perturbation > 0:
+            counter = _draw_flips(flips, perturbation, counter)
+        for row in range(n_genes + 1):
+            for word in range(n_words):
+                counts[row, word] += _ones(registers[row + 1, word])
+        for gene in range(n_genes):
+            for word in range(n_words):
+                held = flips[n_genes, word] if flips_replace_update else _ZERO
+                value = registers[gene + 1, word] & held | registers[n_genes + 3 + gene, word] & ~held
+                registers[gene + 1, word] = value ^ flips[gene, word]
+
+
+@kernel
+def _evaluate(gates: Ints, registers: NDArray[np.uint64], counter: np.uint64) -> np.uint64:
+    for g in range(len(gates)):
+        out, a, b, c = np.uint64(gates[g, 0]), gates[g, 1], gates[g, 2], gates[g, 3]
+        if a >= 0:
+            not_a, not_b, not_c = np.uint64(-(a & 1)), np.uint64(-(b & 1)), np.uint64(-(c & 1))
+            row_a, row_b, row_c = np.uint64(a >> 1), np.uint64(b >> 1), np.uint64(c >> 1)
+            for word in range(registers.shape[1]):
+                choice = registers[row_a, word] ^ not_a
+                then, otherwise = registers[row_b, word] ^ not_b, registers[row_c, word] ^ not_c
+                registers[out, word] = choice & then | ~choice & otherwise
+            continue
+        for word in range(registers.shape[1]):
+            # Compare 64 random numbers with the probability, a binary digit at a time.
+            heads, undecided, digits = _ZERO, ~_ZERO, np.uint64(b) << np.uint64(2)
+            while undecided and digits:
+                counter += _GOLDEN
+                decided = undecided & _scramble(counter)
+                heads |= decided & (_ZERO - (digits >> np.uint64(63)))
+                undecided ^= decided
+                digits <<= _ONE
+            registers[out, word] = heads
+    return counter
+
+
+@kernel
+def _draw_flips(flips: NDArray[np.uint64], perturbation: float, counter: np.uint64) -> np.uint64:
+    """Set rare bits by skipping geometric gaps. The last row marks the lanes with any flip."""
+    n_genes, n_words = len(flips) - 1, flips.shape[1]
+    for row in range(n_genes + 1):
+        for word in range(n_words):
+            flips[row, word] = _ZERO
+    scale = 1 / math.log1p(-perturbation)
+    for word in range(n_words):
+        place = -1
+        while True:
+            counter += _GOLDEN
+            uniform = (float(_scramble(counter) >> np.uint64(11)) + 0.5) * 2.0**-53
+            place += 1 + int(math.log(uniform) * scale)
+            if place >= 64 * n_genes:
+                break
+            flips[place >> 6, word] |= _ONE << np.uint64(place & 63)
+            flips[n_genes, word] |= _ONE << np.uint64(place & 63)
+    return counter
+
+
+@kernel
+def _scramble(value: np.uint64) -> np.uint64:
+    """SplitMix64: consecutive multiples of the golden ratio become random words."""
+    value = (value ^ value >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ value >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return value ^ value >> np.uint64(31)
+
+
+@kernel
+def _ones(word: np.uint64) -> int:
+    # The compiler turns this loop into one instruction.
+    count = 0
+    while word:
+        word &= word - _ONE
+        count += 1
+    return count
