@@ -103,9 +103,8 @@ def estimate_steady(
     circuit, unique = Circuit.of(network, goal), bool(network.perturbation or is_noisy(network))
     chains = _starts(circuit, {} if unique else start or {}, dispersed=unique, seed=seed)
     limit = max_steps or int(np.clip(work / (circuit.cost * N_CHAINS / LANES), 256, 1 << 22))
-    # Every gene should be perturbed a few times before the chains are believed.
-    needed = max(512, 4 / network.perturbation if network.perturbation else 0)
-    steps = max(limit >> max(int(np.log2(limit / needed)) + 1, 1), 1)
+    needed = _least_steps(network)
+    steps = limit >> max(int(np.log2(limit / needed)) + 1, 1)
     chains, earlier = _advance(circuit, chains, steps, (*seed, 1, 0))
     while True:
         chains, shares = _advance(circuit, chains, steps, (*seed, 1, steps))
@@ -115,7 +114,7 @@ def estimate_steady(
         contrasts = [shares - earlier]
         if unique:
             contrasts += [by_start[0] - by_start[1], by_start[0] + by_start[1] - sum(by_start[2:])]
-        settled = 2 * steps > needed and not any(_differs(c, tolerance) for c in contrasts)
+        settled = steps >= 0.99 * needed and not any(_differs(c, tolerance) for c in contrasts)
         if (settled and margins.max() <= tolerance / 2) or 2 * steps > limit:
             states = unpack(np.hstack([circuit.states(registers) for registers in chains]))
             return Estimate(shares.mean(axis=1), margins, steps, settled, states)
@@ -134,11 +133,32 @@ def iterate(
     return Estimate(shares.mean(axis=1), margin(shares) + 1 / N_CHAINS, steps, True, states)
 
 
+def reached_share(
+    circuit: Circuit, states: Words, horizon: int, flipped: int | None, rng: np.random.Generator
+) -> float:
+    """Return the share of chains that meet the goal within some steps of flipping a gene."""
+    registers = circuit.registers(states)
+    if flipped is not None:
+        circuit.states(registers)[flipped] = ~states[flipped]
+    circuit.run(registers, horizon + 1, rng)
+    return float(unpack(circuit.reached(registers)).mean())
+
+
+def least_work(network: ProbabilisticNetwork) -> float:
+    """Return the work of the shortest simulation that could be believed."""
+    return 2 * _least_steps(network) * Circuit.of(network).cost * N_CHAINS / LANES
+
+
 def margin(replicates: Floats, level: float = 0.95) -> Floats:
     """Return the half-width of the t interval for the mean along the last axis."""
     count = replicates.shape[-1]
     spread = replicates.std(axis=-1, ddof=1) / np.sqrt(count)
     return np.asarray(stdtrit(count - 1, (1 + level) / 2) * spread)
+
+
+def _least_steps(network: ProbabilisticNetwork) -> float:
+    """Every gene should be perturbed a few times before the chains are believed."""
+    return max(512, 4 / network.perturbation if network.perturbation else 0)
 
 
 def _differs(contrast: Floats, tolerance: float) -> bool:

@@ -1,0 +1,285 @@
+"""Rank the ways of steering a network towards a goal."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.errors import InputError
+from exprlab._core.parallel import run_tasks
+from exprlab._core.progress import track
+from exprlab._core.result import Result
+from exprlab.network.model import find_gene, gene_values
+from exprlab.network.probabilistic import effects, options
+from exprlab.network.probabilistic.chain import Chain, states_with
+from exprlab.network.probabilistic.control import optimal_policy
+from exprlab.network.probabilistic.effects import Share
+from exprlab.network.probabilistic.model import (
+    NetworkLike,
+    PerturbationModel,
+    ProbabilisticNetwork,
+    state_columns,
+)
+from exprlab.network.probabilistic.solving import SOLVED, passage_times, solve_steady
+from exprlab.network.probabilistic.steady import likeliest_states, state_table
+
+USUAL_EXACT_GENES = 18
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Interventions(Result):
+    """What knock-outs, over-expressions, flips and the best policy do for a goal.
+
+    Attributes
+    ----------
+    network
+        The network, with the perturbation that was used.
+    table
+        Permanent changes and then flips, each best first: ``intervention``, ``gene``, ``rank``
+        and ``in_goal``. Permanent changes have the long-run ``goal_probability``, its ``change``
+        and the ``margin`` of its 95% interval. Flips have the mean ``passage_time`` to the goal,
+        and the probability that it is ``reached`` within the horizon.
+    policy
+        For each state: its ``probability`` and ``passage_time`` without control, the gene to
+        ``flip``, and the expected ``cost``. It is empty after a simulation.
+    figures
+        The same measures without intervention, and under the policy.
+    """
+
+    command, view = "network intervene", "network_intervene"
+
+    network: ProbabilisticNetwork
+    table: pd.DataFrame
+    policy: pd.DataFrame
+    figures: Mapping[str, Any]
+
+    @property
+    def goal(self) -> str:
+        """The goal, as text."""
+        return ", ".join(f"{g}={on}" for g, on in self.provenance.parameters["goal"].items())
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"interventions": self.table} | ({"policy": self.policy} if len(self.policy) else {})
+
+    def summary(self) -> dict[str, Any]:
+        return dict(self.figures)
+
+    def findings(self) -> list[str]:
+        figures, table = self.figures, self.table
+        lines = [f"Left alone, the network has {self.goal} {figures['goal_probability']:.1%} of the time."]
+        helpful = table[table["change"] > table["margin"] + figures["margin"] + 5e-4]
+        if len(indirect := helpful[helpful["in_goal"] == 0]):
+            best = indirect.iloc[0]
+            lines.append(
+                f"Apart from the goal's own genes, the best permanent change is the "
+                f"{best['intervention']} of {best['gene']}: {best['goal_probability']:.1%}."
+            )
+        else:
+            lines.append("No permanent change of a gene outside the goal raises that clearly.")
+        flip = table[table["intervention"] == "flip"].iloc[0]
+        if np.isfinite(flip["passage_time"]):
+            alone = figures["passage_time"]
+            lines.append(
+                f"The best single flip is {flip['gene']}: the goal is then {flip['passage_time']:,.1f} "
+                f"steps away on average, against {'no certain arrival' if alone is None else f'{alone:,.1f}'}."
+            )
+        else:
+            lines.append(
+                f"The best single flip is {flip['gene']}: {flip['reached']:.1%} of runs then meet "
+                f"the goal within {self.provenance.parameters['horizon']:,} steps, against "
+                f"{figures['reached']:.1%}."
+            )
+        if len(self.policy):
+            lines.append(
+                f"The optimal policy holds the goal {figures['policy_goal_probability']:.1%} of "
+                f"the time, and flips a gene in {figures['policy_flip_rate']:.1%} of steps."
+            )
+        return lines
+
+
+class _Question(NamedTuple):
+    network: ProbabilisticNetwork
+    goal: dict[int, bool]
+    start: dict[int, bool]
+    genes: list[int]
+    horizon: int
+
+    @property
+    def changes(self) -> list[tuple[int, bool]]:
+        return [(gene, value) for gene in self.genes for value in (False, True)]
+
+
+class _Answer(NamedTuple):
+    """Each list begins with the network left alone."""
+
+    shares: list[Share]
+    times: list[float]
+    reached: list[float]
+    policy: pd.DataFrame
+    figures: dict[str, Any]
+
+
+def rank_interventions(
+    network: NetworkLike,
+    goal: Mapping[str, int],
+    *,
+    genes: Sequence[str] | None = None,
+    start: Mapping[str, int] | None = None,
+    perturbation: float | None = None,
+    perturbation_model: PerturbationModel | None = None,
+    method: options.Method = "auto",
+    horizon: int = 10,
+    flip_cost: float = 0.5,
+    discount: float = 0.95,
+    tolerance: float = 0.01,
+    seed: int = 0,
+) -> Interventions:
+    """Rank permanent knock-outs, over-expressions and single flips, and find an optimal policy.
+
+    The answers are as good as the model: they are hypotheses for experiments.
+
+    Parameters
+    ----------
+    network
+        A probabilistic or Boolean network.
+    goal
+        The values that some genes should have, all at once.
+    genes
+        The genes that may be changed. By default, all.
+    start
+        Values of the state in which a single flip is made. By default it is made in the steady
+        state, outside the goal.
+    perturbation, perturbation_model, tolerance, seed
+        As for `steady_state`.
+    method
+        ``auto`` is exact for up to 18 genes. A simulation gives no passage times and no policy.
+    horizon
+        The number of steps within which a flip should lead to the goal.
+    flip_cost
+        What the policy pays for a flip, if a step outside the goal costs 1.
+    discount
+        How much the policy values the next step, relative to this one.
+
+    Examples
+    --------
+    >>> network = ProbabilisticNetwork.from_rules({"brake": "brake", "growth": "!brake"})
+    >>> table = rank_interventions(network, {"growth": 1}, genes=["brake"]).table
+    >>> table[["intervention", "gene", "goal_probability"]].round(2).iloc[0].to_dict()
+    {'intervention': 'knock-out', 'gene': 'brake', 'goal_probability': 0.99}
+    """
+    options.check_range("--horizon", horizon, 1, 10_000)
+    options.check_range("--flip-cost", flip_cost, 0, 1e6)
+    options.check_range("--discount", discount, 0.01, 0.9999)
+    options.check_range("--tolerance", tolerance, 1e-5, 0.5)
+    model, record = options.with_perturbation(network, perturbation, perturbation_model)
+    chosen = sorted({find_gene(model.genes, g) for g in (model.genes if genes is None else genes)})
+    wanted, initial = gene_values(model.genes, goal), gene_values(model.genes, start or {})
+    if not wanted or not chosen:
+        raise InputError("Give a goal, such as --goal GENE=1, and at least one gene to change.")
+    question = _Question(model, wanted, initial, chosen, horizon)
+    exact = options.solves_exactly(model, method, up_to=USUAL_EXACT_GENES)
+    answer = _solved(question, flip_cost, discount) if exact else _simulated(question, tolerance, seed)
+    unsettled = sum(not share.converged for share in answer.shares)
+    warning = (
+        f"{unsettled:,} of the long-run figures did not converge, and may be off. "
+        "Raise --perturbation, or list fewer --genes."
+    )
+    record = record.add(
+        steps=[] if exact else ["It was simulated, which gives no passage times and no policy."],
+        warnings=[warning] if unsettled else [],
+        parameters={
+            "goal": options.describe_values(model, wanted),
+            "start": options.describe_values(model, initial),
+            "genes": None if genes is None else [model.genes[gene] for gene in chosen],
+            "method": method,
+            "horizon": horizon,
+            "flip_cost": flip_cost,
+            "discount": discount,
+            "tolerance": tolerance,
+        },
+        seed=None if exact else seed,
+    )
+    figures = {
+        "method": "exact" if exact else "simulate",
+        "converged": not unsettled,
+        "goal_probability": answer.shares[0].probability,
+        "margin": answer.shares[0].margin,
+        "passage_time": answer.times[0] if np.isfinite(answer.times[0]) else None,
+        "reached": answer.reached[0],
+    }
+    return Interventions(
+        provenance=record,
+        network=model,
+        table=_table(question, answer),
+        policy=answer.policy,
+        figures=figures | answer.figures,
+    )
+
+
+def _solved(question: _Question, flip_cost: float, discount: float) -> _Answer:
+    network, n_genes = question.network, len(question.network.genes)
+    chain, goal = Chain.of(network), states_with(question.goal, n_genes)
+    steady = solve_steady(chain)
+    times, time_error = passage_times(chain, goal)
+    converged = steady.residual <= SOLVED and time_error < 1e-3
+    shared = (network, question.goal)
+    shares = run_tasks(effects.exact_share, question.changes, shared=shared, label="Fixing genes")
+    weights = effects.starting_weights(steady.distribution, goal, question.start)
+    reached = effects.reach_probabilities(chain, goal, question.horizon)
+    policy = optimal_policy(chain, goal, question.genes, flip_cost=flip_cost, discount=discount)
+    listed = likeliest_states(steady.distribution)
+    table = state_table(
+        network.genes,
+        state_columns(n_genes, listed),
+        flip=np.array([*network.genes, None])[policy.flips[listed]],
+        probability=steady.distribution[listed],
+        passage_time=times[listed],
+        cost=policy.costs[listed],
+    )
+    return _Answer(
+        [Share(float(steady.distribution[goal].sum()), 0.0, converged), *shares],
+        effects.after_flips(times, weights, question.genes),
+        effects.after_flips(reached, weights, question.genes),
+        table,
+        {
+            "policy_goal_probability": float(policy.distribution[goal].sum()),
+            "policy_flip_rate": float(policy.distribution[policy.flips >= 0].sum()),
+        },
+    )
+
+
+def _simulated(question: _Question, tolerance: float, seed: int) -> _Answer:
+    network, goal, start, genes, horizon = question
+    fixed = (network, goal, tolerance, effects.simulation_work(network, len(question.changes)))
+    alone, states = effects.simulated_share(*fixed, None, (seed, 0))
+    shares = [
+        effects.simulated_share(*fixed, (gene, value), (seed, 1, gene, int(value)))[0]
+        for gene, value in track(question.changes, label="Fixing genes", total=2 * len(genes))
+    ]
+    reached = effects.simulated_reach(network, goal, states, start, genes, horizon, (seed, 2))
+    return _Answer([alone, *shares], [np.nan] * len(reached), reached, pd.DataFrame(), {})
+
+
+def _table(question: _Question, answer: _Answer) -> pd.DataFrame:
+    probabilities = np.array([share.probability for share in answer.shares])
+    permanent = pd.DataFrame(
+        {
+            "intervention": ["over-expression" if on else "knock-out" for _, on in question.changes],
+            "gene": [gene for gene, _ in question.changes],
+            "goal_probability": probabilities[1:],
+            "change": probabilities[1:] - probabilities[0],
+            "margin": [share.margin for share in answer.shares[1:]],
+        }
+    )
+    measures = {"passage_time": answer.times[1:], "reached": answer.reached[1:]}
+    flips = pd.DataFrame({"intervention": "flip", "gene": question.genes, **measures})
+    parts = [
+        permanent.iloc[np.argsort(-probabilities[1:].round(12), kind="stable")],
+        flips.sort_values(list(measures), ascending=[True, False], kind="stable"),
+    ]
+    table = pd.concat(parts, ignore_index=True)
+    table.insert(2, "rank", np.concatenate([np.arange(len(part)) + 1 for part in parts]))
+    table["in_goal"] = table["gene"].isin(question.goal.keys()).astype(int)
+    return table.assign(gene=[question.network.genes[gene] for gene in table["gene"]])

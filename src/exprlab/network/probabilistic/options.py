@@ -1,0 +1,92 @@
+"""Options that the analyses of probabilistic networks share."""
+
+from collections.abc import Mapping
+from typing import Literal, TypeAlias, get_args
+
+from exprlab._core.errors import InputError, require_choice
+from exprlab._core.provenance import Provenance
+from exprlab.network.model import gene_values
+from exprlab.network.probabilistic.model import (
+    NetworkLike,
+    PerturbationModel,
+    ProbabilisticNetwork,
+    as_probabilistic,
+)
+from exprlab.network.probabilistic.updates import cheapest_update, is_noisy
+
+Method: TypeAlias = Literal["auto", "exact", "simulate"]
+
+MAX_STEPS = 100_000_000
+
+
+def with_perturbation(
+    network: NetworkLike, perturbation: float | None, model: PerturbationModel | None
+) -> tuple[ProbabilisticNetwork, Provenance]:
+    """Settle the perturbation, and return the network with a record that states it."""
+    given = as_probabilistic(network)
+    n_genes = len(given.genes)
+    if perturbation is None and not given.perturbation and not is_noisy(given):
+        # Beyond 20 genes the default falls, so that most steps remain free of flips.
+        perturbation = min(0.01, float(f"{0.2 / n_genes:.2g}"))
+    chosen = given.perturbed(perturbation, model)
+    calm, warnings = (1 - chosen.perturbation) ** n_genes, []
+    if chosen.perturbation_model == "flip" and calm < 0.5:
+        warnings.append(
+            f"With {n_genes:,} genes, only {100 * calm:.2g}% of steps are free of flips and follow "
+            "the rules, so the result mostly reflects noise. Lower --perturbation, or use "
+            "--perturbation-model noise."
+        )
+    parameters = {
+        "perturbation": chosen.perturbation,
+        "perturbation_model": chosen.perturbation_model,
+    }
+    steps = [describe_network(chosen), describe_perturbation(chosen)]
+    return chosen, chosen.provenance.add(steps=steps, warnings=warnings, parameters=parameters)
+
+
+def describe_network(network: ProbabilisticNetwork) -> str:
+    """Say in a sentence how the genes choose their rules."""
+    opening = f"The network has {len(network.genes):,} genes"
+    if network.dependent:
+        return f"{opening}, and chooses among {len(network.predictors[0]):,} whole sets of rules."
+    choosing = sum(len(choices) > 1 for choices in network.predictors)
+    if not choosing:
+        return f"{opening}, with one rule each."
+    return f"{opening}, of which {choosing:,} choose independently among several rules."
+
+
+def describe_perturbation(network: ProbabilisticNetwork) -> str:
+    """Say in a sentence how genes are perturbed."""
+    if not network.perturbation:
+        return "Genes follow their rules without added perturbation."
+    flips = f"In each step, each gene flips with probability {network.perturbation:g}"
+    if network.perturbation_model == "noise":
+        return f"{flips} after the rules are applied."
+    return f"{flips}; the rules are applied only if none does."
+
+
+def solves_exactly(network: ProbabilisticNetwork, method: Method, *, up_to: int = 64) -> bool:
+    """Choose between the exact solution and simulation."""
+    require_choice("--method", method, get_args(Method))
+    if method != "auto":
+        return method == "exact"
+    return len(network.genes) <= up_to and cheapest_update(network) is not None
+
+
+def check_range(option: str, value: float | None, low: float, high: float) -> None:
+    """Refuse a number outside a closed range. None passes."""
+    if value is not None and not low <= value <= high:
+        raise InputError(f"{option} must be from {low:,.10g} to {high:,.10g}, not {value}.")
+
+
+def describe_values(network: ProbabilisticNetwork, values: Mapping[int, bool]) -> dict[str, int]:
+    """Return values given by position under the genes' names."""
+    return {network.genes[position]: int(value) for position, value in values.items()}
+
+
+def free_values(
+    network: ProbabilisticNetwork, free: ProbabilisticNetwork, values: Mapping[str, int] | None
+) -> dict[int, bool]:
+    """Return the values of genes that are not fixed, by their position among those."""
+    named = describe_values(network, gene_values(network.genes, values or {}))
+    return {free.positions[gene]: bool(on) for gene, on in named.items() if gene in free.positions}

@@ -1,0 +1,308 @@
+"""The long-run behaviour of a probabilistic network."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._core.errors import preview
+from exprlab._core.progress import track
+from exprlab._core.result import Result
+from exprlab.network.model import gene_values
+from exprlab.network.probabilistic import options
+from exprlab.network.probabilistic.chain import Chain, marginals_of, states_with
+from exprlab.network.probabilistic.influence import influence_table
+from exprlab.network.probabilistic.model import (
+    NetworkLike,
+    PerturbationModel,
+    ProbabilisticNetwork,
+    state_columns,
+)
+from exprlab.network.probabilistic.solving import SOLVED, Steady, solve_steady
+
+MAX_LISTED_STATES = 1 << 16
+MAX_SAMPLED_STATES = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SteadyState(Result):
+    """Where a network spends its time in the long run.
+
+    Attributes
+    ----------
+    network
+        The network, with the perturbation that was used.
+    marginals
+        ``gene``, its ``probability`` of being on, and the 95% interval ``lower`` to ``upper``,
+        which has no width if the result is exact.
+    states
+        The likeliest states: ``state``, ``probability``, and a column per gene.
+    influence
+        ``regulator``, ``target``, and the ``influence`` over all states and in the steady state.
+    closed_classes
+        Without perturbation, the sets of states that are never left, and the chance of each.
+    distribution
+        The exact probability of every state of the genes that are not fixed, in ascending order.
+        It is empty after a simulation.
+    diagnostics
+        The ``method`` and whether it ``converged``, with its residual or its run length.
+    """
+
+    command, view = "network steady", "network_steady"
+
+    network: ProbabilisticNetwork
+    marginals: pd.DataFrame
+    states: pd.DataFrame
+    influence: pd.DataFrame
+    closed_classes: pd.DataFrame
+    distribution: Floats
+    diagnostics: Mapping[str, Any]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"marginals": self.marginals, "states": self.states, "influence": self.influence}
+        return tables | ({"closed_classes": self.closed_classes} if len(self.closed_classes) else {})
+
+    def summary(self) -> dict[str, Any]:
+        network = self.network
+        return {"n_genes": len(network.genes), "perturbation": network.perturbation, **self.diagnostics}
+
+    def findings(self) -> list[str]:
+        steps, facts = self.provenance.parameters["steps"], self.diagnostics
+        when = "In the long run" if steps is None else f"After {steps:,} steps"
+        chances, genes = self.marginals["probability"], self.marginals["gene"]
+        on, off = genes[chances >= 0.8], genes[chances <= 0.2]
+        lines = [
+            f"{when}, {len(on):,} of {len(genes):,} genes are on at least 80% of the time"
+            f"{f' ({preview(on)})' if len(on) else ''}, and {len(off):,} at most 20%"
+            f"{f' ({preview(off)})' if len(off) else ''}."
+        ]
+        if facts["method"] == "simulate":
+            return [
+                *lines,
+                f"These are estimates from {facts['n_chains']:,} chains of {facts['n_steps']:,} "
+                f"steps; the widest 95% interval is ±{facts['margin']:.2g}.",
+            ]
+        likeliest = self.states.iloc[0]
+        active = preview(genes[likeliest.to_numpy()[2:] == 1], 10) or "no gene"
+        lines.append(f"The likeliest state ({likeliest.iloc[1]:.1%}) has {active} on.")
+        if len(self.closed_classes) > 1:
+            lines.append(
+                f"The network ends in one of {len(self.closed_classes):,} closed classes of "
+                "states, so these figures depend on the start."
+            )
+        return lines
+
+
+class _Found(NamedTuple):
+    """A solution for the genes that are not fixed."""
+
+    means: Floats
+    margins: Floats
+    states: Bools
+    shares: Floats
+    weights: Floats | Bools
+    diagnostics: dict[str, Any]
+    warnings: list[str]
+    closed_classes: pd.DataFrame
+
+
+def steady_state(
+    network: NetworkLike,
+    *,
+    perturbation: float | None = None,
+    perturbation_model: PerturbationModel | None = None,
+    fix: Mapping[str, int] | None = None,
+    method: options.Method = "auto",
+    start: Mapping[str, int] | None = None,
+    steps: int | None = None,
+    tolerance: float = 0.01,
+    max_steps: int | None = None,
+    seed: int = 0,
+) -> SteadyState:
+    """Find how often each gene is on, and each state visited, in the long run.
+
+    All genes update at once. With ``perturbation=0, steps=1000`` this is BoolNet's
+    ``markovSimulation``.
+
+    Parameters
+    ----------
+    network
+        A probabilistic or Boolean network.
+    perturbation
+        Each gene's chance of flipping in a step. By default the network's own; if it has none and
+        its rules are not noisy themselves, 0.01, or 0.2 / n beyond 20 genes.
+    perturbation_model
+        ``flip``: flips replace the update. ``noise``: they follow it.
+    fix
+        Genes held at 0 or 1. They are not perturbed.
+    method
+        ``auto`` solves exactly where that fits in memory, and otherwise simulates.
+    start
+        Initial values; other genes start at random. They matter without perturbation, or
+        with ``steps``.
+    steps
+        Report the distribution after this many steps instead of its limit.
+    tolerance
+        The widest 95% interval, as ±, that a simulation may end with.
+    max_steps
+        The longest run of each simulated chain. By default, about a minute of work.
+    seed
+        The seed of the simulation.
+
+    Examples
+    --------
+    >>> network = ProbabilisticNetwork.from_rules({"A": [("1", 0.25), ("0", 0.75)], "B": "!A"})
+    >>> steady_state(network, perturbation=0).marginals["probability"].round(6).tolist()
+    [0.25, 0.75]
+    """
+    options.check_range("--steps", steps, 0, options.MAX_STEPS)
+    options.check_range("--max-steps", max_steps, 2, options.MAX_STEPS)
+    options.check_range("--tolerance", tolerance, 1e-5, 0.5)
+    model, record = options.with_perturbation(network, perturbation, perturbation_model)
+    fixed = gene_values(model.genes, fix or {})
+    free = model.without(fixed)
+    initial = options.free_values(model, free, start)
+    exact = options.solves_exactly(free, method)
+    if exact:
+        found = _solved(free, initial, steps)
+    else:
+        found = _simulated(free, initial, steps, tolerance, max_steps, seed)
+    held = options.describe_values(model, fixed)
+    record = record.add(
+        steps=[f"{gene} was held at {value}, and not perturbed." for gene, value in held.items()],
+        warnings=found.warnings,
+        parameters={
+            "fix": held,
+            "method": method,
+            "start": options.describe_values(free, initial),
+            "steps": steps,
+            "tolerance": tolerance,
+            "max_steps": max_steps,
+        },
+        seed=None if exact else seed,
+    )
+    means = _with_fixed(found.means, fixed)
+    margins = _with_fixed(found.margins, dict.fromkeys(fixed, False))
+    bounds = {"lower": (means - margins).clip(0, 1), "upper": (means + margins).clip(0, 1)}
+    return SteadyState(
+        provenance=record,
+        network=model,
+        marginals=pd.DataFrame({"gene": model.genes, "probability": means, **bounds}),
+        states=state_table(model.genes, _with_fixed(found.states, fixed), probability=found.shares),
+        influence=influence_table(free, found.weights),
+        closed_classes=found.closed_classes,
+        distribution=np.asarray(found.weights, dtype=float) if exact else np.empty(0),
+        diagnostics=found.diagnostics,
+    )
+
+
+def likeliest_states(distribution: Floats) -> Ints:
+    """Return the numerals of the states that tables list, likeliest first."""
+    return np.argsort(-distribution, kind="stable")[:MAX_LISTED_STATES]
+
+
+def state_table(genes: Sequence[str], states: Bools, **columns: Any) -> pd.DataFrame:
+    """Return a row per state: its bits as text, the given columns, then a column per gene."""
+    bits = np.ascontiguousarray(states.T, dtype=np.uint8)
+    texts = (bits + ord("0")).view(f"S{len(genes)}").ravel().astype(str)
+    return pd.concat(
+        [pd.DataFrame({"state": texts, **columns}), pd.DataFrame(bits, columns=list(genes))], axis=1
+    )
+
+
+def unsolved(residual: float) -> list[str]:
+    """Return a warning if the solver stopped short."""
+    warning = (
+        f"The solver stopped with a residual of {residual:.1g}, so the result is approximate. "
+        "A larger --perturbation converges more easily."
+    )
+    return [warning] if residual > SOLVED else []
+
+
+def _solved(network: ProbabilisticNetwork, start: dict[int, bool], steps: int | None) -> _Found:
+    chain, n_genes = Chain.of(network), len(network.genes)
+    distribution = states_with(start, n_genes) / 2.0 ** (n_genes - len(start))
+    for _ in track(range(steps or 0), label="Taking steps", total=steps or 0):
+        distribution = chain.forward(distribution)
+    if steps is None:
+        for _ in track([chain], label="Solving", total=1):
+            solution = solve_steady(chain, distribution)
+    else:
+        solution = Steady(np.maximum(distribution, 0), 0.0)
+    distribution, listed = solution.distribution, likeliest_states(solution.distribution)
+    listed = listed[distribution[listed] > 0]
+    warnings = unsolved(solution.residual)
+    return _Found(
+        means=marginals_of(distribution),
+        margins=np.zeros(n_genes),
+        states=state_columns(n_genes, listed),
+        shares=distribution[listed],
+        weights=distribution,
+        diagnostics={"method": "exact", "converged": not warnings, "residual": solution.residual},
+        warnings=warnings,
+        closed_classes=_class_table(solution, network.genes),
+    )
+
+
+def _simulated(
+    network: ProbabilisticNetwork,
+    start: dict[int, bool],
+    steps: int | None,
+    tolerance: float,
+    max_steps: int | None,
+    seed: int,
+) -> _Found:
+    from exprlab.network.probabilistic.sampling import N_CHAINS, estimate_steady, iterate
+
+    if steps is None:
+        found = estimate_steady(
+            network, tolerance=tolerance, max_steps=max_steps, start=start, seed=(seed,)
+        )
+    else:
+        found = iterate(network, steps, start=start, seed=(seed,))
+    margin, warnings = float(found.margins[:-1].max()), []
+    if not found.settled:
+        warnings.append(
+            f"After {found.steps:,} steps the chains had not been shown to forget their start, so "
+            "the estimates may be biased beyond their intervals. Raise --max-steps or "
+            "--perturbation."
+        )
+    elif margin > tolerance and steps is None:
+        warnings.append(f"The intervals reach ±{margin:.2g}. Raise --max-steps to narrow them.")
+    states, counts = np.unique(found.states, axis=1, return_counts=True)
+    listed = np.argsort(-counts, kind="stable")[:MAX_SAMPLED_STATES]
+    diagnostics = {"n_chains": N_CHAINS, "n_steps": found.steps, "margin": margin}
+    return _Found(
+        means=found.means[:-1],
+        margins=found.margins[:-1],
+        states=states[:, listed],
+        shares=counts[listed] / N_CHAINS,
+        weights=found.states,
+        diagnostics={"method": "simulate", "converged": not warnings, **diagnostics},
+        warnings=warnings,
+        closed_classes=pd.DataFrame(),
+    )
+
+
+def _class_table(solution: Steady, genes: Sequence[str]) -> pd.DataFrame:
+    """Describe each closed class by its size, its chance, and the genes' means within it."""
+    if solution.classes is None:
+        return pd.DataFrame()
+    members = np.flatnonzero(solution.classes >= 0)
+    own, weights = solution.classes[members], solution.distribution[members]
+    chances = np.bincount(own, weights)
+    order = likeliest_states(chances)
+    sums = [np.bincount(own, weights * on)[order] for on in state_columns(len(genes), members)]
+    means = np.array(sums) / np.where(chances > 0, chances, np.nan)[order]
+    facts = {"class": np.arange(len(order)) + 1, "size": np.bincount(own)[order]}
+    table = pd.DataFrame({**facts, "probability": chances[order]})
+    return pd.concat([table, pd.DataFrame(means.T, columns=list(genes))], axis=1)
+
+
+def _with_fixed(values: np.ndarray, fixed: Mapping[int, bool]) -> np.ndarray:
+    for position in sorted(fixed):
+        values = np.insert(values, position, fixed[position], axis=0)
+    return values
