@@ -47,7 +47,6 @@ def parse_tables(text: str, source: str) -> tuple[dict[str, list[str]], dict[str
 
 
 def _blocks(text: str, source: str) -> Iterator[tuple[str, list[str], str, str]]:
-    text = re.sub(r"\r\n?", "\n", text)
     code = _IGNORED.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
     code = code.rstrip()
     position, line = 0, 1

@@ -18,9 +18,9 @@ from exprlab.network.probabilistic.model import (
     as_probabilistic,
 )
 
-_DEPENDENT = re.compile(r'(?<![^\r\n])[ "]*dependent[ \t\xa0",;]*(?![^\r\n])', re.IGNORECASE)
+_DEPENDENT = re.compile(r'(?im)^[ \t"]*+dependent[ \t\xa0",;\r]*+(?:#.*)?$')
 _PERTURBATION = re.compile(
-    r'(?<![^\r\n])[ "]*# *perturbation[ :=]+([-+.,\de]+) +(flip|noise)\b', re.IGNORECASE
+    r'(?im)^[ \t"]*+# *+perturbation[ :=]++([-+]?\d*+[.,]?\d++(?:e[-+]?\d++)?) ++(flip|noise)\b'
 )
 
 

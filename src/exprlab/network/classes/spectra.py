@@ -54,7 +54,7 @@ def zeta(batch: Bools) -> Spectrum:
 
 def first_order(spectrum: Spectrum) -> Spectrum:
     """Return the coefficients of the single inputs, first input first."""
-    return spectrum[1 << np.arange(input_count(spectrum))[::-1]]
+    return spectrum.take(1 << np.arange(input_count(spectrum))[::-1], axis=0)
 
 
 def forcing_inputs(spectrum: Spectrum) -> Bools:
@@ -94,7 +94,7 @@ def input_activities(spectrum: Spectrum) -> Floats:
         without, within = np.split(power, 2)
         sums.append(within.sum(axis=0, dtype=power.dtype))
         power = without + within
-    return np.array(sums, dtype=float).reshape(-1, spectrum.shape[1]) / total
+    return np.asarray(np.reshape(sums, (-1, spectrum.shape[1])) / total)
 
 
 def post_level(batch: Bools) -> Floats:
@@ -121,7 +121,7 @@ def dual(batch: Bools) -> Bools:
 def _levels_in_words(counts: Spectrum, odd: Bools) -> Floats:
     """Σ (−1)^|u| Z(u)^μ counts the μ-tuples of true inputs that share no 1."""
     levels, alive = np.ones(counts.shape[1]), np.arange(counts.shape[1])
-    word = np.int32 if input_count(counts) <= 6 else np.int64
+    word: type[np.signedinteger[Any]] = np.int32 if input_count(counts) <= 6 else np.int64
     terms = counts * np.where(odd, -1, 1).astype(word)[:, None]
     for level in range(2, input_count(counts)):
         terms *= counts

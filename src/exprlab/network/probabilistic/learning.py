@@ -11,6 +11,7 @@ from scipy.special import betaincinv, betaln
 
 from exprlab._core.arrays import Bools, Floats, Ints
 from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.expression import Expression
 from exprlab._core.parallel import blocks, run_tasks
 from exprlab._core.result import Result
 from exprlab.network.binarization import Binarization
@@ -112,7 +113,7 @@ def learn_from_examples(
     max_inputs: int,
     allowed: Bools | None = None,
     required: Bools | None = None,
-    data: Any = None,
+    data: Expression | None = None,
 ) -> LearnedNetwork:
     """Learn from binarized transitions. Constraints are masks of targets × regulators."""
     check_range("--max-inputs", max_inputs, 0, MAX_INPUTS)

@@ -10,6 +10,7 @@ from exprlab._core.arrays import Floats, Ints
 from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
+from exprlab._core.names import match_names
 from exprlab._core.parallel import run_tasks
 from exprlab._core.result import Result
 from exprlab._stats.timecourse import timed_samples, times_of
@@ -175,7 +176,10 @@ def _readings(
     network: ProbabilisticNetwork, data: Expression, binarize: Binarization
 ) -> tuple[Expression, Floats, Floats]:
     """Count, as the network's genes × samples, the rows of the table that read 1 and 0."""
-    data, genes = measured_genes(network, data)
+    names = data.values.index
+    match = match_names(network.genes, names, sources=("the network", "the table"))
+    genes = names.map(dict(zip(names[match.right], match.left, strict=True))).to_numpy(float)
+    data, genes = data.take_genes(~np.isnan(genes)).noted(steps=[match.step]), genes[~np.isnan(genes)]
     cuts = thresholds(data.matrix, binarize)[:, None]
     owns = (genes == np.arange(len(network.genes))[:, None]).astype(float)
     ones, zeros = owns @ (data.matrix > cuts), owns @ (data.matrix <= cuts)

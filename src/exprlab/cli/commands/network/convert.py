@@ -1,0 +1,56 @@
+"""``exprlab network convert``."""
+
+from pathlib import Path
+
+from exprlab._core.errors import InputError
+from exprlab.cli.probabilistic import DEFAULT_PERTURBING, Perturbing
+
+
+def command(
+    model: Path,
+    out: Path,
+    /,
+    *,
+    most_likely: bool = False,
+    dependent: bool = False,
+    within_slice: bool = False,
+    force: bool = False,
+    quiet: bool = False,
+    perturbing: Perturbing = DEFAULT_PERTURBING,
+) -> None:
+    """Convert between Boolean, probabilistic Boolean and dynamic Bayesian networks.
+
+    Parameters
+    ----------
+    model
+        A .bnet, .pbn, .sbml or .bif file.
+    out
+        The new file: .bnet, .pbn, .sbml, .graphml, or .bif for a two-slice Bayesian network.
+    most_likely
+        Keep only each gene's likeliest rule, as .bnet and .sbml need.
+    dependent
+        Write a choice among whole networks, one for each combination of rules.
+    within_slice
+        In a .bif, use edges within the second slice instead of hidden nodes; for up to 9 genes.
+    force
+        Replace the file if it exists.
+    quiet
+        Print nothing but warnings and errors.
+    """
+    from exprlab.cli.terminal import Terminal
+    from exprlab.io.models import read_pbn, write_model
+    from exprlab.network.probabilistic.model import as_probabilistic
+    from exprlab.network.probabilistic.options import describe_network, describe_perturbation
+    from exprlab.network.probabilistic.to_dbn import to_dbn
+
+    if within_slice and out.suffix.lower() != ".bif":
+        raise InputError("--within-slice applies only to a .bif file.")
+    network = read_pbn(model)
+    network = as_probabilistic(network.most_likely()) if most_likely else network
+    network = network.as_dependent() if dependent else network
+    network = network.perturbed(perturbing.perturbation, perturbing.perturbation_model)
+    write_model(to_dbn(network, within_slice=True) if within_slice else network, out, force=force)
+    terminal = Terminal(quiet=quiet)
+    terminal.say(f"Wrote {out}", style="bold")
+    steps = [describe_network(network), describe_perturbation(network)]
+    terminal.record(network.provenance.add(steps=steps))

@@ -1,0 +1,50 @@
+"""``exprlab network smooth``."""
+
+from pathlib import Path
+from typing import Literal
+
+from exprlab.cli.probabilistic import DEFAULT_PERTURBING, Perturbing, read_model
+from exprlab.cli.reading import DEFAULT_READING, Reading
+from exprlab.cli.session import Running, session
+
+
+def command(
+    model: Path,
+    table: Path,
+    /,
+    *,
+    error: float | None = None,
+    step: float | None = None,
+    binarize: Literal["two-means", "largest-gap", "first-gap"] = "two-means",
+    perturbing: Perturbing = DEFAULT_PERTURBING,
+    reading: Reading = DEFAULT_READING,
+    running: Running,
+) -> None:
+    """Fill the gaps and correct the errors of a time course with a network.
+
+    Parameters
+    ----------
+    model
+        A .pbn, .bnet, .sbml or .bif file.
+    table
+        One or more time courses. Genes and values may be missing.
+    error
+        The probability that a reading is wrong. By default it is estimated.
+    step
+        The time that one update takes. By default, the shortest interval of the series.
+    binarize
+        How values other than 0 and 1 become readings.
+    """
+    from exprlab.network.probabilistic.smoothing import smooth
+
+    with session(running) as run:
+        result = smooth(
+            read_model(run, model),
+            run.read(table, reading),
+            error=error,
+            step=step,
+            binarize=binarize,
+            perturbation=perturbing.perturbation,
+            perturbation_model=perturbing.perturbation_model,
+        )
+        run.finish(result)

@@ -1,0 +1,199 @@
+"""Derrida curves, long-run damage and percolation, for a model or for ensembles."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv
+
+from exprlab._core.arrays import Floats
+from exprlab._core.errors import InputError
+from exprlab._core.parallel import generator, run_tasks
+from exprlab._core.provenance import Provenance
+from exprlab.network.model import BooleanNetwork
+from exprlab.network.order import trials
+from exprlab.network.order.ensembles import ClassRules, ModelRules, Rules
+from exprlab.network.order.result import MODEL, Order
+from exprlab.network.probabilistic.circuit import Circuit
+from exprlab.network.probabilistic.model import as_probabilistic
+from exprlab.network.probabilistic.options import check_range
+from exprlab.network.probabilistic.sampling import margin
+
+DISTANCES = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+MAX_WORK = 1e12
+_PERCOLATION = ["class", "frozen_fraction", "frozen_lower", "frozen_upper"]
+_PERCOLATION += ["spanning_probability", "spanning_lower", "spanning_upper"]
+
+
+def measure_order(
+    network: BooleanNetwork,
+    *,
+    repeats: int = 100,
+    steps: int = 100,
+    lattices: int = 40,
+    side: int = 50,
+    seed: int = 0,
+) -> Order:
+    """Measure how a model spreads small differences, under synchronous updates.
+
+    For percolation, the model's rules are scattered over a lattice. BoolNet's
+    ``perturbTrajectories`` gives single points of the Derrida curve.
+
+    Parameters
+    ----------
+    network
+        A Boolean network.
+    repeats
+        The number of independent batches, of 64 pairs of states each.
+    steps
+        For how long damage is followed. It starts in 1% of the genes, or in one.
+    lattices, side
+        The number of lattices, or 0 for none, and their side in cells.
+    seed
+        The seed.
+
+    Examples
+    --------
+    >>> ring = BooleanNetwork.from_rules({"A": "!C", "B": "A", "C": "B"})
+    >>> round(measure_order(ring, lattices=0).summary()["classes"]["model"]["slope"], 9)
+    1.0
+    """
+    if not isinstance(network, BooleanNetwork):
+        raise InputError("Order is measured on a Boolean network, with one rule per gene.")
+    circuit, rules = Circuit.of(as_probabilistic(network)), ModelRules.of(network)
+    n_genes, n_fitting = len(network.genes), sum(map(len, rules.by_degree.values()))
+    wide = f"{n_genes - n_fitting:,} rules have too many inputs for the lattice, and were left off."
+    record = network.provenance.add(steps=[wide] if lattices and n_fitting < n_genes else [])
+    sizes = {"repeats": repeats, "steps": steps, "lattices": lattices * (n_fitting > 0), "side": side}
+    rng = generator(seed)
+    frozen = np.hstack([trials.frozen_genes(circuit, rng) for _ in range(16)]).mean(axis=1)
+    table = pd.DataFrame({"gene": network.genes, "frozen": frozen})
+    return _measure({MODEL: (circuit, rules)}, n_genes, sizes, record, table, seed)
+
+
+def ensemble_order(
+    classes: str | Sequence[str],
+    *,
+    n_inputs: int | None = None,
+    scale_free: float | None = None,
+    n_genes: int = 1000,
+    bias: float = 0.5,
+    repeats: int = 100,
+    steps: int = 100,
+    lattices: int = 40,
+    side: int = 50,
+    seed: int = 0,
+) -> Order:
+    """Measure order in random networks whose rules come from each of some classes.
+
+    Parameters
+    ----------
+    classes
+        Names such as ``all``, ``forcing``, ``nested``, ``A2`` or ``A2_or_a2``.
+    n_inputs, scale_free, n_genes, bias
+        As for `random_network`.
+    repeats
+        The number of networks of each class.
+    steps, lattices, side, seed
+        As for `measure_order`.
+
+    Examples
+    --------
+    >>> found = ensemble_order(["all", "A2"], n_genes=200, repeats=5, lattices=0)
+    >>> {name: figures["regime"] for name, figures in found.summary()["classes"].items()}
+    {'all': 'chaotic', 'A2': 'ordered'}
+    """
+    names = [classes] if isinstance(classes, str) else classes
+    sources = [ClassRules.of(name, n_genes, n_inputs, scale_free, bias) for name in names]
+    subjects = {rules.function_class.name: (rules, rules) for rules in sources}
+    if not subjects or (bias != 0.5 and "all" not in subjects):
+        raise InputError("Name one or more classes. --bias applies only to the class 'all'.")
+    mean_inputs = float(sources[0].degrees @ np.arange(len(sources[0].degrees)))
+    degree = f"{mean_inputs:.3g} inputs " + ("each" if scale_free is None else "on average, scale-free")
+    record = Provenance(
+        steps=(f"Each class has {repeats:,} random networks of {n_genes:,} genes with {degree}.",),
+        parameters={
+            "classes": list(subjects),
+            "n_genes": n_genes,
+            "n_inputs": n_inputs,
+            "scale_free": scale_free,
+            "bias": bias,
+        },
+    )
+    sizes = {"repeats": repeats, "steps": steps, "lattices": lattices, "side": side}
+    return _measure(subjects, n_genes, sizes, record, pd.DataFrame(), seed)
+
+
+def _measure(
+    subjects: Mapping[str, tuple[Circuit | ClassRules, Rules]],
+    n_genes: int,
+    sizes: Mapping[str, int],
+    record: Provenance,
+    frozen: pd.DataFrame,
+    seed: int,
+) -> Order:
+    _check_sizes(subjects, n_genes, sizes)
+    flips = np.unique([1, *(max(round(share * n_genes), 1) for share in DISTANCES)])
+    derrida, damage, percolation, lattices, spreads = [], [], [], {}, {}
+    for name, (subject, rules) in subjects.items():
+        # A class has its own streams, so its result is the same in any company.
+        stream = (seed, *name.encode())
+        shared = (subject, n_genes, flips, max(round(n_genes / 100), 1), sizes["steps"])
+        responses = run_tasks(
+            trials.respond, range(sizes["repeats"]), shared=shared, seed=(*stream, 0), label=f"Flipping genes: {name}"
+        )
+        curve = _interval("next_distance", np.array([each.derrida for each in responses]))
+        derrida.append(pd.DataFrame({"class": name, "flips": flips, "distance": flips / n_genes, **curve}))
+        course = _interval("damage", np.array([each.damage for each in responses]))
+        damage.append(pd.DataFrame({"class": name, "step": range(sizes["steps"] + 1), **course}))
+        spreads[name] = responses[0].picture
+        runs = run_tasks(
+            trials.percolate, range(sizes["lattices"]), shared=(rules, sizes["side"]), seed=(*stream, 1), label=f"Running lattices: {name}"
+        )
+        if runs:
+            percolation.append((name, *_percolation(runs)))
+            lattices[name] = runs[0].frozen
+    return Order(
+        provenance=record.add(parameters=sizes, seed=seed),
+        derrida=pd.concat(derrida, ignore_index=True),
+        damage=pd.concat(damage, ignore_index=True),
+        percolation=pd.DataFrame(percolation, columns=_PERCOLATION),
+        frozen=frozen,
+        lattices=lattices,
+        spreads=spreads,
+    )
+
+
+def _check_sizes(
+    subjects: Mapping[str, tuple[Circuit | ClassRules, Rules]], n_genes: int, sizes: Mapping[str, int]
+) -> None:
+    check_range("--repeats", sizes["repeats"], 2, 10_000)
+    check_range("--steps", sizes["steps"], 1, 10_000)
+    check_range("--lattices", sizes["lattices"] or None, 2, 10_000)
+    check_range("--side", sizes["side"], 5, 500)
+    work = 0.0
+    for subject, rules in subjects.values():
+        rows = float(rules.degrees @ 2.0 ** np.arange(len(rules.degrees)))
+        cells = rows * sizes["side"] ** 2 * bool(sizes["lattices"])
+        step = subject.cost if isinstance(subject, Circuit) else rows * n_genes
+        work += step * sizes["steps"] * sizes["repeats"] + 400 * cells * sizes["lattices"]
+        if work > MAX_WORK or cells > 1 << 24:
+            raise InputError(
+                "This would take hours, or too much memory. Lower --repeats, --steps, --lattices, "
+                "--side or --inputs."
+            )
+
+
+def _interval(name: str, replicates: Floats) -> dict[str, Floats]:
+    """Return the mean of the rows, with its 95% interval."""
+    mean, half = replicates.mean(axis=0), margin(replicates.T)
+    return {name: mean, "lower": (mean - half).clip(0, 1), "upper": (mean + half).clip(0, 1)}
+
+
+def _percolation(runs: Sequence[trials.Lattice]) -> list[float]:
+    frozen = _interval("frozen", np.array([[run.frozen.mean()] for run in runs]))
+    hits, n = sum(run.spans for run in runs), len(runs)
+    # Clopper and Pearson's interval, which stays honest when every run, or none, spans.
+    lower = betaincinv(hits, n - hits + 1, 0.025) if hits else 0.0
+    upper = betaincinv(hits + 1, n - hits, 0.975) if hits < n else 1.0
+    return [*(float(value[0]) for value in frozen.values()), hits / n, float(lower), float(upper)]

@@ -1,0 +1,84 @@
+"""One network's response to flips, and one lattice's frozen cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab.network.order.ensembles import ClassRules, Rules, lattice_wiring, random_wiring
+from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, pack, random_words, unpack
+
+SETTLING_STEPS = WATCHED_STEPS = 200
+_PICTURED_GENES = 100
+
+
+class Response(NamedTuple):
+    """Shares of genes that differ, as means over 64 pairs of states, and one pair's course."""
+
+    derrida: Floats
+    damage: Floats
+    picture: Bools
+
+
+class Lattice(NamedTuple):
+    """The frozen cells, and whether they connect two opposite sides."""
+
+    frozen: Bools
+    spans: bool
+
+
+def respond(
+    subject: Circuit | ClassRules,
+    n_genes: int,
+    distances: Ints,
+    first_flips: int,
+    steps: int,
+    _: int,
+    rng: np.random.Generator,
+) -> Response:
+    """Flip genes in uniform states, and follow the original and the copy."""
+    circuit = subject if isinstance(subject, Circuit) else Circuit.of_tables(random_wiring(subject, n_genes, rng))
+    states = random_words(rng, n_genes, 1)
+    ranks = rng.permuted(np.tile(np.arange(n_genes), (LANES, 1)), axis=1).T
+    copies = [states ^ pack(ranks < flips) for flips in (first_flips, *distances)]
+
+    registers = circuit.registers(np.hstack([states, *copies[1:]]))
+    circuit.run(registers, 1)
+    following = circuit.states(registers)
+    derrida = _share(following[:, 1:] ^ following[:, :1])
+
+    registers = circuit.registers(np.hstack([states, copies[0]]))
+    pair, damage, picture = circuit.states(registers), [], []
+    for _ in range(steps + 1):
+        differences = pair[:, :1] ^ pair[:, 1:]
+        damage.append(_share(differences)[0])
+        picture.append(differences[:_PICTURED_GENES, 0] & np.uint64(1) > 0)
+        circuit.run(registers, 1)
+    return Response(derrida, np.array(damage), np.array(picture[:201]).T)
+
+
+def percolate(rules: Rules, side: int, _: int, rng: np.random.Generator) -> Lattice:
+    """Run a random lattice from a random state."""
+    from scipy.ndimage import label
+
+    circuit = Circuit.of_tables(lattice_wiring(rules, side, rng))
+    frozen = frozen_genes(circuit, rng)[:, 0].reshape(side, side)
+    clusters, _ = label(frozen)
+    spans = any(np.intersect1d(grid[0], grid[-1]).any() for grid in (clusters, clusters.T))
+    return Lattice(frozen, spans)
+
+
+def frozen_genes(circuit: Circuit, rng: np.random.Generator) -> Bools:
+    """Mark, as genes × 64 random starts, the genes that stop changing."""
+    registers = circuit.registers(random_words(rng, circuit.n_genes, 1))
+    circuit.run(registers, SETTLING_STEPS)
+    states = circuit.states(registers)
+    settled, changed = states.copy(), np.zeros_like(states)
+    for _ in range(WATCHED_STEPS):
+        circuit.run(registers, 1)
+        changed |= states ^ settled
+    return ~unpack(changed)
+
+
+def _share(differences: Words) -> Floats:
+    return np.asarray(np.bitwise_count(differences).sum(axis=0) / (LANES * len(differences)))

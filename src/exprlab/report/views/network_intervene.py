@@ -1,0 +1,83 @@
+"""The report of interventions."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from exprlab.network.probabilistic.intervention import Interventions
+from exprlab.report import probabilistic as shared
+from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.style import BLUE, GREY, INK, new_figure
+
+_DRAWN = 15
+_OWN_GENES = "Grey marks the goal's own genes, and the dashed line the network left alone."
+
+
+def sections(result: Interventions) -> list[Section]:
+    flips = result.table["intervention"] == "flip"
+    permanent = result.table[~flips].dropna(axis="columns", how="all")
+    single = result.table[flips].dropna(axis="columns", how="all").drop(columns="intervention")
+    blocks: list[Block] = [
+        Text(f"The goal is {result.goal}. These are predictions of the model, to be tested."),
+        _permanent(result, permanent),
+        _flips(result, single),
+        Table("Permanent changes", permanent, "The goal's long-run probability, and its change."),
+        Table(
+            "Single flips",
+            single,
+            "Passage time is the mean number of steps to the goal after the flip. Reached is the "
+            f"probability of getting there within {result.provenance.parameters['horizon']} steps.",
+        ),
+    ]
+    how = "solved exactly" if len(result.policy) else "estimated by simulation"
+    methods = (
+        f"Each candidate gene was held at 0 and at 1, exempt from perturbation, and the long-run "
+        f"probability of {result.goal} was {how}. Single flips were ranked by how soon the goal "
+        "follows them."
+    )
+    policy = [_policy(result)] if len(result.policy) else []
+    return [Section("Interventions", blocks, methods), *policy, shared.model_section(result.network)]
+
+
+def _permanent(result: Interventions, table: pd.DataFrame) -> Plot:
+    top = table.head(_DRAWN)
+    labels = top["gene"] + np.where(top["intervention"] == "knock-out", " off", " on")
+    alone = result.figures["goal_probability"]
+    figure = _bars(top, labels, "goal_probability", "Long-run probability of the goal", alone)
+    figure.update_traces(error_x={"array": top["margin"], "visible": bool(top["margin"].any())})
+    return Plot("The best permanent changes", figure, f"Longer is better. {_OWN_GENES}")
+
+
+def _flips(result: Interventions, table: pd.DataFrame) -> Plot:
+    top = table.head(_DRAWN)
+    timed = "passage_time" in top and np.isfinite(top["passage_time"]).all()
+    column = "passage_time" if timed else "reached"
+    horizon = result.provenance.parameters["horizon"]
+    axis = "Mean steps to the goal" if timed else f"Probability of the goal within {horizon} steps"
+    figure = _bars(top, top["gene"], column, axis, result.figures[column])
+    return Plot("The best single flips", figure, f"{'Shorter' if timed else 'Longer'} is better. {_OWN_GENES}")
+
+
+def _bars(rows: pd.DataFrame, labels: pd.Series, column: str, axis: str, alone: float | None) -> go.Figure:
+    colours = np.where(rows["in_goal"], GREY, BLUE)
+    bars = go.Bar(x=rows[column], y=labels, orientation="h", marker_color=colours)
+    figure = new_figure(bars, x=axis, height=shared.gene_axis_height(_DRAWN))
+    if alone is not None:
+        figure.add_vline(alone, line={"color": INK, "dash": "dash", "width": 1.5})
+    return figure.update_yaxes(autorange="reversed", dtick=1)
+
+
+def _policy(result: Interventions) -> Section:
+    parameters = result.provenance.parameters
+    shown = result.policy.iloc[: shared.MAX_SHOWN_ROWS, :5]
+    caption = (
+        "The gene to flip in each state, if any, for the likeliest states without control. "
+        f"A state lists {', '.join(result.network.genes)}."
+    )
+    methods = (
+        "An optimal policy of at most one flip per step was found by policy iteration, with a "
+        f"cost of 1 for a step outside the goal, {parameters['flip_cost']:g} for a flip, and a "
+        f"discount of {parameters['discount']:g}."
+    )
+    table = Table("What to flip", shown.fillna({"flip": "nothing"}), caption)
+    return Section("The optimal policy", [table], methods)
