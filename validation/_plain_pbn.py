@@ -25,7 +25,9 @@ def any_pbn(seed, n_genes, *, dependent=False, perturbation=0.0, model="flip"):
             yield Rule.from_table(inputs, rng.integers(2, size=2 ** len(inputs))), weight
 
     rules = {gene: list(choices()) for gene in genes}
-    return ProbabilisticNetwork.from_rules(rules, dependent=dependent).perturbed(perturbation, model)
+    return ProbabilisticNetwork.from_rules(rules, dependent=dependent).perturbed(
+        perturbation, model
+    )
 
 
 def any_dbn(seed, n_genes):
@@ -33,7 +35,9 @@ def any_dbn(seed, n_genes):
     rng, genes = np.random.default_rng(seed), NAMES[:n_genes]
     nodes = {"mood": Node((), rng.dirichlet(np.ones(3)))} if rng.random() < 0.5 else {}
     for gene in rng.permutation(genes).tolist():
-        parents = rng.permutation([*nodes, *(g + "_0" for g in genes)])[: rng.integers(0, 4)].tolist()
+        parents = rng.permutation([*nodes, *(g + "_0" for g in genes)])[
+            : rng.integers(0, 4)
+        ].tolist()
         on = rng.choice([0, 1, *rng.random(3)], [3 if name == "mood" else 2 for name in parents])
         nodes[gene + "_t"] = Node(tuple(parents), np.stack([1 - on, on], axis=-1))
     return DynamicBayesianNetwork(tuple(genes), nodes)
@@ -51,7 +55,9 @@ def plain_matrix(network):
     updated, matrix = np.zeros((2, len(rows), len(rows)))
     combine = (lambda *each: zip(*each, strict=True)) if network.dependent else product
     for choice in combine(*network.predictors):
-        outputs = [rule.table[_numeral(columns[name] for name in rule.inputs)] for rule, _ in choice]
+        outputs = [
+            rule.table[_numeral(columns[name] for name in rule.inputs)] for rule, _ in choice
+        ]
         weight = choice[0].probability if network.dependent else prod(c for _, c in choice)
         updated[rows, _numeral(outputs)] += weight
     for mask, flips in enumerate(states):

@@ -116,7 +116,11 @@ def test_other_spellings_of_bif():
         ("| a0 )", "| c0 )", "need a variable and a probability: c0"),
         ("bt", "later", "no partner: b0"),
         ("( b0 ) { table", "( b0 | at ) { default", "first slice, but depend"),
-        ("( bt | a0 ) { default 0.25, 0.75; (on)", "( bt | bt ) { default 0.25, 0.75; (1)", "cycle"),
+        (
+            "( bt | a0 ) { default 0.25, 0.75; (on)",
+            "( bt | bt ) { default 0.25, 0.75; (1)",
+            "cycle",
+        ),
         ('"two genes"', "exprlab_dbn_2", "later exprlab"),
     ],
 )

@@ -86,7 +86,9 @@ def test_references(shared_data, name):
     iterated = steady_state(network, perturbation=0, steps=1000).distribution
     assert max(abs(iterated[int(state, 2)] - p) for state, p in boolnet.items()) < 1e-9
     if name == "example3":
-        policy = rank_interventions(network, {"x1": 1, "x2": 1, "x3": 1}).policy.sort_values("state")
+        policy = rank_interventions(network, {"x1": 1, "x2": 1, "x3": 1}).policy.sort_values(
+            "state"
+        )
         assert np.abs(policy["passage_time"] - exact["mean_first_passage_to_111"]).max() < 1e-9
         table = influences(network).pivot(index="regulator", columns="target", values="influence")
         assert np.allclose(table, exact["influence_regulator_by_target"])

@@ -12,7 +12,8 @@ from exprlab.network.probabilistic.dbn import Node
 MAX_ENTRIES = 1 << 24
 
 _IGNORED = re.compile(
-    r'//[^\n]*|/\*.*?(?:\*/|\Z)|(?<![\w"])property\s(?:"[^"\n]*+"|[^;\n])*+;?|("[^"\n]*+")', re.DOTALL
+    r'//[^\n]*|/\*.*?(?:\*/|\Z)|(?<![\w"])property\s(?:"[^"\n]*+"|[^;\n])*+;?|("[^"\n]*+")',
+    re.DOTALL,
 )
 _BLOCK = re.compile(
     r"\s*+(network|variable|probability)\b([^{}]*+)\{((?:[^{}]++|\{[^{}]*+\})*+)\}[\s;]*+"
@@ -40,7 +41,9 @@ def parse_tables(text: str, source: str) -> tuple[dict[str, list[str]], dict[str
     used = {name for child, (_, parents, _) in tables.items() for name in (child, *parents)}
     if lacking := sorted(used - states.keys() | states.keys() - tables.keys()):
         raise InputError(f"{source}: these need a variable and a probability: {preview(lacking)}.")
-    shapes = [[len(states[n]) for n in (child, *parents)] for child, (_, parents, _) in tables.items()]
+    shapes = [
+        [len(states[n]) for n in (child, *parents)] for child, (_, parents, _) in tables.items()
+    ]
     if sum(map(prod, shapes)) > MAX_ENTRIES or max(map(len, shapes), default=0) > 32:
         raise InputError(f"{source}: the tables may hold {MAX_ENTRIES:,} probabilities in all.")
     return states, {name: _node(name, *tables[name], states) for name in states}

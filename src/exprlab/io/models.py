@@ -60,7 +60,9 @@ def write_model(
         text = format_bif(model if isinstance(model, DynamicBayesianNetwork) else to_dbn(model))
     else:
         network = from_dbn(model) if isinstance(model, DynamicBayesianNetwork) else model
-        text = format_pbn(network) if suffix == ".pbn" else format_network(_certain(network), suffix)
+        text = (
+            format_pbn(network) if suffix == ".pbn" else format_network(_certain(network), suffix)
+        )
     _save(text, target)
     return target
 

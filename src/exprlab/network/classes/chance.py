@@ -19,7 +19,9 @@ _SAMPLED_BITS = 1 << 20
 def memberships(properties: pd.DataFrame) -> Bools:
     """Turn the columns of `classify_functions` into functions × `CLASSES`."""
     upper, lower = properties["post_A"], properties["post_a"]
-    posts = [side >= least for least in (2, np.inf) for side in (upper, lower, np.fmax(upper, lower))]
+    posts = [
+        side >= least for least in (2, np.inf) for side in (upper, lower, np.fmax(upper, lower))
+    ]
     return np.column_stack([properties["forcing"] == 1, properties["nested"] == 1, *posts])
 
 

@@ -114,7 +114,9 @@ def classify(network: NetworkLike, *, seed: int = 0) -> Classification:
 
     functions = pd.DataFrame([each.properties for each in tested], columns=_PROPERTIES)
     wide = functions["forcing"].isna()
-    functions = functions.astype(dict.fromkeys(["forcing", "nested", "forcing_inputs"], "Int64" if wide.any() else int))
+    functions = functions.astype(
+        dict.fromkeys(["forcing", "nested", "forcing_inputs"], "Int64" if wide.any() else int)
+    )
     functions.insert(0, "gene", [gene for gene, _, _ in rows])
     functions = functions.assign(
         inputs=[len(rule.inputs) for _, rule, _ in rows],
@@ -138,7 +140,9 @@ def classify(network: NetworkLike, *, seed: int = 0) -> Classification:
 def _test(rule: Rule) -> _Tested:
     if len(rule.inputs) > MAX_INPUTS:
         nothing = np.zeros(len(CLASSES), dtype=bool)
-        return _Tested(np.full(len(_PROPERTIES), np.nan), np.full(len(rule.inputs), np.nan), nothing)
+        return _Tested(
+            np.full(len(_PROPERTIES), np.nan), np.full(len(rule.inputs), np.nan), nothing
+        )
     written, active = classify_functions(rule.table), activities(rule.table)[0]
     used = rule.table.reshape((2,) * len(active))[tuple(slice(None) if a else 0 for a in active)]
     members = memberships(written if active.all() else classify_functions(used.ravel()))[0]
@@ -155,7 +159,9 @@ def _enrichment(rules: list[_Tested], seed: int) -> pd.DataFrame:
         kinds = [(rule.n_used, rule.ones if suffix else None) for rule in rules]
         distinct = list(dict.fromkeys(kinds))
         found = run_tasks(_chances, distinct, shared=(seed,), label="Drawing random rules")
-        shares, cautious = np.array([found[distinct.index(kind)] for kind in kinds]).transpose(1, 2, 0)
+        shares, cautious = np.array([found[distinct.index(kind)] for kind in kinds]).transpose(
+            1, 2, 0
+        )
         expected = shares.sum(axis=1)
         table[f"expected{suffix}"] = expected
         table[f"ratio{suffix}"] = observed / np.where(expected > 0, expected, np.nan)

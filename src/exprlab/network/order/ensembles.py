@@ -80,7 +80,9 @@ class ModelRules:
         found: dict[int, list[Bools]] = defaultdict(list)
         for rule in network.rules:
             if len(rule.inputs) <= len(_NEIGHBOURS):
-                found[max(len(rule.inputs), 1)].append(np.resize(rule.table, max(len(rule.table), 2)))
+                found[max(len(rule.inputs), 1)].append(
+                    np.resize(rule.table, max(len(rule.table), 2))
+                )
         counts = np.array([len(found.get(k, ())) for k in range(len(_NEIGHBOURS) + 1)])
         return cls({k: np.array(each) for k, each in found.items()}, counts / max(counts.sum(), 1))
 
@@ -152,14 +154,18 @@ def lattice_wiring(rules: Rules, side: int, rng: np.random.Generator) -> list[Gr
     """Give each cell of a torus a rule, and its nearest cells as inputs in a random order."""
     groups = []
     for cells, k, tables in _by_degree(rules, side * side, rng):
-        nearest = (np.arange(len(_NEIGHBOURS)) // 4 + rng.random((len(cells), len(_NEIGHBOURS)))).argsort(axis=1)
+        nearest = (
+            np.arange(len(_NEIGHBOURS)) // 4 + rng.random((len(cells), len(_NEIGHBOURS)))
+        ).argsort(axis=1)
         down, right = np.moveaxis(_NEIGHBOURS[rng.permuted(nearest[:, :k], axis=1)], -1, 0)
         rows, columns = np.divmod(cells[:, None], side)
         groups.append((cells, (rows + down) % side * side + (columns + right) % side, tables))
     return groups
 
 
-def _by_degree(rules: Rules, n_genes: int, rng: np.random.Generator) -> list[tuple[Ints, int, Bools]]:
+def _by_degree(
+    rules: Rules, n_genes: int, rng: np.random.Generator
+) -> list[tuple[Ints, int, Bools]]:
     degrees = rng.choice(len(rules.degrees), n_genes, p=rules.degrees)
     members = {int(k): np.flatnonzero(degrees == k) for k in np.unique(degrees)}
     return [(genes, k, rules.tables(k, len(genes), rng)) for k, genes in members.items()]

@@ -64,7 +64,12 @@ def measure_order(
     n_genes, n_fitting = len(network.genes), sum(map(len, rules.by_degree.values()))
     wide = f"{n_genes - n_fitting:,} rules have too many inputs for the lattice, and were left off."
     record = network.provenance.add(steps=[wide] if lattices and n_fitting < n_genes else [])
-    sizes = {"repeats": repeats, "steps": steps, "lattices": lattices * (n_fitting > 0), "side": side}
+    sizes = {
+        "repeats": repeats,
+        "steps": steps,
+        "lattices": lattices * (n_fitting > 0),
+        "side": side,
+    }
     rng = generator(seed)
     frozen = np.hstack([trials.frozen_genes(circuit, rng) for _ in range(16)]).mean(axis=1)
     table = pd.DataFrame({"gene": network.genes, "frozen": frozen})
@@ -109,7 +114,9 @@ def ensemble_order(
     if not subjects or (bias != 0.5 and "all" not in subjects):
         raise InputError("Name one or more classes. --bias applies only to the class 'all'.")
     mean_inputs = float(sources[0].degrees @ np.arange(len(sources[0].degrees)))
-    degree = f"{mean_inputs:.3g} inputs " + ("each" if scale_free is None else "on average, scale-free")
+    degree = f"{mean_inputs:.3g} inputs " + (
+        "each" if scale_free is None else "on average, scale-free"
+    )
     record = Provenance(
         steps=(f"Each class has {repeats:,} random networks of {n_genes:,} genes with {degree}.",),
         parameters={
@@ -140,15 +147,25 @@ def _measure(
         stream = (seed, *name.encode())
         shared = (subject, n_genes, flips, max(round(n_genes / 100), 1), sizes["steps"])
         responses = run_tasks(
-            trials.respond, range(sizes["repeats"]), shared=shared, seed=(*stream, 0), label=f"Flipping genes: {name}"
+            trials.respond,
+            range(sizes["repeats"]),
+            shared=shared,
+            seed=(*stream, 0),
+            label=f"Flipping genes: {name}",
         )
         curve = _interval("next_distance", np.array([each.derrida for each in responses]))
-        derrida.append(pd.DataFrame({"class": name, "flips": flips, "distance": flips / n_genes, **curve}))
+        derrida.append(
+            pd.DataFrame({"class": name, "flips": flips, "distance": flips / n_genes, **curve})
+        )
         course = _interval("damage", np.array([each.damage for each in responses]))
         damage.append(pd.DataFrame({"class": name, "step": range(sizes["steps"] + 1), **course}))
         spreads[name] = responses[0].picture
         runs = run_tasks(
-            trials.percolate, range(sizes["lattices"]), shared=(rules, sizes["side"]), seed=(*stream, 1), label=f"Running lattices: {name}"
+            trials.percolate,
+            range(sizes["lattices"]),
+            shared=(rules, sizes["side"]),
+            seed=(*stream, 1),
+            label=f"Running lattices: {name}",
         )
         if runs:
             percolation.append((name, *_percolation(runs)))
@@ -165,7 +182,9 @@ def _measure(
 
 
 def _check_sizes(
-    subjects: Mapping[str, tuple[Circuit | ClassRules, Rules]], n_genes: int, sizes: Mapping[str, int]
+    subjects: Mapping[str, tuple[Circuit | ClassRules, Rules]],
+    n_genes: int,
+    sizes: Mapping[str, int],
 ) -> None:
     check_range("--repeats", sizes["repeats"], 2, 10_000)
     check_range("--steps", sizes["steps"], 1, 10_000)

@@ -37,7 +37,11 @@ def respond(
     rng: np.random.Generator,
 ) -> Response:
     """Flip genes in uniform states, and follow the original and the copy."""
-    circuit = subject if isinstance(subject, Circuit) else Circuit.of_tables(random_wiring(subject, n_genes, rng))
+    circuit = (
+        subject
+        if isinstance(subject, Circuit)
+        else Circuit.of_tables(random_wiring(subject, n_genes, rng))
+    )
     states = random_words(rng, n_genes, 1)
     ranks = rng.permuted(np.tile(np.arange(n_genes), (LANES, 1)), axis=1).T
     copies = [states ^ pack(ranks < flips) for flips in (first_flips, *distances)]

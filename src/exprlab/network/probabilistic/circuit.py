@@ -51,7 +51,9 @@ class Circuit:
             value = builder.choice(choices, builder.coins(choices) if shared is None else shared)
             builder.gates.append((n_genes + 3 + gene, value, _YES, _NO))
         gates = np.array(builder.gates, dtype=np.int64)
-        return cls(gates, n_genes, float(network.perturbation), network.perturbation_model == "flip")
+        return cls(
+            gates, n_genes, float(network.perturbation), network.perturbation_model == "flip"
+        )
 
     @classmethod
     def of_tables(cls, groups: Sequence[tuple[Ints, Ints, Bools]]) -> Self:

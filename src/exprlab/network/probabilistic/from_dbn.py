@@ -121,7 +121,9 @@ def _rule(inputs: Sequence[str], outputs: Ints) -> Rule:
     table = outputs.reshape((2,) * len(inputs))
     used = [bool(np.diff(table, axis=axis).any()) for axis in range(len(inputs))]
     table = table[tuple(slice(None) if matters else 0 for matters in used)]
-    return Rule.from_table([n for n, matters in zip(inputs, used, strict=True) if matters], table.ravel())
+    return Rule.from_table(
+        [n for n, matters in zip(inputs, used, strict=True) if matters], table.ravel()
+    )
 
 
 def _dependent(dbn: DynamicBayesianNetwork) -> ProbabilisticNetwork:

@@ -58,7 +58,9 @@ def influence_table(network: ProbabilisticNetwork, steady: Floats | Bools | None
 def _uniform(rule: Rule) -> list[float]:
     if len(rule.inputs) <= _MAX_TABLE_INPUTS:
         return _on_table(rule, np.full(len(rule.table), 1 / len(rule.table)))
-    return _on_states(rule, generator(0).integers(2, size=(len(rule.inputs), _SAMPLED_STATES), dtype=bool))
+    return _on_states(
+        rule, generator(0).integers(2, size=(len(rule.inputs), _SAMPLED_STATES), dtype=bool)
+    )
 
 
 def _on_table(rule: Rule, weights: Floats) -> list[float]:

@@ -68,7 +68,9 @@ class Interventions(Result):
 
     def findings(self) -> list[str]:
         figures, table = self.figures, self.table
-        lines = [f"Left alone, the network has {self.goal} {figures['goal_probability']:.1%} of the time."]
+        lines = [
+            f"Left alone, the network has {self.goal} {figures['goal_probability']:.1%} of the time."
+        ]
         helpful = table[table["change"] > table["margin"] + figures["margin"] + 5e-4]
         if len(indirect := helpful[helpful["in_goal"] == 0]):
             best = indirect.iloc[0]
@@ -180,7 +182,9 @@ def rank_interventions(
         raise InputError("Give a goal, such as --goal GENE=1, and at least one gene to change.")
     question = _Question(model, wanted, initial, chosen, horizon)
     exact = options.solves_exactly(model, method, up_to=USUAL_EXACT_GENES)
-    answer = _solved(question, flip_cost, discount) if exact else _simulated(question, tolerance, seed)
+    answer = (
+        _solved(question, flip_cost, discount) if exact else _simulated(question, tolerance, seed)
+    )
     unsettled = sum(not share.converged for share in answer.shares)
     warning = (
         f"{unsettled:,} of the long-run figures did not converge, and may be off. "
@@ -266,7 +270,9 @@ def _table(question: _Question, answer: _Answer) -> pd.DataFrame:
     probabilities = np.array([share.probability for share in answer.shares])
     permanent = pd.DataFrame(
         {
-            "intervention": ["over-expression" if on else "knock-out" for _, on in question.changes],
+            "intervention": [
+                "over-expression" if on else "knock-out" for _, on in question.changes
+            ],
             "gene": [gene for gene, _ in question.changes],
             "goal_probability": probabilities[1:],
             "change": probabilities[1:] - probabilities[0],

@@ -125,7 +125,9 @@ def learn_from_examples(
     predictors, parts = [], []
     for target, (regulators, _) in enumerate(chosen):
         names = [examples.genes[regulator] for regulator in regulators]
-        parts.append(_estimates(examples.genes[target], names, *examples.row_counts(target, regulators)))
+        parts.append(
+            _estimates(examples.genes[target], names, *examples.row_counts(target, regulators))
+        )
         predictors.append(threshold_predictors(names, parts[-1]["probability"].to_numpy()))
     screened = "Not every set of regulators could be scored: the best of each size were extended."
     record = examples.provenance.add(

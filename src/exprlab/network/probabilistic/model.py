@@ -124,7 +124,9 @@ class ProbabilisticNetwork:
         if len({frozenset(n.genes) for n in networks}) != 1 or len(networks) != len(probabilities):
             raise InputError("Give networks of the same genes, and a probability for each.")
         pairs = list(zip(networks, probabilities, strict=True))
-        rules = {gene: [(n.rule(gene), weight) for n, weight in pairs] for gene in networks[0].genes}
+        rules = {
+            gene: [(n.rule(gene), weight) for n, weight in pairs] for gene in networks[0].genes
+        }
         return cls.from_rules(rules, dependent=True)
 
     @cached_property

@@ -131,7 +131,9 @@ def smooth(
     model, record = options.with_perturbation(network, perturbation, perturbation_model)
     table = as_expression(data)
     timed, ones, zeros = _readings(model, timed_samples(table), binarize)
-    samples = pd.DataFrame({"series": timed.samples.get("series", 1), "time": times_of(timed)}, timed.samples.index)
+    samples = pd.DataFrame(
+        {"series": timed.samples.get("series", 1), "time": times_of(timed)}, timed.samples.index
+    )
     timed, members, gaps = _schedule(timed, samples, step)
     if max(map(len, gaps)) << min(len(model.genes), 22) > MAX_STORED_PROBABILITIES:
         raise InputError(
@@ -179,7 +181,10 @@ def _readings(
     names = data.values.index
     match = match_names(network.genes, names, sources=("the network", "the table"))
     genes = names.map(dict(zip(names[match.right], match.left, strict=True))).to_numpy(float)
-    data, genes = data.take_genes(~np.isnan(genes)).noted(steps=[match.step]), genes[~np.isnan(genes)]
+    data, genes = (
+        data.take_genes(~np.isnan(genes)).noted(steps=[match.step]),
+        genes[~np.isnan(genes)],
+    )
     cuts = thresholds(data.matrix, binarize)[:, None]
     owns = (genes == np.arange(len(network.genes))[:, None]).astype(float)
     ones, zeros = owns @ (data.matrix > cuts), owns @ (data.matrix <= cuts)
@@ -212,7 +217,9 @@ def _schedule(
     uneven = np.abs(np.concatenate([each[1:] for each in gaps]) - lengths / unit) > 0.1
     warning = "Some intervals are no whole number of updates, and were rounded. Check --step."
     noted = data.noted(
-        steps=[f"One update of the network was taken to last {unit:g} {data.time_unit or 'time units'}."],
+        steps=[
+            f"One update of the network was taken to last {unit:g} {data.time_unit or 'time units'}."
+        ],
         warnings=[warning] if uneven.any() else [],
     )
     return noted, members, gaps

@@ -63,11 +63,17 @@ class SteadyState(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"marginals": self.marginals, "states": self.states, "influence": self.influence}
-        return tables | ({"closed_classes": self.closed_classes} if len(self.closed_classes) else {})
+        return tables | (
+            {"closed_classes": self.closed_classes} if len(self.closed_classes) else {}
+        )
 
     def summary(self) -> dict[str, Any]:
         network = self.network
-        return {"n_genes": len(network.genes), "perturbation": network.perturbation, **self.diagnostics}
+        return {
+            "n_genes": len(network.genes),
+            "perturbation": network.perturbation,
+            **self.diagnostics,
+        }
 
     def findings(self) -> list[str]:
         steps, facts = self.provenance.parameters["steps"], self.diagnostics

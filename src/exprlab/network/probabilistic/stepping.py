@@ -35,7 +35,9 @@ def run_steps(
         for gene in range(n_genes):
             for word in range(n_words):
                 held = flips[n_genes, word] if flips_replace_update else _ZERO
-                value = registers[gene + 1, word] & held | registers[n_genes + 3 + gene, word] & ~held
+                value = (
+                    registers[gene + 1, word] & held | registers[n_genes + 3 + gene, word] & ~held
+                )
                 registers[gene + 1, word] = value ^ flips[gene, word]
 
 

@@ -62,13 +62,18 @@ def _sensitivity(result: Classification) -> Plot:
     points = go.Scatter(
         x=groups["inputs"],
         y=groups["sensitivity"],
-        text=[gene + f" and {n - 1} more" * (n > 1) for gene, n in groups[["first", "size"]].to_numpy()],
+        text=[
+            gene + f" and {n - 1} more" * (n > 1)
+            for gene, n in groups[["first", "size"]].to_numpy()
+        ],
         mode="markers",
         name="Rules",
         marker={"color": BLUE, "opacity": 0.7, "size": (5 + 3 * groups["size"] ** 0.5).clip(0, 30)},
     )
     widest = min(max(groups["inputs"].max(), 2), 2 * max(groups["sensitivity"].max(), 1) + 2)
-    chance = go.Scatter(x=[0, widest], y=[0, widest / 2], mode="lines", name="Random functions", line_color=GREY)
+    chance = go.Scatter(
+        x=[0, widest], y=[0, widest / 2], mode="lines", name="Random functions", line_color=GREY
+    )
     figure = new_figure(points, chance, x="Inputs", y="Sensitivity")
     figure.add_hline(1, line={"color": INK, "dash": "dash", "width": 1})
     caption = "Larger points hold more rules. Rules above the dashed line amplify a flip."

@@ -36,7 +36,11 @@ def sections(result: Interventions) -> list[Section]:
         "follows them."
     )
     policy = [_policy(result)] if len(result.policy) else []
-    return [Section("Interventions", blocks, methods), *policy, shared.model_section(result.network)]
+    return [
+        Section("Interventions", blocks, methods),
+        *policy,
+        shared.model_section(result.network),
+    ]
 
 
 def _permanent(result: Interventions, table: pd.DataFrame) -> Plot:
@@ -55,10 +59,16 @@ def _flips(result: Interventions, table: pd.DataFrame) -> Plot:
     horizon = result.provenance.parameters["horizon"]
     axis = "Mean steps to the goal" if timed else f"Probability of the goal within {horizon} steps"
     figure = _bars(top, top["gene"], column, axis, result.figures[column])
-    return Plot("The best single flips", figure, f"{'Shorter' if timed else 'Longer'} is better. {_OWN_GENES}")
+    return Plot(
+        "The best single flips",
+        figure,
+        f"{'Shorter' if timed else 'Longer'} is better. {_OWN_GENES}",
+    )
 
 
-def _bars(rows: pd.DataFrame, labels: pd.Series, column: str, axis: str, alone: float | None) -> go.Figure:
+def _bars(
+    rows: pd.DataFrame, labels: pd.Series, column: str, axis: str, alone: float | None
+) -> go.Figure:
     colours = np.where(rows["in_goal"], GREY, BLUE)
     bars = go.Bar(x=rows[column], y=labels, orientation="h", marker_color=colours)
     figure = new_figure(bars, x=axis, height=shared.gene_axis_height(_DRAWN))

@@ -39,4 +39,7 @@ def sections(result: LearnedNetwork) -> list[Section]:
         "beforehand. Conditional probabilities are posterior means under Jeffreys' prior, and were "
         "split into threshold rules to give a probabilistic Boolean network."
     )
-    return [Section("The probabilistic network", blocks, methods), shared.model_section(result.network)]
+    return [
+        Section("The probabilistic network", blocks, methods),
+        shared.model_section(result.network),
+    ]

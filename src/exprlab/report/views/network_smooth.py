@@ -15,13 +15,21 @@ def sections(result: Smoothing) -> list[Section]:
         table.iloc[:, :_DRAWN_SAMPLES]
         for table in (result.observed, result.filtered, result.smoothed)
     )
-    part = f" The first {_DRAWN_SAMPLES} samples are shown." * (len(result.samples) > _DRAWN_SAMPLES)
+    part = f" The first {_DRAWN_SAMPLES} samples are shown." * (
+        len(result.samples) > _DRAWN_SAMPLES
+    )
     readings = shared.probability_map(observed, x="Sample").update_layout(plot_bgcolor="#f3dcc8")
     posterior = shared.probability_map(smoothed, x="Sample", legend="Probability of being on")
     names = list(smoothed.columns)
     course = new_figure(
         go.Scatter(x=names, y=smoothed.iloc[0], name="Smoothed", line_color=BLUE, mode="lines"),
-        go.Scatter(x=names, y=filtered.iloc[0], name="Filtered", line={"color": GREY, "dash": "dot"}, mode="lines"),
+        go.Scatter(
+            x=names,
+            y=filtered.iloc[0],
+            name="Filtered",
+            line={"color": GREY, "dash": "dot"},
+            mode="lines",
+        ),
         go.Scatter(x=names, y=observed.iloc[0], name="Reading", marker_color=RED, mode="markers"),
         x="Sample",
         y="Probability of being on",
@@ -40,7 +48,11 @@ def sections(result: Smoothing) -> list[Section]:
             RowPlot(course, values, "Smoothing uses the whole series; filtering only its past."),
         ),
     ]
-    source = "estimated from the likelihood" if result.provenance.parameters["error"] is None else "given"
+    source = (
+        "estimated from the likelihood"
+        if result.provenance.parameters["error"] is None
+        else "given"
+    )
     methods = (
         "The network was used as a dynamic Bayesian network whose states are read with an "
         f"independent error of {result.error:.3g} ({source}). Each gene's probability of being on "

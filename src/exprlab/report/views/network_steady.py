@@ -43,10 +43,14 @@ def _marginals(result: SteadyState) -> Plot:
         marker_color=BLUE,
         error_x={"array": (table["upper"] - table["lower"]) / 2, "visible": not exact},
     )
-    figure = new_figure(bars, x="Probability of being on", height=shared.gene_axis_height(len(table)) + 30)
+    figure = new_figure(
+        bars, x="Probability of being on", height=shared.gene_axis_height(len(table)) + 30
+    )
     figure.update_xaxes(range=[0, 1]).update_yaxes(autorange="reversed", dtick=1)
     caption = "The share of time, or of cells, in which each gene is on."
-    return Plot("How often genes are on", figure, caption + " Whiskers are 95% intervals." * (not exact))
+    return Plot(
+        "How often genes are on", figure, caption + " Whiskers are 95% intervals." * (not exact)
+    )
 
 
 def _states(result: SteadyState) -> Plot:
