@@ -71,7 +71,7 @@ def parse_bif(
     second = {
         names[name]: Node(
             tuple(names[parent] for parent in parents),
-            np.flip(table, [i for i, axis in enumerate((*parents, name)) if axis in backwards]),
+            np.flip(table, tuple(i for i, x in enumerate((*parents, name)) if x in backwards)),
         )
         for name, (parents, table) in nodes.items()
         if name not in first

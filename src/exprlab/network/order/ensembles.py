@@ -23,7 +23,8 @@ _MAX_TABLE_BITS = 1 << 23
 
 # North, east, south and west; then the diagonals; then two cells away.
 _NEIGHBOURS = np.array(
-    [(-1, 0), (0, 1), (1, 0), (0, -1), (-1, 1), (1, 1), (1, -1), (-1, -1), (-2, 0), (0, 2), (2, 0), (0, -2)]
+    [(-1, 0), (0, 1), (1, 0), (0, -1), (-1, 1), (1, 1), (1, -1), (-1, -1),
+     (-2, 0), (0, 2), (2, 0), (0, -2)]
 )  # fmt: skip
 
 

@@ -61,8 +61,8 @@ class Order(Result):
             )
             if "frozen_fraction" in figures:
                 lines[-1] += (
-                    f" On a lattice {figures['frozen_fraction']:.0%} of cells freeze, and they span "
-                    f"it in {figures['spanning_probability']:.0%} of runs."
+                    f" On a lattice {figures['frozen_fraction']:.0%} of cells freeze, and they "
+                    f"span it in {figures['spanning_probability']:.0%} of runs."
                 )
         return lines
 

@@ -95,7 +95,7 @@ def transition_matrix(network: NetworkLike) -> Floats:
     flips = _kronecker_power((1 - p, p, p, 1 - p), n_genes)
     if model.perturbation_model == "noise":
         return matrix @ flips
-    return flips[0, 0] * matrix + (flips - np.diag(flips.diagonal()))
+    return np.asarray(flips[0, 0] * matrix + (flips - np.diag(flips.diagonal())))
 
 
 def along_genes(vector: Floats, entries: tuple[float, ...]) -> Floats:
@@ -114,7 +114,7 @@ def marginals_of(distribution: Floats) -> Floats:
         off, on = np.split(distribution, 2)
         found.append(on.sum())
         distribution = off + on
-    return np.clip(found, 0.0, 1.0)
+    return np.array(found, dtype=float).clip(0, 1)
 
 
 def states_with(values: dict[int, bool], n_genes: int) -> Bools:

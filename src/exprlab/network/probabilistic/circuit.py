@@ -40,8 +40,8 @@ class Circuit:
         n_genes = len(network.genes)
         builder = _Builder(network.positions, [], 2 * n_genes + 3)
         holds = _YES
-        for gene, value in (goal or {}).items():
-            holds = builder.gate(holds, 2 * (gene + 1) + (not value), _NO)
+        for gene, on in (goal or {}).items():
+            holds = builder.gate(holds, 2 * (gene + 1) + (not on), _NO)
         builder.gates += [(n_genes + 1, holds, _YES, _NO)]
         builder.gates += [(n_genes + 2, holds, _YES, 2 * (n_genes + 2))]
         shared = builder.coins(network.predictors[0]) if network.dependent else None

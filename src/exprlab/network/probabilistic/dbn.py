@@ -94,8 +94,9 @@ class DynamicBayesianNetwork:
         for name, node in self.nodes.items():
             joint = joint * spread(node.table, [*node.parents, name], list(axes))
         kept = [axes[gene + suffix] for suffix in (NOW, NEXT) for gene in self.genes]
-        matrix: Floats = np.einsum(joint, list(axes.values()), kept)
-        return matrix.reshape(1 << len(self.genes), -1)
+        n_states = 1 << len(self.genes)
+        ordered = np.moveaxis(joint, kept, range(len(kept))).reshape(n_states, n_states, -1)
+        return np.asarray(ordered.sum(axis=-1))
 
     def __repr__(self) -> str:
         return f"<DynamicBayesianNetwork of {len(self.genes):,} genes: {preview(self.genes)}>"

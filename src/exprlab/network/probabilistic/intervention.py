@@ -69,7 +69,8 @@ class Interventions(Result):
     def findings(self) -> list[str]:
         figures, table = self.figures, self.table
         lines = [
-            f"Left alone, the network has {self.goal} {figures['goal_probability']:.1%} of the time."
+            f"Left alone, the goal ({self.goal}) holds {figures['goal_probability']:.1%} of the "
+            "time."
         ]
         helpful = table[table["change"] > table["margin"] + figures["margin"] + 5e-4]
         if len(indirect := helpful[helpful["in_goal"] == 0]):
@@ -83,9 +84,10 @@ class Interventions(Result):
         flip = table[table["intervention"] == "flip"].iloc[0]
         if np.isfinite(flip["passage_time"]):
             alone = figures["passage_time"]
+            before = "no certain arrival" if alone is None else f"{alone:,.1f}"
             lines.append(
-                f"The best single flip is {flip['gene']}: the goal is then {flip['passage_time']:,.1f} "
-                f"steps away on average, against {'no certain arrival' if alone is None else f'{alone:,.1f}'}."
+                f"The best single flip is {flip['gene']}: the goal is then "
+                f"{flip['passage_time']:,.1f} steps away on average, against {before}."
             )
         else:
             lines.append(

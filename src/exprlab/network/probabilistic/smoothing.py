@@ -218,7 +218,7 @@ def _schedule(
     warning = "Some intervals are no whole number of updates, and were rounded. Check --step."
     noted = data.noted(
         steps=[
-            f"One update of the network was taken to last {unit:g} {data.time_unit or 'time units'}."
+            f"One update was taken to last {unit:g} {data.time_unit or 'time units'}."
         ],
         warnings=[warning] if uneven.any() else [],
     )
@@ -226,7 +226,7 @@ def _schedule(
 
 
 def _summed(counts: Floats, own: Ints) -> Floats:
-    return np.array([np.bincount(own, row) for row in counts]).T
+    return np.array([np.bincount(own, row) for row in counts], dtype=float).T
 
 
 def _estimated_error(chain: Chain, courses: list[Series]) -> float:

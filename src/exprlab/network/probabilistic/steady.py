@@ -299,7 +299,7 @@ def _class_table(solution: Steady, genes: Sequence[str]) -> pd.DataFrame:
         return pd.DataFrame()
     members = np.flatnonzero(solution.classes >= 0)
     own, weights = solution.classes[members], solution.distribution[members]
-    chances = np.bincount(own, weights)
+    chances = np.bincount(own, weights).astype(float)
     order = likeliest_states(chances)
     sums = [np.bincount(own, weights * on)[order] for on in state_columns(len(genes), members)]
     means = np.array(sums) / np.where(chances > 0, chances, np.nan)[order]
