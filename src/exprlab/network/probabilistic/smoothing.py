@@ -217,9 +217,7 @@ def _schedule(
     uneven = np.abs(np.concatenate([each[1:] for each in gaps]) - lengths / unit) > 0.1
     warning = "Some intervals are no whole number of updates, and were rounded. Check --step."
     noted = data.noted(
-        steps=[
-            f"One update was taken to last {unit:g} {data.time_unit or 'time units'}."
-        ],
+        steps=[f"One update was taken to last {unit:g} {data.time_unit or 'time units'}."],
         warnings=[warning] if uneven.any() else [],
     )
     return noted, members, gaps
