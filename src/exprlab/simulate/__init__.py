@@ -5,6 +5,7 @@ from exprlab.simulate.diff import diff_data
 from exprlab.simulate.markers import markers_data
 from exprlab.simulate.network import network_data
 from exprlab.simulate.normalize import normalize_data
+from exprlab.simulate.pbn import pbn_data, random_pbn
 from exprlab.simulate.resync import resync_data
 from exprlab.simulate.rhythm import rhythm_data
 from exprlab.simulate.simulation import Simulation
@@ -18,6 +19,8 @@ __all__ = [
     "markers_data",
     "network_data",
     "normalize_data",
+    "pbn_data",
+    "random_pbn",
     "resync_data",
     "rhythm_data",
     "unmix_data",
