@@ -16,11 +16,11 @@ from exprlab._core.times import parse_moment, time_column
 _ANNOTATION = re.compile(
     r"(gene|transcript|tx|tss|cds|exon|exonic|effective|eff|feature)?"
     r"(chr|chrom|chromosome|seqnames?|start|end|stop|strand|length|width|position|(bio)?type|"
-    r"title|description|gc|gccontent)(position|pos|name|bp|kb)?"
+    r"title|description|gccontent)(position|pos|name|bp|kb)?"
     r"|annotation|function|comments?|notes?|remarks?|alias(es)?|synonyms?|status|cluster|index"
-    r"|gid|gweight|gorder|unigene|genbank|gi|taxid|rank|score"
+    r"|gid|gweight|gorder|unigene|genbank|taxid|rank|score"
     r"|(adj|adjusted|bh|raw)?[pq]val(ue)?(adj)?|padj|fdr|basemean|aveexpr|logcpm|lfcse|stat"
-    r"|(log2?|log10)?(fc|foldchange)|mean|average|avg|median|sd|stdev|variance|total|sum"
+    r"|log\d*fc|(log\d*)?foldchange|mean|average|avg|median|stdev|variance|total|sum"
 )
 _ANNOTATION_PART = re.compile(
     r"(^|[\W_])(p[\W_]?val(ue)?|padj|fdr|log2?fc|log2foldchange|entrez\w*|bead_stderr|avg_nbeads)"
@@ -32,15 +32,26 @@ _SAMPLE_FACT = re.compile(
 )
 
 
-def is_annotation_header(name: str) -> bool:
-    """Tell whether a name, such as ``Length`` or ``padj``, heads a fact about genes."""
-    known = _ANNOTATION.fullmatch(plain_name(name)) or _ANNOTATION_PART.search(name)
-    return bool(known) or is_identifier_header(name)
+def annotation_headers(header: Sequence[str]) -> list[bool]:
+    """Tell which names, such as ``Length`` or ``padj``, head facts about genes.
+
+    >>> annotation_headers(["symbol", "SD", "Length"]), annotation_headers(["Mean", "SD"])
+    ([True, False, True], [True, True])
+    """
+    plain = [plain_name(name) for name in header]
+    # Alone, SD is as likely to be a group of samples.
+    spreads = ("sd", "se", "sem", "std") if {"mean", "average", "avg"} & set(plain) else ()
+    return [
+        bool(_ANNOTATION.fullmatch(word) or _ANNOTATION_PART.search(name))
+        or word in spreads
+        or is_identifier_header(name)
+        for name, word in zip(header, plain, strict=True)
+    ]
 
 
 def has_samples_in_rows(header: Sequence[str]) -> bool:
     """Tell whether a header has a time column, and genes for its other columns."""
-    timing = [name for name in header if _is_time(name)]
+    timing = [name for name in header if is_time_header(name)]
     if not timing:
         return False
     # In the corner above gene names, "time" labels the header itself.
@@ -51,12 +62,12 @@ def has_samples_in_rows(header: Sequence[str]) -> bool:
 def is_sample_fact(name: str) -> bool:
     """Tell whether a column beside genes, in a table with samples in rows, is no gene."""
     plain = plain_name(name)
-    return _is_time(name) or plain in SAMPLE_HEADERS or bool(_SAMPLE_FACT.fullmatch(plain))
+    return is_time_header(name) or plain in SAMPLE_HEADERS or bool(_SAMPLE_FACT.fullmatch(plain))
 
 
-def _is_time(name: str) -> bool:
-    # ct and Hr are genes of the fly and the mouse.
-    return time_column(name) is not None and name.strip().lower() not in ("ct", "day", "hour")
+def is_time_header(name: str) -> bool:
+    """Tell whether a name announces times, and cannot be a gene's, as the fly's ``ct`` is."""
+    return time_column(name) is not None and name.strip() not in ("ct", "Ct")
 
 
 def samples_from_rows(draft: Draft) -> Draft:
@@ -69,7 +80,7 @@ def samples_from_rows(draft: Draft) -> Draft:
     if values.shape[1] == 0:
         raise InputError("The table has samples in rows, but no column of values for a gene.")
     named = [name for name in facts if plain_name(name) in (*SAMPLE_HEADERS, "")]
-    timing = [name for name in facts if _is_time(str(name))]
+    timing = [name for name in facts if is_time_header(str(name))]
     for name in timing[:1]:
         for row, cell in enumerate(facts[name].astype(str).fillna(""), start=1):
             if parse_moment(cell) is None:
@@ -81,7 +92,7 @@ def samples_from_rows(draft: Draft) -> Draft:
         parts = tuple(
             facts[n] for n in [*(n for n in facts if plain_name(n) == "series"), timing[0]]
         )
-        names = ["_".join(map(_short, cells)) for cells in zip(*parts, strict=True)]
+        names = ["_time".join(map(_short, cells)) for cells in zip(*parts, strict=True)]
     draft.notes.steps.append("The table has its samples in rows, and was turned.")
     turned = values.set_axis(pd.Index(names)).T
     return replace(draft, values=turned, samples=facts, genes=pd.DataFrame())

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 import numpy as np
 import pandas as pd
 
-from exprlab._core.columns import has_samples_in_rows, is_annotation_header, samples_from_rows
+from exprlab._core.columns import annotation_headers, has_samples_in_rows, samples_from_rows
 from exprlab._core.draft import Draft, finish, select, with_scale, with_sheet
 from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
@@ -108,7 +108,7 @@ def _frame_draft(frame: pd.DataFrame) -> Draft:
     names = [str(name) for name in frame.columns]
     numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes])
     in_rows = has_samples_in_rows(names)
-    measured = np.array([in_rows or not is_annotation_header(name) for name in names])
+    measured = ~np.array(annotation_headers(names)) | in_rows
     for place in np.flatnonzero(measured & ~numeric):
         converted = _as_numbers(frame.iloc[:, place])
         measured[place] = converted is not None

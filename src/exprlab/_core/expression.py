@@ -130,6 +130,8 @@ class Expression:
             "Scale": self.scale + ("" if self.scale_declared else " (inferred)"),
             "Missing values": f"{missing:,}" if missing else "none",
         }
+        if self.format != "table":
+            lines = {"Format": self.format} | lines
         if "time" in self.samples and self.samples["time"].notna().any():
             counts = self.samples["time"].value_counts().sort_index()
             unit = f" {self.time_unit}" if self.time_unit else ""

@@ -29,10 +29,11 @@ _FILE_ENDING = re.compile(
 
 @dataclass
 class Notes:
-    """Steps and warnings, gathered while a table is read."""
+    """Steps, warnings and further files, gathered while a table is read."""
 
     steps: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
 
 
 def short_name(path: str) -> str:
@@ -183,7 +184,7 @@ def _without_shared_ending(names: Sequence[str], listed: Sequence[str]) -> Ints:
         shared = os.path.commonprefix([name[::-1] for name in side])  # noqa: RUF071
         for length in range(1, min(len(shared), 60) + 1):
             cut = [name[:-length] for name in side]
-            rows = positions_by(*((cut, listed) if cut_table else (names, cut)), str)
+            rows = positions_by(cut, listed, str) if cut_table else positions_by(names, cut, str)
             # Cutting digits would turn sample 10 into sample 1.
             if (rows >= 0).all() and len(set(side)) > 1 and not shared[length - 1].isdigit():
                 return rows

@@ -86,7 +86,8 @@ def _marked(stems: list[str]) -> list[_Part] | None:
     whole = all(part.number for part in parts)
     if all(part.clock == "CT" for part in timed) and _counts_up([part.number for part in timed]):
         return parts if whole and len({part.number for part in timed}) >= 12 else None
-    return parts if whole or not any(re.search(r"\d[A-CE-G]$", stem) for stem in stems) else None
+    wells = all(re.fullmatch(r"\d\d?[A-H]", stem) for stem in stems)
+    return None if wells and len({stem[-1] for stem in stems}) > 1 else parts
 
 
 def _marked_part(stem: str) -> _Part:
@@ -238,6 +239,11 @@ def _without_serial_numbers(labels: list[str], times: list[float]) -> list[str]:
         for word in words:
             seen[word].add(time)
     serial = {word for word in seen if len(seen[word]) == 1 and re.search(r"\d", word)}
+    stems = {word: re.sub(r"\d.*", "", word) if word in serial else word for word in seen}
+    # WT1 and KO3 still tell two groups apart, as S1 and S3 do not.
+    left = ["_".join(filter(None, map(stems.get, words))) for words in tokens]
+    if len(set(left)) > 1:
+        return left
     return ["_".join(word for word in words if word not in serial) for words in tokens]
 
 

@@ -153,7 +153,7 @@ class _Reader:
             return None
         values = frame.iloc[:, self.shape.values]
         named = [place for place, name in enumerate(self.shape.header[:width]) if name]
-        spare = frame.drop(columns=[*self.texts, *named])
+        spare = frame.drop(columns=[*self.texts, *named, *range(self.shape.values[0])])
         if any(dtype.kind not in "fi" for dtype in set(values.dtypes)) or spare.notna().any(
             axis=None
         ):
@@ -164,8 +164,8 @@ class _Reader:
         if any(_REMARK.match(self.grid.texts(batch[row])[0]) for row in empty):
             return None
         for place, column in columns.items():
-            for row in [row for row, cell in enumerate(column) if not isinstance(cell, str)]:
-                column[row] = self.grid.texts(batch[row])[place]  # The gene NA.
+            for at in [at for at, cell in enumerate(column) if not isinstance(cell, str)]:
+                column[at] = self.grid.texts(batch[at])[place]  # The gene NA.
             self.texts[place].extend(column)
         self.lines.extend(row.number for row in batch)
         return block
@@ -173,8 +173,9 @@ class _Reader:
     def _checked(self, row: Row) -> list[str] | None:
         """Return a row's cells, one for each column, or None if it is only a remark."""
         cells, header = self.grid.cells(row), self.shape.header
-        first = clean(cells[0])
-        if _REMARK.match(first) and not any(map(clean, cells[1:])):
+        filled = filter(None, map(clean, cells))
+        first = next(filled, "")
+        if _REMARK.match(first) and not any(filled):
             self.remarks.append(first)
             return None
         if len(cells) <= max(self.shape.values[-1], self.shape.identifier or 0):

@@ -40,7 +40,7 @@ def open_grid(path: PathName, separator: str | None = None) -> Grid:
         return delimited(TextFile.open(path, max_bytes=MAX_RECORD_BYTES), separator)
     grids = (sheet_grid(path, name) for name in sheet_names(path))
     for grid in grids:
-        if grid.n_rows > 2:
+        if grid.n_rows > 1:
             return grid
     raise InputError(f"{path} has no sheet with a table.")
 
@@ -129,7 +129,7 @@ def _find_header(head: list[tuple[int, list[str]]], expected: set[str]) -> tuple
     """Return the first row that is about as full as the table and is no title."""
     filled = [sum(map(bool, cells)) for _, cells in head]
     usual = sorted(filled)[len(filled) * 2 // 3]
-    candidates = []
+    candidates: list[tuple[int, list[str]]] = []
     for (number, cells), count in list(zip(head, filled, strict=True))[:50]:
         names = [cell for cell in cells if cell]
         # The corner cell may be blank or, from R, left out.

@@ -25,9 +25,21 @@ _NOT_A_GENE = re.compile(
 )
 
 
-def read_table(grid: Grid, shape: Shape, notes: Notes, decimal: DecimalMark | None = None) -> Draft:
+def read_table(
+    grid: Grid,
+    shape: Shape,
+    notes: Notes,
+    *,
+    decimal: DecimalMark | None = None,
+    expected_rows: int | None = None,
+) -> Draft:
     """Read a table of a known shape, and leave out the rows that are no genes."""
     body = read_body(grid, shape, notes, decimal)
+    if expected_rows not in (None, len(body.lines)):
+        raise InputError(
+            f"{grid.name} states {expected_rows:,} rows, but has {len(body.lines):,}. It may be "
+            "truncated; if rows were changed on purpose, correct the number."
+        )
     names = [shape.header[place] for place in shape.values]
     facts = pd.DataFrame(index=range(len(body.lines)))
     for place in shape.annotation:

@@ -49,17 +49,18 @@ def sheet_grid(path: PathName, name: str) -> Grid:
     from python_calamine import CalamineWorkbook
 
     with _reading(path), Path(path).open("rb") as stream:
-        book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
-        sheet = book.get_sheet_by_name(name)
+        book = CalamineWorkbook.from_filelike(stream)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
 
     def rows() -> Iterator[Row]:
         with _reading(path):
-            for number, values in enumerate(sheet.iter_rows() if sheet.height else (), start=1):
+            found = sheet.iter_rows(preserve_errors=True) if sheet.height else ()
+            for number, values in enumerate(found, start=1):
                 cells = [_text(value) for value in values]
                 if any(map(str.strip, cells)):
                     yield Row(number, cells)
 
-    return Grid(f"{path}, sheet '{name}'", rows, sheet.height + 1)
+    return Grid(f"{path}, sheet '{name}'", rows, sheet.height)
 
 
 def _text(value: object) -> str:
@@ -93,7 +94,8 @@ def _check_archive(path: PathName) -> None:
 
 
 def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[int, int]:
-    n_rows, letters, tail = 0, set(), b""
+    n_rows, tail = 0, b""
+    letters: set[bytes] = set()
     with archive.open(member) as stream:
         while block := stream.read(BLOCK_BYTES):
             # Cells that hold only a style close at once, and take no room.

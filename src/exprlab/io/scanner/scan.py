@@ -1,6 +1,7 @@
 """What the readers of scanner files share."""
 
 from collections.abc import Callable, Mapping
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def read_spot_table(
 
 
 def _find_header(grid: Grid, is_header: Callable[[list[str]], bool]) -> tuple[Row, list[str]]:
-    for row, _ in zip(grid.rows(), range(_MAX_PREAMBLE_ROWS), strict=False):
+    for row in islice(grid.rows(), _MAX_PREAMBLE_ROWS):
         cells = grid.texts(row)
         if is_header([cell.lower() for cell in cells]):
             return row, cells

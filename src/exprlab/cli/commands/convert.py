@@ -1,0 +1,37 @@
+"""``exprlab convert``."""
+
+from pathlib import Path
+
+import exprlab
+from exprlab.cli.reading import DEFAULT_READING, Reading
+
+
+def command(
+    file: Path,
+    out: Path,
+    /,
+    *,
+    force: bool = False,
+    quiet: bool = False,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Write the values of any file that can be read as a plain table, a workbook or AnnData.
+
+    Parameters
+    ----------
+    file
+        An expression table, in any format.
+    out
+        The file to write, ending in .tsv, .xlsx or .h5ad.
+    force
+        Replace that file if it exists.
+    quiet
+        Print nothing but warnings and errors.
+    """
+    from exprlab.cli.terminal import Terminal
+    from exprlab.io.writer import check_target
+
+    check_target(out, force=force)
+    terminal = Terminal(quiet=quiet)
+    written = exprlab.io.write(reading.show(file, terminal), out, force=force)
+    terminal.say(f"Written: {written}")

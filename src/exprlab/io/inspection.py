@@ -1,0 +1,87 @@
+"""What was understood of a table, and how good its samples are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.errors import preview
+from exprlab._core.expression import Expression
+from exprlab._core.result import Result
+from exprlab._stats.quality import Quality, assess
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Inspection(Result):
+    """A table as it was read. `summary` is what ``exprlab inspect --json`` prints."""
+
+    command = view = "inspect"
+
+    data: Expression
+
+    @cached_property
+    def quality(self) -> Quality:
+        """The distribution of each sample, and how samples resemble each other."""
+        return assess(self.data)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            "quality": self.quality.samples.reset_index(),
+            "samples": self._facts().dropna(axis="columns", how="all"),
+        }
+
+    def summary(self) -> dict[str, Any]:
+        data = self.data
+        facts = self._facts().astype(object)
+        return {
+            "format": data.format,
+            "n_genes": len(data.values),
+            "n_samples": len(data.samples),
+            "n_missing": int(np.isnan(data.matrix).sum()),
+            "n_duplicated_ids": int(data.values.index.duplicated().sum()),
+            "scale": data.scale,
+            "scale_declared": data.scale_declared,
+            "time_unit": data.time_unit,
+            "annotation": list(data.genes.columns),
+            "steps": list(self.provenance.steps),
+            "warnings": list(self.provenance.warnings),
+            "samples": facts.where(facts.notna(), None).to_dict("records"),
+        }
+
+    def findings(self) -> list[str]:
+        table = self.quality.samples
+        n_genes, n_samples = self.data.values.shape
+        scale = "of unknown scale" if self.data.scale == "unknown" else self.data.scale
+        found = [f"The table has {n_genes:,} genes and {n_samples:,} samples; values are {scale}."]
+        if (missing := table["missing"]).any():
+            found.append(
+                f"{100 * missing.mean():.2g}% of values are missing; the most, "
+                f"{100 * missing.max():.3g}%, in {missing.idxmax()}."
+            )
+        if table["outlier"].any():
+            found.append(f"Far from every other sample: {preview(table.index[table['outlier']])}.")
+        elif n_samples >= 5 and self.quality.n_genes >= 50:
+            found.append("No sample is far from all the others.")
+        return found
+
+    def _facts(self) -> pd.DataFrame:
+        facts = self.data.samples.rename(columns={"sample": "sample_label"})
+        others = [name for name in facts if name != "time"]
+        return facts.reindex(columns=["time", *others]).reset_index()
+
+
+def inspect(data: ExpressionLike) -> Inspection:
+    """Describe a table and the quality of its samples, for `exprlab.report.write`.
+
+    An outlying sample is one whose distance to its nearest neighbour, over all genes, is more
+    than 1.75 times the median such distance and 5 robust deviations above it. In R,
+    ``arrayQualityMetrics`` does similar work.
+
+    >>> inspect(pd.DataFrame({"a": [0, 7], "b": [3, None]})).summary()["n_missing"]
+    1
+    """
+    table = as_expression(data)
+    return Inspection(data=table, provenance=table.provenance)

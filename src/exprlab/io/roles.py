@@ -1,0 +1,138 @@
+"""Tell a table's identifiers, annotation and samples apart."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from exprlab._core.columns import annotation_headers, has_samples_in_rows, is_sample_fact
+from exprlab._core.errors import InputError, preview
+from exprlab._core.facts import Notes
+from exprlab._core.headers import times_from_names
+from exprlab._core.names import is_identifier_header, plain_name
+from exprlab._core.numbers import looks_numeric
+from exprlab.io.header_rows import Kind, kind_of, pattern_of
+
+_ROW_NUMBER_HEADERS = ("", "x", "x1", "v1", "unnamed0", "index", "row", "no", "nr", "n", "number")
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names of a table's columns, and the first cells of each."""
+
+    source: str
+    header: list[str]
+    cells: list[list[str]]
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The columns that have a name or any content."""
+        return [place for place, name in enumerate(self.header) if name or any(self.cells[place])]
+
+    @cached_property
+    def _kinds(self) -> list[Kind]:
+        return [kind_of(cells[:: max(len(cells) // 60, 1)]) for cells in self.cells]
+
+    @cached_property
+    def _known(self) -> list[bool]:
+        """Whose names are those of annotation. Fractions under ``Target`` are still a sample."""
+        known = annotation_headers(self.header)
+        for place, name in enumerate(self.header):
+            if place and is_identifier_header(name) and self._kinds[place] == "numbers":
+                known[place] = not any(map(_FRACTION.fullmatch, self.cells[place]))
+        return known
+
+    def hold_genes(self) -> bool:
+        """Tell whether there is a time column, or the rows are named like ``ZT4`` or ``15min``."""
+        if has_samples_in_rows(self.header):
+            return True
+        if is_identifier_header(self.header[0]) and plain_name(self.header[0]) not in (
+            "id",
+            "name",
+        ):
+            return False
+        axis = times_from_names(self.cells[0]).axis
+        timed = axis and axis.unit and min(axis.times) < 100 and max(axis.times) < 2000
+        padded = any(re.search(r"(?<![\d.])0\d\d", name) for name in self.cells[0])
+        return bool(timed) and not padded and not times_from_names(self.header[1:]).axis
+
+    def roles_of_genes(self) -> tuple[None, list[int], list[int]]:
+        """Return, where samples are in rows, no identifier, the facts and the genes."""
+        facts = {p for p in self.used if self._is_text(p) or is_sample_fact(self.header[p])}
+        if not self.header[self.used[0]] or not facts:
+            facts.add(self.used[0])
+        return None, sorted(facts), self._checked([p for p in self.used if p not in facts])
+
+    def roles(self, notes: Notes) -> tuple[int, list[int], list[int]]:
+        """Return the column of identifiers, those of annotation, and those of values."""
+        facts = {place for place in self.used if self._is_text(place) or self._known[place]}
+        candidates = self.used
+        if self._numbers_rows(facts):
+            notes.steps.append("The first column numbers the rows, and is not the identifier.")
+            candidates = candidates[1:]
+        identifier = self._identifier(candidates, facts)
+        values = [place for place in candidates if place != identifier and place not in facts]
+        # A few numbers to the left of a symbol are not among the samples to its right.
+        for place in [place for place in facts if self._known[place] and self._is_text(place)]:
+            if 2 * sum(value < place for value in values) < len(values):
+                facts.update(value for value in values if value < place)
+        values = [place for place in values if place not in facts]
+        return identifier, sorted(facts - {identifier}), self._checked(values)
+
+    def _is_text(self, place: int) -> bool:
+        if self._kinds[place] == "empty":  # Sparse notes may have escaped the sampled cells.
+            return kind_of(self.cells[place]) == "text"
+        return self._kinds[place] == "text"
+
+    def _checked(self, values: list[int]) -> list[int]:
+        names = preview(filter(None, self.header), 12)
+        if unnamed := [place for place in values if not self.header[place]]:
+            raise InputError(
+                f"{self.source}: column {unnamed[0] + 1} has values but no name in the header "
+                f"({names}). Name it, or remove it."
+            )
+        if not values:
+            raise InputError(f"{self.source} has no column of expression values, only: {names}.")
+        return values
+
+    def _numbers_rows(self, facts: set[int]) -> bool:
+        """Tell whether the first column is left over from a data frame's row numbers."""
+        if len(self.used) < 3:
+            return False
+        first, second = self.used[:2]
+        cells, following = [cell for cell in self.cells[first] if cell], self.header[second]
+        if (
+            second not in facts
+            or plain_name(self.header[first]) not in _ROW_NUMBER_HEADERS
+            or not all(cell.isdecimal() and len(cell) < 10 for cell in cells)
+            or (self._known[second] and not is_identifier_header(following))
+        ):
+            return False
+        counted = list(map(int, cells))
+        consecutive = counted in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+        # Other numbers before a symbol may be Entrez identifiers.
+        return consecutive or (is_identifier_header(following) and not _is_symbol(following))
+
+    def _identifier(self, candidates: list[int], facts: set[int]) -> int:
+        first, header = candidates[0], self.header
+        named = [p for p in candidates if p in facts and is_identifier_header(header[p])]
+        text = [p for p in candidates if self._is_text(p)]
+        if not header[first] or first in named or (first in text and not self._known[first]):
+            return first
+        if named:
+            return min(named, key=lambda place: _is_symbol(header[place]))
+        whole = all(cell.isdecimal() for cell in self.cells[first] if cell)
+        patterns = {pattern_of(name) for name in header[first + 1 :]}
+        like_sample = looks_numeric(header[first]) or pattern_of(header[first]) in patterns
+        if whole and not like_sample and not (text and (first in facts or candidates[-1] in text)):
+            return first
+        if text:
+            return text[0]
+        raise InputError(
+            f"{self.source} has no column of identifiers: '{header[first]}' holds values, like "
+            "the other columns. Add the genes' names as the first column."
+        )
+
+
+def _is_symbol(name: str) -> bool:
+    return bool(re.search("symbol|name", name, re.IGNORECASE))

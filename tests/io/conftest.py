@@ -1,0 +1,22 @@
+import pytest
+
+import exprlab
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write a file, in which | stands for a tab."""
+
+    def write(text, name="table.txt"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.replace("|", "\t").encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def load(save):
+    """Read a table from text."""
+    return lambda text, **options: exprlab.read(save(text), **options)
