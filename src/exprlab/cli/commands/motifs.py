@@ -1,0 +1,106 @@
+"""exprlab motifs"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import exprlab
+from exprlab._core.errors import InputError
+from exprlab.cli.reading import DEFAULT_READING, Reading
+from exprlab.cli.session import Running, session
+
+if TYPE_CHECKING:
+    from exprlab.motif import Promoters
+
+
+def command(
+    table: Path,
+    /,
+    *,
+    promoters: Path | None = None,
+    column: str | None = None,
+    baseline: str | None = None,
+    genes: Path | None = None,
+    clusters: int | None = None,
+    known: Path | None = None,
+    test_genes: Path | None = None,
+    genome: Path | None = None,
+    annotation: Path | None = None,
+    feature: str = "gene",
+    truncate: bool = False,
+    length: int | None = None,
+    reading: Reading = DEFAULT_READING,
+    running: Running,
+) -> None:
+    """Find the promoter motifs that explain expression.
+
+    Parameters
+    ----------
+    table
+        The expression table.
+    promoters
+        A FASTA file of each gene's upstream DNA, ending just before the gene.
+    column
+        Explain this column of log ratios.
+    baseline
+        Explain the column's difference from this one.
+    genes
+        In place of a column, find the motifs of the genes in this list.
+    clusters
+        In place of a column, find the motifs of this many clusters: of all genes, or of the list.
+    known
+        Known matrices, in MEME or JASPAR format. They join the candidates, and name the motifs.
+    test_genes
+        A list of genes that serve only to measure held-out R². By default, a third of the genes.
+    genome
+        In place of promoters, a genome in FASTA to cut them from.
+    annotation
+        The genome's genes, in GFF3 or GTF.
+    feature
+        What marks a gene's start in the annotation; CDS for the start codon.
+    truncate
+        Stop each promoter at the neighbouring gene.
+    length
+        The bases to use before each gene. By default 1,000 from a genome, and all from promoters.
+    """
+    from exprlab._core.provenance import InputFile
+    from exprlab.io.lists import read_list
+    from exprlab.io.motifs import read_motifs
+
+    with session(running) as run:
+        data = run.read(table, reading)
+        dna = _read_dna(promoters, genome, annotation, feature, truncate, length)
+        run.terminal.facts(str(promoters or genome), dna.describe())
+        result = exprlab.motif.find(
+            data,
+            dna,
+            column=column,
+            baseline=baseline,
+            genes=read_list(genes) if genes else None,
+            clusters=clusters,
+            known=read_motifs(known) if known else None,
+            test_genes=read_list(test_genes) if test_genes else None,
+            length=length,
+            seed=running.seed,
+        )
+        lists = [InputFile.of(path) for path in (genes, test_genes) if path]
+        run.finish(replace(result, provenance=result.provenance.add(inputs=lists)))
+
+
+def _read_dna(
+    promoters: Path | None,
+    genome: Path | None,
+    annotation: Path | None,
+    feature: str,
+    truncate: bool,
+    length: int | None,
+) -> "Promoters":
+    from exprlab.io.fasta import read_promoters, read_upstream
+
+    if genome and annotation and not promoters:
+        return read_upstream(genome, annotation, length=length, feature=feature, truncate=truncate)
+    if not promoters or genome or annotation:
+        raise InputError("Give --promoters, or else --genome with --annotation.")
+    if truncate or feature != "gene":
+        raise InputError("--truncate and --feature go with --genome and --annotation only.")
+    return read_promoters(promoters)

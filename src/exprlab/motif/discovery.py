@@ -1,0 +1,179 @@
+"""From promoters and a value per gene, or groups of genes, to motifs and position weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from exprlab._core.arrays import Floats
+from exprlab._core.errors import InputError
+from exprlab._core.parallel import generator, run_tasks
+from exprlab._stats.selection import Posterior, Sampling, select_linear
+from exprlab.motif import enrichment, regression
+from exprlab.motif.candidate import Candidate
+from exprlab.motif.cohort import Cohort, adjusted
+from exprlab.motif.enrichment import Enriched, Ranking
+from exprlab.motif.matrix import KnownMotifs
+from exprlab.motif.merging import Motif, merge
+from exprlab.motif.position import Regression, learn_weights
+from exprlab.motif.refine import grow
+from exprlab.motif.shapes import N_CLASSES
+from exprlab.motif.sites import find_sites
+
+MIN_GENES = 50
+_SAMPLING = Sampling(runs=6, tolerance=0.02, budget=18_000_000)
+_TYPICAL_SIGNAL = 30.0
+"""The squared t statistic of a typical selected motif: the prior variance of its effect."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Effects of candidates and of the covariates, and of the covariates alone."""
+
+    candidates: list[Candidate]
+    weights: Floats
+    effects: Floats
+    covariate_effects: Floats
+    covariates_alone: Floats
+
+    def predict(self, cohort: Cohort) -> tuple[Floats, Floats]:
+        """Return predictions with the motifs, and from GC share and length alone."""
+        covariates = cohort.covariates(self.weights)
+        matrices = [candidate.matrix for candidate in self.candidates]
+        found = run_tasks(find_sites, matrices, shared=(cohort.dna,), label="Scoring test genes")
+        predicted = covariates @ self.covariate_effects
+        for sites, effect in zip(found, self.effects, strict=True):
+            predicted += effect * sites.scores(self.weights, len(cohort))
+        return predicted, covariates @ self.covariates_alone
+
+
+@dataclass(frozen=True, eq=False)
+class Discovery:
+    """Motifs, the likeliest first, and a weight for each distance from the gene."""
+
+    motifs: list[Motif]
+    weights: Floats
+    agreed: bool = True
+
+
+def count_examined(known: KnownMotifs) -> int:
+    """Return the number of words, spaced pairs and known matrices that share the prior."""
+    return sum(len(shape.codes) for shape in enrichment.SHAPES) + len(known.matrices)
+
+
+def discover(
+    cohort: Cohort, values: Floats, known: KnownMotifs, *, longest: int, seed: tuple[int, int]
+) -> tuple[Discovery, Predictor]:
+    """Find the motifs that explain the values. The weights cover ``longest`` bases."""
+    given = _known_candidates(known)
+    fit = _fit(cohort, values, given, given, longest, seed)
+    motifs = merge(fit.refined, fit.hits, fit.candidates, fit.posterior)
+    return Discovery(motifs, fit.predictor.weights, fit.posterior.agreed), fit.predictor
+
+
+def train(
+    cohort: Cohort, values: Floats, known: KnownMotifs, *, longest: int, seed: tuple[int, int]
+) -> Predictor:
+    """Repeat discovery for prediction, which has no use for known matrices' tests in gene sets."""
+    return _fit(cohort, values, _known_candidates(known), [], longest, seed).predictor
+
+
+class _Fit(NamedTuple):
+    candidates: list[Candidate]
+    refined: list[Candidate]
+    """The matrices among the candidates, the closest to the response first."""
+    hits: list[Enriched]
+    posterior: Posterior
+    predictor: Predictor
+
+
+def _fit(
+    cohort: Cohort,
+    values: Floats,
+    known: list[Candidate],
+    known_in_sets: list[Candidate],
+    longest: int,
+    seed: tuple[int, int],
+) -> _Fit:
+    distinct = cohort.without_copies()
+    cohort, values = cohort.take(distinct), values[distinct]
+    if len(cohort) < MIN_GENES:
+        raise InputError(
+            f"Finding motifs needs {MIN_GENES} genes whose promoters differ, but only "
+            f"{len(cohort)} are not near copies. Give the whole table and all promoters."
+        )
+    # Normal scores keep the Bayes factors of rare words honest, whatever outliers there are.
+    order = np.lexsort((generator(seed).random(len(values)), values))
+    response = ndtri((np.argsort(order) + 0.5) / len(order))
+    sizes = [size for size in enrichment.SET_SIZES if size <= len(order) / 4]
+    rankings = [Ranking("top", order[::-1], sizes), Ranking("bottom", order, sizes)]
+    found = regression.shortlist(cohort, response, known)
+    hits = enrichment.find_enriched(cohort, rankings, known_in_sets)
+    hits, grown = _grow(cohort, hits, [c for c in found.candidates if c.source == "refined"])
+    found = found.plus(cohort.dna, grown)
+    scores, covariates = found.scores(len(cohort)), cohort.covariates(found.weights)
+    prior = regression.EXPECTED_MOTIFS * np.exp([c.log_share for c in found.candidates])
+    posterior = select_linear(
+        scores, response, prior=prior, forced=covariates[:, 1:], sampling=_SAMPLING, seed=seed
+    )
+    weights = np.pad(found.weights, (0, longest - len(found.weights)), mode="edge")
+    kept = np.flatnonzero(posterior.probability > 0.001)
+    effects = _shrunken_fit(scores[:, kept], covariates, values, posterior.probability[kept])
+    predictor = Predictor([found.candidates[i] for i in kept], weights, *effects)
+    closeness = np.abs(response @ scores) / np.maximum(scores.std(axis=0), 1e-9)
+    ranked = [found.candidates[i] for i in np.argsort(-closeness, kind="stable")]
+    return _Fit(
+        found.candidates, [c for c in ranked if c.source == "refined"], hits, posterior, predictor
+    )
+
+
+def discover_in_sets(
+    cohort: Cohort, rankings: Sequence[Ranking], known: KnownMotifs, *, longest: int
+) -> Discovery:
+    """Find the motifs that are too frequent in each ranking's sets."""
+    hits = enrichment.find_enriched(cohort, rankings, _known_candidates(known))
+    hits, grown = _grow(cohort, hits, [])
+    motifs = merge(grown, hits)
+    regressions = [
+        Regression(hit.response(len(cohort)), [find_sites(cohort.dna, motif.candidate.matrix)])
+        for motif in motifs
+        if (hit := motif.enriched) and hit.log_odds > 0
+    ]
+    return Discovery(motifs, learn_weights(cohort, regressions, np.ones(longest)))
+
+
+def _known_candidates(known: KnownMotifs) -> list[Candidate]:
+    # A handful of favourites would otherwise be likely before any data were seen.
+    log_share = -np.log(N_CLASSES * max(len(known.matrices), 100))
+    return [Candidate(matrix, "known", float(log_share)) for matrix in known.matrices]
+
+
+def _grow(
+    cohort: Cohort, hits: Sequence[Enriched], existing: Sequence[Candidate]
+) -> tuple[list[Enriched], list[Candidate]]:
+    """Refine likely words that no matrix covers yet. Return the hits, and the new matrices."""
+    chosen: list[Enriched] = []
+    for hit in hits:
+        covered = [*existing, *(other.candidate for other in chosen)]
+        new = not any(hit.candidate.matrix.resembles(other.matrix) for other in covered)
+        if hit.log_odds > 0 and hit.candidate.source == "word" and new:
+            chosen.append(hit)
+    seeds = [(hit.candidate, hit.response(len(cohort))) for hit in chosen]
+    shared = (cohort, np.ones(cohort.dna.longest))
+    grown = run_tasks(grow, seeds, shared=shared, label="Refining matrices")
+    matrices = dict(zip(chosen, grown, strict=True))
+    return [replace(hit, candidate=matrices.get(hit, hit.candidate)) for hit in hits], grown
+
+
+def _shrunken_fit(
+    scores: Floats, covariates: Floats, values: Floats, probability: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Fit the values themselves by ridge regression, shrinking unlikely candidates the most."""
+    left = adjusted(scores, covariates)
+    gram = left.T @ left
+    penalty = np.diag(gram.diagonal() / (_TYPICAL_SIGNAL * probability))
+    effects = np.linalg.solve(gram + penalty, values @ left).astype(np.float64)
+    inverse = np.linalg.pinv(covariates, rtol=1e-9)
+    return effects, inverse @ (values - scores @ effects), inverse @ values

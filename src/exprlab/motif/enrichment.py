@@ -1,0 +1,250 @@
+"""Motifs that are too frequent in a set of genes.
+
+A motif that serves a few genes explains little variance, so a regression on all genes misses
+it. Here the number of carriers in a set is hypergeometric if the motif is irrelevant, and
+otherwise equally likely to be any number above the expected one. The ratio is a Bayes factor.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import expit, gammaln
+
+from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._core.parallel import run_tasks
+from exprlab.motif import _kernels
+from exprlab.motif.candidate import Candidate
+from exprlab.motif.cohort import Cohort
+from exprlab.motif.dna import LETTERS, UNKNOWN, encode
+from exprlab.motif.matrix import Matrix
+from exprlab.motif.refine import FLANK
+from exprlab.motif.shapes import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Shape
+from exprlab.motif.sites import CLEAR, Sites, find_sites, find_word
+
+SHAPES = (*WORDS, *PAIRS, *LONG_PAIRS)
+EXPECTED_MOTIFS = 2.0
+"""The prior number of enriched motifs, shared by all sets, regions and candidates."""
+SET_SIZES = (10, 30, 100, 300)
+_REGIONS = ((0, 2), (0, 0.125), (0, 0.25), (0, 0.5), (0, 0.75), (0.125, 0.5), (0.25, 2), (0.5, 2))
+"""Where sites may lie, in promoter lengths from the gene. The first, anywhere, is the likeliest."""
+_LOG_REGION_SHARES = np.log([0.5, *[0.5 / (len(_REGIONS) - 1)] * (len(_REGIONS) - 1)])
+_SEEDS_PER_SHAPE = 6
+_SEEDS_PER_RANKING = 50
+_LEAST_LOG_ODDS = -9.0
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Genes, best first, whose leading ``sizes`` are the sets to test."""
+
+    label: str
+    genes: Ints
+    sizes: Sequence[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Enriched:
+    """A motif in the leading ``size`` genes of a ranking."""
+
+    candidate: Candidate
+    ranking: Ranking
+    size: int
+    log_odds: float
+
+    @property
+    def probability(self) -> float:
+        return float(expit(self.log_odds))
+
+    def response(self, n_genes: int) -> Floats:
+        """Return membership of the set, centred."""
+        members = np.isin(np.arange(n_genes), self.ranking.genes[: self.size])
+        centred: Floats = members - members.mean()
+        return centred
+
+
+def find_enriched(
+    cohort: Cohort, rankings: Sequence[Ranking], known: Sequence[Candidate]
+) -> list[Enriched]:
+    """Return distinct motifs for each ranking, likely or not, the likeliest first."""
+    rankings = [ranking for ranking in rankings if ranking.sizes]
+    if not rankings:
+        return []
+    prior = float(np.log(EXPECTED_MOTIFS / len(rankings)))
+    shared = (cohort, rankings, prior)
+    screened = run_tasks(_screen_words, SHAPES, shared=shared, label="Counting words in gene sets")
+    if known:
+        screened += run_tasks(_screen_known, known, shared=shared, label="Testing known motifs")
+    seeds = [[seed for part in screened for seed in part[i]] for i in range(len(rankings))]
+    seeds = [sorted(found, key=lambda seed: -seed.log_odds) for found in seeds if found]
+    chosen = run_tasks(_choose, seeds, shared=(cohort, prior), label="Weighing enriched words")
+    return sorted((hit for hits in chosen for hit in hits), key=lambda hit: -hit.log_odds)
+
+
+def log_bayes_factor(in_set: Ints, size: Ints | int, in_all: Ints, n_genes: int) -> Floats:
+    """Weigh ``in_set`` carriers among ``size`` genes, given ``in_all`` among all of them."""
+    factorials = _log_factorials(n_genes)
+
+    def choose(n: Ints | int, k: Ints | int) -> Floats:
+        ways: Floats = factorials[n] - factorials[k] - factorials[n - k]
+        return ways
+
+    in_all = np.clip(in_all, in_set, n_genes - size + in_set)
+    log_chance = (
+        choose(in_all, in_set) + choose(n_genes - in_all, size - in_set) - choose(n_genes, size)
+    )
+    expected = size * in_all // n_genes
+    options = np.maximum(np.minimum(size, in_all) - expected, 1)
+    return np.where(in_set > expected, -np.log(options) - log_chance, -np.inf)
+
+
+@lru_cache(maxsize=4)
+def _log_factorials(largest: int) -> Floats:
+    logs: Floats = gammaln(np.arange(1, largest + 2))
+    return logs
+
+
+def _screen_words(
+    cohort: Cohort, rankings: Sequence[Ranking], prior: float, shape: Shape
+) -> list[list[Enriched]]:
+    """Return each ranking's best words of one shape, by counts that ignore composition."""
+    words, shares = shape.read(cohort.dna), shape.log_shares()
+
+    def carriers(genes: Ints, units: Ints, length: int) -> Ints:
+        order = genes[np.argsort(units[genes], kind="stable")]
+        dna = cohort.dna.take(order).nearest(length)
+        table = np.zeros((len(shares) + 1, 2), dtype=np.int32)
+        _kernels.count_carriers(words, dna.starts, dna.stops, units[order], table)
+        return table[:-1, 0].astype(np.int64)
+
+    everyone = np.arange(len(cohort))
+    log_odds = np.full((len(rankings), len(shares)), -np.inf)
+    # A short word is in nearly every long promoter, and tells only by being near the gene.
+    for length in (cohort.dna.longest, cohort.dna.reach // 4)[: 1 if shape in LONG_PAIRS else 2]:
+        in_all = carriers(everyone, everyone, length)
+        for best, ranking in zip(log_odds, rankings, strict=True):
+            for size in ranking.sizes:
+                in_set = carriers(ranking.genes[:size], cohort.relatives.families, length)
+                expected = in_all * (size / len(cohort))
+                some = np.flatnonzero(in_set >= expected + 2 * np.sqrt(expected) + 2)
+                factors = log_bayes_factor(in_set[some], size, in_all[some], len(cohort))
+                odds = factors + shares[some] + prior - np.log(2 * len(ranking.sizes))
+                best[some] = np.maximum(best[some], odds)
+    seeds = []
+    for best, ranking in zip(log_odds, rankings, strict=True):
+        top = np.flatnonzero(best > _LEAST_LOG_ODDS)
+        top = top[np.argsort(-best[top], kind="stable")][
+            : _SEEDS_PER_SHAPE * (1 if shape.gap else 4)
+        ]
+        seeds.append(
+            [
+                Enriched(Candidate(Matrix.of_word(word), "word", shares[i]), ranking, 0, best[i])
+                for word, i in zip(shape.spell(top), top, strict=True)
+            ]
+        )
+    return seeds
+
+
+def _screen_known(
+    cohort: Cohort, rankings: Sequence[Ranking], prior: float, candidate: Candidate
+) -> list[list[Enriched]]:
+    sites = _clear_sites(cohort, candidate)
+    hits = [_weigh(cohort, ranking, prior, candidate, sites) for ranking in rankings]
+    return [[hit] if hit.log_odds > _LEAST_LOG_ODDS else [] for hit in hits]
+
+
+def _choose(cohort: Cohort, prior: float, seeds: Sequence[Enriched]) -> list[Enriched]:
+    """Weigh the seeds in turn. A likely motif's sites are erased, so that none counts twice."""
+    erased = np.zeros(len(cohort.dna.bases), dtype=bool)
+    hits: list[Enriched] = []
+    for seed in seeds:
+        matrix = seed.candidate.matrix
+        if any(hit.log_odds > 0 and hit.candidate.matrix.resembles(matrix) for hit in hits):
+            continue
+        sites = _clear_sites(cohort, seed.candidate)
+        sites = sites.take(erased[_footprints(sites, matrix)].sum(axis=1) == 0)
+        hit = _weigh(cohort, seed.ranking, prior, seed.candidate, sites)
+        if seed.candidate.source == "word":
+            hit = _lengthen(cohort, prior, hit, sites)
+        if hit.log_odds > 0:
+            erased[_footprints(sites, matrix)] = True
+        hits.append(hit)
+        if len(hits) == _SEEDS_PER_RANKING:
+            break
+    return hits
+
+
+def _clear_sites(cohort: Cohort, candidate: Candidate) -> Sites:
+    if candidate.source == "word":
+        return find_word(cohort.dna, candidate.matrix.name)
+    sites = find_sites(cohort.dna, candidate.matrix)
+    return sites.take(sites.strengths >= CLEAR)
+
+
+def _footprints(sites: Sites, matrix: Matrix) -> Ints:
+    """Return the positions of each site's telling bases."""
+    telling = np.flatnonzero(matrix.information > 0.5)
+    offsets = np.where(sites.reverse[:, None], len(matrix) - 1 - telling, telling)
+    return sites.positions[:, None] + offsets
+
+
+def _weigh(
+    cohort: Cohort, ranking: Ranking, prior: float, candidate: Candidate, sites: Sites
+) -> Enriched:
+    """Sum the odds over sets and regions. Promoters that share DNA count once within a set."""
+    n_genes, strata, sizes = len(cohort), cohort.strata, np.array(ranking.sizes)
+    members, stratum_sizes = ranking.genes[: sizes.max()], np.bincount(strata)
+    in_set, in_all = np.zeros((2, len(_REGIONS), len(sizes)), dtype=np.int64)
+    units = cohort.relatives.units(np.bincount(sites.genes, minlength=n_genes) > 0)
+    places = sites.distances / cohort.dna.reach
+    for region, (near, far) in enumerate(_REGIONS):
+        carries: Bools = np.zeros(n_genes, dtype=bool)
+        carries[sites.genes[(places >= near) & ((places < far) | (far > 1))]] = True
+        ranks = np.flatnonzero(carries[members])
+        firsts = np.unique(units[members[ranks]], return_index=True)[1]
+        in_set[region] = np.searchsorted(np.sort(ranks[firsts]), sizes)
+        rates = np.bincount(strata[carries], minlength=len(stratum_sizes)) / stratum_sizes
+        matched = np.cumsum(rates[strata[members]])[sizes - 1] * n_genes / sizes
+        in_all[region] = np.round(matched)
+    factors = log_bayes_factor(in_set, sizes, in_all, n_genes) + _LOG_REGION_SHARES[:, None]
+    by_size = np.logaddexp.reduce(factors, axis=0) - np.log(len(sizes))
+    log_odds = np.logaddexp.reduce(by_size) + prior + candidate.log_share
+    return Enriched(candidate, ranking, int(sizes[by_size.argmax()]), float(log_odds))
+
+
+def _lengthen(cohort: Cohort, prior: float, hit: Enriched, sites: Sites) -> Enriched:
+    """Add letters in the gap or the flanks while the odds, less the cost of the choice, rise."""
+    letters = list("N" * FLANK + hit.candidate.matrix.name + "N" * FLANK)
+    windows = cohort.dna.windows(sites.positions, sites.reverse, len(hit.candidate.matrix), FLANK)
+    # The lengthened words of all other classes share the prior of one class.
+    log_share = hit.candidate.log_share - np.log(N_CLASSES)
+    best = hit
+    while "N" in letters:
+        inside = np.isin(sites.genes, hit.ranking.genes[: hit.size])
+        gains = np.array([_gains(bases, inside) for bases in windows.T])
+        gains[encode("".join(letters)) != UNKNOWN] = -np.inf
+        column, base = np.unravel_index(gains.argmax(), gains.shape)
+        # Halving at each step leaves prior for words that are longer still.
+        log_share -= np.log(2 * 4 * letters.count("N"))
+        letters[column] = LETTERS[base]
+        kept = windows[:, column] == base
+        sites, windows = sites.take(kept), windows[kept]
+        word = Matrix.of_word("".join(letters).strip("N"))
+        longer = replace(hit.candidate, matrix=word, log_share=log_share)
+        hit = _weigh(cohort, hit.ranking, prior, longer, sites)
+        if hit.log_odds > best.log_odds:
+            best = hit
+        elif hit.log_odds < best.log_odds - np.log(N_CLASSES) - 1 or not kept.any():
+            break
+        if hit.log_odds == -np.inf:
+            break
+    return best
+
+
+def _gains(bases: Ints, inside: Bools) -> Floats:
+    """Score each base by how much more often the set's sites have it than all sites do."""
+    ours, everywhere = (np.bincount(part, minlength=5)[:4] for part in (bases[inside], bases))
+    expected = everywhere * inside.sum() / max(len(bases), 1)
+    gains: Floats = (ours - expected) / np.sqrt(expected + 1)
+    return gains

@@ -1,0 +1,94 @@
+"""Motifs of an expression table: of a column, of a list of genes, or of clusters."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import pandas as pd
+
+from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.errors import InputError
+from exprlab.motif.groups import SMALLEST_GROUP, enrich, enrich_joined
+from exprlab.motif.matching import join
+from exprlab.motif.matrix import KnownLike, as_known
+from exprlab.motif.promoters import PromotersLike
+from exprlab.motif.result import Motifs
+from exprlab.motif.table import cluster, column_values, logged
+from exprlab.motif.values import explain
+
+
+def find(
+    data: ExpressionLike,
+    promoters: PromotersLike,
+    /,
+    *,
+    column: str | None = None,
+    baseline: str | None = None,
+    genes: Iterable[str] | None = None,
+    clusters: int | None = None,
+    known: KnownLike = None,
+    test_genes: Iterable[str] | None = None,
+    length: int | None = None,
+    seed: int = 0,
+) -> Motifs:
+    """Find the promoter motifs of a column, of a list of genes, or of expression clusters.
+
+    This is `explain` or `enrich` applied to a table, with each motif's activity in its samples.
+
+    Parameters
+    ----------
+    data
+        The table. Values are brought to the log2 scale.
+    promoters
+        Upstream DNA by gene.
+    column, baseline
+        Explain this column of log ratios, or its difference from the baseline column.
+    genes
+        Find the motifs of these genes. With ``clusters``, cluster only these.
+    clusters
+        Group the standardised profiles by k-means, and find the motifs of each group.
+    known, test_genes, length, seed
+        As in `explain`.
+
+    Examples
+    --------
+    >>> from exprlab.simulate.motifs import planted_promoters
+    >>> promoters, sites = planted_promoters({"TGACTCA": 30}, n_genes=300, length=200)
+    >>> table = pd.DataFrame({"early": -sites["TGACTCA"] / 2, "late": sites["TGACTCA"] * 1.5})
+    >>> found = find(table, promoters, genes=table.query("late > 0").index)
+    >>> (found.activity["activity"] > 0).tolist()
+    [False, True]
+    """
+    if (column is None) == (genes is None and clusters is None):
+        raise InputError("Give --column, or else --genes or --clusters, to say what to explain.")
+    if column is None and (baseline is not None or test_genes is not None):
+        raise InputError("--baseline and --test-genes go with --column only.")
+    if isinstance(genes, str) or isinstance(test_genes, str):
+        raise InputError("Give genes as a list of names. exprlab.io.lists.read_list reads a file.")
+    data = as_expression(data)
+    if column is not None:
+        values, table = column_values(data, str(column), baseline)
+        result = explain(
+            values,
+            promoters,
+            data=table,
+            known=known,
+            test_genes=test_genes,
+            length=length,
+            seed=seed,
+        )
+    elif clusters is None:
+        listed = pd.Series("the listed genes", list(genes if genes is not None else ()))
+        result = enrich(listed, promoters, data=data, known=known, length=length)
+    else:
+        table, collection = logged(data), as_known(known)
+        names = list(table.values.index)
+        joined = join(names, promoters, length=length, source="the table", minimum=SMALLEST_GROUP)
+        chosen = joined.names
+        if genes is not None:
+            _, places, step = joined.locate(genes, source="the list", minimum=SMALLEST_GROUP)
+            chosen, table = chosen[places], table.noted(steps=[step])
+        members = cluster(table.take_genes(table.values.index.isin(chosen)), clusters, seed)
+        step = f"{len(members):,} standardised profiles were grouped by k-means."
+        result = enrich_joined(members, joined, table.noted(steps=[step]), collection)
+    parameters = {"column": column, "baseline": baseline, "clusters": clusters, "length": length}
+    return replace(result, provenance=result.provenance.add(parameters=parameters, seed=seed))

@@ -1,0 +1,165 @@
+"""Score every promoter for the motifs that were found, and lay out the tables."""
+
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.arrays import Floats
+from exprlab._core.expression import Expression
+from exprlab._core.parallel import run_tasks
+from exprlab.motif.activity import activity_table
+from exprlab.motif.discovery import Discovery, count_examined
+from exprlab.motif.dna import Dna, decode
+from exprlab.motif.matching import Joined
+from exprlab.motif.matrix import KnownMotifs, Matrix
+from exprlab.motif.merging import LIKELY, Motif
+from exprlab.motif.sites import CLEAR, Sites, find_sites
+
+_Matches: TypeAlias = list[tuple[Matrix, float]]
+_NEAR_TIE = 0.08
+_SITE_COLUMNS = ["motif", "gene", "start", "end", "strand", "sequence", "strength"]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """The motifs' names, their clear sites, and scores and site counts as promoters × motifs."""
+
+    joined: Joined
+    found: Discovery
+    known: KnownMotifs
+    table: pd.DataFrame
+    sites: list[Sites]
+    scores: Floats
+    counts: Floats
+
+    @property
+    def n_likely(self) -> int:
+        """The likely motifs come first."""
+        return sum(motif.probability > LIKELY for motif in self.found.motifs)
+
+    @property
+    def covariates(self) -> Floats:
+        return self.joined.cohort.covariates(self.found.weights)
+
+    def targets(self, response: Floats, values: pd.Series) -> pd.DataFrame:
+        """List carriers whose ``response`` (promoters × motifs) is positive, with their values."""
+        merit = (self.scores * response)[:, : self.n_likely]
+        motifs, genes = np.nonzero(((merit > 0) & (self.counts[:, : self.n_likely] > 0)).T)
+        order = np.lexsort((-merit[genes, motifs], motifs))
+        motifs, genes = motifs[order], genes[order]
+        columns = {
+            "motif": self.table["motif"].to_numpy()[motifs],
+            "gene": self.joined.names[genes],
+            values.name: values.to_numpy()[genes],
+            "n_sites": self.counts[genes, motifs].astype(int),
+            "score": self.scores[genes, motifs],
+        }
+        return pd.DataFrame(columns)
+
+    def fields(self, effects: dict[str, Floats], data: Expression | None) -> dict[str, Any]:
+        """Return the parts of a result that do not depend on what was explained."""
+        table, names = self.table.copy(), self.table["motif"]
+        for place, (column, values) in enumerate(effects.items(), start=3):
+            table.insert(place, column, values)
+        table["n_genes"] = (self.counts > 0).sum(axis=0)
+        likely = names[: self.n_likely].to_list()
+        scores = pd.DataFrame(self.scores[:, : self.n_likely], self.joined.names, likely)
+        weights = self.found.weights
+        return {
+            "table": table,
+            "matrices": {
+                name: replace(motif.candidate.matrix, name=name, n_sites=len(sites.genes))
+                for name, motif, sites in zip(names, self.found.motifs, self.sites, strict=True)
+            },
+            "sites": self._site_table(),
+            "scores": scores,
+            "position_weights": pd.DataFrame(
+                {"distance": np.arange(len(weights)) + 1, "weight": weights}
+            ),
+            "activity": None if data is None else activity_table(data, scores, self.covariates),
+            "n_examined": count_examined(self.known),
+            "gc": float(self.joined.cohort.gc.mean()),
+        }
+
+    def _site_table(self) -> pd.DataFrame:
+        dna, parts = self.joined.cohort.dna, []
+        for i, sites in enumerate(self.sites[: self.n_likely]):
+            width = len(self.found.motifs[i].candidate.matrix)
+            starts = sites.positions - dna.stops[sites.genes]
+            columns = (
+                self.table["motif"][i],
+                self.joined.names[sites.genes],
+                starts,
+                starts + width - 1,
+                # A cell that begins with a sign would be guarded as a formula.
+                np.where(sites.reverse, "reverse", "forward"),
+                decode(dna.windows(sites.positions, sites.reverse, width)),
+                sites.strengths,
+            )
+            parts.append(pd.DataFrame(dict(zip(_SITE_COLUMNS, columns, strict=True))))
+        return pd.concat(parts or [pd.DataFrame(columns=_SITE_COLUMNS)], ignore_index=True)
+
+
+def score(joined: Joined, found: Discovery, known: KnownMotifs, responses: list[Floats]) -> Scored:
+    """Find the motifs' sites in every promoter, and name each motif with its response's help."""
+    dna = joined.cohort.dna
+    matrices = [motif.candidate.matrix for motif in found.motifs]
+    everything = run_tasks(find_sites, matrices, shared=(dna,), label="Scoring promoters")
+    clear = [sites.take(sites.strengths >= CLEAR) for sites in everything]
+    scores, counts = np.zeros((2, len(dna), len(matrices)))
+    for i, sites in enumerate(everything):
+        scores[:, i] = sites.scores(found.weights, len(dna))
+        counts[:, i] = np.bincount(clear[i].genes, minlength=len(dna))
+    pairs = list(zip(found.motifs, responses, strict=True))
+    shared = (dna, found.weights, known)
+    matches = run_tasks(_known_matches, pairs, shared=shared, label="Naming motifs")
+    return Scored(joined, found, known, _motif_table(found.motifs, matches), clear, scores, counts)
+
+
+def _known_matches(
+    dna: Dna, weights: Floats, known: KnownMotifs, pair: tuple[Motif, Floats]
+) -> _Matches:
+    """Related factors have near-equal matrices; of those, the one that fits the data goes first."""
+    motif, response = pair
+    matches = known.matches(motif.candidate.matrix)
+    close = [match for match in matches[:5] if match[1] >= matches[0][1] - _NEAR_TIE]
+    if len(close) < 2 or motif.candidate.source == "known" or motif.probability <= LIKELY:
+        return matches
+    seen = np.isfinite(response)
+
+    def fit(match: tuple[Matrix, float]) -> float:
+        scores = find_sites(dna, match[0]).scores(weights, len(dna))[seen]
+        return float(abs((scores - scores.mean()) @ response[seen]) / max(scores.std(), 1e-9))
+
+    best = max(close, key=fit)
+    return [best, *(match for match in matches if match is not best)]
+
+
+def _motif_table(motifs: list[Motif], all_matches: list[_Matches]) -> pd.DataFrame:
+    rows, taken = [], {"gene"}
+    for motif, matches in zip(motifs, all_matches, strict=True):
+        matrix, hit = motif.candidate.matrix, motif.enriched
+        best, correlation = matches[0] if matches else (None, np.nan)
+        stem = name = "_".join(best.name.split()) if best else matrix.consensus
+        for copy in range(2, len(motifs) + 2):
+            name = f"{stem}_{copy}" if name in taken else name
+        taken.add(name)
+        gene_set = None
+        if hit is not None:
+            is_group = np.isnan(motif.in_regression)
+            gene_set = hit.ranking.label if is_group else f"{hit.ranking.label} {hit.size}"
+        rows.append(
+            (
+                *(name, matrix.consensus, motif.probability),
+                *(best.name if best else None, (best.identifier or None) if best else None),
+                *(correlation, ", ".join(other.name for other, _ in matches[1:5]) or None),
+                *(motif.in_regression, motif.in_set, gene_set, motif.candidate.source),
+                ", ".join(motif.variants) or None,
+            )
+        )
+    columns = ["motif", "consensus", "probability", "known_match", "known_id"]
+    columns += ["known_correlation", "other_matches"]
+    columns += ["regression_probability", "set_probability", "gene_set", "source", "variants"]
+    return pd.DataFrame(rows, columns=columns).astype({"probability": float})

@@ -1,0 +1,184 @@
+"""Motifs that explain a value per gene."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from exprlab._core.arrays import Bools, Floats
+from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.errors import InputError
+from exprlab._core.parallel import generator
+from exprlab._core.provenance import Provenance
+from exprlab.motif.activity import fit_effects
+from exprlab.motif.discovery import MIN_GENES, Predictor, discover, train
+from exprlab.motif.matching import Joined, join
+from exprlab.motif.matrix import KnownLike, as_known
+from exprlab.motif.promoters import PromotersLike
+from exprlab.motif.relatives import held_out_split
+from exprlab.motif.result import HeldOut, Motifs
+from exprlab.motif.table import logged
+from exprlab.motif.tabulation import Scored, score
+
+TEST_SHARE = 1 / 3
+_FEWEST_TESTED = 10
+
+
+def explain(
+    values: pd.Series,
+    promoters: PromotersLike,
+    /,
+    *,
+    data: ExpressionLike | None = None,
+    known: KnownLike = None,
+    test_genes: Iterable[str] | None = None,
+    length: int | None = None,
+    seed: int = 0,
+) -> Motifs:
+    """Find the promoter motifs that explain a value per gene, such as a log fold change.
+
+    Words, spaced pairs, matrices refined from them and known matrices compete in a Bayesian
+    regression on all genes, and are also tested in the top and bottom genes. Effects are taken to
+    add up, and genes to be independent unless their promoters share DNA. REDUCE and Motif
+    Regressor answer the same question; no R package does the whole of it.
+
+    Parameters
+    ----------
+    values
+        By gene. Missing ones are left out, and those of a repeated gene are averaged.
+    promoters
+        Upstream DNA by gene.
+    data
+        A table, for each motif's activity in its samples.
+    known
+        Matrices that join the candidates and give the motifs their names.
+    test_genes
+        Genes that serve only to measure held-out R². By default all genes are used, and discovery
+        is repeated on two thirds of them to predict the rest.
+    length
+        Use only this many bases next to each gene.
+    seed
+        Fixes the split and the sampler.
+
+    Examples
+    --------
+    >>> from exprlab.simulate.motifs import planted_promoters
+    >>> promoters, sites = planted_promoters({"TGACTCA": 60}, n_genes=300, length=200)
+    >>> explain(sites["TGACTCA"] + np.sin(np.arange(300)) / 3, promoters).table["consensus"][0]
+    'TGACTCA'
+    """
+    collection, subject = as_known(known), _subject(values)
+    values = _numeric(values)
+    table = None if data is None else logged(as_expression(data))
+    joined = join(
+        list(values.index), promoters, length=length, source="the table", minimum=MIN_GENES
+    )
+    left, right, step = joined.locate(values.index, source="the table", minimum=MIN_GENES)
+    y = np.full(len(joined.names), np.nan)
+    y[right] = values.to_numpy()[left]
+    test, record = _test_set(joined, np.isfinite(y), test_genes, seed)
+    training = np.isfinite(y) & ~test
+    used = np.isfinite(y) if test_genes is None else training
+    longest = joined.cohort.dna.longest
+    found, predictor = discover(
+        joined.cohort.take(used), y[used], collection, longest=longest, seed=(seed, 1)
+    )
+    if test_genes is None and test.any():
+        part = joined.cohort.take(training)
+        predictor = train(part, y[training], collection, longest=longest, seed=(seed, 2))
+    seen = np.where(used, y, np.nan)
+    scored = score(joined, found, collection, [seen] * len(found.motifs))
+    effects = _effects(scored, seen)
+    response = np.outer(y - np.nanmedian(y), np.sign(effects["effect"]))
+    unsettled = "The sampler's runs disagree, so the probabilities are rough. Try another --seed."
+    provenance = (table.provenance if table else Provenance()).merge(
+        joined.provenance.add(steps=[step]), collection.provenance, record
+    )
+    return Motifs(
+        **scored.fields(effects, table),
+        targets=scored.targets(response, pd.Series(y, name="value")),
+        held_out=_check(joined, predictor, y, training, test) if test.any() else None,
+        subject=subject,
+        n_genes=int(used.sum()),
+        data=table,
+        provenance=provenance.add(
+            warnings=[] if found.agreed else [unsettled], parameters={"length": length}, seed=seed
+        ),
+    )
+
+
+def _subject(values: pd.Series) -> str:
+    if not isinstance(values, pd.Series):
+        raise InputError(f"Expected a Series of values by gene, not {type(values).__name__}.")
+    return "the values" if values.name is None else str(values.name)
+
+
+def _numeric(values: pd.Series) -> pd.Series:
+    if not pd.api.types.is_numeric_dtype(values):
+        raise InputError("The values must be numbers. For labels, use exprlab.motif.enrich.")
+    numbers = pd.Series(values.to_numpy(dtype=float, na_value=np.nan), values.index.astype(str))
+    numbers = numbers[np.isfinite(numbers)].groupby(level=0).mean()
+    if len(numbers) < MIN_GENES or numbers.nunique() < 2:
+        raise InputError(
+            f"Finding motifs needs values that vary in at least {MIN_GENES} genes, but there are "
+            f"{len(numbers)} values, {numbers.nunique()} of them distinct. Choose another column."
+        )
+    return numbers
+
+
+def _test_set(
+    joined: Joined, valued: Bools, genes: Iterable[str] | None, seed: int
+) -> tuple[Bools, Provenance]:
+    test, relatives = np.zeros(len(valued), dtype=bool), joined.cohort.relatives
+    if genes is None:
+        test[valued] = held_out_split(relatives.families[valued], TEST_SHARE, generator((seed, 0)))
+        if test.sum() < _FEWEST_TESTED or len(set(relatives.copies[valued & ~test])) < MIN_GENES:
+            warning = "There are too few unrelated promoters to split, so there is no held-out R²."
+            return np.zeros_like(test), Provenance(warnings=(warning,))
+        step = (
+            f"For held-out R², discovery was repeated without {test.sum():,} random test genes. "
+            "Promoters that share DNA stayed on one side."
+        )
+        return test, Provenance(steps=(step,))
+    _, places, step = joined.locate(genes, source="the test list", minimum=_FEWEST_TESTED)
+    test[places] = True
+    test &= valued
+    if test.sum() < _FEWEST_TESTED or (valued & ~test).sum() < MIN_GENES:
+        raise InputError(
+            f"Of the genes with a value and a promoter, --test-genes holds {test.sum():,} and "
+            f"leaves {(valued & ~test).sum():,}. It must hold {_FEWEST_TESTED} and leave "
+            f"{MIN_GENES}."
+        )
+    units = relatives.units(np.zeros_like(test))
+    related = np.isin(units[test], units[valued & ~test]).mean()
+    warning = (
+        f"{related:.0%} of the test genes share promoter DNA with a training gene, which may "
+        "flatter held-out R². Split by chromosome, or leave the split to exprlab."
+    )
+    steps = (step, "The test genes were used for held-out R² only, not to find motifs.")
+    return test, Provenance(steps=steps, warnings=(warning,) if related > 0.1 else ())
+
+
+def _effects(scored: Scored, values: Floats) -> dict[str, Floats]:
+    """Fit the likely motifs together, and each of the others on top of them."""
+    n_likely, covariates = scored.n_likely, scored.covariates
+    effects, errors = np.empty((2, scored.scores.shape[1]))
+    effects[:n_likely], errors[:n_likely] = fit_effects(
+        scored.scores[:, :n_likely], covariates, values
+    )
+    for i in range(n_likely, len(effects)):
+        effect, error = fit_effects(scored.scores[:, [*range(n_likely), i]], covariates, values)
+        effects[i], errors[i] = effect[-1], error[-1]
+    return {"effect": effects, "standard_error": errors}
+
+
+def _check(
+    joined: Joined, predictor: Predictor, y: Floats, training: Bools, test: Bools
+) -> HeldOut:
+    predictions = predictor.predict(joined.cohort.take(test))
+    total = max(((y[test] - y[training].mean()) ** 2).sum(), 1e-300)
+    r2, plain = (float(1 - ((y[test] - guess) ** 2).sum() / total) for guess in predictions)
+    table = pd.DataFrame(
+        {"gene": joined.names[test], "value": y[test], "predicted": predictions[0]}
+    )
+    return HeldOut(r2, plain, int(training.sum()), table)

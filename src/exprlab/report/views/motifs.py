@@ -1,0 +1,215 @@
+"""The report of a search for motifs."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from exprlab.motif.result import HeldOut, Motifs
+from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.logo import logos
+from exprlab.report.style import BLUE, DIVERGING, GREY, INK, RED, colour, new_figure
+
+_MOST_LOGOS, _MOST_CURVES, _MOST_TARGETS, _MOST_POINTS = 24, 6, 100, 3000
+
+
+def sections(result: Motifs) -> list[Section]:
+    found = [Section("Promoter motifs", _overview(result), _methods(result))]
+    if len(result.likely):
+        found.append(Section("Sites and target genes", [*_positions(result), _targets(result)]))
+    if result.activity is not None:
+        methods = (
+            "Motif activities are the least-squares coefficients of each sample's log2 values, "
+            "centred by gene, on the scores of all likely motifs, GC share and promoter length."
+        )
+        found.append(Section("Motif activity", _activity(result, result.activity), methods))
+    return found
+
+
+def _overview(result: Motifs) -> list[Block]:
+    likely = result.likely.head(_MOST_LOGOS)
+    blocks: list[Block] = []
+    if len(likely):
+        notes = (
+            likely["effect"].map("{:+.2f}".format) if result.groups is None else likely["gene_set"]
+        )
+        labels = [f"{name} ({note})" for name, note in zip(likely["motif"], notes, strict=True)]
+        caption = (
+            "Tall letters are bases that the motif needs; a stack of full height is 2 bits. "
+            "Either strand may be shown. In brackets: the motif's "
+            + ("effect." if result.groups is None else "group.")
+        )
+        figure = logos([result.matrices[name] for name in likely["motif"]], labels)
+        blocks.append(Plot("Sequence logos", figure, caption, wide=True))
+    else:
+        text = "No motif is likely. Candidates listed here are no better than chance would give."
+        blocks.append(Text(text, caution=True))
+    if len(result.table):
+        blocks.append(_effects(result))
+    if result.held_out:
+        blocks.append(_predictions(result.held_out))
+    if result.enrichment is not None and len(likely):
+        blocks.append(_enrichment(result.enrichment))
+    shown = ["motif", "consensus", "probability", "effect", "gene_set", "n_genes"]
+    if result.table["known_match"].notna().any():
+        shown += ["known_match", "other_matches"]
+    caption = (
+        "Probability is that of the motif or a shifted copy, allowing for every candidate "
+        "examined. The gene set is where it is most enriched; n_genes counts promoters with a "
+        "site. A known match has a similar matrix, which does not prove that this factor binds."
+    )
+    return [*blocks, Table("Motifs", result.table[shown], caption)]
+
+
+def _effects(result: Motifs) -> Plot:
+    table = result.table.head(_MOST_LOGOS)
+    by_value = result.groups is None
+    shades = np.where(table["probability"] > 0.5, np.where(table["effect"] > 0, RED, BLUE), GREY)
+    bars = go.Bar(
+        x=table["effect"],
+        y=[f"{row.motif}  {row.probability:.2f}" for row in table.itertuples()],
+        orientation="h",
+        marker_color=shades.tolist(),
+        error_x={"array": 1.96 * table["standard_error"], "thickness": 1} if by_value else None,
+    )
+    unit = "Change in value per site" if by_value else "log2 enrichment in its group"
+    height = max(340, 90 + 22 * len(table))
+    figure = new_figure(bars, x=unit, height=height, yaxis={"autorange": "reversed"})
+    caption = "Each motif's probability stands beside its name; grey ones are not likely. "
+    if by_value:
+        caption += "Effects are for a perfect site at the best distance, with 95% intervals. "
+    caption += "Motifs were chosen on these genes, so weak effects are overstated."
+    return Plot("Effects and probabilities", figure, caption)
+
+
+def _predictions(held_out: HeldOut) -> Plot:
+    table = held_out.predictions
+    table = table.iloc[:: -(-len(table) // _MOST_POINTS)]
+    ends = [table["predicted"].min(), table["predicted"].max()]
+    marker = {"size": 4, "opacity": 0.4, "color": BLUE}
+    figure = new_figure(
+        go.Scatter(
+            x=table["predicted"],
+            y=table["value"],
+            text=table["gene"],
+            mode="markers",
+            marker=marker,
+        ),
+        go.Scatter(x=ends, y=ends, mode="lines", line={"color": INK, "dash": "dot", "width": 1}),
+        x="Predicted from the promoter",
+        y="Observed",
+        showlegend=False,
+    )
+    caption = (
+        f"Test genes, predicted by motifs and position weights found in {held_out.n_training:,} "
+        f"other genes. R² is {held_out.r2:.3f}; GC share and length alone give "
+        f"{held_out.composition_r2:.3f}. At 0 or below, the promoters predict nothing."
+    )
+    return Plot("Held-out genes", figure, caption)
+
+
+def _enrichment(table: pd.DataFrame) -> Plot:
+    motifs, groups = table["motif"].unique(), table["group"].unique()
+    heatmap = go.Heatmap(
+        z=table["log2_enrichment"].to_numpy().reshape(len(motifs), len(groups)),
+        x=list(groups),
+        y=list(motifs),
+        colorscale=DIVERGING,
+        zmid=0,
+        colorbar={"title": "log2", "thickness": 12},
+    )
+    height = max(340, 90 + 22 * len(motifs))
+    figure = new_figure(heatmap, height=height, yaxis={"autorange": "reversed"})
+    return Plot("Motifs by group", figure, "Red: more sites per promoter than in the other genes.")
+
+
+def _positions(result: Motifs) -> list[Block]:
+    weights = result.position_weights
+    curve = weights.iloc[:: max(len(weights) // 200, 1)]
+    axis = "Bases from the gene"
+    figure = new_figure(
+        go.Scatter(x=-curve["distance"], y=curve["weight"], mode="lines", fill="tozeroy"),
+        x=axis,
+        y="Weight",
+        yaxis={"range": [0, 1.05]},
+    )
+    caption = "How much a site counts at each distance, learned from the data for all motifs."
+    edges, traces = np.linspace(-len(weights), 0, 13), []
+    for name in result.likely["motif"].head(_MOST_CURVES):
+        targets = result.targets.loc[result.targets["motif"] == name, "gene"]
+        sites = result.sites[(result.sites["motif"] == name) & result.sites["gene"].isin(targets)]
+        shares = np.histogram((sites["start"] + sites["end"]) / 2, edges)[0] / max(len(sites), 1)
+        traces.append(go.Scatter(x=(edges[1:] + edges[:-1]) / 2, y=shares, name=name, mode="lines"))
+    spread = new_figure(
+        *traces, x=axis, y="Share of sites", showlegend=True, yaxis_rangemode="tozero"
+    )
+    return [
+        Plot("Position weights", figure, caption),
+        Plot("Positions of sites", spread, "Sites in target genes. Chance matches lie evenly."),
+    ]
+
+
+def _targets(result: Motifs) -> Table:
+    table = result.targets.groupby("motif", sort=False).head(_MOST_TARGETS)
+    if result.data is not None:
+        notes = result.data.genes.iloc[:, :2].drop(columns=table.columns, errors="ignore")
+        table = table.join(notes, on="gene")
+    caption = (
+        f"Up to {_MOST_TARGETS} genes for each motif that have a site and respond as the motif "
+        "says, the best first. targets.tsv has all of them, and sites.tsv every site."
+    )
+    return Table("Target genes", table, caption)
+
+
+def _activity(result: Motifs, activity: pd.DataFrame) -> list[Block]:
+    timed = "time" in activity and activity["time"].notna().all()
+    unit = f" ({result.data.time_unit})" if result.data and result.data.time_unit else ""
+    activity = activity[activity["motif"].isin(result.likely["motif"].head(_MOST_CURVES))]
+    several = timed and "series" in activity and activity["series"].nunique() > 1
+    courses = list(activity.groupby("series", dropna=False)) if several else [("", activity)]
+    caption = (
+        "How much a site raises or lowers a gene in each sample, relative to the gene's mean, "
+        "with 95% intervals. activity.tsv has every likely motif."
+    )
+    blocks: list[Block] = []
+    for series, course in courses[:12]:
+        traces = [
+            go.Scatter(
+                x=rows["time" if timed else "sample"],
+                y=rows["activity"],
+                error_y={"array": 1.96 * rows["standard_error"], "thickness": 1, "width": 0},
+                name=name,
+                mode="lines+markers" if timed else "markers",
+                marker={"color": colour(number), "size": 5},
+            )
+            for number, (name, rows) in enumerate(course.groupby("motif", sort=False))
+        ]
+        x = f"Time{unit}" if timed else ""
+        figure = new_figure(*traces, x=x, y="log2 per site", height=380, showlegend=True)
+        title = f"Activity in {series}" if several else "Activity"
+        blocks.append(Plot(title, figure, caption, wide=not several))
+    return blocks
+
+
+def _methods(result: Motifs) -> str:
+    text = (
+        "Words of 5 to 8 bases, spaced pairs and any known matrices "
+        f"({result.n_examined:,} candidates, all counted in the prior) were sought on both "
+        f"strands of {result.n_genes:,} promoters. Enrichment in a gene set was weighed by a "
+        "hypergeometric Bayes factor, matching GC share and length and counting promoters that "
+        "share DNA once. Likely words were refined into weight matrices from the sites in excess "
+        "in responding genes, and shifted copies were merged. Sites were weighted by a learned, "
+        "piecewise linear function of their distance from the gene."
+    )
+    if result.groups is None:
+        text += (
+            f" Candidates were selected by MCMC in a regression of the normal scores of "
+            f"{result.subject} on promoter scores, GC share and length, under Zellner's g-prior. "
+            "A motif's probability is the larger of its inclusion probability and its probability "
+            "of enrichment in the top or bottom 10 to 300 genes."
+        )
+    if result.held_out:
+        text += (
+            f" Held-out R² comes from running all of discovery on {result.held_out.n_training:,} "
+            f"training genes and predicting {len(result.held_out.predictions):,} others."
+        )
+    return text

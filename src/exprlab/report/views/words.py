@@ -1,0 +1,61 @@
+"""The report of a count of words."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from exprlab.motif.words import SIGNIFICANT, Words
+from exprlab.report.blocks import Plot, Section, Table
+from exprlab.report.style import BLUE, GREY, RED, new_figure
+
+_MOST_ROWS, _MOST_POINTS, _MOST_BARS = 2000, 1500, 10
+
+
+def sections(result: Words) -> list[Section]:
+    columns = ["word", "reverse_complement", "direction", "count", "expected", "ratio", "q_value"]
+    caption = f"The {_MOST_ROWS:,} most surprising at most; words.tsv has all. N is any base."
+    table = Table("Words", result.table[columns].head(_MOST_ROWS), caption)
+    methods = (
+        f"Words and spaced pairs were counted on both strands of {result.n_bases:,} bases and "
+        f"compared with a Markov model of the same sequences, of order {result.order} (at most "
+        "the word's length less 2, and 3 for pairs). Counts were tested in both tails of a "
+        "Poisson distribution, scaled for the clumping of overlapping occurrences, with "
+        "Benjamini–Hochberg correction."
+    )
+    return [Section("Unusual words", [_leaders(result), _cloud(result), table], methods)]
+
+
+def _leaders(result: Words) -> Plot:
+    bars = []
+    for side, shade in (("over", RED), ("under", BLUE)):
+        rows = result.table[result.table["direction"] == side].head(_MOST_BARS)
+        shades = np.where(rows["q_value"] < SIGNIFICANT, shade, GREY).tolist()
+        bars.append(go.Bar(x=rows["z"], y=rows["word"], orientation="h", marker_color=shades))
+    figure = new_figure(*bars, x="z", height=480, showlegend=False, barmode="overlay")
+    caption = "Standard deviations from the expected count. Grey words are not significant."
+    return Plot("The most surprising", figure.update_yaxes(autorange="reversed"), caption)
+
+
+def _cloud(result: Words) -> Plot:
+    table = result.table[result.table["expected"] > 0]
+    rest = table.iloc[_MOST_POINTS :: max(len(table) // _MOST_POINTS, 1)]
+    traces = []
+    for rows in (rest, table.head(_MOST_POINTS)):
+        sides = np.where(rows["direction"] == "over", RED, BLUE)
+        shades = np.where(rows["q_value"] < SIGNIFICANT, sides, GREY).tolist()
+        traces.append(
+            go.Scatter(
+                x=rows["expected"],
+                y=np.log2((rows["count"] + 0.5) / (rows["expected"] + 0.5)),
+                text=rows["word"],
+                mode="markers",
+                marker={"size": 4, "opacity": 0.6, "color": shades},
+            )
+        )
+    figure = new_figure(
+        *traces, x="Expected count", y="log2 observed / expected", height=480, showlegend=False
+    )
+    caption = (
+        "The most surprising words and a sample of the rest. In a whole genome even small "
+        "departures are significant, so judge by the ratio too."
+    )
+    return Plot("Observed and expected", figure.update_xaxes(type="log"), caption)
