@@ -125,3 +125,7 @@ def test_quality_report(cli, study, tmp_path, open_report):
     assert "Far from every other sample: <b>a4" in text
     for title in ("Distribution", "Missing values", "Principal components", "Correlation"):
         assert title in text
+
+
+def test_every_exported_name_loads():
+    assert all(callable(getattr(exprlab.io, name)) for name in exprlab.io.__all__)

@@ -15,7 +15,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import exprlab
-from exprlab.io import body, text
+from exprlab.io import text
+from exprlab.io import values as io_values
 
 AWKWARD = ["NA", "nan", "007", "1E5", "-666", "H2-K1", "a, b", "c;d", 'e"f', "5'UTR", "é", "x y"]
 HEADERS = [
@@ -73,7 +74,7 @@ def test_any_dialect_reads_back(
         writer.writerow([gene, *cells, *trailing])
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(body, "BULK_CELLS", bulk),
+        mock.patch.object(io_values, "BULK_CELLS", bulk),
         mock.patch.object(text, "BLOCK_BYTES", 37),
     ):
         path = Path(folder) / "table"

@@ -7,6 +7,7 @@ import pytest
 import exprlab
 from exprlab import InputError
 from exprlab.io import body
+from exprlab.io import values as io_values
 
 CLEAN = "gene|a|b|c\nPer1|1.5|-2|3\nNA|4|NA|6.25\n007|7|8|-666\n1E5|1|2|4\n"
 VALUES = [[1.5, -2, 3], [4, np.nan, 6.25], [7, 8, -666], [1, 2, 4]]
@@ -42,6 +43,8 @@ SAME = {
     "footnote": CLEAN + "Values are means of three mice\n",
     "units": "gene|a|b|c\n|rpm|rpm|rpm\n" + BODY,
     "groups": "|WT||KO\n" + CLEAN,
+    "one decimal comma": CLEAN.replace("|8|", "|8,0|"),
+    "dashes for units": "gene|a|b|c\n|-|-|-\n" + BODY,
     "typographic minus": CLEAN.replace("-", "−"),
     "identifiers last": "".join(
         "|".join([*line.split("|")[1:], line.split("|")[0]]) + "\n" for line in CLEAN.splitlines()
@@ -52,7 +55,7 @@ SAME = {
 @pytest.mark.parametrize("bulk", [False, True])
 @pytest.mark.parametrize("name", SAME)
 def test_dialects_give_the_clean_result(load, monkeypatch, name, bulk):
-    monkeypatch.setattr(body, "BULK_CELLS", 0 if bulk else 10**9)
+    monkeypatch.setattr(io_values, "BULK_CELLS", 0 if bulk else 10**9)
     data = load(SAME[name])
     assert data.values.index.tolist() == ["Per1", "NA", "007", "1E5"]
     assert data.values.columns.tolist() == ["a", "b", "c"]
@@ -72,7 +75,7 @@ def test_dialects_give_the_clean_result(load, monkeypatch, name, bulk):
         (CLEAN.replace("1.5|-2|3", "x|y|3"), "line 2.*'x' is not a number"),
         (CLEAN.replace("|8|", "|#DIV/0!|"), "'#DIV/0!' is not a number"),
         (CLEAN.replace("|8|", "|1_0|"), "'1_0' is not a number"),
-        (CLEAN.replace("|8|", "|8,5|"), "another decimal mark"),
+        (CLEAN.replace("|8|-666", "|8,5|1,250"), "mixes decimal points and commas"),
         (CLEAN[:-5], "line 5.*2 cells.*truncated"),
         (CLEAN.replace("|8|", "|8|9|"), "line 4.*5 cells"),
         (CLEAN.replace("|b|", "||"), "column 3 has values but no name"),
@@ -86,7 +89,7 @@ def test_dialects_give_the_clean_result(load, monkeypatch, name, bulk):
     ],
 )
 def test_faults_are_named(load, monkeypatch, text, message, bulk):
-    monkeypatch.setattr(body, "BULK_CELLS", 0 if bulk else 10**9)
+    monkeypatch.setattr(io_values, "BULK_CELLS", 0 if bulk else 10**9)
     with pytest.raises(InputError, match=message):
         load(text)
 
@@ -100,7 +103,7 @@ def test_the_decimal_mark_can_be_given(load):
 
 def test_a_mark_met_late_is_still_judged(load, monkeypatch):
     monkeypatch.setattr(body, "BATCH_CELLS", 400)
-    monkeypatch.setattr(body, "BULK_CELLS", 0)
+    monkeypatch.setattr(io_values, "BULK_CELLS", 0)
     zeros = "gene|a|b\n" + "".join(f"g{i}|0|3\n" for i in range(600))
     assert load(zeros + "z|1,5|2\n").matrix[-1, 0] == 1.5
     with pytest.raises(InputError, match="line 602"):

@@ -220,7 +220,7 @@ def _doubts(facts: pd.DataFrame, source: str) -> Iterator[str]:
         if len(alike := levels[levels.str.casefold().duplicated(keep=False)]):
             yield f"In {source}, '{name}' has values that differ only in case: {preview(alike)}."
         words = [level for level in levels if parse_number(level) is None]
-        if 0 < 4 * len(words) < len(levels):
+        if 0 < 2 * len(words) < len(levels):
             yield f"In {source}, '{name}' is text and not numbers, because of: {preview(words)}."
 
 

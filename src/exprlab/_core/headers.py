@@ -23,7 +23,7 @@ _WITH_UNIT = re.compile(
     rf"(?:(?<![a-z])(?:time|t|x)[_ =]?)?(?<!\d)({_SIGNED})[_ .]?({UNIT})(?![a-z\d])", re.IGNORECASE
 )
 _UNIT_FIRST = re.compile(rf"(?<![a-z])(day|week|hour|hr|min)s?[_ .]?({NUMBER})", re.IGNORECASE)
-_BARE = re.compile(rf"X?(-?{NUMBER}(?:e-\d+)?)([_\- ]\d{{1,2}}|[_.\- ]?[A-Za-z])?")
+_BARE = re.compile(rf"X?(-?{NUMBER}(?:[eE][-+]\d\d?)?)([_\- ]\d{{1,2}}|[_.\- ]?[A-Za-z])?")
 _LAST_NUMBER = re.compile(rf"(.*?)({NUMBER})()")
 _NUMBER_THEN_REPLICATE = re.compile(rf"(.*?)({NUMBER})([_\- ]\d|[_.\- ]?[a-fA-F])")
 _NOT_TIME = re.compile(

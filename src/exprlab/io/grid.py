@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -80,6 +81,8 @@ class Grid:
 def clean(cell: str) -> str:
     """Remove padding, and the apostrophe that keeps a spreadsheet from running text."""
     cell = cell.strip(_PADDING)
+    if not cell.isascii():  # Text that looks the same must be the same.
+        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ")
     return _GUARD.sub("", cell) if cell.startswith("'") else cell
 
 

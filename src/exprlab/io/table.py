@@ -87,6 +87,7 @@ def _header_facts(shape: Shape, names: list[str]) -> pd.DataFrame:
 
 def _gene_rows(identifiers: list[str], matrix: Floats, shape: Shape, notes: Notes) -> Bools:
     genes = np.array([not _NOT_A_GENE.fullmatch(name) for name in identifiers])
+    blank = [r for r, name in enumerate(identifiers) if not name and np.isnan(matrix[r]).all()]
     corner = shape.header[shape.identifier or 0]
     header = [parse_number(shape.header[place]) for place in shape.values]
     for row in [row for row, name in enumerate(identifiers) if name == corner]:
@@ -96,6 +97,7 @@ def _gene_rows(identifiers: list[str], matrix: Floats, shape: Shape, notes: Note
     if not genes.all():
         left_out = preview(identifiers[row] or "the sums" for row in np.flatnonzero(~genes))
         notes.warnings.append(f"Rows that are not genes were left out: {left_out}.")
+    genes[blank] = False
     return genes
 
 

@@ -1,7 +1,6 @@
 """Files as text, compressed or not, within stated limits."""
 
 import logging
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
@@ -130,8 +129,7 @@ def _decoded(data: bytes, path: PathName) -> str:
     else:
         from bs4 import UnicodeDammit  # A tenth of a second, which most tables can skip.
 
-        markup = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
-        text = unicodedata.normalize("NFC", markup or "")
+        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if text.count("\0", 0, 4096) > 8 + min(len(text), 4096) // 200:
         raise InputError(
             f"{path} is not text in a known encoding, nor a format that can be read here. "
