@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter, validators
 
 import exprlab
+from exprlab._core.provenance import InputFile
 from exprlab.cli.app import command_line
 from exprlab.cli.reading import Reading
 
@@ -59,6 +60,7 @@ class Session:
 
     running: Running
     terminal: "Terminal"
+    lists: list[InputFile] = field(default_factory=list)
 
     def read(self, path: Path, reading: Reading) -> "Expression":
         """Read an expression table and show what was understood."""
@@ -67,9 +69,17 @@ class Session:
         self.terminal.record(data.provenance)
         return data
 
+    def read_list(self, path: Path | None) -> list[str] | None:
+        """Read a list of identifiers, if one was given, and put its file on the record."""
+        if path is None:
+            return None
+        self.lists.append(InputFile.of(path))
+        return exprlab.io.read_list(path)
+
     def finish(self, result: "Result") -> None:
         """Write the result, and print its findings."""
         running = self.running
+        result = replace(result, provenance=result.provenance.add(inputs=self.lists))
         folder = exprlab.report.write(
             result,
             running.out,

@@ -52,6 +52,7 @@ def write(
             for name, text in _exports(part).items():
                 (staging / place / name).write_text(text, encoding="utf-8", newline="\n")
         for name, table in track(tables.items(), label="Writing tables", total=len(tables)):
+            (staging / name).parent.mkdir(exist_ok=True)
             write_tsv(table, staging / f"{name}.tsv")
         if xlsx:
             from exprlab.io.xlsx import write_xlsx

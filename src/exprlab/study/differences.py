@@ -86,7 +86,7 @@ def find_differences(
     )
     if isinstance(data, Spots):
         done = normalize_spots(choose_arrays(data, raw), plan)
-    elif plan == Plan() and (logged := _as_it_is(raw)):
+    elif plan == Plan() and (logged := comparable_logs(raw)):
         return moderated_tests(logged, design, trend=trend, fdr=fdr)
     else:
         done = normalize_table(raw, plan, min_samples=design.smallest_group)
@@ -102,7 +102,7 @@ def find_differences(
     return replace(result, normalization=done)
 
 
-def _as_it_is(data: Expression) -> Logged | None:
+def comparable_logs(data: Expression) -> Logged | None:
     """Return log2 values to test, or None if the table must be normalized first."""
     if data.scale == "counts":
         return None

@@ -1,0 +1,74 @@
+"""From rhythmic genes to what may drive them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+import exprlab
+from exprlab._core.errors import InputError, preview
+from exprlab._core.expression import Expression
+from exprlab.rhythm import Rhythms
+
+NETWORK_GENES = 12
+_MIN_NETWORK_GENES = 3
+_PHASE_GROUPS = 6
+
+
+def require_rhythms(rhythms: Rhythms | None) -> Rhythms:
+    """Refuse a stage that builds on rhythms if their test could not be made."""
+    if rhythms is None:
+        raise InputError("It builds on the rhythm test, which could not be made.")
+    return rhythms
+
+
+def spread_over_cycle(rhythms: Rhythms, count: int = NETWORK_GENES) -> pd.DataFrame:
+    """Return the best rhythmic gene in each part of the cycle, then the next best, by peak time.
+
+    Genes without gaps come first, since every gap costs a network two transitions.
+    """
+    called = _phased(rhythms)
+    gaps = np.isnan(rhythms.data.matrix[called.index]).any(axis=1)
+    called = called.iloc[np.argsort(gaps, kind="stable")]
+    place = called.groupby((called["phase"] * count).astype(int)).cumcount()
+    return called.iloc[np.argsort(place.to_numpy(), kind="stable")[:count]].sort_values("phase")
+
+
+def infer_network(
+    data: Expression, rhythms: Rhythms | None, genes: Sequence[str] | None, seed: int
+) -> "exprlab.network.InferredNetwork":
+    """Infer a network over the given genes, or else over rhythmic genes around the cycle."""
+    if genes is not None:
+        return exprlab.network.infer(data, genes=genes, seed=seed)
+    rhythms = require_rhythms(rhythms)
+    chosen = spread_over_cycle(rhythms)
+    if len(chosen) < _MIN_NETWORK_GENES:
+        raise InputError(
+            f"A network needs {_MIN_NETWORK_GENES} or more rhythmic genes, and there are "
+            f"{len(chosen)}. Name its genes with --genes."
+        )
+    step = (
+        f"The network is over {len(chosen)} of the best rhythmic genes, spread over the cycle: "
+        f"{preview(rhythms.names(chosen), NETWORK_GENES)}."
+    )
+    return exprlab.network.infer(
+        rhythms.data.take_genes(chosen.index.to_numpy()).noted(steps=[step]), seed=seed
+    )
+
+
+def peak_groups(rhythms: Rhythms) -> pd.Series:
+    """Label each rhythmic gene by the sixth of the cycle in which it peaks."""
+    called = _phased(rhythms)
+    if called.empty:
+        raise InputError("No gene is rhythmic, so there are no genes to group by peak time.")
+    period, unit = rhythms.shared_period, rhythms.data.time_unit
+    edges = np.linspace(0, period or 1, _PHASE_GROUPS + 1)
+    suffix = (f" {unit}" if unit else "") if period else " of the cycle"
+    labels = [f"peak at {edges[i]:.3g}–{edges[i + 1]:.3g}{suffix}" for i in range(_PHASE_GROUPS)]
+    codes = (called["phase"] * _PHASE_GROUPS).astype(int) % _PHASE_GROUPS
+    return pd.Series(pd.Categorical.from_codes(codes, labels), index=called["gene"])
+
+
+def _phased(rhythms: Rhythms) -> pd.DataFrame:
+    called = rhythms.rhythmic.dropna(subset="peak_time").drop_duplicates("gene")
+    return called.assign(phase=called["peak_time"] / called["period"])

@@ -1,0 +1,82 @@
+"""The result of a whole study."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from exprlab._core.expression import Expression
+from exprlab._core.result import Result
+
+
+@dataclass(frozen=True)
+class Stage:
+    """How a stage is presented: its title, its folder, and how many findings lead the report."""
+
+    title: str
+    folder: str
+    headlines: int = 1
+
+
+STAGES = {
+    "normalize": Stage("Normalization", "normalize", 0),
+    "unmix": Stage("Cell types", "unmix", 2),
+    "resync": Stage("Cell asynchrony", "resync"),
+    "rhythm": Stage("Rhythms", "rhythm", 3),
+    "compare": Stage("Rhythms between conditions", "rhythm", 2),
+    "gene_sets": Stage("Gene sets", "rhythm"),
+    "diff": Stage("Differences", "diff", 2),
+    "markers": Stage("Markers", "markers", 2),
+    "motifs": Stage("Promoter motifs", "motifs", 2),
+    "network": Stage("Network", "network"),
+    "attractors": Stage("Attractors", "network", 0),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Study(Result):
+    """Every stage of a study.
+
+    Attributes
+    ----------
+    results
+        Each stage's own result, such as ``results["rhythm"]``, in the order of the report.
+    skipped
+        Why each other stage that was asked for could not run.
+    """
+
+    command = "run"
+    view = "study"
+
+    data: Expression
+    results: Mapping[str, Result]
+    skipped: Mapping[str, str]
+
+    def stages(self) -> dict[str, Result]:
+        return {
+            name: result for name, result in self.results.items() if STAGES[name].folder == name
+        }
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return the tables of the stages that share another stage's folder."""
+        return {
+            f"{STAGES[name].folder}/{stem}": table
+            for name, result in self.results.items()
+            if STAGES[name].folder != name
+            for stem, table in result.tables().items()
+        }
+
+    def summary(self) -> dict[str, Any]:
+        stages = {name: result.summary() for name, result in self.results.items()}
+        period = stages.get("rhythm", {}).get("period")
+        return {"period": period, **stages, "skipped": dict(self.skipped)}
+
+    def findings(self) -> list[str]:
+        findings = [
+            finding
+            for name, result in self.results.items()
+            for finding in result.findings()[: STAGES[name].headlines]
+        ]
+        reasons = self.skipped.items()
+        return findings + [f"{STAGES[name].title}: not done. {why}" for name, why in reasons]
