@@ -3,6 +3,7 @@
 from exprlab.simulate.compare import compare_data
 from exprlab.simulate.diff import diff_data
 from exprlab.simulate.markers import markers_data
+from exprlab.simulate.motifs import motifs_data
 from exprlab.simulate.network import network_data
 from exprlab.simulate.normalize import normalize_data
 from exprlab.simulate.pbn import pbn_data, random_pbn
@@ -17,6 +18,7 @@ __all__ = [
     "compare_data",
     "diff_data",
     "markers_data",
+    "motifs_data",
     "network_data",
     "normalize_data",
     "pbn_data",

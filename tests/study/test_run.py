@@ -1,0 +1,145 @@
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import exprlab
+from exprlab import InputError, simulate
+from exprlab.cli.commands.simulate import Kind
+from exprlab.study import run
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_the_example_gives_rhythms_motifs_and_a_network(cli, tmp_path, open_report):
+    histones = [
+        "YDR224C",
+        "YDR225W",
+        "YBL002W",
+        "YBL003C",
+        "YBR009C",
+        "YBR010W",
+        "YNL030W",
+        "YNL031C",
+    ]
+    (tmp_path / "sets.gmt").write_text("\t".join(["<b>histones", "", *histones]))
+    outcome = cli(
+        *("run", EXAMPLES / "spellman_cdc15.tsv", "--out", tmp_path / "out"),
+        *("--promoters", EXAMPLES / "yeast_promoters.fa.gz", "--gene-sets", tmp_path / "sets.gmt"),
+    )
+    summary = outcome.record["summary"]
+    assert 105 < summary["period"] < 125
+    assert summary["skipped"] == {}
+    assert len(outcome.record["inputs"]) == 3
+    assert outcome.table("rhythm/gene_sets").q_value[0] < 1e-4
+    assert (
+        outcome.table("motifs/motifs")
+        .query("probability > 0.9")
+        .consensus.str.contains("ACGCG|CGCGT")
+        .any()
+    )
+    assert len(outcome.table("network/attractors")) >= 1
+
+    chosen = (
+        outcome.table("rhythm/rhythm")
+        .set_index("gene")
+        .loc[outcome.table("network/rules").target.unique()]
+    )
+    assert len(chosen) == 12
+    assert (chosen.q_value < 0.05).all()
+    assert np.diff(np.sort(chosen.peak_time)).max() < summary["period"] / 4
+
+    page = open_report(outcome.folder)
+    titles = page.locator("h2").all_inner_texts()
+    assert titles[:3] == ["Findings", "What was read and assumed", "Sample quality"]
+    assert len(titles) == len(set(titles))
+    assert "than chance" in page.inner_text("#findings")
+    assert "<b>histones" in page.inner_text("#findings")
+    assert page.locator(".dt-info", has_text="of 4,381 entries").count() == 1
+
+
+def test_a_stage_gives_what_its_own_function_gives():
+    counts = simulate.rhythm_data(n_genes=300, noise="counts").data
+    study = run(counts)
+    assert list(study.results) == ["normalize", "rhythm", "network", "attractors"]
+    pd.testing.assert_frame_equal(
+        study.results["rhythm"].table, exprlab.rhythm.detect(counts).table
+    )
+    assert "P-values" in exprlab.report.figures(study)
+    assert "rhythmic" in study._repr_html_()
+
+
+def test_stages_that_cannot_run_say_why():
+    flat = simulate.rhythm_data(n_genes=200, rhythmic=0).data
+    study = run(flat, period=24, gene_sets={"set": list("abcdef")})
+    assert list(study.results) == ["rhythm"]
+    assert "same kind of identifier" in study.skipped["gene_sets"]
+    assert "--genes" in study.skipped["network"]
+    assert study.findings()[-1].startswith("Network: not done.")
+
+
+def test_named_genes_get_a_network_without_rhythms():
+    data = simulate.network_data(n_genes=6, boolean=True).data
+    study = run(data, genes=list(data.values.index))
+    assert list(study.results) == ["network", "attractors"]
+    assert "rhythm" in study.skipped
+
+
+def test_if_no_stage_can_run_the_input_is_refused():
+    short = simulate.rhythm_data(
+        n_genes=100, times=range(0, 24, 4), replicates=2, noise="counts"
+    ).data
+    with pytest.raises(InputError, match="--period"):
+        run(short)
+    with pytest.raises(InputError, match="neither three or more times nor groups"):
+        run(replace(short, samples=pd.DataFrame()))
+    with pytest.raises(InputError, match="no column 'typo'"):
+        run(short, period=24, group="typo")
+
+
+def test_conditions_are_compared_and_never_pooled(tmp_path):
+    data = simulate.compare_data(n_genes=300).data
+    study = run(data, group="condition", period=24)
+    assert set(study.results["rhythm"].data.fact("condition")) == {"control"}
+    folder = exprlab.report.write(study, tmp_path / "out")
+    assert (folder / "rhythm/compare.tsv").exists()
+
+
+def test_groups_without_times_take_the_case_control_path(tmp_path):
+    simulated = simulate.diff_data(n_genes=200)
+    study = run(simulated.data, group="group", period=24)
+    assert list(study.results) == ["normalize", "diff", "markers"]
+    assert list(study.skipped) == ["rhythm"]
+    folder = exprlab.report.write(study, tmp_path / "out")
+    assert (folder / "markers/model.json").exists()
+
+
+def test_budding_counts_add_resynchronization(cli, tmp_path):
+    demo = exprlab.report.write(simulate.resync_data(n_genes=60), tmp_path / "demo", report=False)
+    options = "--scale", "linear", "--budding", demo / "budding.tsv", "--out", tmp_path / "out"
+    assert len(cli("run", demo / "expression.tsv", *options).table("resync/profiles")) == 60
+
+
+def test_a_signature_adds_unmixing(cli, tmp_path):
+    demo = exprlab.report.write(simulate.unmix_data(n_genes=300), tmp_path / "demo", report=False)
+    options = "--signature", demo / "signature.tsv", "--out", tmp_path / "out"
+    fractions = cli("run", demo / "expression.tsv", *options).table("unmix/fractions")
+    np.testing.assert_allclose(fractions.iloc[:, 1:].sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in get_args(Kind) if kind != "power"])
+def test_each_simulation_can_be_analysed_and_the_analysis_repeated(
+    cli, kind, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    suggested = cli("simulate", kind, "--no-report", "--out", ".").record["summary"]["try_it"]
+    first = cli(*shlex.split(suggested)[1:], "--no-report", "--out", "first")
+    cli("rerun", "first", "--jobs", 1, "--out", "second")
+    assert first.record["files"]
+    for name in first.record["files"]:
+        assert Path("first", name).read_bytes() == Path("second", name).read_bytes(), name
+    cli("simulate", kind, "--n-genes", 0, "--out", "none", status=2)
