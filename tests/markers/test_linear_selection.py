@@ -38,7 +38,7 @@ def test_agrees_with_least_squares_on_every_set(method, tolerance, seed):
     x, y, forced = problem(seed)
     prior = np.linspace(0.1, 0.6, 7)
     weights, included, means = by_least_squares(x, y, forced, prior)
-    short = Sampling(budget=4_000_000)
+    short = Sampling(budget=3_000_000)
     found = select_linear(x, y, prior=prior, forced=forced, method=method, sampling=short)
     assert found.probability == pytest.approx(weights @ included, abs=tolerance)
     assert found.coefficients[:, 0] == pytest.approx(weights @ means, abs=tolerance)

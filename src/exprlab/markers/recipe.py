@@ -12,7 +12,7 @@ from exprlab._stats.scales import LOW_COUNTS, glog, glog_offset
 
 KnownScale: TypeAlias = Literal["counts", "linear", "log2"]
 
-MIN_GENES_TO_SCALE = 200
+MIN_GENES_TO_SCALE = 500
 """With fewer genes, a sample's mean and spread would depend on the markers themselves."""
 _MAX_MISSING = 1 / 3
 _OFFSET_COUNTS = 4

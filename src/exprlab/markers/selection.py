@@ -77,7 +77,7 @@ def select(
         For classes: the median prior variance of a coefficient, and the standard deviation of
         its logarithm (0 fixes it).
     scale_samples
-        Centre and scale each sample, if there are 200 genes or more.
+        Centre and scale each sample, if there are 500 genes or more.
     sampler
         ``direct`` needs no latent variables, ``collapsed`` integrates out the coefficients, and
         ``enumerate`` visits every set of a few genes. ``auto`` is ``direct``, but enumerates up to

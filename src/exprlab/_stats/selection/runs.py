@@ -1,5 +1,6 @@
 """Independent runs of a sampler, extended until they agree or their budget is spent."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -33,8 +34,8 @@ class Sampling:
     tolerance
         The runs agree once no inclusion probability has a larger Monte Carlo standard error.
     budget
-        The most proposals to make, over all runs and chains. By default, 20 rounds of the
-        sampler: 10 million a run, or fewer where proposals are dear.
+        The most proposals to make, over all runs and chains. By default, the length of
+        20 rounds: 10 million a run, or fewer where proposals are dear.
     """
 
     runs: int = 9
@@ -134,7 +135,9 @@ def sample(sampler: Sampler, sampling: Sampling, seed: Seed) -> Posterior:
     """
     budget = sampling.budget or _ROUNDS * sampler.round_length * sampling.runs
     per_run = budget // sampling.runs
-    schedule = _schedule(sampling.chains, min(sampler.round_length, per_run // 2))
+    # Burn-in is half a round. Rounds shrink a little, so that a whole number fills the budget.
+    most_rounds = max(math.ceil(per_run / sampler.round_length - 0.5), 1)
+    schedule = _schedule(sampling.chains, int(per_run / (most_rounds + 0.5)))
     burn_in = schedule._replace(sweeps=schedule.sweeps // 8)
     round_cost = schedule.sweeps * int(schedule.steps.sum())
     spent = 4 * burn_in.sweeps * int(schedule.steps.sum())

@@ -11,7 +11,7 @@ SUBSTITUTES = (
 
 
 def model(result: Markers) -> str:
-    """Describe the preparation, the model and its priors."""
+    """Describe the model and its priors."""
     options, classes = result.provenance.parameters, result.model.classes
     prior = result.table["prior"].dropna()
     kind = "a linear model with Zellner's g-prior (g = n)"
@@ -24,7 +24,6 @@ def model(result: Markers) -> str:
         link = "probit" if len(classes) == 2 else "multinomial logit"
         kind = f"a {link} model whose coefficients have normal priors of variance {slab}"
     sentences = [
-        result.model.recipe.describe(),
         f"Markers of '{result.model.column}' were selected among {len(prior):,} genes in "
         f"{len(result.outcome):,} samples by Bayesian variable selection, in {kind}.",
         f"The prior expected {prior.sum():.3g} genes in the model"

@@ -25,7 +25,7 @@ def sections(result: Predictions) -> list[Section]:
     how = "from the most probable gene set"
     if not result.provenance.parameters["best_set"]:
         how = f"by averaging over {len(model.draws):,} posterior draws of gene sets"
-    methods = f"{model.recipe.describe()} '{model.column}' was predicted for each sample {how}."
+    methods = f"'{model.column}' was predicted for each sample {how}."
     return [Section("Predictions", blocks, methods=methods)]
 
 
