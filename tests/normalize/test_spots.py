@@ -42,12 +42,19 @@ def test_within_agrees_with_limma(method):
     assert_allclose(ours, getattr(R, method.replace("-", "_")), atol=1e-6)
 
 
-@pytest.mark.parametrize("method", ["median", "loess", "print-tip"])
+@pytest.mark.parametrize("method", ["loess", "print-tip"])
 def test_spot_weights_agree_with_limma(method):
     raw = normalize(SPOTS, within="none", between="none").after
     m, a, tips = raw.values[:, 0], raw.intensities[:, 0], np.arange(480) // 120
     ours = m - bias(m, a, R.weights[:, 0], tips, CONTROLS, method, 0.3)
     assert_allclose(ours, getattr(R, f"weighted_{method}".replace("-", "_"))[:, 0], atol=1e-6)
+
+
+def test_flagged_spots_do_not_move_the_median():
+    raw = normalize(SPOTS, within="none", between="none").data.matrix
+    flagged = replace(SPOTS, flags=np.where(raw > 1, -100, 0))
+    ours = normalize(flagged, within="median", between="none").data.matrix
+    assert_allclose(ours, raw - np.nanmedian(np.where(raw > 1, np.nan, raw), axis=0))
 
 
 @pytest.mark.parametrize("method", ["scale", "quantile", "a-quantile"])

@@ -96,6 +96,7 @@ def test_knn_agrees_with_impute():
 def test_knn_matches_its_plain_twin_across_tiles():
     rng = np.random.default_rng(0)
     values = np.where(rng.random((2500, 12)) < 0.03, np.nan, rng.normal(9, 2, (2500, 12)))
+    values += rng.uniform(0, 30, (2500, 1))
     filled = matched(values, "none", impute="knn")
     for row, column in np.argwhere(np.isnan(values))[::20]:
         distances = np.nanmean((values - values[row]) ** 2, axis=1)

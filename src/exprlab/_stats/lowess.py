@@ -6,6 +6,7 @@ import numpy as np
 
 from exprlab._core.arrays import Floats, Ints
 from exprlab._core.jit import vector_kernel
+from exprlab._stats.averages import median, weighted_median
 
 PASSES = 4
 """One plain fit, then three that give outliers less weight."""
@@ -27,10 +28,10 @@ def lowess(x: Floats, y: Floats, *, span: float, weights: Floats | None = None) 
     if len(order) == 0:
         return fitted
     x, y = x[order], y[order]
-    prior = None if weights is None else np.clip(np.nan_to_num(weights[order]), 1e-5, 1e5)
-    if prior is None or np.ptp(prior) == 0:
+    if weights is None or np.ptp(weights) == 0 or np.ptp(weights[order]) == 0:
         fitted[order] = sorted_lowess(x, y, span=span)
     else:
+        prior = np.clip(np.nan_to_num(weights[order]), 1e-5, 1e5)
         fitted[order] = _weighted_lowess(x, y, prior, span)
     return fitted
 
@@ -45,7 +46,7 @@ def sorted_lowess(x: Floats, y: Floats, *, span: float) -> Floats:
     def smooth(weights: Floats) -> Floats:
         return np.interp(x, at, _fit(x, y, weights, at, radii, 1e-3 * extent, y[anchors]))
 
-    return smooth(_robust_weights(y, smooth, ones, _median))
+    return smooth(_robust_weights(y, smooth, ones, median))
 
 
 def local_curve(
@@ -65,7 +66,7 @@ def local_curve(
 
     curve = np.full(len(at), np.nan)
     known = np.isfinite(at)
-    curve[known] = smooth(_robust_weights(y, smooth, weights, _median), at[known])
+    curve[known] = smooth(_robust_weights(y, smooth, weights, median), at[known])
     return curve
 
 
@@ -99,13 +100,16 @@ def _windows(x: Floats, span: float) -> tuple[Floats, Floats]:
     return x[: len(x) - size + 1], x[size - 1 :]
 
 
-def _anchors(x: Floats, delta: float, *, beyond: bool) -> Ints:
+@vector_kernel
+def _anchors(x: Floats, delta: float, beyond: bool) -> Ints:
     """Step to the last point within ``delta`` or, with ``beyond``, to the first point past it."""
-    anchors = [0]
-    while (here := x[anchors[-1]]) < x[-1]:
-        step = min(int(x.searchsorted(here + delta, "right")) - (not beyond), len(x) - 1)
-        anchors.append(step if x[step] > here else step + 1)
-    return np.array(anchors)
+    anchors = np.zeros(len(x), np.int64)
+    count, here = 1, x[0]
+    for i in range(1, len(x)):
+        if x[i] > here and (i == len(x) - 1 or x[i if beyond else i + 1] > here + delta):
+            anchors[count], here = i, x[i]
+            count += 1
+    return anchors[:count]
 
 
 def _radii(low: Floats, high: Floats, at: Floats) -> Floats:
@@ -117,53 +121,39 @@ def _radii(low: Floats, high: Floats, at: Floats) -> Floats:
 
 
 def _robust_weights(
-    y: Floats, smooth: Callable[[Floats], Floats], prior: Floats, median: Callable[[Floats], float]
+    y: Floats, smooth: Callable[[Floats], Floats], prior: Floats, centre: Callable[[Floats], float]
 ) -> Floats:
     weights = prior
     for _ in range(PASSES - 1):
         size = np.abs(y - smooth(weights))
-        limit = 6 * median(size)
-        if limit <= 1e-7 * size.mean():
+        limit = 6 * centre(size)
+        if limit * len(size) <= 1e-7 * size.sum():
             break
-        size /= limit
-        weights = prior * np.square(np.maximum(1 - size * size, 0))
+        weights = _bisquare(size, limit, prior)
     return weights
 
 
-def _median(values: Floats) -> float:
-    """One partition takes a fifth of the time of ``np.median``, which makes three."""
-    middle = len(values) // 2
-    parted = np.partition(values, middle)
-    return float(parted[middle] + parted[: len(values) - middle].max()) / 2
-
-
-def weighted_median(values: Floats, weights: Floats) -> float:
-    """Return the value with half the weight on each side."""
-    order = np.argsort(values)
-    total = np.cumsum(weights[order])
-    half = total[-1] / 2
-    return float(
-        values[order[[total.searchsorted(half), total.searchsorted(half, "right")]]].mean()
-    )
+@vector_kernel
+def _bisquare(size: Floats, limit: float, prior: Floats) -> Floats:
+    """Turn the sizes of residuals into weights, in place."""
+    for i in range(len(size)):
+        share = min(size[i] / limit, 1.0)
+        size[i] = prior[i] * (1 - share * share) ** 2
+    return size
 
 
 def _fit(
     x: Floats, y: Floats, weights: Floats, at: Floats, radii: Floats, flat: float, fallback: Floats
 ) -> Floats:
     """Fit a line at each point, or a constant where the local SD of ``x`` is at most ``flat``."""
-    sums = np.empty((5, len(at)))
+    fitted = fallback.copy()
     starts, stops = x.searchsorted(at - radii), x.searchsorted(at + radii, "right")
-    _local_sums(x, y, weights, at, radii, starts, stops, sums)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean_x, mean_xx, mean_y, mean_xy = sums[1:] / sums[0]
-        spread = mean_xx - mean_x**2
-        sloped = spread > np.maximum(flat**2, 1e-12 * mean_xx)
-        slope = np.where(sloped, (mean_xy - mean_x * mean_y) / spread, 0)
-    return np.where(sums[0] > 0, mean_y - slope * mean_x, fallback)
+    _fit_windows(x, y, weights, at, radii, starts, stops, flat, fitted)
+    return fitted
 
 
 @vector_kernel
-def _local_sums(
+def _fit_windows(
     x: Floats,
     y: Floats,
     weights: Floats,
@@ -171,7 +161,8 @@ def _local_sums(
     radii: Floats,
     starts: Ints,
     stops: Ints,
-    sums: Floats,
+    flat: float,
+    fitted: Floats,
 ) -> None:
     for k in range(len(at)):
         start, stop, centre = starts[k], stops[k], at[k]
@@ -189,5 +180,9 @@ def _local_sums(
             sum_xx += moment * offset
             sum_y += weight * ys[i]
             sum_xy += moment * ys[i]
-        sums[0, k], sums[1, k], sums[2, k] = total, sum_x, sum_xx
-        sums[3, k], sums[4, k] = sum_y, sum_xy
+        if total > 0:
+            mean_x, mean_y = sum_x / total, sum_y / total
+            spread = sum_xx / total - mean_x * mean_x
+            fitted[k] = mean_y
+            if spread > flat * flat and spread > 1e-12 * mean_x * mean_x:
+                fitted[k] -= mean_x * (sum_xy / total - mean_x * mean_y) / spread

@@ -6,6 +6,7 @@ import numpy as np
 
 from exprlab._core.arrays import Bools, Floats
 from exprlab._core.parallel import blocks
+from exprlab._stats.averages import row_means
 from exprlab._stats.linear import fit_genes
 
 
@@ -35,8 +36,7 @@ def precision_weights(
     fit = fit_genes(logs, design, contrasts=np.empty((0, design.shape[1])))
     offsets = np.log2((library_sizes + 1) / 1e6)
     usable = fit.variance > 0 if expressed is None else expressed & (fit.variance > 0)
-    seen = np.isfinite(logs)
-    level = logs.sum(axis=1, where=seen)[usable] / seen.sum(axis=1)[usable] + offsets.mean()
+    level = row_means(logs)[usable] + offsets.mean()
     order = np.argsort(level)
     level, root_sd = level[order], fit.variance[usable][order] ** 0.25
     if len(level) < 2:

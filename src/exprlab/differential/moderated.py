@@ -11,6 +11,7 @@ from exprlab._core.arrays import Bools, Floats
 from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError
 from exprlab._core.expression import Expression
+from exprlab._stats.averages import row_means
 from exprlab._stats.fdr import Correction, adjust
 from exprlab._stats.linear import LinearFit, fit_genes
 from exprlab._stats.moderation import Moderated, moderate, spline_trend
@@ -118,11 +119,7 @@ def moderated_tests(
     fit = fit_genes(values, design.matrix, weights=weights, contrasts=design.contrasts)
     status = _status(values if unnormalized is None else unnormalized, logged.expressed)
     usable = status == "ok"
-    if levels is None:
-        seen = np.isfinite(values)
-        levels = values.sum(axis=1, where=seen) / np.where(
-            seen.any(axis=1), seen.sum(axis=1), np.nan
-        )
+    levels = row_means(values) if levels is None else levels
     df = np.where(usable, fit.df, 0)
     spline = spline_trend(levels, df > 0) if trend else None
     moderated = moderate(np.where(usable, fit.variance, np.nan), df, trend=spline)

@@ -7,6 +7,7 @@ import numpy as np
 from exprlab._core.arrays import Floats, Ints
 from exprlab._core.parallel import blocks, run_tasks
 from exprlab._core.progress import track
+from exprlab._stats.averages import column_medians, row_means
 
 CYCLIC_SPAN = 0.7
 _ROUNDS = 3
@@ -16,20 +17,6 @@ _BLOCK_CELLS = 500_000
 def column_blocks(values: Floats) -> list[slice]:
     """Cut the columns into tasks."""
     return blocks(values.shape[1], _BLOCK_CELLS // max(len(values), 1))
-
-
-def row_means(values: Floats) -> Floats:
-    """Average the observed values of each row; NaN if it has none."""
-    seen = ~np.isnan(values)
-    counts = seen.sum(axis=1)
-    means: Floats = values.sum(axis=1, where=seen) / np.where(counts, counts, np.nan)
-    return means
-
-
-def column_medians(values: Floats) -> Floats:
-    """Return the median of the observed values of each column; NaN if it has none."""
-    observed = (column[~np.isnan(column)] for column in values.T)
-    return np.array([np.median(column) if len(column) else np.nan for column in observed])
 
 
 def scale_columns(values: Floats) -> Floats:

@@ -8,7 +8,6 @@ from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
 from exprlab.normalize import between, impute
 from exprlab.normalize.options import Between, Impute
-from exprlab.normalize.result import Snapshot
 
 MAX_PAIRWISE_COLUMNS = 200
 MAX_IMPUTED_SAMPLES = 5000
@@ -65,15 +64,6 @@ def fill_gaps(data: Expression, method: Impute) -> tuple[Expression, pd.DataFram
             data = data.noted(warnings=[f"{empty:,} rows have no value at all, and stay empty."])
     genes, samples = data.values.index[rows], data.values.columns[columns]
     return data, pd.DataFrame({"gene": genes, "row": rows + 1, "sample": samples})
-
-
-def describe_samples(data: Expression, before: Snapshot, after: Snapshot) -> pd.DataFrame:
-    """Return each sample's facts, with the centre and spread of its values at both ends."""
-    found = {}
-    for stage, values in (("before", before.values), ("after", after.values)):
-        found[f"median_{stage}"] = medians = between.column_medians(values)
-        found[f"mad_{stage}"] = between.column_medians(np.abs(values - medians))
-    return data.samples.drop(columns="sample", errors="ignore").assign(**found).reset_index()
 
 
 def _require_imputable(data: Expression, share_missing: Floats) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from exprlab._core.arrays import Bools, Floats, Ints
 from exprlab._core.parallel import blocks, run_tasks
 from exprlab._core.progress import track
-from exprlab.normalize.between import row_means
+from exprlab._stats.averages import row_means
 
 NEIGHBOURS = 10
 _ROUNDS = 5
@@ -45,15 +45,12 @@ def by_neighbours(values: Floats) -> Floats:
 
     Genes that lack over half their values, and gaps that no neighbour fills, get column means.
     """
-    from exprlab.normalize.neighbours import nearest, prepare
+    from exprlab.normalize.neighbours import fill_from_nearest
 
     share = np.isnan(values).mean(axis=1)
     usable = values[share <= 0.5]
-    queries = np.flatnonzero(np.isnan(usable).any(axis=1))
-    if len(queries):
-        parts = [queries[part] for part in blocks(len(queries), 400)]
-        shared = (*prepare(usable), NEIGHBOURS)
-        usable[queries] = np.concatenate(run_tasks(nearest, parts, shared=shared, label="Imputing"))
+    if np.isnan(usable).any():
+        usable = fill_from_nearest(usable, NEIGHBOURS)
     filled = values.copy()
     filled[share <= 0.5] = usable
     means = row_means(usable.T)

@@ -3,58 +3,101 @@
 Single precision shortlists the candidates; double precision decides among them.
 """
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from exprlab._core.arrays import Floats, Ints
 from exprlab._core.jit import kernel, vector_kernel
-from exprlab._core.parallel import blocks
+from exprlab._core.parallel import blocks, run_tasks
+from exprlab._stats.averages import row_means
 
 Singles = NDArray[np.float32]
 
-_TILE = 1024
+_TILE = 500
+_QUERIES = 250
 _SPARE = 10
 
 
-def prepare(values: Floats) -> tuple[Floats, Singles]:
-    """Return the arrays that `nearest` searches: the values, and their centred copy by sample."""
-    return np.ascontiguousarray(values), (values - np.nanmean(values)).T.astype(np.float32, "C")
+@dataclass(frozen=True)
+class Tile:
+    """Some genes, as samples × genes with zeros in the gaps. ``gaps`` is genes × samples."""
+
+    rows: Ints
+    values: Singles
+    squares: Singles
+    seen: Singles
+    gaps: csr_array
+    means: Floats
+    spreads: Floats
+    sizes: Ints
+
+    @classmethod
+    def of(cls, values: Floats, rows: Ints, centre: float) -> Self:
+        genes = values[rows] - centre
+        missing, means = np.isnan(genes), row_means(genes)
+        filled = np.where(missing, 0, genes).T.astype(np.float32, "C")
+        seen, gaps = (~missing).T.astype(np.float32, "C"), csr_array(missing, dtype=np.float32)
+        spreads = np.sqrt(row_means((genes - means[:, None]) ** 2))
+        return cls(rows, filled, filled**2, seen, gaps, means, spreads, (~missing).sum(axis=1))
+
+    def mean_range(self, other: "Tile") -> tuple[Floats, Floats]:
+        """Bound each gene's mean over the samples that it shares with any gene of ``other``."""
+        lost = np.minimum(len(other.values) - other.sizes.min(), self.sizes - 1)
+        slack = self.spreads * np.sqrt(lost / (self.sizes - lost))
+        return self.means - slack, self.means + slack
 
 
-def nearest(values: Floats, by_sample: Singles, count: int, queries: Ints) -> Floats:
-    """Return the rows ``queries``, with each gap filled by the mean of the nearest genes."""
-    asked = by_sample[:, queries].T
-    rows, gaps = np.nonzero(np.isnan(asked))
-    starts, gaps = rows.searchsorted(np.arange(len(queries) + 1)), np.ascontiguousarray(gaps)
-    asked = np.nan_to_num(asked)
-    shape = (len(queries), count + _SPARE)
+def fill_from_nearest(values: Floats, count: int) -> Floats:
+    """Fill each gap with the mean of those of the ``count`` nearest genes that have a value."""
+    means = row_means(values)
+    order, centre = np.argsort(means), float(means.mean())
+    tiles = [Tile.of(values, order[part], centre) for part in blocks(len(order), _TILE)]
+    queries = order[np.isnan(values).any(axis=1)[order]]
+    parts = [queries[part] for part in blocks(len(queries), _QUERIES)]
+    found = run_tasks(_fill, parts, shared=(values, centre, tiles, count), label="Imputing")
+    filled = values.copy()
+    filled[queries] = np.concatenate(found)
+    return filled
+
+
+def _shortlist(asked: Tile, tiles: list[Tile], count: int) -> Ints:
+    starts, gaps = asked.gaps.indptr.astype(np.int64), asked.gaps.indices.astype(np.int64)
+    doubled, totals = -2 * asked.values.T, asked.squares.sum(axis=0)
+    shape = (len(asked.rows), count + _SPARE)
     shortlist, distances = np.full(shape, -1), np.full(shape, np.inf, dtype=np.float32)
-    for tile in blocks(len(values), _TILE):
-        seen = ~np.isnan(by_sample[:, tile])
-        others, seen_singles = np.where(seen, by_sample[:, tile], 0), seen.astype(np.float32)
-        squares = others * others
-        # Σ (x - y)² over shared samples is these products, plus Σ y² less the query's gaps.
-        sums = np.hstack([asked * asked, -2 * asked]) @ np.vstack([seen_singles, others])
-        sums += squares.sum(axis=0)
-        shared = seen_singles.sum(axis=0)
-        _to_means(sums, shared, squares, seen_singles, starts, gaps, np.empty_like(shared))
-        _keep_nearest(sums, tile.start, shortlist, distances)
-    return _average(values, queries, shortlist, count)
+    level = asked.means.mean()
+    for tile in sorted(tiles, key=lambda tile: abs(tile.means[len(tile.rows) // 2] - level)):
+        # Two genes are at least as far apart as their means, which rules out most tiles.
+        (low, high), (their_low, their_high) = asked.mean_range(tile), tile.mean_range(asked)
+        apart = np.maximum(np.maximum(low - their_high.max(), their_low.min() - high), 0)
+        if (apart**2 > distances[:, -1]).all():
+            continue
+        # Σ (x - y)² over shared samples is Σ -2xy, plus each side's Σ of squares less those at
+        # the other's gaps.
+        sums = doubled @ tile.values
+        sums += (totals - tile.gaps @ asked.squares).T
+        sums += tile.squares.sum(axis=0)
+        counts = tile.sizes.astype(np.float32)
+        _to_means(sums, counts, tile.squares, tile.seen, starts, gaps, np.empty_like(counts))
+        _keep_nearest(sums, tile.rows, shortlist, distances)
+    return shortlist
 
 
-def _average(values: Floats, queries: Ints, shortlist: Ints, count: int) -> Floats:
-    own, others = values[queries], values[shortlist]
+def _fill(values: Floats, centre: float, tiles: list[Tile], count: int, queries: Ints) -> Floats:
+    own = values[queries]
+    shortlist = _shortlist(Tile.of(values, queries, centre), tiles, count)
+    others = values[shortlist]
     others[(shortlist < 0) | (shortlist == queries[:, None])] = np.nan
-    distances = _mean((others - own[:, None]) ** 2, axis=2)
-    chosen = np.lexsort((shortlist, distances))[:, :count]
-    means = _mean(np.take_along_axis(others, chosen[..., None], axis=1), axis=1)
-    return np.where(np.isnan(own), means, own)
-
-
-def _mean(values: Floats, axis: int) -> Floats:
-    seen = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(seen, values, 0).sum(axis=axis) / seen.sum(axis=axis))
+    differences = others - own[:, None]
+    exact = row_means(np.square(differences, out=differences).reshape(-1, own.shape[1]))
+    chosen = np.lexsort((shortlist, exact.reshape(shortlist.shape)))[:, :count]
+    rows, columns = np.nonzero(np.isnan(own))
+    own[rows, columns] = row_means(others[rows[:, None], chosen[rows], columns[:, None]])
+    return own
 
 
 @vector_kernel
@@ -81,7 +124,7 @@ def _to_means(
 
 
 @kernel
-def _keep_nearest(means: Singles, first: int, shortlist: Ints, distances: Singles) -> None:
+def _keep_nearest(means: Singles, rows: Ints, shortlist: Ints, distances: Singles) -> None:
     last = shortlist.shape[1] - 1
     for query in range(len(means)):
         row, worst = means[query], distances[query, last]
@@ -92,5 +135,5 @@ def _keep_nearest(means: Singles, first: int, shortlist: Ints, distances: Single
                     distances[query, place] = distances[query, place - 1]
                     shortlist[query, place] = shortlist[query, place - 1]
                     place -= 1
-                distances[query, place], shortlist[query, place] = row[j], first + j
+                distances[query, place], shortlist[query, place] = row[j], rows[j]
                 worst = distances[query, last]

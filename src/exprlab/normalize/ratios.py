@@ -8,6 +8,7 @@ from exprlab._core.errors import InputError, preview
 from exprlab._core.names import match_names
 from exprlab._core.parallel import blocks, run_tasks
 from exprlab._core.spots import Spots
+from exprlab._stats.averages import column_medians
 from exprlab._stats.linear import fit_genes
 from exprlab.normalize import between
 from exprlab.normalize.columns import match_columns
@@ -89,6 +90,8 @@ def remove_bias(
     """Normalize each array by itself."""
     if method == "none":
         return m
+    if method == "median":
+        return m - column_medians(m if weights.all() else np.where(weights > 0, m, np.nan))
     shared = (m, a, weights, tips, controls, method, span)
     parts = blocks(m.shape[1], min(200_000 // len(m), -(-m.shape[1] // 4)))
     return np.vstack(run_tasks(_remove_bias, parts, shared=shared, label="Normalizing arrays")).T

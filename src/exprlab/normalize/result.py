@@ -1,6 +1,8 @@
 """The result of normalization."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 from exprlab._core.arrays import Bools, Floats, Ints
 from exprlab._core.expression import Expression
 from exprlab._core.result import Result
+from exprlab._stats.averages import column_medians
 from exprlab._stats.scales import LOW_COUNTS
 
 
@@ -35,8 +38,8 @@ class Normalized(Result):
         The log2 values, a row for each row of the input; for two colours, log2 Cy5 / Cy3.
     expressed
         False for genes with too few counts to analyse.
-    sample_table
-        Per sample: its facts, and what normalization found.
+    sample_findings
+        Per sample: the library size and TMM factor of counts, or the number of failed spots.
     library_sizes
         For counts, the sizes that they were divided by.
     intensities
@@ -57,7 +60,7 @@ class Normalized(Result):
 
     data: Expression
     expressed: Bools
-    sample_table: pd.DataFrame
+    sample_findings: Mapping[str, Floats | Ints]
     imputed: pd.DataFrame
     before: Snapshot
     after: Snapshot
@@ -66,6 +69,16 @@ class Normalized(Result):
     intensities: Floats | None = None
     weights: Floats | None = None
     layout: pd.DataFrame | None = None
+
+    @cached_property
+    def sample_table(self) -> pd.DataFrame:
+        """Each sample's facts and findings, with its centre and spread before and after."""
+        found = dict(self.sample_findings)
+        for stage, values in (("before", self.before.values), ("after", self.after.values)):
+            found[f"median_{stage}"] = medians = column_medians(values)
+            found[f"mad_{stage}"] = column_medians(np.abs(values - medians))
+        facts = self.data.samples.drop(columns="sample", errors="ignore")
+        return facts.assign(**found).reset_index()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         values = self.data.values

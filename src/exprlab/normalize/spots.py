@@ -16,7 +16,7 @@ from exprlab._core.spots import Spots
 from exprlab._stats.scales import to_log2
 from exprlab.normalize import filters, ratios
 from exprlab.normalize.background import NORMEXP_OFFSET, correct
-from exprlab.normalize.columns import BETWEEN_STEPS, describe_samples, fill_gaps
+from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps
 from exprlab.normalize.options import Background, Plan, SpotOptions
 from exprlab.normalize.result import Normalized, Snapshot
 from exprlab.normalize.tables import normalize_table
@@ -85,7 +85,7 @@ def normalize_spots(spots: Spots, plan: Plan) -> Normalized:
         NORMEXP_OFFSET * (background == "normexp") if options.offset is None else options.offset
     )
     channels = {
-        colour: _corrected(spots, colour, background) + offset for colour in spots.foreground
+        colour: _corrected(spots, colour, background, offset) for colour in spots.foreground
     }
     matched = (_two_colours if spots.two_colour else _one_colour)(spots, channels, weights, plan)
     if options.max_cv is not None:
@@ -96,8 +96,7 @@ def normalize_spots(spots: Spots, plan: Plan) -> Normalized:
     added = f", and {offset:g} was added" if offset else ""
     steps = [*_filter_steps(failed), f"{_BACKGROUND_STEPS[background]}{added}.", *matched.steps]
     table = spot_table(spots, matched.after.values).noted(steps=steps, warnings=matched.warnings)
-    samples = describe_samples(table, matched.before, matched.after)
-    samples["n_failed"] = (weights == 0).sum(axis=0)
+    findings = {"n_failed": np.count_nonzero(weights == 0, axis=0)}
     table, intensities, weights = _by_gene(
         spots, table, matched.after.intensities, weights, options
     )
@@ -106,7 +105,7 @@ def normalize_spots(spots: Spots, plan: Plan) -> Normalized:
     return Normalized(
         data=table,
         expressed=np.ones(len(weights), dtype=bool),
-        sample_table=samples,
+        sample_findings=findings,
         imputed=imputed,
         before=matched.before,
         after=matched.after,
@@ -128,17 +127,16 @@ def _filter_steps(failed: dict[str, Bools]) -> list[str]:
     ]
 
 
-def _corrected(spots: Spots, colour: str, method: Background) -> Floats:
-    foreground = spots.foreground[colour]
-    if method == "none":
-        return foreground
-    if colour not in spots.background:
+def _corrected(spots: Spots, colour: str, method: Background, offset: float) -> Floats:
+    values = spots.foreground[colour]
+    if method != "none" and colour not in spots.background:
         raise InputError("These files have no background to correct. Give --background none.")
     if method in ("subtract", "half"):
-        return correct(foreground, spots.background[colour], method)
-    shared = (foreground, spots.background[colour], method)
-    arrays = range(foreground.shape[1])
-    return np.array(run_tasks(_correct_array, arrays, shared=shared, label="Background")).T
+        values = correct(values, spots.background[colour], method)
+    elif method != "none":
+        shared, arrays = (values, spots.background[colour], method), range(values.shape[1])
+        values = np.array(run_tasks(_correct_array, arrays, shared=shared, label="Background")).T
+    return values + offset if offset else values
 
 
 def _correct_array(
@@ -155,7 +153,7 @@ def _two_colours(
     within, why_within = (plan.within, "") if plan.within else ratios.default_within(spots, plan)
     between, why_between = (plan.between, "") if plan.between else ratios.default_between(spots)
     red, green = channels["red"], channels["green"]
-    m, a = ratios.ratios(*(np.log2(np.where(x > 0, x, np.nan)) for x in (red, green)))
+    m, a = ratios.ratios(*map(_positive_logs, (red, green)))
     before = Snapshot(m, a)
     if between == "vsn":
         m, a = ratios.ratios(*np.hsplit(vsn(np.hstack([red, green])), 2))
@@ -167,7 +165,8 @@ def _two_colours(
         controls, warnings = ratios.control_spots(spots, plan, good)
     elif plan.controls is not None:
         raise InputError(f"--controls needs --within control or composite, not {within}.")
-    if lost := int((np.isnan(m) & ~np.isnan(red + green)).sum()):
+    undefined = np.isnan(m)
+    if lost := int((~np.isnan(red[undefined] + green[undefined])).sum()):
         warnings.append(
             f"{lost:,} of {m.size:,} spots are no brighter than their background in a channel, "
             "so they have no log-ratio. --background normexp keeps them."
@@ -186,6 +185,13 @@ def _two_colours(
             "Each gene's dye effect was removed, so tests need a term for it (--dye-effect)."
         )
     return _Matched(before, after, steps, warnings, {"within": within, "between": between})
+
+
+def _positive_logs(values: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.log2(values)
+    logs[values == 0] = np.nan
+    return logs
 
 
 def _one_colour(spots: Spots, channels: dict[str, Floats], weights: Floats, plan: Plan) -> _Matched:

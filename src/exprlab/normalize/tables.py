@@ -5,10 +5,10 @@ import numpy as np
 from exprlab._core.arrays import Bools, Floats, Ints
 from exprlab._core.errors import InputError
 from exprlab._core.expression import Expression
+from exprlab._stats.averages import column_medians, row_means
 from exprlab._stats.counts import log_cpm
 from exprlab._stats.scales import Logged, to_linear, to_log2
-from exprlab.normalize.between import column_medians, row_means
-from exprlab.normalize.columns import BETWEEN_STEPS, describe_samples, fill_gaps, match_columns
+from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps, match_columns
 from exprlab.normalize.options import DEFAULT_SPOTS, Between, Plan
 from exprlab.normalize.result import Normalized, Snapshot
 from exprlab.normalize.vsn import vsn
@@ -33,16 +33,16 @@ def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = N
         table = logged.data.with_values(_matched(logged, method), step=step)
     after = Snapshot(table.matrix[rows])
     table, imputed = fill_gaps(table, plan.impute)
-    samples = describe_samples(table, before, after)
+    findings = {}
     if logged.library_sizes is not None:
         totals = _totals(data, logged.expressed)
-        samples = samples.assign(library_size=totals, factor=logged.library_sizes / totals)
+        findings = {"library_size": totals, "factor": logged.library_sizes / totals}
     methods = {"background": "none", "within": "none", "between": method, "impute": plan.impute}
     return Normalized(
         data=table,
         expressed=logged.expressed,
         library_sizes=logged.library_sizes,
-        sample_table=samples,
+        sample_findings=findings,
         imputed=imputed,
         before=before,
         after=after,

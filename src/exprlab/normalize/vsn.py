@@ -8,7 +8,7 @@ from exprlab._core.arrays import Bools, Floats
 from exprlab._core.errors import InputError
 from exprlab._core.parallel import blocks
 from exprlab._core.progress import track
-from exprlab.normalize.between import column_medians, row_means
+from exprlab._stats.averages import column_medians, row_means
 
 MIN_GENES = 42
 _FITS = 7

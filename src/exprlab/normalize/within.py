@@ -3,7 +3,8 @@
 import numpy as np
 
 from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._stats.lowess import local_curve, lowess, weighted_median
+from exprlab._stats.averages import weighted_median
+from exprlab._stats.lowess import local_curve, lowess
 from exprlab._stats.ranks import mid_ranks
 from exprlab.normalize.options import Within
 
@@ -17,17 +18,13 @@ _RANK_SHIFT = 0.05
 def bias(
     m: Floats, a: Floats, weights: Floats, tips: Ints, controls: Bools, method: Within, span: float
 ) -> Floats:
-    """Return what to subtract from M, as limma's ``normalizeWithinArrays`` does."""
-    good = np.isfinite(m) & (weights > 0)
-    if method == "none" or not good.any():
-        return np.zeros(len(m))
-    if method == "median":
-        return np.full(len(m), weighted_median(m[good], weights[good]))
+    """Return the curve to subtract from M, as limma's ``normalizeWithinArrays`` does."""
     if method == "loess":
         return _whole_array(m, a, weights, span)
     if method == "print-tip":
         return _by_tip(m, a, weights, tips, span)
     if method == "rank-invariant":
+        good = np.isfinite(m) & (weights > 0)
         return _extended_curve(m, a, weights, invariant_spots(m, a, good), span)
     shared = _control_curve(m, a, weights, controls, span, lines=method == "control")
     if method == "control":

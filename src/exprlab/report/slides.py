@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._core.arrays import Floats
-from exprlab.normalize.between import column_medians
+from exprlab._stats.averages import column_medians
 from exprlab.normalize.result import Normalized
 from exprlab.report.blocks import RowPlot, RowValues, Table
 from exprlab.report.style import DIVERGING, INK, new_figure

@@ -8,12 +8,12 @@ from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError
 from exprlab._core.expression import Expression
 from exprlab._core.spots import Spots
+from exprlab._stats.averages import row_means
 from exprlab._stats.fdr import Correction
 from exprlab._stats.scales import Logged, to_log2
 from exprlab.differential.design import build_design, grouped_samples
 from exprlab.differential.moderated import moderated_tests
 from exprlab.differential.result import Differences
-from exprlab.normalize.between import row_means
 from exprlab.normalize.options import DEFAULT_SPOTS, Background, Between, Plan, SpotOptions, Within
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.spots import choose_arrays, normalize_spots, spot_table

@@ -1,0 +1,44 @@
+"""Means and medians that skip missing values, without NumPy's copies and warnings."""
+
+import numpy as np
+
+from exprlab._core.arrays import Floats
+
+
+def row_means(values: Floats) -> Floats:
+    """Average the observed values of each row; NaN if it has none."""
+    means: Floats = values.mean(axis=1)
+    if np.isnan(means).any():
+        seen = ~np.isnan(values)
+        counts = np.count_nonzero(seen, axis=1)
+        means = values.sum(axis=1, where=seen) / np.where(counts, counts, np.nan)
+    return means
+
+
+def column_medians(values: Floats) -> Floats:
+    """Return the median of the observed values of each column; NaN if it has none."""
+    columns = map(np.ascontiguousarray, values.T)
+    return np.array([median(column[~np.isnan(column)]) for column in columns])
+
+
+def median(values: Floats) -> float:
+    """Return the median of values without NaN, by one partition where ``np.median`` makes three.
+
+    >>> median(np.array([4.0, 1, 2, 9]))
+    3.0
+    """
+    if len(values) == 0:
+        return np.nan
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(parted[middle] + parted[: len(values) - middle].max()) / 2
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    """Return the value with half the weight on each side."""
+    if weights.min() == weights.max():
+        return median(values)
+    order = np.argsort(values)
+    total = np.cumsum(weights[order])
+    middle = [total.searchsorted(total[-1] / 2), total.searchsorted(total[-1] / 2, "right")]
+    return float(values[order[middle]].mean())
