@@ -57,14 +57,18 @@ class Differences(Result):
         parts = self.table.groupby("comparison", sort=False)
         return {str(name): part.reset_index(drop=True) for name, part in parts}
 
+    @property
+    def name_column(self) -> str | None:
+        """The annotation that holds the genes' symbols or names, if any does."""
+        notes = list(map(str, self.data.genes.columns))
+        return next((name for kind in _NAMES for name in notes if kind.search(name)), None)
+
     def gene_labels(self) -> pd.Series:
         """Return each gene's identifier, followed by its symbol or name if that is known."""
         genes = self.overall["gene"]
-        notes = self.data.genes.reset_index(drop=True)
-        columns = [name for kind in _NAMES for name in notes if kind.search(str(name))]
-        if not columns:
+        if self.name_column is None:
             return genes
-        names = notes[columns[0]].astype(str).fillna("").str.slice(0, 30)
+        names = self.overall[self.name_column].astype(str).fillna("").str.slice(0, 30)
         return genes.where((names == "") | (names == genes), genes + " (" + names + ")")
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._core.parallel import blocks
 from exprlab._core.progress import track
 from exprlab._stats.averages import row_means
 

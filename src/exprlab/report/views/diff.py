@@ -97,9 +97,7 @@ def _gene_table(result: Differences, tests: pd.DataFrame, n_tables: int, caption
     best = tests.sort_values("p_value", kind="stable").head(max(limit, 100))
     if len(best) < len(tests):
         caption += f" These are the best {len(best):,} of {len(tests):,}; the TSV file has all."
-    notes = [name for name in best if name in result.data.genes and name != "gene"]
-    names = [name for name in notes if not pd.api.types.is_numeric_dtype(best[name])][:1]
-    best = best[list(dict.fromkeys(["gene", *names, *best]))]
+    best = best[list(dict.fromkeys(["gene", result.name_column or "gene", *best]))]
     return Table("Genes", best, caption, _gene_plot(result, best.index.to_numpy()))
 
 
@@ -143,8 +141,10 @@ def _noise(result: Differences) -> list[Block]:
         meaning = "Each gene's variance is shrunk towards the line."
         if not result.provenance.parameters["trend"]:
             meaning += " If the cloud slopes clearly, use --trend."
-    points = pd.DataFrame({"x": x, "y": y, "curve": curve}).dropna().sort_values("x")
-    drawn = points.iloc[_spread_out(points["x"], points["y"])].astype(np.float32)
+    points = pd.DataFrame({"x": x, "y": y, "curve": curve}).dropna()
+    # Taking points in order of x would leave stripes at the edges of the grid's cells.
+    points = points.sample(frac=1, random_state=0)
+    drawn = points.iloc[_spread_out(points["x"], points["y"])].sort_values("x").astype(np.float32)
     variance = new_figure(
         go.Scatter(x=drawn["x"], y=drawn["y"], mode="markers", marker={"color": GREY, "size": 3}),
         go.Scatter(x=drawn["x"], y=drawn["curve"], mode="lines", line={"color": INK}),

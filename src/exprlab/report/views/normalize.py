@@ -71,10 +71,12 @@ def _ma_plots(
     worst: int,
     ratios: bool,
 ) -> list[Plot]:
-    reach = max(_extremes(np.abs(m[:, worst]))[1] for _, m in clouds.values()) or 1
-    which = "each sample" if len(drawn) == len(names) else f"the {len(drawn)} most biased samples"
+    reach = max(_extremes(np.abs(m[:, worst]), 0.01)[1] for _, m in clouds.values()) or 1
+    which = (
+        "a sample" if len(drawn) == len(names) else f"one of the {len(drawn)} most biased samples"
+    )
     captions = {
-        "before": f"Each line is the running median of {which}; the points are a share of "
+        "before": f"Each line is the running median of {which}; the points are some genes of "
         f"{names[worst]}, the most biased. Since most genes do not change, bias shows as a line "
         "away from zero.",
         "after": "The lines should now lie flat along zero. If they bend, try a loess method.",
@@ -87,7 +89,7 @@ def _ma_plots(
             *(_line(*_running_median(a[:, j], m[:, j]), names[j], colour(j)) for j in drawn),
             x="A: mean log2 intensity" if ratios else "A: mean log2 value of the gene",
             y="M: log2 Cy5 / Cy3" if ratios else "M: log2 difference from the mean",
-            yaxis_range=[-1.2 * reach, 1.2 * reach],
+            yaxis_range=[-1.4 * reach, 1.4 * reach],
             showlegend=False,
         )
         plots.append(Plot(f"MA plot {stage}", figure, captions[stage]))
@@ -101,9 +103,9 @@ def _running_median(a: Floats, m: Floats) -> tuple[Floats, Floats]:
     return x, y
 
 
-def _extremes(values: Floats) -> tuple[float, float]:
+def _extremes(values: Floats, tail: float = 0.001) -> tuple[float, float]:
     seen = values[np.isfinite(values)]
-    low, high = np.quantile(seen, [0.001, 0.999]) if len(seen) else (0, 0)
+    low, high = np.quantile(seen, [tail, 1 - tail]) if len(seen) else (0, 0)
     return float(low), float(high)
 
 
