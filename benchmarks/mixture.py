@@ -58,6 +58,7 @@ def measure() -> list[Row]:
     calls, small = _calls(run), _calls(simulated(n_genes=2000, n_samples=100, n_types=4))
     seconds = {name: cpu_seconds(call) for name, call in calls.items()}
     huber, (loose, exact), peer = seconds["Huber profiles"], _rlm_seconds(run), r_version("MASS")
+    leverage = cpu_seconds(partial(calls["Huber profiles"], method="huber"))
     rows = [
         Row(
             "Huber profiles, 20,000 × 100, to the same answers",
@@ -67,6 +68,7 @@ def measure() -> list[Row]:
             exact / huber >= 40,
         ),
         Row("Against `rlm` at its default tolerance", f"{loose / huber:.0f}×", f"{loose:.0f} s"),
+        Row("Huber with leverage scaling", f"{leverage:.2f} s ({exact / leverage:.0f}×)"),
         Row("Shrunken profiles, 20,000 × 100", f"{seconds['Shrunken profiles']:.2f} s"),
     ]
     for name in ("Fractions from a signature", "Reference-free, `auto`"):

@@ -85,6 +85,14 @@ def test_discovers_the_number_of_types_and_their_fractions(n_types, noise):
     assert unlabelled_error(found, run.fractions) < 0.04
 
 
+@pytest.mark.parametrize("n_samples", [100, 300])
+def test_discovery_with_no_more_genes_than_samples(n_samples):
+    run = simulated(n_genes=100, n_samples=n_samples)
+    found = unmix(run.mixtures, types="auto").fractions
+    assert found.shape[1] == 3
+    assert unlabelled_error(found, run.fractions) < 0.04
+
+
 def test_discovery_survives_gaps_unequal_depth_and_a_noisy_sample():
     run, rng = simulated(n_genes=1000), np.random.default_rng(0)
     values = run.mixtures.values * rng.lognormal(0, 0.4, 24)
@@ -112,7 +120,9 @@ def test_markers_name_the_types():
     result = unmix(simulation.data, markers=markers)
     assert error(result.fractions, truth) < 0.02
     assert set(result.anchors["gene"]) == set(listed["gene"])
-    single = unmix(simulation.data, markers=listed.drop_duplicates("type"))
+    listed.loc[0, "type"] = "TUMOUR"
+    assert list(unmix(simulation.data, markers=listed).fractions) == list(truth)
+    single = unmix(simulation.data, markers=listed[1:].drop_duplicates("type"))
     assert single.bounds("fraction")[0].isna().all(axis=None)
 
 

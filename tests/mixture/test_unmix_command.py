@@ -55,6 +55,7 @@ def test_logs_are_undone_in_their_own_base_and_never_guessed(run):
     np.log(SIGNATURE).to_csv("ln.csv")
     assert "--scale log2, ln or log10" in run("--signature ln.csv", "logs.csv", 2).stderr
     assert "--signature-scale" in run("--signature ln.csv --scale log10", "logs.csv", 2).stderr
+    assert "give --scale log2" in run("--samples samples.tsv --pure group", "logs.csv", 2).stderr
     outcome = run("--signature ln.csv --scale log10 --signature-scale ln", "logs.csv")
     assert fraction_error(outcome) < 0.02
 

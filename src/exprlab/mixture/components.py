@@ -63,7 +63,7 @@ def weigh_genes(values: Floats) -> Weighted:
     for members in level_bins(levels[rows]):
         # The floor keeps a few very precise genes from deciding alone.
         relative[members] /= np.sqrt(misfit[members].mean() + 0.01 * np.median(misfit) + 1e-12)
-    sample_noise = _sample_noise(relative.T @ relative)
+    sample_noise = _sample_noise(relative.T @ relative, len(rows))
     relative /= sample_noise
     return Weighted(relative, rows, sample_noise)
 
@@ -74,24 +74,29 @@ def components(scatter: Floats) -> tuple[Floats, Floats]:
     return strengths[::-1], patterns[:, ::-1].copy()
 
 
-def _sample_noise(scatter: Floats) -> Floats:
+def _sample_noise(scatter: Floats, n_genes: int) -> Floats:
     """Estimate each sample's noise, since one poor sample would otherwise pass for a type.
 
     What the other samples cannot predict of a sample is its noise, inflated by its leverage.
     """
     n = len(scatter)
-    ridge = 1e-3 * np.median(components(scatter)[0]) + 1e-9 * np.trace(scatter) / n
+    # With about as many samples as genes, the others would predict even the noise.
+    ridge = n / n_genes * _noise_floor(components(scatter)[0]) + 1e-9 * np.trace(scatter) / n
     unpredicted = 1 / np.diag(np.linalg.inv(scatter + ridge * np.eye(n)))
     noise = np.sqrt(unpredicted)
     for _ in range(8):
         strengths, patterns = components(
             scatter / np.outer(noise, noise) + np.diag(ridge / noise**2)
         )
-        floor = strengths[-max(n // 3, 1) :].mean()
-        signal = np.maximum(1 - floor / strengths[:MAX_COMPONENTS], 0)
+        signal = np.maximum(1 - _noise_floor(strengths) / strengths[:MAX_COMPONENTS], 0)
         noise = np.sqrt(unpredicted * (1 - patterns[:, :MAX_COMPONENTS] ** 2 @ signal))
     relative: Floats = noise / np.median(noise)
     return relative
+
+
+def _noise_floor(strengths: Floats) -> float:
+    """Return the mean strength of the components that are too weak to be types."""
+    return float(strengths[min(MAX_COMPONENTS, 3 * len(strengths) // 4) :].mean())
 
 
 def _fill_gaps(relative: Floats) -> None:
@@ -102,7 +107,7 @@ def _fill_gaps(relative: Floats) -> None:
     relative[gaps] = 1
     for _ in range(30):
         strengths, patterns = components(relative.T @ relative)
-        noise = max(2 * strengths[(3 * len(strengths)) // 4], 1e-4 * strengths[0])
+        noise = max(2 * _noise_floor(strengths), 1e-4 * strengths[0])
         kept = strengths > noise
         strong = patterns[:, kept]
         np.copyto(

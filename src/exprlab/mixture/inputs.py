@@ -19,7 +19,7 @@ from exprlab.mixture.components import informative
 Markers: TypeAlias = Mapping[str, Sequence[str]] | pd.DataFrame
 
 MAX_TYPES = 50
-MAX_SAMPLES_TO_LEARN = 5000
+MAX_SAMPLES_TO_LEARN = 3000
 """Learning from the mixtures takes the cube of their number."""
 
 
@@ -49,6 +49,12 @@ def require_types(names: Sequence[str], source: str) -> None:
             f"In {source}, each type needs a name of its own, other than 'gene' and 'sample'. "
             f"Rename: {preview(dict.fromkeys(clash))}."
         )
+
+
+def type_labels(facts: pd.Series) -> pd.Series:
+    """Return facts as text. Letter case makes no new type: the commonest spelling stands."""
+    texts = facts.map(lambda fact: f"{fact:.12g}" if isinstance(fact, float) else fact).astype(str)
+    return texts.groupby(texts.str.casefold()).transform(lambda same: same.mode().iloc[0])
 
 
 def record_of(table: object) -> Provenance:
@@ -109,11 +115,12 @@ def match_markers(markers: Markers, data: Expression) -> tuple[dict[str, Ints], 
     if isinstance(markers, pd.DataFrame) and {"gene", "type"} <= set(markers):
         pairs = markers[["gene", "type"]].dropna()
     elif isinstance(markers, Mapping) and not any(isinstance(g, str) for g in markers.values()):
-        listed = [(gene, name) for name, genes in markers.items() for gene in genes or [""]]
+        listed = [(gene, name) for name, genes in markers.items() for gene in list(genes) or [""]]
         pairs = pd.DataFrame(listed, columns=["gene", "type"])
     else:
         raise InputError("Give markers as {type: [genes]}, or as columns 'gene' and 'type'.")
-    pairs = pairs.astype(str).drop_duplicates()
+    pairs = pairs.astype(str).reset_index(drop=True)
+    pairs["type"] = type_labels(pairs["type"])
     types, names = list(pairs["type"].unique()), data.values.index
     require_types(types, "the marker list")
     distinct = pairs["gene"].unique()
@@ -164,8 +171,8 @@ def require_learnable(data: Expression) -> None:
     samples = data.values.columns
     if len(samples) > MAX_SAMPLES_TO_LEARN:
         raise InputError(
-            f"--types and --refine take up to {MAX_SAMPLES_TO_LEARN:,} samples, not "
-            f"{len(samples):,}. Learn the profiles from some, and give them as a --signature."
+            f"--types, --refine and --candidates take up to {MAX_SAMPLES_TO_LEARN:,} samples, "
+            f"not {len(samples):,}. Learn the profiles from some, and give them as a --signature."
         )
     require_signal(data)
 

@@ -29,7 +29,9 @@ from exprlab.mixture.screening import design_warnings, inseparable_types, requir
 from exprlab.mixture.selection import choose_number, compare_sets, number_curve, simpler_sets
 from exprlab.mixture.signature import match_signature
 
-POOR_FIT = 0.8
+_POOR_FIT = 0.8
+_MAX_SAMPLES_TO_RANK = 1000
+"""Beyond this, sets of types are ranked only on request, as it would take most of the time."""
 _TOO_ALIKE = 0.99
 
 
@@ -48,7 +50,7 @@ def from_fractions(
         other, record = inputs.match_fractions(candidate, data, source=f"candidate {name}")
         require_design(other.to_numpy(), list(other.columns), where=f" of candidate {name}")
         data, designs[name] = inputs.with_record(data, record), other.to_numpy()
-    large = len(measured) > inputs.MAX_SAMPLES_TO_LEARN
+    large = len(measured) > _MAX_SAMPLES_TO_RANK
     if not (refine or candidates) and (large or informative(data.matrix).sum() < MIN_GENES):
         return _with_profiles(data, measured, settings, known="fractions")
     inputs.require_learnable(data)
@@ -221,7 +223,7 @@ def _fit_table(found: SignatureFit, samples: pd.Index) -> pd.DataFrame:
     usable = np.isfinite(found.scales)
     if not usable.any():
         raise InputError("No sample has enough positive values among the signature's genes.")
-    limit = np.clip(4 * np.median(unexplained[usable]), 0.05, 1 - POOR_FIT)
+    limit = np.clip(4 * np.median(unexplained[usable]), 0.05, 1 - _POOR_FIT)
     status = np.select([~usable, unexplained > limit], ["too few values", "poor fit"], "ok")
     columns = {"r_squared": found.r_squared, "scale": found.scales}
     return pd.DataFrame(columns | {"n_foreign_genes": found.n_foreign, "status": status}, samples)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError, preview
@@ -11,7 +10,7 @@ from exprlab._core.expression import Expression
 from exprlab._core.names import collapse, match_names
 from exprlab._stats.scales import to_linear
 from exprlab.mixture.fractions import gene_weights
-from exprlab.mixture.inputs import require_types, with_record
+from exprlab.mixture.inputs import require_types, type_labels, with_record
 from exprlab.mixture.screening import inseparable_types
 
 _MIN_OVERLAP = 0.1
@@ -36,7 +35,7 @@ def build_signature(pure: ExpressionLike, *, label: str) -> Expression:
     {'brain': {'Alb': 3.0, 'Gfap': 8.0}, 'liver': {'Alb': 32.0, 'Gfap': 1.0}}
     """
     data = as_expression(pure)
-    labels = _labels(data.fact(label).dropna())
+    labels = type_labels(data.fact(label).dropna())
     require_types(list(labels.unique()), f"column '{label}'")
     data = data.take_samples(data.values.columns.isin(labels.index))
     linear = to_linear(collapse(data), option="--signature-scale")
@@ -44,12 +43,6 @@ def build_signature(pure: ExpressionLike, *, label: str) -> Expression:
     record = linear.provenance.add(steps=[f"The signature is the mean of pure samples ({sizes})."])
     means = linear.values.T.groupby(labels).mean().T
     return Expression(means, genes=linear.genes, scale="linear", provenance=record)
-
-
-def _labels(facts: pd.Series) -> pd.Series:
-    """Return facts as text. Letter case makes no new type: the commonest spelling stands."""
-    texts = facts.map(lambda fact: f"{fact:.12g}" if isinstance(fact, float) else fact).astype(str)
-    return texts.groupby(texts.str.casefold()).transform(lambda same: same.mode().iloc[0])
 
 
 def match_signature(signature: Expression, data: Expression) -> tuple[Expression, Expression]:

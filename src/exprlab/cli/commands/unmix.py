@@ -114,6 +114,10 @@ def _signature(
             "To average the columns of --signature, give both --signature-samples, their sheet, "
             "and --pure, the column that names their types."
         )
+    if path is None and pure is not None:
+        from exprlab._stats.scales import to_linear
+
+        to_linear(data)  # An undeclared logarithm must ask for --scale, not --signature-scale.
     source = data if path is None else exprlab.read(path, samples=sheet, scale=scale)
     if pure is not None:
         return exprlab.mixture.build_signature(source, label=pure)

@@ -111,7 +111,7 @@ def gene_plot(result: Unmixing, order: Ints, percent: str) -> RowPlot:
     if len(result.fit):
         values = values / result.fit["scale"].to_numpy()[samples]
     lower, upper = (end.to_numpy()[order] for end in result.bounds("profile"))
-    figure = new_figure(height=190 + 130 * len(shown[::2]), showlegend=False)
+    figure = new_figure(height=320 if len(shown) <= 3 else 520, showlegend=False)
     rows = []
     for panel, k in enumerate(shown):
         axes = _add_panel(figure, panel, len(shown), fractions.columns[k])
@@ -134,6 +134,7 @@ def gene_plot(result: Unmixing, order: Ints, percent: str) -> RowPlot:
                 RowValues(3 * panel + 2, "error_y.array", (upper - profiles)[:, [k]]),
                 RowValues(3 * panel + 2, "error_y.arrayminus", (profiles - lower)[:, [k]]),
             ]
+    figure.update_traces(cliponaxis=False)
     star_is = "its signature" if len(result.fit) else f"the estimate, with its {percent} interval"
     caption = (
         f"Circles are samples. The star at 1 is the pure type: {star_is}. The line is the fit when "
@@ -145,11 +146,12 @@ def gene_plot(result: Unmixing, order: Ints, percent: str) -> RowPlot:
 
 
 def _add_panel(figure: go.Figure, panel: int, count: int, name: str) -> dict[str, str]:
-    """Add a pair of axes to a grid two panels wide, and return how traces refer to them."""
+    """Add a pair of axes to a grid of one or two rows, and return how traces refer to them."""
     suffix = str(panel + 1) if panel else ""
-    grid = {"rows": (count + 1) // 2, "columns": min(count, 2), "pattern": "independent"}
+    width = count if count <= 3 else (count + 1) // 2
+    grid = {"rows": 1 if count <= 3 else 2, "columns": width, "pattern": "independent"}
     x = {"title": f"Fraction of {name}", "range": [-0.05, 1.08], "dtick": 0.5, "zeroline": False}
-    y = {"title": "" if panel % 2 else "Expression", "rangemode": "tozero"}
+    y = {"title": "" if panel % width else "Expression", "rangemode": "tozero"}
     if panel:
         y["matches"] = "y"
     layout = {f"xaxis{suffix}": x, f"yaxis{suffix}": y, "grid": grid | {"ygap": 0.35}}
