@@ -50,7 +50,7 @@ def _fractions(result: Unmixing) -> Section:
     if len(result.anchors):
         limits += (
             " They also take each anchor gene to be expressed by one type alone. If other types "
-            "express it too, the fractions are more extreme than the truth."
+            "express it too, the fractions differ less between samples than they should."
         )
     blocks: list[Block] = [
         Text(f"{meaning} {limits}", caution=True),
@@ -136,7 +136,7 @@ def _profiles(result: Unmixing) -> Section:
     table = Table(
         "Expression in each pure type",
         frame.iloc[order],
-        "Linear values; the genes most particular to one type come first. Click a gene to plot it.",
+        "Linear values; the genes most particular to one type come first.",
         figures.gene_plot(result, order, _percent(result)),
     )
     if result.known == "signature":
