@@ -76,6 +76,7 @@ def test_dialects_give_the_clean_result(load, monkeypatch, name, bulk):
         (CLEAN.replace("|8|", "|#DIV/0!|"), "'#DIV/0!' is not a number"),
         (CLEAN.replace("|8|", "|1_0|"), "'1_0' is not a number"),
         (CLEAN.replace("|8|-666", "|8,5|1,250"), "mixes decimal points and commas"),
+        (CLEAN.replace("|8|", "|8|9|").replace("|-2", ""), "line 2.*3 cells"),
         (CLEAN[:-5], "line 5.*2 cells.*truncated"),
         (CLEAN.replace("|8|", "|8|9|"), "line 4.*5 cells"),
         (CLEAN.replace("|b|", "||"), "column 3 has values but no name"),

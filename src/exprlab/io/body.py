@@ -15,7 +15,7 @@ from exprlab.io.shape import Shape
 from exprlab.io.values import JOINT, CellError, NumberReader
 
 MAX_CELLS = 500_000_000
-BATCH_CELLS = 500_000
+BATCH_CELLS = 250_000
 
 _REMARK = re.compile(r"[#*!]|\S+:(\s|$)|\S+\s+\S+\s+\S")
 
@@ -86,41 +86,43 @@ class _Reader:
 
     def read(self, batch: list[Row]) -> Floats:
         """Return a batch's values, and keep its text."""
-        places, separator = self.shape.values, self.grid.separator
+        places, rows = self.shape.values, batch
         # Values that stand together at the end of their line need not be split one by one.
-        start, n_values = places[0], len(places)
-        together = separator not in ("", " ") and start + n_values == len(self.shape.header)
-        rows, runs = [], []
-        for row in batch:
-            cells, run = self._split_off(row, start) if together else (None, "")
-            if cells is None:
-                if (cells := self._checked(row)) is None:
-                    continue
-                run = JOINT.join([cells[place] for place in places])
-            for place, column in self.texts.items():
-                column.append(clean(cells[place]))
-            rows.append(row)
-            runs.append(run)
+        together = places[0] > 0 and places[0] + len(places) == len(self.shape.header)
+        parts = [self._split_off(row) for row in batch] if together else []
+        split = [cells for cells, _ in parts]
+        block = self.numbers.in_bulk([run for _, run in parts], len(places)) if all(split) else None
+        if block is None:
+            checked = [(row, cells) for row in batch if (cells := self._checked(row))]
+            rows, split = [row for row, _ in checked], [cells for _, cells in checked]
+            block = self._from_cells(rows, [[cells[place] for place in places] for cells in split])
+        for place, column in self.texts.items():
+            column.extend(clean(cells[place]) for cells in split)
         self.lines.extend(row.number for row in rows)
-        block = self.numbers.in_bulk(runs, n_values)
-        return self._cell_by_cell(rows) if block is None else block
+        return block
 
-    def _split_off(self, row: Row, start: int) -> tuple[list[str] | None, str]:
-        """Split a regular line into its first cells and the run of its values."""
-        line, separator = str(row.content), self.grid.separator
-        if line.count(separator) != len(self.shape.header) - 1:
-            return None, ""
-        *cells, run = line.split(separator, start)
-        if '"' in line:
-            front = separator.join(cells)
-            cells = split_line(front, separator) if front.count('"') % 2 == 0 else []
-        if '"' in run or len(cells) != start or not run.strip(separator + " "):
-            return None, ""
-        return cells, run.replace(separator, JOINT)
+    def _split_off(self, row: Row) -> tuple[list[str], str]:
+        """Split a line into its first cells and the run of its values, or give no cells."""
+        line, separator, start = row.content, self.grid.separator, self.shape.values[0]
+        if isinstance(line, str) and separator != " " and '"' not in line:
+            *cells, run = line.split(separator, start)
+        elif isinstance(line, str) and separator != " " and line.count('"') <= 2 * start:
+            end = line.find(separator, line.rindex('"'))
+            cells = split_line(line[:end], separator) if end > 0 else []
+            *more, run = line[end + 1 :].split(separator, max(start - len(cells), 0))
+            cells = cells and cells + more
+        else:
+            cells = self.grid.cells(row)
+            cells, run, separator = cells[:start], JOINT.join(cells[start:]), JOINT
+        if len(cells) != start or not run.strip(JOINT + separator):
+            return [], run  # Perhaps a remark.
+        return cells, run.replace(separator, JOINT) if separator != JOINT else run
 
-    def _cell_by_cell(self, rows: list[Row]) -> Floats:
+    def _from_cells(self, rows: list[Row], texts: list[list[str]]) -> Floats:
         places = self.shape.values
-        texts = [[cells[place] for place in places] for cells in map(self.grid.cells, rows)]
+        block = self.numbers.in_bulk([JOINT.join(cells) for cells in texts], len(places))
+        if block is not None:
+            return block
         try:
             return self.numbers.one_by_one(texts).reshape(len(rows), len(places))
         except CellError as error:

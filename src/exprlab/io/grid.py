@@ -58,7 +58,7 @@ class Grid:
         for row in islice(self.rows(), _HEAD_ROWS):
             head.append((row.number, self.texts(row)))
             size += len(head[-1][1])
-            if size > _HEAD_CHARACTERS // 10 and len(head) >= 12:
+            if size > _HEAD_CHARACTERS // 20 and len(head) >= 12:
                 break
         if not head:
             raise InputError(f"{self.name} is empty.")

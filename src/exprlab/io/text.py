@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Self, TypeAlias
 
+import numpy as np
 from xopen import xopen
 
 from exprlab._core.errors import InputError
@@ -61,7 +62,7 @@ class TextFile:
         wide = b"\0" in first_bytes(path)[:8]
         n_lines, unfinished = 1, 0
         for block in _blocks(path, min(max_bytes, MAX_TEXT_BYTES) if wide else max_bytes):
-            n_lines += block.count(b"\n")
+            n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             if b"\r" in block:
                 n_lines += block.count(b"\r") - block.count(b"\r\0\n" if wide else b"\r\n")
             end = _last_line_end(block)
@@ -83,11 +84,19 @@ class TextFile:
         for block in _blocks(self.path, MAX_TABLE_BYTES):
             end = 0 if self.wide else _last_line_end(block)
             if end:
-                yield from _decoded(bytes(rest) + block[:end], self.path).split("\n")[:-1]
+                yield from _split(_decoded(b"".join([rest, memoryview(block)[:end]]), self.path))
                 rest.clear()
             rest += block[end:]
         if rest:
-            yield from _decoded(bytes(rest), self.path).removesuffix("\n").split("\n")
+            yield from _split(_decoded(bytes(rest), self.path).removesuffix("\n") + "\n")
+
+
+def _split(text: str) -> Iterator[str]:
+    """Yield the finished lines. On long lines this is several times faster than ``str.split``."""
+    start = 0
+    while (end := text.find("\n", start)) >= 0:
+        yield text[start:end]
+        start = end + 1
 
 
 def _last_line_end(block: bytes) -> int:

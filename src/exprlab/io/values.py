@@ -23,6 +23,8 @@ from exprlab.io.grid import clean
 JOINT = "\t"
 BULK_CELLS = 5_000
 """Batches of this size or more go to pandas first, which is fast but cannot explain a fault."""
+_ROW_END = 918_273_645_546_372
+"""A number after each row shows that all rows are equally long, without counting their cells."""
 
 
 class CellError(Exception):
@@ -49,7 +51,7 @@ class NumberReader:
         if n_cells < max(BULK_CELLS, 1):
             return None
         mark = self.mark or self._find_mark(JOINT.join(runs[: 2000 // n_columns + 1]).split(JOINT))
-        data = JOINT.join([*runs, ""]).encode()
+        data = f"{JOINT}{_ROW_END}{JOINT}".join([*runs, ""]).encode()
         if mark is None or b"\0" in data:
             return None
         try:
@@ -69,10 +71,10 @@ class NumberReader:
         except ValueError:
             return None
         values = frame["value"].to_numpy()
-        if len(values) != n_cells or values.dtype.kind not in "fi" or b"\x1f" in data:
+        if len(values) != n_cells + len(runs) or values.dtype.kind not in "fi" or b"\x1f" in data:
             return None
-        block: Floats = values.reshape(-1, n_columns).astype(float, copy=False)
-        return block
+        block: Floats = values.reshape(len(runs), -1).astype(float, copy=False)
+        return block[:, :-1] if (block[:, -1] == _ROW_END).all() else None
 
     def one_by_one(self, rows: list[list[str]]) -> Floats:
         """Read rows of cells, and raise `CellError` for the first that is no number."""
