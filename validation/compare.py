@@ -24,8 +24,12 @@ sine <- sin(2 * pi * s$time / 24); cosine <- cos(2 * pi * s$time / 24)
 design <- model.matrix(~ s$condition * (sine + cosine))
 tested <- ncol(design) - 1:0
 if (!is.null(s$batch)) design <- cbind(design, model.matrix(~ factor(s$batch))[, -1])
-if (args[3] == "counts") y <- voom(edgeR::calcNormFactors(edgeR::DGEList(y)), design)
-cat(topTable(eBayes(lmFit(y, design)), tested, Inf, sort.by = "none")$P.Value, sep = "\\n")
+invisible(loadNamespace("edgeR"))
+seconds <- cpu({
+  if (args[3] == "counts") y <- voom(edgeR::calcNormFactors(edgeR::DGEList(y)), design)
+  found <- topTable(eBayes(lmFit(y, design)), tested, Inf, sort.by = "none")
+})
+cat(seconds, found$P.Value, sep = "\\n")
 """
 
 
@@ -33,15 +37,20 @@ def measure():
     return [*_simulated(counts=False), *_simulated(counts=True), *_harder(), *_combined()]
 
 
-def _calls(data, **options):
-    """Return our calls and limma's."""
-    ours = exprlab.rhythm.compare(data, by="condition", period=24, **options).table.sort_index()
+def limma_test(data):
+    """Return limma's CPU seconds and its p-values."""
     with tempfile.TemporaryDirectory() as scratch:
         paths = Path(scratch) / "values.tsv", Path(scratch) / "samples.tsv"
         data.values.to_csv(paths[0], sep="\t")
         data.samples.to_csv(paths[1], sep="\t")
-        theirs = np.loadtxt(io.StringIO(run_r("limma", _LIMMA, *paths, data.scale)))
-    return pd.DataFrame({"ours": ours["p_value"], "limma": theirs}) < 0.05, ours
+        printed = np.loadtxt(io.StringIO(run_r("limma", _LIMMA, *paths, data.scale)))
+    return printed[0], printed[1:]
+
+
+def _calls(data, **options):
+    """Return our calls and limma's, and our table."""
+    ours = exprlab.rhythm.compare(data, by="condition", period=24, **options).table.sort_index()
+    return pd.DataFrame({"ours": ours["p_value"], "limma": limma_test(data)[1]}) < 0.05, ours
 
 
 def _simulated(*, counts):

@@ -88,14 +88,17 @@ def _forecast():
     def error(forecast):
         return np.median(_rms((forecast - data.matrix)[:, ~early], 1) / data.matrix.mean(axis=1))
 
-    design = np.column_stack([np.ones(len(times)), waves(times, 72)])
-    sinusoid = error((design @ np.linalg.lstsq(design[early], data.matrix[:, early].T)[0]).T)
+    def wave_forecast(period):
+        design = np.column_stack([np.ones(len(times)), waves(times, period)])
+        return (design @ np.linalg.lstsq(design[early], data.matrix[:, early].T)[0]).T
+
+    sinusoid = min(error(wave_forecast(period)) for period in range(60, 86))
     for source, options in (("budding counts", {"budding": budding}), ("expression alone", {})):
         result = resync(data.take_samples(early), bootstrap=0, **options)
         ours = error(result.predict(times).to_numpy())
         what = f"Known cycling genes to 150 min, {source}: median forecast error"
         goal = ("≤ 0.16", ours <= 0.16) if options else ()
-        yield Row(what, f"{ours:.3f}", f"a sinusoid: {sinusoid:.3f}", *goal)
+        yield Row(what, f"{ours:.3f}", f"the best sinusoid: {sinusoid:.3f}", *goal)
         peaks = result.genes.set_index("gene")["peak_phase"][list(_MARKERS.values())]
         order = [list(_MARKERS)[i] for i in np.argsort((peaks - peaks.iloc[0]).to_numpy() % 1)]
         right = ", ".join(_MARKERS), order == list(_MARKERS)

@@ -97,6 +97,10 @@ def test_subjects_nested_in_conditions():
     data = study(own_levels, subjects=(1, 2, 3), times=range(0, 24, 4))
     assert false_calls(data) < 0.01
     assert 0.035 <= false_calls(data, subject="subject") <= 0.065
+    aged = replace(data, samples=data.samples.assign(age=pd.factorize(data.samples["subject"])[0]))
+    assert false_calls(aged, subject="subject", covariates=["age"]) == false_calls(
+        data, subject="subject"
+    )
     as_series = replace(data, samples=data.samples.rename(columns={"subject": "series"}))
     table = compare(as_series, by="condition", period=24).table
     assert (table["p_value"] < 0.05).mean() == false_calls(data, covariates=["subject"])

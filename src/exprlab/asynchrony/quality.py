@@ -82,8 +82,9 @@ def measure_detail(smoother: Smoother, genes: pd.DataFrame) -> pd.DataFrame:
     harmonics = np.arange(1, min((smoother.bins - 1) // 2, _MAX_HARMONICS) + 1)
     waves = np.exp(2j * np.pi * harmonics[:, None] * bin_phases(smoother.bins))
     cycling = smoother.shares[:, : smoother.bins]
-    # Damping is about cells in the cycle, so it starts once most of them are.
-    entered = cycling[cycling.sum(axis=1) >= 0.5 * cycling.sum(axis=1).max()]
+    # Damping is about cells in the cycle, so it starts once most have recovered.
+    recovered = 1 - smoother.shares[:, smoother.bins]
+    entered = cycling[(recovered >= 0.9 * recovered.max()) & (cycling.sum(axis=1) > 0)]
     left = np.abs(waves @ entered.T) / entered.sum(axis=1)
     profiles = np.hstack([waves, np.repeat(waves[:, :1], len(WAITING_STATES), axis=1)])
     smoothing = float(best["smoothing"].median())

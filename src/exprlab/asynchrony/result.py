@@ -119,7 +119,7 @@ class Resynchronized(Result):
             )
         first, last = self.detail.loc[0, ["left_at_start", "left_at_end"]]
         findings.append(
-            f"Asynchrony leaves {first:.0%} of a one-peak rhythm's amplitude at the start, and "
+            f"Asynchrony leaves {first:.0%} of a one-peak rhythm's amplitude early on, and "
             f"{last:.0%} at the end."
         )
         findings.append(f"{summary['n_corrected']:,} of {len(self.genes):,} genes were corrected.")

@@ -22,6 +22,11 @@ def p_value_bars(p_values: pd.Series, fill: str, name: str = "") -> go.Bar:
     return go.Bar(x=(edges[:-1] + edges[1:]) / 2, y=counts, name=name, marker_color=fill)
 
 
+def annotation(data: Expression, table: pd.DataFrame) -> pd.DataFrame:
+    """Return the first few columns of the genes' annotation that the table does not have."""
+    return data.genes[[name for name in data.genes if name not in table][:_MAX_ANNOTATIONS]]
+
+
 def gene_table(
     table: pd.DataFrame, data: Expression, values_per_row: int, file: str
 ) -> tuple[pd.DataFrame, Ints, str]:
@@ -32,7 +37,6 @@ def gene_table(
     """
     shown = table.head(_MAX_PLOTTED_VALUES // values_per_row + 1)
     rows = shown.index.to_numpy()
-    names = [name for name in data.genes if name not in table][:_MAX_ANNOTATIONS]
-    annotation = data.genes[names].iloc[rows].set_axis(shown.index)
+    known = annotation(data, table).iloc[rows].set_axis(shown.index)
     note = f" These are the first {len(shown):,} genes; {file} has all." * (len(shown) < len(table))
-    return pd.concat([shown.iloc[:, :1], annotation, shown.iloc[:, 1:]], axis=1), rows, note
+    return pd.concat([shown.iloc[:, :1], known, shown.iloc[:, 1:]], axis=1), rows, note

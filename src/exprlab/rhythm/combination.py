@@ -78,9 +78,9 @@ def combine(experiments: Mapping[str, Rhythms], *, fdr: Correction = "bh") -> Co
     """Rank genes by the rhythms that they show in several independent experiments.
 
     The experiments may differ in period, phase, sampling and scale. A gene's ``score`` is the
-    mean of its scores, each over its experiment's mean; where it was not tested it counts as
-    average. Its ``p_value`` is Fisher's, for a rhythm in at least one experiment. In R, the
-    nearest is MetaCycle's ``meta3d``.
+    mean of its scores, each over its experiment's mean. Its ``p_value`` is Fisher's, for a
+    rhythm in at least one experiment. Both use only the experiments that tested the gene. In R,
+    the nearest is MetaCycle's ``meta3d``.
 
     Parameters
     ----------
@@ -112,7 +112,7 @@ def combine(experiments: Mapping[str, Rhythms], *, fdr: Correction = "bh") -> Co
     )
     columns = {
         "gene": genes,
-        "score": relative.fillna(1).mean(axis=1).where(count > 0),
+        "score": relative.mean(axis=1),
         "p_value": p_value,
         "q_value": adjust(p_value.to_numpy(), fdr),
         "n_experiments": count,

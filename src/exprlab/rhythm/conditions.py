@@ -81,32 +81,33 @@ def read_conditions(
     if any(data.fact(name).name == data.fact(by).name for name in covariates):
         raise InputError(f"'{by}' is the condition, so it cannot be a covariate too.")
     terms = covariate_columns(data, covariates)
-    steps += describe_covariates(data, covariates)
-    factors = {name for name in covariates if is_label(data.fact(name))}
-    courses = labels if subject is None else _courses(data, subject, labels)
-    if subject is not None and np.bincount(courses).max() == 1:
-        steps.append(f"Each '{subject}' was sampled once, so the samples are independent.")
-        courses = labels
-    elif subject is not None:
+    courses, own_levels = labels, []
+    if subject is not None and np.bincount(found := _courses(data, subject, labels)).max() > 1:
         # A level for each subject in each condition suits nested and crossed designs alike.
-        terms[subject] = _less_means(np.eye(courses.max() + 1)[courses], members)
+        courses, levels = found, np.eye(found.max() + 1)[found]
+        own_levels = [_less_means(levels, members)]
         steps.append(f"Each '{subject}' was given a level of its own.")
+        for name in [name for name in terms if np.allclose(_less_means(terms[name], levels), 0)]:
+            del terms[name]
+            steps.append(f"'{name}' is constant within each '{subject}', whose level covers it.")
+    elif subject is not None:
+        steps.append(f"Each '{subject}' was sampled once, so the samples are independent.")
+    steps += describe_covariates(data, list(terms))
 
     warnings = []
-    for name in sorted(factors):
-        within = _less_means(terms[name], members)
-        if np.linalg.matrix_rank(within, tol=1e-8) < within.shape[1]:
+    for name, columns in terms.items():
+        within = _less_means(columns, members)
+        if is_label(data.fact(name)) and np.linalg.matrix_rank(within, tol=1e-8) < within.shape[1]:
             terms[name] = within
             warnings.append(
                 f"Some conditions share no '{name}', so differences in mean may be due to it. "
                 "The test of rhythms allows for its levels all the same."
             )
-    centred = [columns - columns.mean(axis=0) for columns in terms.values()]
-    offsets = np.hstack([np.empty((len(labels), 0)), *centred])
-    offsets = orth(offsets, 1e-8) if np.abs(offsets).sum() > 1e-8 else offsets[:, :0]
-    times = times_of(data)
+    none = np.empty((len(labels), 0))
+    offsets = np.hstack([none, *own_levels, *(c - c.mean(axis=0) for c in terms.values())])
+    offsets = orth(offsets, 1e-8) if np.abs(offsets).sum() > 1e-8 else none
     return Conditions(
-        names, labels, times, courses, offsets, offsets[:, :0], tuple(steps), tuple(warnings)
+        names, labels, times_of(data), courses, offsets, none, tuple(steps), tuple(warnings)
     )
 
 

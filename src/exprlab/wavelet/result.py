@@ -128,7 +128,8 @@ class WaveletAnalysis(Result):
         if self.anova is not None:
             findings.append(
                 f"{summary['n_different']:,} genes' curves differ between "
-                f"{preview(self.anova.groups)} at q < 0.05; ANOVA time by time finds "
+                f"{', '.join(self.anova.groups[:-1])} and {self.anova.groups[-1]} at q < 0.05; "
+                "ANOVA time by time finds "
                 f"{summary['n_different_time_domain']:,}."
             )
         return findings

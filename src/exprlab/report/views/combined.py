@@ -1,7 +1,5 @@
 """The report of several experiments' rhythms, combined."""
 
-from dataclasses import replace
-
 import numpy as np
 import plotly.graph_objects as go
 
@@ -17,6 +15,7 @@ from exprlab.report.blocks import (
     Table,
     sections_of,
 )
+from exprlab.report.courses import annotation
 from exprlab.report.style import BLUE, SEQUENTIAL, colour, new_figure
 from exprlab.rhythm import CombinedRhythms
 
@@ -34,9 +33,9 @@ def sections(result: CombinedRhythms) -> list[Section]:
     found = [Section("The experiments combined", blocks, methods)]
     for name, experiment in result.experiments.items():
         # Each experiment's full table is in its subfolder; the combined one draws its genes.
-        first = sections_of(experiment)[0]
-        blocks = [Facts(experiment.data.describe()), *first.blocks]
-        found.append(replace(first, title=name, blocks=blocks, methods=f"{name}: {first.methods}"))
+        *parts, _ = sections_of(experiment)
+        blocks = [Facts(experiment.data.describe()), *(b for part in parts for b in part.blocks)]
+        found.append(Section(name, blocks, " ".join([f"{name}:", *(p.methods for p in parts)])))
     return found
 
 
@@ -77,6 +76,13 @@ def _genes(result: CombinedRhythms) -> Table:
     figure = new_figure(y="log2, less the mean", showlegend=True)
     values, width = [], 1 / len(result.experiments)
     table = result.table[[name for name in result.table if ":" not in name]]
+    first, experiment = next(iter(result.experiments.items()))
+    known = annotation(experiment.data, table).reset_index(drop=True)
+    table = (
+        table[["gene"]]
+        .join(known.reindex(result.rows[first]).set_axis(table.index))
+        .join(table.iloc[:, 1:])
+    )
     for index, (name, experiment) in enumerate(result.experiments.items()):
         data, rows = experiment.data, result.rows[name].to_numpy()
         centred = data.values.sub(data.values.mean(axis="columns"), axis="index").to_numpy()

@@ -105,8 +105,8 @@ def _spread(result: Resynchronized) -> Plot:
 def _detail(result: Resynchronized) -> Plot:
     detail = result.detail
     bars = (
-        ("left_at_start", "In the first sample", SKY),
-        ("left_at_end", "In the last", GREY),
+        ("left_at_start", "Early samples", SKY),
+        ("left_at_end", "The last sample", GREY),
         ("recovered", "After correction", RED),
     )
     figure = new_figure(

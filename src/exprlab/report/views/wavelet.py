@@ -53,7 +53,8 @@ def _by_level(result: WaveletAnalysis) -> Plot:
         low, middle, high = pd.DataFrame(variance[rows]).quantile([0.25, 0.5, 0.75]).to_numpy()
         bars = {"array": high - middle, "arrayminus": middle - low, "thickness": 1}
         traces.append(go.Scatter(x=bands, y=middle, name=name, line_color=line, error_y=bars))
-    figure = new_figure(*traces, x="Periods of each level", y="Wavelet variance", yaxis_type="log")
+    figure = new_figure(*traces, x="Periods of each level", y="Wavelet variance")
+    figure.update_yaxes(type="log", dtick=1, exponentformat="none")
     caption = (
         "Medians and quartiles. White noise halves from each level to the next; a cycle raises the "
         "level that holds its period, and a trend raises the last levels."
@@ -76,6 +77,7 @@ def _time_period(result: WaveletAnalysis) -> Plot:
         x=time_title(result.series.data),
         y="Period",
         yaxis_type="log",
+        yaxis_tickvals=picture.index[0] * 2.0 ** np.arange(12),
         showlegend=False,
     )
     caption = (

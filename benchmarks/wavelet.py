@@ -1,0 +1,41 @@
+"""Wavelets.
+
+Haar variances at three levels, with intervals, for 6,000 simulated genes at 50 times, beside a loop
+over waveslim's `modwt`, `brick.wall` and `wave.variance`. Growth is for the whole command with
+`--group`, on two groups of three curves at 16 times. All times are CPU seconds.
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import exprlab
+from benchmarks._growth import growth_row
+from benchmarks._timing import cpu_seconds, r_version, run_r
+from validation._harness import Row
+
+_LOOP = """
+y <- as.matrix(read.delim(args[1], row.names = 1))
+cat(cpu(for (i in seq_len(nrow(y))) wave.variance(brick.wall(modwt(y[i, ], "haar", 3), "haar"))))
+"""
+
+
+def measure():
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(6000, 50)))
+    data = exprlab.as_expression(values, scale="log2")
+    ours = cpu_seconds(lambda: exprlab.wavelet.estimate_variance(data, levels=3), repeats=5)
+    with tempfile.TemporaryDirectory() as scratch:
+        values.to_csv(Path(scratch) / "table.tsv", sep="\t")
+        theirs = float(run_r("waveslim", _LOOP, Path(scratch) / "table.tsv"))
+    return [
+        Row(
+            "Wavelet variance of 6,000 genes",
+            f"{1000 * ours:.0f} ms, {theirs / ours:.0f}× faster",
+            f"{r_version('waveslim')}: {theirs:.1f} s",
+            "≥ 50×",
+            theirs >= 50 * ours,
+        ),
+        growth_row(lambda n_genes: exprlab.simulate.wavelet_data(n_genes=n_genes, n_times=16)),
+    ]
