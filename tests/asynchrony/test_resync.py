@@ -96,11 +96,12 @@ def test_order_threads_and_units_change_nothing(simulation):
 
 def test_bad_genes_keep_their_rows_and_empty_samples_are_forecast(simulation):
     values = simulation.data.matrix.copy()
-    values[0], values[1], values[:, -5:] = np.nan, 3, np.nan
+    values[0], values[1], values[2], values[:, -5:] = np.nan, 3, -values[2], np.nan
     result = resync(simulation.data.with_values(values, step="Blanked."), bootstrap=0)
-    assert result.genes["status"].sort_index()[:3].tolist() == ["too few values", "constant", "ok"]
-    assert result.profiles.isna().all(axis=1).sum() == 2
-    assert rms((result.fitted - simulation.data.values).iloc[2:, -5:]) < 0.07
+    status = result.genes["status"].sort_index()[:4].tolist()
+    assert status == ["too few values", "constant", "not above zero", "ok"]
+    assert result.profiles.isna().all(axis=1).sum() == 3
+    assert rms((result.fitted - simulation.data.values).iloc[3:, -5:]) < 0.07
 
 
 def test_noise_alone_gives_no_population(simulation):
@@ -111,7 +112,9 @@ def test_noise_alone_gives_no_population(simulation):
     assert "chance" in resync(data, period=70, bootstrap=0).provenance.warnings[0]
 
 
-def test_a_short_course_is_flagged(simulation):
+def test_short_and_late_courses_are_flagged(simulation):
+    late = replace(simulation.data, samples=simulation.data.samples + 200)
+    assert "3 cycles after" in resync(late, population=TRUE, bootstrap=0).provenance.warnings[0]
     short = simulation.data.take_samples(np.arange(16))
     assert "only 1.1 cycles" in resync(short, population=TRUE, bootstrap=0).provenance.warnings[0]
 

@@ -201,11 +201,18 @@ def _coverage_doubts(
         return []
     _require_resolved(population.period, times)
     cycles = (times.max() - max(times.min(), population.recovery)) / population.period
-    doubt = (
-        f"The samples cover only {max(cycles, 0):.1f} cycles. With under 1.5, a response to the "
-        "arrest cannot be told from the cycle."
-    )
-    return [doubt] if cycles < 1.5 else []
+    doubts = []
+    if cycles < 1.5:
+        doubts.append(
+            f"The samples cover only {max(cycles, 0):.1f} cycles. With under 1.5, a response to "
+            "the arrest cannot be told from the cycle."
+        )
+    if (missed := (times.min() - population.recovery) / population.period) > 2:
+        doubts.append(
+            f"The first sample comes {missed:.0f} cycles after time 0, which is taken as the "
+            "release from arrest. If it is not, count the times from the release."
+        )
+    return doubts
 
 
 def _labelled(states: Floats, data: Expression, usable: Bools) -> pd.DataFrame:

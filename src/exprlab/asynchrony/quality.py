@@ -30,10 +30,11 @@ def gene_status(data: Expression) -> pd.Series:
         "too few values": (~np.isnan(values)).sum(axis=1) < max(_MIN_VALUES, n_samples / 2),
         LOW_COUNTS: faint,
         "constant": np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1),
+        "not above zero": (np.nansum(values, axis=1) <= 0) & (data.scale == "linear"),
     }
     status = pd.Series(np.select(list(faults.values()), list(faults), "ok"))
     if not (status == "ok").any():
-        raise InputError(f"No gene can be corrected; they have: {', '.join(status.unique())}.")
+        raise InputError(f"No gene can be corrected ({'; '.join(status.unique())}).")
     return status
 
 
