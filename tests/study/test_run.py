@@ -16,16 +16,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_the_example_gives_rhythms_motifs_and_a_network(cli, tmp_path, open_report):
-    histones = [
-        "YDR224C",
-        "YDR225W",
-        "YBL002W",
-        "YBL003C",
-        "YBR009C",
-        "YBR010W",
-        "YNL030W",
-        "YNL031C",
-    ]
+    histones = ["YDR224C", "YDR225W", "YBL003C", "YBR009C", "YBR010W", "YNL030W", "YNL031C"]
     (tmp_path / "sets.gmt").write_text("\t".join(["<b>histones", "", *histones]))
     outcome = cli(
         *("run", EXAMPLES / "spellman_cdc15.tsv", "--out", tmp_path / "out"),
