@@ -1,3 +1,4 @@
 from validation._harness import ROOT, update_page
 
-update_page("validation", ROOT / "docs" / "validation.md")
+if __name__ == "__main__":
+    update_page("validation", ROOT / "docs" / "validation.md")

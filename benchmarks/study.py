@@ -1,0 +1,94 @@
+"""The whole study.
+
+Wall seconds of whole commands. A first run starts with an empty compilation cache.
+"""
+
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks._timing import command_cost, process_cost
+from validation._harness import ROOT, Row, data_folder
+
+EXPRLAB = (sys.executable, "-m", "exprlab")
+
+
+def at_most(what, value, unit, goal):
+    return Row(what, f"{value:.3g} {unit}", goal=f"≤ {goal} {unit}", met=value <= goal)
+
+
+def alpha_with_promoters(scratch):
+    out = scratch / "alpha"
+    table = data_folder() / "rhythms" / "spellman_alpha.tsv.gz"
+    promoters = data_folder() / "selection" / "yeast_upstream_800.fa.gz"
+    for _ in range(2):
+        cost = process_cost(
+            *EXPRLAB, "run", table, "--promoters", promoters, "--out", out, "--force"
+        )
+    period = json.loads((out / "run.json").read_text())["summary"]["period"]
+    motifs = pd.read_csv(out / "motifs" / "motifs.tsv", sep="\t").query("probability > 0.5")
+    mcb = motifs.consensus[motifs.consensus.str.contains("ACGCG|CGCGT")].tolist()
+    return [
+        at_most(
+            "`run` on Spellman alpha with promoters, once compiled", cost.wall_seconds, "s", 30
+        ),
+        at_most("Its memory", cost.peak_bytes / 1e9, "GB", 1.5),
+        at_most("Its report", (out / "report.html").stat().st_size / 1e6, "MB", 15),
+        Row(
+            "Its period and MCB motif",
+            f"{period:g} min; {', '.join(mcb[:1])}",
+            goal="found",
+            met=bool(mcb) and 55 < period < 70,
+        ),
+    ]
+
+
+def seconds_to_stop(scratch):
+    table = ROOT / "examples" / "spellman_cdc15.tsv"
+    slow = (
+        "rhythm",
+        table,
+        "--method",
+        "regression",
+        "--period",
+        "60:130",
+        "--out",
+        scratch / "never",
+    )
+    process = subprocess.Popen(
+        [*EXPRLAB, *slow],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    time.sleep(6)
+    start = time.perf_counter()
+    process.send_signal(signal.SIGINT)
+    if b"Traceback" in process.communicate()[1] or process.returncode != 130:
+        sys.exit("Ctrl-C did not stop the command cleanly.")
+    return time.perf_counter() - start
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, example = Path(folder), ROOT / "examples" / "spellman_cdc15.tsv"
+        cache = {"NUMBA_CACHE_DIR": str(scratch / "cache")}
+        first, again = (command_cost("run", example, env=cache).wall_seconds for _ in range(2))
+        return [
+            at_most(
+                "`--help`",
+                min(process_cost(*EXPRLAB, "--help").wall_seconds for _ in range(5)),
+                "s",
+                0.3,
+            ),
+            at_most("The example, first run", first, "s", 30),
+            Row("The example, later runs", f"{again:.1f} s"),
+            *alpha_with_promoters(scratch),
+            at_most("From Ctrl-C to exit, during permutations", seconds_to_stop(scratch), "s", 3),
+        ]
