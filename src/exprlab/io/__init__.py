@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from exprlab.io.marker_model import read_model
     from exprlab.io.mixtures import read_fractions, read_markers
     from exprlab.io.models import read_dbn, read_pbn, write_model
-    from exprlab.io.networks import read_edges, read_network, write_network
+    from exprlab.io.networks import read_edges, read_network
     from exprlab.io.reader import read
     from exprlab.io.scanner import read_spots
     from exprlab.io.writer import write
@@ -37,7 +37,6 @@ __all__ = [
     "read_spots",
     "write",
     "write_model",
-    "write_network",
 ]
 
 _MODULES = {
@@ -49,7 +48,7 @@ _MODULES = {
     "marker_model": ("read_model",),
     "mixtures": ("read_fractions", "read_markers"),
     "models": ("read_dbn", "read_pbn", "write_model"),
-    "networks": ("read_edges", "read_network", "write_network"),
+    "networks": ("read_edges", "read_network"),
     "reader": ("read",),
     "scanner": ("read_spots",),
     "writer": ("write",),

@@ -1,7 +1,5 @@
 """Read and write Boolean networks, in whichever format."""
 
-from pathlib import Path
-
 from exprlab._core.errors import InputError, preview
 from exprlab._core.provenance import InputFile, Provenance
 from exprlab.io.bnet import format_bnet, parse_bnet
@@ -40,18 +38,6 @@ def format_network(network: BooleanNetwork, extension: str) -> str:
     if extension.lower() not in writers:
         raise InputError(f"A network is written as {', '.join(writers)}, not as '{extension}'.")
     return writers[extension.lower()](network)
-
-
-def write_network(network: BooleanNetwork, path: PathName, *, force: bool = False) -> None:
-    """Write a network in the format that the extension names. Only ``force`` replaces a file."""
-    text = format_network(network, Path(path).suffix)
-    try:
-        with Path(path).open("w" if force else "x", encoding="utf-8", newline="\n") as stream:
-            stream.write(text)
-    except FileExistsError as error:
-        raise InputError(f"{path} exists. Choose another name, or pass force=True.") from error
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _graph(network: BooleanNetwork) -> str:

@@ -142,7 +142,7 @@ def _formula_text(
             raise InputError(f"{place}: <{_tag(leaf)}> '{key[:60]}' is no species and no level.")
         return value.partition(".")[0]
 
-    depths, texts = {formula: 0}, {}
+    depths, texts = {formula: 0}, dict[Element, str]()
     for node in formula.iter():
         depths |= dict.fromkeys(node, depths[node] + 1)
     if max(depths.values()) >= MAX_NESTING:
@@ -155,7 +155,7 @@ def _formula_text(
         if name in _COMPARISONS and len(node) == 3:
             texts[node] = f"({_comparison(name, level(node[1]), level(node[2]))})"
             continue
-        parts = [texts.pop(x, None) or _comparison("neq", level(x), "0") for x in node[1:]]
+        parts = [texts.pop(x, "") or _comparison("neq", level(x), "0") for x in node[1:]]
         size += sum(map(len, parts)) * (2 ** min(len(parts), 64) if name == "xor" else 0)
         if size > MAX_OPERATIONS:
             raise InputError(f"{place}: its xor is too large to expand. Split it.")
@@ -214,9 +214,10 @@ def format_sbml(network: BooleanNetwork) -> str:
 
 def _transition_lines(gene: str, rule: Rule) -> Iterator[str]:
     yield f'<qual:transition qual:id="_to_{gene}">'
-    if rule.inputs:
+    used, signs = sorted({code for code in rule.program if code >= 0}), rule.signs()
+    if used:
         yield "  <qual:listOfInputs>"
-        for name, sign in zip(rule.inputs, rule.signs(), strict=True):
+        for name, sign in ((rule.inputs[code], signs[code]) for code in used):
             yield (
                 f'    <qual:input qual:qualitativeSpecies="{name}" qual:transitionEffect="none" '
                 f'qual:sign="{_SIGNS[sign]}"/>'
@@ -227,7 +228,7 @@ def _transition_lines(gene: str, rule: Rule) -> Iterator[str]:
         'qual:transitionEffect="assignmentLevel"/></qual:listOfOutputs>'
     )
     yield "  <qual:listOfFunctionTerms>"
-    constant = all(code < 0 for code in rule.program)
+    constant = not used
     yield f'    <qual:defaultTerm qual:resultLevel="{int(constant and bool(rule.evaluate([])))}"/>'
     if not constant:
         yield (

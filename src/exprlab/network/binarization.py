@@ -30,6 +30,7 @@ def binarize(data: ExpressionLike, *, method: Binarization = "two-means") -> Exp
 
     Examples
     --------
+    >>> import pandas as pd
     >>> table = pd.DataFrame([[0.1, 0.3, 2.0, 2.4]], index=["A"])
     >>> bits = binarize(table)
     >>> bits.matrix.tolist(), float(bits.genes["threshold"].iloc[0].round(6))

@@ -58,7 +58,7 @@ class Courses:
     @property
     def usable(self) -> Bools:
         """Which genes vary, and are observed often enough to regulate."""
-        return np.array(self.status) == "ok"
+        return np.array([status == "ok" for status in self.status])
 
     @property
     def name_ranks(self) -> Ints:
@@ -146,7 +146,7 @@ def _chosen_genes(
 
 def _listed_genes(data: Expression, genes: Sequence[str]) -> Expression:
     """Find genes by identifier or, failing that, by symbol. They keep the table's order."""
-    wanted, names = [genes] if isinstance(genes, str) else list(genes), data.values.index
+    wanted, names = list(genes), data.values.index
     for column in data.genes:
         if plain_name(column).endswith(("symbol", "genename")):
             symbols = data.genes[column].astype(str).str.casefold()

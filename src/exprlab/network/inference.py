@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
-from typing import Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,7 @@ from numpy.typing import NDArray
 
 from exprlab._core.arrays import Floats
 from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, preview, require_choice
-from exprlab._core.parallel import generator
+from exprlab._core.errors import InputError, preview
 from exprlab._core.provenance import Provenance
 from exprlab.network import inference_tables as tables
 from exprlab.network.bestfit.functions import allowed_tables
@@ -25,13 +23,15 @@ from exprlab.network.classes.names import parse_class
 from exprlab.network.constraints import Edges, constraint_matrix, edge_pairs
 from exprlab.network.controls import chosen_tiers, compare_with_chance, threshold_stability
 from exprlab.network.courses import Courses, courses_of
+from exprlab.network.inference_options import Method, Options
 from exprlab.network.inferred import InferredNetwork
 from exprlab.network.model import BooleanNetwork
 from exprlab.network.ranking import Ranking, rank_edges
 from exprlab.network.transitions import Transitions, examples_of
 
-Method: TypeAlias = Literal["bayes", "best-fit"]
-MAX_INPUTS = 10
+if TYPE_CHECKING:
+    from exprlab.network.probabilistic.learning import LearnedNetwork
+
 MAX_TRANSITIONS = 50_000
 
 
@@ -51,6 +51,7 @@ def infer(
     max_ties: int | None = None,
     candidates: int | None = None,
     surrogates: int | None = None,
+    probabilistic: bool = False,
     seed: int = 0,
 ) -> InferredNetwork:
     """Rank regulatory edges, find Boolean rules, and compare the fit with chance.
@@ -89,6 +90,8 @@ def infer(
         minutes is screened; a number as large as that of the genes makes any search exact.
     surrogates
         How many surrogate series to compare with: by default 99, or 19 where each is slow.
+    probabilistic
+        Also learn a probabilistic network; see `learn_pbn`.
     seed
         Seeds the thresholds and the surrogates.
 
@@ -99,80 +102,77 @@ def infer(
     >>> result.chance.beaten, result.network.genes[:3]
     (True, ('G1', 'G2', 'G3'))
     """
-    _check_options(method, max_inputs, max_error, max_ties, candidates, surrogates)
-    generator(seed)
-    table, function_class = as_expression(data), parse_class(function_class).name
-    required, forbidden = edge_pairs(required), edge_pairs(forbidden)
-    courses = courses_of(table, genes=genes, weights=weights)
+    options = Options(
+        method=method,
+        max_inputs=max_inputs,
+        genes=_names(genes),
+        binarize=binarize,
+        regulators=_names(regulators),
+        required=edge_pairs(required),
+        forbidden=edge_pairs(forbidden),
+        weights=weights,
+        function_class=parse_class(function_class).name,
+        max_error=max_error,
+        max_ties=max_ties,
+        candidates=candidates,
+        surrogates=surrogates,
+        probabilistic=probabilistic,
+        seed=seed,
+    )
+    table = as_expression(data)
+    courses = courses_of(table, genes=options.genes, weights=weights)
     _check_size(courses)
-    method = method or ("best-fit" if courses.boolean else "bayes")
-    top = min(max_inputs, len(courses.genes))
-    constraints, warnings = constraint_matrix(
-        courses, regulators=regulators, required=required, forbidden=forbidden, max_inputs=top
-    )
-    measured = examples_of(courses, prefer_complete=method == "best-fit")
-    cuts = thresholds(courses.values, binarize)
+    default: Method = "best-fit" if courses.boolean else "bayes"
+    return replace(_infer(courses, replace(options, method=method or default)), data=table)
+
+
+def _names(names: Sequence[str] | None) -> list[str] | None:
+    return None if names is None else [names] if isinstance(names, str) else list(map(str, names))
+
+
+def _infer(courses: Courses, options: Options) -> InferredNetwork:
+    bayes, seed = options.method == "bayes", options.seed
+    measured = examples_of(courses, prefer_complete=not bayes)
+    cuts = thresholds(courses.values, options.binarize)
     examples = measured.binarized(cuts)
-    problem = Problem(
-        inputs=examples.before,
-        signed=signed_weights(examples),
-        constraints=constraints,
-        max_inputs=top,
-        members=allowed_tables(function_class, top),
-        max_ties=max_ties or tables.MAX_LISTED_ROWS // len(courses.genes),
-    )
-    plan = plan_search(problem, budget=EXACT_SECONDS, candidates=candidates)
-    functions = None
-    if max_error is not None:
-        functions, more = _list_functions(examples, problem, plan, max_error, function_class)
-        warnings += more
+    problem, warnings = _problem(courses, examples, options)
+    plan = plan_search(problem, budget=EXACT_SECONDS, candidates=options.candidates)
+    functions, cut_short = _list_functions(examples, problem, plan, options)
+    learned = _learn(examples, problem) if options.probabilistic else None
 
     found = solve(problem, plan)
     optima, chosen = [tiers[-1] for tiers in found], chosen_tiers(problem, found)
-    ranking = _rank(courses, measured, problem, seed) if method == "bayes" else None
-    network = tables.build_network(examples, chosen, ranking, function_class)
+    ranking = _rank(courses, measured, problem, seed) if bayes else None
+    network = tables.build_network(examples, chosen, ranking, options.function_class)
     stability = chance = None
     if not courses.boolean:
         own = tables.network_edges(network)
         stability = threshold_stability(courses, measured, problem, cuts, own, (seed, 1))
-    if surrogates != 0:
-        rule = binarize if method == "best-fit" else None
-        chance = compare_with_chance(
-            courses, problem, binarize=rule, count=surrogates, seed=(seed, 2)
-        )
+    if options.surrogates != 0:
+        rule, count = None if bayes else options.binarize, options.surrogates
+        chance = compare_with_chance(courses, problem, binarize=rule, count=count, seed=(seed, 2))
     columns = _edge_columns(problem, ranking, optima, chosen, network)
-    edges, all_edges = tables.edge_table(network, columns, stability)
-    if not all_edges:
-        warnings.append(
-            f"Only the best {tables.MAX_EDGE_ROWS // len(cuts)} edges per gene are listed."
-        )
+    edges, left_out = tables.edge_table(network, columns, stability)
 
-    parameters = {
-        "method": method,
-        "max_inputs": max_inputs,
-        "genes": None if genes is None else list(courses.genes),
-        "binarize": None if courses.boolean else binarize,
-        "regulators": None if regulators is None else list(regulators),
-        "required": required,
-        "forbidden": forbidden,
-        "weights": weights,
-        "function_class": function_class,
-        "max_error": max_error,
+    parameters = vars(options) | {
+        "binarize": None if courses.boolean else options.binarize,
         "max_ties": problem.max_ties,
         "candidates": plan.candidates,
         "surrogates": len(chance.surrogates) if chance else 0,
     }
-    record = _noted(examples.provenance, courses, cuts, plan, ranking, optima)
+    record = _noted((learned or examples).provenance, courses, cuts, plan, ranking, optima)
     return InferredNetwork(
-        provenance=record.add(warnings=warnings, parameters=parameters, seed=seed),
-        data=table,
-        method=method,
+        provenance=record.add(
+            warnings=warnings + cut_short + left_out, parameters=parameters, seed=seed
+        ),
+        method="bayes" if bayes else "best-fit",
         edges=edges,
-        rules=tables.rule_table(examples, optima, function_class),
-        genes=_gene_table(courses, examples, cuts, network, optima, chosen),
+        rules=tables.rule_table(examples, optima, options.function_class),
+        genes=tables.gene_table(courses, examples, cuts, network, optima, chosen),
         network=network,
-        states=_state_table(courses, cuts),
+        states=tables.state_table(courses, cuts),
         functions=functions,
+        probabilistic=learned,
         chance=chance,
         exact=plan.candidates is None,
         n_transitions=int(examples.weights.any(axis=0).sum()),
@@ -180,28 +180,31 @@ def infer(
     )
 
 
-def _check_options(
-    method: Method | None,
-    max_inputs: int,
-    max_error: float | None,
-    max_ties: int | None,
-    candidates: int | None,
-    surrogates: int | None,
-) -> None:
-    if method is not None:
-        require_choice("--method", method, get_args(Method))
-    for option, value, low, high in [
-        ("--max-inputs", max_inputs, 1, MAX_INPUTS),
-        ("--max-ties", max_ties, 1, 1_000_000),
-        ("--candidates", candidates, max_inputs, 1_000_000),
-        ("--surrogates", surrogates, 0, 100_000),
-    ]:
-        if value is not None and not (isinstance(value, Integral) and low <= value <= high):
-            raise InputError(
-                f"{option} must be a whole number from {low} to {high:,}, not {value}."
-            )
-    if max_error is not None and not 0 <= max_error < math.inf:
-        raise InputError(f"--max-error must be a number, 0 or more, not {max_error}.")
+def _problem(
+    courses: Courses, examples: Transitions, options: Options
+) -> tuple[Problem, list[str]]:
+    top = min(options.max_inputs, len(courses.genes))
+    constraints, warnings = constraint_matrix(
+        courses,
+        regulators=options.regulators,
+        required=options.required,
+        forbidden=options.forbidden,
+        max_inputs=top,
+    )
+    members = allowed_tables(options.function_class, top)
+    share = tables.LISTED_ROWS // len(courses.genes)
+    max_ties = min(options.max_ties or share, 20 * share)
+    signed = signed_weights(examples)
+    return Problem(examples.before, signed, constraints, top, members, max_ties), warnings
+
+
+def _learn(examples: Transitions, problem: Problem) -> "LearnedNetwork":
+    from exprlab.network.probabilistic.learning import learn_from_examples
+
+    allowed, required = problem.constraints != FORBIDDEN, problem.constraints == REQUIRED
+    return learn_from_examples(
+        examples, max_inputs=problem.max_inputs, allowed=allowed, required=required
+    )
 
 
 def _check_size(courses: Courses) -> None:
@@ -218,15 +221,17 @@ def _check_size(courses: Courses) -> None:
 
 
 def _list_functions(
-    examples: Transitions, problem: Problem, plan: Plan, max_error: float, function_class: str
-) -> tuple[pd.DataFrame, list[str]]:
+    examples: Transitions, problem: Problem, plan: Plan, options: Options
+) -> tuple[pd.DataFrame | None, list[str]]:
+    if options.max_error is None:
+        return None, []
     if plan.candidates is not None:
         raise InputError(
             "--max-error needs an exact search. Lower --max-inputs, choose fewer --genes, or set "
             "--candidates to the number of genes."
         )
-    listing = replace(problem, max_error=max_error)
-    functions, complete = tables.function_table(examples, listing, function_class)
+    listing = replace(problem, max_error=options.max_error)
+    functions, complete = tables.function_table(examples, listing, options.function_class)
     warning = "The list of functions is partial. Lower --max-error, or raise --max-ties."
     return functions, [] if complete else [warning]
 
@@ -255,35 +260,6 @@ def _edge_columns(
         return {"score": ranking.score, "sign": ranking.sign, "probability": ranking.probability}
     score, sign = tables.rank_by_ties(problem, optima, chosen, network)
     return {"score": score, "sign": sign}
-
-
-def _gene_table(
-    courses: Courses,
-    examples: Transitions,
-    cuts: Floats,
-    network: BooleanNetwork,
-    optima: Sequence[Tier],
-    chosen: Sequence[Tier],
-) -> pd.DataFrame:
-    totals = examples.weights.sum(axis=1)
-    status = np.where(courses.usable & np.isnan(cuts), "no threshold", courses.status)
-    return network.rule_table().assign(
-        examples=totals,
-        error=np.where(totals > 0, [tier.error for tier in chosen], np.nan),
-        tied_sets=[tier.n_sets for tier in chosen],
-        optimal_inputs=[tier.size for tier in optima],
-        optimal_error=np.where(totals > 0, [tier.error for tier in optima], np.nan),
-        optimal_sets=[tier.n_sets for tier in optima],
-        threshold=cuts,
-        status=np.where(courses.usable & (totals == 0), "no examples", status),
-    )
-
-
-def _state_table(courses: Courses, cuts: Floats) -> pd.DataFrame:
-    bits = np.where(np.isnan(courses.values), np.nan, courses.values > cuts[:, None])
-    series = np.array(courses.series_names)[courses.series]
-    columns = pd.MultiIndex.from_arrays([series, courses.times], names=["series", "time"])
-    return pd.DataFrame(bits, pd.Index(courses.genes, name="gene"), columns)
 
 
 def _noted(

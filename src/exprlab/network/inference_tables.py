@@ -11,13 +11,15 @@ from exprlab._core.arrays import Floats, Ints
 from exprlab.network.bestfit.functions import best_tables, functions_within, table_texts
 from exprlab.network.bestfit.kernel import REQUIRED
 from exprlab.network.bestfit.search import Problem, Tier, search
+from exprlab.network.courses import Courses
 from exprlab.network.model import BooleanNetwork
 from exprlab.network.ranking import Ranking
 from exprlab.network.rule import SIGNS, Rule
 from exprlab.network.transitions import Transitions
 
 MAX_EDGE_ROWS = 1_000_000
-MAX_LISTED_ROWS = 300_000
+LISTED_ROWS = 300_000
+"""The tied sets that are listed by default, shared evenly among the genes."""
 _RULE_COLUMNS = ["target", "regulators", "table", "error"]
 
 
@@ -87,7 +89,7 @@ def rank_by_ties(
 ) -> tuple[NDArray[np.float32], NDArray[np.int8]]:
     """Score each edge by its share of the tied sets, at the optimum and at the chosen size."""
     pairs = zip(optima, chosen, strict=True)
-    score = np.array([(a.usage / a.n_sets + b.usage / b.n_sets) / 2 for a, b in pairs])
+    score = np.array([(a.usage / a.n_sets + b.usage / b.n_sets) / 2 for a, b in pairs], np.float32)
     weights = np.abs(problem.signed)
     balance = problem.signed.sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
     centred = np.round((problem.signed - balance[:, None] * weights) / weights.max(), 12)
@@ -99,8 +101,8 @@ def rank_by_ties(
 
 def edge_table(
     network: BooleanNetwork, columns: dict[str, NDArray[Any]], stability: Floats | None
-) -> tuple[pd.DataFrame, bool]:
-    """List edges with a ``score``, best first, and tell whether none had to be left out.
+) -> tuple[pd.DataFrame, list[str]]:
+    """List edges with a ``score``, best first, and warn if some had to be left out.
 
     ``columns`` holds arrays of targets × regulators.
     """
@@ -124,4 +126,36 @@ def edge_table(
     places = pd.Index(own[0] * n + own[1]).get_indexer(targets * n + regulators)
     table["in_network"] = (places >= 0).astype(int)
     table["stability"] = np.nan if stability is None else np.r_[stability, np.nan][places]
-    return pd.DataFrame(table), complete
+    warning = f"Only the best {per_target} edges of each gene are listed."
+    return pd.DataFrame(table), [] if complete else [warning]
+
+
+def gene_table(
+    courses: Courses,
+    examples: Transitions,
+    cuts: Floats,
+    network: BooleanNetwork,
+    optima: Sequence[Tier],
+    chosen: Sequence[Tier],
+) -> pd.DataFrame:
+    """Return each gene's rule with its errors, ties, threshold and status."""
+    totals = examples.weights.sum(axis=1)
+    status = np.where(courses.usable & np.isnan(cuts), "no threshold", courses.status)
+    return network.rule_table().assign(
+        examples=totals,
+        error=np.where(totals > 0, [tier.error for tier in chosen], np.nan),
+        tied_sets=[tier.n_sets for tier in chosen],
+        optimal_inputs=[tier.size for tier in optima],
+        optimal_error=np.where(totals > 0, [tier.error for tier in optima], np.nan),
+        optimal_sets=[tier.n_sets for tier in optima],
+        threshold=cuts,
+        status=np.where(courses.usable & (totals == 0), "no examples", status),
+    )
+
+
+def state_table(courses: Courses, cuts: Floats) -> pd.DataFrame:
+    """Return the binarized states."""
+    bits = np.where(np.isnan(courses.values), np.nan, courses.values > cuts[:, None])
+    series = np.array(courses.series_names)[courses.series]
+    columns = pd.MultiIndex.from_arrays([series, courses.times], names=["series", "time"])
+    return pd.DataFrame(bits, pd.Index(courses.genes, name="gene"), columns)

@@ -1,7 +1,7 @@
 """The result of network inference."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,9 @@ from exprlab._core.errors import preview
 from exprlab._core.result import Result
 from exprlab.network.controls import Chance
 from exprlab.network.model import BooleanNetwork
+
+if TYPE_CHECKING:
+    from exprlab.network.probabilistic.learning import LearnedNetwork
 
 LIKELY = 0.5
 
@@ -33,6 +36,8 @@ class InferredNetwork(Result):
         The binarized data, genes × states, with ``(series, time)`` as columns.
     functions
         Every function within ``max_error``, if one was given.
+    probabilistic
+        The probabilistic network, if one was asked for.
     chance
         The comparison with surrogate series, unless it was skipped.
     exact
@@ -51,6 +56,7 @@ class InferredNetwork(Result):
     network: BooleanNetwork
     states: pd.DataFrame
     functions: pd.DataFrame | None
+    probabilistic: "LearnedNetwork | None"
     chance: Chance | None
     exact: bool
     n_transitions: int
@@ -70,7 +76,7 @@ class InferredNetwork(Result):
             tables["surrogates"] = pd.DataFrame(
                 {"surrogate": numbers, "evidence": self.chance.surrogates}
             )
-        return tables
+        return tables | (self.probabilistic.tables() if self.probabilistic else {})
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -87,6 +93,7 @@ class InferredNetwork(Result):
             "surrogate_p_value": self.chance and self.chance.p_value,
             "better_than_chance": self.chance and self.chance.beaten,
             "threshold_stability": self.threshold_stability,
+            "probabilistic": self.probabilistic and self.probabilistic.summary(),
         }
 
     def verdict(self) -> str:
@@ -132,7 +139,7 @@ class InferredNetwork(Result):
                 f"With other on/off thresholds, {self.threshold_stability:.0%} of the rules' edges "
                 "are chosen again."
             )
-        return found
+        return found + (self.probabilistic.findings() if self.probabilistic else [])
 
     def _share_wrong(self, column: str) -> float:
         return float(self.genes[column].sum() / self.genes["examples"].sum())

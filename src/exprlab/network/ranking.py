@@ -108,7 +108,7 @@ def _fit_linear(
     paired = (leading**2 + r**2 - 2 * overlap * leading * r) / np.maximum(1 - overlap**2, 1e-9)
     singles = log_bayes_factor(r**2, 1, m) - _log_choices(allowed)
     pairs = log_bayes_factor(paired, 2, m) - 2 * _log_choices(allowed)
-    pairs[np.tri(*pairs.shape, dtype=bool)] = -np.inf
+    pairs[np.tril_indices_from(pairs)] = -np.inf
     top = max(singles.max(initial=0), pairs.max(initial=0))
     singles, pairs = np.exp(singles - top), np.exp(pairs - top)
     total = math.exp(-top) + singles.sum() + pairs.sum()

@@ -150,8 +150,9 @@ class Rule:
             effects = [(rising >> i & 1, falling >> i & 1) for i in range(len(self.inputs))]
         else:
             halves = [self.table.reshape(1 << i, 2, -1) for i in range(len(self.inputs))]
-            effects = [((h[:, 1] > h[:, 0]).any(), (h[:, 1] < h[:, 0]).any()) for h in halves]
-        return tuple("0+-±"[int(up) + 2 * int(down)] for up, down in effects)
+            pairs = [(half[:, 0], half[:, 1]) for half in halves]
+            effects = [(int((on > off).any()), int((on < off).any())) for off, on in pairs]
+        return tuple("0+-±"[up + 2 * down] for up, down in effects)
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         """Return the same rule with some inputs under other names."""

@@ -80,9 +80,8 @@ class Surrogates:
             noise = (signs * piece.coefficients) @ piece.modes.T
             original = np.where(courses.forced, np.nan, courses.values)[:, piece.states]
             source[:, piece.states] = piece.states.start + _rearranged(original, piece.kept, noise)
-        values, forced = (
-            np.take_along_axis(x, source, 1) for x in (courses.values, courses.forced)
-        )
+        genes = np.arange(n_genes)[:, None]
+        values, forced = courses.values[genes, source], courses.forced[genes, source]
         return replace(courses, values=values, forced=forced)
 
 

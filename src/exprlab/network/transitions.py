@@ -55,8 +55,8 @@ class Transitions:
         cells = 2 * cells + self.after[target]
         weights = np.broadcast_to(self.weights[target], cells.shape)
         totals = np.bincount(cells.ravel(), weights.ravel(), count << (size + 1))
-        totals = totals.reshape(*shape, 1 << size, 2).astype(float, copy=False)
-        return totals[..., 0], totals[..., 1]
+        rows = totals.reshape(*shape, 1 << size, 2).astype(np.float64, copy=False)
+        return rows[..., 0], rows[..., 1]
 
 
 def transitions_of(

@@ -12,7 +12,12 @@ from exprlab.report.style import BLUE, GREY, INK, RED, new_figure
 
 MAX_DRAWN_EDGES = 150
 MAX_DRAWN_GENES = 60
-ON_OFF = ((0.0, "#e9eef3"), (1.0, BLUE))
+_CIRCLE = 16
+_SIDES = (
+    *("middle right", "top right", "top center", "top left"),
+    *("middle left", "bottom left", "bottom center", "bottom right"),
+)
+_ON_OFF = ((0.0, "#e9eef3"), (1.0, BLUE))
 _STYLES = {1: ("activates", BLUE), -1: ("represses", RED), 0: ("does either", GREY)}
 
 
@@ -34,7 +39,7 @@ def network_figure(
     shown = pd.Index([gene for gene in genes if gene in linked or len(genes) <= 24])
     ends = np.array([shown.get_indexer(edges[end]) for end in ("regulator", "target")]).T
     height = int(np.clip(340 + 12 * len(shown), 420, 820))
-    places, radius = _layout(len(shown), ends), 14 * 2.7 / height
+    places, radius = _layout(len(shown), ends), 13 * max(2.4 / (height - 75), 3.6 / 900)
     support = edges["support"].to_numpy() if "support" in edges else np.full(len(edges), 0.5)
     levels, traces = np.digitize(support, [0.5, 0.9]), []
     for sign, (name, colour) in _STYLES.items():
@@ -43,16 +48,13 @@ def network_figure(
             curves = [_curve(places[a], places[b], radius) for a, b in chosen]
             traces += _edge_traces(curves, sign, level, name, colour, legend=count == 0)
     names = [(labels or {}).get(gene, gene) for gene in shown]
-    corners = np.round(np.angle(places) / (np.pi / 4)).astype(int) % 8
-    sides = [("middle", "top", "top", "top", "middle", "bottom", "bottom", "bottom")[c] + " "
-             + ("right", "right", "center", "left", "left", "left", "center", "right")[c]
-             for c in corners]  # fmt: skip
+    sides = [_SIDES[int(eighth)] for eighth in np.round(np.angle(places) / (np.pi / 4))]
     nodes = go.Scatter(
         x=places.real,
         y=places.imag,
         mode="markers+text",
         text=[name if len(name) <= 24 else f"{name[:23]}…" for name in names],
-        textposition=sides,
+        textposition=sides if len(shown) <= _CIRCLE else "top center",
         hovertext=list(shown),
         hoverinfo="text",
         marker={"size": 16, "color": "white", "line": {"color": INK, "width": 2}},
@@ -63,7 +65,7 @@ def network_figure(
         *traces,
         nodes,
         height=height,
-        xaxis={"visible": False, "range": [-1.3, 1.3]},
+        xaxis={"visible": False, "range": [-1.8, 1.8]},
         yaxis={"visible": False, "range": [-1.2, 1.2], "scaleanchor": "x"},
     )
 
@@ -71,7 +73,7 @@ def network_figure(
 def _layout(n: int, ends: Ints) -> Any:
     """Return places as complex numbers: a circle, or for many genes the least stressed layout."""
     places = np.exp(1j * (np.pi / 2 - 2 * np.pi * np.arange(n) / max(n, 1)))
-    if n <= 16:
+    if n <= _CIRCLE:
         return places
     distances = np.where(np.eye(n), 0, np.inf)
     pairs = ends[ends[:, 0] != ends[:, 1]]
@@ -79,7 +81,7 @@ def _layout(n: int, ends: Ints) -> Any:
     for via in range(n):
         distances = np.minimum(distances, distances[:, [via]] + distances[via])
     joined = np.isfinite(distances)
-    distances = np.where(joined, distances, distances[joined].max() + 1) ** 0.7
+    distances = np.where(joined, distances, distances[joined].max() + 1) ** 0.6
     weights = 1 / np.where(np.eye(n), np.inf, distances)
     for _ in range(200):
         apart = places[:, None] - places
@@ -137,13 +139,13 @@ def state_figure(
     genes: Sequence[str], values: Floats, *, x: str, ticks: Mapping[float, str] | None = None
 ) -> go.Figure:
     """Draw genes × states of values between 0 (off) and 1 (on). NaN is left blank."""
-    gap = 1 if max(values.shape) <= 120 else 0
+    gap = 1 if values.shape[1] <= 80 else 0
     heat = go.Heatmap(
         z=values,
         y=np.arange(len(genes)),
         zmin=0,
         zmax=1,
-        colorscale=ON_OFF,
+        colorscale=_ON_OFF,
         showscale=False,
         xgap=gap,
         ygap=gap,

@@ -57,9 +57,13 @@ def _row_counts(examples: Transitions, target: int, sets: NDArray[Any]) -> Float
 
 def description_length(size: int, error: float, weights: Floats, n_candidates: int) -> float:
     """Return the nats that name the regulators, the table and the examples that it gets wrong."""
-    m = np.count_nonzero(weights)
+    m = int(np.count_nonzero(weights))
     wrong = min(error * m / weights.sum(), m / 2) if m else 0.0
-    return _log_binomial(max(n_candidates, size), size) + 2**size * log(2) + _log_binomial(m, wrong)
+    return (
+        _log_binomial(max(n_candidates, size), size)
+        + (1 << size) * log(2)
+        + _log_binomial(m, wrong)
+    )
 
 
 def shortest_tier(tiers: Sequence[Tier], weights: Floats, n_candidates: int) -> tuple[Tier, float]:

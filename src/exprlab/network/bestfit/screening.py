@@ -94,7 +94,7 @@ def _extend(
 def _screen(problem: Problem, target: int, known: list[Tier]) -> Ints:
     """Order the genes by how much they explain alone, or beside the best smaller sets."""
     weights, labels = np.abs(problem.signed[target]), problem.signed[target] > 0
-    leaders = [[], *(tier.sets[0].tolist() for tier in known if tier.size)]
+    leaders: list[list[int]] = [[], *(tier.sets[0].tolist() for tier in known if tier.size)]
     ranks = []
     for leader in leaders:
         cells = (1 << np.arange(len(leader))) @ problem.inputs[leader]

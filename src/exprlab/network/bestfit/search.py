@@ -84,7 +84,7 @@ class Problem:
 
     def set_seconds(self, size: int) -> float:
         """Estimate the time of scoring one set for a row of targets."""
-        return 1.5e-9 * (self.inputs.shape[1] / 8 + (size + 2) * 2**size / 2)
+        return 1.5e-9 * (len(self.inputs.T) / 8 + (size + 2) * (1 << size) / 2)
 
 
 def signed_weights(examples: Transitions) -> Floats:

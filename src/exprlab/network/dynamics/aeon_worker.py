@@ -8,23 +8,69 @@ one state leaves as a line of JSON.
 import json
 import sys
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 _STACK_BYTES = 2**29
+_MAX_LISTED = 250_000
+_EXAMPLES = 100
+
+
+def _attractors(graph: Any, inputs: list[str]) -> Iterator[Any]:
+    """Yield the attractors of several states, for one setting of the inputs at a time."""
+    import biodivine_aeon as aeon
+
+    for values in product((False, True), repeat=len(inputs)):
+        setting = dict(zip(inputs, values, strict=True))
+        settled = aeon.Percolation.percolate_subspace(graph, setting) | {
+            graph.find_network_variable(name): value for name, value in setting.items()
+        }
+        core, downstream = _feedback_core(graph, settled)
+        if not core:
+            continue
+        # Genes that feed no loop cannot change the number of attractors, only their size.
+        space = graph.mk_subspace(settled | dict.fromkeys(downstream, False))
+        options: Any = {"graph": graph, "active_variables": core}
+        for attractor in aeon.Attractors.attractors(options, space, core):
+            if attractor.is_singleton():
+                continue
+            state = attractor.pick_singleton()
+            for variable in downstream:
+                updated = graph.var_post(variable, state)
+                state = state if updated.is_empty() else updated
+            yield aeon.Reachability.forward_superset(graph, state).vertices()
+
+
+def _feedback_core(graph: Any, settled: dict[Any, bool]) -> tuple[list[Any], list[Any]]:
+    """Split the other genes into those that feed a loop and the rest, regulators first."""
+    context = graph.symbolic_context()
+    bits = {gene: context.find_network_bdd_variable(gene) for gene in graph.network_variables()}
+    values = {bits[gene]: value for gene, value in settled.items()}
+    reads = {
+        gene: graph.mk_update_function(gene).r_restrict(values).support_set()
+        for gene in bits
+        if gene not in settled
+    }
+    downstream: list[Any] = []
+    while True:
+        read = set().union(*reads.values())
+        if not (unread := [gene for gene in reads if bits[gene] not in read]):
+            return list(reads), downstream[::-1]
+        downstream += unread
+        reads = {gene: inputs for gene, inputs in reads.items() if bits[gene] in read}
 
 
 def _search(request: dict[str, Any]) -> None:
     import biodivine_aeon as aeon
 
-    graph = aeon.AsynchronousGraph(aeon.BooleanNetwork.from_bnet(request["model"]))
+    network = aeon.BooleanNetwork.from_bnet(request["model"]).infer_valid_graph()
+    graph = aeon.AsynchronousGraph(network)
     names, room = graph.network_variable_names(), request["states"]
-    for attractor in aeon.Attractors.attractors(graph):
-        states = attractor.vertices()
-        if (size := states.cardinality()) == 1:
-            continue
-        listed = islice(states, min(room, request["states_each"]))
+    for states in _attractors(graph, request["inputs"]):
+        size = states.cardinality()
+        listed = islice(states, min(room, size if size <= _MAX_LISTED else _EXAMPLES))
         texts = ["".join("01"[value] for value in state.values()) for state in listed]
         room -= len(texts)
         on = (states.intersect(graph.mk_subspace_vertices({name: True})) for name in names)

@@ -18,6 +18,7 @@ Words: TypeAlias = NDArray[np.uint32]
 MAX_GENES = 30
 _WORD_BITS = 12
 """A block of states is 32 bits × 2^12 words, which stays in the processor's cache."""
+_MAX_REMEMBERED_INPUTS = 6
 _LABELLED = 1 << 31
 _ONES = np.uint32(2**32 - 1)
 
@@ -75,15 +76,26 @@ def _successors(
         else:
             columns[gene] = sum(1 << b for b in range(32) if b >> (shift - word_bits) & 1)
     successors = np.zeros((1 << max(n - word_bits - 5, 0), 32, len(words)), np.uint32)
+    # From block to block, a rule's output changes only with the leading genes that it reads.
+    leading = {gene: 1 << shift for shift, gene in enumerate(by_shift[word_bits + 5 :])}
+    masks = [sum(leading.get(gene, 0) for gene in parents) for parents in network.parents]
+    known: dict[tuple[int, int], Words] = {}
     spare = np.empty((16, len(words)), np.uint32)
     for number, block in enumerate(
         track(successors, label="Updating states", total=len(successors))
     ):
         if number and limits.seconds_left < 0:
             return None
-        for shift, gene in enumerate(by_shift[word_bits + 5 :]):
-            columns[gene] = _ONES * (number >> shift & 1)
-        block[:n] = network.step_columns(columns)[by_shift]
+        for gene, bit in leading.items():
+            columns[gene] = _ONES if number & bit else 0
+        for row, gene in enumerate(by_shift):
+            key = (gene, number & masks[gene])
+            if (output := known.get(key)) is None:
+                inputs = list(columns[list(network.parents[gene] or [gene])])
+                output = network.rules[gene].evaluate(inputs)
+                if masks[gene].bit_count() <= _MAX_REMEMBERED_INPUTS:
+                    known[key] = output
+            block[row] = output
         _transpose(block, spare)
     return successors.reshape(-1)[: 1 << n]
 
@@ -118,6 +130,11 @@ def _label(
     """
     for origin in range(start, stop):
         if successors[origin] >= _LABELLED:
+            continue
+        label = successors[successors[origin]]
+        if label >= _LABELLED:
+            successors[origin] = label
+            basins[label - _LABELLED] += 1
             continue
         # Brent's method finds a new cycle without marking the path.
         state, anchor, length, leap = successors[origin], np.uint32(origin), 1, 1

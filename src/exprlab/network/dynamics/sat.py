@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pysolvers
-from pysat.solvers import Solver
+from pysat.solvers import Solver, pysolvers
 
 from exprlab._core.arrays import Bools, Ints
 from exprlab.network.dynamics.found import Found, Limits
@@ -15,7 +14,7 @@ from exprlab.network.dynamics.walking import Walker
 from exprlab.network.model import BooleanNetwork
 from exprlab.network.rule import Rule, products_of
 
-SOLVER = "cadical195"
+_SOLVER = "cadical195"
 MAX_LITERALS = 20_000_000
 _CONFLICTS_PER_CALL = 2000
 _MAX_TABULATED_INPUTS = 10
@@ -141,7 +140,7 @@ def _add_cycles(step: _Step, walker: Walker, limits: Limits, cycles: list[Bools]
 @contextmanager
 def _solver() -> Iterator[Any]:
     try:
-        with Solver(name=SOLVER) as solver:
+        with Solver(name=_SOLVER) as solver:
             yield solver
     except pysolvers.error as error:  # The solver catches Ctrl-C itself.
         raise KeyboardInterrupt from error

@@ -72,7 +72,7 @@ def attractors(
 
     warnings = [f"The list of attractors is partial: {found.stopped}."] if found.stopped else []
     if unlisted := int((found.listed < found.sizes).sum()):
-        warnings.append(f"{unlisted:,} attractors have too many states to list them all.")
+        warnings.append(f"Attractors with too many states to list them all: {unlisted:,}.")
     fixed = {network.genes[gene]: int(value) for gene, value in pinned.items()}
     parameters = {
         "update": update,

@@ -37,7 +37,7 @@ class Walker:
         """Return the cycle that a state reaches, from its smallest state, or why it cannot."""
         n_states, stride = 16, max(_OPERATIONS_PER_CALL // len(self.program), 2)
         while limits.seconds_left > 0:
-            pieces, last, count = [], start, 0
+            pieces, last, count = list[Bools](), start, 0
             while count < n_states and limits.seconds_left > 0:
                 piece = self.path(last, min(n_states - count, stride) + 1)
                 if len(piece) <= min(n_states - count, stride):

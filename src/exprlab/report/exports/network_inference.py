@@ -10,8 +10,13 @@ def files(result: InferredNetwork) -> dict[str, str]:
     edges = result.edges
     kept = (edges["in_network"] == 1) | (edges.get("probability", 0) >= LIKELY)
     nodes = result.genes[["gene", "rule", "error", "status"]]
-    return {
+    texts = {
         "network.bnet": format_bnet(result.network),
         "network.sbml": format_sbml(result.network),
         "network.graphml": format_graphml(nodes, edges[kept]),
     }
+    if result.probabilistic is not None:
+        from exprlab.report.exports import network_learned
+
+        texts |= network_learned.files(result.probabilistic)
+    return texts

@@ -9,7 +9,7 @@ from exprlab.network.controls import THRESHOLD_SHIFT, Chance
 from exprlab.network.inferred import LIKELY, InferredNetwork
 from exprlab.network.ranking import N_DRAWS
 from exprlab.network.syntax import format_rule
-from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.blocks import Block, Plot, Section, Table, Text, sections_of
 from exprlab.report.networks import MAX_DRAWN_GENES, drawable, network_figure, state_figure
 from exprlab.report.style import GREY, RED, new_figure
 
@@ -30,7 +30,8 @@ def sections(result: InferredNetwork) -> list[Section]:
         _rule_table(result, labels),
         _edge_table(result, labels),
     ]
-    return [Section("Regulatory network", blocks, _methods(result))]
+    learned = sections_of(result.probabilistic) if result.probabilistic else []
+    return [Section("Regulatory network", blocks, _methods(result)), *learned]
 
 
 def _symbols(result: InferredNetwork) -> dict[str, str]:

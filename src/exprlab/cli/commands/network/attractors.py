@@ -1,13 +1,10 @@
 """``exprlab network attractors``."""
 
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import Literal
 
 import exprlab
-from exprlab._core.errors import InputError
-from exprlab.cli.reading import split_list, split_pair
+from exprlab.cli.probabilistic import Assignments, assigned
 from exprlab.cli.session import Running, session
 
 
@@ -16,7 +13,7 @@ def command(
     /,
     *,
     update: Literal["sync", "async"] = "sync",
-    fix: Annotated[tuple[str, ...], Parameter(metavar="GENE=0|1", show_default=False)] = (),
+    fix: Assignments = (),
     method: Literal["auto", "exhaustive", "sat"] = "auto",
     start: str | None = None,
     steps: int = 1000,
@@ -53,20 +50,12 @@ def command(
         result = exprlab.network.attractors(
             network,
             update=update,
-            fix=_gene_values("--fix", ",".join(fix)),
+            fix=assigned("--fix", fix),
             method=method,
-            start=_gene_values("--start", start) if start and "=" in start else start,
+            start=assigned("--start", [start]) if start and "=" in start else start,
             steps=steps,
             max_attractors=max_attractors,
             time_limit=time_limit,
             seed=running.seed,
         )
         run.finish(result)
-
-
-def _gene_values(option: str, text: str) -> dict[str, int]:
-    values: dict[str, int] = {}
-    for gene, value in (split_pair(option, item) for item in split_list(text)):
-        if value not in ("0", "1") or values.setdefault(gene, int(value)) != int(value):
-            raise InputError(f"{option} sets each gene to either 0 or 1, so not {gene}={value}.")
-    return values

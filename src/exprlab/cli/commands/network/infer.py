@@ -26,6 +26,7 @@ def command(
     max_error: float | None = None,
     max_ties: int | None = None,
     candidates: int | None = None,
+    probabilistic: bool = False,
     reading: Reading = DEFAULT_READING,
     running: Running,
 ) -> None:
@@ -61,6 +62,8 @@ def command(
         The most tied sets, or functions, to list per gene.
     candidates
         Screen each gene's regulators down to this many. By default only slow searches are.
+    probabilistic
+        Also learn a probabilistic network, and write network.pbn.
     """
     from exprlab._core.provenance import InputFile
     from exprlab.io.lists import read_list
@@ -82,6 +85,7 @@ def command(
             max_ties=max_ties,
             candidates=candidates,
             surrogates=surrogates,
+            probabilistic=probabilistic,
             seed=running.seed,
         )
         lists = [InputFile.of(path) for path in (genes, regulators, required, forbidden) if path]

@@ -1,0 +1,125 @@
+"""Slow and obvious versions of the network methods, and how edge rankings are scored."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from exprlab import Expression
+from validation._harness import roc_auc
+
+
+def courses(*series, genes=None, **facts):
+    """Join arrays of genes × times into one table."""
+    names = [f"s{s}t{t}" for s, values in enumerate(series) for t in range(values.shape[1])]
+    samples = {
+        "series": [f"{s:04d}" for s, values in enumerate(series) for _ in values.T],
+        "time": [float(t) for values in series for t in range(values.shape[1])],
+    }
+    genes = genes or [f"g{i}" for i in range(len(series[0]))]
+    return Expression(
+        pd.DataFrame(np.hstack(series), genes, names), pd.DataFrame(samples | facts, names)
+    )
+
+
+def set_error(inputs, labels, weights):
+    """The least error of any function of these inputs."""
+    counts = {}
+    for example, (label, weight) in enumerate(zip(labels, weights, strict=True)):
+        counts.setdefault(tuple(inputs[:, example]), [0, 0])[int(label)] += weight
+    return sum(min(pair) for pair in counts.values())
+
+
+def best_fit(inputs, labels, weights, max_inputs, admits=lambda _: True, error_of=set_error):
+    """Return the least error, and all the smallest sets that reach it."""
+    errors = {
+        chosen: error_of(inputs[list(chosen)], labels, weights)
+        for size in range(max_inputs + 1)
+        for chosen in itertools.combinations(range(len(inputs)), size)
+        if admits(chosen)
+    }
+    least = min(errors.values())
+    tied = [chosen for chosen, error in errors.items() if error < least + 1e-9]
+    return least, [chosen for chosen in tied if len(chosen) == len(tied[0])]
+
+
+def all_states(network):
+    """Return every state, and the number of its successor."""
+    n = len(network.genes)
+    states = np.array(list(itertools.product([0, 1], repeat=n)))
+    return states, network.step(states) @ (1 << np.arange(n)[::-1])
+
+
+def synchronous_attractors(network):
+    """Return each cycle, from its smallest state, with the size of its basin."""
+    following, basins = all_states(network)[1].tolist(), {}
+    for state in range(len(following)):
+        path = []
+        while state not in path:
+            path.append(state)
+            state = following[state]
+        cycle = path[path.index(state) :]
+        first = cycle.index(min(cycle))
+        key = tuple(cycle[first:] + cycle[:first])
+        basins[key] = basins.get(key, 0) + 1
+    return dict(sorted(basins.items()))
+
+
+def asynchronous_attractors(network):
+    """Return the sets of states that can be entered but not left."""
+    following = all_states(network)[1].tolist()
+    bits = [1 << i for i in range(len(network.genes))]
+    reach = []
+    for start in range(len(following)):
+        seen, pending = {start}, [start]
+        while pending:
+            state = pending.pop()
+            new = {state ^ bit for bit in bits if (state ^ following[state]) & bit} - seen
+            seen |= new
+            pending += new
+        reach.append(seen)
+    return sorted({tuple(sorted(s)) for i, s in enumerate(reach) if all(i in reach[j] for j in s)})
+
+
+def state_texts(result):
+    """Return each attractor's states as strings of 0 and 1."""
+    rows = (result.states_of(number).to_numpy() for number in result.table["attractor"])
+    return [["".join(map(str, state)) for state in states] for states in rows]
+
+
+def edge_matrix(genes, edges, column=None):
+    """Return targets × regulators, holding a column of the edges or 1."""
+    names, matrix = pd.Index(genes), np.zeros((len(genes), len(genes)))
+    places = names.get_indexer(edges["target"]), names.get_indexer(edges["regulator"])
+    assert min(places[0].min(), places[1].min()) >= 0
+    matrix[places] = edges[column] if column else 1
+    return matrix
+
+
+def edge_scores(scores, truth):
+    """Return AUPR (average precision, ties as one block) and AUROC, without self-edges."""
+    others = ~np.eye(len(truth), dtype=bool)
+    values, positive = scores[others], truth[others] > 0
+    order = np.argsort(-values)
+    ends = np.flatnonzero(np.diff(values[order], append=-np.inf))
+    hits = np.cumsum(positive[order])[ends]
+    precision = (np.diff(hits, prepend=0) * hits / (ends + 1)).sum() / positive.sum()
+    return float(precision), roc_auc(values, positive)
+
+
+def lagged_correlation(data):
+    """Return targets × regulators of absolute correlation from one time to the next."""
+    series = data.samples["series"].to_numpy()
+    starts, n = np.flatnonzero(series[1:] == series[:-1]), len(data.values)
+    return np.abs(np.corrcoef(data.matrix[:, starts + 1], data.matrix[:, starts])[:n, n:])
+
+
+def independent_genes(kind, rng, n_genes=12, n_times=24):
+    """Return genes that share nothing but, for ``"sinusoids"``, a period; else AR(1) at ``kind``."""
+    noise = rng.normal(size=(n_genes, n_times))
+    if kind == "sinusoids":
+        phases = np.arange(n_times) / rng.uniform(6, 14) + rng.random((n_genes, 1))
+        return courses(np.sin(2 * np.pi * phases) + rng.uniform(0.05, 0.5) * noise)
+    for time in range(1, n_times):
+        noise[:, time] = kind * noise[:, time - 1] + np.sqrt(1 - kind**2) * noise[:, time]
+    return courses(noise)
