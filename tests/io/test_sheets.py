@@ -42,6 +42,7 @@ def test_sheets_join_by_name(join, sheet):
         (SHEET.replace("s2", "t2"), "Only in the table: s2. Only in the sheet: t2"),
         (SHEET + "s1|0|KO|2\n", "several rows that differ: s1"),
         (SHEET.replace("|4|", "|4 am|"), "'4 am' for s2, which is not a time"),
+        (SHEET.replace("|8|", "|1,440|"), "'1,440' for s10"),
         ("group\nWT\nWT\nKO\n", "3 of the table's 3 samples"),
         (SHEET.replace("dose", "group"), "repeats group"),
     ],
@@ -49,6 +50,11 @@ def test_sheets_join_by_name(join, sheet):
 def test_faulty_sheets_are_refused(join, sheet, message):
     with pytest.raises(InputError, match=message):
         join(sheet)
+
+
+def test_another_column_of_numbers_does_not_stand_in_for_the_names(join):
+    with pytest.raises(InputError, match="no row"):
+        join("sample|replicate\nm2|1\nm1|2\n", "gene|1|2\nx|5|6\n")
 
 
 def test_a_sheet_overrides_the_headers(join):

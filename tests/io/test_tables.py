@@ -45,6 +45,8 @@ SAME = {
     "groups": "|WT||KO\n" + CLEAN,
     "one decimal comma": CLEAN.replace("|8|", "|8,0|"),
     "dashes for units": "gene|a|b|c\n|-|-|-\n" + BODY,
+    "classes": "gene|a|b|c\nclass|0|1|1\n" + BODY,
+    "tcga": "Hybridization REF|a|b|c\ngene_id|count|count|count\n" + BODY,
     "typographic minus": CLEAN.replace("-", "−"),
     "identifiers last": "".join(
         "|".join([*line.split("|")[1:], line.split("|")[0]]) + "\n" for line in CLEAN.splitlines()
@@ -80,6 +82,9 @@ def test_dialects_give_the_clean_result(load, monkeypatch, name, bulk):
         (CLEAN[:-5], "line 5.*2 cells.*truncated"),
         (CLEAN.replace("|8|", "|8|9|"), "line 4.*5 cells"),
         (CLEAN.replace("|b|", "||"), "column 3 has values but no name"),
+        ("gene|s1|s2|s3\nx|1|low|3\ny|2|low|2\nz|1|3|1\n", "column 's2': 'low' is not a number"),
+        ("gene|sample|value\nx|a|1\nx|b|2\ny|a|3\ny|b|4\n", "Pivot it"),
+        ("gene|time|value\nx|0|1\nx|4|2\ny|0|3\ny|4|4\n", "Pivot it"),
         (BODY, "header seems to be missing"),
         ("a|b|c\n1.5|2|3\n2.5|1|1\n", "no column of identifiers"),
         ("gene|a|b\nx|1,234|17\ny|5|2,500\n", "decimal mark or a thousands mark"),
@@ -124,6 +129,7 @@ def test_samples_with_the_names_of_annotation_are_kept_if_they_cannot_be_it(load
     data = load("gene|Target|GC|SD|control\nx|1.5|2|3|4\ny|2.5|1|1|1\n")
     assert list(data.values) == ["Target", "GC", "SD", "control"]
     assert list(load("gene|a|b|mean|SD\nx|1|3|2|1.4\n").values) == ["a", "b"]
+    assert list(load("gene|a|a_SEM|b\nx|1|0.3|2\n").values) == ["a", "b"]
 
 
 def test_stray_quotes_swallow_no_rows(load):
@@ -191,6 +197,7 @@ def test_other_signs_of_samples_in_rows(load, save):
     assert load("Time|0|4|8\nDbp|1|2|3\n").values.shape == (1, 3)
     assert load("|Dbp|Per1\nZT0|1|2\nZT4|3|4\nZT8|5|6\n").samples["time"].tolist() == [0, 4, 8]
     text = "id|Dbp|Per1|Cry1\nm1|1|2|3\nm2|4|5|6\n"
+    assert list(load("sample|Dbp|Per1|Cry1|Cry2\nm1|1|2|3|4\nm2|5|6|7|8\n").values) == ["m1", "m2"]
     sheet = save("sample|diet\nm2|fat\nm1|lean\n", "sheet.tsv")
     for options in ({"samples": sheet}, {"samples_in_rows": True}):
         assert load(text, **options).values["m2"].tolist() == [4, 5, 6]

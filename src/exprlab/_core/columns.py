@@ -27,8 +27,9 @@ _ANNOTATION_PART = re.compile(
     r"([\W_]|$)|[a-z][\W_]id$",
     re.IGNORECASE,
 )
+_ERRORS = ("sem", "stdev", "stderr")
 _SAMPLE_FACT = re.compile(
-    r"series|rep|replicate|batch|group|condition|class|treatment|genotype|subject|sex|age|dose|clock"
+    r"series|rep|replicate|batch|group|condition|class|treatment|genotype|subject|sex|age|dose"
 )
 
 
@@ -39,11 +40,13 @@ def annotation_headers(header: Sequence[str]) -> list[bool]:
     ([True, False, True], [True, True])
     """
     plain = [plain_name(name) for name in header]
+    known = set(plain) - {""}
     # Alone, SD is as likely to be a group of samples.
-    spreads = ("sd", "se", "sem", "std") if {"mean", "average", "avg"} & set(plain) else ()
+    spreads = ("sd", "se", "sem", "std") if {"mean", "average", "avg"} & known else ()
     return [
         bool(_ANNOTATION.fullmatch(word) or _ANNOTATION_PART.search(name))
         or word in spreads
+        or any(word.endswith(end) and word.removesuffix(end) in known for end in _ERRORS)
         or is_identifier_header(name)
         for name, word in zip(header, plain, strict=True)
     ]
@@ -62,7 +65,8 @@ def has_samples_in_rows(header: Sequence[str]) -> bool:
 def is_sample_fact(name: str) -> bool:
     """Tell whether a column beside genes, in a table with samples in rows, is no gene."""
     plain = plain_name(name)
-    return is_time_header(name) or plain in SAMPLE_HEADERS or bool(_SAMPLE_FACT.fullmatch(plain))
+    named = plain in SAMPLE_HEADERS and plain != "run"  # A gene of the fly.
+    return is_time_header(name) or named or bool(_SAMPLE_FACT.fullmatch(plain))
 
 
 def is_time_header(name: str) -> bool:

@@ -132,15 +132,7 @@ class Expression:
         }
         if self.format != "table":
             lines = {"Format": self.format} | lines
-        if "time" in self.samples and self.samples["time"].notna().any():
-            counts = self.samples["time"].value_counts().sort_index()
-            unit = f" {self.time_unit}" if self.time_unit else ""
-            listed = preview((f"{time:g}" for time in counts.index), 60)
-            lines["Times"] = f"{len(counts)} ({listed}{unit})"
-            low, high = counts.min(), counts.max()
-            lines["Samples per time"] = f"{low}" if low == high else f"{low} to {high}"
-        if "series" in self.samples and self.samples["series"].nunique() > 1:
-            lines["Series"] = preview(self.samples["series"].dropna().unique())
+        lines |= _time_lines(self.samples, self.time_unit)
         if facts := [name for name in self.samples if name not in ("time", "series", "clock")]:
             lines["Sample facts"] = preview(facts)
         if len(self.genes.columns):
@@ -154,6 +146,28 @@ class Expression:
     def _repr_html_(self) -> str:
         facts = pd.Series(self.describe()).to_frame().to_html(header=False)
         return str(facts + self.values.to_html(max_rows=6, max_cols=12))
+
+
+def _time_lines(samples: pd.DataFrame, unit: str | None) -> dict[str, str]:
+    """Describe the times, and those of each series if the series differ in them."""
+    facts = samples.reindex(columns=["series", "time"])
+    timed = facts.dropna(subset="time")
+    lines = {}
+    if len(timed):
+        courses = timed.groupby("series", sort=False, dropna=False)["time"]
+        axes = {f"Times of {name}": sorted(set(times)) for name, times in courses}
+        if len(axes) > 8 or len(set(map(tuple, axes.values()))) == 1:
+            axes = {"Times": sorted(set(timed["time"]))}
+        for label, times in axes.items():
+            listed = preview((f"{time:g}" for time in times), 60)
+            lines[label] = f"{len(times)} ({listed}" + (f" {unit})" if unit else ")")
+        low, high = timed.value_counts(dropna=False).agg(["min", "max"])
+        lines["Samples per time"] = f"{low}" if low == high else f"{low} to {high}"
+        if len(timed) < len(facts):
+            lines["Without a time"] = preview(facts.index[facts["time"].isna()])
+    if facts["series"].nunique() > 1:
+        lines["Series"] = preview(facts["series"].dropna().unique())
+    return lines
 
 
 def _aligned(facts: pd.DataFrame, names: pd.Index) -> pd.DataFrame:

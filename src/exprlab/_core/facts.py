@@ -168,7 +168,13 @@ def _key_columns(sheet: pd.DataFrame) -> dict[str | None, list[str]]:
     # Row numbers are positions, and samples are never matched by position.
     if sheet.index.name != "line" and not isinstance(sheet.index, pd.RangeIndex):
         keys[None] = [_label(name).strip() for name in sheet.index]
-    return keys | {name: [_label(cell).strip() for cell in sheet[name]] for name in columns}
+    named = any(plain_name(name).startswith("sample") for name in columns)
+    for name in columns:
+        cells = [_label(cell).strip() for cell in sheet[name]]
+        # Replicates 1, 2, 3 must not stand in for the names of samples 1, 2, 3.
+        if not named or plain_name(name).startswith("sample") or not "".join(cells).isdecimal():
+            keys[name] = cells
+    return keys
 
 
 def _respelled(name: str) -> str:
@@ -202,9 +208,7 @@ _MATCHERS: dict[str, Callable[[Sequence[str], Sequence[str]], Ints]] = {
 
 def _refuse_conflicts(facts: pd.DataFrame, listed: list[str], rows: Ints, source: str) -> None:
     keys = pd.Index(listed)
-    distinct = keys[
-        ~facts.astype(str).set_axis(keys).reset_index(names=[0.5]).duplicated().to_numpy()
-    ]
+    distinct = keys[~pd.DataFrame(np.column_stack([listed, facts.astype(str)])).duplicated()]
     if repeated := sorted(set(distinct[distinct.duplicated()]) & set(keys[rows])):
         raise InputError(
             f"In {source}, these samples have several rows that differ: {preview(repeated)}. "

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exprlab._core.numbers import MISSING
+from exprlab._core.numbers import MISSING, is_ambiguous
 
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "weeks": 604_800}
 _SPELLINGS = {
@@ -66,7 +66,8 @@ def parse_moment(text: str) -> Moment | None:
         return Moment(math.nan)
     if found := _HOURS_MINUTES.fullmatch(text):
         return Moment(int(found[1]) + int(found[2]) / 60 + int(found[3] or 0) / 3600, "h")
-    if not (found := _VALUE.fullmatch(text)):
+    found = _VALUE.fullmatch(text)
+    if not found or ("," in text and is_ambiguous(found["number"])):
         return None
     clock = found["clock"].upper() if found["clock"] else None
     unit = unit_named(found["after"] or found["before"] or ("h" if clock else ""))

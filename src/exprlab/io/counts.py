@@ -1,4 +1,4 @@
-"""The tables of counting tools: featureCounts, HTSeq, salmon, kallisto and RSEM."""
+"""The tables of counting tools: featureCounts, HTSeq, salmon, kallisto, RSEM and STAR."""
 
 import re
 from dataclasses import replace
@@ -11,7 +11,12 @@ from exprlab._core.facts import short_name
 from exprlab.io.text import PathName
 
 _FEATURE_COUNTS = ["Chr", "Start", "End", "Strand", "Length"]
-_ONE_SAMPLE = {"NumReads": "salmon", "est_counts": "kallisto", "expected_count": "RSEM"}
+_ONE_SAMPLE = {
+    "NumReads": "salmon",
+    "est_counts": "kallisto",
+    "expected_count": "RSEM",
+    "unstranded": "STAR",
+}
 _SAME_FOR_ALL = ("quant", "quant.genes", "abundance")
 
 
@@ -24,7 +29,9 @@ def as_counting_tool(draft: Draft, path: PathName) -> Draft:
         draft = replace(draft, scale="counts")
     elif re.match(r"(salmon|kallisto|rsem)\.merged\.\w*counts", Path(path).name):
         draft = replace(draft, format="merged counts", scale="counts")
-    elif (counts := set(_ONE_SAMPLE) & set(names)) and "tpm" in map(str.lower, names):
+    elif (counts := set(_ONE_SAMPLE) & set(names)) and any(
+        n.lower().startswith("tpm") for n in names
+    ):
         # The other columns are the same sample in other units.
         column, name = min(counts), sample_of(path)
         draft.notes.steps.append(f"The file holds one sample, whose counts are in '{column}'.")

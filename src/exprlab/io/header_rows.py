@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
-from exprlab._core.columns import is_sample_fact, is_time_header
+from exprlab._core.columns import is_sample_fact
 from exprlab._core.errors import preview
 from exprlab._core.facts import Notes
 from exprlab._core.names import is_identifier_header
@@ -85,7 +85,7 @@ def _continues(top: Head, rows: Head, numeric: list[int], width: int) -> bool:
     cells = rows[0][1]
     if cells == top[-1][1] or not any(labels := _labels(cells, numeric, width)):
         return False
-    if is_time_header(cells[0]):
+    if is_sample_fact(cells[0]) and not is_identifier_header(cells[0]):
         return True
     named = any(is_identifier_header(row[0]) for _, row in top)
     if is_identifier_header(cells[0]) and not named:
@@ -134,10 +134,11 @@ def names_and_facts(
         short = len(cells) == width - 1 and not (ends_blank and (cornered or _unlike_next(cells)))
         labels.append(["", *cells] if short else padded(cells, width))
 
-    def merit(place: int) -> tuple[bool, bool, int]:
+    def merit(place: int) -> tuple[bool, bool, bool, int]:
         cells = labels[place]
         names = [cells[column] for column in numeric]
-        return all(names), any(map(is_identifier_header, cells)), len(set(names)) + bool(cells[0])
+        distinct, named = len(set(names)), any(map(is_identifier_header, cells))
+        return all(names), distinct > 1, named, distinct + bool(cells[0])
 
     chosen = max(range(len(labels)), key=merit)
     facts: dict[str, list[str]] = {}

@@ -1,10 +1,16 @@
 """Tell a table's identifiers, annotation and samples apart."""
 
 import re
+from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
 
-from exprlab._core.columns import annotation_headers, has_samples_in_rows, is_sample_fact
+from exprlab._core.columns import (
+    annotation_headers,
+    has_samples_in_rows,
+    is_sample_fact,
+    is_time_header,
+)
 from exprlab._core.errors import InputError, preview
 from exprlab._core.facts import Notes
 from exprlab._core.headers import times_from_names
@@ -42,10 +48,13 @@ class Columns:
                 known[place] = not any(map(_FRACTION.fullmatch, self.cells[place]))
         return known
 
-    def hold_genes(self) -> bool:
-        """Tell whether there is a time column, or the rows are named like ``ZT4`` or ``15min``."""
+    def hold_genes(self, n_rows: int) -> bool:
+        """Tell whether the rows are samples: by a time column, or by how they are named."""
         if has_samples_in_rows(self.header):
             return True
+        # Tall tables, such as UCSC Xena's, also have "sample" above their genes.
+        if plain_name(self.header[0]).startswith("sample") and len(self.header) > n_rows:
+            return not times_from_names(self.header[1:]).axis
         if is_identifier_header(self.header[0]) and plain_name(self.header[0]) not in (
             "id",
             "name",
@@ -55,6 +64,24 @@ class Columns:
         timed = axis and axis.unit and min(axis.times) < 100 and max(axis.times) < 2000
         padded = any(re.search(r"(?<![\d.])0\d\d", name) for name in self.cells[0])
         return bool(timed) and not padded and not times_from_names(self.header[1:]).axis
+
+    def refuse_long_layout(self) -> None:
+        """Refuse a row for each gene and sample, which would pass for repeats of one sample."""
+        genes = [p for p in self.used if is_identifier_header(self.header[p])]
+        genes = [p for p in genes if not is_sample_fact(self.header[p])]
+        samples = [p for p in self.used if is_sample_fact(self.header[p]) and p not in genes]
+        if not genes or not samples or sum(not self._is_text(p) for p in self.used) > 5:
+            return
+        cells = self.cells[samples[0]]
+        naming = (
+            is_time_header(self.header[samples[0]]) or "sample" in self.header[samples[0]].lower()
+        )
+        if naming and len(set(cells)) < len(cells) and self._is_text(genes[0]):
+            raise InputError(
+                f"{self.source} has a row for each '{self.header[genes[0]]}' and "
+                f"'{self.header[samples[0]]}'. Pivot it to a row for each gene and a column for "
+                "each sample."
+            )
 
     def roles_of_genes(self) -> tuple[None, list[int], list[int]]:
         """Return, where samples are in rows, no identifier, the facts and the genes."""
@@ -73,11 +100,27 @@ class Columns:
         identifier = self._identifier(candidates, facts)
         values = [place for place in candidates if place != identifier and place not in facts]
         # A few numbers to the left of a symbol are not among the samples to its right.
-        for place in [place for place in facts if self._known[place] and self._is_text(place)]:
-            if 2 * sum(value < place for value in values) < len(values):
-                facts.update(value for value in values if value < place)
+        middle = values[(len(values) - 1) // 2] if values else 0
+        worded = [p for p in facts if p < middle and self._known[p] and self._is_text(p)]
+        facts.update(values[: bisect(values, max(worded, default=-1))])
         values = [place for place in values if place not in facts]
+        spoiled = self._spoiled_samples(facts - {identifier}, values)
+        facts, values = facts - spoiled, sorted([*values, *spoiled])
         return identifier, sorted(facts - {identifier}), self._checked(values)
+
+    def _spoiled_samples(self, facts: set[int], values: list[int]) -> set[int]:
+        """Find samples that are mostly bad cells. They are faults to report, not annotation."""
+        patterns = {pattern_of(self.header[place]) for place in values}
+        return {
+            place
+            for place in facts
+            if not self._known[place]
+            and values
+            and (
+                pattern_of(self.header[place]) in patterns
+                or (values[0] < place < values[-1] and any(map(looks_numeric, self.cells[place])))
+            )
+        }
 
     def _is_text(self, place: int) -> bool:
         if self._kinds[place] == "empty":  # Sparse notes may have escaped the sampled cells.
@@ -121,10 +164,11 @@ class Columns:
             return first
         if named:
             return min(named, key=lambda place: _is_symbol(header[place]))
-        whole = all(cell.isdecimal() for cell in self.cells[first] if cell)
+        cells = [cell for cell in self.cells[first] if cell]
+        labels = all(map(str.isdecimal, cells)) or kind_of(cells, share=0.9) == "text"
         patterns = {pattern_of(name) for name in header[first + 1 :]}
         like_sample = looks_numeric(header[first]) or pattern_of(header[first]) in patterns
-        if whole and not like_sample and not (text and (first in facts or candidates[-1] in text)):
+        if labels and not like_sample and not (text and (first in facts or candidates[-1] in text)):
             return first
         if text:
             return text[0]

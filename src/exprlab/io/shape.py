@@ -86,7 +86,8 @@ def _find_shape(grid: Grid, head: Head, notes: Notes, in_rows: bool) -> Shape:
         notes.steps.append(f"Rows above the header were skipped ({len(skipped)}, from '{first}').")
     rows = [padded(cells, len(header)) for cells in rows]
     columns = Columns(grid.name, header, [[row[p] for row in rows] for p in range(len(header))])
-    in_rows = in_rows or columns.hold_genes()
+    columns.refuse_long_layout()
+    in_rows = in_rows or columns.hold_genes(grid.n_rows)
     identifier, annotation, values = columns.roles_of_genes() if in_rows else columns.roles(notes)
     return Shape(
         header=header,
