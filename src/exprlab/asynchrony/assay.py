@@ -91,7 +91,7 @@ class Assay:
         _refuse(((counts < 0) | np.isinf(counts)).any(axis=1), times, "A count is negative")
         kept = np.flatnonzero(np.isfinite(times) & (counts.sum(axis=1) > 0))
         order = kept[np.lexsort((*counts[kept].T, times[kept]))]
-        steps = [f"{len(times) - len(kept)} rows of the {kind} table are empty, and were left out."]
+        steps = [f"{len(times) - len(kept)} incomplete rows of the {kind} table were left out."]
         record = Provenance().add(steps=steps * (len(kept) < len(times)))
         times, counts = times[order], counts[order]
         if len(np.unique(times)) < MIN_TIMES or len(times) > MAX_TIMES:

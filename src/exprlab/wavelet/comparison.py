@@ -9,9 +9,10 @@ import pandas as pd
 from exprlab._core.arrays import Floats
 from exprlab._core.errors import InputError, require_choice
 from exprlab._stats.fdr import adjust
+from exprlab._stats.testable import OK
 from exprlab.wavelet import anova
 from exprlab.wavelet.curves import Curves
-from exprlab.wavelet.series import OK, TOO_FEW, Series, describe_status
+from exprlab.wavelet.series import TOO_FEW, Series, describe_status
 from exprlab.wavelet.shrinkage import Shrinkage
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 from exprlab._core.arrays import Floats, Ints
 from exprlab._core.errors import preview
 from exprlab._core.result import Result
+from exprlab._stats.testable import OK
 from exprlab.wavelet import modwt
 from exprlab.wavelet.comparison import CurveAnova
 from exprlab.wavelet.decomposition import part_names
-from exprlab.wavelet.series import OK, Series, describe_status, fill_gaps
+from exprlab.wavelet.series import Series, describe_status, fill_gaps
 from exprlab.wavelet.shrinkage import Shrinkage
 
 

@@ -10,6 +10,7 @@ from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
 from exprlab._stats.scales import LOW_COUNTS, to_log2
+from exprlab._stats.testable import OK
 from exprlab._stats.timecourse import (
     MAX_GRID_POINTS,
     average_replicates,
@@ -20,7 +21,7 @@ from exprlab._stats.timecourse import (
 )
 
 MIN_TIMES = 4
-OK, TOO_FEW = "ok", "too few values"
+TOO_FEW = "too few values"
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,10 @@ from scipy.special import chdtri, ndtri
 from exprlab._core.arrays import Floats, Ints
 from exprlab._core.errors import InputError, require_choice
 from exprlab._core.parallel import blocks, run_tasks
+from exprlab._stats.testable import OK
 from exprlab.wavelet import modwt
 from exprlab.wavelet.filters import Filter
-from exprlab.wavelet.series import OK, Series
+from exprlab.wavelet.series import Series
 
 Interval: TypeAlias = Literal["chi-square", "gaussian"]
 
