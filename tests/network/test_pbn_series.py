@@ -56,6 +56,9 @@ def test_continuous_values_and_other_genes():
     network = ProbabilisticNetwork.from_rules({"Per": "!Cry", "Cry": "Per"})
     table = pd.DataFrame([[2.1, 8.0, 7.7, 1.9, 2.4], [1, 2, 3, 4, 5]], index=["CRY", "Actb"])
     assert smooth(network, table).smoothed.loc["Per"].round().tolist() == [1, 1, 0, 0, 1]
+    mutant = smooth(network, table, fix={"Per": 0})
+    assert (mutant.smoothed.loc["Per"] == 0).all()
+    assert mutant.smoothed.loc["Cry"].iloc[1] < 0.5
     with pytest.raises(InputError, match="same kind of identifier"):
         smooth(network, table.iloc[1:])
     with pytest.raises(InputError, match="cannot produce"):

@@ -25,7 +25,7 @@ def probability_map(frame: pd.DataFrame, *, x: str, y: str = "", legend: str = "
         y=list(map(str, frame.index)),
         zmin=0,
         zmax=1,
-        xgap=int(frame.shape[1] <= 120),
+        xgap=int(frame.shape[1] <= 40),
         ygap=1,
         colorscale=SEQUENTIAL,
         showscale=bool(legend),

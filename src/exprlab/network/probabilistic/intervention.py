@@ -81,17 +81,19 @@ class Interventions(Result):
             )
         else:
             lines.append("No permanent change of a gene outside the goal raises that clearly.")
-        flip = table[table["intervention"] == "flip"].iloc[0]
+        flips = table[table["intervention"] == "flip"]
+        flip = flips.sort_values("in_goal", kind="stable").iloc[0]
+        opening = "The best single flip" + " of another gene" * (flips["in_goal"].nunique() > 1)
         if np.isfinite(flip["passage_time"]):
             alone = figures["passage_time"]
             before = "no certain arrival" if alone is None else f"{alone:,.1f}"
             lines.append(
-                f"The best single flip is {flip['gene']}: the goal is then "
+                f"{opening} is {flip['gene']}: the goal is then "
                 f"{flip['passage_time']:,.1f} steps away on average, against {before}."
             )
         else:
             lines.append(
-                f"The best single flip is {flip['gene']}: {flip['reached']:.1%} of runs then meet "
+                f"{opening} is {flip['gene']}: {flip['reached']:.1%} of runs then meet "
                 f"the goal within {self.provenance.parameters['horizon']:,} steps, against "
                 f"{figures['reached']:.1%}."
             )

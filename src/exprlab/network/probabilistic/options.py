@@ -84,6 +84,12 @@ def describe_values(network: ProbabilisticNetwork, values: Mapping[int, bool]) -
     return {network.genes[position]: int(value) for position, value in values.items()}
 
 
+def note_fixed(record: Provenance, held: Mapping[str, int]) -> Provenance:
+    """Record the genes that were held."""
+    steps = [f"{gene} was held at {value}, and not perturbed." for gene, value in held.items()]
+    return record.add(steps=steps, parameters={"fix": dict(held)})
+
+
 def free_values(
     network: ProbabilisticNetwork, free: ProbabilisticNetwork, values: Mapping[str, int] | None
 ) -> dict[int, bool]:

@@ -1,5 +1,6 @@
 """What a network says about a partly observed, noisy time course."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,12 @@ from exprlab._core.arrays import Floats, Ints
 from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
-from exprlab._core.names import match_names
+from exprlab._core.names import match_names, plain_name
 from exprlab._core.parallel import run_tasks
 from exprlab._core.result import Result
 from exprlab._stats.timecourse import timed_samples, times_of
 from exprlab.network.binarization import Binarization, is_boolean, thresholds
+from exprlab.network.model import gene_values
 from exprlab.network.probabilistic import options
 from exprlab.network.probabilistic.chain import Chain
 from exprlab.network.probabilistic.forward_backward import Series, log_likelihood, posterior
@@ -93,6 +95,7 @@ def smooth(
     network: NetworkLike,
     data: ExpressionLike,
     *,
+    fix: Mapping[str, int] | None = None,
     error: float | None = None,
     step: float | None = None,
     binarize: Binarization = "two-means",
@@ -110,6 +113,8 @@ def smooth(
         A probabilistic or Boolean network of up to about 20 genes.
     data
         Genes × samples, with a ``time`` and perhaps a ``series`` for each sample.
+    fix
+        Genes that were held at 0 or 1 in all these samples.
     error
         The probability that a reading is wrong. By default it is estimated.
     step
@@ -128,19 +133,21 @@ def smooth(
     """
     options.check_range("--error", error, 0, 0.49)
     options.check_range("--step", step, 1e-9, 1e12)
-    model, record = options.with_perturbation(network, perturbation, perturbation_model)
-    table = as_expression(data)
+    whole, record = options.with_perturbation(network, perturbation, perturbation_model)
+    fixed, table = gene_values(whole.genes, fix or {}), as_expression(data)
+    model, held = whole.without(fixed), options.describe_values(whole, fixed)
+    record = options.note_fixed(record, held).add(warnings=[] if held else _forced_warnings(table))
     timed, ones, zeros = _readings(model, timed_samples(table), binarize)
     samples = pd.DataFrame(
         {"series": timed.samples.get("series", 1), "time": times_of(timed)}, timed.samples.index
     )
     timed, members, gaps = _schedule(timed, samples, step)
-    if max(map(len, gaps)) << min(len(model.genes), 22) > MAX_STORED_PROBABILITIES:
+    chain = Chain.of(model, remedy="Smooth with a smaller network.")
+    if max(map(len, gaps)) * chain.n_states > MAX_STORED_PROBABILITIES:
         raise InputError(
             f"A series of {max(map(len, gaps)):,} times is too long for {len(model.genes)} genes: "
             "its state probabilities would take over 1 GB. Cut it into several series."
         )
-    chain = Chain.of(model, remedy="Smooth with a smaller network.")
     courses = [
         Series(_summed(ones[:, columns], own), _summed(zeros[:, columns], own), steps)
         for (columns, own), steps in zip(members, gaps, strict=True)
@@ -152,9 +159,9 @@ def smooth(
         raise InputError("The network cannot produce these readings. Give --error above 0.")
     order = np.concatenate([columns for columns, _ in members])
 
-    def frame(parts: list[Floats]) -> pd.DataFrame:
-        genes = pd.Index(model.genes, name="gene")
-        return pd.DataFrame(np.vstack(parts).T, genes, samples.index[order])
+    def frame(parts: list[Floats], fill: Mapping[str, int]) -> pd.DataFrame:
+        free = pd.DataFrame(np.vstack(parts), samples.index[order], list(model.genes))
+        return free.reindex(columns=pd.Index(whole.genes, name="gene")).fillna(fill).T
 
     doubt = f"About {rate:.0%} of the readings contradict the network, so it fits them poorly."
     parameters = {"error": error, "step": step, "binarize": binarize}
@@ -164,14 +171,24 @@ def smooth(
             warnings=[doubt] if error is None and rate > 0.2 else [], parameters=parameters
         ),
         data=table,
-        network=model,
-        smoothed=frame([part.smoothed[own] for part, own in pairs]),
-        filtered=frame([part.filtered[own] for part, own in pairs]),
-        observed=frame([np.where(ones == zeros, np.nan, ones > zeros).T[order]]),
+        network=whole,
+        smoothed=frame([part.smoothed[own] for part, own in pairs], held),
+        filtered=frame([part.filtered[own] for part, own in pairs], held),
+        observed=frame([np.where(ones == zeros, np.nan, ones > zeros).T[order]], {}),
         samples=samples.iloc[order],
         error=rate,
         log_likelihood=total,
     )
+
+
+def _forced_warnings(data: Expression) -> list[str]:
+    forcing = ("knockout", "overexpressed")
+    return [
+        f"The samples' column '{column}' was not used. Smooth each strain on its own, with "
+        "--where and --fix."
+        for column in data.samples
+        if plain_name(column).startswith(forcing)
+    ]
 
 
 def _readings(
@@ -217,7 +234,7 @@ def _schedule(
     uneven = np.abs(np.concatenate([each[1:] for each in gaps]) - lengths / unit) > 0.1
     warning = "Some intervals are no whole number of updates, and were rounded. Check --step."
     noted = data.noted(
-        steps=[f"One update was taken to last {unit:g} {data.time_unit or 'time units'}."],
+        steps=[f"One update was taken to last {unit:g} {data.time_unit or 'on the time axis'}."],
         warnings=[warning] if uneven.any() else [],
     )
     return noted, members, gaps

@@ -85,6 +85,12 @@ class SteadyState(Result):
             f"{f' ({preview(on)})' if len(on) else ''}, and {len(off):,} at most 20%"
             f"{f' ({preview(off)})' if len(off) else ''}."
         ]
+        if on.empty and off.empty:
+            lines = [
+                f"{when}, no gene is settled: they are on between {chances.min():.0%} "
+                f"({genes[chances.idxmin()]}) and {chances.max():.0%} ({genes[chances.idxmax()]}) "
+                "of the time."
+            ]
         if facts["method"] == "simulate":
             return [
                 *lines,
@@ -176,12 +182,9 @@ def steady_state(
         found = _solved(free, initial, steps)
     else:
         found = _simulated(free, initial, steps, tolerance, max_steps, seed)
-    held = options.describe_values(model, fixed)
-    record = record.add(
-        steps=[f"{gene} was held at {value}, and not perturbed." for gene, value in held.items()],
+    record = options.note_fixed(record, options.describe_values(model, fixed)).add(
         warnings=found.warnings,
         parameters={
-            "fix": held,
             "method": method,
             "start": options.describe_values(free, initial),
             "steps": steps,

@@ -21,7 +21,11 @@ def sections(result: Interventions) -> list[Section]:
         Text(f"The goal is {result.goal}. These are predictions of the model, to be tested."),
         _permanent(result, permanent),
         _flips(result, single),
-        Table("Permanent changes", permanent, "The goal's long-run probability, and its change."),
+        Table(
+            "Permanent changes",
+            permanent if permanent["margin"].any() else permanent.drop(columns="margin"),
+            "The goal's long-run probability, and its change.",
+        ),
         Table(
             "Single flips",
             single,

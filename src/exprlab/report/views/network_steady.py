@@ -14,8 +14,10 @@ def sections(result: SteadyState) -> list[Section]:
     blocks: list[Block] = [_marginals(result)]
     if len(result.network.genes) <= shared.MAX_DRAWN_GENES:
         blocks.append(_states(result))
-    caption = "Lower and upper bound the 95% interval of a simulation; exact results have none."
-    blocks.append(Table("Genes", result.marginals, caption))
+    if result.diagnostics["method"] == "exact":
+        blocks.append(Table("Genes", result.marginals[["gene", "probability"]]))
+    else:
+        blocks.append(Table("Genes", result.marginals, "Lower and upper bound the 95% interval."))
     if len(result.closed_classes):
         caption = (
             "Sets of states that the network never leaves: their number of states, the "
@@ -60,7 +62,7 @@ def _states(result: SteadyState) -> Plot:
     caption = "Each column is a state, with dark for genes that are on."
     if result.diagnostics["method"] != "exact":
         caption += " Probabilities are shares of the chains' last states, and so are rough."
-    return Plot("The likeliest states", figure, caption)
+    return Plot("The likeliest states", figure.update_xaxes(tickangle=-90), caption)
 
 
 def _influence(result: SteadyState) -> Section:

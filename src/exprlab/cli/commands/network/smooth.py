@@ -3,7 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
-from exprlab.cli.probabilistic import DEFAULT_PERTURBING, Perturbing, read_model
+from exprlab.cli.probabilistic import (
+    DEFAULT_PERTURBING,
+    Assignments,
+    Perturbing,
+    assigned,
+    read_model,
+)
 from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, session
 
@@ -13,6 +19,7 @@ def command(
     table: Path,
     /,
     *,
+    fix: Assignments = (),
     error: float | None = None,
     step: float | None = None,
     binarize: Literal["two-means", "largest-gap", "first-gap"] = "two-means",
@@ -28,6 +35,8 @@ def command(
         A .pbn, .bnet, .sbml or .bif file.
     table
         One or more time courses. Genes and values may be missing.
+    fix
+        Genes that were held at 0 or 1 in all these samples.
     error
         The probability that a reading is wrong. By default it is estimated.
     step
@@ -41,6 +50,7 @@ def command(
         result = smooth(
             read_model(run, model),
             run.read(table, reading),
+            fix=assigned("--fix", fix),
             error=error,
             step=step,
             binarize=binarize,
