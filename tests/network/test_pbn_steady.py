@@ -132,6 +132,26 @@ def test_chains_that_do_not_mix_are_reported():
     assert "forget their start" in found.provenance.warnings[0]
 
 
+def test_attractors_that_almost_never_exchange():
+    def vote(n_genes):
+        names = [f"g{i}" for i in range(n_genes)]
+        rule = f"sumgt({', '.join(names)}, {n_genes // 2})"
+        return ProbabilisticNetwork.from_rules(dict.fromkeys(names, rule))
+
+    # All off is left by five flips, and all on by four.
+    small = steady_state(vote(8), perturbation=1e-6, perturbation_model="noise")
+    assert small.distribution[-1] == pytest.approx(56e-6 / 70, rel=1e-3)
+    large = steady_state(vote(12), perturbation=1e-5)
+    assert "mixes too slowly" in large.provenance.warnings[0]
+
+
+def test_trapped_chains_are_made_precise_by_their_number():
+    network = ProbabilisticNetwork.from_rules({"A": "A", "B": "A & !B"})
+    found = steady_state(network, perturbation=0, method="simulate")
+    assert found.diagnostics["converged"]
+    assert found.marginals["probability"].tolist() == pytest.approx([0.5, 0.25], abs=0.015)
+
+
 def test_large_networks_are_simulated_alike_on_any_threads():
     network, found = random_pbn(n_genes=40), []
     for jobs in (1, 2):

@@ -65,6 +65,7 @@ def pbn_data(
     >>> pbn_data(n_genes=5, n_series=2, n_times=4).data
     <Expression: 5 genes × 8 samples, boolean>
     """
+    check_range("--n-genes", n_genes, 2, 100_000)
     check_range("--error", error, 0, 0.49)
     check_range("--missing", missing, 0, 0.95)
     network = random_pbn(n_genes=n_genes, seed=seed).perturbed(0.02, "noise")

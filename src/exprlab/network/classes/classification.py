@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import preview
+from exprlab._core.errors import InputError, preview
 from exprlab._core.parallel import run_tasks
 from exprlab._core.result import Result
 from exprlab.network.classes.chance import CLASSES, chances, memberships, tail_probability
@@ -106,6 +106,8 @@ def classify(network: NetworkLike, *, seed: int = 0) -> Classification:
     model = as_probabilistic(network)
     pairs = zip(model.genes, model.predictors, strict=True)
     rows = [(gene, rule, weight) for gene, choices in pairs for rule, weight in choices]
+    if all(len(rule.inputs) > MAX_INPUTS for _, rule, _ in rows):
+        raise InputError(f"Every rule has over {MAX_INPUTS} inputs, so none can be tested.")
     # Rules that differ only in their genes' names are one function.
     distinct = {(len(rule.inputs), rule.program): rule for _, rule, _ in rows}
     found = run_tasks(_test, list(distinct.values()), label="Testing rules")

@@ -33,7 +33,7 @@ def exact_share(
         return held
     solution = solve_steady(Chain.of(held[0]))
     probability = solution.distribution[states_with(held[1], len(held[0].genes))].sum()
-    return Share(float(probability), 0.0, solution.residual <= SOLVED)
+    return Share(float(probability), 0.0, solution.error <= SOLVED)
 
 
 def simulation_work(network: ProbabilisticNetwork, n_changes: int) -> float:

@@ -23,7 +23,7 @@ from exprlab.network.probabilistic.model import (
     state_columns,
 )
 from exprlab.network.probabilistic.solving import SOLVED, passage_times, solve_steady
-from exprlab.network.probabilistic.steady import likeliest_states, state_table
+from exprlab.network.probabilistic.state_tables import likeliest_states, state_table
 
 USUAL_EXACT_GENES = 18
 
@@ -231,7 +231,7 @@ def _solved(question: _Question, flip_cost: float, discount: float) -> _Answer:
     chain, goal = Chain.of(network), states_with(question.goal, n_genes)
     steady = solve_steady(chain)
     times, time_error = passage_times(chain, goal)
-    converged = steady.residual <= SOLVED and time_error < 1e-3
+    converged = steady.error <= SOLVED and time_error < 1e-3
     shared = (network, question.goal)
     shares = run_tasks(effects.exact_share, question.changes, shared=shared, label="Fixing genes")
     weights = effects.starting_weights(steady.distribution, goal, question.start)

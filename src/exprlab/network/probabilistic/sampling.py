@@ -23,6 +23,7 @@ DEFAULT_WORK = 6e10
 """Gates on words that a simulation may use unless told otherwise: about a minute."""
 
 _TASK_WORK = 1e9
+_MAX_WORDS = 512
 _FALSE_ALARMS = 0.01
 
 
@@ -32,6 +33,7 @@ class Estimate(NamedTuple):
     means: Floats
     margins: Floats
     steps: int
+    n_chains: int
     settled: bool
     states: Bools
 
@@ -101,8 +103,10 @@ def estimate_steady(
     quarter of the chains start all off and a quarter all on, and they must come to agree too.
     """
     circuit, unique = Circuit.of(network, goal), bool(network.perturbation or is_noisy(network))
-    chains = _starts(circuit, {} if unique else start or {}, dispersed=unique, seed=seed)
-    limit = max_steps or int(np.clip(work / (circuit.cost * N_CHAINS / LANES), 256, 1 << 22))
+    # Chains that can be trapped differ for ever, and only more of them make an interval narrow.
+    n_words, wanted = (WORDS_PER_START, tolerance / 2) if unique else (_enough_words(tolerance), np.inf)
+    chains = _starts(circuit, {} if unique else start or {}, n_words, dispersed=unique, seed=seed)
+    limit = max_steps or int(np.clip(work / (circuit.cost * N_STARTS * n_words), 1024, 1 << 22))
     needed = _least_steps(network)
     steps = limit >> max(int(np.log2(limit / needed)) + 1, 1)
     chains, earlier = _advance(circuit, chains, steps, (*seed, 1, 0))
@@ -115,22 +119,22 @@ def estimate_steady(
         if unique:
             contrasts += [by_start[0] - by_start[1], by_start[0] + by_start[1] - sum(by_start[2:])]
         settled = steps >= 0.99 * needed and not any(_differs(c, tolerance) for c in contrasts)
-        if (settled and margins.max() <= tolerance / 2) or 2 * steps > limit:
-            states = unpack(np.hstack([circuit.states(registers) for registers in chains]))
-            return Estimate(shares.mean(axis=1), margins, steps, settled, states)
+        if (settled and margins.max() <= wanted) or 2 * steps > limit:
+            n_chains, states = shares.shape[1] * LANES, _some_states(circuit, chains)
+            return Estimate(shares.mean(axis=1), margins, steps, n_chains, settled, states)
         earlier = shares
 
 
 def iterate(
-    network: ProbabilisticNetwork, steps: int, *, start: Mapping[int, bool], seed: tuple[int, ...]
+    network: ProbabilisticNetwork, steps: int, *, tolerance: float, start: Mapping[int, bool], seed: tuple[int, ...]
 ) -> Estimate:
     """Estimate the probabilities after a given number of steps."""
     circuit = Circuit.of(network)
-    chains = _starts(circuit, start, dispersed=False, seed=seed)
+    chains = _starts(circuit, start, _enough_words(tolerance), dispersed=False, seed=seed)
     chains, _ = _advance(circuit, chains, steps, (*seed, 1))
-    states = unpack(np.hstack([circuit.states(registers) for registers in chains]))
     _, shares = _advance(circuit, chains, 1, (*seed, 2))
-    return Estimate(shares.mean(axis=1), margin(shares) + 1 / N_CHAINS, steps, True, states)
+    n_chains, states = shares.shape[1] * LANES, _some_states(circuit, chains)
+    return Estimate(shares.mean(axis=1), margin(shares) + 1 / n_chains, steps, n_chains, True, states)
 
 
 def reached_share(
@@ -156,6 +160,15 @@ def margin(replicates: Floats, level: float = 0.95) -> Floats:
     return np.asarray(stdtrit(count - 1, (1 + level) / 2) * spread)
 
 
+def _enough_words(tolerance: float) -> int:
+    """Return the words per start with which a single look at each chain is precise enough."""
+    return int(np.clip(1.6 / tolerance**2 / (N_STARTS * LANES), WORDS_PER_START, _MAX_WORDS))
+
+
+def _some_states(circuit: Circuit, chains: list[Words]) -> Bools:
+    return unpack(np.hstack([circuit.states(each)[:, :WORDS_PER_START] for each in chains]))
+
+
 def _least_steps(network: ProbabilisticNetwork) -> float:
     """Every gene should be perturbed a few times before the chains are believed."""
     return max(512, 4 / network.perturbation if network.perturbation else 0)
@@ -168,21 +181,22 @@ def _differs(contrast: Floats, tolerance: float) -> bool:
 
 
 def _starts(
-    circuit: Circuit, values: Mapping[int, bool], *, dispersed: bool, seed: tuple[int, ...]
+    circuit: Circuit, values: Mapping[int, bool], n_words: int, *, dispersed: bool, seed: tuple[int, ...]
 ) -> list[Words]:
     rng, n_genes = generator((*seed, 0)), circuit.n_genes
     given = [values] * N_STARTS
     if dispersed:
         given[:2] = [dict.fromkeys(range(n_genes), value) for value in (False, True)]
-    return [circuit.registers(start_words(rng, n_genes, WORDS_PER_START, each)) for each in given]
+    return [circuit.registers(start_words(rng, n_genes, n_words, each)) for each in given]
 
 
 def _advance(
     circuit: Circuit, chains: list[Words], steps: int, seed: tuple[int, ...]
 ) -> tuple[list[Words], Floats]:
     """Take steps, and return the share of them in which each gene was on, by word."""
-    at_once = max(int(_TASK_WORK / (circuit.cost * WORDS_PER_START)), 1)
-    totals = np.zeros((circuit.n_genes + 1, N_STARTS * WORDS_PER_START))
+    n_words = chains[0].shape[1]
+    at_once = max(int(_TASK_WORK / (circuit.cost * n_words)), 1)
+    totals = np.zeros((circuit.n_genes + 1, N_STARTS * n_words))
     for done in range(0, steps, at_once):
         shared = (circuit, min(at_once, steps - done))
         results = run_tasks(_run, chains, shared=shared, seed=(*seed, done), label="Simulating")

@@ -14,6 +14,7 @@ from exprlab._core.expression import Expression
 from exprlab._core.names import match_names, plain_name
 from exprlab._core.parallel import run_tasks
 from exprlab._core.result import Result
+from exprlab._stats.scales import to_log2
 from exprlab._stats.timecourse import timed_samples, times_of
 from exprlab.network.binarization import Binarization, is_boolean, thresholds
 from exprlab.network.model import gene_values
@@ -28,6 +29,7 @@ from exprlab.network.probabilistic.model import (
 
 MAX_STORED_PROBABILITIES = 1 << 27
 MAX_STEPS = 1_000_000
+_MIN_GENES_TO_NORMALIZE = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -195,6 +197,9 @@ def _readings(
     network: ProbabilisticNetwork, data: Expression, binarize: Binarization
 ) -> tuple[Expression, Floats, Floats]:
     """Count, as the network's genes × samples, the rows of the table that read 1 and 0."""
+    # As in inference: the depth of a sequencing run must not switch genes on.
+    if data.scale == "counts" and len(data.values) >= _MIN_GENES_TO_NORMALIZE:
+        data = data if is_boolean(data.matrix) else to_log2(data).data
     names = data.values.index
     match = match_names(network.genes, names, sources=("the network", "the table"))
     genes = names.map(dict(zip(names[match.right], match.left, strict=True))).to_numpy(float)

@@ -8,12 +8,15 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab.network.probabilistic.chain import Chain, along_genes
+from exprlab._core.parallel import generator
+from exprlab.network.probabilistic.chain import Chain, along_genes, transition_matrix
 from exprlab.network.probabilistic.updates import SparseUpdate
 
-SOLVED = 1e-11
-"""A larger residual means that the solver gave up."""
+SOLVED = 1e-6
+"""A larger estimate of the error is reported as a failure to converge."""
 
+_PRECISE = 1e-10
+_MAX_ELIMINATED_GENES = 11
 _BASIS_NUMBERS = 60_000_000
 _MAX_BASIS = 1100
 _MAX_RESTARTS = 40
@@ -21,24 +24,27 @@ _HADAMARD = (1.0, 1.0, 1.0, -1.0)
 
 
 class Steady(NamedTuple):
-    """A long-run distribution, how far one step moves it, and each state's closed class or -1."""
+    """A long-run distribution, an estimate of its total error, and each state's closed class."""
 
     distribution: Floats
-    residual: float
+    error: float
     classes: Ints | None = None
 
 
 def solve_steady(chain: Chain, start: Floats | None = None) -> Steady:
     """Return the long-run distribution. The start matters only without perturbation."""
-    classes = None
+    classes, doubt = None, 0.0
     if isinstance(chain.update, SparseUpdate) and not chain.network.perturbation:
         uniform = np.full(chain.n_states, 1 / chain.n_states)
         found, classes = _absorbed(chain.update, uniform if start is None else start)
     else:
-        found = _unique_steady(chain)
+        found, doubt = _unique_steady(chain)
+        if doubt > _PRECISE and len(chain.network.genes) <= _MAX_ELIMINATED_GENES:
+            found, doubt = _eliminated(transition_matrix(chain.network)), 0.0
     found = np.maximum(found, 0)
     found /= found.sum()
-    return Steady(found, float(np.abs(chain.forward(found) - found).sum()), classes)
+    residual = float(np.abs(chain.forward(found) - found).sum())
+    return Steady(found, max(doubt, residual), classes)
 
 
 def passage_times(chain: Chain, goal: Bools) -> tuple[Floats, float]:
@@ -80,10 +86,12 @@ def solve_linear(apply: Callable[[Floats], Floats], right: Floats, guess: Floats
     return solution
 
 
-def _unique_steady(chain: Chain) -> Floats:
+def _unique_steady(chain: Chain) -> tuple[Floats, float]:
     """Solve for the distribution just after an update, which few states can hold.
 
     All that happens between two updates is diagonal in the Walsh basis, and is applied there.
+    Attractors that hardly ever exchange leave a tiny residual however they are weighted, so the
+    error is judged by solving again from a lopsided start.
     """
     p, image = chain.network.perturbation, chain.update.image()
     gains = (1 - 2 * p) ** np.bitwise_count(np.arange(chain.n_states))
@@ -100,7 +108,21 @@ def _unique_steady(chain: Chain) -> Floats:
     def step(updated: Floats) -> Floats:
         return chain.update.forward(perturbed(updated))[image]
 
-    return perturbed(fixed_distribution(step, np.full(len(image), 1 / len(image))))
+    tilts = generator(0).uniform(0.2, 1, len(chain.network.genes))
+    lopsided = np.exp(sum(tilt * (image >> gene & 1) for gene, tilt in enumerate(tilts)))
+    first, second = (fixed_distribution(step, v / v.sum()) for v in (np.ones(len(image)), lopsided))
+    return perturbed(first), float(np.abs(first - second).sum())
+
+
+def _eliminated(matrix: Floats) -> Floats:
+    """Eliminate states without any subtraction (Grassmann, Taksar and Heyman), in place."""
+    for last in range(len(matrix) - 1, 0, -1):
+        matrix[:last, last] /= matrix[last, :last].sum()
+        matrix[:last, :last] += np.outer(matrix[:last, last], matrix[last, :last])
+    weights = np.ones(len(matrix))
+    for state in range(1, len(matrix)):
+        weights[state] = weights[:state] @ matrix[:state, state]
+    return weights / weights.sum()
 
 
 def _absorbed(update: SparseUpdate, start: Floats) -> tuple[Floats, Ints]:

@@ -1,13 +1,13 @@
 """The long-run behaviour of a probabilistic network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._core.arrays import Bools, Floats
 from exprlab._core.errors import preview
 from exprlab._core.progress import track
 from exprlab._core.result import Result
@@ -22,8 +22,8 @@ from exprlab.network.probabilistic.model import (
     state_columns,
 )
 from exprlab.network.probabilistic.solving import SOLVED, Steady, solve_steady
+from exprlab.network.probabilistic.state_tables import class_table, likeliest_states, state_table
 
-MAX_LISTED_STATES = 1 << 16
 MAX_SAMPLED_STATES = 200
 
 
@@ -48,7 +48,7 @@ class SteadyState(Result):
         The exact probability of every state of the genes that are not fixed, in ascending order.
         It is empty after a simulation.
     diagnostics
-        The ``method`` and whether it ``converged``, with its residual or its run length.
+        The ``method`` and whether it ``converged``, with its estimated error or its run length.
     """
 
     command, view = "network steady", "network_steady"
@@ -208,27 +208,14 @@ def steady_state(
     )
 
 
-def likeliest_states(distribution: Floats) -> Ints:
-    """Return the numerals of the states that tables list, likeliest first."""
-    return np.argsort(-distribution, kind="stable")[:MAX_LISTED_STATES]
-
-
-def state_table(genes: Sequence[str], states: Bools, **columns: Any) -> pd.DataFrame:
-    """Return a row per state: its bits as text, the given columns, then a column per gene."""
-    bits = np.ascontiguousarray(states.T, dtype=np.uint8)
-    texts = (bits + ord("0")).view(f"S{len(genes)}").ravel().astype(str)
-    return pd.concat(
-        [pd.DataFrame({"state": texts, **columns}), pd.DataFrame(bits, columns=list(genes))], axis=1
-    )
-
-
-def unsolved(residual: float) -> list[str]:
+def _unsolved(error: float) -> list[str]:
     """Return a warning if the solver stopped short."""
     warning = (
-        f"The solver stopped with a residual of {residual:.1g}, so the result is approximate. "
-        "A larger --perturbation converges more easily."
+        f"The network mixes too slowly for its steady state to be solved: probabilities may be "
+        f"off by {error:.1g} or more, and a cell would keep to the attractor that it starts near. "
+        "Raise --perturbation, or set it to 0 to get the attractors' shares of the starts."
     )
-    return [warning] if residual > SOLVED else []
+    return [warning] if error > SOLVED else []
 
 
 def _solved(network: ProbabilisticNetwork, start: dict[int, bool], steps: int | None) -> _Found:
@@ -243,16 +230,16 @@ def _solved(network: ProbabilisticNetwork, start: dict[int, bool], steps: int | 
         solution = Steady(np.maximum(distribution, 0), 0.0)
     distribution, listed = solution.distribution, likeliest_states(solution.distribution)
     listed = listed[distribution[listed] > 0]
-    warnings = unsolved(solution.residual)
+    warnings = _unsolved(solution.error)
     return _Found(
         means=marginals_of(distribution),
         margins=np.zeros(n_genes),
         states=state_columns(n_genes, listed),
         shares=distribution[listed],
         weights=distribution,
-        diagnostics={"method": "exact", "converged": not warnings, "residual": solution.residual},
+        diagnostics={"method": "exact", "converged": not warnings, "error": solution.error},
         warnings=warnings,
-        closed_classes=_class_table(solution, network.genes),
+        closed_classes=class_table(solution, network.genes),
     )
 
 
@@ -264,14 +251,14 @@ def _simulated(
     max_steps: int | None,
     seed: int,
 ) -> _Found:
-    from exprlab.network.probabilistic.sampling import N_CHAINS, estimate_steady, iterate
+    from exprlab.network.probabilistic.sampling import estimate_steady, iterate
 
     if steps is None:
         found = estimate_steady(
             network, tolerance=tolerance, max_steps=max_steps, start=start, seed=(seed,)
         )
     else:
-        found = iterate(network, steps, start=start, seed=(seed,))
+        found = iterate(network, steps, tolerance=tolerance, start=start, seed=(seed,))
     margin, warnings = float(found.margins[:-1].max()), []
     if not found.settled:
         warnings.append(
@@ -279,36 +266,21 @@ def _simulated(
             "the estimates may be biased beyond their intervals. Raise --max-steps or "
             "--perturbation."
         )
-    elif margin > tolerance and steps is None:
-        warnings.append(f"The intervals reach ±{margin:.2g}. Raise --max-steps to narrow them.")
+    elif margin > tolerance:
+        warnings.append(f"The intervals reach ±{margin:.2g}. Raise --max-steps or --tolerance.")
     states, counts = np.unique(found.states, axis=1, return_counts=True)
     listed = np.argsort(-counts, kind="stable")[:MAX_SAMPLED_STATES]
-    diagnostics = {"n_chains": N_CHAINS, "n_steps": found.steps, "margin": margin}
+    diagnostics = {"n_chains": found.n_chains, "n_steps": found.steps, "margin": margin}
     return _Found(
         means=found.means[:-1],
         margins=found.margins[:-1],
         states=states[:, listed],
-        shares=counts[listed] / N_CHAINS,
+        shares=counts[listed] / counts.sum(),
         weights=found.states,
         diagnostics={"method": "simulate", "converged": not warnings, **diagnostics},
         warnings=warnings,
         closed_classes=pd.DataFrame(),
     )
-
-
-def _class_table(solution: Steady, genes: Sequence[str]) -> pd.DataFrame:
-    """Describe each closed class by its size, its chance, and the genes' means within it."""
-    if solution.classes is None:
-        return pd.DataFrame()
-    members = np.flatnonzero(solution.classes >= 0)
-    own, weights = solution.classes[members], solution.distribution[members]
-    chances = np.bincount(own, weights).astype(float)
-    order = likeliest_states(chances)
-    sums = [np.bincount(own, weights * on)[order] for on in state_columns(len(genes), members)]
-    means = np.array(sums) / np.where(chances > 0, chances, np.nan)[order]
-    facts = {"class": np.arange(len(order)) + 1, "size": np.bincount(own)[order]}
-    table = pd.DataFrame({**facts, "probability": chances[order]})
-    return pd.concat([table, pd.DataFrame(means.T, columns=list(genes))], axis=1)
 
 
 def _with_fixed(values: np.ndarray, fixed: Mapping[int, bool]) -> np.ndarray:

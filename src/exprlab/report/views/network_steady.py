@@ -88,12 +88,12 @@ def _methods(result: SteadyState) -> str:
         return f"The distribution of states after {steps:,} steps was computed {how}."
     if facts["method"] == "exact":
         return (
-            "The long-run distribution over all states was solved by GMRES; one further step "
-            f"changes it by {facts['residual']:.1g} in total."
+            "The long-run distribution over all states was solved numerically, with an "
+            f"estimated total error of {facts['error']:.1g}."
         )
     return (
         f"The long-run distribution was estimated from {facts['n_chains']:,} independent chains "
         f"of {facts['n_steps']:,} steps, whose first half was discarded. Intervals are 95% t "
-        "intervals over 32 groups of chains. Convergence was checked by comparing consecutive "
+        "intervals over groups of 64 chains. Convergence was checked by comparing consecutive "
         "parts of the run and, where the steady state is unique, chains from opposite starts."
     )

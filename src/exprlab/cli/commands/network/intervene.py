@@ -1,6 +1,5 @@
 """``exprlab network intervene``."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -53,15 +52,13 @@ def command(
     tolerance
         The widest 95% interval, as ±, that a simulation may end with.
     """
-    from exprlab._core.provenance import InputFile
-    from exprlab.io.lists import read_list
     from exprlab.network.probabilistic.intervention import rank_interventions
 
     with session(running) as run:
         result = rank_interventions(
             read_model(run, model),
             assigned("--goal", goal),
-            genes=None if genes is None else read_list(genes),
+            genes=run.read_list(genes),
             start=assigned("--start", start),
             perturbation=perturbing.perturbation,
             perturbation_model=perturbing.perturbation_model,
@@ -72,5 +69,4 @@ def command(
             tolerance=tolerance,
             seed=running.seed,
         )
-        listed = [] if genes is None else [InputFile.of(genes)]
-        run.finish(replace(result, provenance=result.provenance.add(inputs=listed)))
+        run.finish(result)
