@@ -104,7 +104,9 @@ def estimate_steady(
     """
     circuit, unique = Circuit.of(network, goal), bool(network.perturbation or is_noisy(network))
     # Chains that can be trapped differ for ever, and only more of them make an interval narrow.
-    n_words, wanted = (WORDS_PER_START, tolerance / 2) if unique else (_enough_words(tolerance), np.inf)
+    n_words, wanted = (
+        (WORDS_PER_START, tolerance / 2) if unique else (_enough_words(tolerance), np.inf)
+    )
     chains = _starts(circuit, {} if unique else start or {}, n_words, dispersed=unique, seed=seed)
     limit = max_steps or int(np.clip(work / (circuit.cost * N_STARTS * n_words), 1024, 1 << 22))
     needed = _least_steps(network)
@@ -126,7 +128,12 @@ def estimate_steady(
 
 
 def iterate(
-    network: ProbabilisticNetwork, steps: int, *, tolerance: float, start: Mapping[int, bool], seed: tuple[int, ...]
+    network: ProbabilisticNetwork,
+    steps: int,
+    *,
+    tolerance: float,
+    start: Mapping[int, bool],
+    seed: tuple[int, ...],
 ) -> Estimate:
     """Estimate the probabilities after a given number of steps."""
     circuit = Circuit.of(network)
@@ -134,7 +141,9 @@ def iterate(
     chains, _ = _advance(circuit, chains, steps, (*seed, 1))
     _, shares = _advance(circuit, chains, 1, (*seed, 2))
     n_chains, states = shares.shape[1] * LANES, _some_states(circuit, chains)
-    return Estimate(shares.mean(axis=1), margin(shares) + 1 / n_chains, steps, n_chains, True, states)
+    return Estimate(
+        shares.mean(axis=1), margin(shares) + 1 / n_chains, steps, n_chains, True, states
+    )
 
 
 def reached_share(
@@ -181,7 +190,12 @@ def _differs(contrast: Floats, tolerance: float) -> bool:
 
 
 def _starts(
-    circuit: Circuit, values: Mapping[int, bool], n_words: int, *, dispersed: bool, seed: tuple[int, ...]
+    circuit: Circuit,
+    values: Mapping[int, bool],
+    n_words: int,
+    *,
+    dispersed: bool,
+    seed: tuple[int, ...],
 ) -> list[Words]:
     rng, n_genes = generator((*seed, 0)), circuit.n_genes
     given = [values] * N_STARTS

@@ -122,7 +122,7 @@ def _eliminated(matrix: Floats) -> Floats:
     weights = np.ones(len(matrix))
     for state in range(1, len(matrix)):
         weights[state] = weights[:state] @ matrix[:state, state]
-    return weights / weights.sum()
+    return np.asarray(weights / weights.sum())
 
 
 def _absorbed(update: SparseUpdate, start: Floats) -> tuple[Floats, Ints]:
