@@ -2,7 +2,8 @@
 
 Two seeds are compared after about 2 CPU seconds of sampling each; the budget in proposals comes
 from a short timed trial. BoomSpikeSlab's `logit.spike` gets the same standardized genes, with 5
-expected in the model, for 40 sweeps. glmnet's cross-validated lasso gives one set and no
+expected in the model, for 40 sweeps: at least our time, and too few for it to converge.
+glmnet's cross-validated lasso gives one set and no
 probabilities. Whole commands include reading, the report and, with an empty cache, compiling.
 """
 
@@ -33,7 +34,9 @@ for (seed in c(1, 7777)) {
   cat(seconds, colMeans(fit$beta[-(1:4), -1] != 0), "\\n")
 }
 """
-_LASSO = 'set.seed(1); cat(cpu(cv.glmnet(x, y, family = "binomial", nfolds = 5)))'
+_LASSO = (
+    'set.seed(1); options(warn = -1); cat(cpu(cv.glmnet(x, y, family = "binomial", nfolds = 5)))'
+)
 
 
 def _compare(first: np.ndarray, second: np.ndarray) -> tuple[float, int, float]:

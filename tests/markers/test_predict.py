@@ -92,6 +92,16 @@ def test_another_scale_is_converted_if_declared_and_refused_if_not(model):
     assert converted.to_numpy() == pytest.approx(shares(model, SIMULATED.data).to_numpy())
 
 
+def test_a_panel_trained_on_log10_asks_for_the_scale(tmp_path):
+    logs = markers_data(n_genes=5).data
+    data = exprlab.as_expression(logs.values, samples=logs.samples, scale="log10")
+    fitted = markers.select(data, response="response").model
+    (tmp_path / "model.json").write_text(format_model(fitted))
+    with pytest.raises(InputError, match="--scale log10"):
+        markers.predict(read_model(tmp_path / "model.json"), logs.values)
+    assert markers.predict(fitted, data).summary()["r2"] > 0.7
+
+
 def test_the_best_set_ignores_all_other_genes(model):
     assert {model.recipe.genes[j] for j in model.best_set.members} == set(SIMULATED.truth["gene"])
     best, average = (shares(model, SIMULATED.data, best_set=flag) for flag in (True, False))
@@ -152,7 +162,11 @@ def test_priors_as_a_spreadsheet_saves_them(tmp_path):
     path = tmp_path / "priors.csv"
     path.write_text("My priors\n\nNote;Gene ID;Prior\nx;007;0,5\ny;NA;1\nz;b;\n", "utf-16")
     assert read_priors(path).to_dict() == {"007": 0.5, "NA": 1}
-    for text, message in (("a,7", "line 2"), ("a,0.1\na,0.2", "several priors")):
+    for text, message in (
+        ("a,7", "line 2"),
+        ("a,1\n,0.1", "no gene"),
+        ("a,0.1\na,0.2", "several priors"),
+    ):
         path.write_text(f"gene,prior\n{text}\n")
         with pytest.raises(InputError, match=message):
             read_priors(path)

@@ -27,6 +27,8 @@ def read_priors(path: PathName) -> pd.Series:
             f"{path}, line {bad.index[0]}: the prior {bad.iloc[0]:g} is no probability. "
             "Give values from 0 to 1."
         )
+    if len(nameless := priors.index[genes[priors.index] == ""]):
+        raise InputError(f"{path}, line {nameless[0]}: a prior has no gene. Name it, or remove it.")
     pairs = pd.DataFrame({"gene": genes[priors.index], "prior": priors}).drop_duplicates()
     if len(repeated := pairs["gene"][pairs["gene"].duplicated()].unique()):
         raise InputError(f"{path} gives several priors for {preview(repeated)}. Keep one for each.")

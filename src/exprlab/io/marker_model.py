@@ -90,7 +90,11 @@ def _recipe(stored: dict[str, Any]) -> Recipe:
     _require(isinstance(stored["scale_samples"], bool), "scale_samples")
     _require(bool(genes) and (sds > 0).all(), "sds")
     _require(offset >= 0, "offset")
-    return Recipe(stored["scale"], offset, highest, stored["scale_samples"], genes, means, sds)
+    base = stored.get("converted_from")
+    _require(base in (None, "ln", "log10"), "converted_from")
+    return Recipe(
+        stored["scale"], offset, highest, stored["scale_samples"], genes, means, sds, base
+    )
 
 
 def _covariate(stored: dict[str, Any]) -> Covariate:

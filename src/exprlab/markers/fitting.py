@@ -75,6 +75,7 @@ def fit(data: Expression, outcome: Floats, settings: Settings, seed: Seed) -> Fi
         min_samples=int(min(smallest, math.ceil(len(outcome) / 5))),
         scale_samples=settings.scale_samples,
     )
+    recipe = replace(recipe, converted_from=_converted_from(data))
     used = np.flatnonzero(status == "ok")
     status[used[settings.priors[used] == 0]] = "excluded"
     offered = np.flatnonzero(settings.priors[used] != 0)
@@ -97,6 +98,11 @@ def fit(data: Expression, outcome: Floats, settings: Settings, seed: Seed) -> Fi
         settings.column, settings.classes, residual_sd, recipe, covariates, draws, best
     )
     return Fit(model, posterior, used, used[offered], prior, status)
+
+
+def _converted_from(data: Expression) -> str | None:
+    steps = " ".join(data.provenance.steps)
+    return next((base for base in ("ln", "log10") if f"from {base} to log2" in steps), None)
 
 
 def _prior(sds: Floats, given: Floats, expected_size: float) -> Floats:

@@ -68,7 +68,7 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
     Parameters
     ----------
     model
-        ``select(...).model``, or what `exprlab.io.marker_model.read_model` returns.
+        ``select(...).model``, or what `exprlab.io.read_model` returns.
     data
         Genes × samples. If its sample facts hold the model's outcome, the predictions are scored.
     best_set
@@ -160,6 +160,12 @@ def _absence_warning(recipe: Recipe, draws: Draws, match: Match) -> list[str]:
 
 
 def _check_scale(recipe: Recipe, values: Floats) -> None:
+    # Scaling a sample cancels the base of its logs.
+    if recipe.converted_from and not recipe.scale_samples:
+        raise InputError(
+            f"The model was trained on {recipe.converted_from} values, and the base of the logs "
+            f"changes its answer. Give --scale {recipe.converted_from}, or this table's own scale."
+        )
     highest = np.fmax.reduce(np.abs(values), axis=0)
     if recipe.scale == "log2":
         wrong, like = highest > max(_LARGEST_LOG, 4 * recipe.highest), "too large for logs"

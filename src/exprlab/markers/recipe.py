@@ -34,6 +34,8 @@ class Recipe:
         Whether each sample is centred and scaled.
     genes, means, sds
         The genes used, with their mean and standard deviation over the training samples.
+    converted_from
+        ``ln`` or ``log10``, if the training file held such logs.
     """
 
     scale: KnownScale
@@ -43,6 +45,7 @@ class Recipe:
     genes: tuple[str, ...]
     means: Floats
     sds: Floats
+    converted_from: str | None = None
 
     def apply(self, values: Floats) -> Floats:
         """Standardize values of ``genes`` × samples, on the recipe's scale. NaN stays NaN."""

@@ -77,14 +77,11 @@ def command(
         The most proposals to make in all. By default, up to 10 million a run.
     """
     from exprlab._core.provenance import InputFile
-    from exprlab.io.gene_priors import read_priors
-    from exprlab.io.lists import read_list
 
     with session(running) as run:
         data = run.read(table, reading)
-        listed = None if genes is None else read_list(genes)
-        weights = None if priors is None else read_priors(priors)
-        inputs = [InputFile.of(path) for path in (genes, priors) if path]
+        weights = None if priors is None else exprlab.io.read_priors(priors)
+        inputs = [] if priors is None else [InputFile.of(priors)]
         result = exprlab.markers.select(
             replace(data, provenance=data.provenance.add(inputs=inputs)),
             group=group,
@@ -92,7 +89,7 @@ def command(
             test=None if test is None else dict([split_pair("--test", test)]),
             folds=int(folds) if folds and folds.removeprefix("-").isdecimal() else folds,
             covariates=split_list(covariates),
-            genes=listed,
+            genes=run.read_list(genes),
             priors=weights,
             expected_size=expected_size,
             learn_size=learn_size,

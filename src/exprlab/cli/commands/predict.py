@@ -27,8 +27,6 @@ def command(
     best_set
         Use only the most probable gene set, in place of the average over sets.
     """
-    from exprlab.io.marker_model import read_model
-
     with session(running) as run:
-        fitted = read_model(model)
+        fitted = exprlab.io.read_model(model)
         run.finish(exprlab.markers.predict(fitted, run.read(table, reading), best_set=best_set))
