@@ -2,8 +2,8 @@
 
 A table of log2 values with three decimals and 1% missing is read by `exprlab.read`, which also
 hashes the file and infers its shape, times and scale, and by a plain `pandas.read_csv`. Each runs
-in a process of its own; times are CPU seconds and include the start. Files past the limits are
-given to `exprlab inspect` under a cap of 1 GiB on its memory.
+in a process of its own; times are the least CPU seconds of three turns, and include the start.
+Files past the limits are given to `exprlab inspect` under a cap of 1 GiB on its memory.
 """
 
 import gzip
@@ -67,7 +67,8 @@ def measure() -> list[Row]:
         folder = Path(scratch)
         small = cost_of(OURS, write_table(folder / "table.tsv", N_GENES // 10))
         table = write_table(folder / "table.tsv", N_GENES)
-        ours, peer = cost_of(OURS, table), cost_of(PANDAS, table)
+        runs = [(cost_of(OURS, table), cost_of(PANDAS, table)) for _ in range(3)]
+        ours, peer = (min(costs, key=lambda c: c.cpu_seconds) for costs in zip(*runs, strict=True))
         ratio, matrix = ours.cpu_seconds / peer.cpu_seconds, 8 * N_GENES * N_SAMPLES
         return [
             Row(

@@ -1,6 +1,6 @@
 """Reading real files.
 
-Twenty files from GEO, the Broad Institute, scanners, counting tools, R and a journal supplement are
+Files from GEO, the Broad Institute, scanners, counting tools, R and a journal supplement are
 read with default options, and compared with what other readers (GEOquery, limma, readxl, R's
 `read.delim`, h5py) find in them. Their times, groups and scales are model-labelled.
 """

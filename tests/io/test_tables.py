@@ -107,6 +107,11 @@ def test_the_decimal_mark_can_be_given(load):
     assert load("gene;a;b\nx;1.234,5;1 000\n").matrix.tolist() == [[1234.5, 1000]]
 
 
+def test_bulk_reading_keeps_to_the_decimal_comma(load, monkeypatch):
+    monkeypatch.setattr(io_values, "BULK_CELLS", 0)
+    assert load("gene;a;b\nx;0,5;1.234\n").matrix.tolist() == [[0.5, 1234]]
+
+
 def test_a_mark_met_late_is_still_judged(load, monkeypatch):
     monkeypatch.setattr(body, "BATCH_CELLS", 400)
     monkeypatch.setattr(io_values, "BULK_CELLS", 0)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from exprlab.io.cells import read_budding, read_dna_content, read_population
+    from exprlab.io.fasta import read_promoters, read_sequences, read_upstream
     from exprlab.io.gene_priors import read_priors
     from exprlab.io.gmt import read_gene_sets
     from exprlab.io.inspection import Inspection, inspect
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from exprlab.io.marker_model import read_model
     from exprlab.io.mixtures import read_fractions, read_markers
     from exprlab.io.models import read_dbn, read_pbn, write_model
+    from exprlab.io.motifs import read_motifs
     from exprlab.io.networks import read_edges, read_network
     from exprlab.io.reader import read
     from exprlab.io.scanner import read_spots
@@ -30,17 +32,22 @@ __all__ = [
     "read_list",
     "read_markers",
     "read_model",
+    "read_motifs",
     "read_network",
     "read_pbn",
     "read_population",
     "read_priors",
+    "read_promoters",
+    "read_sequences",
     "read_spots",
+    "read_upstream",
     "write",
     "write_model",
 ]
 
 _MODULES = {
     "cells": ("read_budding", "read_dna_content", "read_population"),
+    "fasta": ("read_promoters", "read_sequences", "read_upstream"),
     "gene_priors": ("read_priors",),
     "gmt": ("read_gene_sets",),
     "inspection": ("Inspection", "inspect"),
@@ -48,6 +55,7 @@ _MODULES = {
     "marker_model": ("read_model",),
     "mixtures": ("read_fractions", "read_markers"),
     "models": ("read_dbn", "read_pbn", "write_model"),
+    "motifs": ("read_motifs",),
     "networks": ("read_edges", "read_network"),
     "reader": ("read",),
     "scanner": ("read_spots",),

@@ -15,7 +15,7 @@ from exprlab.io.shape import Shape
 from exprlab.io.values import JOINT, CellError, NumberReader
 
 MAX_CELLS = 500_000_000
-BATCH_CELLS = 250_000
+BATCH_CELLS = 1_500_000
 
 _REMARK = re.compile(r"[#*!]|\S+:(\s|$)|\S+\s+\S+\s+\S")
 

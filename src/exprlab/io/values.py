@@ -66,14 +66,14 @@ class NumberReader:
                 na_values=list(MISSING),
                 keep_default_na=False,
                 skip_blank_lines=False,
-                low_memory=False,
+                dtype=float,
             )
         except ValueError:
             return None
         values = frame["value"].to_numpy()
-        if len(values) != n_cells + len(runs) or values.dtype.kind not in "fi" or b"\x1f" in data:
+        if len(values) != n_cells + len(runs) or b"\x1f" in data:
             return None
-        block: Floats = values.reshape(len(runs), -1).astype(float, copy=False)
+        block: Floats = values.reshape(len(runs), -1)
         return block[:, :-1] if (block[:, -1] == _ROW_END).all() else None
 
     def one_by_one(self, rows: list[list[str]]) -> Floats:

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from exprlab._core.errors import InputError, preview
 from exprlab.io.grid import Grid, Row
@@ -50,12 +51,13 @@ def sheet_grid(path: PathName, name: str) -> Grid:
 
     with _reading(path), Path(path).open("rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet: Any = book.get_sheet_by_name(name, load_merged_cells=False)
 
     def rows() -> Iterator[Row]:
+        if sheet.height == 0:
+            return
         with _reading(path):
-            found = sheet.iter_rows(preserve_errors=True) if sheet.height else ()
-            for number, values in enumerate(found, start=1):
+            for number, values in enumerate(sheet.iter_rows(preserve_errors=True), start=1):
                 cells = [_text(value) for value in values]
                 if any(map(str.strip, cells)):
                     yield Row(number, cells)
