@@ -116,7 +116,7 @@ def _recovery(name, change, ours, peer_name, peer):
 
 
 def _simulated():
-    def ratios(spots, **options):
+    def ratios(spots, /, **options):
         return normalize(spots, **{"within": "none", "between": "none"} | options).data.matrix
 
     for share in (0.05, 0.3):
