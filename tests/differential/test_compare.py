@@ -84,6 +84,11 @@ def test_a_gene_missing_from_the_baseline_is_not_compared_with_another_group():
     assert run(values, contrasts="c - b").table["status"][0] == "ok"
 
 
+def test_copied_samples_are_not_taken_for_replicates():
+    with pytest.raises(InputError, match="identical"):
+        run(np.repeat(R.x[:, :3], 3, axis=1))
+
+
 def test_the_order_of_samples_changes_nothing():
     table = table_of(R.gaps, **FACTS)
     shuffled = table.take_samples(np.random.default_rng(0).permutation(9))

@@ -131,6 +131,7 @@ def test_an_empty_gene_is_not_invented(method):
         (R.x, {"within": "loess"}, "--within needs scanner files"),
         (R.x, {"between": "tmm"}, "needs read counts"),
         (R.x[:20], {"between": "vsn"}, "at least 42"),
+        (R.x * np.inf, {}, "infinite"),
         (R.x * np.nan, {}, "no values"),
         (R.x * [np.nan, *[1] * 8], {"impute": "auto"}, "too many to impute: s0"),
     ],

@@ -59,6 +59,13 @@ def test_arrays_can_be_chosen_and_controls_are_recorded(cli, arrays, tmp_path):
     assert str(listed) in [file["path"] for file in outcome.record["inputs"]]
 
 
+def test_scanner_files_read_as_a_table_do_not_pass_for_normalized(arrays):
+    with pytest.raises(exprlab.InputError, match="read_spots"):
+        find_differences(exprlab.read(arrays / "targets.tsv"))
+    done = exprlab.normalize.normalize(exprlab.io.read_spots(arrays / "targets.tsv"))
+    assert find_differences(done.data).summary()["n_significant"] > 100
+
+
 def test_a_flagged_spot_does_not_enter_the_test():
     flags = np.zeros((500, 4))
     flags[0, 0] = -100

@@ -1,6 +1,6 @@
 """The options of the commands that take scanner files."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -70,19 +70,15 @@ class Arrays:
     max_cv: float | None = None
     average_replicates: bool = False
 
-    def options(self) -> dict[str, Any]:
+    def options(self, run: Session) -> dict[str, Any]:
         """Return the keywords of `exprlab.normalize.normalize`."""
-        from exprlab.io.lists import read_list
-
         spots = asdict(self)
         options = {name: spots.pop(name) for name in ("background", "within", "controls")}
-        if self.controls is not None:
-            options["controls"] = read_list(self.controls)
+        options["controls"] = run.read_list(self.controls)
         return options | {"spots": exprlab.normalize.SpotOptions(**spots)}
 
     def read(self, run: Session, path: Path, reading: Reading) -> "Expression | Spots":
         """Read scanner files as spots, or else a table, and show what was understood."""
-        from exprlab._core.provenance import InputFile
         from exprlab.io.scanner import is_spots_file, read_spots
 
         if not is_spots_file(path):
@@ -92,8 +88,7 @@ class Arrays:
             spots = exprlab.normalize.choose_arrays(spots, reading.read(path))
         run.terminal.facts(str(path), spots.describe())
         run.terminal.record(spots.provenance)
-        listed = [] if self.controls is None else [InputFile.of(self.controls)]
-        return replace(spots, provenance=spots.provenance.add(inputs=listed))
+        return spots
 
 
 DEFAULT_ARRAYS = Arrays()

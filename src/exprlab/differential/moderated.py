@@ -11,7 +11,7 @@ from exprlab._core.arrays import Bools, Floats
 from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError
 from exprlab._core.expression import Expression
-from exprlab._stats.averages import row_means
+from exprlab._stats.averages import median, row_means
 from exprlab._stats.fdr import Correction, adjust
 from exprlab._stats.linear import LinearFit, fit_genes
 from exprlab._stats.moderation import Moderated, moderate, spline_trend
@@ -24,6 +24,7 @@ Statuses = NDArray[np.str_]
 
 TOO_FEW = "too few values"
 CONSTANT = "constant"
+_ROUNDING = 1e-20
 
 
 def compare(
@@ -121,6 +122,11 @@ def moderated_tests(
     usable = status == "ok"
     levels = row_means(values) if levels is None else levels
     df = np.where(usable, fit.df, 0)
+    if median(fit.variance[df > 0]) < _ROUNDING:
+        raise InputError(
+            "The replicates of most genes are identical, so their noise cannot be estimated. "
+            "Check that no sample was copied, and that the values were not rounded too far."
+        )
     spline = spline_trend(levels, df > 0) if trend else None
     moderated = moderate(np.where(usable, fit.variance, np.nan), df, trend=spline)
     usable &= moderated.variance > 0

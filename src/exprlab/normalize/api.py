@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.convert import ExpressionLike
 from exprlab._core.spots import Spots
 from exprlab.normalize.options import (
     DEFAULT_SPOTS,
@@ -15,7 +15,7 @@ from exprlab.normalize.options import (
 )
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.spots import normalize_spots
-from exprlab.normalize.tables import normalize_table
+from exprlab.normalize.tables import as_table, normalize_table
 
 
 def normalize(
@@ -72,4 +72,4 @@ def normalize(
     )
     if isinstance(data, Spots):
         return normalize_spots(data, plan)
-    return normalize_table(as_expression(data), plan)
+    return normalize_table(as_table(data), plan)

@@ -70,8 +70,9 @@ def choose_arrays(spots: Spots, table: Expression) -> Spots:
 def spot_table(spots: Spots, values: Floats, scale: Scale = "log2") -> Expression:
     """Label a matrix of spots × arrays."""
     frame = pd.DataFrame(values, spots.genes.index, spots.targets.index, copy=False)
+    kind = f"{spots.format} spots"
     return Expression(
-        frame, spots.targets, spots.genes, scale, format=spots.format, provenance=spots.provenance
+        frame, spots.targets, spots.genes, scale, format=kind, provenance=spots.provenance
     )
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.errors import InputError
+from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
 from exprlab._stats.averages import column_medians, row_means
 from exprlab._stats.counts import log_cpm
@@ -16,6 +17,7 @@ from exprlab.normalize.vsn import vsn
 MIN_GENES = 200
 """Fewer genes are a chosen panel, in which most genes may well change."""
 _SHOWN_GENES = 4000
+_SCANNER_FORMATS = ("Agilent", "GenePix", "Spot")
 
 
 def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = None) -> Normalized:
@@ -49,6 +51,20 @@ def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = N
         steps=table.provenance.steps[len(data.provenance.steps) :],
         provenance=table.provenance.add(parameters=methods),
     )
+
+
+def as_table(data: ExpressionLike) -> Expression:
+    """Accept any table but the bare values of scanner files, which would pass for normalized."""
+    table = as_expression(data)
+    if table.format in _SCANNER_FORMATS:
+        raise InputError(
+            "exprlab.read keeps no backgrounds, flags or channels of scanner files, and "
+            "normalization needs them. Read the files with exprlab.io.read_spots."
+        )
+    if (infinite := np.isinf(table.matrix).any(axis=1)).any():
+        genes = preview(table.values.index[infinite])
+        raise InputError(f"These genes have infinite values: {genes}. Replace those with NaN.")
+    return table
 
 
 def default_between(data: Expression) -> tuple[Between, str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from exprlab._core.arrays import Floats
-from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.convert import ExpressionLike
 from exprlab._core.errors import InputError
 from exprlab._core.expression import Expression
 from exprlab._core.spots import Spots
@@ -17,7 +17,7 @@ from exprlab.differential.result import Differences
 from exprlab.normalize.options import DEFAULT_SPOTS, Background, Between, Plan, SpotOptions, Within
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.spots import choose_arrays, normalize_spots, spot_table
-from exprlab.normalize.tables import default_between, level_gap, normalize_table
+from exprlab.normalize.tables import as_table, default_between, level_gap, normalize_table
 
 _LEVEL_GAP = 0.1
 """Linear samples whose typical genes lie further apart than this, in log2, need normalizing."""
@@ -68,7 +68,7 @@ def find_differences(
     plan = Plan(
         background=background, within=within, between=between, controls=controls, spots=spots
     )
-    raw = spot_table(data, data.flags) if isinstance(data, Spots) else as_expression(data)
+    raw = spot_table(data, data.flags) if isinstance(data, Spots) else as_table(data)
     raw = grouped_samples(raw, group)
     ratios = isinstance(data, Spots) and data.two_colour
     if group is None and isinstance(data, Spots) and not ratios:

@@ -66,6 +66,6 @@ def command(
             trend=trend,
             fdr=fdr,
             between=between,
-            **arrays.options(),
+            **arrays.options(run),
         )
         run.finish(result)

@@ -32,5 +32,5 @@ def command(
         How to fill missing values; auto is covariance.
     """
     with session(running) as run:
-        data, options = arrays.read(run, table, reading), arrays.options()
+        data, options = arrays.read(run, table, reading), arrays.options(run)
         run.finish(exprlab.normalize.normalize(data, between=between, impute=impute, **options))
