@@ -6,7 +6,9 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from exprlab import InputError
+from exprlab.cli.arrays import BetweenName
 from exprlab.normalize import normalize
+from exprlab.normalize.options import Between
 from tests.fixtures.arrays import table_of
 from tests.fixtures.limma.answers import answers
 
@@ -46,6 +48,10 @@ def test_the_order_of_samples_changes_nothing(method):
         normalize(t, between=method, impute="auto").data.values for t in (table, shuffled)
     )
     assert_allclose(first, second[first.columns], atol=1e-5)
+
+
+def test_the_command_offers_every_method():
+    assert BetweenName == Between
 
 
 def test_anova_is_not_misled_by_which_genes_are_missing():

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from exprlab import Expression
     from exprlab._core.spots import Spots
 
+# Importing these choices from exprlab.normalize would slow down --help.
 BetweenName = Literal[
     "none",
     "scale",

@@ -56,7 +56,7 @@ def fill_from_nearest(values: Floats, count: int) -> Floats:
     means = row_means(values)
     order, centre = np.argsort(means), float(means.mean())
     tiles = [Tile.of(values, order[part], centre) for part in blocks(len(order), _TILE)]
-    queries = order[np.isnan(values).any(axis=1)[order]]
+    queries = order[np.isnan(values.sum(axis=1))[order]]
     parts = [queries[part] for part in blocks(len(queries), _QUERIES)]
     found = run_tasks(_fill, parts, shared=(values, centre, tiles, count), label="Imputing")
     filled = values.copy()

@@ -56,9 +56,10 @@ def _fitted_rows(values: Floats) -> Floats:
 
 
 def _transform(values: Floats, point: Floats) -> Floats:
-    z = values * np.exp(point[1])
+    z: Floats = values * np.exp(point[1])
     z += point[0]
-    return np.arcsinh(z, out=z)
+    np.arcsinh(z, out=z)
+    return z
 
 
 def _least_different(logs: Floats, keep: float) -> Bools:
