@@ -21,6 +21,7 @@ from exprlab.network.syntax import (
 )
 
 _QUAL = "http://www.sbml.org/sbml/level3/version1/qual/version1"
+_OURS = "urn:exprlab:network:1"
 _COMPARISONS = {
     "eq": operator.eq,
     "neq": operator.ne,
@@ -50,7 +51,7 @@ def parse_sbml(
             f"{source} has levels above 1 ({preview(graded) or 'in its function terms'}), but only "
             "Boolean models are supported. Booleanize it first, for example with bioLQM."
         )
-    names = {key: _get(node, "name") or key for key, node in species.items()}
+    names = {key: _name(node) or key for key, node in species.items()}
     if len(set(names.values())) < len(names):
         names = {key: key for key in species}
 
@@ -106,6 +107,11 @@ def _all(node: Element, tag: str) -> Iterator[Element]:
 
 def _get(node: Element, attribute: str) -> str:
     return node.get(f"{{{_QUAL}}}{attribute}", node.get(attribute, "")).strip()
+
+
+def _name(species: Element) -> str:
+    real = next(species.iter(f"{{{_OURS}}}gene"), None)
+    return _get(species, "name") if real is None else real.get("name", "")
 
 
 def _transition_rule(transition: Element, names: Mapping[str, str], place: str) -> Rule | None:
@@ -189,7 +195,7 @@ def _connective(name: str, parts: list[str], place: str) -> str:
 
 
 def format_sbml(network: BooleanNetwork) -> str:
-    """Return SBML-qual, with plain identifiers as ids and the real names as names."""
+    """Return SBML-qual, with plain identifiers, and real names as annotations where they differ."""
     ids = safe_names(network.genes)
     # Species share one namespace with all other ids, and their own never start with "_".
     lines = [
@@ -199,17 +205,25 @@ def format_sbml(network: BooleanNetwork) -> str:
         '<model id="_model">',
         '<listOfCompartments><compartment id="_cell" constant="true"/></listOfCompartments>',
         "<qual:listOfQualitativeSpecies>",
-        *(
-            f'<qual:qualitativeSpecies qual:id="{ids[gene]}" qual:name={quoteattr(gene)} '
-            'qual:compartment="_cell" qual:constant="false" qual:maxLevel="1"/>'
-            for gene in network.genes
-        ),
+        *(_species_line(gene, ids[gene]) for gene in network.genes),
         "</qual:listOfQualitativeSpecies>",
         "<qual:listOfTransitions>",
     ]
     for gene, rule in zip(network.genes, network.rules, strict=True):
         lines += _transition_lines(ids[gene], rule.renamed(ids))
     return "\n".join([*lines, "</qual:listOfTransitions>", "</model>", "</sbml>", ""])
+
+
+def _species_line(gene: str, key: str) -> str:
+    opening = (
+        f'<qual:qualitativeSpecies qual:id="{key}" qual:name="{key}" qual:compartment="_cell" '
+        'qual:constant="false" qual:maxLevel="1"'
+    )
+    if gene == key:
+        return f"{opening}/>"
+    # BoolNet fails on some names that differ from their id, so the real one is an annotation.
+    real = f'<exprlab:gene xmlns:exprlab="{_OURS}" name={quoteattr(gene)}/>'
+    return f"{opening}><annotation>{real}</annotation></qual:qualitativeSpecies>"
 
 
 def _transition_lines(gene: str, rule: Rule) -> Iterator[str]:

@@ -156,6 +156,7 @@ def _infer(courses: Courses, options: Options) -> InferredNetwork:
 
     parameters = vars(options) | {
         "binarize": None if courses.boolean else options.binarize,
+        "binarizations": ranking and ranking.n_draws,
         "max_ties": problem.max_ties,
         "candidates": plan.candidates,
         "surrogates": len(chance.surrogates) if chance else 0,

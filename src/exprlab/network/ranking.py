@@ -11,21 +11,23 @@ from exprlab._core.arrays import Bools, Floats, Ints
 from exprlab._core.parallel import Seed, blocks, generator, run_tasks
 from exprlab.network.transitions import Transitions
 
-N_DRAWS = 30
+DRAWS = (30, 200)
+"""The least and most binarizations: small networks can afford more."""
 THRESHOLD_RANGE = (0.2, 0.8)
 _FLOOR = 1e-6
 _PAIRS_IN_ALL = 10_000_000
-_PAIRS_PER_TASK = 30_000
+_PAIRS_PER_TASK = 1_000_000
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Arrays of targets × regulators, and how many regulators were tried in all pairs."""
+    """Arrays of targets × regulators, the regulators tried in all pairs, and the binarizations."""
 
     score: NDArray[np.float32]
     probability: NDArray[np.float32]
     sign: NDArray[np.int8]
     n_leaders: int
+    n_draws: int
 
 
 def rank_edges(
@@ -37,16 +39,20 @@ def rank_edges(
     rng = generator(seed)
     low = np.minimum(examples.before, examples.after).min(axis=1)
     high = np.maximum(examples.before, examples.after).max(axis=1)
-    cuts = low + (high - low) * rng.uniform(*THRESHOLD_RANGE, (N_DRAWS, n))[:, name_ranks]
+    work = n * (n_leaders / 2 + 1) * (1 + m / 500)
+    n_draws = int(np.clip(_PAIRS_IN_ALL / 2 / (n * work), *DRAWS))
+    # Each gene's thresholds cover the range evenly, in an order of its own.
+    strata = (rng.random((n_draws, n)).argsort(axis=0)[:, name_ranks] + 0.5) / n_draws
+    cuts = low + (high - low) * np.interp(strata, (0, 1), THRESHOLD_RANGE)
     packed = np.stack([_pack(examples.before > cut[:, None]) for cut in cuts])
     # An example of half the largest weight takes part in half of the draws.
-    bars = (rng.random(m) + np.arange(N_DRAWS)[:, None] / N_DRAWS) % 1 * examples.weights.max()
+    bars = (rng.random(m) + np.arange(n_draws)[:, None] / n_draws) % 1 * examples.weights.max()
     shared = (examples, allowed, n_leaders, cuts, packed, bars, _bdeu_terms(m))
-    size = int(_PAIRS_PER_TASK / (n * (n_leaders / 2 + 1) * (1 + m / 500)))
+    size = int(_PAIRS_PER_TASK / (work * n_draws))
     parts = run_tasks(_rank_targets, blocks(n, size), shared=shared, label="Ranking edges")
     signed = np.concatenate(parts)
     probability, sign = np.abs(signed), np.sign(signed).astype(np.int8)
-    return Ranking(favour_hubs(probability), probability, sign, n_leaders)
+    return Ranking(favour_hubs(probability), probability, sign, n_leaders, n_draws)
 
 
 def _leader_count(n_genes: int, n_examples: int) -> int:
@@ -149,7 +155,7 @@ def _rank_targets(
         prior = -_log_choices(allowed[target])
         for bits, masks in zip(packed.take(order, axis=1), groups, strict=True):
             add_probabilities(bits, masks, leaders, prior, terms, counts, scores, boolean)
-        both = np.maximum(linear, _FLOOR) * np.maximum(boolean / N_DRAWS, _FLOOR)
+        both = np.maximum(linear, _FLOOR) * np.maximum(boolean / len(cuts), _FLOOR)
         row[order] = sign * np.sqrt(both)
     return result
 

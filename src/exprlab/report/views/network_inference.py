@@ -7,7 +7,6 @@ import plotly.graph_objects as go
 from exprlab._core.names import plain_name
 from exprlab.network.controls import THRESHOLD_SHIFT, Chance
 from exprlab.network.inferred import LIKELY, InferredNetwork
-from exprlab.network.ranking import N_DRAWS
 from exprlab.network.syntax import format_rule
 from exprlab.report.blocks import Block, Plot, Section, Table, Text, sections_of
 from exprlab.report.networks import MAX_DRAWN_GENES, drawable, network_figure, state_figure
@@ -160,7 +159,7 @@ def _methods(result: InferredNetwork) -> str:
             "Edges were ranked by Bayesian averaging over sets of up to "
             f"{min(options['max_inputs'], 2)} regulators beside each target's previous value, as "
             "the geometric mean of their probabilities under a linear model (Zellner's g prior) "
-            f"and under BDeu scores of {N_DRAWS} random binarizations, weighted towards regulators "
+            f"and under BDeu scores of {options['binarizations']} random binarizations, weighted towards regulators "
             "with other targets. "
         )
     if result.chance is not None:
