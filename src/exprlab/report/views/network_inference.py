@@ -159,8 +159,8 @@ def _methods(result: InferredNetwork) -> str:
             "Edges were ranked by Bayesian averaging over sets of up to "
             f"{min(options['max_inputs'], 2)} regulators beside each target's previous value, as "
             "the geometric mean of their probabilities under a linear model (Zellner's g prior) "
-            f"and under BDeu scores of {options['binarizations']} random binarizations, weighted towards regulators "
-            "with other targets. "
+            f"and under BDeu scores of {options['binarizations']} random binarizations, weighted "
+            "towards regulators with other targets. "
         )
     if result.chance is not None:
         text += (
