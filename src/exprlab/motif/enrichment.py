@@ -20,19 +20,25 @@ from exprlab.motif.cohort import Cohort
 from exprlab.motif.dna import LETTERS, UNKNOWN, encode
 from exprlab.motif.matrix import Matrix
 from exprlab.motif.refine import FLANK
+from exprlab.motif.relatives import independent
 from exprlab.motif.shapes import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Shape
 from exprlab.motif.sites import CLEAR, Sites, find_sites, find_word
 
 SHAPES = (*WORDS, *PAIRS, *LONG_PAIRS)
-EXPECTED_MOTIFS = 2.0
+EXPECTED_MOTIFS = 4.0
 """The prior number of enriched motifs, shared by all sets, regions and candidates."""
 SET_SIZES = (10, 30, 100, 300)
-_REGIONS = ((0, 2), (0, 0.125), (0, 0.25), (0, 0.5), (0, 0.75), (0.125, 0.5), (0.25, 2), (0.5, 2))
+_REGIONS = (
+    *((0, far) for far in (np.inf, 0.125, 0.25, 0.5, 0.75)),
+    *((0.125, 0.5), (0.25, np.inf), (0.5, np.inf)),
+)
 """Where sites may lie, in promoter lengths from the gene. The first, anywhere, is the likeliest."""
 _LOG_REGION_SHARES = np.log([0.5, *[0.5 / (len(_REGIONS) - 1)] * (len(_REGIONS) - 1)])
 _SEEDS_PER_SHAPE = 6
 _SEEDS_PER_RANKING = 50
 _LEAST_LOG_ODDS = -9.0
+_SETBACK = 7.0
+"""About the cost of one added letter: a word may fall this far behind and recover with the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,8 +168,8 @@ def _choose(cohort: Cohort, prior: float, seeds: Sequence[Enriched]) -> list[Enr
         matrix = seed.candidate.matrix
         if any(hit.log_odds > 0 and hit.candidate.matrix.resembles(matrix) for hit in hits):
             continue
-        sites = _clear_sites(cohort, seed.candidate)
-        sites = sites.take(erased[_footprints(sites, matrix)].sum(axis=1) == 0)
+        sites, telling = _clear_sites(cohort, seed.candidate), len(_telling(matrix))
+        sites = sites.take(2 * erased[_footprints(sites, matrix)].sum(axis=1) < max(telling, 1))
         hit = _weigh(cohort, seed.ranking, prior, seed.candidate, sites)
         if seed.candidate.source == "word":
             hit = _lengthen(cohort, prior, hit, sites)
@@ -182,9 +188,13 @@ def _clear_sites(cohort: Cohort, candidate: Candidate) -> Sites:
     return sites.take(sites.strengths >= CLEAR)
 
 
+def _telling(matrix: Matrix) -> Ints:
+    return np.flatnonzero(matrix.information > 0.5)
+
+
 def _footprints(sites: Sites, matrix: Matrix) -> Ints:
     """Return the positions of each site's telling bases."""
-    telling = np.flatnonzero(matrix.information > 0.5)
+    telling = _telling(matrix)
     offsets = np.where(sites.reverse[:, None], len(matrix) - 1 - telling, telling)
     return sites.positions[:, None] + offsets
 
@@ -192,18 +202,16 @@ def _footprints(sites: Sites, matrix: Matrix) -> Ints:
 def _weigh(
     cohort: Cohort, ranking: Ranking, prior: float, candidate: Candidate, sites: Sites
 ) -> Enriched:
-    """Sum the odds over sets and regions. Promoters that share DNA count once within a set."""
+    """Sum the odds over sets and regions. A site in shared DNA counts once within a set."""
     n_genes, strata, sizes = len(cohort), cohort.strata, np.array(ranking.sizes)
     members, stratum_sizes = ranking.genes[: sizes.max()], np.bincount(strata)
+    ranks = np.full(n_genes, -1)
+    ranks[members] = np.arange(len(members))
+    own = independent(cohort.dna, cohort.relatives.families, ranks, sites, len(candidate.matrix))
     in_set, in_all = np.zeros((2, len(_REGIONS), len(sizes)), dtype=np.int64)
-    units = cohort.relatives.units(np.bincount(sites.genes, minlength=n_genes) > 0)
-    places = sites.distances / cohort.dna.reach
-    for region, (near, far) in enumerate(_REGIONS):
-        carries: Bools = np.zeros(n_genes, dtype=bool)
-        carries[sites.genes[(places >= near) & ((places < far) | (far > 1))]] = True
-        ranks = np.flatnonzero(carries[members])
-        firsts = np.unique(units[members[ranks]], return_index=True)[1]
-        in_set[region] = np.searchsorted(np.sort(ranks[firsts]), sizes)
+    for region, limits in enumerate(np.array(_REGIONS) * cohort.dna.reach):
+        in_set[region] = np.cumsum(_carriers(own, limits, n_genes)[members])[sizes - 1]
+        carries = _carriers(sites, limits, n_genes)
         rates = np.bincount(strata[carries], minlength=len(stratum_sizes)) / stratum_sizes
         matched = np.cumsum(rates[strata[members]])[sizes - 1] * n_genes / sizes
         in_all[region] = np.round(matched)
@@ -211,6 +219,12 @@ def _weigh(
     by_size = np.logaddexp.reduce(factors, axis=0) - np.log(len(sizes))
     log_odds = np.logaddexp.reduce(by_size) + prior + candidate.log_share
     return Enriched(candidate, ranking, int(sizes[by_size.argmax()]), float(log_odds))
+
+
+def _carriers(sites: Sites, limits: Floats, n_genes: int) -> Bools:
+    carries = np.zeros(n_genes, dtype=bool)
+    carries[sites.genes[(sites.distances >= limits[0]) & (sites.distances < limits[1])]] = True
+    return carries
 
 
 def _lengthen(cohort: Cohort, prior: float, hit: Enriched, sites: Sites) -> Enriched:
@@ -235,9 +249,7 @@ def _lengthen(cohort: Cohort, prior: float, hit: Enriched, sites: Sites) -> Enri
         hit = _weigh(cohort, hit.ranking, prior, longer, sites)
         if hit.log_odds > best.log_odds:
             best = hit
-        elif hit.log_odds < best.log_odds - np.log(N_CLASSES) - 1 or not kept.any():
-            break
-        if hit.log_odds == -np.inf:
+        elif hit.log_odds <= max(best.log_odds - _SETBACK, _LEAST_LOG_ODDS):
             break
     return best
 

@@ -10,7 +10,7 @@ from exprlab.motif.candidate import Candidate
 from exprlab.motif.enrichment import Enriched
 
 LIKELY = 0.5
-_WORTH_LISTING = 0.05
+_WORTH_LISTING = 0.02
 _FEWEST_LISTED, _MOST_LISTED = 5, 60
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import nnls
 
 from exprlab._core.arrays import Floats
-from exprlab._stats.nnls import nnls
 from exprlab.motif.cohort import Cohort, adjusted
 from exprlab.motif.sites import Sites
 
@@ -44,7 +44,7 @@ def learn_weights(cohort: Cohort, regressions: Sequence[Regression], start: Floa
         designs, responses = zip(*(_given(heights, *problem) for problem in problems), strict=True)
         design = np.vstack([*designs, smoothness])
         response = np.concatenate([*responses, np.zeros(len(smoothness))])
-        fitted = nnls(design.T @ design, (response @ design)[None])[0]
+        fitted = nnls(design, response)[0]  # Too small a problem to compile a solver for.
         if not fitted.any():
             break
         heights = fitted / fitted.max()

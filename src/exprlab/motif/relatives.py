@@ -1,7 +1,6 @@
 """Promoters that share DNA, and so are not independent evidence."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -9,14 +8,15 @@ from scipy.sparse.csgraph import connected_components
 
 from exprlab._core.arrays import Bools, Ints
 from exprlab._core.parallel import blocks
-from exprlab.motif.dna import MARGIN, Dna
+from exprlab.motif.dna import MARGIN, UNKNOWN, Dna
 from exprlab.motif.shapes import reverse_codes
+from exprlab.motif.sites import Sites
 
 _MARKER = 24
 _ONE_IN = 8
 _LINKED_SHARE = 0.04
 _COPY_SHARE = 0.5
-_LARGEST_FAMILY = 50
+_CONTEXT, _SAME_CONTEXT, _MOST_COMPARED = 15, 0.65, 60
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -30,24 +30,6 @@ class Relatives:
 
     families: Ints
     copies: Ints
-
-    @cached_property
-    def in_repeat(self) -> Bools:
-        """Members of a family so large that a transposon or the like must have joined it."""
-        return np.bincount(self.families)[self.families] > _LARGEST_FAMILY
-
-    def units(self, carriers: Bools) -> Ints:
-        """Label the carriers of a motif so that shared DNA counts once.
-
-        Members of a repeat's family share little else, so they count apart unless the motif is
-        common in that family, and so probably lies in the repeat.
-        """
-        if not self.in_repeat.any():
-            return self.families
-        rates = np.bincount(self.families, carriers) / np.maximum(np.bincount(self.families), 1)
-        elsewhere = carriers[~self.in_repeat].sum() / max((~self.in_repeat).sum(), 1)
-        apart = self.in_repeat & (rates[self.families] <= 1.5 * elsewhere)
-        return np.where(apart, self.families.max() + 1 + self.copies, self.families)
 
     def take(self, which: Bools | Ints) -> "Relatives":
         """Keep some of the promoters."""
@@ -96,6 +78,29 @@ def _components(first: Ints, second: Ints, sizes: Ints, share: float) -> Ints:
     graph = coo_array((shared[linked], (first[linked], second[linked])), shape=(count, count))
     labels: Ints = connected_components(graph, directed=False)[1].astype(np.int64)
     return labels
+
+
+def independent(dna: Dna, families: Ints, ranks: Ints, sites: Sites, width: int) -> Sites:
+    """Keep the sites in ranked genes, less those that a better-ranked relative has too.
+
+    Two sites are the same piece of DNA if their flanks agree. Unranked genes have rank -1.
+    """
+    sites = sites.take(ranks[sites.genes] >= 0)
+    sites = sites.take(np.lexsort((ranks[sites.genes], families[sites.genes])))
+    windows = dna.windows(sites.positions, sites.reverse, width, _CONTEXT)
+    flanks = np.delete(windows, np.s_[_CONTEXT:-_CONTEXT], axis=1)
+    genes, kept = sites.genes, np.ones(len(flanks), dtype=bool)
+    later = np.arange(len(genes))
+    for step in range(1, _MOST_COMPARED):
+        later = later[later >= step]
+        later = later[families[genes[later]] == families[genes[later - step]]]
+        if not len(later):
+            break
+        ours, theirs = flanks[later], flanks[later - step]
+        known = (ours != UNKNOWN) & (theirs != UNKNOWN)
+        same = (known & (ours == theirs)).sum(axis=1) > _SAME_CONTEXT * known.sum(axis=1)
+        kept[later[same & (genes[later] != genes[later - step])]] = False
+    return sites.take(kept)
 
 
 def held_out_split(families: Ints, share: float, rng: np.random.Generator) -> Bools:

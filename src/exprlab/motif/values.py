@@ -149,14 +149,13 @@ def _test_set(
             f"leaves {(valued & ~test).sum():,}. It must hold {_FEWEST_TESTED} and leave "
             f"{MIN_GENES}."
         )
-    units = relatives.units(np.zeros_like(test))
-    related = np.isin(units[test], units[valued & ~test]).mean()
+    related = np.isin(relatives.families[test], relatives.families[valued & ~test]).mean()
     warning = (
         f"{related:.0%} of the test genes share promoter DNA with a training gene, which may "
         "flatter held-out R². Split by chromosome, or leave the split to exprlab."
     )
     steps = (step, "The test genes were used for held-out R² only, not to find motifs.")
-    return test, Provenance(steps=steps, warnings=(warning,) if related > 0.1 else ())
+    return test, Provenance(steps=steps, warnings=(warning,) if related > 0.2 else ())
 
 
 def _effects(scored: Scored, values: Floats) -> dict[str, Floats]:

@@ -195,8 +195,8 @@ def _methods(result: Motifs) -> str:
         "Words of 5 to 8 bases, spaced pairs and any known matrices "
         f"({result.n_examined:,} candidates, all counted in the prior) were sought on both "
         f"strands of {result.n_genes:,} promoters. Enrichment in a gene set was weighed by a "
-        "hypergeometric Bayes factor, matching GC share and length and counting promoters that "
-        "share DNA once. Likely words were refined into weight matrices from the sites in excess "
+        "hypergeometric Bayes factor, matching GC share and length and counting a site in "
+        "shared DNA once. Likely words were refined into weight matrices from the sites in excess "
         "in responding genes, and shifted copies were merged. Sites were weighted by a learned, "
         "piecewise linear function of their distance from the gene."
     )
