@@ -76,6 +76,13 @@ def test_a_tolerated_substitution_enters_the_matrix():
     assert set(found.sites["sequence"]) & {"TGCCTCAG", flip("TGCCTCAG")}
 
 
+def test_alike_motifs_with_opposite_effects_stay_apart():
+    promoters, sites = planted_promoters({"GCTCATCG": 80, "GCTTATCG": 80}, n_genes=600, length=120)
+    values = sites @ [-2, 2] + noise(sites.index) / 2
+    effects = explain(values, promoters, test_genes=sites.index[:20]).likely["effect"]
+    assert sorted(effects) == pytest.approx([-2, 2], abs=0.6)
+
+
 def test_test_genes_take_no_part_in_discovery(planted):
     promoters, values = planted
     test = values.index[::2]
@@ -126,6 +133,14 @@ def test_the_split_keeps_overlapping_promoters_together():
     test = held_out_split(relatives.families, 1 / 3, np.random.default_rng(0))
     assert test.sum() == 66
     assert (test[:100] == test[100:]).all()
+
+
+def test_a_shared_piece_of_dna_is_not_a_motif_of_its_group():
+    promoters = planted_promoters({}, n_genes=500, length=300)[0]
+    genes, piece = list(promoters)[:30], promoters["g00500"][:90]
+    for number, gene in enumerate(genes[:14]):
+        promoters[gene] = promoters[gene][:210] + (piece if number % 2 else flip(piece))
+    assert enrich(pd.Series("a", genes), promoters).likely.empty
 
 
 def test_groups_get_their_own_motifs_names_and_activity():

@@ -34,12 +34,15 @@ def in_order(data: Expression) -> Expression:
 def activity_table(
     data: Expression, scores: pd.DataFrame, covariates: Floats
 ) -> pd.DataFrame | None:
-    """Regress each sample's log2 values, centred by gene, on the scores of all motifs at once."""
+    """Regress each sample's log2 values, centred by gene and series, on all motifs' scores."""
     if data.values.shape[1] < 2 or scores.shape[1] == 0:
         return None
     data = in_order(data)
     values = data.values.reindex(scores.index)
-    centred = values.sub(values.mean(axis="columns"), axis="index").to_numpy()
+    courses = data.samples["series"].astype(str) if "series" in data.samples else None
+    if courses is None or courses.value_counts().min() < 2 or courses.isna().any():
+        courses = pd.Series("", values.columns)
+    centred = (values.T - values.T.groupby(courses).transform("mean")).T.to_numpy()
     fits = np.array([fit_effects(scores.to_numpy(), covariates, column) for column in centred.T])
     facts = data.samples[[name for name in ("series", "time") if name in data.samples]]
     table = pd.DataFrame({"motif": scores.columns}).merge(facts.reset_index(), how="cross")

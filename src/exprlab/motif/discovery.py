@@ -69,7 +69,7 @@ def discover(
     """Find the motifs that explain the values. The weights cover ``longest`` bases."""
     given = _known_candidates(known)
     fit = _fit(cohort, values, given, given, longest, seed)
-    motifs = merge(fit.refined, fit.hits, fit.candidates, fit.posterior)
+    motifs = merge(fit.refined, fit.hits, fit.candidates, fit.posterior, fit.signs)
     return Discovery(motifs, fit.predictor.weights, fit.posterior.agreed), fit.predictor
 
 
@@ -85,6 +85,7 @@ class _Fit(NamedTuple):
     refined: list[Candidate]
     """The matrices among the candidates, the closest to the response first."""
     hits: list[Enriched]
+    signs: dict[Candidate, float]
     posterior: Posterior
     predictor: Predictor
 
@@ -122,11 +123,15 @@ def _fit(
     kept = np.flatnonzero(posterior.probability > 0.001)
     effects = _shrunken_fit(scores[:, kept], covariates, values, posterior.probability[kept])
     predictor = Predictor([found.candidates[i] for i in kept], weights, *effects)
-    closeness = np.abs(response @ scores) / np.maximum(scores.std(axis=0), 1e-9)
-    ranked = [found.candidates[i] for i in np.argsort(-closeness, kind="stable")]
-    return _Fit(
-        found.candidates, [c for c in ranked if c.source == "refined"], hits, posterior, predictor
-    )
+    closeness = adjusted(response, covariates) @ scores / np.maximum(scores.std(axis=0), 1e-9)
+    ranked = [found.candidates[i] for i in np.argsort(-np.abs(closeness), kind="stable")]
+    refined = [candidate for candidate in ranked if candidate.source == "refined"]
+    signs = dict(zip(found.candidates, np.sign(closeness), strict=True))
+    # A small regulon's matrix may lean either way over all genes, so its set decides.
+    for hit in hits:
+        if hit.log_odds > 0 or hit.candidate not in signs:
+            signs[hit.candidate] = 1.0 if hit.ranking.label == "top" else -1.0
+    return _Fit(found.candidates, refined, hits, signs, posterior, predictor)
 
 
 def discover_in_sets(

@@ -1,6 +1,7 @@
 """Motifs of groups of genes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,8 @@ def enrich(
     genes, source = (table.values, "the table") if table else (labels, "the list")
     names = list(genes.index.unique())
     joined = join(names, promoters, length=length, source=source, minimum=SMALLEST_GROUP)
+    step = joined.locate(members["gene"], source="the list", minimum=SMALLEST_GROUP)[2]
+    joined = replace(joined, provenance=joined.provenance.add(steps=[step]))
     return enrich_joined(members.set_index("gene"), joined, table, collection, background)
 
 
@@ -88,7 +91,7 @@ def enrich_joined(
     background: Iterable[str] | None = None,
 ) -> Motifs:
     """Test each ``group`` of ``members`` whole and, given a ``merit``, its best genes too."""
-    left, right, step = joined.locate(members.index, source="the list", minimum=SMALLEST_GROUP)
+    left, right, _ = joined.locate(members.index, source="the list", minimum=SMALLEST_GROUP)
     members = members.iloc[left].set_axis(right).sort_index()
     members["group"] = members["group"].cat.remove_unused_categories().cat.rename_categories(str)
     universe, compared = _universe(joined, table, background)
@@ -115,7 +118,7 @@ def enrich_joined(
         subject=rankings[0].label if len(rankings) == 1 else f"the {len(rankings)} groups",
         n_genes=int(universe.sum()),
         data=table,
-        provenance=provenance.add(steps=[step, compared], warnings=warnings),
+        provenance=provenance.add(steps=[compared], warnings=warnings),
     )
 
 

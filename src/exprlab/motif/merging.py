@@ -1,6 +1,6 @@
 """Merge shifted copies of a motif, which would otherwise split its probability."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,12 +42,14 @@ def merge(
     hits: Sequence[Enriched],
     candidates: Sequence[Candidate] = (),
     posterior: Posterior | None = None,
+    signs: Mapping[Candidate, float] | None = None,
 ) -> list[Motif]:
     """Return the motifs worth listing, the likeliest first.
 
     Each candidate joins the closest leader that it resembles, or leads. The ``refined`` matrices
     come first, in their order, then the rest by probability. Only leaders attract, so a chain of
-    resemblances cannot join two distinct motifs.
+    resemblances cannot join two distinct motifs. Nor do candidates merge if their ``signs`` are
+    opposite: an activator's site may differ from a repressor's by one base.
     """
     support = {hit.candidate: hit.probability for hit in hits}
     if posterior is not None:
@@ -57,7 +59,8 @@ def merge(
     ranked = sorted(support, key=lambda candidate: -support[candidate])
     for candidate in dict.fromkeys([*refined, *ranked]):
         matrix = candidate.matrix
-        alike = [leader for leader in families if leader.matrix.resembles(matrix)]
+        allies = (c for c in families if signs is None or signs[c] == signs[candidate])
+        alike = [leader for leader in allies if leader.matrix.resembles(matrix)]
         if alike:
             families[max(alike, key=lambda c: c.matrix.correlation(matrix))].add(candidate)
         elif len(families) < 2 * _MOST_LISTED:

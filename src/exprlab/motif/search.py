@@ -83,12 +83,11 @@ def find(
         table, collection = logged(data), as_known(known)
         names = list(table.values.index)
         joined = join(names, promoters, length=length, source="the table", minimum=SMALLEST_GROUP)
-        chosen = joined.names
-        if genes is not None:
-            _, places, step = joined.locate(genes, source="the list", minimum=SMALLEST_GROUP)
-            chosen, table = chosen[places], table.noted(steps=[step])
-        members = cluster(table.take_genes(table.values.index.isin(chosen)), clusters, seed)
-        step = f"{len(members):,} standardised profiles were grouped by k-means."
-        result = enrich_joined(members, joined, table.noted(steps=[step]), collection)
+        wanted, source = (names, "the table") if genes is None else (genes, "the list")
+        _, places, matched = joined.locate(wanted, source=source, minimum=SMALLEST_GROUP)
+        chosen = table.take_genes(table.values.index.isin(joined.names[places]))
+        members = cluster(chosen, clusters, seed)
+        steps = [matched, f"{len(members):,} standardised profiles were grouped by k-means."]
+        result = enrich_joined(members, joined, table.noted(steps=steps), collection)
     parameters = {"column": column, "baseline": baseline, "clusters": clusters, "length": length}
     return replace(result, provenance=result.provenance.add(parameters=parameters, seed=seed))

@@ -1,6 +1,5 @@
 """exprlab motifs"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,8 +62,6 @@ def command(
     length
         The bases to use before each gene. By default 1,000 from a genome, and all from promoters.
     """
-    from exprlab._core.provenance import InputFile
-    from exprlab.io.lists import read_list
     from exprlab.io.motifs import read_motifs
 
     with session(running) as run:
@@ -76,15 +73,14 @@ def command(
             dna,
             column=column,
             baseline=baseline,
-            genes=read_list(genes) if genes else None,
+            genes=run.read_list(genes) if genes else None,
             clusters=clusters,
             known=read_motifs(known) if known else None,
-            test_genes=read_list(test_genes) if test_genes else None,
+            test_genes=run.read_list(test_genes) if test_genes else None,
             length=length,
             seed=running.seed,
         )
-        lists = [InputFile.of(path) for path in (genes, test_genes) if path]
-        run.finish(replace(result, provenance=result.provenance.add(inputs=lists)))
+        run.finish(result)
 
 
 def _read_dna(

@@ -19,7 +19,7 @@ def sections(result: Motifs) -> list[Section]:
     if result.activity is not None:
         methods = (
             "Motif activities are the least-squares coefficients of each sample's log2 values, "
-            "centred by gene, on the scores of all likely motifs, GC share and promoter length."
+            "centred by gene and series, on the likely motifs' scores, GC share and length."
         )
         found.append(Section("Motif activity", _activity(result, result.activity), methods))
     return found
@@ -167,8 +167,8 @@ def _activity(result: Motifs, activity: pd.DataFrame) -> list[Block]:
     several = timed and "series" in activity and activity["series"].nunique() > 1
     courses = list(activity.groupby("series", dropna=False)) if several else [("", activity)]
     caption = (
-        "How much a site raises or lowers a gene in each sample, relative to the gene's mean, "
-        "with 95% intervals. activity.tsv has every likely motif."
+        "How much a site raises or lowers a gene in each sample, relative to its mean in the "
+        "series, with 95% intervals. activity.tsv has every likely motif."
     )
     blocks: list[Block] = []
     for series, course in courses[:12]:
