@@ -13,7 +13,7 @@ from exprlab._core.expression import Expression
 from exprlab._core.names import collapse
 from exprlab._core.parallel import generator
 from exprlab.mixture import routes
-from exprlab.mixture.differences import compare_within_types, group_labels
+from exprlab.mixture.differences import compare_within_types, confounding_warnings, group_labels
 from exprlab.mixture.inputs import MAX_TYPES, Markers, linear_values
 from exprlab.mixture.profiles import Interval, Method, Settings
 from exprlab.mixture.result import Unmixing
@@ -74,7 +74,8 @@ def unmix(
         Test within each type for differences between the levels of this fact about the samples.
         By default, the baseline is the level named like a control, or else the first.
     moderated
-        Whether those tests share information between genes, or are plain t-tests as in TOAST.
+        Whether those tests share information between genes, about their noise and the samples'
+        scales, or are plain t-tests on the values as they are, as in TOAST.
     seed
         For the intervals that resample.
 
@@ -89,8 +90,9 @@ def unmix(
     route = _route(known, refine=refine, candidates=candidates, yields=yields)
     settings = _settings(method, interval, confidence, seed, route)
     given = as_expression(data)
-    if baseline is not None and group is None:
-        raise InputError("--baseline needs --group, the column that holds the groups.")
+    if group is None and (baseline is not None or not moderated):
+        option = "--baseline" if moderated else "--plain-test"
+        raise InputError(f"{option} needs --group, the column that holds the groups.")
     labels = None if group is None else group_labels(given, group, baseline)
     linear = linear_values(collapse(given) if signature is not None else given)
     signal = None
@@ -165,12 +167,15 @@ def _with_differences(
 ) -> Unmixing:
     labels = labels[labels.index.isin(fractions.dropna().index)].sort_index()
     left_out = fractions.index.difference(labels.index)
-    steps = [f"{len(left_out)} samples without a group or fractions were not compared."]
-    return replace(
-        result,
-        differences=compare_within_types(data, fractions, labels, moderated=moderated),
-        provenance=result.provenance.add(steps=steps if len(left_out) else ()),
+    estimated = result.known != "fractions" or not result.measured.empty
+    tests, steps = compare_within_types(
+        data, fractions, labels, moderated=moderated, estimated=estimated
     )
+    if len(left_out):
+        steps.append(f"{len(left_out)} samples without a group or fractions were not compared.")
+    warnings = confounding_warnings(fractions, labels) if result.known == "nothing" else []
+    record = result.provenance.add(steps=steps, warnings=warnings)
+    return replace(result, differences=tests, provenance=record)
 
 
 def _in_order(result: Unmixing, samples: pd.Index) -> Unmixing:

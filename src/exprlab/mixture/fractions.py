@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
+from exprlab._core.arrays import Bools, Floats
 from exprlab._core.parallel import blocks, run_tasks
 from exprlab.mixture.estimates import Estimates, fraction_estimates
 from exprlab.mixture.linear import full_rank
 
+_MIN_GENES_FOR_POWER = 100
 _FOREIGN = 4
 """A gene at this many times the level of its brightest type has another source."""
 
@@ -121,11 +122,28 @@ def _errors(
     pulls *= pulls
     squares = residuals**2 / np.maximum(1 - leverages, 0.01)
     errors = np.sqrt(np.einsum("skg,sg->sk", pulls, squares))
-    pulls *= (amounts @ signature.T)[:, None] ** 2
+    pulls *= _noise_shapes(residuals, amounts @ signature.T, weights > 0, signature)[:, None]
     pulls /= pulls.sum(axis=2, keepdims=True) + 1e-300
     # That formula alone is too cautious when one gene dominates; 2 more restores the coverage.
     df = 2 + 1 / np.maximum(np.einsum("skg,skg->sk", pulls, pulls), 1 / len(signature))
     return errors, df
+
+
+def _noise_shapes(residuals: Floats, fitted: Floats, used: Bools, signature: Floats) -> Floats:
+    """Return how each sample's variance grows with its level, as a power from 0 to 2.
+
+    The power is fitted on the brightest genes, as they decide the degrees of freedom.
+    """
+    heights = np.abs(fitted) + 1e-300
+    if len(signature) < _MIN_GENES_FOR_POWER:
+        return heights**2
+    bright = np.argsort(signature.mean(axis=1))[-max(len(signature) // 10, _MIN_GENES_FOR_POWER) :]
+    counted = (used & (fitted > 0))[:, bright]
+    x, y = np.log(heights[:, bright]) * counted, np.log(residuals[:, bright] ** 2 + 1e-300)
+    x -= counted * (x.sum(axis=1) / np.maximum(counted.sum(axis=1), 1))[:, None]
+    powers = np.sum(x * y, axis=1) / (np.sum(x * x, axis=1) + 1e-300)
+    shapes: Floats = heights ** np.clip(powers, 0, 2)[:, None]
+    return shapes
 
 
 def type_similarity(signature: Floats) -> tuple[Floats, Floats]:

@@ -29,7 +29,7 @@ def refine_fractions(
     genes: Weighted, measured: Floats, confidence: float, rng: np.random.Generator
 ) -> tuple[Estimates, Floats]:
     """Return the refined fractions, and others that the errors of measurement could have given."""
-    fitted, noise_variance = _alternate(genes, measured)
+    fitted, noise_variance = alternate(genes, measured)
     basis = _tying_basis(genes, fitted, measured)
     refined = _normalized(basis @ (basis.T @ measured))
     df = len(measured) - basis.shape[1]
@@ -39,7 +39,7 @@ def refine_fractions(
     return fraction_estimates(refined, np.sqrt(variance), df, confidence), others
 
 
-def _alternate(genes: Weighted, measured: Floats) -> tuple[Floats, Floats]:
+def alternate(genes: Weighted, measured: Floats) -> tuple[Floats, Floats]:
     """Return the fractions at convergence, and the variance that noise in expression gives them.
 
     Both steps need only the samples' cross-products, so a round costs nothing per gene.
