@@ -3,7 +3,7 @@
 CPU seconds on one thread, for simulated mixtures of four types. Each of our times is a whole call of
 `mixture.unmix`, with its checks, intervals and cross-validation. The loop over `rlm` is timed on 500
 of the genes and scaled up, both at its default tolerance and at the tolerance where its answers
-agree with ours.
+agree with ours. It gives no intervals, so our estimates are also timed alone.
 """
 
 import tempfile
@@ -15,6 +15,8 @@ import numpy as np
 
 from benchmarks._timing import cpu_seconds, r_version, run_r
 from exprlab.mixture import unmix
+from exprlab.mixture.huber import fit_huber
+from exprlab.mixture.noise import gene_blocks
 from validation._harness import Row
 from validation.mixture import Experiment, simulated
 
@@ -33,6 +35,12 @@ def _rlm_seconds(run: Experiment) -> list[float]:
         np.savetxt(fractions, run.fractions)
         printed = run_r("MASS", _RLM, values, fractions)
     return [float(text) * len(run.mixtures.values) / _PEER_GENES for text in printed.split()]
+
+
+def _estimates_alone(run: Experiment) -> None:
+    values, design = run.mixtures.matrix, run.fractions.to_numpy()
+    for genes in gene_blocks(len(values), design):
+        fit_huber(values[genes], design, leverage=False)
 
 
 def _peak_megabytes(call) -> float:
@@ -59,6 +67,7 @@ def measure() -> list[Row]:
     seconds = {name: cpu_seconds(call) for name, call in calls.items()}
     huber, (loose, exact), peer = seconds["Huber profiles"], _rlm_seconds(run), r_version("MASS")
     leverage = cpu_seconds(partial(calls["Huber profiles"], method="huber"))
+    bare = cpu_seconds(partial(_estimates_alone, run))
     rows = [
         Row(
             "Huber profiles, 20,000 × 100, to the same answers",
@@ -67,7 +76,11 @@ def measure() -> list[Row]:
             "≥ 40×",
             exact / huber >= 40,
         ),
-        Row("Against `rlm` at its default tolerance", f"{loose / huber:.0f}×", f"{loose:.0f} s"),
+        Row(
+            "Against `rlm` at its default tolerance: the whole call; the estimates alone",
+            f"{loose / huber:.0f}×; {loose / bare:.0f}×",
+            f"{loose:.0f} s",
+        ),
         Row("Huber with leverage scaling", f"{leverage:.2f} s ({exact / leverage:.0f}×)"),
         Row("Shrunken profiles, 20,000 × 100", f"{seconds['Shrunken profiles']:.2f} s"),
     ]

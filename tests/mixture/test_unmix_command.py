@@ -93,6 +93,9 @@ def test_signature_from_labelled_pure_samples(run, together):
         ("--signature signature.tsv --yields tumour=x", "TYPE=NUMBER"),
         ("--signature signature.tsv --yields tumour=2", "stroma, lymphocyte"),
         ("--signature signature.tsv --yields tumour=0,stroma=1,lymphocyte=1", "positive"),
+        ("--signature signature.tsv --yields tumour=1,tumour=2", "a type twice"),
+        ("--types 2 --plain-test", "--plain-test needs --group"),
+        ("--types 2 --samples samples.tsv --pure group", "--pure builds a signature"),
         ("--fractions absent.tsv", "absent.tsv"),
     ],
 )
@@ -118,6 +121,8 @@ def test_bad_options(run, options, message):
         ({"signature": SIGNATURE.assign(copy=SIGNATURE["stroma"])}, "stroma, copy are copies"),
         ({"signature": SIGNATURE.assign(ghost=0)}, "ghost expresses none"),
         ({"signature": SIGNATURE[:30].round()}, "--signature-scale linear"),
+        ({"signature": SIGNATURE.T}, "genes in columns"),
+        ({"signature": SIGNATURE[:4]}, "need at least 6"),
         ({"markers": {"a": ["gene_0001"], "b": ["absent"]}}, "For b, no marker"),
         ({"markers": ["gene_0001"]}, "Give markers as"),
     ],
@@ -197,3 +202,9 @@ def test_report_plots_the_chosen_gene(demo, cli, open_report):
     assert gene.startswith("gene_")
     assert star["y"][0] == pytest.approx(row["estimate"], rel=1e-3)
     assert star["error_y"]["array"][0] == pytest.approx(row["upper"] - row["estimate"], rel=1e-3)
+
+
+def test_a_bare_list_is_no_marker_table(tmp_path):
+    (tmp_path / "list.txt").write_text("Alb\nGfap\nSftpc\n")
+    with pytest.raises(InputError, match="which type each gene marks"):
+        read_markers(tmp_path / "list.txt")

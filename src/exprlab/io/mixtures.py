@@ -61,6 +61,11 @@ def _marker_pairs(records: pd.DataFrame, path: PathName) -> list[tuple[str, str]
     gene = find_column(records, "gene", "marker", "marker gene", "markers")
     gene = gene or next(filter(is_identifier_header, columns), None)
     name = find_column(records, *_TYPE_HEADERS)
+    if len(columns) == 1:
+        raise InputError(
+            f"{path} is one list, which does not say which type each gene marks. Give it the "
+            "columns 'gene' and 'type'."
+        )
     if not (gene or name):
         return [(cell, column) for column in columns for cell in records[column]]
     rest = [column for column in columns if column not in (gene, name)]

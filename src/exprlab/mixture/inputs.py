@@ -152,10 +152,13 @@ def match_yields(yields: Mapping[str, float] | None, types: Sequence[str]) -> Fl
     """Return the RNA per cell of each type; 1 for all if none is given."""
     if not yields:
         return np.ones(len(types))
+    if len(yields) != len(types):
+        raise InputError(
+            "--yields must give a number for each of the signature's types, and for no other: "
+            f"{preview(types, 12)}."
+        )
     sources = ("the signature", "--yields")
     match = match_names(types, yields, sources=sources, minimum=len(types), what="types")
-    if len(yields) > len(types):
-        raise InputError(f"--yields must name only the signature's types: {preview(types, 12)}.")
     given = pd.to_numeric(pd.Series(list(yields.values())), errors="coerce").to_numpy(dtype=float)
     if not ((given > 0) & np.isfinite(given)).all() or given.max() / 1e6 > given.min():
         raise InputError(

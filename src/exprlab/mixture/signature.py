@@ -48,11 +48,19 @@ def build_signature(pure: ExpressionLike, *, label: str) -> Expression:
 def match_signature(signature: Expression, data: Expression) -> tuple[Expression, Expression]:
     """Return the linear signature and the mixtures, on the genes that they share."""
     types = list(signature.values.columns)
+    genes = data.values.index
+    if genes.isin(types).sum() > genes.isin(signature.values.index).sum():
+        raise InputError("The signature has its genes in columns. Give it a row per gene.")
     require_types(types, "the signature")
     _require_library_sizes(signature, data)
     signature = to_linear(collapse(signature), option="--signature-scale")
     notes = signature.provenance
     signature = signature.take_genes(np.flatnonzero(np.isfinite(signature.matrix).all(axis=1)))
+    if len(signature.values) < 2 * len(types):
+        raise InputError(
+            f"The signature has {len(signature.values)} genes with a value for every type, but "
+            f"{len(types)} types need at least {2 * len(types)}. Add genes, or merge types."
+        )
     smaller = min(len(signature.values), len(data.values))
     match = match_names(
         signature.values.index,

@@ -77,10 +77,14 @@ def command(
     baseline
         The group that the others are compared with. By default a control, or else the first.
     plain_test
-        Use each gene's own constant variance in those tests, as TOAST and csSAM do.
+        Test the values as they are, each gene with its own variance, as TOAST and csSAM do.
     """
     from exprlab.io.mixtures import read_fractions, read_markers
 
+    if pure is not None and (fractions or markers or types):
+        raise InputError(
+            "--pure builds a signature, so it cannot go with --fractions, --markers or --types."
+        )
     per_cell = _yields(yields)
     with session(running) as run:
         data = run.read(table, reading)
@@ -126,6 +130,8 @@ def _signature(
 
 def _yields(text: str | None) -> dict[str, float]:
     pairs = [split_pair("--yields", item) for item in split_list(text)]
+    if len(dict(pairs)) < len(pairs):
+        raise InputError(f"--yields names a type twice in '{text}'. Give each one number.")
     try:
         return {name: float(number) for name, number in pairs}
     except ValueError as error:

@@ -137,8 +137,9 @@ def gene_plot(result: Unmixing, order: Ints, percent: str) -> RowPlot:
     figure.update_traces(cliponaxis=False)
     star_is = "its signature" if len(result.fit) else f"the estimate, with its {percent} interval"
     caption = (
-        f"Circles are samples. The star at 1 is the pure type: {star_is}. The line is the fit when "
-        "the other types keep their average proportions."
+        "Circles are samples, placed by their fraction of the type named below. The star at 1 is "
+        f"the pure type: {star_is}. The line is the fit when the other types keep their average "
+        "proportions."
     )
     if len(samples) < len(fractions) or len(shown) < fractions.shape[1]:
         caption += f" Shown: {len(samples)} samples and the {len(shown)} most abundant types."
@@ -150,8 +151,9 @@ def _add_panel(figure: go.Figure, panel: int, count: int, name: str) -> dict[str
     suffix = str(panel + 1) if panel else ""
     width = count if count <= 3 else (count + 1) // 2
     grid = {"rows": 1 if count <= 3 else 2, "columns": width, "pattern": "independent"}
-    x = {"title": f"Fraction of {name}", "range": [-0.05, 1.08], "dtick": 0.5, "zeroline": False}
-    y = {"title": "" if panel % width else "Expression", "rangemode": "tozero"}
+    x = {"title": name, "range": [-0.05, 1.08], "dtick": 0.5, "zeroline": False}
+    first = panel % width == 0
+    y = {"title": "Expression" if first else "", "showticklabels": first, "rangemode": "tozero"}
     if panel:
         y["matches"] = "y"
     layout = {f"xaxis{suffix}": x, f"yaxis{suffix}": y, "grid": grid | {"ygap": 0.35}}
