@@ -2,7 +2,7 @@
 
 The comparison is `simulate compare` with 20,000 genes: two conditions, six times, three batches.
 The peer is limma's moderated F-test of the condition × wave terms beside means and batches, after
-edgeR's TMM and voom for counts. Calls are at p < 0.05. Two harder cases have one sample every 4
+edgeR's TMM and voom for counts. Calls are at p < 0.05. The harder cases have one sample every 4
 hours for two days. The yeast experiments are those of Spellman et al. 1998, with default options.
 """
 
@@ -83,6 +83,12 @@ def _harder():
     ours, peer = calls(np.cos(angles) + drifting.reshape(5000, -1)).mean()
     goal = "3.5–6.5%", 0.035 <= ours <= 0.065
     yield Row("Autocorrelation 0.5: false calls", f"{ours:.1%}", f"{peer:.1%}", *goal)
+    noise = random.normal(0, 0.4, (5000, 24))
+    strays = (random.random(noise.shape) < 0.03) * random.normal(0, 3, noise.shape)
+    gaps = np.where(random.random(noise.shape) < 0.1, np.nan, 0)
+    for what, fault in (("3% stray values", strays), ("10% missing values", gaps)):
+        ours, peer = calls(np.cos(angles) + noise + fault).mean()
+        yield Row(f"{what}: false calls", f"{ours:.1%}", f"{peer:.1%}")
     sharp = calls(random.normal(2 * np.exp(2 * (np.cos(angles - 0.6 * later) - 1)), 0.3))
     for what, rows in (("false calls", slice(500, None)), ("power", slice(500))):
         ours, peer = sharp[rows].mean()

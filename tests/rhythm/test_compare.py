@@ -89,6 +89,41 @@ def test_false_calls_are_as_promised(make):
     assert 0.035 <= false_calls(study(make)) <= 0.065
 
 
+def test_a_few_drifting_genes_are_not_called():
+    def make(samples, noise, random):
+        drifting = lfilter([0.6], [1, -0.8], random.normal(0, 0.5, (1000, 2, 50)))[..., -24:]
+        return np.vstack([drifting.reshape(1000, -1), noise[1000:]])
+
+    data = study(make, times=range(0, 48, 2), n_genes=5000)
+    assert (compare(data, by="condition", period=24).table["p_value"] < 0.001).sum() < 15
+
+
+def test_replicates_that_share_their_noise():
+    def make(samples, noise, random):
+        cells = samples.groupby(["condition", "time"]).ngroup().to_numpy()
+        return noise[:, cells] + 0.5 * random.permuted(noise, axis=0)
+
+    assert 0.035 <= false_calls(study(make, subjects=(1, 2))) <= 0.065
+
+
+def test_a_small_and_noisy_condition():
+    data = study(
+        lambda s, noise, _: noise * np.where(s["condition"] == "b", 2, 1), subjects=(1, 2, 3)
+    )
+    data = data.take_samples(~data.samples["subject"].isin(["b2", "b3"]).to_numpy())
+    result = compare(data, by="condition", period=24)
+    assert 0.035 <= (result.table["p_value"] < 0.05).mean() <= 0.065
+    assert any("b 2×" in step for step in result.provenance.steps)
+
+
+def test_few_phases_that_differ_are_flagged():
+    data = study(white, times=range(0, 48, 6), n_genes=20)
+    assert not compare(data, by="condition", period=24).provenance.warnings
+    later = data.samples["time"] + 3 * (data.samples["condition"] == "b")
+    data = replace(data, samples=data.samples.assign(time=later))
+    assert "different phases" in compare(data, by="condition", period=24).provenance.warnings[0]
+
+
 def test_subjects_nested_in_conditions():
     def own_levels(samples, noise, random):
         levels = random.normal(0, 2, (len(noise), 6))[:, pd.factorize(samples["subject"])[0]]
@@ -177,7 +212,6 @@ def test_command_and_report(tmp_path, cli, open_report):
     assert list(table)[:4] == ["gene", "p_value", "q_value", "change"]
     assert table["change"].value_counts().to_dict() == outcome.record["summary"]["changes"]
     assert open_report(outcome.folder).inner_text(".row-plot h3") == table["gene"][0]
-    refused = cli(
-        *command, "--compare", "condition", "--method", "jtk", "--out", tmp_path / "no", status=2
-    )
-    assert "its own test" in refused.stderr
+    for ignored in (["--method", "jtk"], ["--moderated"], ["--permutations", 0]):
+        options = ["--compare", "condition", *ignored, "--out", tmp_path / "no"]
+        assert "its own test" in cli(*command, *options, status=2).stderr

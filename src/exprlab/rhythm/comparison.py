@@ -17,7 +17,7 @@ from exprlab._stats.scales import to_log2
 from exprlab._stats.testable import OK, gene_status
 from exprlab._stats.timecourse import timed_samples
 from exprlab.rhythm.changes import RhythmChanges
-from exprlab.rhythm.conditions import add_extras, read_conditions, require_comparable
+from exprlab.rhythm.conditions import add_extras, phase_doubts, read_conditions, require_comparable
 from exprlab.rhythm.detection import MAX_SAMPLES
 from exprlab.rhythm.differences import Differences, fit_differences
 from exprlab.rhythm.result import Q_LIMIT
@@ -97,18 +97,12 @@ def compare(
     table.insert(0, "gene", timed.values.index)
     adjusted = logged.data.matrix.copy()
     adjusted[rows] = found.adjusted
-    steps = list(model.steps)
-    if found.autocorrelation:
-        steps.append(
-            f"Noise is correlated from one time to the next (about {found.autocorrelation:.1f}), "
-            "and the tests allowed for that."
-        )
     parameters = {"compare": by, "period": period, "baseline": model.names[0], "subject": subject}
     parameters |= {"trend": trend, "fdr": fdr}
     return RhythmChanges(
         provenance=logged.data.provenance.add(
-            steps=steps,
-            warnings=model.warnings,
+            steps=[*model.steps, *found.steps],
+            warnings=[*model.warnings, *phase_doubts(model, cycle.low)],
             parameters={**parameters, "covariates": covariates},
         ),
         data=logged.data,

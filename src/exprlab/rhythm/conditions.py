@@ -24,6 +24,7 @@ from exprlab._stats.projection import project_out, residuals
 from exprlab._stats.timecourse import median_step, times_of
 
 _MIN_DF_FOR_EXTRAS = 6
+_PHASE_STEPS = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +137,18 @@ def require_comparable(conditions: Conditions, period: float) -> None:
             "the covariates or subjects": conditions.offsets,
         }
     )
+
+
+def phase_doubts(conditions: Conditions, period: float) -> list[str]:
+    """Warn if few phases, which differ by condition, let a sharp peak pass for a change."""
+    steps = np.round(conditions.times / period * _PHASE_STEPS) % _PHASE_STEPS
+    phases = {frozenset(steps[column > 0]) for column in conditions.members.T}
+    if len(phases) == 1 or min(map(len, phases)) > 4:
+        return []
+    return [
+        "The conditions were sampled at different phases, and some at under 5. A rhythm with a "
+        "sharp peak may then seem to change, because one condition's samples miss the peak."
+    ]
 
 
 def add_extras(

@@ -65,8 +65,11 @@ def command(
         raise InputError("--baseline and --subject apply to a comparison: add --compare COLUMN.")
     if compare is not None and len(tables) > 1:
         raise InputError("--compare takes one table, with the samples of all conditions in it.")
-    if compare is not None and (method != "robust" or null != "simulated" or permutations):
-        raise InputError("--compare has its own test. Omit --method, --null and --permutations.")
+    chosen_test = method != "robust" or moderated or null != "simulated" or permutations is not None
+    if compare is not None and chosen_test:
+        raise InputError(
+            "--compare has its own test. Omit --method, --moderated, --null and --permutations."
+        )
     periods = _periods(period, len(tables))
     with session(running) as run:
         if compare is not None:

@@ -33,8 +33,9 @@ def sections(result: CombinedRhythms) -> list[Section]:
     found = [Section("The experiments combined", blocks, methods)]
     for name, experiment in result.experiments.items():
         # Each experiment's full table is in its subfolder; the combined one draws its genes.
-        *parts, _ = sections_of(experiment)
-        blocks = [Facts(experiment.data.describe()), *(b for part in parts for b in part.blocks)]
+        parts = sections_of(experiment)
+        own = [b for p in parts for b in p.blocks if not (isinstance(b, Table) and b.row_plot)]
+        blocks = [Facts(experiment.data.describe()), *own]
         found.append(Section(name, blocks, " ".join([f"{name}:", *(p.methods for p in parts)])))
     return found
 

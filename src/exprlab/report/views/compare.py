@@ -8,6 +8,7 @@ from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab._stats.timecourse import times_of
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table
 from exprlab.report.courses import gene_table, p_value_bars, time_title
+from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, GREEN, GREY, ORANGE, RED, colour, new_figure
 from exprlab.rhythm import RhythmChanges
 
@@ -35,7 +36,10 @@ def sections(result: RhythmChanges) -> list[Section]:
         "loss or altered by which conditions had a wave at p < 0.05, and the others as same or "
         "arrhythmic by a test of the average wave."
     )
-    return [Section("Rhythms compared between conditions", [*blocks, _genes(result)], methods)]
+    return [
+        Section("Rhythms compared between conditions", [*blocks, _genes(result)], methods),
+        quality_section(result.data, group=parameters["compare"]),
+    ]
 
 
 def _classes(result: RhythmChanges) -> Plot:
