@@ -46,7 +46,9 @@ def test_the_time_domain_test_is_ordinary_anova(study):
     assert result.anova.table.loc[0, "time_domain_f"] == pytest.approx(f)
 
 
-@pytest.mark.parametrize("kind", ["white", "correlated", "offsets", "gaps", "three groups"])
+@pytest.mark.parametrize(
+    "kind", ["white", "correlated", "offsets", "gaps", "three groups", "noisy group", "noisy end"]
+)
 def test_false_calls_are_as_promised(kind):
     data = wavelet_data(n_genes=3000, n_times=16).data
     random = np.random.default_rng(2)
@@ -57,11 +59,26 @@ def test_false_calls_are_as_promised(kind):
         noise += random.normal(size=(3000, 6, 1))
     elif kind == "gaps":
         noise[random.random(noise.shape) < 0.1] = np.nan
+    elif kind == "noisy end":
+        noise *= np.linspace(0.5, 2.5, 16)
+    elif kind == "noisy group":
+        curve = np.arange(96) // 16
+        noise[:, 4:] *= 2
+        data = replace(data, samples=data.samples.assign(group=curve // 4, replicate=curve))
     elif kind == "three groups":
         curve = np.arange(96) // 16
         data = replace(data, samples=data.samples.assign(group=curve // 2, replicate=curve))
     table = compare(data.with_values(noise.reshape(3000, -1), step="Noise.")).anova.table
     assert 0.035 <= (table["p_value"] < 0.05).mean() <= 0.065
+
+
+def test_small_p_values_hold_when_genes_differ_in_noise():
+    data = wavelet_data(n_genes=20_000, n_times=16).data
+    data = data.take_samples((data.samples["replicate"].astype(int) < 3).to_numpy())
+    random = np.random.default_rng(0)
+    noise = random.normal(size=data.matrix.shape) * random.lognormal(0, 0.3, (20_000, 1))
+    table = compare(data.with_values(noise, step="Noise.")).anova.table
+    assert (table["p_value"] < 0.005).mean() < 0.007
 
 
 def test_permuting_three_against_three_stops_at_a_tenth():

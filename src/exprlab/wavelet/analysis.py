@@ -161,6 +161,12 @@ def _with_anova(
         "describe the mean curve of all groups; for one group's, use --where.",
     ]
     warnings = []
+    if anova.noise_ratio > 1:
+        unequal = f"Noise differs up to {anova.noise_ratio:.2g}-fold between groups or times"
+        if null == "simulation":
+            steps.append(f"{unequal}. Only the wavelet test allowed for that.")
+        else:
+            warnings.append(f"{unequal}. --null simulation allows for that; permuting does not.")
     if anova.smallest_p > 0.01:
         warnings.append(
             f"Permuting {len(curves.labels)} curves allows no p-value below "

@@ -18,6 +18,7 @@ from scipy.special import chdtrc, chdtri, fdtrc
 from exprlab._core.arrays import Floats, Ints
 from exprlab._core.parallel import blocks, generator, run_tasks
 from exprlab._stats.moderation import moderate
+from exprlab._stats.unequal_noise import relative_variances
 from exprlab.wavelet.series import fill_gaps
 from exprlab.wavelet.shrinkage import Shrinkage
 from exprlab.wavelet.variance import BLOCK_VALUES
@@ -32,17 +33,22 @@ _MIN_GENES_FOR_TREND = 50
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The mean and the number of values of genes × groups × times. Empty cells have mean 0."""
+    """The mean and the number of values of genes × groups × times. Empty cells have mean 0.
+
+    ``precision`` is groups × times, and below 1 where single values are noisier than elsewhere.
+    """
 
     means: Floats
     counts: Floats
+    precision: Floats | float = 1.0
 
     @property
     def deviations(self) -> Floats:
         """Each mean less the mean of all, scaled so that their squares add up as in ANOVA."""
-        totals = np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
-        overall = (self.means * self.counts).sum(axis=1, keepdims=True) / totals
-        deviations: Floats = np.sqrt(self.counts) * (self.means - overall)
+        weights = self.counts * self.precision
+        totals = np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
+        overall = (self.means * weights).sum(axis=1, keepdims=True) / totals
+        deviations: Floats = np.sqrt(weights) * (self.means - overall)
         return deviations
 
     @property
@@ -54,10 +60,14 @@ class Cells:
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """Standard deviations of genes × octaves, and each octave's degrees of freedom."""
+    """Standard deviations of genes × octaves, and each octave's degrees of freedom.
+
+    ``coupling`` is the correlation of each octave's error with the finest's, which guides it.
+    """
 
     spread: Floats
     df: Floats
+    coupling: Floats
 
 
 def summarize(curves: Floats, labels: Ints) -> Cells:
@@ -73,6 +83,15 @@ def pointwise_test(cells: Cells, residuals: Floats) -> tuple[Floats, Floats]:
     variance = (residuals**2).sum(axis=(1, 2)) / cells.residual_df
     f = (cells.deviations**2).sum(axis=(1, 2)) / df / variance
     return f, fdtrc(df, cells.residual_df, f)
+
+
+def measure_precision(cells: Cells, residuals: Floats, labels: Ints) -> Floats:
+    """Return groups × times of weights, for groups and times that are noisier in most genes."""
+    df = np.maximum(cells.counts - 1, 0)
+    squares = (np.arange(df.shape[1])[:, None] == labels) @ residuals**2
+    by_group = relative_variances(squares.sum(axis=2), df.sum(axis=2))[:, None]
+    by_time = relative_variances((squares / by_group).sum(axis=1), df.sum(axis=1))
+    return 1 / (by_group * by_time)
 
 
 def outlier_weights(cells: Cells, residuals: Floats) -> Floats:
@@ -102,7 +121,10 @@ def measure_noise(residuals: Floats, residual_df: Floats) -> Noise:
         for i in range(len(sizes))
     ]
     spread = np.sqrt(np.column_stack([fit.variance for fit in fits]))
-    return Noise(spread, np.array([np.median(fit.df) for fit in fits]))
+    total = np.array([np.median(fit.df) for fit in fits])
+    borrowed = np.maximum(total - np.median(df, axis=0), 0) * guided
+    coupling = np.sqrt(borrowed / total * np.minimum(borrowed / total[-1], 1))
+    return Noise(spread, total, np.append(coupling[:-1], 1))
 
 
 def simulation_test(
@@ -117,7 +139,7 @@ def simulation_test(
     draws = run_tasks(
         _simulated,
         blocks(n_draws, size),
-        shared=(noise.df, n_groups - 1, n_times, shrinkage),
+        shared=(noise.df, noise.coupling, n_groups - 1, n_times, shrinkage),
         seed=seed,
         label="Simulating the null",
     )
@@ -156,7 +178,7 @@ def smallest_permutation_p(labels: Ints) -> float:
 
 def effect_curves(cells: Cells, noise: Noise, shrinkage: Shrinkage) -> tuple[Floats, Floats]:
     """Return each group less the first, as genes × groups × times: pointwise, and denoised."""
-    counts = np.where(cells.counts > 0, cells.counts, np.nan)
+    counts = np.where(cells.counts > 0, cells.counts * cells.precision, np.nan)
     errors = np.sqrt(1 / counts[:, 1:] + 1 / counts[:, :1])
     pointwise = np.where(np.isnan(errors), np.nan, cells.means[:, 1:] - cells.means[:, :1])
     n_genes, _, n_times = pointwise.shape
@@ -183,6 +205,7 @@ def _observed(deviations: Floats, spread: Floats, shrinkage: Shrinkage, rows: sl
 
 def _simulated(
     df: Floats,
+    coupling: Floats,
     n_contrasts: int,
     n_times: int,
     shrinkage: Shrinkage,
@@ -191,7 +214,12 @@ def _simulated(
 ) -> Floats:
     n_draws = rows.stop - rows.start
     curves = random.standard_normal((n_draws, n_contrasts, n_times))
-    white = _rescale(curves, np.sqrt(df / random.chisquare(df, (n_draws, len(df)))))
+    # Each octave's variance errs as a chi-square; ordering the draws makes them err together.
+    errors = np.sort(random.chisquare(df, (n_draws, len(df))), axis=0)
+    own = random.standard_normal(errors.shape)
+    order = (coupling * own[:, -1:] + np.sqrt(1 - coupling**2) * own).argsort(axis=0)
+    np.put_along_axis(errors, order, errors.copy(), axis=0)
+    white = _rescale(curves, np.sqrt(df / errors))
     return _surviving_energy(white, n_contrasts, shrinkage)
 
 

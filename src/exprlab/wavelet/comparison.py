@@ -1,6 +1,6 @@
 """ANOVA of replicate curves, as tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
@@ -32,6 +32,8 @@ class CurveAnova:
         Each other group less the baseline, as genes × groups × times: denoised, and as measured.
     smallest_p
         The least p-value that the null allows.
+    noise_ratio
+        The noise of the noisiest group and time over that of the quietest; 1 if they are alike.
     """
 
     table: pd.DataFrame
@@ -40,6 +42,7 @@ class CurveAnova:
     effects: Floats
     pointwise_effects: Floats
     smallest_p: float
+    noise_ratio: float
 
 
 def compare_curves(
@@ -54,14 +57,17 @@ def compare_curves(
     if not tested.any():
         raise InputError(f"No gene's curves can be compared: {describe_status(status)}.")
     cells = anova.Cells(everyone.means[tested], everyone.counts[tested])
-    noise = anova.measure_noise(residuals[tested], cells.residual_df)
+    f, time_p_values = anova.pointwise_test(cells, residuals[tested])
+    precision = anova.measure_precision(cells, residuals[tested], curves.labels)
+    cells = replace(cells, precision=precision)
+    residuals = residuals[tested] * np.sqrt(precision[curves.labels])
+    noise = anova.measure_noise(residuals, cells.residual_df)
     if null == "simulation":
-        deviations = cells.deviations * anova.outlier_weights(cells, residuals[tested])
+        deviations = cells.deviations * anova.outlier_weights(cells, residuals)
         statistic, p_values = anova.simulation_test(deviations, noise, shrinkage, seed)
     else:
         values = curves.values[tested]
         statistic, p_values = anova.permutation_test(values, curves.labels, shrinkage, seed)
-    f, time_p_values = anova.pointwise_test(cells, residuals[tested])
     pointwise, effects = anova.effect_curves(cells, noise, shrinkage)
     flat = effects.reshape(len(effects), -1)
     largest = np.abs(flat).argmax(axis=1)
@@ -91,6 +97,7 @@ def compare_curves(
         for_all(effects),
         for_all(pointwise),
         anova.smallest_permutation_p(curves.labels) if null == "permutation" else 0.0,
+        float(np.sqrt(precision.max() / precision.min())),
     )
 
 
