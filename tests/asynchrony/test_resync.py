@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import nnls
+from scipy.signal import lfilter
 
 import exprlab
 from exprlab import InputError
@@ -110,6 +111,31 @@ def test_noise_alone_gives_no_population(simulation):
     with pytest.raises(InputError, match="no clear cycle"):
         resync(data)
     assert "chance" in resync(data, period=70, bootstrap=0).provenance.warnings[0]
+
+
+@pytest.mark.parametrize("kind", ["drifting", "pulse"])
+def test_what_does_not_repeat_gives_no_population(kind):
+    random, times = np.random.default_rng(1), np.arange(0.0, 200, 10)
+    logs = 0.1 * random.normal(size=(2000, 20))
+    if kind == "drifting":
+        logs = lfilter([3], [1, -0.55], logs)
+    else:
+        peaks = random.uniform(20, 95, (2000, 1))
+        logs += random.normal(size=(2000, 1)) * np.exp(-(((times - peaks) / 23) ** 2))
+    samples = pd.DataFrame({"time": times})
+    data = exprlab.Expression(pd.DataFrame(np.exp(logs)), samples, scale="linear")
+    with pytest.raises(InputError, match="no clear cycle"):
+        resync(data, bootstrap=0)
+
+
+def test_findings_tell_a_given_period_from_an_estimate(simulation):
+    assert "taken to last 70" in resync(simulation.data, period=70, bootstrap=0).findings()[0]
+    assert "95% interval" in resync(simulation.data, bootstrap=40).findings()[0]
+
+
+def test_a_parameter_is_fixed_once(tmp_path, cli):
+    twice = ["--fix", "drift=0.1", "--fix", "drift=0.2"]
+    assert "twice" in cli("resync", "any.tsv", *twice, "--out", tmp_path, status=2).stderr
 
 
 def test_short_and_late_courses_are_flagged(simulation):

@@ -12,6 +12,7 @@ from exprlab._core.errors import InputError
 from exprlab._core.parallel import blocks, generator, run_tasks
 from exprlab._core.provenance import Provenance
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
+from exprlab._stats.projection import centred
 from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony.estimate import PopulationFit
 from exprlab.asynchrony.population import MAX_CYCLES, Population
@@ -37,8 +38,8 @@ def fit_expression(
         estimates["initial_spread"] = widest / 2
         doubts.append(
             "Expression alone cannot tell a spread at release from a smaller amplitude. Since no "
-            f"level can be negative, that spread lies between 0 and about {widest:.3g}; the middle "
-            "was used, and the bands cover the whole range. --budding or --dna-content measure it, "
+            f"level can be negative, that spread is at most about {widest:.3g}; half of that "
+            "was used, and any bands cover the whole range. --budding or --dna-content measure it, "
             "and --fix initial_spread=0 corrects for the later drift only."
         )
     if "recovery" not in fixed:
@@ -108,15 +109,30 @@ def _scan(
     best, score, shares = search(curves)
     chance = search(generator(0).permuted(curves, axis=1))[1]
     faint = score < chance + 0.15 * (1 - chance)
-    if "period" not in fixed and (faint or grid[best]["period"] in periods[[0, -1]]):
+    count = min(max(int((shares > 0.7 * score).sum()), n_best), _MAX_REFINED)
+    chosen, period = curves[np.argsort(-shares, kind="stable")[:count]], grid[best]["period"]
+    if "period" not in fixed and (
+        faint or period in periods[[0, -1]] or not _repeats(chosen, times, period)
+    ):
         raise InputError(
             f"The genes share no clear cycle with a period between {shortest:.3g} and "
             f"{longest:.3g}, so the population cannot be estimated from them. Give --period, or "
             "cell counts with --budding or --dna-content."
         )
     doubts = [f"Genes follow a period of {periods[0]:g} little better than chance."] * faint
-    count = min(max(int((shares > 0.7 * score).sum()), n_best), _MAX_REFINED)
-    return grid[best], curves[np.argsort(-shares, kind="stable")[:count]], doubts
+    return grid[best], chosen, doubts
+
+
+def _repeats(curves: Floats, times: Floats, period: float) -> bool:
+    """Tell whether the typical curve resembles itself one period later.
+
+    A damped wave also fits slowly drifting noise, and a response that comes only once.
+    """
+    early = times <= times[-1] - period
+    later = [np.interp(times[early] + period, times, curve) for curve in curves]
+    first, second = centred(curves[:, early]), centred(np.array(later))
+    sizes = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return bool(np.median((first * second).sum(axis=1) / np.maximum(sizes, 1e-300)) > 0.5)
 
 
 def _design(times: Floats, period: float, drift: float, harmonics: int, trend: bool) -> Floats:

@@ -113,9 +113,15 @@ class Resynchronized(Result):
                 f", and daughters wait {summary['daughter_delay']:.3g} more" if branching else ""
             )
             error = "" if self.fit.rms is None else f", RMS error {self.fit.rms:.3f}"
+            period = self.fit.table.set_index("parameter").loc["period"]
+            if period["source"] == "fixed":
+                lasts = f"was taken to last {period['value']:.3g}{unit}"
+            else:
+                lasts = f"lasts {period['value']:.3g}{unit}"
+                limits = f"{period['lower']:.3g}", f"{period['upper']:.3g}"
+                lasts += f" (95% interval {'–'.join(limits)})" * (limits[0] != limits[1])
             findings.append(
-                f"{cycle} lasts {summary['period']:.3g}{unit}{delay} ({summary['model']} model, "
-                f"from {self.fit.source}{error})."
+                f"{cycle} {lasts}{delay}; {summary['model']} model, from {self.fit.source}{error}."
             )
         first, last = self.detail.loc[0, ["left_at_start", "left_at_end"]]
         findings.append(

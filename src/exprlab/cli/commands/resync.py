@@ -53,6 +53,8 @@ def command(
         The number of draws behind the 95% bands; 0 for none.
     """
     fixed = dict(map(_parameter, fix))
+    if len(fixed) < len(fix):
+        raise InputError("--fix names a parameter twice. Give each one once.")
     with session(running) as run:
         from exprlab.io import cells
 
