@@ -162,6 +162,14 @@ def test_replicates_are_averaged_and_holes_in_the_schedule_are_not_bridged():
     assert "from 5 to 80" in uneven.provenance.warnings[0]
 
 
+def test_conditions_are_not_averaged_as_replicates():
+    data = network_data(n_series=2).data
+    unnamed = Expression(data.values, data.samples.rename(columns={"series": "Genotype"}))
+    examples = transitions_of(unnamed)
+    np.testing.assert_array_equal(examples.before, transitions_of(data).before)
+    assert "split into series by: Genotype" in examples.provenance.steps[0]
+
+
 @pytest.mark.parametrize("method", ["bayes", "best-fit"])
 def test_bad_genes_keep_their_row_and_regulate_nothing(simulation, method):
     values = simulation.data.matrix.copy()

@@ -20,6 +20,7 @@ from exprlab.network.binarization import is_boolean
 MAX_GENES = 5000
 _MIN_GENES_TO_NORMALIZE = 200
 _FORCING_COLUMNS = {"knockout": 0, "overexpressed": 1}
+_CONDITIONS = {"condition", "group", "genotype", "strain", "treatment", "tissue", "celltype"}
 _NOTHING_FORCED = {"", "-", "na", "no", "none", "wt", "control"}
 
 
@@ -83,7 +84,7 @@ def courses_of(
     boolean = is_boolean(timed.matrix)
     table, faint = _chosen_genes(timed, genes, boolean)
     levels, unknown = _forced_levels(table, timed.values.index)
-    series, times = _series_numbers(table, levels), times_of(table)
+    (series, splitting), times = _series_numbers(table, levels), times_of(table)
     order = np.lexsort((times, series))
     first = np.flatnonzero(
         np.diff(series[order], prepend=-1) | (np.diff(times[order], prepend=0) != 0)
@@ -99,6 +100,8 @@ def courses_of(
     starts, steps, warnings = _transition_starts(series, times)
     state_weights = _state_means(_sample_weights(table, weights)[None, order], first)[0]
 
+    if splitting:
+        steps.append(f"Samples were split into series by: {preview(splitting)}.")
     if len(first) < len(order):
         steps.append(f"Replicates were combined by their {'majority' if boolean else 'mean'}.")
     if (levels >= 0).any():
@@ -176,18 +179,31 @@ def _forced_levels(data: Expression, all_genes: pd.Index) -> tuple[Ints, list[st
     return levels, sorted(unknown)
 
 
-def _series_numbers(data: Expression, levels: Ints) -> Ints:
+def _series_numbers(data: Expression, levels: Ints) -> tuple[Ints, list[str]]:
+    """Number the series, and name the facts that split them.
+
+    A mutant or a treated sample that was taken beside the control is no replicate of it.
+    """
     series = np.zeros(len(data.samples), dtype=np.int64)
     if "series" in data.samples:
-        series = pd.factorize(data.samples["series"].astype(str).fillna(""), sort=True)[0]
+        series = _codes(data.samples["series"])
+    kinds = {str(x): _codes(data.samples[x]) for x in data.samples if plain_name(x) in _CONDITIONS}
     if (levels >= 0).any():
-        # A mutant sampled beside the wild type is no replicate of it.
         patterns = levels[np.argsort(data.values.index.to_numpy(str))]
-        strain = np.unique(patterns[(patterns >= 0).any(axis=1)], axis=1, return_inverse=True)[1]
-        strains = pd.Series(strain).groupby([series, times_of(data)]).nunique()
-        mixed = np.isin(series, strains.index.get_level_values(0)[strains > 1])
-        series = np.unique(series * (strain.max() + 1) + strain * mixed, return_inverse=True)[1]
-    return series
+        forced = patterns[(patterns >= 0).any(axis=1)]
+        kinds["forced genes"] = np.unique(forced, axis=1, return_inverse=True)[1]
+    splitting = []
+    for name, kind in sorted(kinds.items()):
+        counts = pd.Series(kind).groupby([series, times_of(data)]).nunique()
+        mixed = np.isin(series, counts.index.get_level_values(0)[counts > 1])
+        series = np.unique(series * (kind.max() + 1) + kind * mixed, return_inverse=True)[1]
+        splitting += [name] * bool(mixed.any())
+    return series, splitting
+
+
+def _codes(fact: pd.Series) -> Ints:
+    codes: Ints = pd.factorize(fact.astype(str).fillna(""), sort=True)[0]
+    return codes
 
 
 def _series_names(data: Expression, series: Ints, samples: Ints) -> tuple[str, ...]:

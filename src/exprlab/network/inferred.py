@@ -109,7 +109,8 @@ class InferredNetwork(Result):
         if self.chance.beaten:
             return (
                 "The network fits better than chance: the genes predict each other beyond their "
-                f"own past and any shared rhythm {figures}. Single edges may still be indirect."
+                f"own past and any shared rhythm {figures}. Edges may still be indirect, or come "
+                "from a common cause such as a batch effect."
             )
         return (
             "The network fits no better than chance: independent genes with the same memory and "

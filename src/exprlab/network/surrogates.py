@@ -31,7 +31,7 @@ class _Piece:
 class Surrogates:
     """Draws copies that keep each gene's values, its autocorrelation and any shared rhythm.
 
-    Given four or more series on one schedule, each gene's series change places. Otherwise each
+    Given four or more series of one length, each gene's series change places. Otherwise each
     gene keeps its wave at the period that the genes share best, and what is left gets random
     signs in a basis that diagonalises its autocorrelation.
     """

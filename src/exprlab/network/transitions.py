@@ -1,5 +1,6 @@
 """The examples that rules are learnt from: a state, and what each gene did next."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -48,7 +49,7 @@ class Transitions:
         """
         sets = np.asarray(regulators, dtype=np.int64)
         *shape, size = sets.shape
-        count = int(np.prod(shape))
+        count = math.prod(shape)
         cells = np.arange(count).reshape(*shape, 1)
         for place in range(size):
             cells = 2 * cells + self.before[sets[..., place]]
