@@ -92,10 +92,12 @@ class Attractors(Result):
         found = [self._count()]
         if len(self.table) > 1 and self.table["basin"].notna().all():
             best = self.leading(1).to_dict("records")[0]
+            n_tied = int((self.table["basin"] == best["basin"]).sum()) - 1
+            tied = f", as large as {_counted(n_tied, 'other')}" * (n_tied > 0)
             found.append(
                 f"Attractor {best['attractor']} ({describe_size(best['size'], self.update)}) has "
                 f"the largest basin{'' if self.complete else ' of these'}: {best['basin']:,} "
-                f"states, {best['basin_share']:.1%} of all."
+                f"states, {best['basin_share']:.1%} of all{tied}."
             )
         if self.trajectory is not None:
             end = f"attractor {self.reached}" if self.reached else "no listed attractor"

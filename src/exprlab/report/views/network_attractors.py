@@ -34,7 +34,7 @@ def sections(result: Attractors) -> list[Section]:
         path = result.trajectory.iloc[:_MAX_STEPS, 1 : _MAX_GENES + 1]
         figure = state_figure(list(path.columns), path.to_numpy(float).T, x="Step")
         caption = "Blue is on. Read from left to right; trajectory.tsv has every step and gene."
-        blocks.append(Plot("From the start state", figure, caption, wide=True))
+        blocks.append(Plot("From the start state", figure, caption, wide=len(path) > 24))
     blocks.append(_table(result))
     fixed = ", ".join(f"{gene} fixed at {value}" for gene, value in result.fixed.items())
     methods = (
