@@ -160,9 +160,11 @@ def test_groups_get_their_own_motifs_names_and_activity():
 def test_a_results_table_gives_its_fold_changes(planted):
     promoters, values = planted
     table = pd.DataFrame({"log2_fold_change": values, "t": 200 * values.abs(), "p_value": 0.5})
+    table.loc["g00100", "log2_fold_change"] = -99999
     found = find(table, promoters, column="LOG2_fold_change", test_genes=values.index[:20])
     assert found.table["effect"][0] == pytest.approx(2, abs=0.4)
     assert found.activity is None
+    assert "left out: g00100" in found.provenance.warnings[0]
 
 
 def test_counts_are_logged_and_compared_with_the_baseline(planted):

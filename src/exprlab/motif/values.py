@@ -7,7 +7,7 @@ import pandas as pd
 
 from exprlab._core.arrays import Bools, Floats
 from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError
+from exprlab._core.errors import InputError, preview
 from exprlab._core.parallel import generator
 from exprlab._core.provenance import Provenance
 from exprlab.motif.activity import fit_effects
@@ -22,6 +22,8 @@ from exprlab.motif.tabulation import Scored, score
 
 TEST_SHARE = 1 / 3
 _FEWEST_TESTED = 10
+_WILD = 25
+"""Values this many times the range of the middle 96% from the median are taken for mistakes."""
 
 
 def explain(
@@ -68,7 +70,7 @@ def explain(
     'TGACTCA'
     """
     collection, subject = as_known(known), _subject(values)
-    values = _numeric(values)
+    values, tamed = _without_wild(_numeric(values))
     table = None if data is None else logged(as_expression(data))
     joined = join(
         list(values.index), promoters, length=length, source="the table", minimum=MIN_GENES
@@ -92,7 +94,7 @@ def explain(
     response = np.outer(y - np.nanmedian(y), np.sign(effects["effect"]))
     unsettled = "The sampler's runs disagree, so the probabilities are rough. Try another --seed."
     provenance = (table.provenance if table else Provenance()).merge(
-        joined.provenance.add(steps=[step]), collection.provenance, record
+        joined.provenance.add(steps=[step]), collection.provenance, tamed, record
     )
     return Motifs(
         **scored.fields(effects, table),
@@ -124,6 +126,16 @@ def _numeric(values: pd.Series) -> pd.Series:
             f"{len(numbers)} values, {numbers.nunique()} of them distinct. Choose another column."
         )
     return numbers
+
+
+def _without_wild(values: pd.Series) -> tuple[pd.Series, Provenance]:
+    """One slip of the keyboard would otherwise decide every least-squares effect."""
+    low, high = values.quantile([0.02, 0.98])
+    wild = values.index[(values - values.median()).abs() > _WILD * (high - low)]
+    if high == low or wild.empty:
+        return values, Provenance()
+    warning = f"Values far beyond all the others were left out: {preview(wild)}. Check them."
+    return values.drop(wild), Provenance(warnings=(warning,))
 
 
 def _test_set(

@@ -73,10 +73,10 @@ def command(
             dna,
             column=column,
             baseline=baseline,
-            genes=run.read_list(genes) if genes else None,
+            genes=run.read_list(genes),
             clusters=clusters,
             known=read_motifs(known) if known else None,
-            test_genes=run.read_list(test_genes) if test_genes else None,
+            test_genes=run.read_list(test_genes),
             length=length,
             seed=running.seed,
         )
