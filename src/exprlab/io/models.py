@@ -1,7 +1,6 @@
 """Read and write any network model as a probabilistic one, in whichever format."""
 
 import re
-import tempfile
 from pathlib import Path
 
 from exprlab._core.errors import InputError, preview
@@ -10,6 +9,7 @@ from exprlab.io.bif import format_bif, parse_bif
 from exprlab.io.networks import MAX_MODEL_BYTES, format_network, read_network
 from exprlab.io.pbn import format_pbn, parse_pbn
 from exprlab.io.text import PathName, read_text
+from exprlab.io.writer import replacing
 from exprlab.network.model import BooleanNetwork
 from exprlab.network.probabilistic.dbn import DynamicBayesianNetwork
 from exprlab.network.probabilistic.from_dbn import from_dbn
@@ -53,9 +53,6 @@ def write_model(
         )
     if target.exists() and not force:
         raise InputError(f"{target} exists. Choose another name, or replace it with --force.")
-    sources = [Path(file.path) for file in model.provenance.inputs]
-    if target.exists() and any(file.exists() and file.samefile(target) for file in sources):
-        raise InputError(f"{target} is the input, and would be lost. Choose another name.")
     if suffix == ".bif":
         text = format_bif(model if isinstance(model, DynamicBayesianNetwork) else to_dbn(model))
     else:
@@ -63,20 +60,9 @@ def write_model(
         text = (
             format_pbn(network) if suffix == ".pbn" else format_network(_certain(network), suffix)
         )
-    _save(text, target)
+    with replacing(target, model.provenance) as partial:
+        partial.write_text(text, encoding="utf-8", newline="\n")
     return target
-
-
-def _save(text: str, target: Path) -> None:
-    """Write beside the target and then move, so that a failure leaves an earlier file whole."""
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".exprlab-partial-", dir=target.parent) as folder:
-            partial = Path(folder) / target.name
-            partial.write_text(text, encoding="utf-8", newline="\n")
-            partial.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror}.") from error
 
 
 def _certain(network: NetworkLike) -> BooleanNetwork:

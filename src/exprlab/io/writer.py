@@ -1,10 +1,13 @@
 """Write an expression table to a file."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError
+from exprlab._core.provenance import Provenance
 from exprlab.io.h5ad import write_h5ad
 from exprlab.io.text import PathName
 from exprlab.io.tsv import write_tsv
@@ -27,30 +30,35 @@ def write(data: ExpressionLike, path: PathName, *, force: bool = False) -> Path:
     """
     table, target = as_expression(data), Path(path)
     check_target(target, force=force)
-    sources = [Path(file.path) for file in table.provenance.inputs]
+    values = table.values.reset_index(allow_duplicates=True)
+    with replacing(target, table.provenance) as partial:
+        if target.suffix.lower() == ".h5ad":
+            write_h5ad(table, partial)
+        elif target.suffix.lower() == ".xlsx":
+            from exprlab.io.xlsx import write_xlsx
+
+            facts = {"samples": table.samples, "genes": table.genes}
+            sheets = {n: f.reset_index(allow_duplicates=True) for n, f in facts.items() if f.size}
+            write_xlsx({"expression": values} | sheets, partial)
+        else:
+            write_tsv(values, partial, digits=None)
+    return target
+
+
+@contextmanager
+def replacing(target: Path, record: Provenance) -> Iterator[Path]:
+    """Give a path to write to, which becomes the target on success. Inputs are never replaced."""
+    sources = [Path(file.path) for file in record.inputs]
     if target.exists() and any(file.exists() and file.samefile(target) for file in sources):
         raise InputError(f"{target} is an input, and would be lost. Choose another name.")
-    values = table.values.reset_index(allow_duplicates=True)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".exprlab-partial-", dir=target.parent) as folder:
             partial = Path(folder) / target.name
-            if target.suffix.lower() == ".h5ad":
-                write_h5ad(table, partial)
-            elif target.suffix.lower() == ".xlsx":
-                from exprlab.io.xlsx import write_xlsx
-
-                facts = {"samples": table.samples, "genes": table.genes}
-                sheets = {
-                    n: f.reset_index(allow_duplicates=True) for n, f in facts.items() if f.size
-                }
-                write_xlsx({"expression": values} | sheets, partial)
-            else:
-                write_tsv(values, partial, digits=None)
+            yield partial
             partial.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror or error}.") from error
-    return target
 
 
 def check_target(path: Path, *, force: bool) -> None:
