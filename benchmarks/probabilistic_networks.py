@@ -2,8 +2,9 @@
 
 CPU seconds on one thread; whole commands include starting Python and the report. Networks are
 random, with three inputs per rule. BoolNet's `markovSimulation` takes 1,000 steps without
-perturbation; it is run on ever larger models, with two rules for 4 genes, until the next would pass
-a minute. exprlab solves the largest of them exactly, with perturbation 0.01.
+perturbation; it is run on ever larger models, with two rules for 4 genes, until two more genes, which
+take about five times as long, would pass three minutes. exprlab solves the largest exactly, with
+perturbation 0.01.
 """
 
 import json
@@ -66,8 +67,8 @@ def _exact(folder: Path) -> Row:
 
 
 def _against_boolnet(folder: Path) -> Row:
-    n_genes, theirs = 12, 0.0
-    while theirs < 15:
+    n_genes, theirs = 14, 0.0
+    while 5 * theirs < 180:
         n_genes += 2
         network = random_pbn(n_genes=n_genes, n_choosing=4, n_inputs=3)
         model = write_model(network, folder / f"{n_genes}.pbn")

@@ -132,7 +132,7 @@ def test_commands(cli, tmp_path, open_report):
     small = ["--repeats", 4, "--lattices", 2, "--side", 10]
     order = cli("network", "order", model, *small, "--out", tmp_path / "order")
     assert "Frozen cells" in open_report(order.folder).inner_text("body")
-    options = ["--class", "all,A2", "--inputs", 4, "--genes", 200, "--no-report"]
+    options = ["--class", "all,A2", "--inputs", 4, "--n-genes", 200, "--no-report"]
     ensembles = cli("network", "order", *options, *small, "--out", tmp_path / "ensembles")
     assert "Class all: chaotic" in ensembles.stdout
     assert ensembles.table("percolation")["class"].tolist() == ["all", "A2"]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import exprlab
 from exprlab import Expression, InputError
+from exprlab._core.convert import as_expression
 from exprlab.io.models import read_pbn
 from exprlab.io.pbn import parse_pbn
 from exprlab.network.probabilistic.chain import transition_matrix
@@ -105,3 +106,25 @@ def test_commands(cli, tmp_path, monkeypatch, open_report):
         assert title in open_report(outcome.folder).inner_text("body")
     refused = cli("network", "intervene", "network.pbn", "--goal", "G1=2", "--out", "x", status=2)
     assert "0 or 1" in refused.stderr
+
+
+def test_gaps_do_not_blur_learnt_probabilities():
+    truth = random_pbn(n_genes=6, seed=3)
+    data = pbn_data(n_genes=6, n_series=600, n_times=10, error=0, missing=0.2, seed=3).data
+    states = all_states(6).T.astype(bool)
+    found = learn_pbn(data, max_inputs=4).network.on_probabilities(states)
+    assert np.abs(0.02 + 0.96 * truth.on_probabilities(states) - found).mean() < 0.04
+
+
+def test_smoothing_finds_genes_by_symbol():
+    network = ProbabilisticNetwork.from_rules({"Cln3": "!Sic1", "Sic1": "Cln3"})
+    table = pd.DataFrame([[0.0, 1, 1, 0, 0]], index=["YLR079W"])
+    data = replace(as_expression(table), genes=pd.DataFrame({"symbol": ["SIC1"]}, table.index))
+    found = smooth(network, data, error=0.01).smoothed
+    assert found.loc["Cln3"].round().tolist() == [
+        1,
+        1,
+        0,
+        0,
+        1,
+    ]

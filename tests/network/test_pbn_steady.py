@@ -9,12 +9,15 @@ import exprlab
 from exprlab import InputError
 from exprlab.io.models import read_pbn
 from exprlab.network.probabilistic.chain import Chain, states_with, transition_matrix
+from exprlab.network.probabilistic.from_dbn import from_dbn
 from exprlab.network.probabilistic.influence import influences
 from exprlab.network.probabilistic.intervention import rank_interventions
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
 from exprlab.network.probabilistic.sampling import simulate_series
 from exprlab.network.probabilistic.solving import passage_times
 from exprlab.network.probabilistic.steady import steady_state
+from exprlab.network.probabilistic.stiff import basins_of, eliminated, reweighted
+from exprlab.network.probabilistic.to_dbn import to_dbn
 from exprlab.network.probabilistic.updates import FactoredUpdate
 from exprlab.simulate.pbn import random_pbn
 from validation._plain_pbn import all_states, any_pbn, plain_limit, plain_matrix
@@ -132,17 +135,83 @@ def test_chains_that_do_not_mix_are_reported():
     assert "forget their start" in found.provenance.warnings[0]
 
 
-def test_attractors_that_almost_never_exchange():
-    def vote(n_genes):
-        names = [f"g{i}" for i in range(n_genes)]
-        rule = f"sumgt({', '.join(names)}, {n_genes // 2})"
-        return ProbabilisticNetwork.from_rules(dict.fromkeys(names, rule))
+def vote(n_genes):
+    names = [f"g{i}" for i in range(n_genes)]
+    rule = f"sumgt({', '.join(names)}, {n_genes // 2})"
+    return ProbabilisticNetwork.from_rules(dict.fromkeys(names, rule))
 
+
+def test_attractors_that_almost_never_exchange():
     # All off is left by five flips, and all on by four.
     small = steady_state(vote(8), perturbation=1e-6, perturbation_model="noise")
     assert small.distribution[-1] == pytest.approx(56e-6 / 70, rel=1e-3)
-    large = steady_state(vote(12), perturbation=1e-5)
-    assert "mixes too slowly" in large.provenance.warnings[0]
+    # With 12 genes it takes seven flips and six, among 792 and 924 choices.
+    large = steady_state(vote(12), perturbation=1e-6, perturbation_model="noise")
+    assert large.diagnostics["converged"]
+    assert large.distribution[-1] == pytest.approx(792e-6 / 924, rel=1e-3)
+    # The same noise, written into the rules.
+    inside = from_dbn(to_dbn(vote(6).perturbed(1e-6, "noise")))
+    assert steady_state(inside).distribution[-1] == pytest.approx(15e-6 / 20, rel=1e-3)
+
+
+@pytest.mark.parametrize("model", ["flip", "noise"])
+def test_weighing_basins_equals_elimination(model):
+    # One attractor is a cycle.
+    rules = dict(zip(vote(7).genes, vote(7).most_likely().rules, strict=True))
+    network = ProbabilisticNetwork.from_rules(rules | {"clock": "g0 & !clock"})
+    chain = Chain.of(network.perturbed(1e-5, model))
+    found = reweighted(chain, basins_of(chain), np.random.default_rng(0).random(256))
+    assert np.abs(found - eliminated(transition_matrix(chain.network))).sum() < 1e-9
+
+
+def test_unsolvable_passage_times_are_withheld():
+    goal = {f"g{i}": 1 for i in range(5)}
+    found = rank_interventions(vote(7), goal, genes=["g6"], perturbation=1e-6)
+    assert found.table["passage_time"].isna().all()
+    assert found.summary()["policy_goal_probability"] is None
+    assert "did not converge" in found.provenance.warnings[0]
+
+
+def test_a_flip_that_does_not_help_is_not_called_the_best():
+    chain = ProbabilisticNetwork.from_rules({"A": "1", "B": "A", "C": "B"})
+    for method in ("exact", "simulate"):
+        found = rank_interventions(chain, {"C": 1}, genes=["A"], method=method)
+        assert found.findings()[2].startswith("No single flip")
+
+
+@pytest.mark.parametrize("dependent", [False, True])
+def test_noise_written_into_the_rules_is_not_added_again(dependent):
+    network = any_pbn(1, 4, dependent=dependent, perturbation=0.02)
+    again = steady_state(from_dbn(to_dbn(network, within_slice=True)))
+    assert np.abs(again.distribution - steady_state(network).distribution).max() < 1e-12
+
+
+def test_the_default_perturbation_is_stated_and_falls_only_under_flip():
+    for model, expected in (("flip", 0.005), ("noise", 0.01)):
+        found = steady_state(random_pbn(n_genes=40), perturbation_model=model, steps=1)
+        assert found.network.perturbation == expected
+        assert any(f"{expected} was assumed" in step for step in found.provenance.steps)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("steady m.bnet --start A=1", "forgets its --start"),
+        ("steady m.bnet --start A=1 --fix A=0 --steps 2", "different values to A"),
+        ("steady m.bnet --steps 2 --max-steps 9", "--max-steps"),
+        ("steady m.bnet --method exact --tolerance 0.1", "--tolerance"),
+        ("intervene m.bnet --goal A=1 --start A=1,B=0", "already meets"),
+        ("intervene m.bnet --goal A=1 --method simulate --flip-cost 2", "--flip-cost"),
+        ("order m.bnet --lattices 0 --side 9", "--side"),
+        ("convert m.bnet m.pbn --perturbation-model noise", "above 0"),
+        ("convert m.bnet m.sbml --dependent", "--dependent"),
+    ],
+)
+def test_options_that_would_be_ignored_are_refused(cli, tmp_path, monkeypatch, line, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m.bnet").write_text("A, !B\nB, A\n")
+    out = [] if line.startswith("convert") else ["--out", "out"]
+    assert message in cli("network", *line.split(), *out, status=2).stderr
 
 
 def test_trapped_chains_are_made_precise_by_their_number():

@@ -28,7 +28,7 @@ class Perturbing:
     ----------
     perturbation
         Each gene's chance of flipping in a step. By default the model's own. For analyses, a
-        model without any noise gets 0.01, or 0.2 / n beyond 20 genes.
+        model without any noise gets 0.01, or 0.2 / n for flip beyond 20 genes.
     perturbation_model
         flip (the default): if any gene flips, the flips are the whole step. noise: genes flip
         after the rules are applied.

@@ -41,7 +41,7 @@ class ClassRules:
         cls, name: str, n_genes: int, n_inputs: int | None, scale_free: float | None, bias: float
     ) -> Self:
         """Check the options of an ensemble."""
-        check_range("--genes", n_genes, 2, MAX_GENES)
+        check_range("--n-genes", n_genes, 2, MAX_GENES)
         sizes = np.arange(1, min(MAX_SAMPLED_INPUTS, n_genes) + 1)
         check_range("--inputs", n_inputs, 1, len(sizes))
         check_range("--scale-free", scale_free, 0, 10)
@@ -53,7 +53,7 @@ class ClassRules:
         else:
             weights = sizes ** -float(scale_free)
         rules = cls(parse_class(name), np.append(0, weights / weights.sum()), bias)
-        check_range("--genes", n_genes, 2, int(_MAX_TABLE_BITS / rules.mean_rows))
+        check_range("--n-genes", n_genes, 2, int(_MAX_TABLE_BITS / rules.mean_rows))
         return rules
 
     @property

@@ -10,28 +10,28 @@ from exprlab._core.arrays import Floats
 from exprlab._core.errors import InputError
 from exprlab._core.parallel import generator, run_tasks
 from exprlab._core.provenance import Provenance
-from exprlab.network.model import BooleanNetwork
 from exprlab.network.order import trials
 from exprlab.network.order.ensembles import ClassRules, ModelRules, Rules
 from exprlab.network.order.result import MODEL, Order
 from exprlab.network.probabilistic.circuit import Circuit
-from exprlab.network.probabilistic.model import as_probabilistic
+from exprlab.network.probabilistic.model import NetworkLike, as_probabilistic
 from exprlab.network.probabilistic.options import check_range
 from exprlab.network.probabilistic.sampling import margin
 
 DISTANCES = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 MAX_WORK = 1e12
+SIDE = 50
 _PERCOLATION = ["class", "frozen_fraction", "frozen_lower", "frozen_upper"]
 _PERCOLATION += ["spanning_probability", "spanning_lower", "spanning_upper"]
 
 
 def measure_order(
-    network: BooleanNetwork,
+    network: NetworkLike,
     *,
     repeats: int = 100,
     steps: int = 100,
     lattices: int = 40,
-    side: int = 50,
+    side: int = SIDE,
     seed: int = 0,
 ) -> Order:
     """Measure how a model spreads small differences, under synchronous updates.
@@ -42,7 +42,7 @@ def measure_order(
     Parameters
     ----------
     network
-        A Boolean network.
+        A network with one rule per gene, and no perturbation.
     repeats
         The number of independent batches, of 64 pairs of states each.
     steps
@@ -54,13 +54,18 @@ def measure_order(
 
     Examples
     --------
+    >>> from exprlab.network.model import BooleanNetwork
     >>> ring = BooleanNetwork.from_rules({"A": "!C", "B": "A", "C": "B"})
     >>> round(measure_order(ring, lattices=0).summary()["classes"]["model"]["slope"], 9)
     1.0
     """
-    if not isinstance(network, BooleanNetwork):
-        raise InputError("Order is measured on a Boolean network, with one rule per gene.")
-    circuit, rules = Circuit.of(as_probabilistic(network)), ModelRules.of(network)
+    model = as_probabilistic(network)
+    if model.perturbation or any(len(choices) > 1 for choices in model.predictors):
+        raise InputError(
+            "Order is measured with one certain rule per gene, and this model is probabilistic. "
+            "Keep its likeliest rules with 'exprlab network convert MODEL OUT.bnet --most-likely'."
+        )
+    circuit, rules = Circuit.of(model), ModelRules.of(model.most_likely())
     n_genes, n_fitting = len(network.genes), sum(map(len, rules.by_degree.values()))
     wide = f"{n_genes - n_fitting:,} rules have too many inputs for the lattice, and were left off."
     record = network.provenance.add(steps=[wide] if lattices and n_fitting < n_genes else [])
@@ -86,7 +91,7 @@ def ensemble_order(
     repeats: int = 100,
     steps: int = 100,
     lattices: int = 40,
-    side: int = 50,
+    side: int = SIDE,
     seed: int = 0,
 ) -> Order:
     """Measure order in random networks whose rules come from each of some classes.
@@ -190,6 +195,8 @@ def _check_sizes(
     check_range("--steps", sizes["steps"], 1, 10_000)
     check_range("--lattices", sizes["lattices"] or None, 2, 10_000)
     check_range("--side", sizes["side"], 5, 500)
+    if not sizes["lattices"] and sizes["side"] != SIDE:
+        raise InputError("--side is the size of a lattice, and none is run. Leave it out.")
     work = 0.0
     for subject, rules in subjects.values():
         rows = float(rules.degrees @ 2.0 ** np.arange(len(rules.degrees)))

@@ -8,13 +8,17 @@ import numpy as np
 from exprlab._core.arrays import Bools, Floats, Ints
 from exprlab._core.progress import track
 from exprlab.network.probabilistic.chain import Chain
-from exprlab.network.probabilistic.solving import fixed_distribution, solve_linear
+from exprlab.network.probabilistic.solving import SOLVED, fixed_twice, solve_linear
+from exprlab.network.probabilistic.updates import forgets_start
 
 _MAX_IMPROVEMENTS = 100
 
 
 class Policy(NamedTuple):
-    """For each state, the gene to flip or -1, and the expected cost; and the steady state."""
+    """For each state, the gene to flip or -1, and the expected cost; and the steady state.
+
+    The last is NaN if it could not be solved.
+    """
 
     flips: Ints
     costs: Floats
@@ -39,11 +43,11 @@ def optimal_policy(
             moved = np.where(better, target, moved)
         if np.array_equal(moved, previous):
             break
-    distribution = fixed_distribution(
-        lambda v: chain.forward(np.asarray(np.bincount(moved, v, len(v)), dtype=float)),
-        np.full(len(states), 1 / len(states)),
+    first, second = fixed_twice(
+        lambda v: chain.forward(np.asarray(np.bincount(moved, v, len(v)), dtype=float)), states
     )
-    return Policy(flips, costs, np.maximum(distribution, 0))
+    unsolved = forgets_start(chain.network) and np.abs(first - second).sum() > SOLVED
+    return Policy(flips, costs, np.full(len(states), np.nan) if unsolved else first.clip(0, 1))
 
 
 def _expected_costs(

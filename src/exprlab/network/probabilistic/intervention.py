@@ -1,7 +1,6 @@
 """Rank the ways of steering a network towards a goal."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +9,12 @@ import pandas as pd
 from exprlab._core.errors import InputError
 from exprlab._core.parallel import run_tasks
 from exprlab._core.progress import track
-from exprlab._core.result import Result
 from exprlab.network.model import find_gene, gene_values
 from exprlab.network.probabilistic import effects, options
 from exprlab.network.probabilistic.chain import Chain, states_with
 from exprlab.network.probabilistic.control import optimal_policy
 from exprlab.network.probabilistic.effects import Share
+from exprlab.network.probabilistic.intervention_result import Interventions
 from exprlab.network.probabilistic.model import (
     NetworkLike,
     PerturbationModel,
@@ -25,84 +24,10 @@ from exprlab.network.probabilistic.model import (
 from exprlab.network.probabilistic.solving import SOLVED, passage_times, solve_steady
 from exprlab.network.probabilistic.state_tables import likeliest_states, state_table
 
+__all__ = ["Interventions", "rank_interventions"]
+
 USUAL_EXACT_GENES = 18
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Interventions(Result):
-    """What knock-outs, over-expressions, flips and the best policy do for a goal.
-
-    Attributes
-    ----------
-    network
-        The network, with the perturbation that was used.
-    table
-        Permanent changes and then flips, each best first: ``intervention``, ``gene``, ``rank``
-        and ``in_goal``. Permanent changes have the long-run ``goal_probability``, its ``change``
-        and the ``margin`` of its 95% interval. Flips have the mean ``passage_time`` to the goal,
-        and the probability that it is ``reached`` within the horizon.
-    policy
-        For each state: its ``probability`` and ``passage_time`` without control, the gene to
-        ``flip``, and the expected ``cost``. It is empty after a simulation.
-    figures
-        The same measures without intervention, and under the policy.
-    """
-
-    command, view = "network intervene", "network_intervene"
-
-    network: ProbabilisticNetwork
-    table: pd.DataFrame
-    policy: pd.DataFrame
-    figures: Mapping[str, Any]
-
-    @property
-    def goal(self) -> str:
-        """The goal, as text."""
-        return ", ".join(f"{g}={on}" for g, on in self.provenance.parameters["goal"].items())
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"interventions": self.table} | ({"policy": self.policy} if len(self.policy) else {})
-
-    def summary(self) -> dict[str, Any]:
-        return dict(self.figures)
-
-    def findings(self) -> list[str]:
-        figures, table = self.figures, self.table
-        lines = [
-            f"Left alone, the goal ({self.goal}) holds {figures['goal_probability']:.1%} of the "
-            "time."
-        ]
-        helpful = table[table["change"] > table["margin"] + figures["margin"] + 5e-4]
-        if len(indirect := helpful[helpful["in_goal"] == 0]):
-            best = indirect.iloc[0]
-            lines.append(
-                f"Apart from the goal's own genes, the best permanent change is the "
-                f"{best['intervention']} of {best['gene']}: {best['goal_probability']:.1%}."
-            )
-        else:
-            lines.append("No permanent change of a gene outside the goal raises that clearly.")
-        flips = table[table["intervention"] == "flip"]
-        flip = flips.sort_values("in_goal", kind="stable").iloc[0]
-        opening = "The best single flip" + " of another gene" * (flips["in_goal"].nunique() > 1)
-        if np.isfinite(flip["passage_time"]):
-            alone = figures["passage_time"]
-            before = "no certain arrival" if alone is None else f"{alone:,.1f}"
-            lines.append(
-                f"{opening} is {flip['gene']}: the goal is then "
-                f"{flip['passage_time']:,.1f} steps away on average, against {before}."
-            )
-        else:
-            lines.append(
-                f"{opening} is {flip['gene']}: {flip['reached']:.1%} of runs then meet "
-                f"the goal within {self.provenance.parameters['horizon']:,} steps, against "
-                f"{figures['reached']:.1%}."
-            )
-        if len(self.policy):
-            lines.append(
-                f"The optimal policy holds the goal {figures['policy_goal_probability']:.1%} of "
-                f"the time, and flips a gene in {figures['policy_flip_rate']:.1%} of steps."
-            )
-        return lines
+FLIP_COST, DISCOUNT = 0.5, 0.95
 
 
 class _Question(NamedTuple):
@@ -137,9 +62,9 @@ def rank_interventions(
     perturbation_model: PerturbationModel | None = None,
     method: options.Method = "auto",
     horizon: int = 10,
-    flip_cost: float = 0.5,
-    discount: float = 0.95,
-    tolerance: float = 0.01,
+    flip_cost: float = FLIP_COST,
+    discount: float = DISCOUNT,
+    tolerance: float = options.TOLERANCE,
     seed: int = 0,
 ) -> Interventions:
     """Rank permanent knock-outs, over-expressions and single flips, and find an optimal policy.
@@ -178,20 +103,27 @@ def rank_interventions(
     options.check_range("--horizon", horizon, 1, 10_000)
     options.check_range("--flip-cost", flip_cost, 0, 1e6)
     options.check_range("--discount", discount, 0.01, 0.9999)
-    options.check_range("--tolerance", tolerance, 1e-5, 0.5)
+    options.check_tolerance(tolerance, method)
     model, record = options.with_perturbation(network, perturbation, perturbation_model)
     chosen = sorted({find_gene(model.genes, g) for g in (model.genes if genes is None else genes)})
     wanted, initial = gene_values(model.genes, goal), gene_values(model.genes, start or {})
     if not wanted or not chosen:
         raise InputError("Give a goal, such as --goal GENE=1, and at least one gene to change.")
+    if wanted.items() <= initial.items():
+        raise InputError("--start already meets the goal, so no flip is needed. Start elsewhere.")
     question = _Question(model, wanted, initial, chosen, horizon)
     exact = options.solves_exactly(model, method, up_to=USUAL_EXACT_GENES)
+    if not exact and (flip_cost, discount) != (FLIP_COST, DISCOUNT):
+        raise InputError(
+            "--flip-cost and --discount shape the policy, which a simulation does not give. "
+            "Leave them out, or use --method exact."
+        )
     answer = (
         _solved(question, flip_cost, discount) if exact else _simulated(question, tolerance, seed)
     )
     unsettled = sum(not share.converged for share in answer.shares)
     warning = (
-        f"{unsettled:,} of the long-run figures did not converge, and may be off. "
+        f"{unsettled:,} of the long-run figures did not converge, and are NA or may be off. "
         "Raise --perturbation, or list fewer --genes."
     )
     record = record.add(
@@ -231,12 +163,19 @@ def _solved(question: _Question, flip_cost: float, discount: float) -> _Answer:
     chain, goal = Chain.of(network), states_with(question.goal, n_genes)
     steady = solve_steady(chain)
     times, time_error = passage_times(chain, goal)
-    converged = steady.error <= SOLVED and time_error < 1e-3
+    if not time_error < 1e-3:
+        times[~goal] = np.nan
     shared = (network, question.goal)
     shares = run_tasks(effects.exact_share, question.changes, shared=shared, label="Fixing genes")
     weights = effects.starting_weights(steady.distribution, goal, question.start)
     reached = effects.reach_probabilities(chain, goal, question.horizon)
     policy = optimal_policy(chain, goal, question.genes, flip_cost=flip_cost, discount=discount)
+    long_run = {
+        "policy_goal_probability": float(policy.distribution[goal].sum()),
+        "policy_flip_rate": float(policy.distribution[policy.flips >= 0].sum()),
+    }
+    policy_solved = not np.isnan(policy.distribution).any()
+    converged = steady.error <= SOLVED and time_error < 1e-3 and policy_solved
     listed = likeliest_states(steady.distribution)
     table = state_table(
         network.genes,
@@ -251,10 +190,7 @@ def _solved(question: _Question, flip_cost: float, discount: float) -> _Answer:
         effects.after_flips(times, weights, question.genes),
         effects.after_flips(reached, weights, question.genes),
         table,
-        {
-            "policy_goal_probability": float(policy.distribution[goal].sum()),
-            "policy_flip_rate": float(policy.distribution[policy.flips >= 0].sum()),
-        },
+        long_run if policy_solved else dict.fromkeys(long_run),
     )
 
 

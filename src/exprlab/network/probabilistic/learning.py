@@ -1,7 +1,7 @@
 """Learn a probabilistic network from time courses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb, log
 from typing import Any
 
@@ -14,12 +14,13 @@ from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.expression import Expression
 from exprlab._core.parallel import blocks, run_tasks
 from exprlab._core.result import Result
-from exprlab.network.binarization import Binarization
+from exprlab.network.binarization import Binarization, thresholds
+from exprlab.network.courses import Courses, courses_of
 from exprlab.network.probabilistic.from_dbn import threshold_predictors
 from exprlab.network.probabilistic.influence import influences
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
 from exprlab.network.probabilistic.options import check_range
-from exprlab.network.transitions import Transitions, transitions_of
+from exprlab.network.transitions import Transitions, examples_of
 
 MAX_INPUTS = 6
 PRIOR_COUNT = 0.5
@@ -103,31 +104,39 @@ def learn_pbn(
     """
     check_range("--max-inputs", max_inputs, 0, MAX_INPUTS)
     table = as_expression(data)
-    examples = transitions_of(table, genes=genes, binarize=binarize, weights=weights)
-    return learn_from_examples(examples, max_inputs=max_inputs, data=table)
+    courses = courses_of(table, genes=genes, weights=weights)
+    examples = examples_of(courses).binarized(thresholds(courses.values, binarize))
+    return learn_from_examples(examples, max_inputs=max_inputs, courses=courses, data=table)
 
 
 def learn_from_examples(
     examples: Transitions,
     *,
     max_inputs: int,
+    courses: Courses | None = None,
     allowed: Bools | None = None,
     required: Bools | None = None,
     data: Expression | None = None,
 ) -> LearnedNetwork:
-    """Learn from binarized transitions. Constraints are masks of targets × regulators."""
+    """Learn from binarized transitions. Constraints are masks of targets × regulators.
+
+    Given the ``courses`` behind the examples, probabilities rest on observed regulators alone.
+    Filled gaps would blur them, however long the series.
+    """
     check_range("--max-inputs", max_inputs, 0, MAX_INPUTS)
     shape = (len(examples.genes),) * 2
     allowed = np.broadcast_to(examples.usable, shape) & (True if allowed is None else allowed)
     required = np.zeros(shape, dtype=bool) if required is None else required
     shared = (examples, allowed & ~required, required, max_inputs)
     chosen = run_tasks(_regulators, range(shape[0]), shared=shared, label="Learning probabilities")
+    gaps = np.isnan(courses.values[:, courses.starts] if courses else examples.before)
     predictors, parts = [], []
     for target, (regulators, _) in enumerate(chosen):
         names = [examples.genes[regulator] for regulator in regulators]
-        parts.append(
-            _estimates(examples.genes[target], names, *examples.row_counts(target, regulators))
-        )
+        weights = np.where(gaps[regulators].any(axis=0), 0, examples.weights[target])
+        observed = replace(examples, weights=np.broadcast_to(weights, gaps.shape))
+        counts = observed.row_counts(target, regulators)
+        parts.append(_estimates(examples.genes[target], names, *counts))
         predictors.append(threshold_predictors(names, parts[-1]["probability"].to_numpy()))
     screened = "Not every set of regulators could be scored: the best of each size were extended."
     record = examples.provenance.add(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, TypeAlias, get_args
 
-from exprlab._core.errors import InputError, require_choice
+from exprlab._core.errors import InputError, preview, require_choice
 from exprlab._core.provenance import Provenance
 from exprlab.network.model import gene_values
 from exprlab.network.probabilistic.model import (
@@ -17,6 +17,7 @@ from exprlab.network.probabilistic.updates import cheapest_update, is_noisy
 Method: TypeAlias = Literal["auto", "exact", "simulate"]
 
 MAX_STEPS = 100_000_000
+TOLERANCE = 0.01
 
 
 def with_perturbation(
@@ -25,9 +26,13 @@ def with_perturbation(
     """Settle the perturbation, and return the network with a record that states it."""
     given = as_probabilistic(network)
     n_genes = len(given.genes)
+    assumed = []
     if perturbation is None and not given.perturbation and not is_noisy(given):
-        # Beyond 20 genes the default falls, so that most steps remain free of flips.
-        perturbation = min(0.01, float(f"{0.2 / n_genes:.2g}"))
+        perturbation, reason = 0.01, ""
+        if (model or given.perturbation_model) == "flip" and n_genes > 20:
+            perturbation = float(f"{0.2 / n_genes:.2g}")
+            reason = " (0.2 / genes, so that most steps follow the rules)"
+        assumed = [f"The model states no perturbation, so {perturbation:g} was assumed{reason}."]
     chosen = given.perturbed(perturbation, model)
     calm, warnings = (1 - chosen.perturbation) ** n_genes, []
     if chosen.perturbation_model == "flip" and calm < 0.5:
@@ -40,7 +45,7 @@ def with_perturbation(
         "perturbation": chosen.perturbation,
         "perturbation_model": chosen.perturbation_model,
     }
-    steps = [describe_network(chosen), describe_perturbation(chosen)]
+    steps = [describe_network(chosen), *assumed, describe_perturbation(chosen)]
     return chosen, chosen.provenance.add(steps=steps, warnings=warnings, parameters=parameters)
 
 
@@ -79,6 +84,13 @@ def check_range(option: str, value: float | None, low: float, high: float) -> No
         raise InputError(f"{option} must be from {low:,.10g} to {high:,.10g}, not {value}.")
 
 
+def check_tolerance(tolerance: float, method: Method) -> None:
+    """Refuse a tolerance that is out of range, or that would be ignored."""
+    check_range("--tolerance", tolerance, 1e-5, 0.5)
+    if method == "exact" and tolerance != TOLERANCE:
+        raise InputError("--tolerance applies to a simulation, not to --method exact.")
+
+
 def describe_values(network: ProbabilisticNetwork, values: Mapping[int, bool]) -> dict[str, int]:
     """Return values given by position under the genes' names."""
     return {network.genes[position]: int(value) for position, value in values.items()}
@@ -91,8 +103,10 @@ def note_fixed(record: Provenance, held: Mapping[str, int]) -> Provenance:
 
 
 def free_values(
-    network: ProbabilisticNetwork, free: ProbabilisticNetwork, values: Mapping[str, int] | None
+    network: ProbabilisticNetwork, fixed: Mapping[int, bool], values: Mapping[str, int] | None
 ) -> dict[int, bool]:
     """Return the values of genes that are not fixed, by their position among those."""
-    named = describe_values(network, gene_values(network.genes, values or {}))
-    return {free.positions[gene]: bool(on) for gene, on in named.items() if gene in free.positions}
+    given = gene_values(network.genes, values or {})
+    if clashes := preview(network.genes[i] for i, on in given.items() if fixed.get(i, on) != on):
+        raise InputError(f"--start and --fix give different values to {clashes}. Choose one.")
+    return {i - sum(held < i for held in fixed): on for i, on in given.items() if i not in fixed}

@@ -14,7 +14,7 @@ from exprlab._core.parallel import generator, run_tasks
 from exprlab.network.model import gene_values
 from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, random_words, unpack
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
-from exprlab.network.probabilistic.updates import is_noisy
+from exprlab.network.probabilistic.updates import forgets_start
 
 N_STARTS, WORDS_PER_START = 4, 8
 N_CHAINS = N_STARTS * WORDS_PER_START * LANES
@@ -102,7 +102,7 @@ def estimate_steady(
     Each word of 64 chains is one independent replicate. Where the steady state is unique, a
     quarter of the chains start all off and a quarter all on, and they must come to agree too.
     """
-    circuit, unique = Circuit.of(network, goal), bool(network.perturbation or is_noisy(network))
+    circuit, unique = Circuit.of(network, goal), forgets_start(network)
     # Chains that can be trapped differ for ever, and only more of them make an interval narrow.
     n_words, wanted = (
         (WORDS_PER_START, tolerance / 2) if unique else (_enough_words(tolerance), np.inf)

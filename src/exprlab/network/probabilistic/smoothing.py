@@ -14,6 +14,7 @@ from exprlab._core.expression import Expression
 from exprlab._core.names import match_names, plain_name
 from exprlab._core.parallel import run_tasks
 from exprlab._core.result import Result
+from exprlab._core.symbols import symbols_of
 from exprlab._stats.scales import to_log2
 from exprlab._stats.timecourse import timed_samples, times_of
 from exprlab.network.binarization import Binarization, is_boolean, thresholds
@@ -200,7 +201,7 @@ def _readings(
     # As in inference: the depth of a sequencing run must not switch genes on.
     if data.scale == "counts" and len(data.values) >= _MIN_GENES_TO_NORMALIZE:
         data = data if is_boolean(data.matrix) else to_log2(data).data
-    names = data.values.index
+    names = _row_names(network, data)
     match = match_names(network.genes, names, sources=("the network", "the table"))
     genes = names.map(dict(zip(names[match.right], match.left, strict=True))).to_numpy(float)
     data, genes = (
@@ -220,12 +221,19 @@ def _readings(
     return data.noted(steps=steps), ones, zeros
 
 
+def _row_names(network: ProbabilisticNetwork, data: Expression) -> pd.Index:
+    """Return the rows' identifiers, or their symbols if more of the network's genes are those."""
+    wanted = {gene.casefold() for gene in network.genes}
+    choices = (data.values.index, pd.Index(symbols_of(data)))
+    return max(choices, key=lambda names: len(wanted.intersection(names.str.casefold())))
+
+
 def _schedule(
     data: Expression, samples: pd.DataFrame, step: float | None
 ) -> tuple[Expression, list[tuple[Ints, Ints]], list[Ints]]:
     """Return each series' samples with the rank of their time, and the steps before each time."""
     members, intervals = [], []
-    for columns in samples.groupby("series", dropna=False).indices.values():
+    for columns in samples.groupby("series", dropna=False, sort=False).indices.values():
         times, own = np.unique(times_of(data)[columns], return_inverse=True)
         members.append((columns, own))
         intervals.append(np.diff(times))

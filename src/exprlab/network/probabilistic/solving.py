@@ -10,7 +10,8 @@ from scipy.sparse.linalg import LinearOperator, gmres
 from exprlab._core.arrays import Bools, Floats, Ints
 from exprlab._core.parallel import generator
 from exprlab.network.probabilistic.chain import Chain, along_genes, transition_matrix
-from exprlab.network.probabilistic.updates import SparseUpdate
+from exprlab.network.probabilistic.stiff import basins_of, eliminated, reweighted
+from exprlab.network.probabilistic.updates import SparseUpdate, forgets_start
 
 SOLVED = 1e-6
 """A larger estimate of the error is reported as a failure to converge."""
@@ -34,13 +35,11 @@ class Steady(NamedTuple):
 def solve_steady(chain: Chain, start: Floats | None = None) -> Steady:
     """Return the long-run distribution. The start matters only without perturbation."""
     classes, doubt = None, 0.0
-    if isinstance(chain.update, SparseUpdate) and not chain.network.perturbation:
+    if isinstance(chain.update, SparseUpdate) and not forgets_start(chain.network):
         uniform = np.full(chain.n_states, 1 / chain.n_states)
         found, classes = _absorbed(chain.update, uniform if start is None else start)
     else:
         found, doubt = _unique_steady(chain)
-        if doubt > _PRECISE and len(chain.network.genes) <= _MAX_ELIMINATED_GENES:
-            found, doubt = _eliminated(transition_matrix(chain.network)), 0.0
     found = np.maximum(found, 0)
     found /= found.sum()
     residual = float(np.abs(chain.forward(found) - found).sum())
@@ -64,10 +63,21 @@ def passage_times(chain: Chain, goal: Bools) -> tuple[Floats, float]:
     return np.where(open_, times, np.where(goal, 0.0, np.inf)), error
 
 
-def fixed_distribution(step: Callable[[Floats], Floats], start: Floats) -> Floats:
+def _fixed_distribution(step: Callable[[Floats], Floats], start: Floats) -> Floats:
     """Return the distribution that ``step`` leaves as it is."""
     # The added term pins the sum to 1, and so makes the equations regular.
     return solve_linear(lambda v: v - step(v) + v.sum() * start, start, start)
+
+
+def fixed_twice(step: Callable[[Floats], Floats], states: Ints) -> list[Floats]:
+    """Return the distribution that ``step`` keeps, from an even start and from a lopsided one.
+
+    Attractors that hardly ever exchange leave a tiny residual however they are weighted, so only
+    the difference of the two shows the error.
+    """
+    tilts = generator(0).uniform(0.2, 1, max(int(states.max()).bit_length(), 1))
+    lopsided = np.exp(sum(tilt * (states >> gene & 1) for gene, tilt in enumerate(tilts)))
+    return [_fixed_distribution(step, v / v.sum()) for v in (np.ones(len(states)), lopsided)]
 
 
 def solve_linear(apply: Callable[[Floats], Floats], right: Floats, guess: Floats) -> Floats:
@@ -87,11 +97,24 @@ def solve_linear(apply: Callable[[Floats], Floats], right: Floats, guess: Floats
 
 
 def _unique_steady(chain: Chain) -> tuple[Floats, float]:
-    """Solve for the distribution just after an update, which few states can hold.
+    """Return the steady state and its error, with more care where two solutions disagree."""
+    first, second = _solutions(chain)
+    doubt = float(np.abs(first - second).sum())
+    if doubt <= _PRECISE:
+        return first, doubt
+    if len(chain.network.genes) <= _MAX_ELIMINATED_GENES:
+        return eliminated(transition_matrix(chain.network)), 0.0
+    if (basins := basins_of(chain)) is not None:
+        one, other = (reweighted(chain, basins, guess) for guess in (first, second))
+        if (difference := float(np.abs(one - other).sum())) < doubt:
+            return one, difference
+    return first, min(doubt, 1.0)
+
+
+def _solutions(chain: Chain) -> list[Floats]:
+    """Solve twice for the distribution just after an update, which few states can hold.
 
     All that happens between two updates is diagonal in the Walsh basis, and is applied there.
-    Attractors that hardly ever exchange leave a tiny residual however they are weighted, so the
-    error is judged by solving again from a lopsided start.
     """
     p, image = chain.network.perturbation, chain.update.image()
     gains = (1 - 2 * p) ** np.bitwise_count(np.arange(chain.n_states))
@@ -108,21 +131,7 @@ def _unique_steady(chain: Chain) -> tuple[Floats, float]:
     def step(updated: Floats) -> Floats:
         return chain.update.forward(perturbed(updated))[image]
 
-    tilts = generator(0).uniform(0.2, 1, len(chain.network.genes))
-    lopsided = np.exp(sum(tilt * (image >> gene & 1) for gene, tilt in enumerate(tilts)))
-    first, second = (fixed_distribution(step, v / v.sum()) for v in (np.ones(len(image)), lopsided))
-    return perturbed(first), float(np.abs(first - second).sum())
-
-
-def _eliminated(matrix: Floats) -> Floats:
-    """Eliminate states without any subtraction (Grassmann, Taksar and Heyman), in place."""
-    for last in range(len(matrix) - 1, 0, -1):
-        matrix[:last, last] /= matrix[last, :last].sum()
-        matrix[:last, :last] += np.outer(matrix[:last, last], matrix[last, :last])
-    weights = np.ones(len(matrix))
-    for state in range(1, len(matrix)):
-        weights[state] = weights[:state] @ matrix[:state, state]
-    return np.asarray(weights / weights.sum())
+    return [perturbed(found) for found in fixed_twice(step, image)]
 
 
 def _absorbed(update: SparseUpdate, start: Floats) -> tuple[Floats, Ints]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import preview
+from exprlab._core.errors import InputError, preview
 from exprlab._core.progress import track
 from exprlab._core.result import Result
 from exprlab.network.model import gene_values
@@ -23,6 +23,7 @@ from exprlab.network.probabilistic.model import (
 )
 from exprlab.network.probabilistic.solving import SOLVED, Steady, solve_steady
 from exprlab.network.probabilistic.state_tables import class_table, likeliest_states, state_table
+from exprlab.network.probabilistic.updates import forgets_start
 
 MAX_SAMPLED_STATES = 200
 
@@ -81,15 +82,15 @@ class SteadyState(Result):
         chances, genes = self.marginals["probability"], self.marginals["gene"]
         on, off = genes[chances >= 0.8], genes[chances <= 0.2]
         lines = [
-            f"{when}, {len(on):,} of {len(genes):,} genes are on at least 80% of the time"
-            f"{f' ({preview(on)})' if len(on) else ''}, and {len(off):,} at most 20%"
+            f"{when}, {len(on):,} of {len(genes):,} genes are on with a probability of 80% or more"
+            f"{f' ({preview(on)})' if len(on) else ''}, and {len(off):,} with 20% or less"
             f"{f' ({preview(off)})' if len(off) else ''}."
         ]
         if on.empty and off.empty:
             lines = [
-                f"{when}, no gene is settled: they are on between {chances.min():.0%} "
-                f"({genes[chances.idxmin()]}) and {chances.max():.0%} ({genes[chances.idxmax()]}) "
-                "of the time."
+                f"{when}, no gene is settled: their chances of being on range from "
+                f"{chances.min():.0%} ({genes[chances.idxmin()]}) to {chances.max():.0%} "
+                f"({genes[chances.idxmax()]})."
             ]
         if facts["method"] == "simulate":
             return [
@@ -130,7 +131,7 @@ def steady_state(
     method: options.Method = "auto",
     start: Mapping[str, int] | None = None,
     steps: int | None = None,
-    tolerance: float = 0.01,
+    tolerance: float = options.TOLERANCE,
     max_steps: int | None = None,
     seed: int = 0,
 ) -> SteadyState:
@@ -145,7 +146,7 @@ def steady_state(
         A probabilistic or Boolean network.
     perturbation
         Each gene's chance of flipping in a step. By default the network's own; if it has none and
-        its rules are not noisy themselves, 0.01, or 0.2 / n beyond 20 genes.
+        its rules are not noisy themselves, 0.01, or 0.2 / n for ``flip`` beyond 20 genes.
     perturbation_model
         ``flip``: flips replace the update. ``noise``: they follow it.
     fix
@@ -172,11 +173,18 @@ def steady_state(
     """
     options.check_range("--steps", steps, 0, options.MAX_STEPS)
     options.check_range("--max-steps", max_steps, 2, options.MAX_STEPS)
-    options.check_range("--tolerance", tolerance, 1e-5, 0.5)
+    options.check_tolerance(tolerance, method)
+    if max_steps is not None and (method == "exact" or steps is not None):
+        raise InputError("--max-steps limits a simulation: not --method exact, and not --steps.")
     model, record = options.with_perturbation(network, perturbation, perturbation_model)
     fixed = gene_values(model.genes, fix or {})
     free = model.without(fixed)
-    initial = options.free_values(model, free, start)
+    initial = options.free_values(model, fixed, start)
+    if initial and steps is None and forgets_start(free):
+        raise InputError(
+            "In the long run this network forgets its --start. Add --steps N to see the first "
+            "steps, or --perturbation 0 if its rules are not noisy themselves."
+        )
     exact = options.solves_exactly(free, method)
     if exact:
         found = _solved(free, initial, steps)

@@ -125,7 +125,7 @@ def cheapest_update(network: ProbabilisticNetwork) -> type[Update] | None:
     transitions = count_transitions(network)
     listed = SparseUpdate if transitions <= MAX_TRANSITIONS else None
     # Without any noise, closed classes have to be found, and that takes the list.
-    if network.dependent or not (network.perturbation or is_noisy(network)):
+    if network.dependent or not forgets_start(network):
         return listed
     width, sizes = len({parent for parents in network.parents for parent in parents}), []
     for _, finished in _elimination_order(network.parents):
@@ -150,10 +150,13 @@ def count_transitions(network: ProbabilisticNetwork) -> float:
     return float(branches.sum())
 
 
+def forgets_start(network: ProbabilisticNetwork) -> bool:
+    """Tell whether any state is sure to lead to any other, so that the steady state is unique."""
+    return bool(network.perturbation) or (not network.dependent and is_noisy(network))
+
+
 def is_noisy(network: ProbabilisticNetwork) -> bool:
-    """Tell whether the rules alone can lead from any state to any other in one step."""
-    if network.dependent:
-        return False
+    """Tell whether the rules alone leave every gene uncertain after every state."""
     for gene, parents in enumerate(network.parents):
         if len(network.predictors[gene]) == 1 or len(parents) > MAX_EXACT_GENES:
             return False

@@ -27,7 +27,8 @@ def sections(result: Classification) -> list[Section]:
     blocks += [_sensitivity(result), Table("Rules", result.functions, caption)]
     if enriched:
         caption = "P-values are one-sided, and not adjusted: the classes overlap."
-        blocks.append(Table("Enrichment", result.enrichment, caption))
+        shown = result.enrichment.drop(columns=["rules", "ratio_same_bias"])
+        blocks.append(Table("Enrichment", shown, caption))
     caption = "The share of input states in which flipping the regulator changes the target."
     blocks.append(Table("Activities", result.activities, caption))
     methods = (

@@ -45,10 +45,14 @@ def command(
 
     if within_slice and out.suffix.lower() != ".bif":
         raise InputError("--within-slice applies only to a .bif file.")
+    if dependent and (most_likely or out.suffix.lower() not in (".pbn", ".bif")):
+        raise InputError("--dependent applies only to a .pbn or .bif file, without --most-likely.")
     network = read_pbn(model)
     network = as_probabilistic(network.most_likely()) if most_likely else network
     network = network.as_dependent() if dependent else network
     network = network.perturbed(perturbing.perturbation, perturbing.perturbation_model)
+    if perturbing.perturbation_model and not network.perturbation:
+        raise InputError("--perturbation-model needs a --perturbation above 0 to be written.")
     write_model(to_dbn(network, within_slice=True) if within_slice else network, out, force=force)
     terminal = Terminal(quiet=quiet)
     terminal.say(f"Wrote {out}", style="bold")

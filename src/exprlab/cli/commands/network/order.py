@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from exprlab._core.errors import InputError
+from exprlab.cli.probabilistic import read_model
 from exprlab.cli.reading import split_list
 from exprlab.cli.session import Running, session
 
@@ -17,7 +18,7 @@ def command(
     classes: Annotated[tuple[str, ...], Parameter(name="--class", show_default=False)] = (),
     inputs: int | None = None,
     scale_free: float | None = None,
-    genes: int | None = None,
+    n_genes: int | None = None,
     bias: float | None = None,
     repeats: int = 100,
     steps: int = 100,
@@ -30,7 +31,7 @@ def command(
     Parameters
     ----------
     model
-        A .bnet or .sbml file. Without one, give --class.
+        A model with one rule per gene. Without one, give --class.
     classes
         One or more, joined by commas: all, forcing, nested, A2, A3, …, Ainf, a2, a3, …, ainf, or
         a union such as A2_or_a2.
@@ -38,7 +39,7 @@ def command(
         Each gene's number of regulators; 4 by default.
     scale_free
         Instead of --inputs, draw 1 to 12 regulators from a power law with this exponent.
-    genes
+    n_genes
         The number of genes in a random network; 1000 by default.
     bias
         For the class all, the probability that a row of a truth table is 1; 0.5 by default.
@@ -51,24 +52,23 @@ def command(
     side
         The side of a lattice, in cells.
     """
-    ensemble = bool(classes) or (inputs, scale_free, genes, bias) != (None,) * 4
+    ensemble = bool(classes) or (inputs, scale_free, n_genes, bias) != (None,) * 4
     if ensemble == (model is not None):
         raise InputError(
             "Give either a model file, or --class with --inputs and other options of an ensemble."
         )
-    from exprlab.io.networks import read_network
     from exprlab.network.order.measures import ensemble_order, measure_order
 
     sizes = {"repeats": repeats, "steps": steps, "lattices": lattices, "side": side}
     with session(running) as run:
         if model is not None:
-            result = measure_order(read_network(model), seed=running.seed, **sizes)
+            result = measure_order(read_model(run, model), seed=running.seed, **sizes)
         else:
             result = ensemble_order(
                 split_list(",".join(classes)) or "all",
                 n_inputs=inputs,
                 scale_free=scale_free,
-                n_genes=1000 if genes is None else genes,
+                n_genes=1000 if n_genes is None else n_genes,
                 bias=0.5 if bias is None else bias,
                 seed=running.seed,
                 **sizes,
