@@ -47,7 +47,17 @@ def test_the_time_domain_test_is_ordinary_anova(study):
 
 
 @pytest.mark.parametrize(
-    "kind", ["white", "correlated", "offsets", "gaps", "three groups", "noisy group", "noisy end"]
+    "kind",
+    [
+        "white",
+        "correlated",
+        "offsets",
+        "gaps",
+        "three groups",
+        "noisy group",
+        "noisy end",
+        "heavy tails",
+    ],
 )
 def test_false_calls_are_as_promised(kind):
     data = wavelet_data(n_genes=3000, n_times=16).data
@@ -59,6 +69,8 @@ def test_false_calls_are_as_promised(kind):
         noise += random.normal(size=(3000, 6, 1))
     elif kind == "gaps":
         noise[random.random(noise.shape) < 0.1] = np.nan
+    elif kind == "heavy tails":
+        noise = random.standard_t(3, noise.shape)
     elif kind == "noisy end":
         noise *= np.linspace(0.5, 2.5, 16)
     elif kind == "noisy group":

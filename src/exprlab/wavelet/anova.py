@@ -26,6 +26,8 @@ from exprlab.wavelet.variance import BLOCK_VALUES
 Null: TypeAlias = Literal["simulation", "permutation"]
 
 MAX_PERMUTATIONS = 1000
+UNUSUAL, EXTREME = 1e-2, 1e-3
+"""Chances of a disagreement between replicates, past which effects and noise are capped."""
 _NULL_VALUES = 4_000_000
 _TAIL_DRAWS = 100
 _MIN_GENES_FOR_TREND = 50
@@ -94,13 +96,13 @@ def measure_precision(cells: Cells, residuals: Floats, labels: Ints) -> Floats:
     return 1 / (by_group * by_time)
 
 
-def outlier_weights(cells: Cells, residuals: Floats) -> Floats:
+def outlier_weights(cells: Cells, residuals: Floats, chance: float) -> Floats:
     """Return genes × 1 × times: below 1 where the replicates disagree far more than elsewhere.
 
     One stray value looks just like a brief effect, but only it shows in the residuals too.
     """
     df = np.maximum(np.maximum(cells.counts - 1, 0).sum(axis=1), 1).astype(np.int64)
-    typical, unusual = chdtri(np.arange(1, df.max() + 1), np.array([[0.5], [0.01]]))[:, df - 1]
+    typical, unusual = chdtri(np.arange(1, df.max() + 1), np.array([[0.5], [chance]]))[:, df - 1]
     squares = (residuals**2).sum(axis=1)
     variance = np.nanmedian(np.where(squares > 0, squares / typical, np.nan), axis=1, keepdims=True)
     weights: Floats = np.sqrt(variance * unusual / np.maximum(squares, variance * unusual))

@@ -61,9 +61,10 @@ def compare_curves(
     precision = anova.measure_precision(cells, residuals[tested], curves.labels)
     cells = replace(cells, precision=precision)
     residuals = residuals[tested] * np.sqrt(precision[curves.labels])
-    noise = anova.measure_noise(residuals, cells.residual_df)
+    tamed = residuals * anova.outlier_weights(cells, residuals, anova.EXTREME)
+    noise = anova.measure_noise(tamed, cells.residual_df)
     if null == "simulation":
-        deviations = cells.deviations * anova.outlier_weights(cells, residuals)
+        deviations = cells.deviations * anova.outlier_weights(cells, residuals, anova.UNUSUAL)
         statistic, p_values = anova.simulation_test(deviations, noise, shrinkage, seed)
     else:
         values = curves.values[tested]
