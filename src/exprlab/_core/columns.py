@@ -18,18 +18,23 @@ _ANNOTATION = re.compile(
     r"(chr|chrom|chromosome|seqnames?|start|end|stop|strand|length|width|position|(bio)?type|"
     r"title|description|gccontent)(position|pos|name|bp|kb)?"
     r"|annotation|function|comments?|notes?|remarks?|alias(es)?|synonyms?|status|cluster|index"
-    r"|gid|gweight|gorder|unigene|genbank|taxid|rank|score"
+    r"|chromosomescaffoldname|copies|coverage|gid|gweight|gorder|unigene|genbank|taxid|rank|score"
     r"|(adj|adjusted|bh|raw)?[pq]val(ue)?(adj)?|padj|fdr|basemean|aveexpr|logcpm|lfcse|stat"
     r"|log\d*fc|(log\d*)?foldchange|mean|average|avg|median|stdev|variance|total|sum"
+    r"|bhq|adjp|(row|max|min)(means?|sums?|imum)"
 )
 _ANNOTATION_PART = re.compile(
     r"(^|[\W_])(p[\W_]?val(ue)?|padj|fdr|log2?fc|log2foldchange|entrez\w*|bead_stderr|avg_nbeads)"
     r"([\W_]|$)|[a-z][\W_]id$",
     re.IGNORECASE,
 )
+_BESIDE_TESTS = ("t", "b", "f", "lr", "per", "lag", "amp", "period", "phase", "amplitude")
+_MEASURES = ("(raw|read)?.?counts?", "(avg.)?signal", "tpm", "[fr]pkm", "cpm", "mean")
+_DETAILS = "conf.(lo|hi)|detection|narrays|array.stdev|sd|sem?"
 _ERRORS = ("sem", "stdev", "stderr")
 _SAMPLE_FACT = re.compile(
     r"series|rep|replicate|batch|group|condition|class|treatment|genotype|subject|sex|age|dose"
+    r"|(mouse|animal|patient|donor|individual|subject)(id)?|tissue|(body)?weight"
 )
 
 
@@ -43,13 +48,30 @@ def annotation_headers(header: Sequence[str]) -> list[bool]:
     known = set(plain) - {""}
     # Alone, SD is as likely to be a group of samples.
     spreads = ("sd", "se", "sem", "std") if {"mean", "average", "avg"} & known else ()
+    # The t and B of limma stand among its other statistics. Elsewhere they are kinds of cells.
+    tested = {"adjpval", "pvalue", "adjp", "bhq"} & known and "a" not in known
+    beside = (*spreads, *(_BESIDE_TESTS if tested else ()))
+    others = _other_measures(header)
     return [
         bool(_ANNOTATION.fullmatch(word) or _ANNOTATION_PART.search(name))
-        or word in spreads
+        or word in beside
+        or name in others
         or any(word.endswith(end) and word.removesuffix(end) in known for end in _ERRORS)
         or is_identifier_header(name)
         for name, word in zip(header, plain, strict=True)
     ]
+
+
+def _other_measures(header: Sequence[str]) -> set[str]:
+    """Find columns that give the same samples again, as ``A_fpkm`` does beside ``A_count``."""
+    samples: list[dict[str, str]] = []
+    for measure in (*_MEASURES, _DETAILS):
+        word = re.compile(rf"^(?:{measure})[\W_]+|[\W_]+(?:{measure})$", re.IGNORECASE)
+        samples.append({name: word.sub("", name) for name in header if word.search(name)})
+    first = next((found for found in samples[:-1] if found), {})
+    stems = set(first.values())
+    again = (found for found in samples if found is not first and stems <= set(found.values()))
+    return {name for found in again for name, stem in found.items() if stem in stems}
 
 
 def has_samples_in_rows(header: Sequence[str]) -> bool:
@@ -85,6 +107,7 @@ def samples_from_rows(draft: Draft) -> Draft:
         raise InputError("The table has samples in rows, but no column of values for a gene.")
     named = [name for name in facts if plain_name(name) in (*SAMPLE_HEADERS, "")]
     timing = [name for name in facts if is_time_header(str(name))]
+    timing.sort(key=lambda name: "time" not in str(name).lower())
     for name in timing[:1]:
         for row, cell in enumerate(facts[name].astype(str).fillna(""), start=1):
             if parse_moment(cell) is None:

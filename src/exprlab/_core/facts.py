@@ -22,6 +22,7 @@ SAMPLE_HEADERS = ("sample", "samples", "sampleid", "samplename", "name", "id", "
 _ABSENT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>"})
 _FILE_ENDING = re.compile(
     r"([._](aligned|sortedbycoord|sorted|out|markdup|counts?|htseq|agilent|genes))*"
+    r"([._]?readspergene\.out)?"
     r"(\.(bam|sam|cram|cel|txt|tsv|csv|tab|gpr|spot|fastq|fq|counts?|results|sf|gz))+$",
     re.IGNORECASE,
 )
@@ -89,6 +90,8 @@ def with_times(
         return facts, None
     name = candidates[0]
     texts = facts[name].astype(str).fillna("").tolist()
+    if all(re.match(r"(?i)[zc]t-", text) for text in texts if text):  # A hyphen, and no minus.
+        texts = [text.replace("-", "", 1) for text in texts]
     moments = [parse_moment(text) for text in texts]
     stated = time_column(str(name)) or Moment(0)
     read = [Moment(m.value, m.unit or stated.unit, m.clock or stated.clock) for m in moments if m]

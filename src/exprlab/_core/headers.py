@@ -3,35 +3,49 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
 from exprlab._core.errors import preview
-from exprlab._core.times import NUMBER, UNIT, Moment, TimeAxis, common_axis, unit_named
+from exprlab._core.series import EDGES, longest_course, series_labels
+from exprlab._core.times import (
+    NUMBER,
+    UNIT,
+    Moment,
+    TimeAxis,
+    common_axis,
+    hours_on_clock,
+    unit_named,
+)
 
 _REPLICATE = re.compile(
-    r"(?i:[_.\- ]*(?:(?<![a-z])(?:bio|tech)?|(?<=\dh)|(?<=\dmin))"
+    r"(?i:[_.\- ]*(?:(?<![a-z])(?:(?:bio(?:logical)?|tech(?:nical)?)[_ ]?)?|(?<=\dh)|(?<=\dmin))"
     r"rep(?:licate)?[_.\- ]?(?:\d+|[a-f]))"
     r"(?![A-Za-z\d])|(?:[_.\- ]+|(?<=\d)|^)(?:[rR]|BR)\d{1,2}(?![A-Za-z\d])"
+    r"|[_.\- ](?:n|(?i:mouse|rat|animal))\d{1,2}$"
 )
-_CLOCK = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[ZC]T))(?i:(zt|ct))[_ ]?(-?{NUMBER})(?:hr?)?")
+_CLOCK = re.compile(rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[ZC]T))(?i:(zt|ct))[_. ]?(-?{NUMBER})(?:hr?)?")
 _SIGNED = rf"(?:(?<![^_ ])-)?{NUMBER}"
 _WITH_UNIT = re.compile(
-    rf"(?:(?<![a-z])(?:time|t|x)[_ =]?)?(?<!\d)({_SIGNED})[_ .]?({UNIT})(?![a-z\d])", re.IGNORECASE
+    rf"(?:(?<![a-z])(?!(?<=\d)[tx]_)(?:time|t|x)[_ =]?)?"
+    rf"(?<!\d)({_SIGNED})[_ .]?({UNIT})(?![a-z\d])",
+    re.IGNORECASE,
 )
 _UNIT_FIRST = re.compile(rf"(?<![a-z])(day|week|hour|hr|min)s?[_ .]?({NUMBER})", re.IGNORECASE)
 _BARE = re.compile(rf"X?(-?{NUMBER}(?:[eE][-+]\d\d?)?)([_\- ]\d{{1,2}}|[_.\- ]?[A-Za-z])?")
+_TWO_DOTS = re.compile(r"\D*\d+\.\d+\.(\d)")
+_HOURS_MINUTES = r"(?<![\d:.])\d{1,3}(:[0-5]\d(:00)?|h(00|15|20|30|40|45)|h[0-5]?\dmin)(?![\d:a-z])"
 _LAST_NUMBER = re.compile(rf"(.*?)({NUMBER})()")
 _NUMBER_THEN_REPLICATE = re.compile(rf"(.*?)({NUMBER})([_\- ]\d|[_.\- ]?[a-fA-F])")
 _NOT_TIME = re.compile(
     r"(.*[^a-z])?(gs[me]|[sed]r[rxs]|samples?|patient|subject|donor|mouse|rat|animal|array|chip|"
-    r"slide|lane|well|cell|clone|case|id|lib|run|dose|conc|temp|age|col(umn)?)|[spcnvm]",
+    r"slide|lane|well|cell|clone|case|id|lib|run|dose|conc|temp|age|col(umn)?|pt|tumou?r|cluster|"
+    r"mix|fraction|passage)|[spcnvm]",
     re.IGNORECASE,
 )
-_EDGES = "_.-:;,() "
 _LONGEST_NAME = 200
 
 
@@ -68,12 +82,40 @@ def times_from_names(names: Sequence[str]) -> HeaderTimes:
         return HeaderTimes()
     stems = [_REPLICATE.sub("", name).strip("_. ") for name in names]
     numbered = sum(stem != name for stem, name in zip(stems, names, strict=True)) > len(names) / 2
+    # R and pandas call a second 0.5 "0.5.1", which shows what their other dots mean.
+    if counters := {found[1] for name in stems if (found := _TWO_DOTS.fullmatch(name))}:
+        cut = [stem.rpartition(".") for stem in stems]
+        repeats = {base for base, _, counter in cut if counter in counters}
+        if numbered := repeats <= set(stems):
+            stems = [
+                base if base and end in counters else base + dot + end for base, dot, end in cut
+            ]
+    stems = _respelled(stems)
     for reading in (_marked, _bare, _prefixed):
         if parts := reading(stems):
             found = _assemble(parts, names, dots_may_count=not numbered)
             if found.axis or found.doubt:
                 return found
     return HeaderTimes()
+
+
+def _respelled(stems: list[str]) -> list[str]:
+    """Write ``1h30``, ``0p5h``, ``ZT-4`` and R's ``X.2h`` as plain numbers with their signs."""
+
+    def everywhere(pattern: str, new: str | Callable[[re.Match[str]], str]) -> list[str]:
+        return [re.sub(pattern, new, stem) for stem in stems]
+
+    def anywhere(pattern: str) -> bool:
+        return any(re.search(pattern, stem) for stem in stems)
+
+    if not anywhere(r"\d{4}-\d\d-\d\d|\d[./]\d+[./]\d\d"):  # With a date, the hour is not all.
+        stems = everywhere(_HOURS_MINUTES, lambda found: f"{hours_on_clock(found[0]):.6f}h")
+    stems = everywhere(rf"(?<=\d)p(?=\d+(?:{UNIT})(?![a-z]))", ".")
+    if not anywhere(rf"\d_(?!(?:5|25|75)\D)\d+(?:{UNIT})"):  # Unless numbers precede other times.
+        stems = everywhere(rf"(?<![^_])(\d)_(?=(?:5|25|75)(?:{UNIT})(?![a-z]))", r"\1.")
+    if not anywhere(r"(?i)[zc]t[_. ]?\d"):  # A hyphen is a minus only if other times lack it.
+        stems = everywhere(r"(?i)(?<=[zc]t)-", "")
+    return everywhere(r"^X\.(?=\d)", "-") if anywhere(r"^X\d") else stems
 
 
 def _marked(stems: list[str]) -> list[_Part] | None:
@@ -86,16 +128,23 @@ def _marked(stems: list[str]) -> list[_Part] | None:
     whole = all(part.number for part in parts)
     if all(part.clock == "CT" for part in timed) and _counts_up([part.number for part in timed]):
         return parts if whole and len({part.number for part in timed}) >= 12 else None
+    numbers = {part.number for part in timed}
+    others = {n for part in parts if not part.number for n in re.findall(r"\d+", part.before)}
+    if 2 * len(timed) <= len(parts) + 1 and 2 * len(numbers & others) > max(len(numbers), 2):
+        return None  # HR1, HR2 beside LR1, LR2 are two groups.
+    if all(re.search(r"\dD(?![A-Za-z])", stem) for stem in stems) and numbers <= {"2", "3"}:
+        return None  # Cultures in two and three dimensions.
     wells = all(re.fullmatch(r"\d\d?[A-H]", stem) for stem in stems)
     return None if wells and len({stem[-1] for stem in stems}) > 1 else parts
 
 
 def _marked_part(stem: str) -> _Part:
-    stem = re.sub(r"(\d+)h(\d\d?)min", lambda m: f"{int(m[1]) + int(m[2]) / 60:.6f}h", stem)
     if found := _CLOCK.search(stem):
         return _Part(stem[: found.start()], found[2], stem[found.end() :], "h", found[1].upper())
     candidates = [(found, found[1], found[2]) for found in _WITH_UNIT.finditer(stem)]
     candidates = [item for item in candidates if item[2] not in ("M", "S", "W")]
+    if len(candidates) > 1:  # T47D is a cell line.
+        candidates = [item for item in candidates if item[2] not in ("D", "H")]
     candidates = candidates or [(m, m[2], m[1]) for m in _UNIT_FIRST.finditer(stem)]
     if len(candidates) == 1:
         found, number, word = candidates[0]
@@ -118,7 +167,14 @@ def _bare(stems: list[str]) -> list[_Part] | None:
     decorated = any(part.after for part in parts) or any(stem[:1] == "X" for stem in stems)
     if decorated and _counts_up(numbers):
         return None
-    return parts if len(numbers) == len(parts) or _spaced_like_times(numbers) else None
+    values = sorted(set(map(_value, numbers)))
+    uneven = len({round(later - earlier, 6) for earlier, later in pairwise(values)}) > 2
+    letters = {part.after[-1].lower() for part in parts if part.after[-1:].isalpha()}
+    padded = values[0] > 0 and values[-1] < 100 and any(re.match(r"0\d\d", n) for n in numbers)
+    if padded or (values[0] >= 100 and uneven):
+        return None  # 001, 002 and 101, 102, 105, 230 number the animals.
+    plain = len(numbers) == len(parts) and (not letters or "a" in letters)  # Not 12T and 12N.
+    return parts if plain or _spaced_like_times(numbers) else None
 
 
 def _prefixed(stems: list[str]) -> list[_Part] | None:
@@ -133,7 +189,7 @@ def _prefixed(stems: list[str]) -> list[_Part] | None:
         for part in parts:
             if part.number:
                 numbers[part.before].append(part.number)
-        timed = {prefix for prefix in numbers if _is_course(prefix.strip(_EDGES), numbers[prefix])}
+        timed = {prefix for prefix in numbers if _is_course(prefix.strip(EDGES), numbers[prefix])}
         if sum(len(numbers[prefix]) for prefix in timed) >= 0.75 * len(parts):
             return [
                 part._replace(before=re.sub(r"(?i)(?<![a-z])(time|t)[_ ]?$", "", part.before))
@@ -157,6 +213,8 @@ def _spaced_like_times(numbers: list[str]) -> bool:
     gaps = [round(later - earlier, 6) for earlier, later in pairwise(values)]
     if len(values) < 4 or values[0] >= 100 or values[-1] >= 10_000 or median(gaps) == 1:
         return False
+    if values[0] == 0 and min(later / earlier for earlier, later in pairwise(values[1:])) >= 5:
+        return False  # Doses rise like that.
     step, count = Counter(gaps).most_common(1)[0]
     regular = len(values) >= 5 and count >= 0.6 * len(gaps) and step != 1
     return values[0] == 0 or (regular and (step > 2 or values[0] % step == 0))
@@ -186,8 +244,8 @@ def _assemble(parts: list[_Part], names: Sequence[str], *, dots_may_count: bool)
     )
     if axis is None:
         return HeaderTimes()
-    series = _series(parts, axis.times)
-    longest = max(map(len, _times_by(series, axis.times).values()))
+    series = series_labels([p.before for p in parts], [p.after for p in parts], axis.times)
+    longest = longest_course(series, axis.times)
     marked = all(part.number for part in parts) and any(part.unit for part in parts)
     return HeaderTimes(axis, series) if longest >= (2 if marked else 3) else HeaderTimes()
 
@@ -212,44 +270,3 @@ def _meaning_of_dots(parts: list[_Part]) -> str:
     if 2 * sum(counted) > len(counted):
         return "replicate"
     return "either" if _counts_up(list(used)) and len(used) < 9 else "time"
-
-
-def _series(parts: list[_Part], times: list[float]) -> list[str]:
-    """Name each sample's series by what is left of its name without time and replicate."""
-    rests = [re.split(r"[_.\- ]+", part.after.strip(_EDGES)) for part in parts]
-    last = {rest[-1].lower() for rest in rests} - {""}
-    letters = last == set("abcdefghijkl"[: len(last)])
-    if letters or ({"1", "01"} & last and all(token.isdecimal() for token in last)):
-        rests = [rest[:-1] for rest in rests]
-    labels = [
-        "_".join(filter(None, [part.before.strip(_EDGES), *rest]))
-        for part, rest in zip(parts, rests, strict=True)
-    ]
-    lengths = map(len, _times_by(labels, times).values())
-    if all(part.number for part in parts) and max(lengths) == 1:
-        # Labels that never recur at another time number the animals or the libraries.
-        return _without_serial_numbers(labels, times)
-    return labels
-
-
-def _without_serial_numbers(labels: list[str], times: list[float]) -> list[str]:
-    tokens = [re.split(r"[_.\- ]+", label) for label in labels]
-    seen = defaultdict(set)
-    for words, time in zip(tokens, times, strict=True):
-        for word in words:
-            seen[word].add(time)
-    serial = {word for word in seen if len(seen[word]) == 1 and re.search(r"\d", word)}
-    stems = {word: re.sub(r"\d.*", "", word) if word in serial else word for word in seen}
-    # WT1 and KO3 still tell two groups apart, as S1 and S3 do not.
-    left = ["_".join(filter(None, map(stems.get, words))) for words in tokens]
-    if len(set(left)) > 1:
-        return left
-    return ["_".join(word for word in words if word not in serial) for words in tokens]
-
-
-def _times_by(labels: Sequence[str], times: list[float]) -> dict[str, set[float]]:
-    grouped: dict[str, set[float]] = {label: set() for label in labels}
-    for label, time in zip(labels, times, strict=True):
-        if not math.isnan(time):
-            grouped[label].add(time)
-    return grouped

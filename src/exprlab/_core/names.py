@@ -17,7 +17,7 @@ CollapseRule: TypeAlias = Literal["auto", "sum", "mean", "median", "highest"]
 _IDENTIFIER_HEADER = re.compile(
     r"(ensembl|entrez|ncbi|hgnc|mgi|refseq|affy|systematic|official)?"
     r"(gene|probe|probeset|transcript|feature|target|tracking|y?orf|locus|protein|clone|spot|row)?"
-    r"s?(id|identifier|name|symbol|accession|accessionnumber|tag|list)?s?|idref|uniqid|uid|hugosymbol"
+    r"s?((stable)?id(version)?|identifier|name|symbol|accession|accessionnumber|tag|list)?s?|idref|uniqid|uid|hugosymbol"
 )
 _VERSION = re.compile(r"^(ENS[A-Z]*\d+|[NX][MR]_\d+)\.\d+$", re.IGNORECASE)
 

@@ -89,6 +89,18 @@ def _median_skew(seen: Floats) -> float:
 
 
 def _log_shaped(seen: Floats) -> bool:
-    """Logs lack the long right tail of linear values. log(x + 1) piles up at zero, so skip that."""
-    centred = seen[seen > 0] - (seen[seen > 0].mean() if seen.any() else 0)
-    return centred.size > 0 and bool(np.mean(centred**3) <= 1.75 * np.mean(centred**2) ** 1.5)
+    """Tell whether values that are small and never negative lack the long tail of linear ones."""
+    positive = seen[seen > 0]  # log(x + 1) piles up at zero.
+    if positive.size == 0:
+        return False
+    middle, skew = np.median(positive), _skew(positive)
+    if positive.size == seen.size and 0.7 < middle < 1.4 and skew > abs(_skew(np.log(positive))):
+        return False  # Fold changes lie around 1, and their logarithms are the symmetric ones.
+    # GCRMA and DESeq2's VST pile up at a floor, but so many linear values would spread further.
+    floored = seen.size >= 1000 and seen.min() >= 1.5 and seen.max() <= 25
+    return bool(floored or skew <= 1.75)
+
+
+def _skew(values: Floats) -> float:
+    centred = values - values.mean()
+    return float(np.mean(centred**3) / (np.mean(centred**2) ** 1.5 or 1.0))

@@ -23,9 +23,12 @@ _VALUE = re.compile(
     rf"(?P<number>[-+]?(?:{NUMBER}|\.\d+)(?:e[-+]?\d\d?)?)[ _]?(?P<after>{UNIT})?\.?",
     re.IGNORECASE,
 )
-_HOURS_MINUTES = re.compile(r"(\d{1,4})(?::| ?h ?)([0-5]\d)(?::([0-5]\d)| ?min)?", re.IGNORECASE)
+_HOURS_MINUTES = re.compile(
+    r"(\d{1,4})(?::| ?h ?)([0-5]\d|\d(?=min))(?::([0-5]\d)| ?min)?", re.IGNORECASE
+)
+_SINCE = re.compile(r"(?<=[a-z]) (after|post)[ -][a-z -]+$", re.IGNORECASE)
 _TIME_COLUMN = re.compile(
-    rf"(?:(?:sampling|collection)[ _.]?)?time(?:[ _.-]?points?)?"
+    rf"(?:(?:sampling|collection)[ _.]?)?time(?:[ _.-]?points?|[ _.]of[ _.]day)?"
     rf"(?:[ _.(\[/]+(?:in )?(?P<unit>{UNIT}|zt|ct)[.)\]]*)?"
     r"|(?P<bare>minutes|hours?|days?|zt|ct|zeitgeber[ _.]time|circadian[ _.]time)",
     re.IGNORECASE,
@@ -55,6 +58,12 @@ def unit_named(word: str) -> str | None:
     return next(fitting, None)
 
 
+def hours_on_clock(text: str) -> float | None:
+    """Read ``01:30`` or ``1h30`` as hours, and anything else as None."""
+    found = _HOURS_MINUTES.fullmatch(text)
+    return int(found[1]) + int(found[2]) / 60 + int(found[3] or 0) / 3600 if found else None
+
+
 def parse_moment(text: str) -> Moment | None:
     """Read one time. A missing one is NaN, and anything else None.
 
@@ -64,9 +73,9 @@ def parse_moment(text: str) -> Moment | None:
     text = text.strip().replace("−", "-")
     if text in MISSING:
         return Moment(math.nan)
-    if found := _HOURS_MINUTES.fullmatch(text):
-        return Moment(int(found[1]) + int(found[2]) / 60 + int(found[3] or 0) / 3600, "h")
-    found = _VALUE.fullmatch(text)
+    if (hours := hours_on_clock(text)) is not None:
+        return Moment(hours, "h")
+    found = _VALUE.fullmatch(_SINCE.sub("", text))
     if not found or ("," in text and is_ambiguous(found["number"])):
         return None
     clock = found["clock"].upper() if found["clock"] else None

@@ -64,10 +64,7 @@ class Session:
 
     def read(self, path: Path, reading: Reading) -> "Expression":
         """Read an expression table and show what was understood."""
-        data = reading.read(path)
-        self.terminal.facts(str(path), data.describe())
-        self.terminal.record(data.provenance)
-        return data
+        return reading.show(path, self.terminal)
 
     def read_list(self, path: Path | None) -> list[str] | None:
         """Read a list of identifiers, if one was given, and put its file on the record."""

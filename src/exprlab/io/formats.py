@@ -18,7 +18,13 @@ from exprlab.io.shape import find_shape
 from exprlab.io.table import read_table
 from exprlab.io.targets import Targets, find_targets
 from exprlab.io.text import PathName, TextFile, first_bytes, first_text
-from exprlab.io.workbook import choose_sheet, is_workbook, sheet_grid, sheet_names
+from exprlab.io.workbook import (
+    choose_sheet,
+    has_uncomputed_formulas,
+    is_workbook,
+    sheet_grid,
+    sheet_names,
+)
 
 _NAMED_FORMATS = (
     (geo.SERIES_MATRIX, geo.read_series_matrix),
@@ -62,16 +68,30 @@ def read_draft(path: PathName, hints: Hints) -> Draft:
             if stream.read(4) != start[:4]:
                 raise InputError(f"{path} is a compressed workbook or h5ad file. Unpack it first.")
     if start.startswith(h5ad.HDF5):
+        _refuse_hints(path, hints, "an h5ad file")
         return h5ad.read_h5ad(path, hints.layer)
     text = first_text(path)
     for pattern, reader in _NAMED_FORMATS:
         if pattern.match(text):
-            return reader(TextFile.open(path))
+            _refuse_hints(path, replace(hints, decimal=None), "a format with genes in rows")
+            return reader(TextFile.open(path), hints.decimal)
     if scanner.is_spots_file(path):
+        _refuse_hints(path, hints, "from a scanner")
         return _from_spots(scanner.read_spots(path))
+    if gct.CLS.match(text):
+        raise InputError(f"{path} is a CLS file. Give it as --samples, with its GCT file.")
+    if text.lstrip('"').startswith("ATF") and "ArrayList" in text:
+        raise InputError(f"{path} is a GAL file, which only names spots. Open a scanner file.")
     if hints.sheet is None and (targets := find_targets(path)):
         return _joined_samples(targets, hints)
     return _read_plain(path, hints)
+
+
+def _refuse_hints(path: PathName, hints: Hints, kind: str) -> None:
+    """Refuse an option that this kind of file would ignore."""
+    if hints.samples_in_rows or hints.decimal:
+        option = "--samples-in-rows" if hints.samples_in_rows else "--decimal"
+        raise InputError(f"{path} is {kind}, so {option} does not apply. Leave it out.")
 
 
 def _read_plain(path: PathName, hints: Hints) -> Draft:
@@ -98,7 +118,13 @@ def _read_workbook(path: PathName, hints: Hints) -> Draft:
         if hints.sheet is None and len(names) > 1:
             others = preview((other for other in names if other != name), 12)
             notes.warnings.append(f"Sheet '{name}' was read. Give --sheet for another: {others}.")
-        return replace(read_table(grid, shape, notes, decimal=hints.decimal), format="workbook")
+        draft = read_table(grid, shape, notes, decimal=hints.decimal)
+        if draft.values.isna().any(axis=None) and has_uncomputed_formulas(path):
+            notes.warnings.append(
+                "The workbook has formulas that were never computed, which count as missing. "
+                "Open it in a spreadsheet program and save it."
+            )
+        return replace(draft, format="workbook")
     if not failures:
         raise InputError(f"{path} has no worksheets.")
     raise max(failures, key=lambda failure: failure[0])[1]

@@ -6,9 +6,11 @@ from itertools import islice
 
 import pandas as pd
 
+from exprlab._core.columns import annotation_headers
 from exprlab._core.draft import Draft
 from exprlab._core.errors import InputError, preview
 from exprlab._core.facts import Notes
+from exprlab._core.numbers import DecimalMark
 from exprlab.io.grid import delimited
 from exprlab.io.shape import fixed_shape
 from exprlab.io.table import read_table
@@ -19,7 +21,7 @@ CLS = re.compile(r"\s*+(\d++\s++\d++\s++1\s++#|#numeric\s)", re.IGNORECASE)
 _MAX_FACT_ROWS = 10_000
 
 
-def read_gct(file: TextFile) -> Draft:
+def read_gct(file: TextFile, decimal: DecimalMark | None) -> Draft:
     """Read a GCT file, and hold it to the size that its second line states."""
     grid = delimited(file)
     top = list(islice(grid.rows(), 3))
@@ -32,6 +34,9 @@ def read_gct(file: TextFile) -> Draft:
     n_genes, n_samples, n_annotation, n_facts = [*map(int, sizes), 1, 0][:4]
     header = grid.texts(top[2])
     values = [place for place, name in enumerate(header) if place > n_annotation and name]
+    extra = values[: max(len(values) - n_samples, 0)]
+    if all(annotation_headers([header[place] for place in extra])):  # As GTEx adds a third.
+        values = values[len(extra) :]
     if len(values) != n_samples:
         raise InputError(
             f"{grid.place(top[1].number)} states {n_samples:,} samples, but the header has "
@@ -45,7 +50,7 @@ def read_gct(file: TextFile) -> Draft:
         facts[cells[0]] = cells + [""] * (len(header) - len(cells))
     shape = replace(fixed_shape(grid, top[2], values), facts=facts)
     shape = replace(shape, after=(top + fact_rows)[-1].number)
-    draft = read_table(grid, shape, Notes(), expected_rows=n_genes)
+    draft = read_table(grid, shape, Notes(), decimal=decimal, expected_rows=n_genes)
     return replace(draft, format=f"GCT 1.{2 if len(sizes) == 2 else 3}")
 
 

@@ -10,6 +10,9 @@ import pandas as pd
 from exprlab._core.draft import Draft
 from exprlab._core.errors import InputError, preview
 from exprlab._core.facts import Notes, typed_facts, with_times
+from exprlab._core.headers import times_from_names
+from exprlab._core.numbers import DecimalMark
+from exprlab._core.times import time_column
 from exprlab.io.grid import Grid, Row, delimited
 from exprlab.io.shape import fixed_shape
 from exprlab.io.table import read_table
@@ -20,17 +23,20 @@ SOFT = re.compile(r"\s*\^(database|dataset|series|sample|platform)\b", re.IGNORE
 
 _MAX_HEADER_ROWS = 100_000
 _SCALES = {"log2 ratio": "log2", "log10 ratio": "log10", "log e ratio": "ln", "log ratio": "log"}
-_NOT_A_COURSE = re.compile(r"title|source|rep|individual|batch|subject|animal|time|clock|\bage\b")
+_NOT_A_COURSE = re.compile(
+    r"title|source|rep|individual|batch|subject|animal|mouse|sample|time|clock|\bage\b"
+)
+_OUTCOME = re.compile(r"event|status|censor|surviv|death|dead|relapse|recurr")
 
 
-def read_series_matrix(file: TextFile) -> Draft:
+def read_series_matrix(file: TextFile, decimal: DecimalMark | None) -> Draft:
     """Read a series matrix, with its samples' titles and characteristics."""
     grid = delimited(file, "\t" if "\t" in first_text(file.path) else None)
     lines = [grid.texts(row) for row in _preamble(grid)]
     table = _Table(grid)
     if len(list(islice(table.grid.rows(), 2))) < 2:
         raise _empty_table(grid.name, lines, complete=table.ended)
-    draft = table.read(n_annotation=0, needs_end=True)
+    draft = table.read(decimal, n_annotation=0, needs_end=True)
     names = list(draft.values.columns)
     about = [(key.lower(), cells) for key, *cells in lines if key.lower().startswith("!sample_")]
     listed = next((cells for key, cells in about if key == "!sample_geo_accession"), names)
@@ -38,7 +44,7 @@ def read_series_matrix(file: TextFile) -> Draft:
     return _with_facts(draft, facts, "GEO series matrix")
 
 
-def read_soft(file: TextFile) -> Draft:
+def read_soft(file: TextFile, decimal: DecimalMark | None) -> Draft:
     """Read a DataSet in the old or the new layout, with its subsets as facts."""
     grid = delimited(file, "\t")
     entries = []
@@ -51,7 +57,7 @@ def read_soft(file: TextFile) -> Draft:
             f"{grid.name} is a SOFT file, but not of a DataSet (GDS), so it has no table of all "
             "samples. Use the series matrix file from the same GEO record."
         )
-    draft = _Table(grid).read(n_annotation=1, needs_end="!dataset_table_begin" in stated)
+    draft = _Table(grid).read(decimal, n_annotation=1, needs_end="!dataset_table_begin" in stated)
     scale = _SCALES.get(stated.get("!dataset_value_type", "").lower())
     return replace(_with_facts(draft, _subsets(entries), "GEO DataSet"), scale=scale)
 
@@ -75,7 +81,7 @@ class _Table:
         self.ended = bool(re.match(r'"?!\w+_table_end', str(row.content), re.IGNORECASE))
         return self.ended
 
-    def read(self, *, n_annotation: int, needs_end: bool) -> Draft:
+    def read(self, decimal: DecimalMark | None, *, n_annotation: int, needs_end: bool) -> Draft:
         first = next(self.grid.rows(), None)
         if first is None:
             raise InputError(f"{self.grid.name} ends before its table. Fetch it again.")
@@ -83,7 +89,9 @@ class _Table:
         values = [p for p, name in enumerate(header) if p and re.fullmatch(r"GSM\d+", name)]
         if len(values) == 0 or not n_annotation:
             values = [p for p, name in enumerate(header) if p > n_annotation and name]
-        draft = read_table(self.grid, fixed_shape(self.grid, first, values), Notes())
+        draft = read_table(
+            self.grid, fixed_shape(self.grid, first, values), Notes(), decimal=decimal
+        )
         if needs_end and not self.ended:
             raise InputError(
                 f"{self.grid.name} is truncated: its table stops at {draft.values.index[-1]}, "
@@ -147,14 +155,23 @@ def _with_facts(draft: Draft, found: dict[str, dict[str, str]], kind: str) -> Dr
     columns = {label: [cells.get(name, "") for name in names] for label, cells in found.items()}
     facts = pd.DataFrame({label: cells for label, cells in columns.items() if any(cells)}, names)
     timed, _ = with_times(typed_facts(facts), "GEO", Notes(), strict=False)
-    if "time" in timed and timed["time"].nunique() < 2:
-        # One time for all samples describes the protocol, and is no time course.
-        facts = facts.rename(columns=lambda label: f"{label}_label" if "time" in label else label)
-    elif "time" in timed and "series" not in facts and (parts := _courses(facts, timed["time"])):
+    times = timed.get("time")
+    if times is not None and not _is_course(times, facts):
+        facts, times = facts.rename(columns=lambda n: f"{n}_label" if time_column(n) else n), None
+    titles = facts["title"].tolist() if "title" in facts else None
+    titled = times_from_names(titles or [])
+    if times is None and titled.axis and len(set(titled.series)) == 1:
+        times = pd.Series(titled.axis.times, names)
+    if times is not None and "series" not in facts and (parts := _courses(facts, times)):
         facts["series"] = facts[parts].agg("_".join, axis="columns")
         draft.notes.steps.append(f"The time courses are told apart by: {preview(parts)}.")
-    titles = facts["title"].tolist() if "title" in facts else None
     return replace(draft, samples=facts, titles=titles, format=kind)
+
+
+def _is_course(times: pd.Series, facts: pd.DataFrame) -> bool:
+    """One time for all describes the protocol, and one for each patient is their survival."""
+    survival = any(map(_OUTCOME.search, facts)) and times.nunique() > len(times) / 2
+    return times.nunique() >= 2 and not survival
 
 
 def _courses(facts: pd.DataFrame, times: pd.Series) -> list[str]:

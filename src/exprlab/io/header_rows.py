@@ -116,6 +116,9 @@ def _holds_times(rows: Head, numeric: list[int], width: int) -> bool:
     distinct = sorted({time for time in times if time is not None and time >= 0})
     if len(distinct) < 3 or set(times) != set(distinct):
         return False
+    # Small counts are evenly spaced too, but neither in order nor equally repeated.
+    if times != sorted(times, key=lambda time: time or 0) and len(set(Counter(times).values())) > 1:
+        return False
     gaps = Counter(round(later - earlier, 6) for earlier, later in pairwise(distinct))
     return max(gaps.values()) >= 0.6 * gaps.total() or (len(distinct) > 4 and times == distinct)
 

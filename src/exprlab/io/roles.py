@@ -5,6 +5,9 @@ from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
+from exprlab._core.arrays import Floats
 from exprlab._core.columns import (
     annotation_headers,
     has_samples_in_rows,
@@ -15,10 +18,12 @@ from exprlab._core.errors import InputError, preview
 from exprlab._core.facts import Notes
 from exprlab._core.headers import times_from_names
 from exprlab._core.names import is_identifier_header, plain_name
-from exprlab._core.numbers import looks_numeric
+from exprlab._core.numbers import looks_numeric, parse_number
 from exprlab.io.header_rows import Kind, kind_of, pattern_of
 
 _ROW_NUMBER_HEADERS = ("", "x", "x1", "v1", "unnamed0", "index", "row", "no", "nr", "n", "number")
+_SAMPLE_ACCESSION = re.compile(r"(GSM|[SED]R[RX])\d+|(TCGA|GTEX)-.+")
+_GENE_ACCESSION = re.compile(r"(ENS[A-Z]*[GT]|FBgn|WBGene|ILMN_|AT\dG)[\d.]{5,}|\d\w+_at")
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 
 
@@ -43,17 +48,40 @@ class Columns:
     def _known(self) -> list[bool]:
         """Whose names are those of annotation. Fractions under ``Target`` are still a sample."""
         known = annotation_headers(self.header)
-        for place, name in enumerate(self.header):
-            if place and is_identifier_header(name) and self._kinds[place] == "numbers":
+        numeric = [place for place, kind in enumerate(self._kinds) if place and kind == "numbers"]
+        samples = [place for place in numeric if not known[place]]
+        for place in numeric:
+            name = plain_name(self.header[place])
+            if is_identifier_header(name) or name in ("start", "end"):
                 known[place] = not any(map(_FRACTION.fullmatch, self.cells[place]))
+            elif name == "total" and samples:  # Total RNA is a sample, and no sum of the others.
+                known[place] = np.mean(self._sums([place]) < 0.95 * self._sums(samples) - 1) < 0.5
         return known
+
+    def _sums(self, places: list[int]) -> Floats:
+        cells = [[parse_number(c.replace(",", ".")) for c in self.cells[p][:50]] for p in places]
+        with np.errstate(all="ignore"):
+            sums: Floats = np.nansum(np.array(cells, dtype=float), axis=0)
+        return sums
 
     def hold_genes(self, n_rows: int) -> bool:
         """Tell whether the rows are samples: by a time column, or by how they are named."""
         if has_samples_in_rows(self.header):
             return True
+        if all(map(_SAMPLE_ACCESSION.fullmatch, self.cells[0])):
+            return True
+        if 2 * sum(bool(_GENE_ACCESSION.fullmatch(name)) for name in self.header) > len(
+            self.header
+        ):
+            return True
         # Tall tables, such as UCSC Xena's, also have "sample" above their genes.
-        if plain_name(self.header[0]).startswith("sample") and len(self.header) > n_rows:
+        described = any(
+            is_sample_fact(self.header[p]) and self._is_text(p) and not self._known[p]
+            for p in self.used[1:]
+        )
+        if plain_name(self.header[0]).startswith("sample") and (
+            described or len(self.header) > n_rows
+        ):
             return not times_from_names(self.header[1:]).axis
         if is_identifier_header(self.header[0]) and plain_name(self.header[0]) not in (
             "id",
@@ -69,12 +97,20 @@ class Columns:
         """Refuse a row for each gene and sample, which would pass for repeats of one sample."""
         genes = [p for p in self.used if is_identifier_header(self.header[p])]
         genes = [p for p in genes if not is_sample_fact(self.header[p])]
-        samples = [p for p in self.used if is_sample_fact(self.header[p]) and p not in genes]
+        melted = [p for p in self.used if plain_name(self.header[p]) == "variable"]
+        samples = melted + [
+            p for p in self.used if is_sample_fact(self.header[p]) and p not in genes
+        ]
         if not genes or not samples or sum(not self._is_text(p) for p in self.used) > 5:
             return
         cells = self.cells[samples[0]]
+        name, ids = self.header[samples[0]], self.cells[genes[0]]
+        repeated = 2 * len(set(ids)) <= len(ids) == len(set(zip(ids, cells, strict=True)))
         naming = (
-            is_time_header(self.header[samples[0]]) or "sample" in self.header[samples[0]].lower()
+            melted
+            or is_time_header(name)
+            or "sample" in name.lower()
+            or (repeated and self._is_text(samples[0]))
         )
         if naming and len(set(cells)) < len(cells) and self._is_text(genes[0]):
             raise InputError(
@@ -102,6 +138,7 @@ class Columns:
         # A few numbers to the left of a symbol are not among the samples to its right.
         middle = values[(len(values) - 1) // 2] if values else 0
         worded = [p for p in facts if p < middle and self._known[p] and self._is_text(p)]
+        worded = [p for p in worded if self.header.count(self.header[p]) == 1]
         facts.update(values[: bisect(values, max(worded, default=-1))])
         values = [place for place in values if place not in facts]
         spoiled = self._spoiled_samples(facts - {identifier}, values)

@@ -122,9 +122,13 @@ def _measure(grid: Grid, head: Head) -> tuple[int, list[int]]:
 
 
 def _headless(grid: Grid, head: Head, width: int, notes: Notes) -> Shape:
-    """Accept one sample without a header, as HTSeq writes it."""
+    """Accept one sample without a header, as HTSeq and STAR write it."""
     number, first = next(row for row in head if len(row[1]) > 1)
     kinds = [kind_of([cells[p] for _, cells in head if len(cells) == width]) for p in range(width)]
+    if first[0] == "N_unmapped" and width == 4:
+        notes.steps.append("Of STAR's three columns of counts, the unstranded one was read.")
+        header = ["gene", short_name(grid.name), "first strand", "second strand"]
+        return Shape(header=header, after=number - 1, identifier=0, annotation=[], values=[1])
     if "numbers" in kinds[1:-1] or kinds[-1] != "numbers":
         raise InputError(
             f"{grid.place(number)} holds values ({preview(first, 4)}), so the header seems to be "

@@ -6,17 +6,18 @@ from itertools import islice, takewhile
 
 from exprlab._core.draft import Draft
 from exprlab._core.facts import Notes
+from exprlab._core.numbers import DecimalMark
 from exprlab.io.grid import delimited
 from exprlab.io.shape import fixed_shape
 from exprlab.io.table import read_table
 from exprlab.io.text import TextFile
 
 STANFORD = re.compile(r'[^\r\n]*[\t,;]"?GWEIGHT"?[\t,;]|([^\r\n]*+[\r\n]++){1,2}"?EWEIGHT"?[\t,;]')
-_COLUMNS = ("GID", "NAME", "GWEIGHT", "GORDER")
+_COLUMNS = ("GID", "NAME", "SYMBOL", "DESCRIPTION", "GWEIGHT", "GORDER")
 _ROWS = ("AID", "EWEIGHT", "EORDER")
 
 
-def read_stanford(file: TextFile) -> Draft:
+def read_stanford(file: TextFile, decimal: DecimalMark | None) -> Draft:
     """Read a PCL or CDT file. Its weights and tree nodes are not data."""
     grid = delimited(file)
     first, *below = islice(grid.rows(), 40)
@@ -31,4 +32,6 @@ def read_stanford(file: TextFile) -> Draft:
     shape = fixed_shape(grid, first, values, identifier=int(clustered))
     annotation = [p for p in shape.annotation if header[p] not in ("GID", "GWEIGHT", "GORDER")]
     shape = replace(shape, annotation=annotation, after=[first, *below][n_about].number)
-    return replace(read_table(grid, shape, Notes()), format="CDT" if clustered else "PCL")
+    return replace(
+        read_table(grid, shape, Notes(), decimal=decimal), format="CDT" if clustered else "PCL"
+    )

@@ -14,6 +14,7 @@ from exprlab.io.text import BLOCK_BYTES, PathName
 
 MAX_WORKBOOK_BYTES = 2**30
 MAX_SHEET_CELLS = 30_000_000
+_UNCOMPUTED = re.compile(rb'(?<!t="str")><f>[^<]*</f>(<v ?/>|<v></v>)?</c>')
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -65,6 +66,28 @@ def sheet_grid(path: PathName, name: str) -> Grid:
     return Grid(f"{path}, sheet '{name}'", rows, sheet.height)
 
 
+def has_uncomputed_formulas(path: PathName) -> bool:
+    """Tell whether a script has written formulas into an xlsx file without their values."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        blocks = (block for sheet in _worksheets(archive) for block in _xml_blocks(archive, sheet))
+        return any(b"</f>" in block and _UNCOMPUTED.search(block) for block in blocks)
+
+
+def _worksheets(archive: zipfile.ZipFile) -> list[str]:
+    return [name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]*\.xml", name)]
+
+
+def _xml_blocks(archive: zipfile.ZipFile, sheet: str) -> Iterator[bytes]:
+    """Yield a sheet's XML in pieces that overlap, so that no cell's tag is cut in two."""
+    tail = b""
+    with archive.open(sheet) as stream:
+        while block := stream.read(BLOCK_BYTES):
+            yield tail + block
+            tail = block[-200:]
+
+
 def _text(value: object) -> str:
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
@@ -84,27 +107,24 @@ def _check_archive(path: PathName) -> None:
                 f"{path} holds more than the limit of {MAX_WORKBOOK_BYTES // 2**20:,} MiB for a "
                 "workbook, once decompressed. Save the sheet as tab-separated text."
             )
-        for member in members:
-            if re.fullmatch(r"xl/worksheets/[^/]*\.xml", member.filename):
-                n_rows, n_columns = _extent(archive, member)
-                if n_rows * n_columns > MAX_SHEET_CELLS:
-                    raise InputError(
-                        f"{path} has a sheet that spans {n_rows:,} rows × {n_columns:,} columns, "
-                        f"past the limit of {MAX_SHEET_CELLS:,} cells. Delete any stray cells, or "
-                        "save the sheet as tab-separated text."
-                    )
+        for sheet in _worksheets(archive):
+            n_rows, n_columns = _extent(archive, sheet)
+            if n_rows * n_columns > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{path} has a sheet that spans {n_rows:,} rows × {n_columns:,} columns, "
+                    f"past the limit of {MAX_SHEET_CELLS:,} cells. Delete any stray cells, or "
+                    "save the sheet as tab-separated text."
+                )
 
 
-def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[int, int]:
-    n_rows, tail = 0, b""
+def _extent(archive: zipfile.ZipFile, sheet: str) -> tuple[int, int]:
+    n_rows = 0
     letters: set[bytes] = set()
-    with archive.open(member) as stream:
-        while block := stream.read(BLOCK_BYTES):
-            # Cells that hold only a style close at once, and take no room.
-            cells = re.findall(rb' r="([A-Z]{1,9})(\d{1,12})"[^<>/]*>', tail + block)
-            letters.update(column for column, _ in cells)
-            n_rows = max(n_rows, max((int(row) for _, row in cells), default=0))
-            tail = block[-200:]
+    for block in _xml_blocks(archive, sheet):
+        # Cells that hold only a style close at once, and take no room.
+        cells = re.findall(rb' r="([A-Z]{1,9})(\d{1,12})"[^<>/]*>', block)
+        letters.update(column for column, _ in cells)
+        n_rows = max(n_rows, max((int(row) for _, row in cells), default=0))
     n_columns = 0
     for letter in max(letters, key=lambda column: (len(column), column), default=b""):
         n_columns = 26 * n_columns + letter - ord("A") + 1

@@ -5,6 +5,7 @@ from json import dumps
 from pathlib import Path
 
 import exprlab
+from exprlab._core.errors import InputError
 from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, session
 
@@ -44,6 +45,8 @@ def command(
     from exprlab.cli.terminal import Terminal
     from exprlab.report.record import plain
 
+    if out is None and (force or no_report or xlsx):
+        raise InputError("--force, --no-report and --xlsx apply to a folder. Add --out DIR.")
     if json:
         result = exprlab.io.inspect(reading.read(file))
         if out is not None:

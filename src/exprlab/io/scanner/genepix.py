@@ -20,7 +20,7 @@ def read_genepix(path: PathName) -> Spots:
     table = read_spot_table(
         path,
         lambda header: {"block", "row", "column"} <= set(header),
-        numbers=r"block|row|column|flags|[FB]\d+ (mean|median|sd|% sat\.)",
+        numbers=r"block|row|column|flags|[FB]\d+ (mean|median|sd|% sat\.)|B\d+",
         texts="|".join(["id", *_ANNOTATION]),
     )
     channels = {colour: _channel(table, wave) for colour, wave in _colours(table, path).items()}
@@ -55,7 +55,7 @@ def _channel(table: pd.DataFrame, wave: str) -> dict[str, Floats]:
     measures = {
         "foreground": column_of(table, f"F{wave} Mean", f"F{wave} Median"),
         "foreground_median": column_of(table, f"F{wave} Median", f"F{wave} Mean"),
-        "background": column_of(table, f"B{wave} Median", f"B{wave} Mean"),
+        "background": column_of(table, f"B{wave} Median", f"B{wave} Mean", f"B{wave}"),
     }
     if f"b{wave} sd" in table:
         measures["background_sd"] = column_of(table, f"B{wave} SD")
