@@ -82,14 +82,8 @@ def times_from_names(names: Sequence[str]) -> HeaderTimes:
         return HeaderTimes()
     stems = [_REPLICATE.sub("", name).strip("_. ") for name in names]
     numbered = sum(stem != name for stem, name in zip(stems, names, strict=True)) > len(names) / 2
-    # R and pandas call a second 0.5 "0.5.1", which shows what their other dots mean.
-    if counters := {found[1] for name in stems if (found := _TWO_DOTS.fullmatch(name))}:
-        cut = [stem.rpartition(".") for stem in stems]
-        repeats = {base for base, _, counter in cut if counter in counters}
-        if numbered := repeats <= set(stems):
-            stems = [
-                base if base and end in counters else base + dot + end for base, dot, end in cut
-            ]
+    if (uncounted := _without_counters(stems)) != stems:
+        stems, numbered = uncounted, True
     stems = _respelled(stems)
     for reading in (_marked, _bare, _prefixed):
         if parts := reading(stems):
@@ -97,6 +91,14 @@ def times_from_names(names: Sequence[str]) -> HeaderTimes:
             if found.axis or found.doubt:
                 return found
     return HeaderTimes()
+
+
+def _without_counters(stems: list[str]) -> list[str]:
+    """R and pandas call a second 0.5 "0.5.1", which shows what their other dots mean."""
+    counters = {found[1] for stem in stems if (found := _TWO_DOTS.fullmatch(stem))}
+    cut = [stem.rpartition(".") for stem in stems]
+    bases = [base if base and end in counters else base + dot + end for base, dot, end in cut]
+    return bases if set(bases) <= set(stems) else stems
 
 
 def _respelled(stems: list[str]) -> list[str]:

@@ -46,6 +46,8 @@ def assess(data: Expression) -> Quality:
     if data.scale == "counts":
         table["total"] = np.sum(data.matrix, axis=0, where=~np.isnan(data.matrix))
     logs, unit = _comparable(data, table)
+    if "total" in table and table["total"].max() < 1e15:  # Whole numbers are shown in full.
+        table["total"] = table["total"].round().astype(np.int64)
     table[list(QUANTILES)] = _quantiles(logs)
     # A gap takes its gene's mean, where it adds nothing to any difference.
     means = np.nanmean(logs, axis=1, keepdims=True)

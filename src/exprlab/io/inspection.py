@@ -55,7 +55,8 @@ class Inspection(Result):
         table = self.quality.samples
         n_genes, n_samples = self.data.values.shape
         scale = "of unknown scale" if self.data.scale == "unknown" else self.data.scale
-        found = [f"The table has {n_genes:,} genes and {n_samples:,} samples; values are {scale}."]
+        samples = "one sample" if n_samples == 1 else f"{n_samples:,} samples"
+        found = [f"The table has {n_genes:,} genes and {samples}; values are {scale}."]
         if (missing := table["missing"]).any():
             found.append(
                 f"{100 * missing.mean():.2g}% of values are missing; the most, "
