@@ -55,7 +55,8 @@ class Columns:
             if is_identifier_header(name) or name in ("start", "end"):
                 known[place] = not any(map(_FRACTION.fullmatch, self.cells[place]))
             elif name == "total" and samples:  # Total RNA is a sample, and no sum of the others.
-                known[place] = np.mean(self._sums([place]) < 0.95 * self._sums(samples) - 1) < 0.5
+                too_small = self._sums([place]) < 0.95 * self._sums(samples) - 1
+                known[place] = bool(too_small.mean() < 0.5)
         return known
 
     def _sums(self, places: list[int]) -> Floats:
