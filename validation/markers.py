@@ -3,7 +3,9 @@
 The linear model is compared with BMS's enumeration, and the probit samplers with numerical
 integration of all 256 sets of 8 genes. Golub's leukaemias and Alon's colon samples start from the
 raw tables. Peers' figures are saved runs, on the customary preprocessing of each data set.
-Calibration uses 2,000 simulated genes in correlated modules, of which 3 decide the class.
+Calibration uses simulated genes in correlated modules. Where the markers and their effects are
+drawn from the prior, probabilities must be calibrated, which tests the sampler. Where there are 3
+markers and the prior expects 5, the surplus falls on other genes, so middling probabilities run high.
 """
 
 from dataclasses import replace
@@ -14,6 +16,7 @@ import pandas as pd
 
 import exprlab
 from exprlab._stats.selection import Sampling, Slab, select_classes, select_linear
+from exprlab._stats.selection.classes import FIXED_VARIANCE
 from exprlab.markers import select
 from exprlab.simulate import markers_data
 from validation._harness import Row, data_folder
@@ -108,22 +111,40 @@ def _shuffled(alon: exprlab.Expression) -> list[Row]:
             f"chance: {floor:.0%} to 50%",
             floor <= error <= 0.52,
         ),
-        Row("The same: genes above 0.5, per shuffle", f"{named:.2f}"),
+        Row("The same: markers named, per shuffle", f"{named:.2f}"),
     ]
 
 
+def _from_the_prior(seed: int) -> pd.DataFrame:
+    rng, (n, p) = np.random.default_rng([seed, 1]), (60, 200)
+    x = markers_data(n_genes=p, n_samples=n, seed=seed).data.matrix.T
+    x, planted = (x - x.mean(axis=0)) / x.std(axis=0), rng.random(p) < 5 / p
+    effects = planted * rng.normal(0, np.exp(rng.normal() / 2), p)
+    y = rng.normal(rng.normal(0, np.sqrt(FIXED_VARIANCE)) + x @ effects) > 0
+    options = {"renormalized": False, "sampling": Sampling(runs=2, budget=200_000), "seed": seed}
+    found = select_classes(x, y.astype(int), n_classes=2, prior=5 / p, **options)
+    return pd.DataFrame({"probability": found.probability, "planted": planted})
+
+
+def _three_markers(seed: int) -> pd.DataFrame:
+    simulated = markers_data(n_samples=80, seed=seed)
+    table = select(simulated.data, group="class", **BRIEF).table
+    return table.assign(planted=table["gene"].isin(simulated.truth["gene"]))
+
+
 def _calibration() -> list[Row]:
-    tables = []
-    for seed in range(60):
-        simulated = markers_data(n_samples=80, seed=seed)
-        table = select(simulated.data, group="class", **BRIEF).table
-        tables.append(table.assign(planted=table["gene"].isin(simulated.truth["gene"])))
-    genes, rows = pd.concat(tables), []
-    for low, high in ((0.1, 0.5), (0.5, 0.9), (0.9, 1)):
-        inside = genes[genes["probability"].between(low, high, "right")]
-        what = f"60 simulations of 80 samples: share planted, of genes at {low} to {high}"
-        ours = f"{inside['planted'].mean():.2f} of {len(inside)}"
-        rows.append(Row(what, ours, goal=f"near {inside['probability'].mean():.2f}"))
+    studies = {
+        "300 simulations from the prior": map(_from_the_prior, range(300)),
+        "60 simulations of 3 markers, with 5 expected": map(_three_markers, range(60)),
+    }
+    rows = []
+    for name, tables in studies.items():
+        genes = pd.concat(tables)
+        for low, high in ((0.1, 0.5), (0.5, 0.9), (0.9, 1)):
+            inside = genes[genes["probability"].between(low, high, "right")]
+            what = f"{name}: share planted, of genes at {low} to {high}"
+            ours = f"{inside['planted'].mean():.2f} of {len(inside)}"
+            rows.append(Row(what, ours, goal=f"near {inside['probability'].mean():.2f}"))
     return rows
 
 

@@ -92,14 +92,23 @@ def test_another_scale_is_converted_if_declared_and_refused_if_not(model):
     assert converted.to_numpy() == pytest.approx(shares(model, SIMULATED.data).to_numpy())
 
 
-def test_a_panel_trained_on_log10_asks_for_the_scale(tmp_path):
+@pytest.mark.parametrize("base", ["ln", "log10"])
+def test_a_panel_trained_on_other_logs_asks_for_the_scale(tmp_path, base):
     logs = markers_data(n_genes=5).data
-    data = exprlab.as_expression(logs.values, samples=logs.samples, scale="log10")
+    data = exprlab.as_expression(logs.values, samples=logs.samples, scale=base)
     fitted = markers.select(data, response="response").model
     (tmp_path / "model.json").write_text(format_model(fitted))
-    with pytest.raises(InputError, match="--scale log10"):
+    with pytest.raises(InputError, match=f"--scale {base}"):
         markers.predict(read_model(tmp_path / "model.json"), logs.values)
     assert markers.predict(fitted, data).summary()["r2"] > 0.7
+
+
+def test_a_panel_trained_on_unnamed_logs_refuses_converted_ones():
+    logs = markers_data(n_genes=4).data
+    fitted = markers.select(replace(logs, scale_declared=False), response="response").model
+    with pytest.raises(InputError, match="no stated base"):
+        markers.predict(fitted, exprlab.as_expression(logs.values, scale="log10"))
+    assert markers.predict(fitted, logs).summary()["r2"] > 0.7
 
 
 def test_the_best_set_ignores_all_other_genes(model):
@@ -127,7 +136,9 @@ def test_scores_by_hand():
         (lambda stored: stored["draws"]["members"].__setitem__(0, 10**6), "'members'"),
         (lambda stored: stored["draws"]["fixed"].pop(), "'fixed'"),
         (lambda stored: stored["preprocessing"]["sds"].__setitem__(0, 0), "'sds'"),
-        (lambda stored: stored.update(classes=["A", "B", "C"]), "'coefficients'"),
+        (lambda stored: stored.update(classes=list("ABC"), link="softmax"), "'coefficients'"),
+        (lambda stored: stored.update(link="logit"), "'link'"),
+        (lambda stored: stored.pop("format_version"), "damaged"),
         (lambda stored: stored.update(preprocessing=[]), "damaged"),
     ],
 )
@@ -142,11 +153,13 @@ def test_a_damaged_model_is_refused(model, tmp_path, damage, message):
 def test_format_version_1_keeps_its_meaning(tmp_path):
     draws = {"sizes": [1, 0], "members": [1], "coefficients": [[2]], "fixed": [[[-1]], [[0]]]}
     recipe = {"scale": "linear", "offset": 0, "highest": 50, "scale_samples": False}
+    recipe["log_base"] = None
     stored = {
         "format": "exprlab marker model",
         "format_version": 1,
         "column": "class",
         "classes": ["A", "B"],
+        "link": "probit",
         "residual_sd": 0,
         "covariates": [],
         "preprocessing": recipe | {"genes": ["x", "y"], "means": [3, 3], "sds": [1, 2]},

@@ -8,6 +8,7 @@ import pytest
 import exprlab
 from exprlab import InputError, markers
 from exprlab.markers import fitting
+from exprlab.markers.agreement import split_rhat
 from exprlab.simulate import markers_data
 
 select = partial(markers.select, runs=3, budget=150_000)
@@ -79,6 +80,49 @@ def test_noise_gives_no_markers_and_errors_at_chance():
     assert np.mean([r.summary()["cross_validation"]["error_rate"] for r in results]) > 0.42
     assert max(result.table["probability"].max() for result in results) < 0.95
     assert results[0].predictions.groupby("fold").size().tolist() == [20] * 3
+
+
+@pytest.mark.parametrize(("n_genes", "n_samples"), [(10, 8), (300, 8), (300, 16)])
+@pytest.mark.parametrize("outcome", [{"group": "class"}, {"response": "response"}])
+def test_noise_in_a_few_samples_is_not_called_markers(n_genes, n_samples, outcome):
+    data = markers_data(n_genes=n_genes, n_samples=n_samples, effect=0).data
+    result = select(data, budget=1_500_000, **outcome)
+    assert (result.beyond_chance, result.summary()["n_markers"]) == (False, 0)
+    assert "told from chance" in result.findings()[0]
+    assert "stand in for each other" not in " ".join(result.findings())
+
+
+def test_a_signal_shared_by_many_genes_is_beyond_chance_but_names_none():
+    rng, facts = np.random.default_rng(0), pd.DataFrame({"class": ["A", "B"] * 10})
+    values = rng.normal(8, 1, (400, 20)) + np.outer(rng.choice([-9, 9], 400), np.arange(20) % 2)
+    data = exprlab.Expression(pd.DataFrame(values), facts, scale="log2")
+    result = select(data, group="class", budget=2_000_000, expected_size=3)
+    assert result.beyond_chance
+    assert "too many genes" in result.findings()[0]
+
+
+def test_chance_is_not_judged_where_the_prior_forbids_an_empty_set():
+    noise = markers_data(n_genes=300, n_samples=16, effect=0).data
+    assert select(noise, group="class", expected_size=30).beyond_chance is None
+
+
+def test_r_hat_tells_runs_that_keep_apart():
+    traces = np.random.default_rng(0).normal(size=(4, 1000))
+    assert split_rhat(traces) == pytest.approx(1, abs=0.01)
+    assert split_rhat(traces + np.arange(4)[:, None]) > 1.4
+    assert (split_rhat(0 * traces), split_rhat(0 * traces + np.arange(4)[:, None])) == (1, np.inf)
+
+
+def test_numbered_batches_are_levels_and_not_a_slope():
+    data = with_facts(SMALL, batch=np.arange(40) % 3 + 1, age=np.arange(40))
+    model = select(data, group="class", covariates=["batch", "age"]).model
+    assert [term.level for term in model.covariates] == ["1", "2", "3", None]
+
+
+def test_classes_that_differ_in_case_are_pointed_out():
+    labels = SMALL.samples["class"].mask(np.arange(40) < 10, SMALL.samples["class"].str.lower())
+    warnings = select(with_facts(SMALL, kind=labels), group="kind").provenance.warnings
+    assert any("letter case" in warning for warning in warnings)
 
 
 def test_near_copies_form_a_group_and_partners_do_not():
@@ -175,6 +219,7 @@ def test_default_priors_sum_to_the_expected_size():
 
 
 FAULTY = with_facts(SMALL, one="A", lone=["B"] + ["A"] * 39, gap=[np.nan] + [1.0] * 39, same=2.0)
+FAULTY = with_facts(FAULTY, site=SMALL.samples["class"].map({"A": "north", "B": "south"}))
 
 
 @pytest.mark.parametrize(
@@ -200,7 +245,11 @@ FAULTY = with_facts(SMALL, one="A", lone=["B"] + ["A"] * 39, gap=[np.nan] + [1.0
         ({"slab": 0}, "--slab"),
         ({"slab_spread": -1}, "--slab-spread"),
         ({"sampler": "gibbs"}, "--sampler"),
-        ({"sampler": "enumerate"}, "limited to 10"),
+        ({"sampler": "enumerate", "runs": 9, "budget": None}, "limited to 10"),
+        ({"sampler": "enumerate"}, "only to sampling"),
+        ({"group": None, "response": "response", "slab": 2}, "only to --group"),
+        ({"covariates": ["site"]}, "confounded"),
+        ({"test": "split=test"}, "must map"),
         ({"priors": {"gene1": 2}}, "gene1"),
         ({"genes": ["nothing"]}, "same kind of identifier"),
         ({"genes": ["gene1"], "priors": {"gene1": 0}}, "No usable gene"),

@@ -4,6 +4,7 @@ import pandas as pd
 
 from exprlab._core.errors import InputError, preview
 from exprlab._core.names import is_identifier_header
+from exprlab._core.provenance import InputFile, Provenance
 from exprlab.io.records import numbers, read_records, require_column
 from exprlab.io.text import PathName
 
@@ -34,4 +35,6 @@ def read_priors(path: PathName) -> pd.Series:
         raise InputError(f"{path} gives several priors for {preview(repeated)}. Keep one for each.")
     if pairs.empty:
         raise InputError(f"{path} has no value under '{column}'. Give some genes a prior.")
-    return pairs.set_index("gene")["prior"]
+    by_gene = pairs.set_index("gene")["prior"]
+    by_gene.attrs["provenance"] = Provenance((InputFile.of(path),))
+    return by_gene

@@ -29,6 +29,7 @@ def format_model(model: MarkerModel) -> str:
         "version": __version__,
         "column": model.column,
         "classes": model.classes,
+        "link": _link(model.classes),
         "residual_sd": model.residual_sd,
         "covariates": [asdict(term) for term in model.covariates],
         "preprocessing": vars(model.recipe),
@@ -53,16 +54,22 @@ def read_model(path: PathName) -> MarkerModel:
         ) from error
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(f"{path} is not a marker model. Give the model.json {remedy}.")
-    if stored.get("format_version") != FORMAT_VERSION:
+    version = stored.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {stored.get('format_version')}, and this exprlab reads "
-            f"version {FORMAT_VERSION}. Upgrade exprlab."
+            f"{path} has format version {version}, and this exprlab reads up to version "
+            f"{FORMAT_VERSION}. Upgrade exprlab."
         )
     try:
+        _require(version == FORMAT_VERSION, "format_version")
         return _model(stored, Provenance(inputs=(InputFile.of(path),)))
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is damaged: {cause}. Use the file {remedy}.") from error
+
+
+def _link(classes: tuple[str, ...]) -> str:
+    return {0: "identity", 2: "probit"}.get(len(classes), "softmax")
 
 
 def _draw_fields(draws: Draws) -> dict[str, Any]:
@@ -72,6 +79,7 @@ def _draw_fields(draws: Draws) -> dict[str, Any]:
 def _model(stored: dict[str, Any], provenance: Provenance) -> MarkerModel:
     classes, recipe = _names(stored, "classes"), _recipe(stored["preprocessing"])
     _require(len(classes) != 1, "classes")
+    _require(stored["link"] == _link(classes), "link")
     _require(isinstance(stored["column"], str), "column")
     covariates = tuple(map(_covariate, stored["covariates"]))
     shape = len(recipe.genes), 1 + len(covariates), len(classes) if len(classes) > 2 else 1
@@ -90,8 +98,8 @@ def _recipe(stored: dict[str, Any]) -> Recipe:
     _require(isinstance(stored["scale_samples"], bool), "scale_samples")
     _require(bool(genes) and (sds > 0).all(), "sds")
     _require(offset >= 0, "offset")
-    base = stored.get("converted_from")
-    _require(base in (None, "ln", "log10"), "converted_from")
+    base = stored["log_base"]
+    _require(base in (None, "log2", "ln", "log10"), "log_base")
     return Recipe(
         stored["scale"], offset, highest, stored["scale_samples"], genes, means, sds, base
     )

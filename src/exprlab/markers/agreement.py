@@ -70,10 +70,12 @@ class Agreement:
 
 def split_rhat(traces: Floats) -> float:
     """Return the split R-hat of runs × draws; 1 if nothing varies."""
-    half = traces.shape[1] // 2
-    halves = np.vstack([traces[:, :half], traces[:, -half:]])
-    within, between = halves.var(axis=1, ddof=1).mean(), halves.mean(axis=1).var(ddof=1)
-    return float(np.sqrt((half - 1) / half + between / max(within, 1e-12))) if between else 1.0
+    from arviz_stats.base import array_stats  # Slow to import, and `predict` does not need it.
+
+    if np.ptp(traces) == 0:
+        return 1.0
+    with np.errstate(divide="ignore"):  # Runs that are stuck apart have an infinite R-hat.
+        return float(array_stats.rhat(traces, method="split"))
 
 
 def history(posterior: Posterior) -> pd.DataFrame:

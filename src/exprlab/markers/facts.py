@@ -11,6 +11,7 @@ from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
 from exprlab._core.facts import chosen
 from exprlab._core.parallel import generator
+from exprlab._stats.design import is_label
 from exprlab._stats.groups import MAX_GROUPS, split_groups
 
 MIN_SAMPLES = 4
@@ -49,6 +50,10 @@ def numbers_of(fact: pd.Series, role: str) -> pd.Series:
 
 def held_out(data: Expression, test: Mapping[str, object] | None) -> Bools:
     """Find the samples that meet every condition of ``test``."""
+    if not isinstance(test, Mapping | None):
+        raise InputError(
+            f"test must map a column to a value, as {{'split': 'test'}}, not {test!r}."
+        )
     mask = np.full(data.values.shape[1], bool(test))
     for column, wanted in (test or {}).items():
         mask &= chosen(data.fact(column), wanted)
@@ -89,7 +94,7 @@ def learn_covariates(data: Expression, columns: Sequence[str]) -> tuple[Covariat
                 f"These samples have no '{name}': {preview(fact.index[fact.isna()])}. Fill it in, "
                 "or leave it out of --covariates."
             )
-        if pd.api.types.is_numeric_dtype(fact) and not pd.api.types.is_bool_dtype(fact):
+        if not is_label(fact):
             numbers = numbers_of(fact, "covariate")
             terms.append(Covariate(name, None, float(numbers.mean()), float(numbers.std()) or 1.0))
         else:
@@ -116,6 +121,20 @@ def covariate_rows(data: Expression, terms: Sequence[Covariate]) -> Floats:
             values = (labels == term.level).astype(float).where(known)
         row[:] = (values.to_numpy() - term.centre) / term.spread
     return rows
+
+
+def require_unconfounded(data: Expression, column: str, covariates: Sequence[str]) -> None:
+    """Refuse covariates that give a class away: they would predict it, and hide its markers."""
+    rows = covariate_rows(data, learn_covariates(data, covariates))
+    design = np.vstack([np.ones(rows.shape[1]), rows]).T
+    members = pd.get_dummies(labels_of(data.fact(column)), dtype=float)
+    left = members - design @ np.linalg.lstsq(design, members.to_numpy(), rcond=1e-10)[0]
+    if len(given_away := members.columns[left.abs().max() < 1e-8]):
+        raise InputError(
+            f"The design is confounded: --covariates {','.join(covariates)} alone tell which "
+            f"samples have '{column}' {given_away[0]}, so no gene can add to that. Leave the "
+            "covariate out; markers may then reflect it as much as the class."
+        )
 
 
 def assign_folds(data: Expression, folds: str | int, outcome: Floats, seed: int) -> pd.Series:

@@ -15,7 +15,7 @@ from exprlab._stats.selection import Draws, Posterior, Sampling, Slab, select_cl
 from exprlab._stats.selection.posterior import resample
 from exprlab.markers.facts import MIN_SAMPLES, covariate_rows, learn_covariates
 from exprlab.markers.model import MarkerModel
-from exprlab.markers.recipe import MIN_GENES_TO_SCALE, KnownScale, learn_recipe
+from exprlab.markers.recipe import MIN_GENES_TO_SCALE, KnownScale, learn_recipe, log_base_of
 
 SamplerName: TypeAlias = Literal["auto", "direct", "collapsed", "enumerate"]
 
@@ -75,7 +75,7 @@ def fit(data: Expression, outcome: Floats, settings: Settings, seed: Seed) -> Fi
         min_samples=int(min(smallest, math.ceil(len(outcome) / 5))),
         scale_samples=settings.scale_samples,
     )
-    recipe = replace(recipe, converted_from=_converted_from(data))
+    recipe = replace(recipe, log_base=log_base_of(data))
     used = np.flatnonzero(status == "ok")
     status[used[settings.priors[used] == 0]] = "excluded"
     offered = np.flatnonzero(settings.priors[used] != 0)
@@ -98,11 +98,6 @@ def fit(data: Expression, outcome: Floats, settings: Settings, seed: Seed) -> Fi
         settings.column, settings.classes, residual_sd, recipe, covariates, draws, best
     )
     return Fit(model, posterior, used, used[offered], prior, status)
-
-
-def _converted_from(data: Expression) -> str | None:
-    steps = " ".join(data.provenance.steps)
-    return next((base for base in ("ln", "log10") if f"from {base} to log2" in steps), None)
 
 
 def _prior(sds: Floats, given: Floats, expected_size: float) -> Floats:

@@ -15,7 +15,14 @@ from exprlab._core.result import Result
 from exprlab._stats.selection import Draws
 from exprlab.markers.facts import labels_of, numbers_of
 from exprlab.markers.model import MarkerModel, forecast
-from exprlab.markers.recipe import MIN_GENES_TO_SCALE, KnownScale, Recipe, blank_samples, to_logs
+from exprlab.markers.recipe import (
+    MIN_GENES_TO_SCALE,
+    KnownScale,
+    Recipe,
+    blank_samples,
+    log_base_of,
+    to_logs,
+)
 from exprlab.markers.scoring import cautions, describe_score, score, truth_column
 
 _LARGEST_LOG = 64
@@ -87,6 +94,7 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
     given = as_expression(data)
     recipe, draws = model.recipe, model.best_set if best_set else model.draws
     declared = given.scale_declared and given.scale in ("counts", "linear", "log2")
+    _check_log_base(recipe, log_base_of(given), declared=declared)
     table = collapse(given if declared else replace(given, scale=recipe.scale))
     match = _match_genes(recipe, draws, table)
     values = np.full((len(recipe.genes), table.values.shape[1]), np.nan)
@@ -159,13 +167,24 @@ def _absence_warning(recipe: Recipe, draws: Draws, match: Match) -> list[str]:
     ]
 
 
-def _check_scale(recipe: Recipe, values: Floats) -> None:
-    # Scaling a sample cancels the base of its logs.
-    if recipe.converted_from and not recipe.scale_samples:
+def _check_log_base(recipe: Recipe, base: str | None, *, declared: bool) -> None:
+    """Refuse logs that were converted on one side only. Scaling a sample cancels their base."""
+    if recipe.scale != "log2" or recipe.scale_samples:
+        return
+    if not declared and recipe.log_base in ("ln", "log10"):
         raise InputError(
-            f"The model was trained on {recipe.converted_from} values, and the base of the logs "
-            f"changes its answer. Give --scale {recipe.converted_from}, or this table's own scale."
+            f"The model was trained on {recipe.log_base} values, and the base of the logs "
+            f"changes its answer. Give --scale {recipe.log_base}, or this table's own scale."
         )
+    if recipe.log_base is None and base in ("ln", "log10"):
+        raise InputError(
+            f"The model was trained on logs of no stated base, so {base} values cannot be "
+            f"converted for it. If the training values were {base} too, leave out --scale. "
+            "Otherwise select markers again with their --scale."
+        )
+
+
+def _check_scale(recipe: Recipe, values: Floats) -> None:
     highest = np.fmax.reduce(np.abs(values), axis=0)
     if recipe.scale == "log2":
         wrong, like = highest > max(_LARGEST_LOG, 4 * recipe.highest), "too large for logs"

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from exprlab._core.arrays import Bools, Floats
+from exprlab._core.draft import with_scale
 from exprlab._core.errors import InputError
+from exprlab._core.expression import Expression
 from exprlab._stats.counts import expressed_genes
 from exprlab._stats.scales import LOW_COUNTS, glog, glog_offset
 
@@ -34,8 +37,8 @@ class Recipe:
         Whether each sample is centred and scaled.
     genes, means, sds
         The genes used, with their mean and standard deviation over the training samples.
-    converted_from
-        ``ln`` or ``log10``, if the training file held such logs.
+    log_base
+        ``log2``, ``ln`` or ``log10``, if the training file was declared to hold such logs.
     """
 
     scale: KnownScale
@@ -45,7 +48,7 @@ class Recipe:
     genes: tuple[str, ...]
     means: Floats
     sds: Floats
-    converted_from: str | None = None
+    log_base: str | None = None
 
     def apply(self, values: Floats) -> Floats:
         """Standardize values of ``genes`` × samples, on the recipe's scale. NaN stays NaN."""
@@ -101,6 +104,16 @@ def learn_recipe(
     highest = float(np.nanmedian(np.fmax.reduce(values, axis=0)))
     names = tuple(genes[row] for row in usable[varies])
     return Recipe(scale, offset, highest, scale_samples, names, means[varies], sds[varies]), status
+
+
+def log_base_of(data: Expression) -> str | None:
+    """Return the base in which logs were declared, before they were converted to log2."""
+    if data.scale != "log2" or not data.scale_declared:
+        return None
+    # A conversion leaves only a step on the record, so let the converter supply that step.
+    probe = Expression(pd.DataFrame([[1.0]]))
+    bases = {with_scale(probe, base).provenance.steps[-1]: base for base in ("ln", "log10")}
+    return next((bases[step] for step in data.provenance.steps if step in bases), "log2")
 
 
 def to_logs(values: Floats, scale: KnownScale, offset: float) -> Floats:

@@ -13,6 +13,9 @@ from exprlab.markers.scoring import describe_score, score
 
 TEST, CROSS_VALIDATION, TRAINING, UNLABELLED = "test", "cross-validation", "training", "unlabelled"
 
+_WORTH_NAMING = 0.02
+_NOTABLE = 0.25
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Markers(Result):
@@ -36,6 +39,9 @@ class Markers(Result):
         The leading genes' standardized values, genes × training samples.
     outcome
         The class or response of each training sample.
+    beyond_chance
+        Whether the data clearly prefer some genes to none. If not, the top genes may be noise.
+        None if the prior leaves the empty set too little to tell.
     agreement, history
         Diagnostics of the sampling, and thinned traces. None and empty after an enumeration.
     """
@@ -50,6 +56,7 @@ class Markers(Result):
     model: MarkerModel
     profiles: pd.DataFrame
     outcome: pd.Series
+    beyond_chance: bool | None
     agreement: Agreement | None
     history: pd.DataFrame
 
@@ -77,7 +84,8 @@ class Markers(Result):
             "classes": list(self.model.classes),
             "n_training_samples": len(self.outcome),
             "n_candidates": len(self.runs),
-            "n_markers": int((probability > 0.5).sum()),
+            "beyond_chance": self.beyond_chance,
+            "n_markers": 0 if self.beyond_chance is False else int((probability > 0.5).sum()),
             "mean_set_size": float(probability.sum()),
             "top_genes": list(self.runs["gene"][:10]),
             "test": scores.get(TEST),
@@ -86,24 +94,50 @@ class Markers(Result):
         }
 
     def findings(self) -> list[str]:
-        top = self.table.iloc[: min(5, len(self.runs))]
-        named = (f"{g} ({p:.2f})" for g, p in zip(top["gene"], top["probability"], strict=True))
-        lines = [f"Most probable markers of '{self.model.column}': {preview(named)}."]
-        shared = self.groups[(self.groups["size"] > 1) & (self.groups["probability"] >= 0.25)]
+        lines = self._chance_findings() if self.beyond_chance is False else self._gene_findings()
+        lines += [f"{role.capitalize()}: {describe_score(s)}." for role, s in self.scores().items()]
+        if not self.scores():
+            lines.append(
+                "Accuracy on new samples was not measured: exprlab markers does that with --folds "
+                "or --test."
+            )
+        if self.agreement is not None and self.agreement.agreed:
+            lines.append(
+                f"The {self.runs.shape[1] - 1} runs agree: Monte Carlo errors are at most "
+                f"{self.agreement.largest_error:.3f}, after {self.agreement.proposals:,} proposals."
+            )
+        return lines
+
+    def _leading(self) -> str:
+        top = self.table[self.table["probability"] >= _WORTH_NAMING].iloc[:5]
+        named = zip(top["gene"], top["probability"], strict=True)
+        return preview(f"{gene} ({probability:.2f})" for gene, probability in named)
+
+    def _chance_findings(self) -> list[str]:
+        lines = [
+            f"No markers of '{self.model.column}' can be told from chance in {len(self.outcome):,} "
+            "samples: the data do not clearly prefer any genes to none. The signal is weak, or "
+            "the samples are too few to single out genes."
+        ]
+        if leading := self._leading():
+            lines.append(f"The most probable genes, which may be noise: {leading}.")
+        return lines
+
+    def _gene_findings(self) -> list[str]:
+        column, highest = self.model.column, self.table["probability"].max()
+        if not (leading := self._leading()):
+            return [
+                f"No marker of '{column}' stands out: too many genes fit these samples about "
+                f"equally well, and the highest probability is {highest:.2g}."
+            ]
+        lines = [f"Most probable markers of '{column}': {leading}."]
+        shared = self.groups[(self.groups["size"] > 1) & (self.groups["probability"] >= _NOTABLE)]
         if len(shared):
             first = shared.iloc[0]
             lines.append(
                 f"{first['size']} genes like {first['lead']} stand in for each other: at least one "
                 f"is in the model with probability {first['probability']:.2f}."
             )
-        elif not (top["probability"] >= 0.25).any():
+        elif highest < _NOTABLE:
             lines.append("No gene stands out: the signal is weak, or spread over many genes.")
-        lines += [f"{role.capitalize()}: {describe_score(s)}." for role, s in self.scores().items()]
-        if not self.scores():
-            lines.append("Accuracy on new samples was not measured: add --folds 10 or --test.")
-        if self.agreement is not None and self.agreement.agreed:
-            lines.append(
-                f"The {self.runs.shape[1] - 1} runs agree: Monte Carlo errors are at most "
-                f"{self.agreement.largest_error:.3f}, after {self.agreement.proposals:,} proposals."
-            )
         return lines

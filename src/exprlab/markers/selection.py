@@ -13,11 +13,13 @@ from exprlab._core.errors import InputError, preview, require_choice
 from exprlab._core.expression import Expression
 from exprlab._core.names import collapse, match_names
 from exprlab._core.provenance import Provenance
+from exprlab._stats.design import describe_covariates
 from exprlab._stats.selection import Sampling, Slab
 from exprlab._stats.selection.prior import MAX_SIZE
 from exprlab.markers.agreement import Agreement, history
 from exprlab.markers.evaluation import Split, evaluate, split_samples
-from exprlab.markers.facts import assign_folds
+from exprlab.markers.evidence import beyond_chance
+from exprlab.markers.facts import assign_folds, require_unconfounded
 from exprlab.markers.fitting import Fit, SamplerName, Settings, fit
 from exprlab.markers.result import Markers
 from exprlab.markers.scoring import cautions
@@ -99,7 +101,9 @@ def select(
     given = as_expression(data)
     _check(given, group, response, sampler, expected_size)
     sampling = Sampling(runs=runs, chains=chains, tolerance=tolerance, budget=budget)
+    _refuse_ignored(response, sampler, Slab(slab, slab_spread), sampling)
     covariates = (covariates,) if isinstance(covariates, str) else tuple(covariates)
+    genes = [genes] if isinstance(genes, str) else genes
     table = _in_name_order(collapse(given))
     split = split_samples(table, group=group, response=response, test=test)
     if split.column in [table.fact(name).name for name in covariates]:
@@ -118,11 +122,14 @@ def select(
         scale_samples=scale_samples,
     )
     training = table if split.train.all() else table.take_samples(split.train)
+    if split.classes:
+        require_unconfounded(training, split.column, covariates)
     fold_of = None if folds is None else assign_folds(training, folds, split.outcome, seed)
     found = fit(training, split.outcome, settings, (seed, 1))
     predictions = evaluate(found, table, split, fold_of, settings, seed)
     predictions = predictions.reindex(given.values.columns).dropna(subset="role").reset_index()
     provenance = table.provenance.merge(split.notes, notes, _notes(found, split)).add(
+        steps=describe_covariates(training, covariates),
         warnings=cautions(predictions, split.classes),
         parameters={
             "group": group,
@@ -149,6 +156,7 @@ def select(
         predictions=predictions,
         model=found.model,
         outcome=split.truth[split.train],
+        beyond_chance=beyond_chance(found.posterior, found.prior, learn_size=learn_size),
         agreement=None if found.posterior.enumerated else Agreement.of(found.posterior),
         history=history(found.posterior),
     )
@@ -178,6 +186,16 @@ def _check(
         )
 
 
+def _refuse_ignored(response: str | None, sampler: str, slab: Slab, sampling: Sampling) -> None:
+    if response is not None and slab != Slab():
+        raise InputError("--slab and --slab-spread apply only to --group. Leave them out.")
+    if sampler == "enumerate" and sampling != Sampling():
+        raise InputError(
+            "--runs, --chains, --tolerance and --budget apply only to sampling. Leave them out "
+            "with --sampler enumerate."
+        )
+
+
 def _in_name_order(data: Expression) -> Expression:
     """Sort genes and samples, so that their order in the file cannot change a result."""
     rows, columns = data.values.index.argsort(), data.values.columns.argsort()
@@ -191,7 +209,8 @@ def _gene_priors(
     genes: Sequence[str] | None,
     priors: "Mapping[str, float] | pd.Series | None",
 ) -> tuple[Floats, Provenance]:
-    each, notes = np.full(len(names), np.nan), Provenance()
+    each = np.full(len(names), np.nan)
+    notes = getattr(priors, "attrs", {}).get("provenance", Provenance())
     matches = []
     if priors is not None:
         given = pd.to_numeric(pd.Series(priors), errors="coerce").astype(float)
@@ -219,7 +238,10 @@ def _notes(found: Fit, split: Split) -> Provenance:
     posterior, warnings = found.posterior, []
     reasons = pd.Series(found.status[found.status != "ok"]).value_counts()
     left_out = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
+    counts = split.truth[split.train].value_counts()
+    classes = preview((f"{name} ({counts[name]:,})" for name in split.classes), 8)
     steps = [
+        *([f"The training classes of '{split.column}' were {classes}."] if classes else []),
         found.model.recipe.describe(),
         f"{len(found.candidates):,} genes were candidates, in {split.train.sum():,} training "
         f"samples{f' (left out as {left_out})' if left_out else ''}.",

@@ -1,6 +1,5 @@
 """``exprlab markers``."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -76,21 +75,16 @@ def command(
     budget
         The most proposals to make in all. By default, up to 10 million a run.
     """
-    from exprlab._core.provenance import InputFile
-
     with session(running) as run:
-        data = run.read(table, reading)
-        weights = None if priors is None else exprlab.io.read_priors(priors)
-        inputs = [] if priors is None else [InputFile.of(priors)]
         result = exprlab.markers.select(
-            replace(data, provenance=data.provenance.add(inputs=inputs)),
+            run.read(table, reading),
             group=group,
             response=response,
             test=None if test is None else dict([split_pair("--test", test)]),
             folds=int(folds) if folds and folds.removeprefix("-").isdecimal() else folds,
             covariates=split_list(covariates),
             genes=run.read_list(genes),
-            priors=weights,
+            priors=None if priors is None else exprlab.io.read_priors(priors),
             expected_size=expected_size,
             learn_size=learn_size,
             slab=slab,

@@ -38,6 +38,8 @@ def model(result: Markers) -> str:
     if result.agreement is None:
         integrated = ", with coefficients integrated out by importance sampling" if classes else ""
         sentences.append(f"All gene sets were enumerated{integrated}.")
+    if result.beyond_chance is False:
+        sentences.append("The Bayes factor against a model without genes was below 10.")
     return " ".join(sentences)
 
 
@@ -60,6 +62,8 @@ def predictions(result: Markers) -> str:
     """Describe how samples were predicted, and kept apart from the training."""
     roles, folds = result.predictions["role"], result.provenance.parameters["folds"]
     sentences = [f"Predictions were averaged over {len(result.model.draws):,} posterior draws."]
+    if result.model.covariates:
+        sentences.append("They used the covariates as well as the genes.")
     if (roles == TEST).any():
         sentences.append(
             f"{(roles == TEST).sum():,} test samples took no part in scaling or selection."

@@ -14,10 +14,16 @@ from exprlab.report.views.predict import prediction_blocks
 
 _PLOTTED = 25
 _MAX_SAMPLES_DRAWN = 600
+_CHANCE = (
+    "These samples do not clearly prefer any genes to none. Noise alone can give genes, groups and "
+    "patterns like those below, so confirm them in more samples before calling them markers."
+)
 
 
 def sections(result: Markers) -> list[Section]:
     genes: list[Block] = [_probabilities(result), _heat_map(result), _gene_table(result)]
+    if result.beyond_chance is False:
+        genes.insert(0, Text(_CHANCE, caution=True))
     found = [
         Section("Marker genes", genes, methods=methods.model(result)),
         Section("Gene sets and substitutes", _sets(result), methods=methods.SUBSTITUTES),
