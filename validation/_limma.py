@@ -140,16 +140,18 @@ def moderated_statistics(data: Path) -> dict[str, float]:
         gaps[name] = gap(ours, r[["logFC", "t", "p", "adj_p"]])
     r = _reference(data, "swirl_de")
     gaps["trend"] = gap(find_differences(swirl, trend=True).table["t"][r["row"] - 1], r["t_trend"])
-    # With gaps, limma's F borrows the correlations of the complete design, and ours is exact.
-    r = _reference(data, "khan_de").query("df == 59")
-    gaps["F"] = gap(khan.overall["f"][r["row"] - 1].to_numpy() / r["F"], np.ones(len(r)))
+    r = _reference(data, "khan_de")
+    ours = khan.overall.iloc[r["row"] - 1]
+    gaps["limma's F"] = gap(ours["f_limma"].to_numpy() / r["F"], np.ones(len(r)))
+    complete = (r["df"] == 59).to_numpy()
+    gaps["F"] = gap(ours["f"][complete].to_numpy() / r["F"][complete], np.ones(complete.sum()))
     return gaps
 
 
 def f_with_gaps(data: Path) -> pd.Series:
     """Return our F over limma's, for the khan genes that have missing values."""
     r = _reference(data, "khan_de").query("df < 59")
-    ours = find_differences(read_khan(data), group="class").overall["f"]
+    ours = find_differences(read_khan(data), group="class", baseline="BL").overall["f"]
     return ours[r["row"] - 1].to_numpy() / r["F"]
 
 
@@ -159,7 +161,7 @@ CHECKS = {
     "scale, quantile and cyclic loess, with ties and gaps": (between_arrays, 1e-6),
     "vsn": (variance_stabilization, 5e-3),
     "nearest-neighbour imputation": (imputation, 1e-6),
-    "fold change, t, p and q, with gaps and trend; F (relative) of complete genes": (
+    "fold change, t, p and q, with gaps and trend; F (relative; `f_limma` with gaps)": (
         moderated_statistics,
         1e-6,
     ),

@@ -38,10 +38,8 @@ def _agreement(data):
         yield Row(f"Agreement: {name}", f"{worst:.1e}", "", f"< {tolerance:g}", worst < tolerance)
     apart = (f_with_gaps(data) - 1).abs()
     yield Row(
-        "F of khan genes with gaps, which is exact here and approximate in limma",
+        "The exact F that tests khan genes with gaps, beside limma's approximation",
         f"{apart.median():.1%} apart at the median, {apart.max():.0%} at most",
-        goal="< 1e-06",
-        met=bool(apart.max() < 1e-6),
     )
     swirl = read_spots(data / "mixtures/swirl/SwirlSample.txt")
     n = find_differences(swirl, within="print-tip", between="scale").summary()["n_significant"]

@@ -54,6 +54,13 @@ def test_f_with_gaps_does_not_depend_on_the_baseline():
     assert_allclose(run(R.gaps).overall["f"], run(R.gaps, baseline="C").overall["f"])
 
 
+def test_limmas_approximate_f_is_given_where_it_differs():
+    result = run(R.gaps)
+    assert_allclose(result.overall["f_limma"], R.f_gaps[:, 0], rtol=1e-6)
+    assert any("f_limma" in step for step in result.provenance.steps)
+    assert "f_limma" not in run().overall
+
+
 def test_p_values_and_intervals_are_calibrated():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(10_000, 9)) * np.sqrt(4 / rng.chisquare(4, (10_000, 1)))

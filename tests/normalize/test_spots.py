@@ -144,7 +144,10 @@ def test_only_replicate_arrays_are_scaled_by_default():
 
 def test_one_colour_arrays_lose_no_spot():
     result = normalize(spots_of(R.red, background=BACKGROUND))
-    assert (result.summary()["background"], result.summary()["between"]) == ("normexp", "quantile")
+    assert [result.summary()[step] for step in ("background", "between")] == [
+        "normexp",
+        "cyclic-loess",
+    ]
     assert np.isfinite(result.data.matrix).all()
 
 

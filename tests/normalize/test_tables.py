@@ -84,8 +84,10 @@ def test_counts_get_edgers_factors_and_keep_every_gene():
 @pytest.mark.parametrize(
     ("values", "scale", "method"),
     [
-        (R.x, "log2", "quantile"),
-        (2**R.x, "linear", "quantile"),
+        (R.x, "log2", "cyclic-loess"),
+        (2**R.x, "linear", "cyclic-loess"),
+        (2**R.x * (R.x > 7), "linear", "tmm"),
+        (R.x.clip(7), "log2", "quantile"),
         (R.x - 8, "log2", "none"),
         (R.x[:50], "log2", "none"),
         (R.x[:, :1], "log2", "none"),

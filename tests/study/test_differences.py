@@ -60,8 +60,9 @@ def test_arrays_can_be_chosen_and_controls_are_recorded(cli, arrays, tmp_path):
 
 
 def test_scanner_files_read_as_a_table_do_not_pass_for_normalized(arrays):
-    with pytest.raises(exprlab.InputError, match="read_spots"):
-        find_differences(exprlab.read(arrays / "targets.tsv"))
+    for test in (find_differences, exprlab.differential.compare):
+        with pytest.raises(exprlab.InputError, match="read_spots"):
+            test(exprlab.read(arrays / "targets.tsv"))
     done = exprlab.normalize.normalize(exprlab.io.read_spots(arrays / "targets.tsv"))
     assert find_differences(done.data).summary()["n_significant"] > 100
 
@@ -95,22 +96,54 @@ def test_logs_are_tested_as_they_are_and_counts_as_voom_does():
     assert_allclose(result.table["t"], r.t[:, 0], atol=1e-6)
 
 
-def test_linear_values_are_normalized_only_if_their_levels_differ():
-    level = np.random.default_rng(0).normal(np.linspace(5, 12, 2000)[:, None], 0.2, (2000, 9))
-    assert (
-        find_differences(table_of(2**level, "linear", group=GROUPS), group="group").normalization
-        is None
-    )
-    brighter = 2**level * np.repeat([1, 2, 1], 3)
-    brighter[1000] = 300
-    result = find_differences(table_of(brighter, "linear", group=GROUPS), group="group")
-    assert result.summary()["n_significant"] <= 2
+def sequenced(*, depth=1.0, hog=0.0):
+    """Return counts of two groups of six, where most genes are silent and the first 100 rise."""
+    rng, second = np.random.default_rng(0), np.repeat([0, 1], 6)
+    level = np.r_[rng.normal(8, 1.5, 1500), rng.normal(-6, 2.5, 2500)]
+    means = 2 ** (level[:, None] + 1.5 * np.outer(np.arange(4000) < 100, second))
+    means[0] += hog * means.sum(axis=0) * second
+    return rng.poisson(means * depth**second * rng.gamma(40, 1 / 40, means.shape)).astype(float)
+
+
+def assert_first_hundred_found(result):
+    called = (result.table["q_value"] < 0.05).to_numpy()
+    assert called[:100].sum() > 90
+    assert called[100:].sum() < 15
+    assert not result.provenance.warnings
+
+
+@pytest.mark.parametrize("between", ["tmm", "cyclic-loess"])
+def test_silent_genes_of_normalized_counts_do_not_follow_the_depth(between):
+    counts = table_of(sequenced(depth=3), "counts", group=np.repeat([0, 1], 6))
+    done = exprlab.normalize.normalize(counts, between=between)
+    result = find_differences(done.data, group="group")
+    assert_first_hundred_found(result)
+    assert set(result.table["status"][counts.matrix.sum(axis=1) == 0]) == {"constant"}
+
+
+def test_tpm_are_corrected_for_a_gene_that_takes_a_third_of_the_reads():
+    counts = sequenced(hog=0.5)
+    tpm = table_of(1e6 * counts / counts.sum(axis=0), "linear", group=np.repeat([0, 1], 6))
+    assert_first_hundred_found(find_differences(tpm, group="group"))
+
+
+@pytest.mark.parametrize(("shift", "tilt"), [(0, 0), (0.09, 0), (0, 0.1)])
+def test_intensities_lose_small_biases_and_keep_changes_in_one_direction(shift, tilt):
+    rng, second = np.random.default_rng(0), np.repeat([0, 1], 10)
+    level = rng.normal(8, 2, (1500, 1))
+    change = shift + tilt * (level - 8) + 2 * (np.arange(1500) < 100)[:, None]
+    logs = level + change * second + rng.normal(0, 0.15, (1500, 20))
+    logs[1000] = 8
+    result = find_differences(table_of(2**logs, "linear", group=second), group="group")
+    assert_first_hundred_found(result)
     assert result.table["status"][1000] == "constant"
+    warnings = find_differences(table_of(logs, group=second), group="group").provenance.warnings
+    assert any("move the same way" in line for line in warnings) == bool(shift or tilt)
 
 
 def test_logs_that_look_unnormalized_get_a_warning():
     result = find_differences(table_of(X + np.arange(9), group=GROUPS), group="group")
-    assert "--between quantile" in result.provenance.warnings[0]
+    assert "--between cyclic-loess" in result.provenance.warnings[0]
 
 
 @pytest.mark.parametrize("rows", [1, 2, 30])

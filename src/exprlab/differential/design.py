@@ -1,6 +1,5 @@
 """The linear model and contrasts for a comparison of groups."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,17 +11,12 @@ from exprlab._core.arrays import Floats
 from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
 from exprlab._stats.design import covariate_columns, describe_covariates, require_identifiable
+from exprlab._stats.levels import level_name, order_levels
 from exprlab.differential.contrasts import parse_contrast
 
 MAX_GROUPS = 200
 MAX_CONTRASTS = 200
 CHANNELS = ("cy3", "cy5")
-
-_CONTROL = re.compile(
-    r"control|ctrl|ctl|wt|wild.?type|untreated|normal|healthy|mock|vehicle|dmso|placebo|"
-    r"baseline|before|pre|ref|reference",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -112,13 +106,7 @@ def build_design(
 
 
 def _text(fact: pd.Series) -> pd.Series:
-    return fact.astype(object).map(_label).astype(str)
-
-
-def _label(value: object) -> str:
-    if pd.isna(value):
-        return ""
-    return f"{value:.12g}" if isinstance(value, float) else " ".join(str(value).split())
+    return fact.astype(object).map(level_name).astype(str)
 
 
 def _channels(data: Expression) -> list[pd.Series]:
@@ -138,7 +126,7 @@ def _channels(data: Expression) -> list[pd.Series]:
 
 def _levels(labels: pd.Series, name: str, baseline: str | float | None) -> list[str]:
     """List the groups in natural order, with the baseline first."""
-    levels = sorted(labels.unique(), key=_natural)
+    levels = sorted(labels.unique())
     if not 2 <= len(levels) <= MAX_GROUPS:
         raise InputError(
             f"A comparison needs 2 to {MAX_GROUPS} groups, but '{name}' has {len(levels):,}: "
@@ -151,24 +139,7 @@ def _levels(labels: pd.Series, name: str, baseline: str | float | None) -> list[
             f"Groups of '{name}' differ only in letter case: {alike}. "
             "Spell them alike if they are one group, or rename them if they are not."
         )
-    if baseline is None:
-        first = next(filter(_CONTROL.fullmatch, levels), levels[0])
-    else:
-        wanted = _natural(_label(baseline))
-        matches = [level for level in levels if _natural(level)[:2] == wanted[:2]]
-        if not matches:
-            raise InputError(
-                f"The baseline '{baseline}' is not a group of '{name}'. "
-                f"Choose from: {preview(levels, 20)}."
-            )
-        first = _label(baseline) if _label(baseline) in matches else matches[0]
-    return [first, *(level for level in levels if level != first)]
-
-
-def _natural(label: str) -> tuple[float, str, str]:
-    if re.fullmatch(r"-?\d+\.?\d*", label):
-        return float(label), "", label
-    return np.inf, re.sub(r"\d+", lambda number: number[0].zfill(12), label.casefold()), label
+    return order_levels(levels, name, baseline)
 
 
 def _nuisance_terms(

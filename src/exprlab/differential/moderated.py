@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from exprlab._core.arrays import Bools, Floats
-from exprlab._core.convert import ExpressionLike, as_expression
+from exprlab._core.convert import ExpressionLike
 from exprlab._core.errors import InputError
 from exprlab._core.expression import Expression
+from exprlab._core.measured import as_table
 from exprlab._stats.averages import median, row_means
 from exprlab._stats.fdr import Correction, adjust
 from exprlab._stats.linear import LinearFit, fit_genes
@@ -78,7 +79,7 @@ def compare(
     >>> list(result.by_comparison())
     ['treated vs control']
     """
-    table = grouped_samples(as_expression(data), group)
+    table = grouped_samples(as_table(data), group)
     design = build_design(
         table,
         group=group,
@@ -136,6 +137,14 @@ def moderated_tests(
         raise InputError(
             "No gene can be tested: each is constant, lacks values in a group, or has no "
             "variation among replicates. Check the table and the groups."
+        )
+    gapped = weights is not None or bool(np.isnan(values).any())
+    if gapped and len(design.comparisons) > 1:
+        t = fit.estimates / np.sqrt(fit.unscaled_variance * variance[:, None])
+        overall.insert(overall.columns.get_loc("status") + 1, "f_limma", _limma_f(t, design))
+        steps.append(
+            "F tests allow for each gene's own gaps and weights. limma approximates them from "
+            "the complete design; overall.tsv has that value too, as f_limma."
         )
     parts = [
         _t_tests(data, fit.estimates[:, k], fit.unscaled_variance[:, k] * variance, moderated, fdr)
@@ -201,6 +210,16 @@ def _f_tests(
     p_values = fdtrc(fit.joint_df, df, f)
     columns = {"gene": data.values.index, "f": f, "p_value": p_values}
     return _finished(pd.DataFrame(columns).assign(q_value=adjust(p_values, fdr)), data, status)
+
+
+def _limma_f(t: Floats, design: Design) -> Floats:
+    """Combine t statistics as if they were correlated as in a design without gaps or weights."""
+    of_samples = design.contrasts @ np.linalg.pinv(design.matrix)
+    of_samples /= np.linalg.norm(of_samples, axis=1, keepdims=True)
+    sizes, axes = np.linalg.eigh(of_samples @ of_samples.T)
+    kept = sizes > 1e-8 * sizes.max()
+    f: Floats = (np.square(t @ axes[:, kept]) / sizes[kept]).mean(axis=1)
+    return f
 
 
 def _finished(tests: pd.DataFrame, data: Expression, status: Statuses) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """The result of a comparison of groups."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +8,9 @@ import pandas as pd
 from exprlab._core.errors import preview
 from exprlab._core.expression import Expression
 from exprlab._core.result import Result
+from exprlab._core.symbols import symbols_of
 
 FDR = 0.05
-_NAMES = (re.compile("(?i)symbol"), re.compile("(?i)^(gene.?)?name$"))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -26,6 +25,7 @@ class Differences(Result):
         95% interval ``lower`` and ``upper``, ``mean_expression``, ``df`` and any annotation.
     overall
         The F test that all comparisons are zero, a row per gene. With one comparison, F is t².
+        With gaps or weights, ``f_limma`` is limma's approximation to ``f``.
     variances
         Per gene: ``residual_sd``, its ``df``, and the ``prior_sd`` that it was shrunk towards.
     prior_df
@@ -57,19 +57,10 @@ class Differences(Result):
         parts = self.table.groupby("comparison", sort=False)
         return {str(name): part.reset_index(drop=True) for name, part in parts}
 
-    @property
-    def name_column(self) -> str | None:
-        """The annotation that holds the genes' symbols or names, if any does."""
-        notes = list(map(str, self.data.genes.columns))
-        return next((name for kind in _NAMES for name in notes if kind.search(name)), None)
-
     def gene_labels(self) -> pd.Series:
         """Return each gene's identifier, followed by its symbol or name if that is known."""
-        genes = self.overall["gene"]
-        if self.name_column is None:
-            return genes
-        names = self.overall[self.name_column].astype(str).fillna("").str.slice(0, 30)
-        return genes.where((names == "") | (names == genes), genes + " (" + names + ")")
+        genes, names = self.overall["gene"], symbols_of(self.data)
+        return genes.where(names == genes, genes + " (" + names.str.slice(0, 30) + ")")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         several = len(self.table) > len(self.overall)

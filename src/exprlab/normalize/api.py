@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from exprlab._core.convert import ExpressionLike
+from exprlab._core.measured import as_table
 from exprlab._core.spots import Spots
 from exprlab.normalize.options import (
     DEFAULT_SPOTS,
@@ -15,7 +16,7 @@ from exprlab.normalize.options import (
 )
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.spots import normalize_spots
-from exprlab.normalize.tables import as_table, normalize_table
+from exprlab.normalize.tables import normalize_table
 
 
 def normalize(
@@ -45,8 +46,8 @@ def normalize(
     within
         For two colours. By default ``print-tip``, or ``loess`` if the tips have few spots.
     between
-        By default ``tmm`` for counts, ``quantile`` for intensities, ``scale`` for replicate
-        two-colour arrays, and ``none`` for other log-ratios and for under 200 genes.
+        By default ``tmm`` for counts and TPM, ``cyclic-loess`` for intensities, ``scale`` for
+        replicate two-colour arrays, and ``none`` for other log-ratios and for under 200 genes.
     impute
         How to fill missing values, last of all. ``auto`` is ``covariance``.
     controls

@@ -3,11 +3,10 @@
 import numpy as np
 
 from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
 from exprlab._stats.averages import column_medians, row_means
-from exprlab._stats.counts import log_cpm
+from exprlab._stats.counts import library_totals, log_cpm, tmm_factors
 from exprlab._stats.scales import Logged, to_linear, to_log2
 from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps, match_columns
 from exprlab.normalize.options import DEFAULT_SPOTS, Between, Plan
@@ -17,7 +16,8 @@ from exprlab.normalize.vsn import vsn
 MIN_GENES = 200
 """Fewer genes are a chosen panel, in which most genes may well change."""
 _SHOWN_GENES = 4000
-_SCANNER_FORMATS = ("Agilent", "GenePix", "Spot")
+_FLOORED = 0.01
+_PRIOR_COUNT = 2
 
 
 def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = None) -> Normalized:
@@ -31,8 +31,10 @@ def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = N
     if method == "vsn":
         linear = to_linear(data)
         table = linear.with_values(vsn(linear.matrix), scale="log2", step=step)
+    elif method == "tmm" and data.scale == "linear":
+        table = to_log2(data.with_values(_tmm_scaled(data), step=step)).data
     else:
-        table = logged.data.with_values(_matched(logged, method), step=step)
+        table = logged.data.with_values(_matched(data, logged, method), step=step)
     after = Snapshot(table.matrix[rows])
     table, imputed = fill_gaps(table, plan.impute)
     findings = {}
@@ -53,20 +55,6 @@ def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = N
     )
 
 
-def as_table(data: ExpressionLike) -> Expression:
-    """Accept any table but the bare values of scanner files, which would pass for normalized."""
-    table = as_expression(data)
-    if table.format in _SCANNER_FORMATS:
-        raise InputError(
-            "exprlab.read keeps no backgrounds, flags or channels of scanner files, and "
-            "normalization needs them. Read the files with exprlab.io.read_spots."
-        )
-    if (infinite := np.isinf(table.matrix).any(axis=1)).any():
-        genes = preview(table.values.index[infinite])
-        raise InputError(f"These genes have infinite values: {genes}. Replace those with NaN.")
-    return table
-
-
 def default_between(data: Expression) -> tuple[Between, str]:
     """Choose a method for the kind of table, and give the reason as the end of a sentence."""
     if data.scale == "counts":
@@ -77,12 +65,23 @@ def default_between(data: Expression) -> tuple[Between, str]:
         return "none", f", the default under {MIN_GENES} genes, most of which might truly change"
     if data.scale == "log2" and (data.matrix < 0).sum() >= 0.2 * np.isfinite(data.matrix).sum():
         return "none", ", the default for log-ratios and other logs that lie around zero"
-    return "quantile", ", the default for intensities"
+    # Quantiles shift unchanged genes when changes go mostly one way, and a robust curve does not.
+    # But a curve would lift values off a floor that they share.
+    floor = np.fmin.reduce(data.matrix, axis=None)
+    if (data.matrix == floor).sum() < _FLOORED * np.isfinite(data.matrix).sum():
+        return "cyclic-loess", ", the default for intensities"
+    if data.scale == "linear" and floor == 0:
+        return "tmm", ", the default for linear values with many zeros, such as TPM"
+    return "quantile", ", the default when many values share a floor"
 
 
 def level_gap(logs: Floats) -> float:
-    """Return how far apart the highest and lowest samples are, for a typical gene."""
-    values = logs[shown_rows(logs, np.ones(len(logs), dtype=bool))]
+    """Return how far apart the highest and lowest samples are, for a typical bright gene.
+
+    Genes at the floor of detection say nothing of a sample's level, and may be the majority.
+    """
+    rows = shown_rows(logs, np.ones(len(logs), dtype=bool))
+    values = logs[rows[len(rows) * 3 // 4 :]]
     offsets = column_medians(values - row_means(values)[:, None])
     return float(np.nan_to_num(np.fmax.reduce(offsets) - np.fmin.reduce(offsets)))
 
@@ -96,19 +95,37 @@ def shown_rows(logs: Floats, expressed: Bools) -> Ints:
     return rows[places]
 
 
-def _matched(logged: Logged, method: Between) -> Floats:
+def _matched(data: Expression, logged: Logged, method: Between) -> Floats:
     values, names = logged.data.matrix, logged.data.values.columns
-    if method in ("none", "tmm") or logged.expressed.all():
+    if logged.library_sizes is None or logged.expressed.all():
         return match_columns(values, names, method)
-    # Genes with hardly any counts would distort the fit, and only follow the others' correction.
-    kept = values[logged.expressed]
-    changes = match_columns(kept, names, method) - kept
-    matched = values.copy()
-    for column, own, change in zip(matched.T, kept.T, changes.T, strict=True):
-        order = np.argsort(own)[: np.isfinite(own).sum()]
-        column += np.interp(column, own[order], change[order])
-    matched[logged.expressed] = kept + changes
+    matched, low = values.copy(order="F"), ~logged.expressed
+    if method not in ("none", "tmm"):
+        matched[~low] = match_columns(values[~low], names, method)
+    # voom's half a count is worth more in a small library, so genes with hardly any counts would
+    # follow the depth of sequencing. As in edgeR's cpm, they get one amount in every sample.
+    floor = _PRIOR_COUNT * 1e6 / logged.library_sizes.mean()
+    for sample, size in enumerate(logged.library_sizes):
+        before, after = values[:, sample], matched[:, sample]
+        per_million = data.matrix[low, sample] * (1e6 / size)
+        if method not in ("none", "tmm"):
+            # They would distort the fit, and only follow the correction of the others.
+            kept = np.flatnonzero(~low & ~np.isnan(before))
+            kept = kept[np.argsort(before[kept])]
+            per_million *= np.exp2(np.interp(before[low], before[kept], (after - before)[kept]))
+        after[low] = np.log2(per_million + floor)
     return matched
+
+
+def _tmm_scaled(data: Expression) -> Floats:
+    """Divide linear values by their effective totals, and keep their unit."""
+    totals = library_totals(data.matrix)
+    if (totals == 0).any():
+        empty = preview(data.values.columns[totals == 0])
+        raise InputError(f"These samples have no values above zero: {empty}. Leave them out.")
+    sizes = totals * tmm_factors(data.matrix)
+    scaled: Floats = data.matrix * (np.exp(np.log(sizes).mean()) / sizes)
+    return scaled
 
 
 def _unnormalized(data: Expression, logged: Logged, rows: Ints) -> Floats:
@@ -134,10 +151,10 @@ def _require_table_plan(data: Expression, plan: Plan) -> None:
             f"{option} needs scanner files, but this is a table of values. Give the targets "
             "file instead, or use --between (quantile or cyclic-loess) alone."
         )
-    if plan.between == "tmm" and data.scale != "counts":
+    if plan.between == "tmm" and (data.scale == "log2" or (data.matrix < 0).any()):
         raise InputError(
-            f"--between tmm needs read counts, but the values are on the scale '{data.scale}'. "
-            "Use --between quantile, or give --scale counts if they are counts."
+            "--between tmm needs read counts or abundances such as TPM, but these values are "
+            "logs or have negatives. Use --between cyclic-loess or quantile."
         )
     if plan.between == "vsn" and data.scale == "counts":
         raise InputError(

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from exprlab._core.arrays import Floats
 from exprlab._core.convert import ExpressionLike
-from exprlab._core.errors import InputError
+from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
+from exprlab._core.measured import as_table
 from exprlab._core.spots import Spots
 from exprlab._stats.averages import row_means
 from exprlab._stats.fdr import Correction
@@ -17,11 +20,11 @@ from exprlab.differential.result import Differences
 from exprlab.normalize.options import DEFAULT_SPOTS, Background, Between, Plan, SpotOptions, Within
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.spots import choose_arrays, normalize_spots, spot_table
-from exprlab.normalize.tables import as_table, default_between, level_gap, normalize_table
+from exprlab.normalize.tables import MIN_GENES, default_between, level_gap, normalize_table
 
-_LEVEL_GAP = 0.1
-"""Linear samples whose typical genes lie further apart than this, in log2, need normalizing."""
 _DOUBTFUL_GAP = 0.5
+_DOUBTFUL_T = 1.0
+_BANDS = 5
 
 
 def find_differences(
@@ -44,10 +47,10 @@ def find_differences(
 ) -> Differences:
     """Normalize what needs it, then test each gene for differences between groups.
 
-    Scanner files and counts get the defaults of `exprlab.normalize.normalize`, and their spot or
-    precision weights enter the fit. Linear values are logged, and quantile-normalized if the
-    samples differ in level. Logs are tested as they are, unless ``between`` is given. In R this
-    is the usual limma analysis, from ``normalizeWithinArrays`` or ``voom`` to ``topTable``.
+    Scanner files, counts and linear values get the defaults of `exprlab.normalize.normalize`, and
+    spot or precision weights enter the fit. Logs are tested as they are, unless ``between`` is
+    given. In R this is the usual limma analysis, from ``normalizeWithinArrays`` or ``voom`` to
+    ``topTable``.
 
     Parameters
     ----------
@@ -87,7 +90,7 @@ def find_differences(
     if isinstance(data, Spots):
         done = normalize_spots(choose_arrays(data, raw), plan)
     elif plan == Plan() and (logged := comparable_logs(raw)):
-        return moderated_tests(logged, design, trend=trend, fdr=fdr)
+        return _with_shifts_noted(moderated_tests(logged, design, trend=trend, fdr=fdr))
     else:
         done = normalize_table(raw, plan, min_samples=design.smallest_group)
     result = moderated_tests(
@@ -104,23 +107,37 @@ def find_differences(
 
 def comparable_logs(data: Expression) -> Logged | None:
     """Return log2 values to test, or None if the table must be normalized first."""
-    if data.scale == "counts":
+    if data.scale in ("counts", "linear") and default_between(data)[0] != "none":
         return None
     logged = to_log2(data)
     if data.scale == "linear":
-        method, reason = default_between(data)
-        if method != "none" and level_gap(logged.data.matrix) > _LEVEL_GAP:
-            return None
-        why = reason if method == "none" else ", since they already agree in level"
-        return replace(logged, data=logged.data.noted(steps=[f"Samples were not normalized{why}."]))
+        step = f"Samples were not normalized{default_between(data)[1]}."
+        return replace(logged, data=logged.data.noted(steps=[step]))
     data = data.noted(steps=["The values are logs, and were tested as they are."])
     if (gap := level_gap(data.matrix)) > _DOUBTFUL_GAP:
         warning = (
             f"Typical genes differ by up to {gap:.2g} in log2 between samples. If the table is "
-            "not normalized yet, add --between quantile."
+            "not normalized yet, add --between cyclic-loess."
         )
         data = data.noted(warnings=[warning])
     return replace(logged, data=data)
+
+
+def _with_shifts_noted(result: Differences) -> Differences:
+    """Warn if the typical gene, at some level of expression, seems to change."""
+    shifted = []
+    for name, part in result.by_comparison().items():
+        t = part.dropna(subset="t").sort_values("mean_expression")["t"].to_numpy()
+        bands = np.array_split(t, _BANDS) if len(t) >= MIN_GENES else []
+        if any(abs(band.clip(-3, 3).mean()) > _DOUBTFUL_T for band in bands):
+            shifted.append(name)
+    if not shifted:
+        return result
+    warning = (
+        f"In {preview(shifted)}, most genes of like expression move the same way. Unless that is "
+        "expected, the samples need normalizing: add --between cyclic-loess."
+    )
+    return replace(result, provenance=result.provenance.add(warnings=[warning]))
 
 
 def _spot_weights(done: Normalized) -> Floats | None:

@@ -26,8 +26,8 @@ def command(
     table
         An expression table, or a targets file that lists scanner files.
     between
-        How to match the samples. By default tmm for counts, quantile for intensities, scale for
-        replicate two-colour arrays, and none for other log-ratios.
+        How to match the samples. By default tmm for counts and TPM, cyclic-loess for intensities,
+        scale for replicate two-colour arrays, and none for other log-ratios.
     impute
         How to fill missing values; auto is covariance.
     """

@@ -97,7 +97,7 @@ def _gene_table(result: Differences, tests: pd.DataFrame, n_tables: int, caption
     best = tests.sort_values("p_value", kind="stable").head(max(limit, 100))
     if len(best) < len(tests):
         caption += f" These are the best {len(best):,} of {len(tests):,}; the TSV file has all."
-    best = best[list(dict.fromkeys(["gene", result.name_column or "gene", *best]))]
+    best = best.assign(gene=result.gene_labels()).drop(columns="f_limma", errors="ignore")
     return Table("Genes", best, caption, _gene_plot(result, best.index.to_numpy()))
 
 
