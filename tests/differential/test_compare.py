@@ -126,6 +126,17 @@ def test_samples_without_a_group_are_left_out_with_a_warning():
     assert "s6, s7, s8" in result.provenance.warnings[0]
 
 
+def test_an_empty_sample_is_left_out_with_a_warning():
+    result = run(np.where(np.arange(9) == 4, np.nan, R.x))
+    assert len(result.labels) == 8
+    assert "no values and were left out: s4" in result.provenance.warnings[0]
+
+
+def test_arrays_against_a_reference_in_cy3_can_be_grouped():
+    result = run(facts={"Cy3": ["pool"] * 9, "Cy5": FACTS["group"]})
+    assert_allclose(result.table["t"], run().table["t"])
+
+
 def test_a_loop_of_two_colour_arrays_gives_each_effect():
     effects = {"a": 0, "b": 1, "c": -2}
     cy3, cy5 = list("abcabc"), list("bcabca")
@@ -146,6 +157,9 @@ def test_a_loop_of_two_colour_arrays_gives_each_effect():
         ({}, {"group": "age"}, "no replicates"),
         ({}, {"dye_effect": True}, "two-colour"),
         ({}, {"contrasts": "b"}, "add up"),
+        ({}, {"contrasts": "b - c", "baseline": "a"}, "Leave --baseline out"),
+        ({"Cy3": list("rarbrbrcr"), "Cy5": list("ararbrcrc")}, {}, "not the reference"),
+        ({"Cy3": FACTS["group"], "Cy5": ["r"] * 9}, {}, "not the reference"),
         ({"group": ["a"] * 9}, {}, "has 1"),
         ({"group": list("aaAbbbccc")}, {}, "letter case"),
         (

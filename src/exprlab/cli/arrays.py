@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 import exprlab
+from exprlab._core.errors import InputError
 from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Session
 
@@ -84,6 +85,8 @@ class Arrays:
 
         if not is_spots_file(path):
             return run.read(path, reading)
+        if reading.scale is not None:
+            raise InputError("Scanner files always hold raw intensities. Leave --scale out.")
         spots = read_spots(path)
         if reading != DEFAULT_READING:
             spots = exprlab.normalize.choose_arrays(spots, reading.read(path))

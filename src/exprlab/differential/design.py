@@ -40,7 +40,12 @@ class Design:
 
 
 def grouped_samples(data: Expression, group: str | None) -> Expression:
-    """Leave out the samples that belong to no group, and say so."""
+    """Leave out the samples that have no values or belong to no group, and say so."""
+    empty = np.isnan(data.matrix).all(axis=0)
+    if empty.any() and not empty.all():
+        left_out = preview(data.values.columns[empty])
+        warning = f"These samples have no values and were left out: {left_out}."
+        data = data.take_samples(~empty).noted(warnings=[warning])
     if group is None:
         return data
     known = (_text(data.fact(group)) != "").to_numpy()
@@ -66,6 +71,10 @@ def build_design(
     """Model a column of groups or, without one, the ``cy3`` and ``cy5`` samples of each array."""
     covariates = [covariates] if isinstance(covariates, str) else list(covariates)
     contrasts = [contrasts] if isinstance(contrasts, str) else list(contrasts)
+    if contrasts and baseline is not None:
+        raise InputError("A --contrast says what is compared with what. Leave --baseline out.")
+    if group and _has_channels(data):
+        _require_one_orientation(data, group)
     sides = [_text(data.fact(group))] if group else _channels(data)
     name = group or "sample"
     levels = _levels(pd.concat(sides), name, baseline)
@@ -109,8 +118,22 @@ def _text(fact: pd.Series) -> pd.Series:
     return fact.astype(object).map(level_name).astype(str)
 
 
+def _has_channels(data: Expression) -> bool:
+    return set(CHANNELS) <= {str(name).casefold() for name in data.samples}
+
+
+def _require_one_orientation(data: Expression, group: str) -> None:
+    """Groups of log-ratios mean what they seem to only if Cy3 always holds the reference."""
+    green, red = (set(_text(data.fact(channel))) - {""} for channel in CHANNELS)
+    if green & red or len(red) == 1 < len(green) or group.strip().casefold() == "cy3":
+        raise InputError(
+            "--group would give wrong fold changes, since Cy3 is not the reference on all these "
+            "arrays. Leave it out, and name the groups in the Cy3 and Cy5 columns."
+        )
+
+
 def _channels(data: Expression) -> list[pd.Series]:
-    if not set(CHANNELS) <= {str(name).casefold() for name in data.samples}:
+    if not _has_channels(data):
         known = preview(data.samples.columns, 12)
         raise InputError(
             "Say which samples to compare: give --group, a column of the sample sheet"

@@ -17,7 +17,7 @@ from exprlab._stats.scales import to_log2
 from exprlab.normalize import filters, ratios
 from exprlab.normalize.background import NORMEXP_OFFSET, correct
 from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps
-from exprlab.normalize.options import Background, Plan, SpotOptions
+from exprlab.normalize.options import DEFAULT_SPOTS, Background, Plan, SpotOptions
 from exprlab.normalize.result import Normalized, Snapshot
 from exprlab.normalize.tables import normalize_table
 from exprlab.normalize.vsn import vsn
@@ -153,6 +153,8 @@ def _two_colours(
         raise InputError("--between tmm needs read counts. For arrays, use scale or quantile.")
     within, why_within = (plan.within, "") if plan.within else ratios.default_within(spots, plan)
     between, why_between = (plan.between, "") if plan.between else ratios.default_between(spots)
+    if within in ("none", "median") and plan.spots.span != DEFAULT_SPOTS.span:
+        raise InputError(f"--span shapes a curve, and --within {within} fits none. Leave it out.")
     red, green = channels["red"], channels["green"]
     m, a = ratios.ratios(*map(_positive_logs, (red, green)))
     before = Snapshot(m, a)
@@ -199,11 +201,12 @@ def _one_colour(spots: Spots, channels: dict[str, Floats], weights: Floats, plan
     if (
         plan.within not in (None, "none")
         or plan.controls is not None
+        or plan.spots.span != DEFAULT_SPOTS.span
         or plan.between == "a-quantile"
     ):
         raise InputError(
-            "--within, --controls and a-quantile need two colours, but these arrays have one. "
-            "Use --between quantile or cyclic-loess."
+            "--within, --span, --controls and a-quantile need two colours, but these arrays have "
+            "one. Use --between quantile or cyclic-loess."
         )
     (values,) = channels.values()
     _require_good_spots(spots, np.isfinite(values) & (weights > 0))
