@@ -41,8 +41,10 @@ rng, values = np.random.default_rng(0), np.empty((n_genes, 1000))
 for row in values:
     level = rng.normal(8, 2)
     row[:] = rng.poisson(2**level, 1000) if kind == "counts" else rng.normal(level, 1, 1000)
+if kind == "linear":
+    np.exp2(values, out=values)
 facts = pd.DataFrame({"group": np.arange(1000) % 2})
-scale = "counts" if kind == "counts" else "log2"
+scale = kind if kind in ("counts", "linear") else "log2"
 data = exprlab.Expression(pd.DataFrame(values, copy=False), facts, scale=scale)
 if kind == "quantile":
     exprlab.normalize.normalize(data, between="quantile")
@@ -163,6 +165,7 @@ def _memory():
         ("quantile", "quantile"),
         ("logs", "`diff` of logs"),
         ("counts", "`diff` of counts"),
+        ("linear", "`diff` of intensities"),
     ):
         small, large = (
             process_cost(sys.executable, "-c", _MEMORY, kind, n).peak_bytes for n in (6000, 60_000)

@@ -18,7 +18,7 @@ from exprlab.io.scanner import read_spots
 from exprlab.normalize import SpotOptions, normalize
 from exprlab.simulate.diff import diff_data
 from exprlab.study.differences import find_differences
-from tests.fixtures.arrays import biased_arrays, spots_of
+from tests.fixtures.arrays import biased_arrays, spots_of, table_of
 from validation._harness import Row, data_folder
 from validation._limma import CHECKS, f_with_gaps, gap, masked_khan
 
@@ -154,6 +154,23 @@ def _simulated():
     yield _recovery(name, change, ratios(spots, spots=on), "no filters", ratios(spots, spots=off))
 
 
+def _defaults():
+    """Intensities of 6 against 6, with a gain that follows the groups and 5% of genes up."""
+    rng, second = np.random.default_rng(0), np.repeat([0, 1], 6)
+    changed = rng.random(5000) < 0.05
+    logs = rng.normal(8, 2, (5000, 1)) + np.outer(2 * changed + 0.3, second)
+    data = table_of(2 ** rng.normal(logs, 0.2), "linear", group=second)
+    ours, peer = (
+        1 - changed[find_differences(data, group="group", between=m).table["q_value"] < 0.05].mean()
+        for m in (None, "quantile")
+    )
+    return Row(
+        "Simulated intensities, 6 against 6, with 5% of genes up: calls at q < 0.05 that are false",
+        f"{ours:.0%}",
+        f"{peer:.0%} (quantile)",
+    )
+
+
 def measure():
     data = data_folder()
-    return [*_agreement(data), *_counts(data), *_simulated()]
+    return [*_agreement(data), *_counts(data), *_simulated(), _defaults()]

@@ -69,8 +69,10 @@ def test_scanner_files_read_as_a_table_do_not_pass_for_normalized(arrays):
 
 @pytest.mark.parametrize("options", [("--scale", "log10"), ("--within", "median", "--span", "0.5")])
 def test_options_without_effect_on_arrays_are_refused(cli, arrays, tmp_path, options):
-    outcome = cli("normalize", arrays / "targets.tsv", *options, "--out", tmp_path / "out")
-    assert "Leave" in outcome.stderr and options[-2] in outcome.stderr
+    outcome = cli(
+        "normalize", arrays / "targets.tsv", *options, "--out", tmp_path / "out", status=2
+    )
+    assert options[-2] in outcome.stderr
 
 
 def test_a_flagged_spot_does_not_enter_the_test():

@@ -45,7 +45,7 @@ def grouped_samples(data: Expression, group: str | None) -> Expression:
     if empty.any() and not empty.all():
         left_out = preview(data.values.columns[empty])
         warning = f"These samples have no values and were left out: {left_out}."
-        data = data.take_samples(~empty).noted(warnings=[warning])
+        data = data.take_samples(np.flatnonzero(~empty)).noted(warnings=[warning])
     if group is None:
         return data
     known = (_text(data.fact(group)) != "").to_numpy()

@@ -70,7 +70,7 @@ def choose_arrays(spots: Spots, table: Expression) -> Spots:
 def spot_table(spots: Spots, values: Floats, scale: Scale = "log2") -> Expression:
     """Label a matrix of spots × arrays."""
     frame = pd.DataFrame(values, spots.genes.index, spots.targets.index, copy=False)
-    kind = f"{spots.format} spots"
+    kind = f"{spots.format} files"
     return Expression(
         frame, spots.targets, spots.genes, scale, format=kind, provenance=spots.provenance
     )

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 
 from exprlab._core.arrays import Ints
 from exprlab._stats.fdr import CORRECTION_NAMES
+from exprlab._stats.scales import LOW_COUNTS
 from exprlab.differential.result import FDR, Differences
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text, sections_of
 from exprlab.report.quality import quality_section
@@ -24,9 +25,11 @@ def sections(result: Differences) -> list[Section]:
     if len(parts) > 1:
         found.append(_overall(result, hidden=len(parts) - len(shown)))
     found.append(Section("How the noise was modelled", _noise(result), _methods(result)))
-    if result.normalization is None:
-        return [*found, quality_section(result.data, group=result.provenance.parameters["group"])]
-    return [*found, *sections_of(result.normalization)]
+    if result.normalization is not None:
+        # Its last section is on quality, without the groups that were tested.
+        found += sections_of(result.normalization)[:-1]
+    expressed = result.data.take_genes((result.overall["status"] != LOW_COUNTS).to_numpy())
+    return [*found, quality_section(expressed, group=result.provenance.parameters["group"])]
 
 
 def _comparison(result: Differences, name: str, part: pd.DataFrame, n_tables: int) -> Section:
