@@ -35,6 +35,12 @@ def test_a_moved_project_repeats_exactly_and_again(cli, first, tmp_path, monkeyp
     assert third.record["seed"] == 7
 
 
+def test_a_quality_report_repeats(cli, first):
+    cli("inspect", "demo/expression.tsv", "--no-report", "--out", "checked")
+    again = cli("rerun", "checked", "--out", "again").record
+    assert again["summary"] == json.loads(Path("checked/run.json").read_text())["summary"]
+
+
 def test_a_changed_input_is_refused(cli, first):
     with Path("demo/expression.tsv").open("a") as table:
         table.write("\n")

@@ -63,3 +63,11 @@ def test_search_choose_and_save(page):
         page.click(".plot button")
     assert download.value.suggested_filename == "Bars.svg"
     assert download.value.path().read_text("utf-8").startswith("<svg")
+
+
+def test_a_combined_report_is_titled_by_every_experiment(cli, tmp_path):
+    tables = [tmp_path / "liver.tsv", tmp_path / "heart.tsv"]
+    for seed, table in enumerate(tables):
+        exprlab.simulate.rhythm_data(n_genes=60, seed=seed).data.values.to_csv(table, sep="\t")
+    outcome = cli("rhythm", *tables, "--period", 24, "--out", tmp_path / "out")
+    assert "<h1>liver.tsv, heart.tsv</h1>" in (outcome.folder / "report.html").read_text("utf-8")

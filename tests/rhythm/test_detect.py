@@ -38,8 +38,41 @@ def test_false_discoveries_are_controlled(kind):
     assert study.false_discoveries(kind, *study.DESIGNS["18 points"], tables=2) <= 0.07
 
 
-def test_technical_replicates_are_not_taken_for_independent_ones():
-    assert study.false_calls("technical replicates", *study.DESIGNS["6 times × 4"]) < 0.08
+@pytest.mark.parametrize(("n_times", "own"), [(6, 0.1), (6, 0.5), (6, 1.5), (12, 0.0)])
+def test_technical_replicates_are_not_taken_for_independent_ones(n_times, own):
+    rng, times = np.random.default_rng(0), np.repeat(np.arange(n_times) * 4.0, 24 // n_times)
+    of_times = np.repeat(rng.normal(size=(4000, n_times)), 24 // n_times, axis=1)
+    result = detect(as_table(of_times + own * rng.normal(size=(4000, 24)), times), period=24)
+    assert 0.035 <= (result.table.p_value < 0.05).mean() <= 0.065
+    assert result.rhythmic.empty
+
+
+@pytest.mark.parametrize("times", [np.arange(6) * 4.0, np.repeat([0.0, 8, 16], 2)])
+def test_six_samples_can_show_a_clear_rhythm(times):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(3000, 6))
+    values[:300] += 10 * wave(300, times, 24, rng)
+    values[300] = np.round(np.cos(2 * np.pi * times / 24) + 0.5, 9)
+    table = detect(as_table(values, times), period=24).table.sort_index()
+    assert (table.q_value[:300] < 0.05).mean() > 0.9
+    assert 0.035 <= (table.p_value[300:] < 0.05).mean() <= 0.065
+    assert table.p_value[300] > 0.005  # Coarse values fit exactly by accident.
+
+
+def test_samples_that_differ_in_brightness_make_no_rhythm():
+    rng = np.random.default_rng(0)
+    logs = rng.normal(8, 2, (1000, 1)) + rng.normal(0, 0.3, (1000, 18))
+    assert not detect(as_table(logs, TIMES), period=63).provenance.warnings
+    logs += 0.4 * wave(1, TIMES, 63, rng)
+    assert "normalize first" in detect(as_table(logs, TIMES), period=63).provenance.warnings[0]
+    levelled = detect(replace(as_table(2**logs, TIMES), scale="linear"), period=63)
+    assert levelled.rhythmic.empty
+    assert not levelled.provenance.warnings
+
+
+def test_the_shape_of_real_rhythms_is_not_taken_for_shared_noise(shared_data):
+    liver = detect(exprlab.read(shared_data / "rhythms/menet2012_liver.tsv.gz"), period=24)
+    assert {"Nr1d1", "Cry1", "Per1"} <= set(liver.rhythmic.gene)
 
 
 def test_power_and_coverage():

@@ -90,6 +90,8 @@ def test_if_no_stage_can_run_the_input_is_refused():
         run(replace(short, samples=pd.DataFrame()))
     with pytest.raises(InputError, match="no column 'typo'"):
         run(short, period=24, group="typo")
+    with pytest.raises(InputError, match="--group"):
+        run(short, period=24, baseline="control")
 
 
 def test_conditions_are_compared_and_never_pooled(tmp_path):
@@ -105,6 +107,8 @@ def test_groups_without_times_take_the_case_control_path(tmp_path):
     study = run(simulated.data, group="group", period=24)
     assert list(study.results) == ["normalize", "diff", "markers"]
     assert list(study.skipped) == ["rhythm"]
+    own = next(step for step in study.provenance.steps if "training samples" in step)
+    assert own.startswith("Markers: ")
     folder = exprlab.report.write(study, tmp_path / "out")
     assert (folder / "markers/model.json").exists()
 

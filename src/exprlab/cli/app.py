@@ -40,7 +40,8 @@ def _register(app: App, package: str) -> None:
             app.command(group)
             _register(group, module.__name__)
         else:
-            app.command(module.command, name=found.name)
+            # Markdown joins the docstring's lines again; the list of commands is quicker without.
+            app.command(module.command, name=found.name, help_format="markdown")
 
 
 def parse(arguments: Sequence[str]) -> tuple[Callable[..., object], BoundArguments]:
@@ -71,14 +72,28 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
+def discard_output() -> None:
+    """Send what is still to be printed nowhere, once standard output has been closed."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main() -> NoReturn:
     """Run the command that the process was started with."""
     # Work is spread over threads by task, so idle BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        sys.exit(run(sys.argv[1:]))
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        discard_output()
+        status = 0
+    except OSError as error:
+        discard_output()
+        sys.stderr.write(f"exprlab: error: {error}\n")
+        status = 2
     except KeyboardInterrupt:
         sys.stderr.write("exprlab: interrupted\n")
         sys.stderr.flush()
         # A normal exit would wait for compiled kernels in other threads.
         os._exit(130)
+    sys.exit(status)

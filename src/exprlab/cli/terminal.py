@@ -8,15 +8,22 @@ from rich.console import Console
 
 from exprlab._core.progress import listening
 from exprlab._core.provenance import Provenance
+from exprlab.cli.app import discard_output
 
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Go on: a reader that has seen enough, such as ``head``, still wants the result."""
+        discard_output()
 
 
 class Terminal:
     """Standard output of one command. Standard error is kept for the one message on failure."""
 
     def __init__(self, *, quiet: bool = False) -> None:
-        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._console = _Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._quiet = quiet
         self._shown: set[str] = set()
 

@@ -8,6 +8,7 @@ import itables
 import jinja2
 from plotly.offline import get_plotlyjs
 
+from exprlab._core.errors import preview
 from exprlab._core.result import Result
 from exprlab._core.version import __version__
 from exprlab.report.blocks import Block, Facts, Section, Text, sections_of
@@ -25,7 +26,7 @@ def render(result: Result) -> str:
     template = environment.from_string((assets / "page.html").read_text("utf-8"))
     inputs = [Path(file.path).name for file in result.provenance.inputs]
     return template.render(
-        title=inputs[0] if inputs else f"exprlab {result.command}",
+        title=_title(result),
         command=result.command,
         version=__version__,
         findings=result.findings(),
@@ -39,6 +40,13 @@ def render(result: Result) -> str:
         table_css=(bundle / "dt_bundle.css").read_text("utf-8"),
         table_js=base64.b64encode((bundle / "dt_bundle.js").read_bytes()).decode(),
     )
+
+
+def _title(result: Result) -> str:
+    """Name the main input or, if the result joins several experiments, that of each."""
+    parts = [result] if result.data is not None else [*result.stages().values()] or [result]
+    names = [Path(file.path).name for part in parts for file in part.provenance.inputs[:1]]
+    return preview(names) if names else f"exprlab {result.command}"
 
 
 def _what_was_read(result: Result) -> list[Section]:

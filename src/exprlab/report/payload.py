@@ -34,11 +34,12 @@ def _column(name: str, cells: pd.Series) -> dict[str, Any]:
     if pd.api.types.is_float_dtype(cells):
         numbers = cells.to_numpy(dtype=float, na_value=np.nan).tolist()
         # As text, because JSON has no infinity.
-        return {"name": name, "numeric": True, "cells": " ".join(f"{x:.6g}" for x in numbers)}
+        texts = (f"{x:.0f}" if 1e6 <= abs(x) < 1e15 else f"{x:.6g}" for x in numbers)
+        return {"name": name, "numeric": True, "cells": " ".join(texts)}
     if pd.api.types.is_integer_dtype(cells):
         return {"name": name, "numeric": True, "cells": " ".join(map(str, cells.tolist()))}
-    texts = cells.astype(object).where(cells.notna(), "").astype(str)
-    return {"name": name, "numeric": False, "cells": texts.tolist()}
+    words = cells.astype(object).where(cells.notna(), "").astype(str)
+    return {"name": name, "numeric": False, "cells": words.tolist()}
 
 
 def _packed(part: RowValues, n_rows: int) -> dict[str, Any]:

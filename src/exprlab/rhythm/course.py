@@ -8,7 +8,7 @@ import pandas as pd
 from exprlab._core.arrays import Floats
 from exprlab._core.parallel import blocks
 from exprlab._stats.harmonic import trend_column
-from exprlab._stats.period import Period
+from exprlab._stats.period import Period, scan_periods
 
 _BLOCK_CELLS = 500_000
 
@@ -31,6 +31,13 @@ class Course:
         """The periods to fit."""
         assert self.period is not None
         return self.period.grid(self.times)
+
+    def typical_period(self) -> float:
+        """Return the period or, within a range, the one that most rhythmic genes have."""
+        periods = self.periods
+        if len(periods) == 1:
+            return float(periods[0])
+        return scan_periods(self.values, self.times, periods).best
 
     @property
     def nuisance(self) -> Floats:

@@ -28,6 +28,7 @@ from exprlab._stats.timecourse import single_course, timed_samples, times_of
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.estimates import estimate_waves
 from exprlab.rhythm.methods import NullKind, Tuning, run_test
+from exprlab.rhythm.preparation import common_wave_warnings, level_samples, merge_replicates
 from exprlab.rhythm.result import Q_LIMIT, Method, Rhythms
 
 MAX_SAMPLES = 3000
@@ -91,8 +92,11 @@ def detect(
     require_choice("--fdr", fdr, get_args(Correction))
     if (covariates or trend) and method not in ("robust", "fourier"):
         raise InputError(f"--method {method} takes no covariates or trend. Use robust or fourier.")
-    logged = to_log2(_one_course(as_expression(data), covariates))
+    measured = _one_course(as_expression(data), covariates)
+    logged = to_log2(measured)
     data, status = logged.data, gene_status(logged)
+    if method == "robust" and measured.scale == "linear":
+        data = level_samples(data)
     rows = np.flatnonzero(status == OK)
     if len(rows) == 0:
         raise InputError(
@@ -100,6 +104,10 @@ def detect(
             "the samples, and they must vary."
         )
     course = _course(data, data.matrix[rows], period, method, covariates, trend)
+    data = data.noted(warnings=common_wave_warnings(course))
+    if method == "robust":
+        course, steps = merge_replicates(course)
+        data = data.noted(steps=steps)
     outcome = run_test(course, tuning)
     if course.period is not None and course.period.scan is not None:
         paid = pay_for_search(outcome.p_value, course.period.scan, course.times)

@@ -48,7 +48,7 @@ def learn_noise(
     time_df = _time_df(times, designs[0])
     rhos = AUTOCORRELATIONS if time_df >= _MIN_TIME_DF else (0.0,)
     shared = _shared_by_replicates(ranks, times, designs[-1])
-    shares = (0.0, shared / 3, shared, 3 * shared) if shared else (0.0,)
+    shares = (0.0, shared / 3, shared, 3 * shared, 10 * shared) if shared else (0.0,)
     candidates = np.array([(rho, share) for share in shares for rho in rhos])
     covariances = [_covariance(times, rho, share) for rho, share in candidates]
 
@@ -69,12 +69,24 @@ def learn_noise(
     )
 
 
+def replicate_correlation(ranks: Floats, times: Floats, nuisance: Floats, period: float) -> float:
+    """Return the correlation between the noise of replicates, in the typical gene."""
+    shared = _shared_by_replicates(ranks, times, _designs(times, nuisance, period)[-1])
+    return shared / (1 + shared)
+
+
 def _designs(times: Floats, nuisance: Floats, period: float) -> list[Floats]:
     """Return the tested model and, if the times can bear it, one nearer to real rhythms."""
     x, wave = trend_column(times), waves(times, period)
     plain = np.column_stack([nuisance, wave])
     flexible = np.column_stack([plain, x, x**2, x * wave, waves(times, period / 2)])
-    return [plain, flexible] if _time_df(times, flexible) >= _MIN_FLEXIBLE_DF else [plain]
+    if _time_df(times, flexible) >= _MIN_FLEXIBLE_DF:
+        return [plain, flexible]
+    # With few times, the shape of real rhythms would pass for noise that replicates share.
+    peaked = np.column_stack([plain, waves(times, period / 2)])
+    replicated = len(np.unique(times)) < len(times)
+    few = _time_df(times, plain) < _MIN_TIME_DF
+    return [plain, peaked] if replicated and few and _time_df(times, peaked) else [plain]
 
 
 def _by_time(times: Floats) -> Floats:
@@ -174,7 +186,7 @@ def _remarks(n_genes: int, time_df: int, shared: float) -> tuple[tuple[str, ...]
         )
     elif n_genes < _FEW_GENES:
         warnings.append(
-            f"{n_genes} genes are too few to estimate the autocorrelation of the noise well. "
+            f"With fewer than {_FEW_GENES} genes, the autocorrelation of the noise is uncertain. "
             "If the noise drifts slowly, the p-values may be too small."
         )
     if shared:

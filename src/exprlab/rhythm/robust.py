@@ -5,7 +5,6 @@ import numpy as np
 from exprlab._core.arrays import Floats
 from exprlab._core.parallel import blocks, run_tasks
 from exprlab._stats.harmonic import waves
-from exprlab._stats.period import scan_periods
 from exprlab._stats.projection import project_out
 from exprlab._stats.ranks import mid_ranks
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
@@ -14,21 +13,33 @@ from exprlab.rhythm.null import DRAWS, Null, WaveTest, simulate_null
 
 _LEVEL_BINS = 20
 _MIN_BIN = 25
+_MIN_RANKED = 8
+"""Fewer samples have too few orders for a small p-value, so their values are tested instead."""
+_UNRANKED = (
+    "The series is too short to rank, so the test is of the values, and outliers weigh more."
+)
 
 
 def robust_test(course: Course, *, seed: int) -> Outcome:
     """Test under each candidate noise, and average the p-values by how probable each is."""
     times, periods, nuisance = course.times, course.periods, course.nuisance
-    ranks = np.vstack(run_tasks(mid_ranks, gene_blocks(course.values), label="Ranking"))
+    ranked = len(times) >= _MIN_RANKED
+    ranks = course.values
+    if ranked:
+        ranks = np.vstack(run_tasks(mid_ranks, gene_blocks(ranks), label="Ranking"))
     spread = _spread_ranks(course.values)
-    typical = periods[0] if len(periods) == 1 else scan_periods(course.values, times, periods).best
+    typical = course.typical_period()
     noise = learn_noise(ranks, spread, times, nuisance, typical)
 
     tests = [WaveTest(times, periods, nuisance, covariance) for covariance in noise.covariances]
     max_gaps = int(np.isnan(ranks).sum(axis=1).max())
     draws = max(DRAWS // len(tests), DRAWS // 4)
     nulls = run_tasks(
-        simulate_null, tests, shared=(max_gaps, True, draws), seed=seed, label="Simulating the null"
+        simulate_null,
+        tests,
+        shared=(max_gaps, ranked, draws),
+        seed=seed,
+        label="Simulating the null",
     )
     width = 2 * len(periods)
     items = [
@@ -46,7 +57,7 @@ def robust_test(course: Course, *, seed: int) -> Outcome:
         weights=spread**6 + 0.03,
         variance_inflation=noise.posterior @ inflation,
         noise=noise.table,
-        steps=noise.steps,
+        steps=noise.steps if ranked else (_UNRANKED, *noise.steps),
         warnings=noise.warnings,
     )
 
@@ -60,7 +71,10 @@ def _test_block(tests: list[WaveTest], nulls: list[Null], item: tuple[Floats, Fl
         evidence = test.evidence(ranks)
         p_value += weight * null.p_values(np.fmax.reduce(evidence, axis=1), n_gaps)
         support += weight[:, None] * np.nan_to_num(evidence, nan=-1)
-    p_value = np.clip(p_value, _one_arrangement(ranks), 1)
+    least = _one_arrangement(ranks)
+    if ranks.shape[1] < _MIN_RANKED:  # Only coarse values, which tie, fit exactly by accident.
+        least *= (np.diff(np.sort(ranks, axis=1)) == 0).any(axis=1)
+    p_value = np.clip(p_value, least, 1)
     return np.array([p_value, tests[0].periods[support.argmax(axis=1)]])
 
 
@@ -68,7 +82,9 @@ def _one_arrangement(ranks: Floats) -> Floats:
     """Return the chance of one order of each gene's values. No rank test can give less."""
     ordered = np.sort(ranks, axis=1)
     position = np.arange(1, ranks.shape[1] + 1)
-    starts = np.maximum.accumulate(np.where(np.diff(ordered, prepend=0) != 0, position, 0), axis=1)
+    starts = np.maximum.accumulate(
+        np.where(np.diff(ordered, prepend=-np.inf) != 0, position, 0), axis=1
+    )
     logs = np.where(np.isnan(ordered), 0, np.log((position - starts + 1) / position)).sum(axis=1)
     chance: Floats = np.exp(np.maximum(logs, -690))
     return chance

@@ -22,10 +22,10 @@ class Stage:
 STAGES = {
     "normalize": Stage("Normalization", "normalize", 0),
     "unmix": Stage("Cell types", "unmix", 2),
-    "resync": Stage("Cell asynchrony", "resync"),
     "rhythm": Stage("Rhythms", "rhythm", 3),
     "compare": Stage("Rhythms between conditions", "rhythm", 2),
     "gene_sets": Stage("Gene sets", "rhythm"),
+    "resync": Stage("Cell asynchrony", "resync"),
     "diff": Stage("Differences", "diff", 2),
     "markers": Stage("Markers", "markers", 2),
     "motifs": Stage("Promoter motifs", "motifs", 2),

@@ -1,5 +1,6 @@
 """The whole study: every analysis that the inputs allow."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError
 from exprlab._core.expression import Expression
 from exprlab._core.gene_sets import GeneSets
+from exprlab._core.provenance import Provenance
 from exprlab._core.result import Result
 from exprlab._core.spots import Spots
 from exprlab._stats.groups import split_groups
@@ -112,6 +114,8 @@ def run(
     )
     if known is not None and promoters is None:
         raise InputError("--known names the motifs that are found in --promoters. Give both.")
+    if baseline is not None and group is None and not isinstance(data, Spots):
+        raise InputError("--baseline names one of the conditions in --group COLUMN. Give both.")
     ledger = Ledger()
     raw = data if isinstance(data, Spots) else as_expression(data)
     table = _normalized(raw, plan, ledger)
@@ -139,14 +143,29 @@ def run(
     results = {name: ledger.results[name] for name in STAGES if name in ledger.results}
     if not results.keys() - {"normalize"}:
         raise InputError(next(iter(ledger.skipped.values())))
-    provenance = measured.provenance.merge(*(result.provenance for result in results.values()))
     parameters = {name: dict(result.provenance.parameters) for name, result in results.items()}
     return Study(
-        provenance=provenance.add(parameters=parameters, seed=seed),
+        provenance=_joint_record(measured, results).add(parameters=parameters, seed=seed),
         data=measured,
         results=results,
         skipped=ledger.skipped,
     )
+
+
+def _joint_record(data: Expression, results: Mapping[str, Result]) -> Provenance:
+    """Merge the stages' records. A step that one analysis took alone bears that stage's name."""
+    records = {name: result.provenance for name, result in results.items()}
+    takers = Counter(step for record in records.values() for step in record.steps)
+    joint = data.provenance
+    for name, record in records.items():
+        steps = [
+            f"{STAGES[name].title}: {step}"
+            if takers[step] == 1 and name != "normalize" and step not in joint.steps
+            else step
+            for step in record.steps
+        ]
+        joint = joint.merge(replace(record, steps=tuple(steps)))
+    return joint
 
 
 def _normalized(raw: Expression | Spots, plan: _Plan, ledger: Ledger) -> Expression:
@@ -218,9 +237,7 @@ def _case_control(raw: Expression | Spots, table: Expression, plan: _Plan, ledge
             "markers", select, table, group=plan.group, covariates=plan.covariates, seed=plan.seed
         )
     else:
-        ledger.skipped["markers"] = (
-            "Markers tell groups of samples apart, and no --group was given."
-        )
+        ledger.skipped["markers"] = "They tell groups of samples apart, and no --group was given."
     if plan.promoters is not None:
         ledger.attempt("motifs", _motifs_of_changes, differences, plan.promoters, plan)
     _skip_unused(plan, ledger)

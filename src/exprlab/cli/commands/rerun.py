@@ -51,19 +51,14 @@ def command(
     recipe = exprlab.report.verify(record)
     Terminal(quiet=quiet).record(Provenance(warnings=recipe.warnings))
     analysis, given = parse(recipe.arguments)
-    if "running" not in given.arguments:
-        raise InputError(f"{record} records no analysis that can be repeated.")
     # The record decides what is computed, but never where it runs or what it overwrites.
-    first = given.arguments["running"]
-    given.arguments["running"] = replace(
-        first,
-        out=out.absolute(),
-        force=force,
-        jobs=jobs,
-        scheduler=scheduler,
-        no_report=no_report or first.no_report,
-        xlsx=xlsx or first.xlsx,
-        quiet=quiet,
-    )
+    place = {"out": out.absolute(), "force": force, "quiet": quiet}
+    place |= {name: True for name, asked in (("no_report", no_report), ("xlsx", xlsx)) if asked}
+    if first := given.arguments.get("running"):
+        given.arguments["running"] = replace(first, jobs=jobs, scheduler=scheduler, **place)
+    elif recipe.arguments[:1] == ["inspect"]:
+        given.arguments.update(place)
+    else:
+        raise InputError(f"{record} records no analysis that can be repeated.")
     with contextlib.chdir(recipe.directory), recording(recipe.arguments):
         analysis(*given.args, **given.kwargs)

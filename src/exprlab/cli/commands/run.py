@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import exprlab
+from exprlab._core.errors import InputError
 from exprlab.cli.arrays import DEFAULT_ARRAYS, BetweenName
 from exprlab.cli.periods import PeriodText, parse_period
 from exprlab.cli.reading import DEFAULT_READING, Reading, ScaleName, split_list
@@ -68,6 +69,8 @@ def command(
     fractions
         Samples × cell types, to estimate each type's profile.
     """
+    if signature_scale and not signature:
+        raise InputError("--signature-scale describes --signature. Give both.")
     with session(running) as run:
         io = exprlab.io
         result = exprlab.study.run(

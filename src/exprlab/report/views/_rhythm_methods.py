@@ -5,9 +5,10 @@ from exprlab.rhythm.result import Q_LIMIT, Rhythms
 
 _TESTS = {
     "robust": (
-        "A sine and a cosine were fitted to each gene's ranks by generalized least squares. The "
-        "distribution of first-order autocorrelation over genes was estimated from the residuals, "
-        "and each gene's p-value was averaged over its posterior, with nulls from simulated series."
+        "A sine and a cosine were fitted to each gene's ranks (its values, if fewer than eight) by "
+        "generalized least squares. Where the times allowed, the distribution of first-order "
+        "autocorrelation over genes was estimated from the residuals, and each gene's p-value was "
+        "averaged over its posterior. Nulls came from simulated series."
     ),
     "spectrum": (
         "Each gene was tested by the g statistic of its rank-based spectrum (Ahdesmäki et al. "
