@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from Bio import motifs
 
@@ -46,7 +48,7 @@ def test_clusters_from_a_genome_with_other_names(cli, tmp_path):
         )
     )
     common = ("motifs", "expression.tsv", "--clusters", 4, "--out")
-    cut = cli(*common, tmp_path / "a", "--genome", genome, "--annotation", annotation, "--truncate")
+    cut = cli(*common, tmp_path / "a", "--genome", genome, "--gff", annotation, "--truncate")
     given = cli(*common, tmp_path / "b", "--promoters", "promoters.fa", "--no-report")
     assert set(cut.table("motifs")["consensus"][:3]) == set(given.table("motifs")["consensus"][:3])
     assert cut.record["summary"]["n_motifs"] == 3
@@ -65,8 +67,16 @@ def test_words(cli, tmp_path):
     assert {"CTCATCGC", "TGACTCA"} <= set(run.table("words")["word"][:10])
 
 
+def test_annotation_names_the_genes_as_in_other_commands(cli, tmp_path):
+    genes = list(read_promoters("promoters.fa").sequences)
+    (tmp_path / "facts.tsv").write_text("id\tsymbol\n" + "".join(f"{g}\ts{g}\n" for g in genes))
+    (tmp_path / "p.fa").write_text(Path("promoters.fa").read_text().replace(">", ">s"))
+    naming = ("--annotation", tmp_path / "facts.tsv", "--collapse-by", "symbol")
+    options = ("--promoters", tmp_path / "p.fa", "--clusters", 4, "--no-report")
+    run = cli("motifs", "expression.tsv", *naming, *options, "--out", tmp_path / "out")
+    assert run.table("groups")["gene"].str.startswith("sg").all()
+
+
 def test_promoters_must_be_given_one_way(cli, tmp_path):
     options = ("--column", "30min", "--genome", "promoters.fa", "--out", tmp_path)
-    assert (
-        "--genome with --annotation" in cli("motifs", "expression.tsv", *options, status=2).stderr
-    )
+    assert "--genome with --gff" in cli("motifs", "expression.tsv", *options, status=2).stderr

@@ -134,7 +134,7 @@ def as_known(known: KnownLike) -> KnownMotifs:
         ):
             raise InputError(
                 "Known motifs must be KnownMotifs or a list of Matrix. Read a file with "
-                "exprlab.io.motifs.read_motifs."
+                "exprlab.io.read_motifs."
             )
         known = KnownMotifs(tuple(known or ()))
     if len(known.matrices) > MAX_KNOWN:

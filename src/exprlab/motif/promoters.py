@@ -74,7 +74,7 @@ def as_promoters(promoters: PromotersLike) -> Promoters:
     if not isinstance(promoters, Mapping | pd.Series):
         raise InputError(
             f"Expected Promoters or a mapping from gene to DNA, not {type(promoters).__name__}. "
-            "Read a file with exprlab.io.fasta.read_promoters."
+            "Read a file with exprlab.io.read_promoters."
         )
     sequences = {str(name): str(sequence) for name, sequence in promoters.items()}
     require_dna(sequences, "the input")
@@ -89,7 +89,7 @@ def usable(promoters: Promoters, length: int | None) -> Promoters:
     if too_long := [name for name, text in sequences.items() if len(text) > MAX_LENGTH]:
         raise InputError(
             f"These sequences have over {MAX_LENGTH:,} bases: {preview(too_long)}. If they are "
-            "chromosomes, give --genome and --annotation; if they are promoters, give --length."
+            "chromosomes, give --genome and --gff; if they are promoters, give --length."
         )
     if sum(map(len, sequences.values())) > MAX_BASES:
         raise InputError(f"The promoters have over {MAX_BASES:,} bases. Give a shorter --length.")

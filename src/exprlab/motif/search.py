@@ -63,7 +63,7 @@ def find(
     if column is None and (baseline is not None or test_genes is not None):
         raise InputError("--baseline and --test-genes go with --column only.")
     if isinstance(genes, str) or isinstance(test_genes, str):
-        raise InputError("Give genes as a list of names. exprlab.io.lists.read_list reads a file.")
+        raise InputError("Give genes as a list of names. exprlab.io.read_list reads a file.")
     data = as_expression(data)
     if column is not None:
         values, table = column_values(data, str(column), baseline)

@@ -24,8 +24,8 @@ def command(
     known: Path | None = None,
     test_genes: Path | None = None,
     genome: Path | None = None,
-    annotation: Path | None = None,
-    feature: str = "gene",
+    gff: Path | None = None,
+    feature: str | None = None,
     truncate: bool = False,
     length: int | None = None,
     reading: Reading = DEFAULT_READING,
@@ -53,20 +53,18 @@ def command(
         A list of genes that serve only to measure held-out R². By default, a third of the genes.
     genome
         In place of promoters, a genome in FASTA to cut them from.
-    annotation
+    gff
         The genome's genes, in GFF3 or GTF.
     feature
-        What marks a gene's start in the annotation; CDS for the start codon.
+        What marks a gene's start in that file: gene by default, or CDS for the start codon.
     truncate
         Stop each promoter at the neighbouring gene.
     length
         The bases to use before each gene. By default 1,000 from a genome, and all from promoters.
     """
-    from exprlab.io.motifs import read_motifs
-
     with session(running) as run:
+        dna = _read_dna(promoters, genome, gff, feature, truncate, length)
         data = run.read(table, reading)
-        dna = _read_dna(promoters, genome, annotation, feature, truncate, length)
         run.terminal.facts(str(promoters or genome), dna.describe())
         result = exprlab.motif.find(
             data,
@@ -75,7 +73,7 @@ def command(
             baseline=baseline,
             genes=run.read_list(genes),
             clusters=clusters,
-            known=read_motifs(known) if known else None,
+            known=exprlab.io.read_motifs(known) if known else None,
             test_genes=run.read_list(test_genes),
             length=length,
             seed=running.seed,
@@ -86,17 +84,17 @@ def command(
 def _read_dna(
     promoters: Path | None,
     genome: Path | None,
-    annotation: Path | None,
-    feature: str,
+    gff: Path | None,
+    feature: str | None,
     truncate: bool,
     length: int | None,
 ) -> "Promoters":
-    from exprlab.io.fasta import read_promoters, read_upstream
-
-    if genome and annotation and not promoters:
-        return read_upstream(genome, annotation, length=length, feature=feature, truncate=truncate)
-    if not promoters or genome or annotation:
-        raise InputError("Give --promoters, or else --genome with --annotation.")
-    if truncate or feature != "gene":
-        raise InputError("--truncate and --feature go with --genome and --annotation only.")
-    return read_promoters(promoters)
+    if genome and gff and not promoters:
+        return exprlab.io.read_upstream(
+            genome, gff, length=length, feature=feature or "gene", truncate=truncate
+        )
+    if not promoters or genome or gff:
+        raise InputError("Give --promoters, or else --genome with --gff (GFF3 or GTF).")
+    if truncate or feature:
+        raise InputError("--truncate and --feature go with --genome and --gff only.")
+    return exprlab.io.read_promoters(promoters)

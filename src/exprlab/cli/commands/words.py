@@ -31,10 +31,8 @@ def command(
     order
         The order of the Markov background. A word uses at most its length less 2.
     """
-    from exprlab.io.fasta import read_sequences
-
     with session(running) as run:
-        given = read_sequences(fasta)
+        given = exprlab.io.read_sequences(fasta)
         run.terminal.facts(str(fasta), given.describe())
         lengths = {"min_length": min_length, "max_length": max_length, "max_gap": max_gap}
         run.finish(exprlab.motif.count_words(given, order=order, **lengths))
