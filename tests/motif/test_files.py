@@ -7,7 +7,8 @@ import pytest
 from exprlab import InputError
 from exprlab.io.fasta import read_promoters, read_upstream
 from exprlab.io.motifs import format_meme, read_motifs
-from exprlab.motif import Matrix
+from exprlab.motif import Matrix, Promoters
+from exprlab.motif.matching import join
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CHROMOSOME = "".join(np.random.default_rng(0).choice(list("ACGT"), 200))
@@ -60,6 +61,30 @@ def test_fasta_as_it_is_saved(saved, content):
     assert not promoters.provenance.warnings
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "{}|Symbol",
+        "ENSG01|{}",
+        "ENSG01|ENST01|{}",
+        "FP000001 {}_1 :+U EU:NC; range -499 to 100.",
+        "hg38_refGene_{} range=chr1:1-200 5'pad=0",
+        "{}_up_1000_chr1_66998825_f chr1:66998825-66999824",
+    ],
+)
+def test_genes_are_found_in_the_headers_of_common_sources(saved, header):
+    text = f">{header.format('NM_01')}\n{CHROMOSOME}\n\ufeff>other\nSequence unavailable\n"
+    joined = join(["NM_01"], read_promoters(saved(text)), length=None, source="", minimum=1)
+    assert joined.names.tolist() == ["NM_01"]
+
+
+def test_versioned_identifiers_beat_symbols_that_match_a_few():
+    genes = [f"ENSG0000000000{i}" for i in range(3)]
+    symbols = {f"{gene}.7": name for gene, name in zip(genes, [genes[0], "B", "C"], strict=True)}
+    promoters = Promoters(dict.fromkeys(symbols, CHROMOSOME), aliases={"gene_name": symbols})
+    assert join(genes, promoters, length=None, source="", minimum=1).names.tolist() == genes
+
+
 def test_a_repeated_name_keeps_its_first_sequence_and_is_reported(saved):
     promoters = read_promoters(saved(">a\nAC\n>a\nGT\n"))
     assert promoters.sequences == {"a": "AC"}
@@ -82,7 +107,16 @@ def test_what_is_not_dna_is_refused(saved, content, message):
         read_promoters(saved(content))
 
 
-@pytest.mark.parametrize("annotation", [GFF, GTF], ids=["gff", "gtf"])
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        GFF,
+        GTF,
+        "seqid\tsource\ttype\tstart\tend\n" + GTF.replace("\t150", "\t1.5e+02"),
+        GTF.replace("exon\t116", "pseudogene\t116"),
+    ],
+    ids=["gff", "gtf", "from R", "pseudogene"],
+)
 def test_promoters_are_cut_on_each_strand(saved, annotation):
     files = saved(f">I\n{CHROMOSOME}\n", "genome"), saved(annotation)
     whole = read_upstream(*files, length=30)
@@ -120,13 +154,25 @@ def test_bad_annotations_are_refused(saved, annotation, message):
         ">M1\tGcn4\nA  [ 3 0 ]\nC  [ 0 4 ]\nG  [ 0 0 ]\nT  [ 1 0 ]\n\n",
         ">M1 Gcn4\n3 0\n0 4\n0 0\n1 0",
         format_meme([Matrix("Gcn4", [[3, 0, 0, 1], [0, 4, 0, 0]], identifier="M1")]),
+        "MOTIF M1 Gcn4\nletter-probability matrix: w= 2\n.75 0 0 .25\n0 1 0 0\n--------\n",
+        ">M1 Gcn4\nT | 1 0\nA | 3 0\nC | 0 4\nG | 0 0",
+        ">M1\tGcn4/Yeast-ChIP\t6.1\n.75\t0\t0\t.25\n0\t1\t0\t0",
     ],
-    ids=["meme", "jaspar", "pfm", "ours"],
+    ids=["meme", "jaspar", "pfm", "ours", "meme.txt", "labelled", "homer"],
 )
 def test_matrix_formats_agree(saved, content):
     (matrix,) = read_motifs(saved(content)).matrices
     assert (matrix.identifier, matrix.name) == ("M1", "Gcn4")
     assert matrix.frequencies.tolist() == [[0.75, 0, 0, 0.25], [0, 1, 0, 0]]
+
+
+@pytest.mark.parametrize("word", ["ACGG", "TCAGCA"])
+@pytest.mark.parametrize("by_base", [False, True])
+def test_a_matrix_may_run_either_way(saved, word, by_base):
+    counts = 8 * Matrix.of_word(word).frequencies + 1
+    text = "\n".join(" ".join(map(str, row)) for row in (counts.T if by_base else counts))
+    (matrix,) = read_motifs(saved(text, "MA1.pfm")).matrices
+    assert (matrix.name, matrix.consensus) == ("MA1", word)
 
 
 @pytest.mark.parametrize(

@@ -14,29 +14,43 @@ from exprlab.io.text import PathName, TextFile, first_bytes
 from exprlab.motif.promoters import DEFAULT_LENGTH, Promoters, cut_promoters, require_dna
 
 _BEDTOOLS_SUFFIX = re.compile(r"(?<=.)(::\S+:\d+-\d+)?(\([+\-.]\))?$")
+_ALIASES = {
+    "header's second word": re.compile(r"\S+\s+([^\s;,|]+)"),
+    "header's first field": re.compile(r"([^\s|;,]+)[|;,]"),
+    "header's second field": re.compile(r"[^\s|]+\|([^\s|]+)"),
+    "header's third field": re.compile(r"[^\s|]+\|[^\s|]*\|([^\s|]+)"),
+    "gene in the EPD header": re.compile(r"\S+\s+(\S+)_\d+(?:\s|$)"),
+    "gene in the UCSC header": re.compile(r"[^\s_]+_[^\s_]+_(\S+) range="),
+    "transcript in the UCSC header": re.compile(r"(\S+)_up_\d+_"),
+}
+_BIOMART_EMPTY = "Sequenceunavailable"
 
 
 def read_promoters(path: PathName) -> Promoters:
     """Read DNA from a FASTA file, compressed or not. A name is the first word of its header.
 
     The coordinates that bedtools adds to a name are dropped. Of several sequences with one name,
-    the first is kept. The header's second word is an alias, as in SGD's files.
+    the first is kept. Other parts of the header are aliases: its second word, as in SGD's files,
+    BioMart's fields between bars, and the gene within a header of UCSC or EPD.
     """
     sequences: dict[str, str] = {}
-    second_words, repeated = {}, []
+    aliases: dict[str, dict[str, str]] = {}
+    repeated = []
     for words, sequence in _records(path):
         name = _BEDTOOLS_SUFFIX.sub("", words[0], count=1)
         if sequences.setdefault(name, sequence).upper() != sequence.upper():
             repeated.append(name)
-        elif len(words) > 1:
-            second_words[name] = words[1]
+            continue
+        for kind, pattern in _ALIASES.items():
+            if alias := pattern.match(" ".join(words)):
+                aliases.setdefault(kind, {})[name] = alias[1]
     require_dna(sequences, str(path))
     warning = (
         f"In {path}, {len(set(repeated)):,} names have several sequences, and the first was used: "
         f"{preview(dict.fromkeys(repeated))}."
     )
     provenance = Provenance(inputs=(InputFile.of(path),), warnings=(warning,) if repeated else ())
-    return Promoters(sequences, provenance, {"header's second word": second_words})
+    return Promoters(sequences, provenance, aliases)
 
 
 def read_sequences(path: PathName) -> Promoters:
@@ -50,7 +64,7 @@ def read_sequences(path: PathName) -> Promoters:
 
 def read_upstream(
     genome: PathName,
-    annotation: PathName,
+    gff: PathName,
     /,
     *,
     length: int | None = None,
@@ -69,9 +83,9 @@ def read_upstream(
         Stop at the neighbouring gene.
     """
     length = DEFAULT_LENGTH if length is None else length
-    genes, chromosomes = read_genes(annotation, feature=feature), read_sequences(genome)
+    genes, chromosomes = read_genes(gff, feature=feature), read_sequences(genome)
     promoters = cut_promoters(chromosomes.sequences, genes, length=length, truncate=truncate)
-    provenance = chromosomes.provenance.add(inputs=[InputFile.of(annotation)])
+    provenance = chromosomes.provenance.add(inputs=[InputFile.of(gff)])
     return replace(promoters, provenance=provenance.merge(promoters.provenance))
 
 
@@ -83,7 +97,9 @@ def format_fasta(sequences: Mapping[str, str]) -> str:
 def _records(path: PathName) -> Iterator[tuple[list[str], str]]:
     # A genome has more lines than a table may, and perhaps longer ones.
     text = TextFile(path, n_lines=0, wide=b"\0" in first_bytes(path)[:8])
-    lines = (line for line in map(str.strip, text.lines()) if line and line[0] not in ";#")
+    # Files that were joined end to end keep their byte order marks.
+    stripped = (line.lstrip("\ufeff").strip() for line in text.lines())
+    lines = (line for line in stripped if line and line[0] not in ";#")
     first = next(lines, "")
     if not first.startswith(">"):
         found = f"begins with '{first[:30]}'" if first else "is empty"
@@ -94,4 +110,4 @@ def _records(path: PathName) -> Iterator[tuple[list[str], str]]:
     for number, (title, sequence) in enumerate(SimpleFastaParser(chain([first], lines)), start=1):
         if not title.split():
             raise InputError(f"In {path}, sequence {number:,} has no name. Write one after its >.")
-        yield title.split(), sequence
+        yield title.split(), "" if sequence == _BIOMART_EMPTY else "".join(sequence.split())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -11,8 +12,9 @@ from exprlab._core.errors import InputError, preview
 from exprlab.io.text import PathName, TextFile, first_bytes
 
 _ATTRIBUTE = re.compile(r'([\w.-]+)(?:=|\s+)"*([^";]*)')
-_ALIASES = ("gene_id", "locus_tag", "Name", "gene_name", "gene")
+_ALIASES = ("gene_id", "locus_tag", "Name", "gene_name", "gene_symbol", "gene", "locus")
 _PARTS = {"mrna", "transcript", "exon", "cds"}
+_POSITION = re.compile(r"\d+|\d(\.\d{1,9})?e\+\d\d")  # R writes 100000 as 1e+05.
 _MAX_DEPTH = 10
 
 
@@ -48,11 +50,13 @@ def read_genes(path: PathName, *, feature: str = "gene") -> pd.DataFrame:
             names.setdefault(owner, aliases)
         if owner and strand in ("+", "-"):
             is_wanted = kind == wanted or (wanted == "gene" and kind.endswith("gene"))
-            if is_wanted or (wanted == "gene" and kind in _PARTS and not chosen):
+            if is_wanted or (wanted == "gene" and kind in _PARTS and "gene" not in kinds):
                 spans, key = chosen if is_wanted else parts, (owner, chromosome, strand)
                 low, high = spans.get(key, (start, end))
                 spans[key] = min(low, start), max(high, end)
-    rows = [(_root(key[0], parents), *key[1:], *span) for key, span in (chosen or parts).items()]
+    # A few pseudogene lines must not hide the genes that only have transcripts.
+    spans = chosen if "gene" in kinds else parts | chosen
+    rows = [(_root(key[0], parents), *key[1:], *span) for key, span in spans.items()]
     if not rows:
         raise InputError(
             f"{path} has no '{feature}' lines with a name and a strand. Give a GFF3 or GTF file, "
@@ -62,8 +66,8 @@ def read_genes(path: PathName, *, feature: str = "gene") -> pd.DataFrame:
     places = table.groupby(["gene", "chromosome", "strand"], sort=False, as_index=False)
     table = places.agg({"start": "min", "end": "max"}).drop_duplicates("gene").set_index("gene")
     table = table.join(pd.DataFrame([names.get(gene, {}) for gene in table.index], table.index))
-    # Ensembl and NCBI put the kind of feature before the identifier.
-    table.index = table.index.str.replace(r"^gene[:-]", "", regex=True).rename(None)
+    # Ensembl, NCBI and WormBase put the kind of feature before the identifier.
+    table.index = table.index.str.replace(r"^[Gg]ene[:-]", "", regex=True).rename(None)
     return table[~table.index.duplicated()]
 
 
@@ -81,16 +85,19 @@ def _features(path: PathName) -> Iterator[_Feature]:
         if not line.strip() or line.startswith(("#", '"#', "track ", "browser ")):
             continue
         cells = [cell.strip() for cell in line.split("\t" if "\t" in line else None, 8)]
-        if len(cells) < 9 or not (cells[3].isdecimal() and cells[4].isdecimal()):
+        if [cell.strip('"').casefold() for cell in cells[3:5]] == ["start", "end"]:
+            continue
+        if len(cells) < 8 or not (_POSITION.fullmatch(cells[3]) and _POSITION.fullmatch(cells[4])):
             raise InputError(
                 f"{path}, line {number:,} is not GFF3 or GTF, which has nine tab-separated columns "
                 f"with whole numbers in the fourth and fifth: '{line[:60]}'."
             )
-        start, end = int(cells[3]), int(cells[4])
+        start, end = int(Decimal(cells[3])), int(Decimal(cells[4]))
         if not 1 <= start <= end < 2**62:
             raise InputError(
                 f"{path}, line {number:,} runs from {start:,} to {end:,}. Positions count from 1, "
                 "with the smaller first on either strand."
             )
-        attributes = {key: unquote(value.strip()) for key, value in _ATTRIBUTE.findall(cells[8])}
+        pairs = _ATTRIBUTE.findall("".join(cells[8:]))
+        attributes = {key: unquote(value.strip()) for key, value in pairs}
         yield _Feature(cells[2].casefold(), cells[0], start, end, cells[6], attributes)

@@ -1,31 +1,38 @@
-"""Weight matrices in MEME and JASPAR files."""
+"""Weight matrices in MEME, JASPAR and HOMER files."""
 
 import re
 from collections.abc import Iterable
-from io import StringIO
 from itertools import takewhile
+from pathlib import Path
 
 import numpy as np
-from Bio.motifs import jaspar
 
 from exprlab._core.errors import InputError
 from exprlab._core.provenance import InputFile, Provenance
 from exprlab.io.text import PathName, read_text
+from exprlab.motif.dna import LETTERS
 from exprlab.motif.matrix import KnownMotifs, Matrix, as_known
 
 _MAX_BYTES = 256 * 2**20
-_NUMBERS = re.compile(r"[-+.\d][-+.\deE\s]*")
+_NUMBERS = re.compile(r"[-+]?\.?\d[-+.\deE\s]*")
+_USUAL_SITES = 20
 
 
 def read_motifs(path: PathName) -> KnownMotifs:
-    """Read DNA matrices in MEME's text format, or in JASPAR's with or without brackets."""
+    """Read DNA matrices in MEME's text format, or each under a line with ``>`` and its name.
+
+    The latter have a row per base, as JASPAR's, or per position, as HOMER's and HOCOMOCO's. A file
+    of one bare matrix gives it its own name.
+    """
     lines = [line.strip() for line in read_text(path, max_bytes=_MAX_BYTES).split("\n")]
     text = "\n".join(line for line in lines if line and not line.startswith("#"))
+    if _NUMBERS.fullmatch(text):
+        text = f">{Path(path).stem.replace(' ', '_')}\n{text}"
     try:
         if records := re.split(r"(?m)^MOTIF[ \t]+", text)[1:]:
             matrices = [_meme_matrix(record) for record in records]
         else:
-            matrices = [_jaspar_matrix(record) for record in re.split(r"(?m)^>", text)[1:]]
+            matrices = [_headed_matrix(record) for record in re.split(r"(?m)^>", text)[1:]]
     except InputError as error:
         raise InputError(f"In {path}: {error}") from error
     if not matrices:
@@ -58,8 +65,8 @@ def format_meme(matrices: Iterable[Matrix], *, gc: float = 0.5) -> str:
 def _meme_matrix(record: str) -> Matrix:
     """Biopython would round the frequencies to counts, and needs lines that MEME lets one omit."""
     identifier, *others = record.split("\n", 1)[0].split()
-    # MEME and STREME number their motifs in the place of a name.
-    name = others[0] if others and not re.match(r"(STR|M)EME-\d", others[0]) else identifier
+    # MEME, DREME and STREME number their motifs in the place of a name.
+    name = others[0] if others and not re.match(r"(STR|DR|M)EME(-\d|$)", others[0]) else identifier
     heading, *lines = record.partition("letter-probability matrix")[2].split("\n")
     settings = dict(re.findall(r"(\w+)\s*=\s*(\d+)", heading))
     rows = [line.split() for line in takewhile(_NUMBERS.fullmatch, lines)]
@@ -73,17 +80,29 @@ def _meme_matrix(record: str) -> Matrix:
         frequencies = np.array(rows, dtype=float)
     except ValueError:
         raise fault from None
-    return Matrix(name, frequencies, float(settings.get("nsites", 20)), identifier)
+    return Matrix(name, frequencies, float(settings.get("nsites", _USUAL_SITES)), identifier)
 
 
-def _jaspar_matrix(record: str) -> Matrix:
-    title, *rows = record.split("\n")
+def _headed_matrix(record: str) -> Matrix:
+    """Biopython would take any first four rows for A, C, G and T, even if they are positions."""
+    title, *lines = record.rstrip().split("\n")
+    identifier, name, *_ = title.split() * 2 or ["", ""]
+    rows = [re.sub(r"[][|:]", " ", line).upper().replace("U", "T").split() for line in lines]
+    labelled = {row[0]: row[1:] for row in rows if row}
+    has_labels = len(rows) == 4 and labelled.keys() == set(LETTERS)
+    fault = InputError(
+        f"The motif '{title[:60]}' needs a name and four rows of equally many numbers, for A, C, "
+        "G and T, or else four numbers in each row."
+    )
     try:
-        text = "\n".join([f">{title.strip()}", *(row.upper() for row in rows if row)])
-        (motif,) = jaspar.read(StringIO(text), "jaspar")
-        counts = np.array([motif.counts[letter] for letter in "ACGT"], dtype=float).T
-    except Exception as error:  # Biopython raises several kinds, and plain Exception among them.
-        raise InputError(
-            f"The motif '{title[:60]}' needs four rows of equally many numbers, for A, C, G and T."
-        ) from error
-    return Matrix(motif.name, counts, float(counts.sum(axis=1).max()), motif.matrix_id)
+        counts = np.array([labelled[base] for base in LETTERS] if has_labels else rows, dtype=float)
+    except ValueError:
+        raise fault from None
+    if 4 not in counts.shape or not name:
+        raise fault
+    # Every position has about the same total, which tells which way a square matrix runs.
+    even_columns = len(counts) == 4 and np.ptp(counts.sum(axis=0)) <= np.ptp(counts.sum(axis=1))
+    if has_labels or counts.shape[1] != 4 or even_columns:
+        counts = counts.T
+    total = float(counts.sum(axis=1).max(initial=0))
+    return Matrix(name.split("/")[0], counts, total if total > 1.5 else _USUAL_SITES, identifier)

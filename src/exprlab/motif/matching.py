@@ -49,10 +49,8 @@ def join(
 
 
 def _best_named(promoters: Promoters, genes: Sequence[str]) -> Promoters:
-    wanted = {gene.casefold() for gene in genes}
-
     def overlap(names: Iterable[str]) -> int:
-        return len(wanted & {name.casefold() for name in names})
+        return len(match_names(genes, names, sources=("", ""), minimum=0).left)
 
     best, most = promoters, overlap(promoters.sequences)
     for kind, aliases in promoters.aliases.items():
