@@ -91,23 +91,29 @@ def scan(
     """
     width, count = weights.shape[1], 0
     for g in range(len(starts)):
-        stretch = codes[starts[g] : stops[g]]
-        for i in range(len(stretch)):
-            strands = promising[stretch[i]]
-            while strands:
-                strand = 1 - (strands & 1)
-                strands &= strands - 1
-                p = starts[g] + i - cores[strand]
-                if p < starts[g] or clean[p] < width:
-                    continue
-                score = 0.0
-                for j in range(width):
-                    score += weights[strand, j, codes[p + j] >> 14]
-                if score >= floor:
-                    if count < len(found):
-                        found[count, 0], found[count, 1] = g, p
-                        found[count, 2], found[count, 3] = strand, score
-                    count += 1
+        for first in range(starts[g], stops[g], 8):
+            # Few cores are promising, so eight are dismissed at once. The margin covers the last.
+            strands = 0
+            for i in range(8):
+                strands |= promising[codes[np.uint64(first + i)]]
+            if not strands:
+                continue
+            for core in range(first, min(first + 8, stops[g])):
+                strands = promising[codes[np.uint64(core)]]
+                while strands:
+                    strand = 1 - (strands & 1)
+                    strands &= strands - 1
+                    p = core - cores[strand]
+                    if p < starts[g] or clean[p] < width:
+                        continue
+                    score = 0.0
+                    for j in range(width):
+                        score += weights[strand, j, codes[np.uint64(p + j)] >> 14]
+                    if score >= floor:
+                        if count < len(found):
+                            found[count, 0], found[count, 1] = g, p
+                            found[count, 2], found[count, 3] = strand, score
+                        count += 1
     return count
 
 
