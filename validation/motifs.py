@@ -4,8 +4,10 @@ Yeast, with 800 bases before each start codon and no known matrices. R² is for 
 chromosomes, with everything learned on odd ones. The known answers come from the same fits, but
 GCN4's from all genes. The peers' R² are recorded with the reference data: STREME 5.4.1 on the top
 and bottom 100 genes with least squares, and forward selection of words. Spaced motifs are planted
-anywhere in the last 600 bases of 10 of the 30 most induced genes. The last of them is too common
-to be told from chance that way: 8% of promoters have it anyway.
+anywhere in the last 600 bases of 10 of the 30 most induced genes. These runs and the shuffled ones
+leave out held-out R², which changes no motif. The last two planted motifs are in 9% and 5% of
+promoters anyway, and ten more sites do not lift them above the best of so many candidates in
+shuffled data.
 """
 
 import re
@@ -38,6 +40,7 @@ _PLANTED = [
     ("heat_15min", "CGGA" + "N" * 6 + "TCCG"),
     ("alpha21", "CGG" + "N" * 8 + "TCGCA"),
     ("heat_15min", "CGG" + "N" * 6 + "CGG"),
+    ("heat_15min", "TCAC" + "N" * 5 + "ACGA"),
 ]
 _SHUFFLES = 10
 
@@ -49,12 +52,6 @@ def _row(what: str, result: Motifs, pattern: str) -> Row:
             ours = f"{motif.consensus}, probability {motif.probability:.2f}"
             return Row(what, ours, goal="> 0.5", met=motif.probability > 0.5)
     return Row(what, "not found", goal="> 0.5", met=False)
-
-
-def _quickly(values: pd.Series, promoters: dict[str, str]) -> Motifs:
-    """Ten middling test genes spare the second round of discovery, which only gives R²."""
-    ranked = values[values.index.isin(promoters)].dropna().sort_values(kind="stable").index
-    return explain(values, promoters, test_genes=ranked[len(ranked) // 2 :][:10])
 
 
 def plant(promoters: dict[str, str], values: pd.Series, word: str, seed: int) -> dict[str, str]:
@@ -73,7 +70,7 @@ def shuffled_is_clean(promoters: dict[str, str], values: pd.Series, seed: int) -
     """Tell whether shuffled values give no likely motif."""
     values = values[values.index.isin(promoters)].dropna()
     shuffled = pd.Series(np.random.default_rng(seed).permutation(values), values.index)
-    return _quickly(shuffled, promoters).likely.empty
+    return explain(shuffled, promoters, test_genes=()).likely.empty
 
 
 def measure() -> list[Row]:
@@ -90,13 +87,14 @@ def measure() -> list[Row]:
         peer = f"STREME {streme:.3f}; words {words:.3f}"
         rows.append(Row(f"Held-out R², `{column}`", f"{r2:.3f}", peer, f"≥ {goal}", r2 >= goal))
         if column == "aa_starv_1h":  # Half of the genes place this motif only roughly.
-            result = _quickly(table[column], promoters)
+            result = explain(table[column], promoters, test_genes=())
         rows += [_row(f"{name} in `{column}`", result, _WORDS[name]) for name in answers]
     result = find(cycle, promoters, genes=read_list(folder / "spellman_800_orfs.txt"), clusters=6)
     for name in ("MCB", "forkhead"):
         rows.append(_row(f"{name} in six clusters of Spellman's genes", result, _WORDS[name]))
     for column, word in _PLANTED:
-        result = _quickly(table[column], plant(promoters, table[column], word, seed=0))
+        planted = plant(promoters, table[column], word, seed=0)
+        result = explain(table[column], planted, test_genes=())
         rows.append(_row(f"{word} planted in `{column}`", result, word.replace("N", ".")))
     columns = (list(_COLUMNS) * _SHUFFLES)[:_SHUFFLES]
     clean = sum(shuffled_is_clean(promoters, table[name], i) for i, name in enumerate(columns))

@@ -100,9 +100,24 @@ def test_a_spaced_motif_in_ten_of_the_top_thirty():
     promoters, sites = planted_promoters({word: 10}, n_genes=2000, length=200)
     values = noise(sites.index)
     values[sites[word] > 0] = values.nlargest(20).to_numpy()[::2]
-    assert explain(values, promoters, test_genes=values.nsmallest(10).index).likely[
-        "consensus"
-    ].tolist() == [word]
+    assert explain(values, promoters, test_genes=()).likely["consensus"].tolist() == [word]
+
+
+def test_a_small_regulon_takes_its_direction_from_its_set():
+    promoters, sites = planted_promoters({"CGGATTAC": 100}, n_genes=1000, length=100)
+    values, carriers = noise(sites.index), sites.index[sites["CGGATTAC"] > 0]
+    values[carriers] = -0.5
+    values[carriers[:10]] = 3.5
+    found = explain(values, promoters, test_genes=())
+    assert found.table["effect"][0] < 0
+    assert set(found.targets["gene"][:10]) == set(carriers[:10])
+    assert "enriched in the top 10 genes" in found.findings()[1]
+
+
+def test_no_test_genes_give_the_default_motifs(explained, planted):
+    found = explain(planted[1], planted[0], test_genes=())
+    pd.testing.assert_frame_equal(found.table, explained.table)
+    assert found.held_out is None
 
 
 @pytest.mark.parametrize("trap", ["outliers", "length", "gc", "copies"])

@@ -107,10 +107,12 @@ class Motifs(Result):
         lines = [f"{count} with {self.subject} (probability > {LIKELY}; {self.n_genes:,} genes)."]
         for row in likely.head(5).itertuples():
             match = f" (like {row.known_match})" if pd.notna(row.known_match) else ""
-            if self.groups is None:
+            if self.groups is not None:
+                change = f"{2**row.effect:.1f} times as frequent in {row.gene_set}"
+            elif row.regression_probability > LIKELY:
                 change = f"{row.effect:+.2f} per site"
             else:
-                change = f"{2**row.effect:.1f} times as frequent in {row.gene_set}"
+                change = f"enriched in the {row.gene_set} genes"
             lines.append(f"{row.consensus}{match}: {change}.")
         if held_out := self.held_out:
             lines.append(

@@ -14,6 +14,7 @@ from exprlab.motif.activity import fit_effects
 from exprlab.motif.discovery import MIN_GENES, Predictor, discover, train
 from exprlab.motif.matching import Joined, join
 from exprlab.motif.matrix import KnownLike, as_known
+from exprlab.motif.merging import LIKELY, Motif
 from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.relatives import held_out_split
 from exprlab.motif.result import HeldOut, Motifs
@@ -56,7 +57,8 @@ def explain(
         Matrices that join the candidates and give the motifs their names.
     test_genes
         Genes that serve only to measure held-out R². By default all genes are used, and discovery
-        is repeated on two thirds of them to predict the rest.
+        is repeated on two thirds of them to predict the rest. An empty list skips that, and gives
+        the same motifs sooner.
     length
         Use only this many bases next to each gene.
     seed
@@ -91,7 +93,7 @@ def explain(
     seen = np.where(used, y, np.nan)
     scored = score(joined, found, collection, [seen] * len(found.motifs))
     effects = _effects(scored, seen)
-    response = np.outer(y - np.nanmedian(y), np.sign(effects["effect"]))
+    response = np.outer(y - np.nanmedian(y), _directions(found.motifs, effects["effect"]))
     unsettled = "The sampler's runs disagree, so the probabilities are rough. Try another --seed."
     provenance = (table.provenance if table else Provenance()).merge(
         joined.provenance.add(steps=[step]), collection.provenance, tamed, record
@@ -152,6 +154,8 @@ def _test_set(
             "Promoters that share DNA stayed on one side."
         )
         return test, Provenance(steps=(step,))
+    if not (genes := list(genes)):
+        return test, Provenance()
     _, places, step = joined.locate(genes, source="the test list", minimum=_FEWEST_TESTED)
     test[places] = True
     test &= valued
@@ -181,6 +185,15 @@ def _effects(scored: Scored, values: Floats) -> dict[str, Floats]:
         effect, error = fit_effects(scored.scores[:, [*range(n_likely), i]], covariates, values)
         effects[i], errors[i] = effect[-1], error[-1]
     return {"effect": effects, "standard_error": errors}
+
+
+def _directions(motifs: list[Motif], effects: Floats) -> Floats:
+    """A small regulon's effect over all genes may have either sign, so its set decides."""
+    directions: Floats = np.sign(effects)
+    for i, motif in enumerate(motifs):
+        if motif.enriched and motif.in_set > LIKELY >= motif.in_regression:
+            directions[i] = 1 if motif.enriched.ranking.label == "top" else -1
+    return directions
 
 
 def _check(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab.motif.merging import LIKELY
 from exprlab.motif.result import HeldOut, Motifs
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.logo import logos
@@ -29,14 +30,15 @@ def _overview(result: Motifs) -> list[Block]:
     likely = result.likely.head(_MOST_LOGOS)
     blocks: list[Block] = []
     if len(likely):
-        notes = (
-            likely["effect"].map("{:+.2f}".format) if result.groups is None else likely["gene_set"]
-        )
+        notes = likely["gene_set"]
+        if result.groups is None:
+            effects = likely["effect"].map("{:+.2f}".format)
+            notes = effects.where(likely["regression_probability"] > LIKELY, notes)
         labels = [f"{name} ({note})" for name, note in zip(likely["motif"], notes, strict=True)]
         caption = (
             "Tall letters are bases that the motif needs; a stack of full height is 2 bits. "
             "Either strand may be shown. In brackets: the motif's "
-            + ("effect." if result.groups is None else "group.")
+            + ("effect, or the only genes that show it." if result.groups is None else "group.")
         )
         figure = logos([result.matrices[name] for name in likely["motif"]], labels)
         blocks.append(Plot("Sequence logos", figure, caption, wide=True))
@@ -63,7 +65,7 @@ def _overview(result: Motifs) -> list[Block]:
 def _effects(result: Motifs) -> Plot:
     table = result.table.head(_MOST_LOGOS)
     by_value = result.groups is None
-    shades = np.where(table["probability"] > 0.5, np.where(table["effect"] > 0, RED, BLUE), GREY)
+    shades = np.where(table["probability"] > LIKELY, np.where(table["effect"] > 0, RED, BLUE), GREY)
     bars = go.Bar(
         x=table["effect"],
         y=[f"{row.motif}  {row.probability:.2f}" for row in table.itertuples()],
