@@ -41,12 +41,13 @@ def quantile(values: Floats) -> Floats:
 
 def cyclic_loess(values: Floats) -> Floats:
     """Remove each column's trend against the row means, as ``normalizeCyclicLoess("fast")``."""
+    values, parts = values.copy(order="F"), column_blocks(values)
     for _ in range(_ROUNDS):
         means = row_means(values)
         shared = (values, means, np.argsort(means))
-        values = _side_by_side(
-            run_tasks(_detrend, column_blocks(values), shared=shared, label="Cyclic loess")
-        )
+        detrended = run_tasks(_detrend, parts, shared=shared, label="Cyclic loess")
+        for columns in reversed(parts):
+            values[:, columns] = detrended.pop().T
     return values
 
 
