@@ -115,11 +115,16 @@ def lagged_correlation(data):
 
 
 def independent_genes(kind, rng, n_genes=12, n_times=24):
-    """Return genes that share nothing but, for ``"sinusoids"``, a period; else AR(1) at ``kind``."""
+    """Return genes that share nothing but, for kinds of sinusoids, a period; else AR(1) at ``kind``."""
     noise = rng.normal(size=(n_genes, n_times))
-    if kind == "sinusoids":
+    if isinstance(kind, str):
         phases = np.arange(n_times) / rng.uniform(6, 14) + rng.random((n_genes, 1))
-        return courses(np.sin(2 * np.pi * phases) + rng.uniform(0.05, 0.5) * noise)
+        course, values = np.linspace(0, 1, n_times), np.sin(2 * np.pi * phases)
+        if kind == "damped sinusoids":
+            values *= np.exp(-1.5 * course)
+        elif kind == "drifting sinusoids":
+            values += 3 * rng.normal(size=(n_genes, 1)) * course
+        return courses(values + rng.uniform(0.05, 0.5) * noise)
     for time in range(1, n_times):
         noise[:, time] = kind * noise[:, time - 1] + np.sqrt(1 - kind**2) * noise[:, time]
     return courses(noise)

@@ -116,6 +116,7 @@ def simulated():
 
 def chance():
     kinds = {"white noise": 0, "AR(1) 0.5": 0.5, "AR(1) 0.8": 0.8, "sinusoids": "sinusoids"}
+    kinds |= {name: name for name in ("damped sinusoids", "drifting sinusoids")}
     for name, kind in kinds.items():
         rng = np.random.default_rng(100)
         for method in ("bayes", "best-fit"):

@@ -101,7 +101,7 @@ def test_dream4(shared_data, size, aupr, auroc):
     assert (np.mean(scores, axis=0) >= [aupr, auroc]).all()
 
 
-@pytest.mark.parametrize("kind", [0, 0.8, "sinusoids"])
+@pytest.mark.parametrize("kind", [0, 0.8, "sinusoids", "damped sinusoids", "drifting sinusoids"])
 def test_independent_genes_are_no_better_than_chance(kind):
     rng = np.random.default_rng(0)
     with exprlab.workers(jobs=1):
@@ -109,6 +109,21 @@ def test_independent_genes_are_no_better_than_chance(kind):
             infer(independent_genes(kind, rng, 8), max_inputs=1, surrogates=19) for _ in range(10)
         ]
     assert sum("no better than chance" in run.findings()[0] for run in runs) >= 9
+
+
+def test_series_that_follow_one_clock_from_different_phases_are_no_better_than_chance():
+    rng = np.random.default_rng(0)
+    samples = pd.DataFrame({"series": np.repeat(list("abcde"), 12), "time": np.tile(range(12), 5)})
+    phases = samples["time"].to_numpy() / 8 + np.repeat(rng.random(5), 12) + rng.random((10, 1))
+    values = np.sin(2 * np.pi * phases) + rng.normal(0, 0.3, phases.shape)
+    samples = samples.rename("s{}".format)
+    data = Expression(pd.DataFrame(values, list("ABCDEFGHIJ"), samples.index), samples)
+    assert infer(data, max_inputs=1, surrogates=19).chance.beaten is False
+
+
+def test_a_binarization_of_binary_data_is_refused():
+    with pytest.raises(InputError, match="already 0 and 1"):
+        infer(network_data(boolean=True).data, binarize="first-gap")
 
 
 def test_surrogates_keep_values_gaps_and_autocorrelation():

@@ -122,6 +122,8 @@ def infer(
     table = as_expression(data)
     courses = courses_of(table, genes=options.genes, weights=weights)
     _check_size(courses)
+    if courses.boolean and binarize != "two-means":
+        raise InputError("The values are already 0 and 1, so --binarize has no use. Leave it out.")
     default: Method = "best-fit" if courses.boolean else "bayes"
     return replace(_infer(courses, replace(options, method=method or default)), data=table)
 
@@ -138,7 +140,7 @@ def _infer(courses: Courses, options: Options) -> InferredNetwork:
     problem, warnings = _problem(courses, examples, options)
     plan = plan_search(problem, budget=EXACT_SECONDS, candidates=options.candidates)
     functions, cut_short = _list_functions(examples, problem, plan, options)
-    learned = _learn(examples, problem) if options.probabilistic else None
+    learned = _learn(courses, examples, problem) if options.probabilistic else None
 
     found = solve(problem, plan)
     optima, chosen = [tiers[-1] for tiers in found], chosen_tiers(problem, found)
@@ -199,12 +201,12 @@ def _problem(
     return Problem(examples.before, signed, constraints, top, members, max_ties), warnings
 
 
-def _learn(examples: Transitions, problem: Problem) -> "LearnedNetwork":
+def _learn(courses: Courses, examples: Transitions, problem: Problem) -> "LearnedNetwork":
     from exprlab.network.probabilistic.learning import learn_from_examples
 
     allowed, required = problem.constraints != FORBIDDEN, problem.constraints == REQUIRED
     return learn_from_examples(
-        examples, max_inputs=problem.max_inputs, allowed=allowed, required=required
+        examples, max_inputs=problem.max_inputs, courses=courses, allowed=allowed, required=required
     )
 
 

@@ -113,8 +113,9 @@ class InferredNetwork(Result):
                 "from a common cause such as a batch effect."
             )
         return (
-            "The network fits no better than chance: independent genes with the same memory and "
-            f"rhythm fit as well {figures}. Its edges are no evidence of regulation."
+            "The network fits no better than chance: independent genes with the same memory, drift "
+            f"and rhythm fit as well {figures}. Its edges are no evidence of regulation. Several "
+            "series with different perturbations would say more."
         )
 
     def findings(self) -> list[str]:

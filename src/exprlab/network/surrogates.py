@@ -7,13 +7,20 @@ import numpy as np
 
 from exprlab._core.arrays import Floats, Ints
 from exprlab._core.parallel import blocks
-from exprlab._stats.harmonic import waves
+from exprlab._stats.harmonic import trend_column, waves
 from exprlab._stats.timecourse import median_step
 from exprlab.network.courses import Courses
 from exprlab.network.transitions import carry_forward
 
 _MIN_EXCHANGED_SERIES = 4
 _LONGEST_PIECE = 400
+_MIN_TIMES_FOR_WAVE = 6
+_MIN_FREE_MODES = 4
+_CURVE_RATIO = 4
+"""A curve counts as shared if it explains this many times more than the average oscillation."""
+_RHYTHM_RATIO = 1.5
+"""A wave counts as a rhythm if it explains this many times more than any other oscillation."""
+_CLOCK_SHARE = 2 / 3
 _NOISE_SCALES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.45, 0.3, 0.01)
 
 
@@ -31,9 +38,10 @@ class _Piece:
 class Surrogates:
     """Draws copies that keep each gene's values, its autocorrelation and any shared rhythm.
 
-    Given four or more series of one length, each gene's series change places. Otherwise each
-    gene keeps its wave at the period that the genes share best, and what is left gets random
-    signs in a basis that diagonalises its autocorrelation.
+    Given four or more series of one length, each gene's series change places, unless they differ
+    by a shared rhythm. Otherwise each gene keeps its wave at the period that the genes share best,
+    with any drift and damping, and what is left gets random signs in a basis that diagonalises
+    its autocorrelation.
     """
 
     courses: Courses
@@ -49,8 +57,11 @@ class Surrogates:
         filled = carry_forward(courses.values, courses)
         exchanged, pieces = [], []
         for length, spans in by_length.items():
-            if len(spans) >= _MIN_EXCHANGED_SERIES:
-                exchanged.append(np.array([np.arange(s.start, s.stop) for s in spans]))
+            grid = np.array([np.arange(s.start, s.stop) for s in spans])
+            if len(spans) >= _MIN_EXCHANGED_SERIES and not _out_of_step(
+                filled[courses.usable][:, grid], courses.times[spans[0]]
+            ):
+                exchanged.append(grid)
                 continue
             parts = blocks(length, -(-length // -(-length // _LONGEST_PIECE)))
             states = [slice(s.start + p.start, s.start + p.stop) for s in spans for p in parts]
@@ -62,8 +73,8 @@ class Surrogates:
         """How the copies are made, as a phrase."""
         ways = ["exchanging each gene's series"] * bool(self.exchanged)
         ways += [
-            "keeping each gene's values, autocorrelation and wave at the best shared period, and "
-            "randomising the signs of its remaining oscillations"
+            "keeping each gene's values, autocorrelation and wave at the best shared period, with "
+            "any drift and damping, and randomising the signs of its remaining oscillations"
         ] * bool(self.pieces)
         return ", or by ".join(ways)
 
@@ -104,30 +115,80 @@ def _rearranged(original: Floats, kept: Floats, noise: Floats) -> Ints:
 
 
 def _split(filled: Floats, courses: Courses, states: slice) -> _Piece:
-    values, times = filled[:, states], courses.times[states]
-    design = np.ones((len(times), 1))
-    if len(times) >= 6:
-        period = _shared_period(values[courses.usable], times)
-        design = np.hstack([design, waves(times, period)])
-        if len(times) >= 16:
-            design = np.hstack([design, waves(times, period / 2)])
-    basis, sizes, _ = np.linalg.svd(design)
-    rest = basis[:, (sizes > 1e-8 * sizes[0]).sum() :]
-    differences = np.diff(rest, axis=0)
-    modes = rest @ np.linalg.eigh(differences.T @ differences)[1]
+    values = filled[:, states]
+    modes = _oscillations(_kept_shapes(_unit_rows(values[courses.usable]), courses.times[states]))
     coefficients = values @ modes
     return _Piece(states, values - coefficients @ modes.T, coefficients, modes)
 
 
-def _shared_period(values: Floats, times: Floats) -> float:
-    """Return the period whose wave explains most of the genes' variance, each counting alike."""
+def _kept_shapes(rows: Floats, times: Floats) -> Floats:
+    """Return times × the curves that genes may share without regulating each other.
+
+    A synchronized culture recovers from its release, drifts and loses step. Genes that follow
+    such curves would predict each other.
+    """
+    design = np.ones((len(times), 1))
+    if len(times) < _MIN_TIMES_FOR_WAVE:
+        return design
+    period, trend = _shared_period(rows, times), trend_column(times)
+    wave = waves(times, period)
+    design = np.hstack([design, wave, *[waves(times, period / 2)] * (len(times) >= 16)])
+    for shape in (trend, trend * wave, trend**2, trend**2 * wave, trend**3):
+        wider = np.hstack([design, shape])
+        before, after = _oscillations(design), _oscillations(wider)
+        if not _MIN_FREE_MODES <= after.shape[1] < before.shape[1]:
+            continue
+        left = ((rows @ after) ** 2).sum()
+        gain = (((rows @ before) ** 2).sum() - left) / (before.shape[1] - after.shape[1])
+        if gain > _CURVE_RATIO * left / after.shape[1]:
+            design = wider
+    return design
+
+
+def _oscillations(design: Floats) -> Floats:
+    """Return an orthonormal basis of what a design leaves, from the slowest to the fastest."""
+    basis, sizes, _ = np.linalg.svd(design)
+    rest = basis[:, (sizes > 1e-8 * sizes[0]).sum() :]
+    differences = np.diff(rest, axis=0)
+    modes: Floats = rest @ np.linalg.eigh(differences.T @ differences)[1]
+    return modes
+
+
+def _out_of_step(series: Floats, times: Floats) -> bool:
+    """Tell whether genes × series × times differ between series by a shared rhythm.
+
+    Exchanging them would break the timing that a clock alone gives the genes of one series.
+    """
+    if not _MIN_TIMES_FOR_WAVE <= len(times) <= _LONGEST_PIECE:
+        return False
+    differences = series - series.mean(axis=1, keepdims=True)
+    rows = _unit_rows(differences.reshape(-1, len(times)))
+    period = _shared_period(rows, times)
+    design = np.hstack([waves(times, period), np.ones((len(times), 1))])
+    others = ((rows @ _oscillations(design)) ** 2).sum(axis=0)
+    per_mode = ((rows**2).sum() - others.sum()) / 2
+    # Under one clock, each wave is its gene's amplitude and phase times those of its series.
+    sines, cosines, _ = np.linalg.pinv(design) @ rows.T
+    strengths = np.linalg.svdvals((cosines + 1j * sines).reshape(series.shape[:2])) ** 2
+    one_clock = strengths[0] > _CLOCK_SHARE * strengths.sum()
+    return bool(one_clock and per_mode > _RHYTHM_RATIO * others.max())
+
+
+def _unit_rows(values: Floats) -> Floats:
+    """Centre and scale each row, so that all count alike."""
     centred = values - values.mean(axis=1, keepdims=True)
-    centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
-    products = centred.T @ centred
+    scaled: Floats = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
+    return scaled
+
+
+def _shared_period(rows: Floats, times: Floats) -> float:
+    """Return the period whose wave, beside a trend, explains most of the rows' variance."""
+    line = np.linalg.qr(np.hstack([np.ones((len(times), 1)), trend_column(times)]))[0]
+    products = rows.T @ rows
     frequencies = np.linspace(0.25 / np.ptp(times), 0.45 / median_step(times), 4 * len(times))
     for _ in range(5):
         designs = np.array([waves(times, 1 / frequency) for frequency in frequencies])
-        bases = np.linalg.qr(designs - designs.mean(axis=1, keepdims=True))[0]
+        bases = np.linalg.qr(designs - line @ (line.T @ designs))[0]
         flat = bases.transpose(1, 0, 2).reshape(len(times), -1)
         best = int((flat * (products @ flat)).sum(axis=0).reshape(-1, 2).sum(axis=1).argmax())
         around = frequencies[max(best - 1, 0) : best + 2]
