@@ -215,3 +215,8 @@ def test_what_cannot_be_searched_is_refused():
         attractors(identity(31), method="exhaustive")
     with pytest.raises(InputError, match="read_network"):
         attractors("model.bnet")
+
+
+def test_steps_without_a_start_are_refused():
+    with pytest.raises(InputError, match="--start"):
+        attractors(BooleanNetwork.from_rules({"A": "!A"}), steps=5)

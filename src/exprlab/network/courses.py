@@ -18,7 +18,7 @@ from exprlab._stats.timecourse import timed_samples, times_of
 from exprlab.network.binarization import is_boolean
 
 MAX_GENES = 5000
-_MIN_GENES_TO_NORMALIZE = 200
+MIN_GENES_TO_NORMALIZE = 200
 _FORCING_COLUMNS = {"knockout": 0, "overexpressed": 1}
 _CONDITIONS = {"condition", "group", "genotype", "strain", "treatment", "tissue", "celltype"}
 _NOTHING_FORCED = {"", "-", "na", "no", "none", "wt", "control"}
@@ -133,7 +133,7 @@ def _chosen_genes(
     """Return the chosen genes, each once, and which of them have too few counts."""
     faint = pd.Index([])
     # Sequencing depth would look like a regulator of every gene.
-    if data.scale == "counts" and not boolean and len(data.values) >= _MIN_GENES_TO_NORMALIZE:
+    if data.scale == "counts" and not boolean and len(data.values) >= MIN_GENES_TO_NORMALIZE:
         logged = to_log2(data)
         data, faint = logged.data, data.values.index.difference(data.values.index[logged.expressed])
     if genes is not None:

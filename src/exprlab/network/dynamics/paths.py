@@ -16,6 +16,7 @@ Update: TypeAlias = Literal["sync", "async"]
 State: TypeAlias = str | Mapping[str, bool | int]
 """A 0 or 1 for each gene in order, or values by name, with the other genes off."""
 
+DEFAULT_STEPS = 1000
 MAX_STEPS = 1_000_000
 
 
@@ -25,7 +26,7 @@ def trajectory(
     *,
     update: Update = "sync",
     fix: Mapping[str, bool | int] | None = None,
-    steps: int = 1000,
+    steps: int = DEFAULT_STEPS,
     seed: int = 0,
 ) -> pd.DataFrame:
     """Return the states that follow ``start``: a ``step`` column, then one per gene.

@@ -9,7 +9,7 @@ import pandas as pd
 from exprlab._core.errors import InputError, require_choice
 from exprlab.network.dynamics import exhaustive
 from exprlab.network.dynamics.found import Found, Limits, state_order
-from exprlab.network.dynamics.paths import State, Update, require_network, trajectory
+from exprlab.network.dynamics.paths import DEFAULT_STEPS, State, Update, require_network, trajectory
 from exprlab.network.dynamics.result import Attractors
 from exprlab.network.model import BooleanNetwork, gene_values
 
@@ -26,7 +26,7 @@ def attractors(
     fix: Mapping[str, bool | int] | None = None,
     method: Method = "auto",
     start: State | None = None,
-    steps: int = 1000,
+    steps: int | None = None,
     max_attractors: int = 1_000_000,
     time_limit: float = 60.0,
     seed: int = 0,
@@ -63,7 +63,10 @@ def attractors(
     _check_options(update, method, max_attractors, time_limit)
     pinned, model = gene_values(network.genes, fix or {}), network.fix(fix or {})
     path = None
+    if start is None and steps is not None:
+        raise InputError("--steps limits the path from one state. Give that state with --start.")
     if start is not None:
+        steps = DEFAULT_STEPS if steps is None else steps
         path = trajectory(network, start, update=update, fix=fix, steps=steps, seed=seed)
     n_free = len(network.genes) - len(pinned)
     chosen = "symbolic" if update == "async" else _choose(model, n_free, method, time_limit)

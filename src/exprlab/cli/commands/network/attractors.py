@@ -16,7 +16,7 @@ def command(
     fix: Assignments = (),
     method: Literal["auto", "exhaustive", "sat"] = "auto",
     start: str | None = None,
-    steps: int = 1000,
+    steps: int | None = None,
     max_attractors: int = 1_000_000,
     time_limit: float = 60.0,
     running: Running,
@@ -36,7 +36,7 @@ def command(
     start
         Also follow this state: GENE=1,… with the others off, or a 0 or 1 for each gene.
     steps
-        The most steps to follow it for.
+        The most steps to follow it for; by default 1,000.
     max_attractors
         Stop at this many, and mark the answer as partial.
     time_limit

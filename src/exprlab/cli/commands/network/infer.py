@@ -1,6 +1,5 @@
 """``exprlab network infer``."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -66,7 +65,6 @@ def command(
         Also learn a probabilistic network, and write network.pbn.
     """
     from exprlab._core.provenance import InputFile
-    from exprlab.io.lists import read_list
     from exprlab.io.networks import read_edges
 
     with session(running) as run:
@@ -74,9 +72,9 @@ def command(
             run.read(table, reading),
             method=method,
             max_inputs=max_inputs,
-            genes=read_list(genes) if genes else None,
+            genes=run.read_list(genes),
             binarize=binarize,
-            regulators=read_list(regulators) if regulators else None,
+            regulators=run.read_list(regulators),
             required=read_edges(required) if required else (),
             forbidden=read_edges(forbidden) if forbidden else (),
             weights=weights,
@@ -88,5 +86,5 @@ def command(
             probabilistic=probabilistic,
             seed=running.seed,
         )
-        lists = [InputFile.of(path) for path in (genes, regulators, required, forbidden) if path]
-        run.finish(replace(result, provenance=result.provenance.add(inputs=lists)))
+        run.lists.extend(InputFile.of(path) for path in (required, forbidden) if path)
+        run.finish(result)
