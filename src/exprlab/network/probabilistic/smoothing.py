@@ -18,6 +18,7 @@ from exprlab._core.symbols import symbols_of
 from exprlab._stats.scales import to_log2
 from exprlab._stats.timecourse import timed_samples, times_of
 from exprlab.network.binarization import Binarization, is_boolean, thresholds
+from exprlab.network.courses import MIN_GENES_TO_NORMALIZE
 from exprlab.network.model import gene_values
 from exprlab.network.probabilistic import options
 from exprlab.network.probabilistic.chain import Chain
@@ -30,7 +31,6 @@ from exprlab.network.probabilistic.model import (
 
 MAX_STORED_PROBABILITIES = 1 << 27
 MAX_STEPS = 1_000_000
-_MIN_GENES_TO_NORMALIZE = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -199,7 +199,7 @@ def _readings(
 ) -> tuple[Expression, Floats, Floats]:
     """Count, as the network's genes × samples, the rows of the table that read 1 and 0."""
     # As in inference: the depth of a sequencing run must not switch genes on.
-    if data.scale == "counts" and len(data.values) >= _MIN_GENES_TO_NORMALIZE:
+    if data.scale == "counts" and len(data.values) >= MIN_GENES_TO_NORMALIZE:
         data = data if is_boolean(data.matrix) else to_log2(data).data
     names = _row_names(network, data)
     match = match_names(network.genes, names, sources=("the network", "the table"))
