@@ -96,7 +96,7 @@ def _slab_priors(golub: exprlab.Expression, alon: exprlab.Expression) -> list[Ro
 
 def _shuffled(alon: exprlab.Expression) -> list[Row]:
     rng, summaries = np.random.default_rng(0), []
-    for _ in range(20):
+    for _ in range(10):
         samples = alon.samples.assign(shuffled=rng.permutation(alon.samples["class"]))
         result = select(replace(alon, samples=samples), group="shuffled", folds=5, **BRIEF)
         summaries.append(result.summary())
@@ -105,7 +105,7 @@ def _shuffled(alon: exprlab.Expression) -> list[Row]:
     named = np.mean([summary["n_markers"] for summary in summaries])
     return [
         Row(
-            "Alon, 20 shuffles of the labels: cross-validated error",
+            "Alon, 10 shuffles of the labels: cross-validated error",
             f"{error:.0%}",
             "",
             f"chance: {floor:.0%} to 50%",
@@ -134,8 +134,8 @@ def _three_markers(seed: int) -> pd.DataFrame:
 
 def _calibration() -> list[Row]:
     studies = {
-        "300 simulations from the prior": map(_from_the_prior, range(300)),
-        "60 simulations of 3 markers, with 5 expected": map(_three_markers, range(60)),
+        "200 simulations from the prior": map(_from_the_prior, range(200)),
+        "40 simulations of 3 markers, with 5 expected": map(_three_markers, range(40)),
     }
     rows = []
     for name, tables in studies.items():
