@@ -124,7 +124,7 @@ def test_designs_that_cannot_be_compared(study):
         compare(data.take_samples((samples["replicate"] == 1).to_numpy()))
     with pytest.raises(InputError, match="'treated' has samples at 4 of the 32 times"):
         compare(data.take_samples(samples.eval("group == 'control' or time < 20").to_numpy()))
-    with pytest.raises(InputError, match="has: control, treated"):
+    with pytest.raises(InputError, match="Choose from: control, treated"):
         compare(data, baseline="mutant")
     with pytest.raises(InputError, match="one sample per time and group"):
         compare(data, subject="group")

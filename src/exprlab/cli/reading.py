@@ -90,11 +90,11 @@ DEFAULT_READING = Reading()
 
 
 def split_pair(option: str, text: str) -> tuple[str, str]:
-    """Split ``NAME=VALUE``."""
-    name, sign, value = text.partition("=")
-    if not (sign and name.strip()):
+    """Split ``NAME=VALUE``. The name may itself begin with the sign."""
+    rest, sign, value = text[1:].partition("=")
+    if not (sign and (name := (text[0] + rest).strip())):
         raise InputError(f"{option} takes NAME=VALUE, not '{text}'.")
-    return name.strip(), value.strip()
+    return name, value.strip()
 
 
 def split_list(text: str | None) -> list[str]:
