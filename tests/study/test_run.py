@@ -113,6 +113,19 @@ def test_groups_without_times_take_the_case_control_path(tmp_path):
     assert (folder / "markers/model.json").exists()
 
 
+def test_the_markers_of_a_study_predict_from_the_table_as_measured():
+    rng, groups = np.random.default_rng(0), np.repeat(["a", "b"], 8)
+    logs = rng.normal(8, 2, (200, 1)) + rng.normal(0, 0.3, (200, 16)) + rng.normal(size=16)
+    logs[:3] += 2 * (groups == "b")
+    values = pd.DataFrame(2**logs - 30).rename(index="g{}".format, columns="s{}".format)
+    samples = pd.DataFrame({"group": groups}, index=values.columns)
+    data = exprlab.Expression(values, samples, scale="linear")
+    pd.testing.assert_frame_equal(
+        run(data, group="group").results["markers"].tables()["predictions"],
+        exprlab.markers.select(data, group="group").tables()["predictions"],
+    )
+
+
 def test_budding_counts_add_resynchronization(cli, tmp_path):
     demo = exprlab.report.write(simulate.resync_data(n_genes=60), tmp_path / "demo", report=False)
     options = "--scale", "linear", "--budding", demo / "budding.tsv", "--out", tmp_path / "out"

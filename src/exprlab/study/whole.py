@@ -233,8 +233,10 @@ def _case_control(raw: Expression | Spots, table: Expression, plan: _Plan, ledge
     differences = ledger.attempt("diff", _differences, raw, plan, ledger)
     if plan.group is not None:
         select = exprlab.markers.select
+        # Its model keeps a recipe for new samples, so it must start from the values as measured.
+        given = raw if isinstance(raw, Expression) and plan.between is None else table
         ledger.attempt(
-            "markers", select, table, group=plan.group, covariates=plan.covariates, seed=plan.seed
+            "markers", select, given, group=plan.group, covariates=plan.covariates, seed=plan.seed
         )
     else:
         ledger.skipped["markers"] = "They tell groups of samples apart, and no --group was given."
