@@ -3,7 +3,8 @@
 False calls are the share of p < 0.05 among 6,000 null genes. False discoveries are the share of false calls at
 q < 0.05, pooled over 4 tables of 3,000 genes of which a tenth have a rhythm of twice the noise's scale. Each
 cell has the period given, then estimated (where the times can tell it). Heavy tails are t with 2 degrees of freedom,
-ties are Poisson(0.7), and the trend is a ramp of ±1.5 standard deviations.
+ties are Poisson(0.7), and the trend is a ramp of ±1.5 standard deviations. Technical replicates leave six
+independent values, in which such a rhythm is almost never called, so theirs is three times as large.
 """
 
 import numpy as np
@@ -84,7 +85,8 @@ def false_discoveries(kind, times, period, *, given=True, n_genes=3000, tables=4
             ).data
         else:
             values = noise(kind, n_genes, times, rng)
-            values[: n_genes // 10] += 2 * wave(n_genes // 10, times, period, rng)
+            amplitude = 6 if kind == "technical replicates" else 2
+            values[: n_genes // 10] += amplitude * wave(n_genes // 10, times, period, rng)
             data = as_table(values, times)
         called = detect(data, period=period if given else None).rhythmic.index
         false, calls = false + (called >= n_genes // 10).sum(), calls + len(called)

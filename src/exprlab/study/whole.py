@@ -1,6 +1,5 @@
 """The whole study: every analysis that the inputs allow."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -81,7 +80,7 @@ def run(
         are compared between conditions, and the other stages describe the baseline.
     between
         How to normalize between samples. By default counts get TMM, linear values that differ in
-        level get quantiles, and logs are left as they are.
+        level get the default of `exprlab.normalize.normalize`, and logs are left as they are.
     genes
         The genes of the network. By default, up to 12 rhythmic genes spread over the cycle.
     gene_sets
@@ -143,28 +142,26 @@ def run(
     results = {name: ledger.results[name] for name in STAGES if name in ledger.results}
     if not results.keys() - {"normalize"}:
         raise InputError(next(iter(ledger.skipped.values())))
+    prepared = measured if "normalize" in results else table
+    provenance = _joint_record(prepared.provenance, results)
     parameters = {name: dict(result.provenance.parameters) for name, result in results.items()}
     return Study(
-        provenance=_joint_record(measured, results).add(parameters=parameters, seed=seed),
+        provenance=provenance.add(parameters=parameters, seed=seed),
         data=measured,
         results=results,
         skipped=ledger.skipped,
     )
 
 
-def _joint_record(data: Expression, results: Mapping[str, Result]) -> Provenance:
-    """Merge the stages' records. A step that one analysis took alone bears that stage's name."""
-    records = {name: result.provenance for name, result in results.items()}
-    takers = Counter(step for record in records.values() for step in record.steps)
-    joint = data.provenance
-    for name, record in records.items():
-        steps = [
-            f"{STAGES[name].title}: {step}"
-            if takers[step] == 1 and name != "normalize" and step not in joint.steps
-            else step
-            for step in record.steps
-        ]
-        joint = joint.merge(replace(record, steps=tuple(steps)))
+def _joint_record(prepared: Provenance, results: Mapping[str, Result]) -> Provenance:
+    """Merge the stages' records. A step after the table was prepared bears its stage's name."""
+    joint, seen = prepared, set(prepared.steps)
+    for name, result in results.items():
+        record = result.provenance
+        label = "" if name == "normalize" else f"{STAGES[name].title}: "
+        steps = tuple(label + step for step in record.steps if step not in seen)
+        joint = joint.merge(replace(record, steps=steps))
+        seen.update(record.steps)
     return joint
 
 
