@@ -124,6 +124,8 @@ def independent_genes(kind, rng, n_genes=12, n_times=24):
             values *= np.exp(-1.5 * course)
         elif kind == "drifting sinusoids":
             values += 3 * rng.normal(size=(n_genes, 1)) * course
+        elif kind == "fading pulses":
+            values = np.exp(2.5 * np.exp(-course) * values) / 2
         return courses(values + rng.uniform(0.05, 0.5) * noise)
     for time in range(1, n_times):
         noise[:, time] = kind * noise[:, time - 1] + np.sqrt(1 - kind**2) * noise[:, time]

@@ -4,7 +4,8 @@ Edges are scored without self-edges, by average precision (AUPR) and AUROC, with
 The peer on DREAM4 is a stored run of tree ensembles built as in dynGENIE3. Simulated networks have
 50 genes with up to three inputs, in 10 series of 11 times, ten of each kind. Independent genes are
 12 genes at 24 times, in 50 runs of each kind with 19 surrogates; the sinusoids share a period and
-have random phases. IRMA's edges include its two protein interactions.
+have random phases, and so do their damped, drifting and peaked kinds. IRMA's edges include its two
+protein interactions.
 """
 
 import json
@@ -116,7 +117,7 @@ def simulated():
 
 def chance():
     kinds = {"white noise": 0, "AR(1) 0.5": 0.5, "AR(1) 0.8": 0.8, "sinusoids": "sinusoids"}
-    kinds |= {name: name for name in ("damped sinusoids", "drifting sinusoids")}
+    kinds |= {name: name for name in ("damped sinusoids", "drifting sinusoids", "fading pulses")}
     for name, kind in kinds.items():
         rng = np.random.default_rng(100)
         for method in ("bayes", "best-fit"):

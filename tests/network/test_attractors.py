@@ -220,3 +220,8 @@ def test_what_cannot_be_searched_is_refused():
 def test_steps_without_a_start_are_refused():
     with pytest.raises(InputError, match="--start"):
         attractors(BooleanNetwork.from_rules({"A": "!A"}), steps=5)
+
+
+def test_the_findings_say_when_a_path_enters_its_cycle():
+    network = BooleanNetwork.from_rules({"A": "!A", "B": "0"})
+    assert attractors(network, start="01").findings()[-1].endswith("attractor 1 by step 1.")

@@ -101,7 +101,9 @@ def test_dream4(shared_data, size, aupr, auroc):
     assert (np.mean(scores, axis=0) >= [aupr, auroc]).all()
 
 
-@pytest.mark.parametrize("kind", [0, 0.8, "sinusoids", "damped sinusoids", "drifting sinusoids"])
+@pytest.mark.parametrize(
+    "kind", [0, 0.8, "sinusoids", "damped sinusoids", "drifting sinusoids", "fading pulses"]
+)
 def test_independent_genes_are_no_better_than_chance(kind):
     rng = np.random.default_rng(0)
     with exprlab.workers(jobs=1):

@@ -16,7 +16,7 @@ _MIN_EXCHANGED_SERIES = 4
 _LONGEST_PIECE = 400
 _MIN_TIMES_FOR_WAVE = 6
 _MIN_FREE_MODES = 4
-_CURVE_RATIO = 4
+_CURVE_RATIO = 2.5
 """A curve counts as shared if it explains this many times more than the average oscillation."""
 _RHYTHM_RATIO = 1.5
 """A wave counts as a rhythm if it explains this many times more than any other oscillation."""
@@ -124,25 +124,32 @@ def _split(filled: Floats, courses: Courses, states: slice) -> _Piece:
 def _kept_shapes(rows: Floats, times: Floats) -> Floats:
     """Return times × the curves that genes may share without regulating each other.
 
-    A synchronized culture recovers from its release, drifts and loses step. Genes that follow
-    such curves would predict each other.
+    A synchronized culture recovers from its release, drifts and loses step, and its genes peak
+    sharply. Genes that follow such curves would predict each other.
     """
     design = np.ones((len(times), 1))
     if len(times) < _MIN_TIMES_FOR_WAVE:
         return design
     period, trend = _shared_period(rows, times), trend_column(times)
-    wave = waves(times, period)
-    design = np.hstack([design, wave, *[waves(times, period / 2)] * (len(times) >= 16)])
-    for shape in (trend, trend * wave, trend**2, trend**2 * wave, trend**3):
+    harmonics = [design, *(waves(times, period / number) for number in range(1, 5))]
+    design = np.hstack(harmonics[: 3 if len(times) >= 16 else 2])
+    shapes = [harmonic * trend**power for power in range(4) for harmonic in harmonics]
+    # A small curve may stand out only once the large ones are taken away, so go round twice.
+    for shape in 2 * shapes:
         wider = np.hstack([design, shape])
-        before, after = _oscillations(design), _oscillations(wider)
-        if not _MIN_FREE_MODES <= after.shape[1] < before.shape[1]:
-            continue
-        left = ((rows @ after) ** 2).sum()
-        gain = (((rows @ before) ** 2).sum() - left) / (before.shape[1] - after.shape[1])
-        if gain > _CURVE_RATIO * left / after.shape[1]:
+        (before, n_before), (after, n_after) = _left_over(rows, design), _left_over(rows, wider)
+        if _MIN_FREE_MODES <= n_after < n_before and (
+            (before - after) / (n_before - n_after) > _CURVE_RATIO * after / n_after + 1e-9
+        ):
             design = wider
     return design
+
+
+def _left_over(rows: Floats, design: Floats) -> tuple[float, int]:
+    """Return the sum of squares that a design leaves, and its degrees of freedom per row."""
+    basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
+    basis = basis[:, sizes > 1e-8 * sizes[0]]
+    return float((rows**2).sum() - ((rows @ basis) ** 2).sum()), len(basis) - basis.shape[1]
 
 
 def _oscillations(design: Floats) -> Floats:

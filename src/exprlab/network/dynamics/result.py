@@ -100,9 +100,16 @@ class Attractors(Result):
                 f"states, {best['basin_share']:.1%} of all{tied}."
             )
         if self.trajectory is not None:
-            end = f"attractor {self.reached}" if self.reached else "no listed attractor"
-            found.append(f"After {len(self.trajectory) - 1:,} steps, the start state is in {end}.")
+            found.append(self._arrival(self.trajectory))
         return found
+
+    def _arrival(self, path: pd.DataFrame) -> str:
+        if self.reached is None:
+            return f"After {len(path) - 1:,} steps, the start state is in no listed attractor."
+        inside = set(map(bytes, self.states_of(self.reached).to_numpy(np.int8)))
+        visited = map(bytes, path.iloc[:, 1:].to_numpy(np.int8))
+        step = next(step for step, state in enumerate(visited) if state in inside)
+        return f"The start state is in attractor {self.reached} by step {step:,}."
 
     def _count(self) -> str:
         setting = "synchronous updates" if self.update == "sync" else "asynchronous updates"
