@@ -123,6 +123,11 @@ def test_series_that_follow_one_clock_from_different_phases_are_no_better_than_c
     assert infer(data, max_inputs=1, surrogates=19).chance.beaten is False
 
 
+def test_a_class_for_probabilistic_rules_is_refused(simulation):
+    with pytest.raises(InputError, match="Choose one"):
+        infer(simulation.data, probabilistic=True, function_class="forcing")
+
+
 def test_a_binarization_of_binary_data_is_refused():
     with pytest.raises(InputError, match="already 0 and 1"):
         infer(network_data(boolean=True).data, binarize="first-gap")
@@ -267,7 +272,7 @@ def test_the_command_from_simulation_to_attractors(simulation, cli, tmp_path, op
     run = cli(
         *("network", "infer", tmp_path / "demo/expression.tsv", "--probabilistic"),
         *("--samples", tmp_path / "demo/samples.tsv", "--forbidden", tmp_path / "no.csv"),
-        *("--function-class", "forcing", "--out", tmp_path / "out"),
+        *("--out", tmp_path / "out"),
     )
     assert list(run.table("edges"))[:4] == ["regulator", "target", "score", "sign"]
     assert list(run.table("rules")) == ["target", "regulators", "table", "error"]

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from exprlab.network.probabilistic.dbn import DynamicBayesianNetwork, Node
     from exprlab.network.probabilistic.from_dbn import from_dbn, from_transition_matrix
     from exprlab.network.probabilistic.influence import influences
-    from exprlab.network.probabilistic.intervention import Interventions, rank_interventions
+    from exprlab.network.probabilistic.intervention import rank_interventions
+    from exprlab.network.probabilistic.intervention_result import Interventions
     from exprlab.network.probabilistic.learning import LearnedNetwork, learn_pbn
     from exprlab.network.probabilistic.model import Predictor, ProbabilisticNetwork
     from exprlab.network.probabilistic.sampling import simulate_series
@@ -88,7 +89,7 @@ _HOMES = {
     "Classification": "classes.classification",
     "DynamicBayesianNetwork": "probabilistic.dbn",
     "InferredNetwork": "inferred",
-    "Interventions": "probabilistic.intervention",
+    "Interventions": "probabilistic.intervention_result",
     "LearnedNetwork": "probabilistic.learning",
     "Node": "probabilistic.dbn",
     "Order": "order.result",

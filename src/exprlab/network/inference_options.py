@@ -45,6 +45,10 @@ class Options:
         ]:
             if value is not None:
                 _require_whole(option, value, low, high)
+        if self.probabilistic and self.function_class != "all":
+            raise InputError(
+                "--function-class cannot restrict the rules of --probabilistic. Choose one of them."
+            )
         if self.max_error is not None and not 0 <= self.max_error < math.inf:
             raise InputError(f"--max-error must be a number, 0 or more, not {self.max_error}.")
 
