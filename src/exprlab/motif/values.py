@@ -77,7 +77,7 @@ def explain(
     joined = join(
         list(values.index), promoters, length=length, source="the table", minimum=MIN_GENES
     )
-    left, right, step = joined.locate(values.index, source="the table", minimum=MIN_GENES)
+    left, right, step = joined.locate(values.index, source="the column", minimum=MIN_GENES)
     y = np.full(len(joined.names), np.nan)
     y[right] = values.to_numpy()[left]
     test, record = _test_set(joined, np.isfinite(y), test_genes, seed)
