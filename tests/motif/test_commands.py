@@ -77,6 +77,15 @@ def test_annotation_names_the_genes_as_in_other_commands(cli, tmp_path):
     assert run.table("groups")["gene"].str.startswith("sg").all()
 
 
+def test_a_table_of_test_results(cli, tmp_path):
+    changes = exprlab.read("expression.tsv").values["30min"].rename("log2_fold_change")
+    changes.to_frame().assign(t=1.5, p_value=0.5, status="ok").to_csv(tmp_path / "diff.csv")
+    options = ("--promoters", "promoters.fa", "--column", "log2_fold_change", "--no-report")
+    run = cli("motifs", tmp_path / "diff.csv", *options, "--out", tmp_path / "out")
+    assert run.record["summary"]["held_out_r2"] > 0.4
+    assert len(run.record["inputs"]) == 2
+
+
 def test_promoters_must_be_given_one_way(cli, tmp_path):
     options = ("--column", "30min", "--genome", "promoters.fa", "--out", tmp_path)
     assert "--genome with --gff" in cli("motifs", "expression.tsv", *options, status=2).stderr

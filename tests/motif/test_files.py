@@ -7,6 +7,7 @@ import pytest
 from exprlab import InputError
 from exprlab.io.fasta import read_promoters, read_upstream
 from exprlab.io.motifs import format_meme, read_motifs
+from exprlab.io.statistics import read_statistic
 from exprlab.motif import Matrix, Promoters
 from exprlab.motif.matching import join
 
@@ -189,6 +190,20 @@ def test_a_matrix_may_run_either_way(saved, word, by_base):
 def test_bad_matrices_are_refused(saved, content, message):
     with pytest.raises(InputError, match=message):
         read_motifs(saved(content))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "logFC\tt\tP.Value\nNA\t1.5\t3\t0.1\n'=A1\t-2\t-4\t0.1\n",
+        '"","gene","logFC","padj"\n"2","NA",1.5,NA\n"1","=A1",-2,0.1\n',
+        "gene;symbol;logfc\nNA;a;1,5\n=A1;b;-2\n",
+    ],
+    ids=["limma", "row numbers", "spreadsheet"],
+)
+def test_fold_changes_as_they_are_saved(saved, content):
+    values = read_statistic(saved(content), "logFC").values
+    assert values.iloc[:, 0].to_dict() == {"NA": 1.5, "=A1": -2}
 
 
 def test_real_collections_and_the_example_agree(shared_data):

@@ -12,7 +12,7 @@ from exprlab.motif.matching import join
 from exprlab.motif.matrix import KnownLike, as_known
 from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import Motifs
-from exprlab.motif.table import cluster, column_values, logged
+from exprlab.motif.table import cluster, column_values, is_statistic, logged, statistic_table
 from exprlab.motif.values import explain
 
 
@@ -64,6 +64,8 @@ def find(
         raise InputError("--baseline and --test-genes go with --column only.")
     if isinstance(genes, str) or isinstance(test_genes, str):
         raise InputError("Give genes as a list of names. exprlab.io.read_list reads a file.")
+    if isinstance(data, pd.DataFrame) and is_statistic(column) and baseline is None:
+        data = statistic_table(data, str(column))
     data = as_expression(data)
     if column is not None:
         values, table = column_values(data, str(column), baseline)

@@ -1,5 +1,6 @@
 """Take from an expression table what the motifs should explain."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,20 @@ from exprlab.motif.activity import in_order
 
 MAX_CLUSTERS = 50
 _GENES_PER_CLUSTER = 10
+_STATISTIC = re.compile(r"(?i:.*log\d*[\W_]?(fc|fold[\W_]?change).*)|t|stat")
+
+
+def is_statistic(column: str | None) -> bool:
+    """Tell whether a column is a test's signed result, and so no sample."""
+    return bool(_STATISTIC.fullmatch(str(column)))
+
+
+def statistic_table(results: pd.DataFrame, column: str) -> Expression:
+    """Return one column of test results as it is. Genes are the index, or else the first column."""
+    if isinstance(results.index, pd.RangeIndex):
+        results = results.set_index(results.columns[0])
+    name = _find(list(results.select_dtypes("number").columns), column)
+    return Expression(results[[name]], genes=results.select_dtypes(exclude="number"), scale="log2")
 
 
 def logged(data: Expression) -> Expression:
@@ -64,7 +79,7 @@ def column_values(
 
 
 def _find(columns: list[str], name: str) -> str:
-    alike = [column for column in columns if column.casefold() == name.strip().casefold()]
+    alike = [column for column in columns if str(column).casefold() == name.strip().casefold()]
     if name in columns or len(alike) == 1:
         return name if name in columns else str(alike[0])
     raise InputError(f"The table has no column '{name}'. It has: {preview(columns, 24)}.")

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import exprlab
 from exprlab._core.errors import InputError
 from exprlab.cli.reading import DEFAULT_READING, Reading
-from exprlab.cli.session import Running, session
+from exprlab.cli.session import Running, Session, session
 
 if TYPE_CHECKING:
+    from exprlab import Expression
     from exprlab.motif import Promoters
 
 
@@ -64,7 +65,7 @@ def command(
     """
     with session(running) as run:
         dna = _read_dna(promoters, genome, gff, feature, truncate, length)
-        data = run.read(table, reading)
+        data = _read_table(run, table, reading, None if baseline else column)
         run.terminal.facts(str(promoters or genome), dna.describe())
         result = exprlab.motif.find(
             data,
@@ -79,6 +80,17 @@ def command(
             seed=running.seed,
         )
         run.finish(result)
+
+
+def _read_table(run: Session, path: Path, reading: Reading, column: str | None) -> "Expression":
+    from exprlab.io.statistics import read_statistic
+    from exprlab.motif.table import is_statistic
+
+    if not is_statistic(column) or reading not in (DEFAULT_READING, Reading(scale="log2")):
+        return run.read(path, reading)
+    data = read_statistic(path, str(column))
+    run.terminal.facts(str(path), data.describe())
+    return data
 
 
 def _read_dna(
