@@ -121,8 +121,8 @@ def test_numbered_batches_are_levels_and_not_a_slope():
 
 def test_classes_that_differ_in_case_are_pointed_out():
     labels = SMALL.samples["class"].mask(np.arange(40) < 10, SMALL.samples["class"].str.lower())
-    warnings = select(with_facts(SMALL, kind=labels), group="kind").provenance.warnings
-    assert any("letter case" in warning for warning in warnings)
+    with pytest.raises(InputError, match="differ only in letter case"):
+        select(with_facts(SMALL, kind=labels), group="kind")
 
 
 def test_near_copies_form_a_group_and_partners_do_not():

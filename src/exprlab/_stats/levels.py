@@ -29,6 +29,11 @@ def order_levels(names: Iterable[str], column: str, baseline: str | float | None
     ['Wild-type', 'day 2', 'day 10']
     """
     levels = sorted(names, key=_natural)
+    if (alike := pd.Index(levels).str.casefold().duplicated(keep=False)).any():
+        raise InputError(
+            f"Groups of '{column}' differ only in letter case: {preview(pd.Index(levels)[alike])}. "
+            "Spell them alike if they are one group, or rename them if they are not."
+        )
     if baseline is None:
         first = next((name for name in levels if _CONTROL.fullmatch(plain_name(name))), levels[0])
     else:

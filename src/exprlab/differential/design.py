@@ -155,13 +155,6 @@ def _levels(labels: pd.Series, name: str, baseline: str | float | None) -> list[
             f"A comparison needs 2 to {MAX_GROUPS} groups, but '{name}' has {len(levels):,}: "
             f"{preview(levels)}. Choose another column."
         )
-    folded = pd.Index(levels).str.casefold()
-    if folded.has_duplicates:
-        alike = preview(pd.Index(levels)[folded.duplicated(keep=False)])
-        raise InputError(
-            f"Groups of '{name}' differ only in letter case: {alike}. "
-            "Spell them alike if they are one group, or rename them if they are not."
-        )
     return order_levels(levels, name, baseline)
 
 

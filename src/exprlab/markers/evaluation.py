@@ -61,12 +61,6 @@ def split_samples(
         train &= ~truth.isin(lone).to_numpy()
         if lone:
             warnings.append(f"Classes of one training sample were left out: {preview(lone)}.")
-        spelled = pd.Index(truth[~tested].dropna().unique())
-        if (alike := spelled.str.strip().str.casefold().duplicated(keep=False)).any():
-            warnings.append(
-                f"These classes differ only in letter case or spaces, and were kept apart: "
-                f"{preview(sorted(spelled[alike]))}. If they are one class, spell it one way."
-            )
     outcome = (truth[train].map(classes.index) if classes else truth[train]).to_numpy(dtype=float)
     notes = Provenance(warnings=tuple(warnings))
     return Split(column, tuple(classes), truth, outcome, train, tested, notes)

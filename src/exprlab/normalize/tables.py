@@ -79,9 +79,11 @@ def level_gap(logs: Floats) -> float:
     """Return how far apart the highest and lowest samples are, for a typical bright gene.
 
     Genes at the floor of detection say nothing of a sample's level, and may be the majority.
+    Log-ratios do not show which genes are bright, so there all genes count.
     """
     rows = shown_rows(logs, np.ones(len(logs), dtype=bool))
-    values = logs[rows[len(rows) * 3 // 4 :]]
+    ratios = np.std(row_means(logs[rows])) < np.median(np.nanstd(logs[rows], axis=1))
+    values = logs[rows if ratios else rows[len(rows) * 3 // 4 :]]
     offsets = column_medians(values - row_means(values)[:, None])
     return float(np.nan_to_num(np.fmax.reduce(offsets) - np.fmin.reduce(offsets)))
 

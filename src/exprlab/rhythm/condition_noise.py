@@ -11,7 +11,7 @@ from exprlab._stats.projection import centred, project_out
 from exprlab._stats.timecourse import median_step
 from exprlab._stats.unequal_noise import relative_variances
 from exprlab.rhythm.conditions import Conditions
-from exprlab.rhythm.noise import AUTOCORRELATIONS, _posterior, _shared_by_replicates
+from exprlab.rhythm.noise import AUTOCORRELATIONS, noise_posterior, shared_by_replicates
 
 _MIN_DF_FOR_AUTOCORRELATION = 6
 
@@ -60,7 +60,7 @@ def learn_correlations(
     drifts = followed and project_out(design).df >= _MIN_DF_FOR_AUTOCORRELATION
     # A rhythm that changes shape looks like shared noise, so the flatter genes decide.
     swing = np.square(centred(values) @ waves(times, period)).sum(axis=1)
-    shared = _shared_by_replicates(values[swing <= np.median(swing)], cells.astype(float), design)
+    shared = shared_by_replicates(values[swing <= np.median(swing)], cells.astype(float), design)
     shares = (0.0, shared / 3, shared, 3 * shared) if shared else (0.0,)
     rhos = AUTOCORRELATIONS if drifts else (0.0,)
     candidates = np.array([(rho, share) for share in shares for rho in rhos])
@@ -70,7 +70,7 @@ def learn_correlations(
     ]
     scales = np.sqrt(np.outer(variances, variances))
     alike = np.zeros(len(values), dtype=np.int64)
-    posterior = _posterior(values, alike, design, [scales * each for each in covariances])
+    posterior = noise_posterior(values, alike, design, [scales * each for each in covariances])
     rho, share = np.mean(posterior @ candidates, axis=0)
     steps = []
     if rho >= 0.05:

@@ -47,7 +47,7 @@ def learn_noise(
     designs = _designs(times, nuisance, period)
     time_df = _time_df(times, designs[0])
     rhos = AUTOCORRELATIONS if time_df >= _MIN_TIME_DF else (0.0,)
-    shared = _shared_by_replicates(ranks, times, designs[-1])
+    shared = shared_by_replicates(ranks, times, designs[-1])
     shares = (0.0, shared / 3, shared, 3 * shared, 10 * shared) if shared else (0.0,)
     candidates = np.array([(rho, share) for share in shares for rho in rhos])
     covariances = [_covariance(times, rho, share) for rho, share in candidates]
@@ -55,9 +55,9 @@ def learn_noise(
     n_strata = int(np.clip(len(ranks) // _MIN_STRATUM, 1, _STRATA))
     strata = np.minimum((spread * n_strata).astype(np.int64), n_strata - 1)
     # Signal that a design misses only adds autocorrelation, so the smaller estimate is kept.
-    posterior = _posterior(ranks, strata, designs[-1], covariances)
+    posterior = noise_posterior(ranks, strata, designs[-1], covariances)
     if len(designs) > 1 and (posterior @ candidates[:, 0]).any():
-        plain = _posterior(ranks, strata, designs[0], covariances)
+        plain = noise_posterior(ranks, strata, designs[0], covariances)
         posterior = min(plain, posterior, key=lambda shares: shares.mean(axis=0) @ candidates[:, 0])
 
     mean_rho = pd.Series(posterior @ candidates[:, 0]).groupby(strata + 1)
@@ -71,7 +71,7 @@ def learn_noise(
 
 def replicate_correlation(ranks: Floats, times: Floats, nuisance: Floats, period: float) -> float:
     """Return the correlation between the noise of replicates, in the typical gene."""
-    shared = _shared_by_replicates(ranks, times, _designs(times, nuisance, period)[-1])
+    shared = shared_by_replicates(ranks, times, _designs(times, nuisance, period)[-1])
     return shared / (1 + shared)
 
 
@@ -116,7 +116,7 @@ def _covariance(times: Floats, rho: float, share: float) -> Floats | None:
     return covariance
 
 
-def _shared_by_replicates(ranks: Floats, times: Floats, design: Floats) -> float:
+def shared_by_replicates(ranks: Floats, times: Floats, design: Floats) -> float:
     """Return the variance that replicates have in common, over their own. Separate animals give 0.
 
     The typical gene decides, so the rhythms that a wave fits badly do not count as such noise.
@@ -140,9 +140,10 @@ def _shared_by_replicates(ranks: Floats, times: Floats, design: Floats) -> float
     return min((ratio - 1) / replicates, 1e3) if ratio > max(np.exp(3 * error), 1.1) else 0.0
 
 
-def _posterior(
+def noise_posterior(
     ranks: Floats, strata: Ints, design: Floats, covariances: list[Floats | None]
 ) -> Floats:
+    """Return genes × candidates of probabilities, with a prior learned in each stratum."""
     if len(covariances) == 1:
         return np.ones((len(ranks), 1))
     projections = [project_out(design, covariance) for covariance in covariances]

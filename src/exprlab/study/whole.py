@@ -79,8 +79,8 @@ def run(
         The sample fact that names conditions, and the reference among them. With times, rhythms
         are compared between conditions, and the other stages describe the baseline.
     between
-        How to normalize between samples. By default counts get TMM, linear values that differ in
-        level get the default of `exprlab.normalize.normalize`, and logs are left as they are.
+        How to normalize between samples. By default counts and linear values get the default of
+        `exprlab.normalize.normalize`, and logs are left as they are.
     genes
         The genes of the network. By default, up to 12 rhythmic genes spread over the cycle.
     gene_sets
