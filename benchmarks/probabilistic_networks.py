@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks._timing import command_cost, cpu_seconds, process_cost, r_version, run_r
-from exprlab.io.models import write_model
+from exprlab.io.models import write_network
 from exprlab.network.classes.membership import classify_functions
 from exprlab.network.probabilistic.steady import steady_state
 from exprlab.simulate.pbn import random_pbn
@@ -56,7 +56,7 @@ def _classes() -> list[Row]:
 
 
 def _exact(folder: Path) -> Row:
-    model = write_model(random_pbn(n_genes=20, n_choosing=4, n_inputs=3), folder / "twenty.pbn")
+    model = write_network(random_pbn(n_genes=20, n_choosing=4, n_inputs=3), folder / "twenty.pbn")
     cost = command_cost("network", "steady", model, "--perturbation", 0.01, "--method", "exact")
     return Row(
         "`network steady`, exact, 20 genes with two rules for 4",
@@ -71,7 +71,7 @@ def _against_boolnet(folder: Path) -> Row:
     while 5 * theirs < 180:
         n_genes += 2
         network = random_pbn(n_genes=n_genes, n_choosing=4, n_inputs=3)
-        model = write_model(network, folder / f"{n_genes}.pbn")
+        model = write_network(network, folder / f"{n_genes}.pbn")
         theirs = float(run_r("BoolNet", _MARKOV, model))
     ours = cpu_seconds(lambda: steady_state(network, perturbation=0.01), repeats=2)
     return Row(
@@ -88,7 +88,7 @@ def _simulated(folder: Path) -> list[Row]:
     rows = []
     for n_genes, model in ((100, "flip"), (1000, "flip"), (1000, "noise")):
         path, out = folder / f"{n_genes}{model}.pbn", folder / f"{n_genes}{model}"
-        write_model(random_pbn(n_genes=n_genes, n_inputs=3), path)
+        write_network(random_pbn(n_genes=n_genes, n_inputs=3), path)
         options = ["--perturbation-model", model] + ["--perturbation", 0.01] * (model == "noise")
         cost = process_cost(
             sys.executable, "-m", "exprlab", "network", "steady", path, *options, "--out", out

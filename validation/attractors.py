@@ -14,7 +14,7 @@ import biodivine_aeon as aeon
 import numpy as np
 
 from benchmarks._timing import run_r
-from exprlab.io import read_network, write_model
+from exprlab.io import read_network, write_network
 from exprlab.network import BooleanNetwork, Rule, attractors
 from validation._harness import Row, data_folder
 from validation._plain_networks import state_texts
@@ -97,7 +97,7 @@ def exports():
         sizes.append(sorted(attractors(model, update="async").table["size"]))
     for suffix in (".bnet", ".sbml"):
         with tempfile.TemporaryDirectory() as scratch:
-            paths = [write_model(x, Path(scratch, f"{i}{suffix}")) for i, x in enumerate(models)]
+            paths = [write_network(x, Path(scratch, f"{i}{suffix}")) for i, x in enumerate(models)]
             lines = run_r("BoolNet", BOOLNET, *paths).splitlines()
             loaded = [aeon.BooleanNetwork.from_file(str(path)) for path in paths]
         same = [set(line.split()) == ours for line, ours in zip(lines, cycles, strict=True)]

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from exprlab.io.bif import format_bif, parse_bif
-from exprlab.io.models import read_pbn, write_model
+from exprlab.io.models import read_pbn, write_network
 from exprlab.io.pbn import parse_pbn
 from exprlab.network.probabilistic.chain import Chain, transition_matrix
 from exprlab.network.probabilistic.from_dbn import from_dbn
@@ -81,7 +81,7 @@ def _conversions() -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         for kind, states in product(_KINDS, [all_states(4)]):
             network = any_pbn(7, 4, **kind)
-            path = write_model(network, Path(scratch) / "model.bif", force=True)
+            path = write_network(network, Path(scratch) / "model.bif", force=True)
             found = np.array([agrum_marginals(path, 4, state) for state in states])
             marginals.append(found - plain_matrix(network) @ states)
     return [

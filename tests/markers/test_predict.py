@@ -8,7 +8,7 @@ import pytest
 import exprlab
 from exprlab import InputError, markers
 from exprlab.io.gene_priors import read_priors
-from exprlab.io.marker_model import format_model, read_model
+from exprlab.io.marker_model import format_model, read_marker_model
 from exprlab.markers.scoring import score
 from exprlab.simulate import markers_data
 
@@ -41,7 +41,7 @@ def test_a_sample_gets_the_same_answer_in_any_company(scale, tmp_path):
     data = on_scale(scale)
     result = markers.select(data, group="class", test={"split": "test"}, **QUICK)
     (tmp_path / "model.json").write_text(format_model(result.model))
-    model = read_model(tmp_path / "model.json")
+    model = read_marker_model(tmp_path / "model.json")
     values = data.values.copy()
     values.iloc[::7, 0], values.iloc[:, 1] = np.nan, values.iloc[:, 1] / 3
     everyone = shares(model, values)
@@ -99,7 +99,7 @@ def test_a_panel_trained_on_other_logs_asks_for_the_scale(tmp_path, base):
     fitted = markers.select(data, response="response").model
     (tmp_path / "model.json").write_text(format_model(fitted))
     with pytest.raises(InputError, match=f"--scale {base}"):
-        markers.predict(read_model(tmp_path / "model.json"), logs.values)
+        markers.predict(read_marker_model(tmp_path / "model.json"), logs.values)
     assert markers.predict(fitted, data).summary()["r2"] > 0.7
 
 
@@ -147,7 +147,7 @@ def test_a_damaged_model_is_refused(model, tmp_path, damage, message):
     damage(stored)
     (tmp_path / "model.json").write_text(json.dumps(stored))
     with pytest.raises(InputError, match=message):
-        read_model(tmp_path / "model.json")
+        read_marker_model(tmp_path / "model.json")
 
 
 def test_format_version_1_keeps_its_meaning(tmp_path):
@@ -167,7 +167,9 @@ def test_format_version_1_keeps_its_meaning(tmp_path):
         "best_set": draws,
     }
     (tmp_path / "model.json").write_text(json.dumps(stored))
-    found = shares(read_model(tmp_path / "model.json"), pd.DataFrame({"s": [32, 8]}, ["y", "x"]))
+    found = shares(
+        read_marker_model(tmp_path / "model.json"), pd.DataFrame({"s": [32, 8]}, ["y", "x"])
+    )
     assert found["s"] == pytest.approx((0.15865525 + 0.5) / 2)  # Φ(−1) and Φ(0)
 
 

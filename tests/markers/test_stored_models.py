@@ -28,7 +28,7 @@ FIRST_SAMPLE = {
 
 def predictions(link, **options):
     values, scale = TABLES[link]
-    model = exprlab.io.read_model(FOLDER / f"v1_{link}.json")
+    model = exprlab.io.read_marker_model(FOLDER / f"v1_{link}.json")
     data = exprlab.as_expression(values, samples=FACTS, scale=scale)
     table = exprlab.markers.predict(model, data, **options).table
     return table.filter(regex="^p_" if model.classes else "predicted|sd").to_numpy()
@@ -81,5 +81,5 @@ def test_version_1_means_what_the_manual_says(link, part):
 @pytest.mark.parametrize("link", TABLES)
 def test_the_layout_does_not_change_without_its_version(link):
     path = FOLDER / f"v1_{link}.json"
-    written = json.loads(format_model(exprlab.io.read_model(path)))
+    written = json.loads(format_model(exprlab.io.read_marker_model(path)))
     assert written == json.loads(path.read_text()) | {"version": exprlab.__version__}

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exprlab import InputError
-from exprlab.io import read_network, write_model
+from exprlab.io import read_network, write_network
 from exprlab.io.bnet import format_bnet, parse_bnet
 from exprlab.io.sbml import format_sbml, parse_sbml
 from exprlab.network import BooleanNetwork, Rule, attractors
@@ -47,7 +47,7 @@ def test_any_names_and_rules_survive_a_round_trip(genes, seed):
 
 @pytest.mark.parametrize("extension", ["bnet", "sbml"])
 def test_aeon_loads_exports_and_finds_the_same_attractors(tmp_path, extension):
-    path = write_model(AWKWARD, tmp_path / f"model.{extension}")
+    path = write_network(AWKWARD, tmp_path / f"model.{extension}")
     graph = aeon.AsynchronousGraph(aeon.BooleanNetwork.from_file(str(path)))
     sizes = sorted(found.cardinality() for found in aeon.Attractors.attractors(graph))
     assert sizes == sorted(attractors(AWKWARD, update="async").table["size"])

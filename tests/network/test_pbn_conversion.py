@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from exprlab import InputError
 from exprlab.io.bif import format_bif, parse_bif
-from exprlab.io.models import read_pbn, write_model
+from exprlab.io.models import read_pbn, write_network
 from exprlab.io.pbn import format_pbn, parse_pbn
 from exprlab.network.probabilistic.chain import transition_matrix
 from exprlab.network.probabilistic.dbn import DynamicBayesianNetwork, Node
@@ -75,7 +75,7 @@ def test_any_matrix_converts(seed, n_genes):
 @pytest.mark.parametrize(("perturbation", "model"), [(0, "flip"), (0.03, "flip"), (0.03, "noise")])
 def test_pyagrum_agrees_and_its_files_are_read(tmp_path, dependent, perturbation, model):
     network = any_pbn(4, 8, dependent=dependent, perturbation=perturbation, model=model)
-    path, states = write_model(network, tmp_path / "ours.bif"), all_states(8)
+    path, states = write_network(network, tmp_path / "ours.bif"), all_states(8)
     matrix = transition_matrix(network)
     for row in (0, 77, 200):
         assert close(agrum_marginals(path, 8, states[row]), matrix[row] @ states, 1e-6)
@@ -160,7 +160,7 @@ def test_conversions_that_would_explode_are_refused():
 
 
 def test_convert_command(cli, tmp_path):
-    source = write_model(any_pbn(4, 4), tmp_path / "model.pbn")
+    source = write_network(any_pbn(4, 4), tmp_path / "model.pbn")
     cli("network", "convert", source, tmp_path / "a.bif", "--perturbation", 0.01)
     cli("network", "convert", tmp_path / "a.bif", tmp_path / "b.pbn")
     expected = plain_matrix(any_pbn(4, 4, perturbation=0.01))

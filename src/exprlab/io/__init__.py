@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from exprlab.io.gmt import read_gene_sets
     from exprlab.io.inspection import Inspection, inspect
     from exprlab.io.lists import read_list
-    from exprlab.io.marker_model import read_model
+    from exprlab.io.marker_model import read_marker_model
     from exprlab.io.mixtures import read_fractions, read_markers
-    from exprlab.io.models import read_dbn, read_pbn, write_model
+    from exprlab.io.models import read_dbn, read_pbn, write_network
     from exprlab.io.motifs import read_motifs
     from exprlab.io.networks import read_edges, read_network
     from exprlab.io.reader import read
@@ -30,8 +30,8 @@ __all__ = [
     "read_fractions",
     "read_gene_sets",
     "read_list",
+    "read_marker_model",
     "read_markers",
-    "read_model",
     "read_motifs",
     "read_network",
     "read_pbn",
@@ -42,7 +42,7 @@ __all__ = [
     "read_spots",
     "read_upstream",
     "write",
-    "write_model",
+    "write_network",
 ]
 
 _MODULES = {
@@ -52,9 +52,9 @@ _MODULES = {
     "gmt": ("read_gene_sets",),
     "inspection": ("Inspection", "inspect"),
     "lists": ("read_list",),
-    "marker_model": ("read_model",),
+    "marker_model": ("read_marker_model",),
     "mixtures": ("read_fractions", "read_markers"),
-    "models": ("read_dbn", "read_pbn", "write_model"),
+    "models": ("read_dbn", "read_pbn", "write_network"),
     "motifs": ("read_motifs",),
     "networks": ("read_edges", "read_network"),
     "reader": ("read",),

@@ -43,7 +43,7 @@ def format_model(model: MarkerModel) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def read_model(path: PathName) -> MarkerModel:
+def read_marker_model(path: PathName) -> MarkerModel:
     """Read the ``model.json`` that ``exprlab markers`` wrote."""
     text, remedy = read_text(path, max_bytes=MAX_MODEL_BYTES), "that exprlab markers wrote"
     try:

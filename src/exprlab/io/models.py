@@ -37,7 +37,7 @@ def read_dbn(path: PathName) -> DynamicBayesianNetwork:
     return parse_bif(text, source=str(path), provenance=Provenance(inputs=(InputFile.of(path),)))
 
 
-def write_model(
+def write_network(
     model: NetworkLike | DynamicBayesianNetwork, path: PathName, *, force: bool = False
 ) -> Path:
     """Write a model as ``.pbn``, ``.bif``, ``.bnet``, ``.sbml`` or ``.graphml``, by extension.

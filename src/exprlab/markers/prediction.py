@@ -75,7 +75,7 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
     Parameters
     ----------
     model
-        ``select(...).model``, or what `exprlab.io.read_model` returns.
+        ``select(...).model``, or what `exprlab.io.read_marker_model` returns.
     data
         Genes × samples. If its sample facts hold the model's outcome, the predictions are scored.
     best_set

@@ -64,7 +64,9 @@ def peak_groups(rhythms: Rhythms) -> pd.Series:
     period, unit = rhythms.shared_period, rhythms.data.time_unit
     edges = np.linspace(0, period or 1, _PHASE_GROUPS + 1)
     suffix = (f" {unit}" if unit else "") if period else " of the cycle"
-    labels = [f"peak at {edges[i]:.3g}–{edges[i + 1]:.3g}{suffix}" for i in range(_PHASE_GROUPS)]
+    labels = [
+        f"genes peaking at {edges[i]:.3g}–{edges[i + 1]:.3g}{suffix}" for i in range(_PHASE_GROUPS)
+    ]
     codes = (called["phase"] * _PHASE_GROUPS).astype(int) % _PHASE_GROUPS
     return pd.Series(pd.Categorical.from_codes(codes, labels), index=called["gene"])
 

@@ -28,5 +28,5 @@ def command(
         Use only the most probable gene set, in place of the average over sets.
     """
     with session(running) as run:
-        fitted = exprlab.io.read_model(model)
+        fitted = exprlab.io.read_marker_model(model)
         run.finish(exprlab.markers.predict(fitted, run.read(table, reading), best_set=best_set))

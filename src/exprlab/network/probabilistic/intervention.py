@@ -24,8 +24,6 @@ from exprlab.network.probabilistic.model import (
 from exprlab.network.probabilistic.solving import SOLVED, passage_times, solve_steady
 from exprlab.network.probabilistic.state_tables import likeliest_states, state_table
 
-__all__ = ["Interventions", "rank_interventions"]
-
 USUAL_EXACT_GENES = 18
 FLIP_COST, DISCOUNT = 0.5, 0.95
 

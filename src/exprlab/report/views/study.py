@@ -29,6 +29,4 @@ def _opening(name: str, stage: Result, study: Study) -> list[Block]:
         blocks.append(Text(_UNSUPPORTED, caution=True))
     if further := stage.findings()[STAGES[name].headlines :]:
         blocks.append(Text(" ".join(further)))
-    if stage.command != study.command:
-        blocks.append(Text(f"For this stage's options, run it alone: exprlab {stage.command}."))
     return blocks

@@ -38,7 +38,7 @@ def command(
         Print nothing but warnings and errors.
     """
     from exprlab.cli.terminal import Terminal
-    from exprlab.io.models import read_pbn, write_model
+    from exprlab.io.models import read_pbn, write_network
     from exprlab.network.probabilistic.model import as_probabilistic
     from exprlab.network.probabilistic.options import describe_network, describe_perturbation
     from exprlab.network.probabilistic.to_dbn import to_dbn
@@ -53,7 +53,7 @@ def command(
     network = network.perturbed(perturbing.perturbation, perturbing.perturbation_model)
     if perturbing.perturbation_model and not network.perturbation:
         raise InputError("--perturbation-model needs a --perturbation above 0 to be written.")
-    write_model(to_dbn(network, within_slice=True) if within_slice else network, out, force=force)
+    write_network(to_dbn(network, within_slice=True) if within_slice else network, out, force=force)
     terminal = Terminal(quiet=quiet)
     terminal.say(f"Wrote {out}", style="bold")
     steps = [describe_network(network), describe_perturbation(network)]
