@@ -150,7 +150,7 @@ def test_three_conditions_and_an_estimated_period():
     data = study(extra_wave, conditions=("het", "KO", "WT"), n_genes=2000)
     result = compare(data, by="condition")
     table = result.table.sort_index()
-    assert result.conditions == ["WT", "KO", "het"]
+    assert result.conditions == ["WT", "het", "KO"]
     assert result.period.low == pytest.approx(24, abs=0.5)
     assert (table["condition"][:50] == "KO").all() and (table["q_value"][:50] < 0.01).all()
     assert 0.035 <= (table["p_value"][50:] < 0.05).mean() <= 0.065
