@@ -17,20 +17,20 @@ from validation._harness import Row
 
 def markers(size):
     data = simulate.markers_data(n_genes=2000, n_samples=200).data
-    budget = round(size * 40_000_000)
+    budget = round(size * 64_000_000)
     return lambda: exprlab.markers.select(
         data, group="class", runs=8, tolerance=1e-4, budget=budget
     )
 
 
 def network_search(size):
-    data = simulate.network_data(n_genes=20 + round(size * 400), boolean=True).data
+    data = simulate.network_data(n_genes=20 + round(size * 550), boolean=True).data
     return lambda: exprlab.network.infer(data, surrogates=0, candidates=1000)
 
 
 def ensembles(size):
     return lambda: exprlab.network.ensemble_order(
-        "all", repeats=4 + round(size * 3000), lattices=4 + round(size * 400)
+        "all", repeats=4 + round(size * 1500), lattices=4 + round(size * 200)
     )
 
 
@@ -46,11 +46,13 @@ def timed(work, **where):
             return time.perf_counter() - start, tables, sum(steps)
 
 
-def seconds_per_task(address, count=1000):
+def seconds_per_message(address, rounds=10, count=50):
+    """Time empty tasks, few enough at once that each travels alone."""
     with exprlab.workers(scheduler=address):
         start = time.perf_counter()
-        run_tasks(abs, range(count), label="")
-        return (time.perf_counter() - start) / count
+        for _ in range(rounds):
+            run_tasks(abs, range(count), label="")
+        return (time.perf_counter() - start) / (rounds * count)
 
 
 def measure():
@@ -63,7 +65,7 @@ def measure():
     }
     with LocalCluster(**options) as cluster:
         address = cluster.scheduler_address
-        overhead = seconds_per_task(address)
+        overhead = seconds_per_message(address)
         for work in (markers, network_search, ensembles):
             name = work.__name__.replace("_", " ").capitalize()
             alone, expected, n_tasks = timed(work, jobs=1)
@@ -86,7 +88,7 @@ def measure():
             task = alone / n_tasks
             rows.append(
                 Row(
-                    f"{name}: mean task, and threads that a scheduler could feed",
+                    f"{name}: mean task, and threads that could be fed without batches",
                     f"{task * 1e3:.0f} ms; about {task / overhead:.0f}",
                 )
             )

@@ -22,6 +22,7 @@ CONNECT_SECONDS = 5
 WORKER_SECONDS = 60
 """How long to wait while the cluster has no worker."""
 _ATTEMPTS = 3
+_BATCHES_PER_THREAD = 32
 _MUST_MATCH = ("exprlab", "numpy", "scipy", "pandas", "numba", "distributed")
 
 
@@ -66,10 +67,13 @@ class Cluster:
     ) -> Iterator[R]:
         self.await_worker()
         sent = self.client.scatter(_Parcel((function, *shared)), broadcast=True, hash=False)
-        futures = [self.client.submit(_unpack, sent, _Parcel(call), pure=False) for call in calls]
+        # Each message costs milliseconds, so many small tasks travel in batches.
+        size = len(calls) // (_BATCHES_PER_THREAD * sum(self.client.nthreads().values()) + 1) + 1
+        batches = (_Parcel(tuple(calls[i : i + size])) for i in range(0, len(calls), size))
+        futures = [self.client.submit(_unpack, sent, batch, pure=False) for batch in batches]
         futures.reverse()
         while futures:
-            yield self._result(futures.pop())
+            yield from self._result(futures.pop())
 
     def _result(self, future: "Future") -> Any:
         while True:
@@ -90,10 +94,10 @@ class Cluster:
             time.sleep(0.5)
 
 
-def _unpack(shared: _Parcel, call: _Parcel) -> Any:
+def _unpack(shared: _Parcel, batch: _Parcel) -> list[Any]:
     threadpool_limits(1)
     function, *arguments = shared.contents
-    return function(*arguments, *call.contents)
+    return [function(*arguments, *call) for call in batch.contents]
 
 
 @contextmanager

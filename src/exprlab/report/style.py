@@ -56,19 +56,22 @@ def colour(index: int) -> str:
 def new_figure(
     *traces: Any, x: str = "", y: str = "", height: int = 340, **layout: Any
 ) -> go.Figure:
-    """Return a figure in the report's style, with axis titles ``x`` and ``y``."""
-    figure = go.Figure(list(traces), {"template": _TEMPLATE, "height": height})
+    """Return a figure for the report, with axis titles ``x`` and ``y``."""
+    figure = go.Figure(list(traces), {"template": {}, "height": height})
     return figure.update_layout(xaxis_title=x, yaxis_title=y).update_layout(**layout)
 
 
 def literal(figure: go.Figure) -> dict[str, Any]:
-    """Return a figure's specification with its text made literal.
+    """Return a figure's specification, in the report's style and with its text made literal.
 
     Plotly reads tags and links in labels, and labels hold users' names. So all text is escaped,
     and a newline becomes a line break. Only hover and text templates may hold markup; never put
     a user's name in one.
     """
-    return dict(_escaped(figure.to_plotly_json()))
+    specification = dict(_escaped(figure.to_plotly_json()))
+    # Added last, since plotly would spend longer checking the template than the figure.
+    specification["layout"]["template"] = _TEMPLATE
+    return specification
 
 
 def _escaped(value: Any) -> Any:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import exprlab
 from exprlab._core.errors import InputError
 from exprlab._core.parallel import run_tasks
 from exprlab._core.provenance import Provenance
 from exprlab._core.result import Result
 from exprlab.rhythm import detect
-from exprlab.simulate.rhythm import rhythm_data
 
 GOOD_POWER = 0.8
 _MAX_SAMPLES = 1000
@@ -111,7 +111,9 @@ def _try_design(
     n_times, replicates = design
     row = {"times": n_times, "replicates": replicates, "samples": n_times * replicates}
     times = np.arange(n_times) * cycles / n_times
-    simulated = rhythm_data(times=times, replicates=replicates, period=1, seed=seed, **options)
+    simulated = exprlab.simulate.rhythm_data(
+        times=times, replicates=replicates, period=1, seed=seed, **options
+    )
     try:
         table = detect(simulated.data, period=1, seed=seed).table.sort_index()
     except InputError:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._core.parallel import blocks
 from exprlab.network.order.ensembles import ClassRules, Rules, lattice_wiring, random_wiring
 from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, pack, random_words, unpack
 
 SETTLING_STEPS = WATCHED_STEPS = 200
-_PICTURED_GENES = 100
+_PICTURED_GENES, _PICTURED_STEPS = 100, 201
 
 
 class Response(NamedTuple):
@@ -52,13 +53,24 @@ def respond(
     derrida = _share(following[:, 1:] ^ following[:, :1])
 
     registers = circuit.registers(np.hstack([states, copies[0]]))
-    pair, damage, picture = circuit.states(registers), [], []
-    for _ in range(steps + 1):
-        differences = pair[:, :1] ^ pair[:, 1:]
-        damage.append(_share(differences)[0])
-        picture.append(differences[:_PICTURED_GENES, 0] & np.uint64(1) > 0)
-        circuit.run(registers, 1)
-    return Response(derrida, np.array(damage), np.array(picture[:201]).T)
+    damage, picture = _follow(circuit, registers, steps + 1)
+    return Response(derrida, damage, picture)
+
+
+def _follow(circuit: Circuit, registers: Words, n_states: int) -> tuple[Floats, Bools]:
+    """Return the damage at each step, and the first pair's first differences."""
+    original, copy = circuit.states(registers).T
+    damage, picture = [], np.empty((0, 0), dtype=bool)
+    # Counting a block of steps at once holds the GIL for less of the time.
+    for block in blocks(n_states, _PICTURED_STEPS):
+        differences = np.empty((block.stop - block.start, len(original)), dtype=np.uint64)
+        for row in differences:
+            np.bitwise_xor(original, copy, out=row)
+            circuit.run(registers, 1)
+        damage.append(_share(differences.T))
+        if block.start == 0:
+            picture = differences[:, :_PICTURED_GENES].T & np.uint64(1) > 0
+    return np.concatenate(damage), picture
 
 
 def percolate(rules: Rules, side: int, _: int, rng: np.random.Generator) -> Lattice:
