@@ -2,6 +2,8 @@
 
 Wall seconds of library calls on simulated data: one thread, two threads, and two one-thread Dask worker processes on
 loopback. Each kind of work is compiled beforehand, and the three runs' tables are compared for equality.
+The ratios vary by about 0.1 between runs. Ensembles gain least from threads, since drawing and wiring each random
+network is NumPy code that holds the GIL.
 """
 
 import time
@@ -30,7 +32,7 @@ def network_search(size):
 
 def ensembles(size):
     return lambda: exprlab.network.ensemble_order(
-        "all", repeats=4 + round(size * 1500), lattices=4 + round(size * 200)
+        "all", repeats=4 + round(size * 1900), lattices=4 + round(size * 200)
     )
 
 

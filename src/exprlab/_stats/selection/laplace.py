@@ -7,7 +7,7 @@ from scipy.linalg import helmert
 from scipy.special import softmax
 
 from exprlab._core.arrays import Floats, Ints
-from exprlab._core.parallel import blocks
+from exprlab._core.parallel import blocks, run_tasks
 from exprlab._stats.selection.classes import ClassModel
 from exprlab._stats.selection.posterior import Draws
 
@@ -63,17 +63,27 @@ def modes(model: ClassModel, rows: Floats, variances: Floats) -> tuple[Floats, F
 
 def log_marginals(model: ClassModel, sets: Draws, slab: float) -> Floats:
     """Return Laplace's approximation of each set's log marginal likelihood."""
-    scores = np.empty(len(sets))
+    batches = []
     for size in np.unique(sets.sizes):
         alike = np.flatnonzero(sets.sizes == size)
-        for block in blocks(len(alike), _BLOCK_CELLS // (size + 1) // model.problem.is_class.size):
-            which = alike[block]
-            members = sets.take(which).members.reshape(len(which), size)
-            rows, variances = design_of(model, members, slab)
-            theta, precision = modes(model, rows, variances)
-            volume = np.linalg.slogdet(precision)[1] + np.log(variances).sum()
-            fit = model.log_likelihood(predictors_at(model, theta, rows))
-            scores[which] = fit - 0.5 * ((theta**2 / variances).sum(axis=1) + volume)
+        limit = _BLOCK_CELLS // (size + 1) // model.problem.is_class.size
+        batches += [alike[block] for block in blocks(len(alike), limit)]
+    members = [
+        sets.take(which).members.reshape(len(which), sets.sizes[which[0]]) for which in batches
+    ]
+    parts = run_tasks(_log_marginals, members, shared=(model, slab), label="Weighing gene sets")
+    scores = np.empty(len(sets))
+    for which, part in zip(batches, parts, strict=True):
+        scores[which] = part
+    return scores
+
+
+def _log_marginals(model: ClassModel, slab: float, members: Ints) -> Floats:
+    rows, variances = design_of(model, members, slab)
+    theta, precision = modes(model, rows, variances)
+    volume = np.linalg.slogdet(precision)[1] + np.log(variances).sum()
+    fit = model.log_likelihood(predictors_at(model, theta, rows))
+    scores: Floats = fit - 0.5 * ((theta**2 / variances).sum(axis=1) + volume)
     return scores
 
 

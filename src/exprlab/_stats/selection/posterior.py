@@ -152,7 +152,8 @@ class Posterior:
 
     def any_of(self, group: Sequence[int] | Ints) -> float:
         """Return the probability that at least one candidate of the group is in."""
-        holding = np.unique(self.inclusion[np.asarray(group, dtype=np.int64)].indices)
+        holding = np.zeros(len(self.weights), dtype=bool)
+        holding[self.inclusion[np.asarray(group, dtype=np.int64)].indices] = True
         return min(float(self.weights[holding].sum()), 1.0)
 
 

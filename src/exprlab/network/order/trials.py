@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.parallel import blocks
 from exprlab.network.order.ensembles import ClassRules, Rules, lattice_wiring, random_wiring
 from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, pack, random_words, unpack
+from exprlab.network.probabilistic.stepping import follow_pair, mark_changes
 
 SETTLING_STEPS = WATCHED_STEPS = 200
 _PICTURED_GENES, _PICTURED_STEPS = 100, 201
@@ -53,24 +53,10 @@ def respond(
     derrida = _share(following[:, 1:] ^ following[:, :1])
 
     registers = circuit.registers(np.hstack([states, copies[0]]))
-    damage, picture = _follow(circuit, registers, steps + 1)
-    return Response(derrida, damage, picture)
-
-
-def _follow(circuit: Circuit, registers: Words, n_states: int) -> tuple[Floats, Bools]:
-    """Return the damage at each step, and the first pair's first differences."""
-    original, copy = circuit.states(registers).T
-    damage, picture = [], np.empty((0, 0), dtype=bool)
-    # Counting a block of steps at once holds the GIL for less of the time.
-    for block in blocks(n_states, _PICTURED_STEPS):
-        differences = np.empty((block.stop - block.start, len(original)), dtype=np.uint64)
-        for row in differences:
-            np.bitwise_xor(original, copy, out=row)
-            circuit.run(registers, 1)
-        damage.append(_share(differences.T))
-        if block.start == 0:
-            picture = differences[:, :_PICTURED_GENES].T & np.uint64(1) > 0
-    return np.concatenate(damage), picture
+    counts = np.zeros(steps + 1, dtype=np.int64)
+    picture = np.zeros((min(n_genes, _PICTURED_GENES), min(steps + 1, _PICTURED_STEPS)), dtype=bool)
+    follow_pair(circuit.gates, registers, n_genes, counts, picture)
+    return Response(derrida, counts / (LANES * n_genes), picture)
 
 
 def percolate(rules: Rules, side: int, _: int, rng: np.random.Generator) -> Lattice:
@@ -88,11 +74,8 @@ def frozen_genes(circuit: Circuit, rng: np.random.Generator) -> Bools:
     """Mark, as genes × 64 random starts, the genes that stop changing."""
     registers = circuit.registers(random_words(rng, circuit.n_genes, 1))
     circuit.run(registers, SETTLING_STEPS)
-    states = circuit.states(registers)
-    settled, changed = states.copy(), np.zeros_like(states)
-    for _ in range(WATCHED_STEPS):
-        circuit.run(registers, 1)
-        changed |= states ^ settled
+    changed = np.zeros_like(circuit.states(registers))
+    mark_changes(circuit.gates, registers, WATCHED_STEPS, changed)
     return ~unpack(changed)
 
 

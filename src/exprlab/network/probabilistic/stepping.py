@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from exprlab._core.arrays import Ints
+from exprlab._core.arrays import Bools, Ints
 from exprlab._core.jit import kernel
 
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
@@ -39,6 +39,40 @@ def run_steps(
                     registers[gene + 1, word] & held | registers[n_genes + 3 + gene, word] & ~held
                 )
                 registers[gene + 1, word] = value ^ flips[gene, word]
+
+
+@kernel
+def follow_pair(
+    gates: Ints, registers: NDArray[np.uint64], n_genes: int, counts: Ints, picture: Bools
+) -> None:
+    """Step two words of a certain circuit, and count their differences before each step.
+
+    ``picture`` gets those of the first lane, for as many genes and steps as it has room for.
+    """
+    for step in range(len(counts)):
+        _evaluate(gates, registers, _ZERO)
+        for gene in range(n_genes):
+            different = registers[gene + 1, 0] ^ registers[gene + 1, 1]
+            counts[step] += _ones(different)
+            if gene < picture.shape[0] and step < picture.shape[1]:
+                picture[gene, step] = different & _ONE != _ZERO
+            for word in range(2):
+                registers[gene + 1, word] = registers[n_genes + 3 + gene, word]
+
+
+@kernel
+def mark_changes(
+    gates: Ints, registers: NDArray[np.uint64], steps: int, changed: NDArray[np.uint64]
+) -> None:
+    """Step a certain circuit, and set the lanes of genes × words in which a gene changes."""
+    n_genes, n_words = changed.shape
+    for _ in range(steps):
+        _evaluate(gates, registers, _ZERO)
+        for gene in range(n_genes):
+            for word in range(n_words):
+                following = registers[n_genes + 3 + gene, word]
+                changed[gene, word] |= registers[gene + 1, word] ^ following
+                registers[gene + 1, word] = following
 
 
 @kernel
