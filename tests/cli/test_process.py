@@ -59,6 +59,27 @@ def test_a_stopped_run_leaves_the_earlier_result(demo, tmp_path, sent, status):
     assert {path: path.read_bytes() for path in earlier.iterdir()} == before
 
 
+LOST_INTERRUPT = """
+import signal, time
+from exprlab.cli.interrupts import exiting_on_interrupt
+
+class Finalizer:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+with exiting_on_interrupt():
+    Finalizer()
+    for _ in range(300):
+        time.sleep(0.1)
+"""
+
+
+def test_an_interrupt_that_python_drops_still_stops_the_process():
+    done = subprocess.run([sys.executable, "-c", LOST_INTERRUPT], capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (130, b"exprlab: interrupted\n")
+
+
 def test_help_rewraps_its_sentences(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "250")
     assert "ZT and CT times, and otherwise estimated" in cli("rhythm", "--help").stdout

@@ -14,6 +14,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from exprlab._core.errors import InputError
 from exprlab._core.version import __version__
+from exprlab.cli.interrupts import exiting_on_interrupt
 
 command_line: ContextVar[Sequence[str]] = ContextVar("command line")
 """The arguments of the running command, for its record."""
@@ -82,7 +83,8 @@ def main() -> NoReturn:
     # Work is spread over threads by task, so idle BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        status = run(sys.argv[1:])
+        with exiting_on_interrupt():
+            status = run(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:
         discard_output()
@@ -91,9 +93,4 @@ def main() -> NoReturn:
         discard_output()
         sys.stderr.write(f"exprlab: error: {error}\n")
         status = 2
-    except KeyboardInterrupt:
-        sys.stderr.write("exprlab: interrupted\n")
-        sys.stderr.flush()
-        # A normal exit would wait for compiled kernels in other threads.
-        os._exit(130)
     sys.exit(status)
