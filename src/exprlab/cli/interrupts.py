@@ -33,8 +33,9 @@ def exiting_on_interrupt() -> Iterator[None]:
         signal.signal(signal.SIGINT, interrupt)
     try:
         yield
-    except BaseException:
-        if not interrupted:
+    except BaseException as error:
+        # The SAT solver catches the signal itself, so its interrupt comes without the flag.
+        if not (interrupted or isinstance(error, KeyboardInterrupt)):
             raise
         os.write(2, b"exprlab: interrupted\n")
         # A normal exit would wait for compiled kernels in other threads.
