@@ -3,8 +3,9 @@
 Everything here loads on first use, so importing the package is instant.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from exprlab._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from exprlab import (
@@ -60,14 +61,4 @@ _HOMES = {
     "workers": "_core.parallel",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"exprlab.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"exprlab.{name}")
-    raise AttributeError(f"module 'exprlab' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_exports(__name__, __all__, _HOMES)

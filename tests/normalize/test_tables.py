@@ -6,9 +6,9 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from exprlab import InputError
+from exprlab._core.choices import Between
 from exprlab.cli.arrays import BetweenName
 from exprlab.normalize import normalize
-from exprlab.normalize.options import Between
 from tests.fixtures.arrays import table_of
 from tests.fixtures.limma.answers import answers
 

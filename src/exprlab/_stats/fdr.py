@@ -1,13 +1,12 @@
 """Correction for many tests."""
 
-from typing import Literal, TypeAlias, get_args
+from typing import get_args
 
 import numpy as np
 
 from exprlab._core.arrays import Floats
+from exprlab._core.choices import Correction
 from exprlab._core.errors import require_choice
-
-Correction: TypeAlias = Literal["bh", "by", "storey", "bonferroni"]
 
 CORRECTION_NAMES: dict[Correction, str] = {
     "bh": "Benjamini–Hochberg",

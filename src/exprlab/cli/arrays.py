@@ -2,11 +2,12 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
 import exprlab
+from exprlab._core.choices import Background, Within
 from exprlab._core.errors import InputError
 from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Session
@@ -14,19 +15,6 @@ from exprlab.cli.session import Session
 if TYPE_CHECKING:
     from exprlab import Expression
     from exprlab._core.spots import Spots
-
-# Importing these choices from exprlab.normalize would slow down --help.
-BetweenName = Literal[
-    "none",
-    "scale",
-    "quantile",
-    "a-quantile",
-    "cyclic-loess",
-    "pairwise-loess",
-    "anova",
-    "vsn",
-    "tmm",
-]
 
 
 @Parameter(name="*", group=Group("Scanner files", sort_key=0))
@@ -58,11 +46,8 @@ class Arrays:
         Give one row per identifier: the mean of its good spots.
     """
 
-    background: Literal["none", "subtract", "half", "minimum", "normexp"] | None = None
-    within: (
-        Literal["none", "median", "loess", "print-tip", "control", "composite", "rank-invariant"]
-        | None
-    ) = None
+    background: Background | None = None
+    within: Within | None = None
     controls: Annotated[Path | None, Parameter(alias="--housekeeping")] = None
     span: float = 0.3
     offset: float | None = None

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from exprlab._core.arrays import Bools, Floats
+from exprlab._core.choices import Correction
 from exprlab._core.convert import ExpressionLike
 from exprlab._core.errors import InputError
 from exprlab._core.expression import Expression
 from exprlab._core.measured import as_table
 from exprlab._stats.averages import median, row_means
-from exprlab._stats.fdr import Correction, adjust
+from exprlab._stats.fdr import adjust
 from exprlab._stats.linear import LinearFit, fit_genes
 from exprlab._stats.moderation import Moderated, moderate, spline_trend
 from exprlab._stats.precision import precision_weights

@@ -1,7 +1,8 @@
 """Reading and writing files. Each reader loads on first use."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from exprlab._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from exprlab.io.cells import read_budding, read_dna_content, read_population
@@ -45,30 +46,30 @@ __all__ = [
     "write_network",
 ]
 
-_MODULES = {
-    "cells": ("read_budding", "read_dna_content", "read_population"),
-    "fasta": ("read_promoters", "read_sequences", "read_upstream"),
-    "gene_priors": ("read_priors",),
-    "gmt": ("read_gene_sets",),
-    "inspection": ("Inspection", "inspect"),
-    "lists": ("read_list",),
-    "marker_model": ("read_marker_model",),
-    "mixtures": ("read_fractions", "read_markers"),
-    "models": ("read_dbn", "read_pbn", "write_network"),
-    "motifs": ("read_motifs",),
-    "networks": ("read_edges", "read_network"),
-    "reader": ("read",),
-    "scanner": ("read_spots",),
-    "writer": ("write",),
+_HOMES = {
+    "Inspection": "inspection",
+    "inspect": "inspection",
+    "read": "reader",
+    "read_budding": "cells",
+    "read_dbn": "models",
+    "read_dna_content": "cells",
+    "read_edges": "networks",
+    "read_fractions": "mixtures",
+    "read_gene_sets": "gmt",
+    "read_list": "lists",
+    "read_marker_model": "marker_model",
+    "read_markers": "mixtures",
+    "read_motifs": "motifs",
+    "read_network": "networks",
+    "read_pbn": "models",
+    "read_population": "cells",
+    "read_priors": "gene_priors",
+    "read_promoters": "fasta",
+    "read_sequences": "fasta",
+    "read_spots": "scanner",
+    "read_upstream": "fasta",
+    "write": "writer",
+    "write_network": "models",
 }
 
-
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"exprlab.io.{module}"), name)
-    raise AttributeError(f"module 'exprlab.io' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_exports(__name__, __all__, _HOMES)

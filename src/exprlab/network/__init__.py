@@ -1,7 +1,8 @@
 """Boolean and probabilistic networks. Everything here loads on first use."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from exprlab._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from exprlab.network.binarization import binarize
@@ -128,12 +129,4 @@ _HOMES = {
     "transitions_of": "transitions",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_exports(__name__, __all__, _HOMES)

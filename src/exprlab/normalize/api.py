@@ -2,18 +2,11 @@
 
 from collections.abc import Sequence
 
+from exprlab._core.choices import Background, Between, Impute, Within
 from exprlab._core.convert import ExpressionLike
 from exprlab._core.measured import as_table
 from exprlab._core.spots import Spots
-from exprlab.normalize.options import (
-    DEFAULT_SPOTS,
-    Background,
-    Between,
-    Impute,
-    Plan,
-    SpotOptions,
-    Within,
-)
+from exprlab.normalize.options import DEFAULT_SPOTS, Plan, SpotOptions
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.spots import normalize_spots
 from exprlab.normalize.tables import normalize_table

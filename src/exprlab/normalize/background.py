@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr
 
 from exprlab._core.arrays import Floats
-from exprlab.normalize.options import Background
+from exprlab._core.choices import Background
 
 NORMEXP_OFFSET = 50.0
 _NO_NOISE = 1e-10

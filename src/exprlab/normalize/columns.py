@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from exprlab._core.arrays import Floats
+from exprlab._core.choices import Between, Impute
 from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
 from exprlab.normalize import between, impute
-from exprlab.normalize.options import Between, Impute
 
 MAX_PAIRWISE_COLUMNS = 200
 MAX_IMPUTED_SAMPLES = 5000

@@ -3,26 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import get_args
 
+from exprlab._core.choices import Background, Between, Impute, Within
 from exprlab._core.errors import InputError, require_choice
-
-Background: TypeAlias = Literal["none", "subtract", "half", "minimum", "normexp"]
-Within: TypeAlias = Literal[
-    "none", "median", "loess", "print-tip", "control", "composite", "rank-invariant"
-]
-Between: TypeAlias = Literal[
-    "none",
-    "scale",
-    "quantile",
-    "a-quantile",
-    "cyclic-loess",
-    "pairwise-loess",
-    "anova",
-    "vsn",
-    "tmm",
-]
-Impute: TypeAlias = Literal["none", "auto", "knn", "covariance"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._core.choices import Between, Within
 from exprlab._core.errors import InputError, preview
 from exprlab._core.names import match_names
 from exprlab._core.parallel import blocks, run_tasks
@@ -12,7 +13,7 @@ from exprlab._stats.averages import column_medians
 from exprlab._stats.linear import fit_genes
 from exprlab.normalize import between
 from exprlab.normalize.columns import match_columns
-from exprlab.normalize.options import Between, Plan, Within
+from exprlab.normalize.options import Plan
 from exprlab.normalize.within import MIN_CURVE_SPOTS, bias
 
 _SPOTS_PER_TIP = 150

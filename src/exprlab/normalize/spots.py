@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._core.arrays import Bools, Floats
+from exprlab._core.choices import Background
 from exprlab._core.errors import InputError, preview
 from exprlab._core.expression import Expression
 from exprlab._core.parallel import run_tasks
@@ -17,7 +18,7 @@ from exprlab._stats.scales import to_log2
 from exprlab.normalize import filters, ratios
 from exprlab.normalize.background import NORMEXP_OFFSET, correct
 from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps
-from exprlab.normalize.options import DEFAULT_SPOTS, Background, Plan, SpotOptions
+from exprlab.normalize.options import DEFAULT_SPOTS, Plan, SpotOptions
 from exprlab.normalize.result import Normalized, Snapshot
 from exprlab.normalize.tables import normalize_table
 from exprlab.normalize.vsn import vsn

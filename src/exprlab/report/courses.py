@@ -11,9 +11,9 @@ _MAX_PLOTTED_VALUES = 4_000_000
 _MAX_ANNOTATIONS = 2
 
 
-def time_title(data: Expression) -> str:
+def time_title(data: Expression, label: str = "Time") -> str:
     """Return the title of a time axis."""
-    return f"Time ({data.time_unit})" if data.time_unit else "Time"
+    return f"{label} ({data.time_unit})" if data.time_unit else label
 
 
 def p_value_bars(p_values: pd.Series, fill: str, name: str = "") -> go.Bar:

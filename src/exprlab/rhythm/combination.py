@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from exprlab._core.choices import Correction
 from exprlab._core.errors import InputError, preview
 from exprlab._core.names import match_names
 from exprlab._core.provenance import Provenance
 from exprlab._core.result import Result
-from exprlab._stats.fdr import Correction, adjust
+from exprlab._stats.fdr import adjust
 from exprlab._stats.testable import OK
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from exprlab._core.arrays import Floats, Ints
+from exprlab._core.choices import Correction
 from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError, require_choice
-from exprlab._stats.fdr import Correction, adjust
+from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import peak_time
 from exprlab._stats.period import estimate_period, stated_period
 from exprlab._stats.scales import to_log2

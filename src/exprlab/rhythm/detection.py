@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from exprlab._core.arrays import Floats
+from exprlab._core.choices import Correction
 from exprlab._core.convert import ExpressionLike, as_expression
 from exprlab._core.errors import InputError, require_choice
 from exprlab._core.expression import Expression
 from exprlab._stats.design import covariate_columns, describe_covariates, require_identifiable
-from exprlab._stats.fdr import Correction, adjust
+from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
 from exprlab._stats.period import (
     Period,

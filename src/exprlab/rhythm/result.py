@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from exprlab._core.arrays import Floats
+from exprlab._core.choices import Correction
 from exprlab._core.errors import preview
 from exprlab._core.expression import Expression
 from exprlab._core.result import Result
 from exprlab._core.symbols import symbols_of
-from exprlab._stats.fdr import Correction
 from exprlab._stats.harmonic import trend_column
 from exprlab._stats.period import Period
 from exprlab._stats.testable import OK

@@ -24,11 +24,11 @@ from exprlab.study.result import STAGES, Study
 from exprlab.study.stages import Ledger
 
 if TYPE_CHECKING:
+    from exprlab._core.choices import Between
     from exprlab.asynchrony import Assay
     from exprlab.differential import Differences
     from exprlab.motif.matrix import KnownLike
     from exprlab.motif.promoters import PromotersLike
-    from exprlab.normalize.options import Between
 
 
 @dataclass(frozen=True, kw_only=True)

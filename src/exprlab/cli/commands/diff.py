@@ -1,11 +1,12 @@
 """``exprlab diff``."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
-from exprlab.cli.arrays import DEFAULT_ARRAYS, Arrays, BetweenName
+from exprlab._core.choices import Between, Correction
+from exprlab.cli.arrays import DEFAULT_ARRAYS, Arrays
 from exprlab.cli.reading import DEFAULT_READING, Reading, split_list
 from exprlab.cli.session import Running, session
 
@@ -21,8 +22,8 @@ def command(
     contrast: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     dye_effect: bool = False,
     trend: bool = False,
-    fdr: Literal["bh", "by", "storey", "bonferroni"] = "bh",
-    between: BetweenName | None = None,
+    fdr: Correction = "bh",
+    between: Between | None = None,
     arrays: Arrays = DEFAULT_ARRAYS,
     reading: Reading = DEFAULT_READING,
     running: Running,

@@ -1,10 +1,10 @@
 """``exprlab normalize``."""
 
 from pathlib import Path
-from typing import Literal
 
 import exprlab
-from exprlab.cli.arrays import DEFAULT_ARRAYS, Arrays, BetweenName
+from exprlab._core.choices import Between, Impute
+from exprlab.cli.arrays import DEFAULT_ARRAYS, Arrays
 from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, session
 
@@ -13,8 +13,8 @@ def command(
     table: Path,
     /,
     *,
-    between: BetweenName | None = None,
-    impute: Literal["none", "auto", "knn", "covariance"] = "none",
+    between: Between | None = None,
+    impute: Impute = "none",
     arrays: Arrays = DEFAULT_ARRAYS,
     reading: Reading = DEFAULT_READING,
     running: Running,

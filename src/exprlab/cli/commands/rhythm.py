@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import exprlab
+from exprlab._core.choices import Correction
 from exprlab._core.errors import InputError
 from exprlab.cli.periods import PeriodText, parse_period
 from exprlab.cli.reading import DEFAULT_READING, Reading, split_list
@@ -24,7 +25,7 @@ def command(
     subject: Annotated[str | None, Parameter(metavar="COLUMN")] = None,
     covariates: Annotated[str | None, Parameter(metavar="A,B")] = None,
     trend: Annotated[bool | None, Parameter(negative="--no-trend")] = None,
-    fdr: Literal["bh", "by", "storey", "bonferroni"] = "bh",
+    fdr: Correction = "bh",
     moderated: bool = False,
     null: Literal["simulated", "permutation"] = "simulated",
     permutations: int | None = None,

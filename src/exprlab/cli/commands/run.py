@@ -6,8 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import exprlab
+from exprlab._core.choices import Between
 from exprlab._core.errors import InputError
-from exprlab.cli.arrays import DEFAULT_ARRAYS, BetweenName
+from exprlab.cli.arrays import DEFAULT_ARRAYS
 from exprlab.cli.periods import PeriodText, parse_period
 from exprlab.cli.reading import DEFAULT_READING, Reading, ScaleName, split_list
 from exprlab.cli.session import Running, session
@@ -21,7 +22,7 @@ def command(
     group: Annotated[str | None, Parameter(alias="--compare", metavar="COLUMN")] = None,
     baseline: str | None = None,
     covariates: Annotated[str | None, Parameter(metavar="A,B")] = None,
-    between: BetweenName | None = None,
+    between: Between | None = None,
     genes: Path | None = None,
     gene_sets: Path | None = None,
     promoters: Path | None = None,

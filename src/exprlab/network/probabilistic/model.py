@@ -116,19 +116,6 @@ class ProbabilisticNetwork:
         predictors = tuple(map(tuple, parsed.values()))
         return cls(tuple(parsed), predictors, dependent, provenance=record)
 
-    @classmethod
-    def from_networks(
-        cls, networks: Sequence[BooleanNetwork], probabilities: Sequence[float]
-    ) -> Self:
-        """Build the dependent network that picks one whole Boolean network at every step."""
-        if len({frozenset(n.genes) for n in networks}) != 1 or len(networks) != len(probabilities):
-            raise InputError("Give networks of the same genes, and a probability for each.")
-        pairs = list(zip(networks, probabilities, strict=True))
-        rules = {
-            gene: [(n.rule(gene), weight) for n, weight in pairs] for gene in networks[0].genes
-        }
-        return cls.from_rules(rules, dependent=True)
-
     @cached_property
     def positions(self) -> Mapping[str, int]:
         """Each gene's position in a state."""

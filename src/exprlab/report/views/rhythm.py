@@ -8,6 +8,7 @@ from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab._stats.testable import OK
 from exprlab._stats.timecourse import average_replicates, times_of
 from exprlab.report.blocks import Block, Facts, Plot, RowPlot, RowValues, Section, Table, Text
+from exprlab.report.courses import time_title
 from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, DIVERGING, GREY, RED, colour, new_figure
 from exprlab.report.views._rhythm_methods import methods_paragraph
@@ -45,10 +46,6 @@ def sections(result: Rhythms) -> list[Section]:
     ]
 
 
-def _timed(result: Rhythms, label: str) -> str:
-    return f"{label} ({result.data.time_unit})" if result.data.time_unit else label
-
-
 def _heat_map(result: Rhythms) -> Plot:
     called = result.rhythmic
     shown = called.head(_HEAT_MAP_GENES)
@@ -67,7 +64,7 @@ def _heat_map(result: Rhythms) -> Plot:
         colorbar={"title": "SD", "thickness": 12},
         hovertemplate="%{text}<br>time %{x}: %{z:.2f}<extra></extra>",
     )
-    figure = new_figure(heat, x=_timed(result, "Time"), y="Genes, by peak time", height=480)
+    figure = new_figure(heat, x=time_title(result.data), y="Genes, by peak time", height=480)
     ticks = names if len(names) <= _LABELLED_GENES else []
     figure.update_yaxes(autorange="reversed", tickvals=list(range(len(ticks))), ticktext=ticks)
     figure.update_yaxes(showgrid=False, zeroline=False)
@@ -87,7 +84,11 @@ def _peak_times(result: Rhythms) -> Plot:
     called, period = result.rhythmic.dropna(subset="peak_time"), result.shared_period
     counts, edges = np.histogram(called["peak_time"] / called["period"], 24, (0, 1))
     bars = go.Bar(x=(edges[:-1] + edges[1:]) / 2 * (period or 1), y=counts, marker_color=BLUE)
-    axis = _timed(result, "Peak time") if period else "Peak time, as a share of the gene's period"
+    axis = (
+        time_title(result.data, "Peak time")
+        if period
+        else "Peak time, as a share of the gene's period"
+    )
     caption = "When in the cycle the rhythmic genes are highest, counted from time zero."
     return Plot("Peak times", new_figure(bars, x=axis, y="Genes", bargap=0.08), caption)
 
@@ -106,7 +107,7 @@ def _p_values(result: Rhythms) -> Plot:
 
 def _period_scan(result: Rhythms, scan: pd.DataFrame) -> Plot:
     line = go.Scatter(x=scan["period"], y=scan["explained"], mode="lines")
-    figure = new_figure(line, x=_timed(result, "Period"), y="Variance explained")
+    figure = new_figure(line, x=time_title(result.data, "Period"), y="Variance explained")
     figure.add_vline(result.shared_period, line={"color": RED, "dash": "dash", "width": 1.5})
     caption = (
         "How well a wave of each period fits the genes that follow it best. "
@@ -159,7 +160,7 @@ def _gene_table(result: Rhythms) -> Table:
     figure = new_figure(
         go.Scatter(x=dense, mode="lines", name="fit", line={"color": RED, "shape": "spline"}),
         go.Scatter(x=times, mode="markers", name="measured", marker={"color": BLUE, "size": 7}),
-        x=_timed(result, "Time"),
+        x=time_title(result.data),
         y="log2 expression",
         height=300,
     )
