@@ -5,11 +5,16 @@ testable rows (periods 56–70). Calls are timed in CPU seconds on one thread, c
 tables are simulated, with 60 times × 4 replicates and autocorrelated noise.
 """
 
+import shutil
+import sys
 import tempfile
+import time
 from pathlib import Path
 
+from playwright.sync_api import sync_playwright
+
 import exprlab
-from benchmarks._timing import command_cost, cpu_seconds, r_version, run_r
+from benchmarks._timing import command_cost, cpu_seconds, process_cost, r_version, run_r
 from exprlab.simulate import rhythm_data
 from validation._harness import Row, data_folder
 
@@ -44,15 +49,31 @@ def beside_jtk():
     ]
 
 
-def large_table_cost(n_genes):
+def large_table_cost(n_genes, folder):
     simulated = rhythm_data(n_genes=n_genes, times=range(60), replicates=4, autocorrelation=0.3)
-    with tempfile.TemporaryDirectory() as scratch:
-        simulated.data.values.round(3).to_csv(Path(scratch) / "table.tsv", sep="\t")
-        return command_cost("rhythm", Path(scratch) / "table.tsv")
+    simulated.data.values.round(3).to_csv(folder / "table.tsv", sep="\t")
+    command = sys.executable, "-m", "exprlab", "rhythm", folder / "table.tsv"
+    return process_cost(*command, "--out", folder / "out", "--force")
+
+
+def browse(report, gene):
+    """Return the seconds that Chromium takes to open a report, and to find and plot a gene."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start = time.perf_counter()
+        page.goto(report.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        opened = time.perf_counter()
+        page.fill(".dt-search input", gene)
+        page.get_by_role("cell", name=gene, exact=True).click()
+        page.get_by_role("heading", name=gene).wait_for()
+        return opened - start, time.perf_counter() - opened
 
 
 def measure():
-    small, large = large_table_cost(6000), large_table_cost(60000)
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = (large_table_cost(n_genes, Path(scratch)) for n_genes in (6000, 60000))
+        seconds = browse(Path(scratch) / "out" / "report.html", "gene59999")
     growth, gigabytes = large.wall_seconds / small.wall_seconds, large.peak_bytes / 1e9
     return [
         *beside_jtk(),
@@ -67,5 +88,9 @@ def measure():
             f"{large.wall_seconds:.1f} s, {growth:.1f}×",
             goal="≤ 12×",
             met=growth <= 12,
+        ),
+        Row(
+            "Its report: opening; finding and plotting a gene",
+            "{:.1f} s; {:.1f} s".format(*seconds),
         ),
     ]
