@@ -40,6 +40,8 @@ class Expression:
         The kind of file that was read.
     provenance
         The files read and the steps taken so far.
+    converted_from
+        The scale that the values had when they were read, if it has changed since.
     """
 
     values: pd.DataFrame
@@ -50,6 +52,7 @@ class Expression:
     time_unit: str | None = None
     format: str = "table"
     provenance: Provenance = field(default_factory=Provenance)
+    converted_from: Scale | None = None
 
     def __post_init__(self) -> None:
         require_choice("scale", self.scale, get_args(Scale))
@@ -83,7 +86,11 @@ class Expression:
         """Return the same genes and samples with new values, and record the step."""
         values = pd.DataFrame(matrix, self.values.index, self.values.columns, copy=False)
         provenance = self.provenance.add(steps=[step])
-        return replace(self, values=values, scale=scale or self.scale, provenance=provenance)
+        scale, first = scale or self.scale, self.converted_from or self.scale
+        origin = None if first == scale else first
+        return replace(
+            self, values=values, scale=scale, provenance=provenance, converted_from=origin
+        )
 
     def take_samples(self, which: Bools | Ints) -> Self:
         """Keep the samples given by a mask or by positions."""
@@ -127,7 +134,9 @@ class Expression:
         lines = {
             "Genes": f"{n_genes:,}" + (f" ({repeated:,} repeat a name)" if repeated else ""),
             "Samples": f"{n_samples:,} ({preview(self.values.columns, 4)})",
-            "Scale": self.scale + ("" if self.scale_declared else " (inferred)"),
+            "Scale": (self.converted_from or self.scale)
+            + ("" if self.scale_declared else " (inferred)")
+            + (f", converted to {self.scale}" if self.converted_from else ""),
             "Missing values": f"{missing:,}" if missing else "none",
         }
         if self.format != "table":
