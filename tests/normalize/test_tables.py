@@ -1,3 +1,5 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from exprlab import InputError
 from exprlab._core.choices import Between
-from exprlab.cli.arrays import BetweenName
 from exprlab.normalize import normalize
 from tests.fixtures.arrays import table_of
 from tests.fixtures.limma.answers import answers
@@ -50,8 +51,10 @@ def test_the_order_of_samples_changes_nothing(method):
     assert_allclose(first, second[first.columns], atol=1e-5)
 
 
-def test_the_command_offers_every_method():
-    assert BetweenName == Between
+@pytest.mark.parametrize("command", ["normalize", "diff", "run"])
+def test_the_command_offers_every_method(cli, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "400")
+    assert f"[choices: {', '.join(get_args(Between))}]" in cli(command, "--help").stdout
 
 
 def test_anova_is_not_misled_by_which_genes_are_missing():
