@@ -1,0 +1,35 @@
+"""Find and run the examples of a page of the manual."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    """Yield Python code as text, and exprlab or cd commands as lists of words."""
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            yield code
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            words = shlex.split(line.removeprefix("uv run "), comments=True)
+            if words[:1] in (["exprlab"], ["cd"]):
+                yield words
+
+
+def run_examples(page, cli, folder, monkeypatch):
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    monkeypatch.chdir(folder)
+    namespace = {}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(compile(example, page.name, "exec"), namespace)  # noqa: S102
+        elif example[0] == "cd":
+            monkeypatch.chdir(example[1])
+        else:
+            outcome = cli(*example[1:])
+            assert outcome.folder is None or (outcome.folder / "run.json").exists()
