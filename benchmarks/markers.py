@@ -19,7 +19,7 @@ import pandas as pd
 
 import exprlab
 from benchmarks._timing import command_cost, process_cost, r_version, run_r
-from exprlab._stats.selection import Sampling, select_classes
+from exprlab._selection import Sampling, select_classes
 from exprlab.markers import select
 from exprlab.simulate import markers_data
 from validation._harness import Row, data_folder

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks._timing import command_cost, cpu_seconds, process_cost, r_version, run_r
-from exprlab.io.models import write_network
-from exprlab.network.classes.membership import classify_functions
+from exprlab.io.networks.models import write_network
+from exprlab.network.functions.membership import classify_functions
 from exprlab.network.probabilistic.steady import steady_state
 from exprlab.simulate.pbn import random_pbn
 from validation._harness import Row

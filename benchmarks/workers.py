@@ -12,8 +12,8 @@ from distributed import LocalCluster
 
 import exprlab
 from exprlab import simulate
-from exprlab._core.parallel import run_tasks
-from exprlab._core.progress import listening
+from exprlab._runtime.parallel import run_tasks
+from exprlab._runtime.progress import listening
 from validation._harness import Row
 
 

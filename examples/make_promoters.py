@@ -14,8 +14,8 @@ import pandas as pd
 from Bio import SeqIO
 from pyjaspar import jaspardb
 
-from exprlab.io.fasta import format_fasta
-from exprlab.io.motifs import format_meme
+from exprlab.io.sequences.fasta import format_fasta
+from exprlab.io.sequences.motifs import format_meme
 from exprlab.motif import Matrix, cut_promoters
 
 HERE = Path(__file__).parent

@@ -12,8 +12,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from exprlab.network.classes.membership import classify_functions
-from exprlab.network.classes.sampling import class_members
+from exprlab.network.functions.membership import classify_functions
+from exprlab.network.functions.sampling import class_members
 from exprlab.network.order.measures import ensemble_order
 from validation._definitions import by_definition, varied_tables
 from validation._harness import Row, data_folder

@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 import exprlab
-from exprlab._stats.selection import Sampling, Slab, select_classes, select_linear
-from exprlab._stats.selection.classes import FIXED_VARIANCE
+from exprlab._selection import Sampling, Slab, select_classes, select_linear
+from exprlab._selection.classes import FIXED_VARIANCE
 from exprlab.markers import select
 from exprlab.simulate import markers_data
 from validation._harness import Row, data_folder

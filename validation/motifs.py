@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 import exprlab
-from exprlab.io.fasta import read_promoters
 from exprlab.io.lists import read_list
+from exprlab.io.sequences.fasta import read_promoters
 from exprlab.motif import Motifs, count_words, explain, find
 from exprlab.simulate.motifs import planted_promoters
 from validation._harness import Row, data_folder

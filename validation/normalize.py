@@ -14,7 +14,7 @@ import pandas as pd
 
 import exprlab
 from benchmarks._timing import r_version, run_r
-from exprlab.io.scanner import read_spots
+from exprlab.io.arrays import read_spots
 from exprlab.normalize import SpotOptions, normalize
 from exprlab.simulate.diff import diff_data
 from exprlab.study.differences import find_differences

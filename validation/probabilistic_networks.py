@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from exprlab.io.bif import format_bif, parse_bif
-from exprlab.io.models import read_pbn, write_network
-from exprlab.io.pbn import parse_pbn
+from exprlab.io.networks.bif import format_bif, parse_bif
+from exprlab.io.networks.models import read_pbn, write_network
+from exprlab.io.networks.pbn import parse_pbn
 from exprlab.network.probabilistic.chain import Chain, transition_matrix
 from exprlab.network.probabilistic.from_dbn import from_dbn
 from exprlab.network.probabilistic.learning import learn_pbn

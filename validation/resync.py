@@ -11,9 +11,9 @@ import pandas as pd
 
 import exprlab
 from exprlab._stats.harmonic import waves
-from exprlab._stats.scales import to_linear
 from exprlab.asynchrony import Assay, Population, fit_population, resync
 from exprlab.io.cells import read_budding
+from exprlab.normalize.scales import to_linear
 from exprlab.simulate.resync import DRIFT, INITIAL_SPREAD, PERIOD, resync_data, single_cell_profile
 from validation._harness import Row, data_folder
 

@@ -9,9 +9,9 @@ from scipy.signal import lfilter
 
 import exprlab
 from exprlab import InputError
-from exprlab._stats.scales import to_linear
 from exprlab.asynchrony import Assay, Population, resync
 from exprlab.io.cells import read_budding
+from exprlab.normalize.scales import to_linear
 from exprlab.simulate.resync import resync_data, single_cell_profile
 
 TRUE = Population(70, initial_spread=8, drift=0.1)

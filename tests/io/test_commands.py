@@ -6,8 +6,8 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 import exprlab
-from exprlab.io import xlsx
-from exprlab.io.tsv import write_tsv
+from exprlab.io.tables import xlsx
+from exprlab.io.tables.tsv import write_tsv
 
 TABLE = "gene|ZT0|ZT4|ZT8\nSEPT2|0.12345678901234|2|NA\n=A1|4|-5|6\nSEPT2|1|2|3\n"
 

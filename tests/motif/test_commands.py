@@ -4,7 +4,7 @@ import pytest
 from Bio import motifs
 
 import exprlab
-from exprlab.io.fasta import read_promoters
+from exprlab.io.sequences.fasta import read_promoters
 from exprlab.simulate.motifs import motifs_data
 
 

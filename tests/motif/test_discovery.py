@@ -4,8 +4,8 @@ import pytest
 
 import exprlab
 from exprlab import InputError
-from exprlab.io.fasta import read_promoters
 from exprlab.io.lists import read_list
+from exprlab.io.sequences.fasta import read_promoters
 from exprlab.motif import Matrix, enrich, explain, find
 from exprlab.motif.cohort import Cohort
 from exprlab.motif.relatives import held_out_split

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from exprlab import InputError
-from exprlab.io.fasta import read_promoters, read_upstream
-from exprlab.io.motifs import format_meme, read_motifs
-from exprlab.io.statistics import read_statistic
+from exprlab.io.sequences.fasta import read_promoters, read_upstream
+from exprlab.io.sequences.motifs import format_meme, read_motifs
+from exprlab.io.tables.statistics import read_statistic
 from exprlab.motif import Matrix, Promoters
 from exprlab.motif.matching import join
 

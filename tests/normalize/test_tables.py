@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from exprlab import InputError
-from exprlab._core.choices import Between
+from exprlab._data.choices import Between
 from exprlab.normalize import normalize
 from tests.fixtures.arrays import table_of
 from tests.fixtures.limma.answers import answers

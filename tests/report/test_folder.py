@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from exprlab import InputError
-from exprlab._core.provenance import InputFile
+from exprlab._data.provenance import InputFile
 from exprlab.report import write, writer
 from exprlab.simulate import rhythm_data
 

@@ -6,8 +6,8 @@ import plotly.graph_objects as go
 import pytest
 
 import exprlab
-from exprlab._core.provenance import Provenance
-from exprlab._core.result import Result
+from exprlab._data.provenance import Provenance
+from exprlab._data.result import Result
 from exprlab.report import page as page_module
 from exprlab.report.blocks import Plot, RowPlot, RowValues, Section, Table
 from exprlab.report.style import new_figure

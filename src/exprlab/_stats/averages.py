@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 
 
 def row_means(values: Floats) -> Floats:

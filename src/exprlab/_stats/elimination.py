@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.jit import kernel
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.jit import kernel
 
 
 def fit_weighted(

@@ -4,9 +4,9 @@ from typing import get_args
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.choices import Correction
-from exprlab._core.errors import require_choice
+from exprlab._data.choices import Correction
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import require_choice
 
 CORRECTION_NAMES: dict[Correction, str] = {
     "bh": "Benjamini–Hochberg",

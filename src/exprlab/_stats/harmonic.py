@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.projection import Projection, centred, find_gaps, lost_df
 
 _MIN_CYCLES_FOR_TREND = 1.25

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import blocks, run_tasks
 
 _BLOCK_CELLS = 500_000
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.jit import vector_kernel
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.jit import vector_kernel
 from exprlab._stats.averages import median, weighted_median
 
 PASSES = 4

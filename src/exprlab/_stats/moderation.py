@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, polygamma
 
-from exprlab._core.arrays import Bools, Floats
+from exprlab._runtime.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)

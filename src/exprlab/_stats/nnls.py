@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.jit import vector_kernel
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.jit import vector_kernel
 
 _TOLERANCE = 1e-13
 """Gradients and pivots below this share of their scale are rounding error."""

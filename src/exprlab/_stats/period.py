@@ -7,17 +7,15 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.harmonic import fit_waves, trend_column
 from exprlab._stats.projection import Projection, project_out
-from exprlab._stats.timecourse import median_step, times_of
+from exprlab._stats.timecourse import median_step
 
 PeriodOption: TypeAlias = float | tuple[float, float] | None
 
-_MIN_CYCLES = 0.75
 _SCAN_MIN_STEPS = 4
 _SCAN_MIN_CYCLES = 1.5
 _SCAN_MAX_GENES = 5000
@@ -62,21 +60,6 @@ class Period:
     def grid(self, times: Floats) -> Floats:
         """Return the period, or enough periods to stand for the range."""
         return period_grid(self.low, self.high, times) if self.is_range else np.array([self.low])
-
-
-def stated_period(data: Expression, period: PeriodOption) -> Period | None:
-    """Return the period that the user gave or that ZT or CT headers imply, checked."""
-    if period is not None:
-        bounds = np.ravel(np.asarray(period, dtype=float))
-        if len(bounds) > 2 or not (0 < bounds[0] <= bounds[-1] < np.inf):
-            raise InputError(f"--period must be a positive number, or LOW:HIGH; not {period}.")
-        stated = Period(float(bounds[0]), float(bounds[-1]), "given")
-    elif "clock" in data.samples and data.time_unit in (None, "h"):
-        stated = Period(24.0, 24.0, "clock")
-    else:
-        return None
-    _require_resolvable(stated, times_of(data))
-    return stated
 
 
 def estimate_period(values: Floats, times: Floats, covariates: Floats | None = None) -> Period:
@@ -168,18 +151,3 @@ def _refined(periods: Floats, explained: Floats, times: Floats) -> float:
         shift = (before - after) / (2 * (before - 2 * peak + after))
         period = 1 / float(np.interp(best + shift, np.arange(len(periods)), 1 / periods))
     return round(period, -math.floor(math.log10(period**2 / np.ptp(times) / 100)))
-
-
-def _require_resolvable(period: Period, times: Floats) -> None:
-    step, span = median_step(times), float(np.ptp(times))
-    hint = "Check that the period is in the unit of the times."
-    if period.low <= 2 * step * (1 + 1e-9):
-        raise InputError(
-            f"A period of {period.low:g} cannot be resolved by samples {step:g} apart: it must "
-            f"be longer than two steps ({2 * step:g}). {hint}"
-        )
-    if span + step < _MIN_CYCLES * period.high:
-        raise InputError(
-            f"A period of {period.high:g} cannot be resolved by times from {times.min():g} to "
-            f"{times.max():g}: they must cover three quarters of a cycle. {hint}"
-        )

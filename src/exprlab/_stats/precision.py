@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.parallel import blocks
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.parallel import blocks
 from exprlab._stats.averages import row_means
 from exprlab._stats.linear import fit_genes
 

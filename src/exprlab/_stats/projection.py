@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.parallel import blocks
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.parallel import blocks
 
 _BLOCK_CELLS = 1_000_000
 _RIDGE = 1e-12

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 
 
 def mid_ranks(values: Floats) -> Floats:

@@ -2,48 +2,9 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
+from exprlab._runtime.arrays import Floats, Ints
 
 MAX_GRID_POINTS = 5000
-
-
-def timed_samples(data: Expression) -> Expression:
-    """Return the samples that have a time, ordered by time and then by name.
-
-    The order makes every result independent of the order of the table's columns.
-    """
-    if "time" not in data.samples or data.samples["time"].isna().all():
-        raise InputError(
-            f"No times could be read from the sample names ({preview(data.values.columns)}). "
-            "Give a sample sheet with a 'time' column, using --samples."
-        )
-    times = data.samples["time"].to_numpy(dtype=float)
-    order = np.lexsort((data.values.columns.to_numpy(dtype=str), times))
-    timed = data.take_samples(order[: np.isfinite(times).sum()])
-    if np.isnan(times).any():
-        untimed = preview(data.values.columns[np.isnan(times)])
-        return timed.noted(warnings=[f"Samples without a time were left out: {untimed}."])
-    return timed
-
-
-def single_course(data: Expression) -> Expression:
-    """Return `timed_samples`, and refuse a table that holds several time courses."""
-    timed = timed_samples(data)
-    if "series" in timed.samples and timed.samples["series"].nunique() > 1:
-        names = sorted(timed.samples["series"].dropna().unique(), key=str)
-        raise InputError(
-            f"The table holds {len(names)} time courses: {preview(names)}. "
-            f"Choose one, for example with --where series={names[0]}."
-        )
-    return timed
-
-
-def times_of(data: Expression) -> Floats:
-    """Return the time of each sample."""
-    times: Floats = data.samples["time"].to_numpy(dtype=float)
-    return times
 
 
 def median_step(times: Floats) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 
 _MIN_GENES = 10
 _MIN_STANDARD_ERRORS = 4

@@ -1,18 +1,5 @@
 """Correction for cell asynchrony."""
 
-from exprlab.asynchrony.analysis import resync
-from exprlab.asynchrony.assay import Assay
-from exprlab.asynchrony.estimate import PopulationFit
-from exprlab.asynchrony.population import Population, PopulationTable
-from exprlab.asynchrony.result import Resynchronized
-from exprlab.asynchrony.sources import fit_population
+import lazy_loader
 
-__all__ = [
-    "Assay",
-    "Population",
-    "PopulationFit",
-    "PopulationTable",
-    "Resynchronized",
-    "fit_population",
-    "resync",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._stats.scales import to_linear
-from exprlab._stats.timecourse import median_step, single_course, times_of
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
+from exprlab._prepare.courses import single_course, times_of
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError
+from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony import inversion
 from exprlab.asynchrony.assay import Assay
 from exprlab.asynchrony.estimate import PopulationFit
@@ -26,6 +26,7 @@ from exprlab.asynchrony.population import (
 from exprlab.asynchrony.quality import describe_genes, gene_status, measure_detail
 from exprlab.asynchrony.result import Resynchronized
 from exprlab.asynchrony.sources import check_bootstrap, estimate_population
+from exprlab.normalize.scales import to_linear
 
 DEFAULT_BINS = 24
 _BINS = range(4, 101)

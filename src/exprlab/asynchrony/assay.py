@@ -6,10 +6,10 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import InputError, preview
-from exprlab._core.provenance import Provenance
-from exprlab._core.times import Moment, common_axis
+from exprlab._data.provenance import Provenance
+from exprlab._data.times import Moment, common_axis
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError, preview
 
 Numbers: TypeAlias = Floats | Sequence[float]
 

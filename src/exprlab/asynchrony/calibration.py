@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.optimize import least_squares
 from scipy.special import xlogy
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import blocks, generator, run_tasks
-from exprlab._core.provenance import Provenance
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import blocks, generator, run_tasks
 from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony.assay import Assay
 from exprlab.asynchrony.estimate import PopulationFit

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import blocks, generator, run_tasks
-from exprlab._core.provenance import Provenance
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import blocks, generator, run_tasks
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
 from exprlab._stats.projection import centred
 from exprlab._stats.timecourse import median_step

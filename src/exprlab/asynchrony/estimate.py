@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from exprlab._core.provenance import Provenance
+from exprlab._data.provenance import Provenance
 from exprlab.asynchrony.population import Population
 
 CONFIDENCE_QUANTILES = (0.025, 0.975)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from exprlab._core.arrays import Floats
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.nnls import nnls
 from exprlab.asynchrony.estimate import CONFIDENCE_QUANTILES
 from exprlab.asynchrony.population import WAITING_STATES, bin_phases

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import comb, ndtr
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, preview, require_choice
-from exprlab._core.provenance import Provenance
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview, require_choice
 
 Model: TypeAlias = Literal["drift", "branching"]
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import preview
-from exprlab._core.expression import Expression
-from exprlab._core.result import Result
+from exprlab._data.expression import Expression
+from exprlab._data.result import Result
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import preview
 from exprlab.asynchrony.estimate import PopulationFit
 from exprlab.asynchrony.population import WAITING_STATES, Population, PopulationTable
 

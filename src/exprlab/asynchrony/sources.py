@@ -5,8 +5,8 @@ from typing import get_args
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, require_choice
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, require_choice
 from exprlab.asynchrony.assay import Assay
 from exprlab.asynchrony.estimate import PopulationFit
 from exprlab.asynchrony.population import Model, Population, check_parameters

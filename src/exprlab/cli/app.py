@@ -12,8 +12,8 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from exprlab._core.errors import InputError
-from exprlab._core.version import __version__
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.version import __version__
 from exprlab.cli.interrupts import exiting_on_interrupt
 
 command_line: ContextVar[Sequence[str]] = ContextVar("command line")

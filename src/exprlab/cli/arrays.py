@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 import exprlab
-from exprlab._core.choices import Background, Within
-from exprlab._core.errors import InputError
+from exprlab._data.choices import Background, Within
+from exprlab._runtime.errors import InputError
 from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Session
 
 if TYPE_CHECKING:
     from exprlab import Expression
-    from exprlab._core.spots import Spots
+    from exprlab._data.spots import Spots
 
 
 @Parameter(name="*", group=Group("Scanner files", sort_key=0))
@@ -66,7 +66,7 @@ class Arrays:
 
     def read(self, run: Session, path: Path, reading: Reading) -> "Expression | Spots":
         """Read scanner files as spots, or else a table, and show what was understood."""
-        from exprlab.io.scanner import is_spots_file, read_spots
+        from exprlab.io.arrays import is_spots_file, read_spots
 
         if not is_spots_file(path):
             return run.read(path, reading)

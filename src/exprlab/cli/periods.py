@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 from cyclopts import Parameter
 
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 
 PeriodText: TypeAlias = Annotated[str | None, Parameter(metavar="P|LOW:HIGH")]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 from cyclopts import Group, Parameter
 
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 from exprlab.cli.reading import split_list, split_pair
 
 if TYPE_CHECKING:
@@ -43,8 +43,8 @@ DEFAULT_PERTURBING = Perturbing()
 
 def read_model(run: "Session", path: Path) -> "ProbabilisticNetwork":
     """Read a model, and show what was understood."""
-    from exprlab._core.errors import preview
-    from exprlab.io.models import read_pbn
+    from exprlab._runtime.errors import preview
+    from exprlab.io.networks.models import read_pbn
 
     network = read_pbn(path)
     lines = {

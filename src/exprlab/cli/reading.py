@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 from cyclopts import Group, Parameter
 
 import exprlab
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 
 if TYPE_CHECKING:
     from exprlab import Expression

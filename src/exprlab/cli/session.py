@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Group, Parameter, validators
 
 import exprlab
-from exprlab._core.provenance import InputFile
+from exprlab._data.provenance import InputFile
 from exprlab.cli.app import command_line
 from exprlab.cli.reading import Reading
 
 if TYPE_CHECKING:
     from exprlab import Expression
-    from exprlab._core.result import Result
+    from exprlab._data.result import Result
     from exprlab.cli.terminal import Terminal
 
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
-from exprlab._core.progress import listening
-from exprlab._core.provenance import Provenance
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.progress import listening
 from exprlab.cli.app import discard_output
 
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -1,6 +1,5 @@
 """Differential expression."""
 
-from exprlab.differential.moderated import compare
-from exprlab.differential.result import Differences
+import lazy_loader
 
-__all__ = ["Differences", "compare"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

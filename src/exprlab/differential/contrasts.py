@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, preview
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
 
 MAX_LENGTH = 2000
 _NUMBER = r"\d+\.?\d*|\.\d+"

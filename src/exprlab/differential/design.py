@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._stats.design import covariate_columns, describe_covariates, require_identifiable
-from exprlab._stats.levels import level_name, order_levels
+from exprlab._data.design import (
+    covariate_columns,
+    describe_covariates,
+    level_name,
+    order_levels,
+    require_identifiable,
+)
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
 from exprlab.differential.contrasts import parse_contrast
 
 MAX_GROUPS = 200

@@ -7,20 +7,19 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import fdtrc, stdtr, stdtrit
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.choices import Correction
-from exprlab._core.convert import ExpressionLike
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._core.measured import as_table
+from exprlab._data.choices import Correction
+from exprlab._data.convert import ExpressionLike, as_table
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError
 from exprlab._stats.averages import median, row_means
 from exprlab._stats.fdr import adjust
 from exprlab._stats.linear import LinearFit, fit_genes
 from exprlab._stats.moderation import Moderated, moderate, spline_trend
 from exprlab._stats.precision import precision_weights
-from exprlab._stats.scales import LOW_COUNTS, Logged, to_log2
 from exprlab.differential.design import Design, build_design, grouped_samples
 from exprlab.differential.result import Differences
+from exprlab.normalize.scales import LOW_COUNTS, Logged, to_log2
 
 Statuses = NDArray[np.str_]
 

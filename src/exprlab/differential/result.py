@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from exprlab._core.errors import preview
-from exprlab._core.expression import Expression
-from exprlab._core.result import Result
-from exprlab._core.symbols import symbols_of
+from exprlab._data.expression import Expression
+from exprlab._data.genes import symbols_of
+from exprlab._data.result import Result
+from exprlab._runtime.errors import preview
 
 FDR = 0.05
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, preview
-from exprlab._core.names import plain_name
-from exprlab._core.numbers import parse_number
-from exprlab._core.provenance import InputFile, Provenance
-from exprlab._core.times import common_axis, parse_moment, time_column, unit_named
+from exprlab._data.genes import plain_name
+from exprlab._data.numbers import parse_number
+from exprlab._data.provenance import InputFile, Provenance
+from exprlab._data.times import common_axis, parse_moment, time_column, unit_named
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
 from exprlab.asynchrony.assay import Assay
 from exprlab.asynchrony.population import (
     PARAMETERS,

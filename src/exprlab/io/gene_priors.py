@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from exprlab._core.errors import InputError, preview
-from exprlab._core.names import is_identifier_header
-from exprlab._core.provenance import InputFile, Provenance
+from exprlab._data.genes import is_identifier_header
+from exprlab._data.provenance import InputFile, Provenance
+from exprlab._runtime.errors import InputError, preview
 from exprlab.io.records import numbers, read_records, require_column
 from exprlab.io.text import PathName
 

@@ -1,8 +1,8 @@
 """Gene sets in the GMT format."""
 
-from exprlab._core.errors import InputError
-from exprlab._core.gene_sets import GeneSets
-from exprlab._core.provenance import InputFile, Provenance
+from exprlab._data.genes import GeneSets
+from exprlab._data.provenance import InputFile, Provenance
+from exprlab._runtime.errors import InputError
 from exprlab.io.text import PathName, read_text
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import preview
-from exprlab._core.expression import Expression
-from exprlab._core.result import Result
-from exprlab._stats.quality import Quality, assess
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
+from exprlab._data.result import Result
+from exprlab._prepare.quality import Quality, assess
+from exprlab._runtime.errors import preview
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

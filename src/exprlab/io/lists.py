@@ -2,10 +2,10 @@
 
 import re
 
-from exprlab._core.errors import InputError
-from exprlab._core.names import is_identifier_header
-from exprlab.io.grid import clean
+from exprlab._data.genes import is_identifier_header
+from exprlab._runtime.errors import InputError
 from exprlab.io.records import open_grid
+from exprlab.io.tables.grid import clean
 from exprlab.io.text import PathName
 
 

@@ -6,11 +6,11 @@ from typing import Any, get_args
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError
-from exprlab._core.provenance import InputFile, Provenance
-from exprlab._core.version import __version__
-from exprlab._stats.selection.posterior import Draws
+from exprlab._data.provenance import InputFile, Provenance
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.version import __version__
+from exprlab._selection.posterior import Draws
 from exprlab.io.text import PathName, read_text
 from exprlab.markers.facts import Covariate
 from exprlab.markers.model import MarkerModel

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from exprlab._core.errors import InputError, preview
-from exprlab._core.facts import SAMPLE_HEADERS
-from exprlab._core.names import is_identifier_header, plain_name
-from exprlab._core.numbers import MISSING
-from exprlab._core.provenance import InputFile, Provenance
+from exprlab._data.genes import is_identifier_header, plain_name
+from exprlab._data.numbers import MISSING
+from exprlab._data.provenance import InputFile, Provenance
+from exprlab._data.samples import SAMPLE_HEADERS
+from exprlab._runtime.errors import InputError, preview
 from exprlab.io.records import find_column, numbers, read_records
 from exprlab.io.text import PathName, read_text
 

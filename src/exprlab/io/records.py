@@ -6,12 +6,12 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from exprlab._core.errors import InputError, preview
-from exprlab._core.names import plain_name
-from exprlab._core.numbers import MISSING, find_decimal_mark, is_ambiguous, parse_number
-from exprlab.io.grid import Grid, delimited
+from exprlab._data.genes import plain_name
+from exprlab._data.numbers import MISSING, find_decimal_mark, is_ambiguous, parse_number
+from exprlab._runtime.errors import InputError, preview
+from exprlab.io.tables.grid import Grid, delimited
+from exprlab.io.tables.workbook import is_workbook, sheet_grid, sheet_names
 from exprlab.io.text import PathName, TextFile, first_bytes
-from exprlab.io.workbook import is_workbook, sheet_grid, sheet_names
 
 MAX_RECORD_BYTES = 512 * 2**20
 MAX_RECORD_CELLS = 20_000_000

@@ -10,7 +10,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from xopen import xopen
 
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 
 PathName: TypeAlias = str | PathLike[str]
 

@@ -1,8 +1,5 @@
 """Marker genes by Bayesian variable selection, and predictions from them."""
 
-from exprlab.markers.model import MarkerModel
-from exprlab.markers.prediction import Predictions, predict
-from exprlab.markers.result import Markers
-from exprlab.markers.selection import select
+import lazy_loader
 
-__all__ = ["MarkerModel", "Markers", "Predictions", "predict", "select"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._stats.selection import Posterior
+from exprlab._runtime.arrays import Floats
+from exprlab._selection import Posterior
 
 TOP = 20
 _HISTORY_POINTS = 300

@@ -7,11 +7,11 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.progress import listening, track
-from exprlab._core.provenance import Provenance
+from exprlab._data.expression import Expression
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.progress import listening, track
 from exprlab.markers.facts import held_out, labels_of, numbers_of, training_classes
 from exprlab.markers.fitting import Fit, Settings, fit
 from exprlab.markers.model import forecast

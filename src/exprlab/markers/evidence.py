@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._stats.selection import Posterior
+from exprlab._runtime.arrays import Floats
+from exprlab._selection import Posterior
 
 _STRONG_BAYES_FACTOR = 10
 _SURE_GENE = 0.95

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.facts import chosen
-from exprlab._core.parallel import generator
-from exprlab._stats.design import is_label
-from exprlab._stats.groups import MAX_GROUPS, split_groups
+from exprlab._data.design import MAX_GROUPS, is_label, split_groups
+from exprlab._data.expression import Expression
+from exprlab._data.samples import chosen
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.parallel import generator
 
 MIN_SAMPLES = 4
 MAX_FOLDS = 100

@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias, cast
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import Seed
-from exprlab._stats.selection import Draws, Posterior, Sampling, Slab, select_classes, select_linear
-from exprlab._stats.selection.posterior import resample
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import Seed
+from exprlab._selection import Draws, Posterior, Sampling, Slab, select_classes, select_linear
+from exprlab._selection.posterior import resample
 from exprlab.markers.facts import MIN_SAMPLES, covariate_rows, learn_covariates
 from exprlab.markers.model import MarkerModel
 from exprlab.markers.recipe import MIN_GENES_TO_SCALE, KnownScale, learn_recipe, log_base_of

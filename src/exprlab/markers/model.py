@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import blocks
-from exprlab._core.provenance import Provenance
-from exprlab._stats.selection.classes import class_probabilities
-from exprlab._stats.selection.posterior import Draws
+from exprlab._data.expression import Expression
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.parallel import blocks
+from exprlab._selection.classes import class_probabilities
+from exprlab._selection.posterior import Draws
 from exprlab.markers.facts import Covariate, covariate_rows
 from exprlab.markers.recipe import Recipe
 

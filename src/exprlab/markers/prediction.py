@@ -6,13 +6,13 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.names import Match, collapse, match_names
-from exprlab._core.result import Result
-from exprlab._stats.selection import Draws
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
+from exprlab._data.genes import Match, collapse, match_names
+from exprlab._data.result import Result
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
+from exprlab._selection import Draws
 from exprlab.markers.facts import labels_of, numbers_of
 from exprlab.markers.model import MarkerModel, forecast
 from exprlab.markers.recipe import (

@@ -6,12 +6,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.draft import with_scale
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._stats.counts import expressed_genes
-from exprlab._stats.scales import LOW_COUNTS, glog, glog_offset
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError
+from exprlab.io.tables.assembly import with_scale
+from exprlab.normalize.counts import expressed_genes
+from exprlab.normalize.scales import LOW_COUNTS, glog, glog_offset
 
 KnownScale: TypeAlias = Literal["counts", "linear", "log2"]
 

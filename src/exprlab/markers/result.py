@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from exprlab._core.errors import preview
-from exprlab._core.result import Result
+from exprlab._data.result import Result
+from exprlab._runtime.errors import preview
 from exprlab.markers.agreement import Agreement
 from exprlab.markers.model import MarkerModel
 from exprlab.markers.scoring import describe_score, score

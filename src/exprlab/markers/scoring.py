@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from exprlab._core.errors import preview
+from exprlab._runtime.errors import preview
 from exprlab.markers.model import COVARIATE_MISSING, GENES_MISSING, NO_VALUES, UNLIKE
 
 _CAUTIONS = {

@@ -7,15 +7,15 @@ from typing import cast, get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, preview, require_choice
-from exprlab._core.expression import Expression
-from exprlab._core.names import collapse, match_names
-from exprlab._core.provenance import Provenance
-from exprlab._stats.design import describe_covariates
-from exprlab._stats.selection import Sampling, Slab
-from exprlab._stats.selection.prior import MAX_SIZE
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.design import describe_covariates
+from exprlab._data.expression import Expression
+from exprlab._data.genes import collapse, match_names
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab._selection import Sampling, Slab
+from exprlab._selection.prior import MAX_SIZE
 from exprlab.markers.agreement import Agreement, history
 from exprlab.markers.evaluation import Split, evaluate, split_samples
 from exprlab.markers.evidence import beyond_chance

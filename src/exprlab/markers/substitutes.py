@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._stats.selection import Posterior
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._selection import Posterior
 
 MIN_CORRELATION = 0.6
 MIN_PROBABILITY = 0.005

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.expression import Expression
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab.markers.fitting import Fit
 from exprlab.markers.substitutes import substitute_groups
 

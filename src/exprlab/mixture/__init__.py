@@ -1,7 +1,5 @@
 """Unmix heterogeneous samples into the fractions and pure profiles of their cell types."""
 
-from exprlab.mixture.analysis import unmix
-from exprlab.mixture.result import Unmixing
-from exprlab.mixture.signature import build_signature
+import lazy_loader
 
-__all__ = ["Unmixing", "build_signature", "unmix"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,11 +7,11 @@ from typing import Any, Literal, get_args
 
 import pandas as pd
 
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, require_choice
-from exprlab._core.expression import Expression
-from exprlab._core.names import collapse
-from exprlab._core.parallel import generator
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
+from exprlab._data.genes import collapse
+from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.parallel import generator
 from exprlab.mixture import routes
 from exprlab.mixture.differences import compare_within_types, confounding_warnings, group_labels
 from exprlab.mixture.inputs import MAX_TYPES, Markers, linear_values

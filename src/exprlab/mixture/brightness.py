@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 from exprlab.mixture.linear import fit_linear, mean_levels
 
 _MIN_GENES = 100

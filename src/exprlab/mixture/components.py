@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.errors import InputError
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError
 from exprlab.mixture.linear import mean_levels
 from exprlab.mixture.noise import level_bins
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab.mixture.components import Weighted, components
 from exprlab.mixture.estimates import Estimates, fraction_estimates
 from exprlab.mixture.linear import mean_levels

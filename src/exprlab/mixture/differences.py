@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import preview
-from exprlab._core.expression import Expression
+from exprlab._data.design import split_groups
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import preview
 from exprlab._stats.fdr import adjust
-from exprlab._stats.groups import split_groups
 from exprlab.mixture.brightness import sample_brightness
 from exprlab.mixture.components import informative, weigh_genes
 from exprlab.mixture.inputs import MAX_SAMPLES_TO_LEARN

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab.mixture.estimates import Estimates, fraction_estimates
 from exprlab.mixture.linear import full_rank
 

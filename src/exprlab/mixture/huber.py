@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.jit import vector_kernel
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.jit import vector_kernel
 from exprlab.mixture.linear import fit_linear, mean_levels, outer_rows, weighted_grams
 
 _TUNING = 1.345

@@ -7,14 +7,14 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.facts import Notes, join_sheet
-from exprlab._core.names import match_names
-from exprlab._core.provenance import Provenance
-from exprlab._stats.scales import to_linear
+from exprlab._data.expression import Expression
+from exprlab._data.genes import match_names
+from exprlab._data.provenance import Provenance
+from exprlab._data.samples import Notes, join_sheet
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError, preview
 from exprlab.mixture.components import informative
+from exprlab.normalize.scales import to_linear
 
 Markers: TypeAlias = Mapping[str, Sequence[str]] | pd.DataFrame
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats
+from exprlab._runtime.arrays import Bools, Floats
 
 MAX_CONDITION = 1e5
 """A design with a larger condition number is singular for all practical purposes."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.moderation import moderate
 from exprlab.mixture.linear import LinearFit, fit_linear, propagate
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from exprlab._core.arrays import Floats
-from exprlab._core.parallel import generator, run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import generator, run_tasks
 from exprlab.mixture.estimates import Estimates
 from exprlab.mixture.linear import fit_linear, mean_levels, weighted_grams
 from exprlab.mixture.noise import Noise, bin_medians, gene_blocks, level_bins, measure_noise

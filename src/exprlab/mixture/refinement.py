@@ -6,7 +6,7 @@ the map is chosen that brings them closest to the measured ones.
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 from exprlab.mixture.components import Weighted, components
 from exprlab.mixture.estimates import Estimates, fraction_estimates
 

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from exprlab._core.errors import preview
-from exprlab._core.expression import Expression
-from exprlab._core.result import Result
+from exprlab._data.expression import Expression
+from exprlab._data.result import Result
+from exprlab._runtime.errors import preview
 from exprlab.mixture.estimates import Estimates
 
 GIVEN = "as given"

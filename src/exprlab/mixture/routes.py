@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import generator
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.parallel import generator
 from exprlab.mixture import inputs
 from exprlab.mixture.components import (
     MAX_COMPONENTS,

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, preview
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
 from exprlab.mixture.linear import full_rank, inverse_grams
 from exprlab.mixture.noise import gene_blocks
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 from exprlab.mixture.components import Weighted, components
 
 _SHARE_LEFT = 0.02

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import erfcx
 
-from exprlab._core.arrays import Floats
-from exprlab._core.parallel import run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import run_tasks
 from exprlab.mixture.linear import fit_linear, propagate
 from exprlab.mixture.noise import Noise, gene_blocks, noise_shape
 

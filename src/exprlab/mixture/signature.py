@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.names import collapse, match_names
-from exprlab._stats.scales import to_linear
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
+from exprlab._data.genes import collapse, match_names
+from exprlab._runtime.errors import InputError, preview
 from exprlab.mixture.fractions import gene_weights
 from exprlab.mixture.inputs import require_types, type_labels, with_record
 from exprlab.mixture.screening import inseparable_types
+from exprlab.normalize.scales import to_linear
 
 _MIN_OVERLAP = 0.1
 

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.jit import kernel
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.jit import kernel
 
 Array: TypeAlias = NDArray[Any]
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.expression import Expression
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats
 from exprlab.motif.cohort import adjusted
 
 

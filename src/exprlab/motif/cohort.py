@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab.motif.dna import Dna
 from exprlab.motif.relatives import Relatives, find_relatives
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import generator, run_tasks
-from exprlab._stats.selection import Posterior, Sampling, select_linear
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator, run_tasks
+from exprlab._selection import Posterior, Sampling, select_linear
 from exprlab.motif import enrichment, regression
 from exprlab.motif.candidate import Candidate
 from exprlab.motif.cohort import Cohort, adjusted

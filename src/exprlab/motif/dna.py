@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab.motif import _kernels
 
 Bytes: TypeAlias = NDArray[np.uint8]

@@ -12,8 +12,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import expit, gammaln
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.parallel import run_tasks
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.parallel import run_tasks
 from exprlab.motif import _kernels
 from exprlab.motif.candidate import Candidate
 from exprlab.motif.cohort import Cohort

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.provenance import Provenance
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Bools
+from exprlab._runtime.errors import InputError, preview
 from exprlab.motif.discovery import MIN_GENES, discover_in_sets
 from exprlab.motif.enrichment import SET_SIZES, Ranking
 from exprlab.motif.matching import Joined, join

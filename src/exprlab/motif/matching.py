@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Ints
-from exprlab._core.errors import preview
-from exprlab._core.names import match_names
-from exprlab._core.provenance import Provenance
+from exprlab._data.genes import match_names
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Ints
+from exprlab._runtime.errors import preview
 from exprlab.motif.cohort import Cohort
 from exprlab.motif.promoters import Promoters, PromotersLike, as_promoters, usable
 

@@ -8,9 +8,9 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError
-from exprlab._core.provenance import Provenance
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
 from exprlab.motif.dna import LETTERS, encode
 
 MAX_WIDTH = 100

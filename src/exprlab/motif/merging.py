@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._stats.selection import Posterior
+from exprlab._selection import Posterior
 from exprlab.motif.candidate import Candidate
 from exprlab.motif.enrichment import Enriched
 

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from exprlab._core.errors import InputError, preview
-from exprlab._core.provenance import Provenance
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.errors import InputError, preview
 
 DEFAULT_LENGTH = 1000
 MIN_LENGTH, MAX_LENGTH = 20, 20_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 from exprlab.motif.candidate import Candidate
 from exprlab.motif.cohort import Cohort
 from exprlab.motif.dna import LETTERS, UNKNOWN, encode

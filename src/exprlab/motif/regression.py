@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.parallel import run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import run_tasks
 from exprlab.motif import _kernels
 from exprlab.motif.candidate import Candidate
 from exprlab.motif.cohort import Cohort, adjusted

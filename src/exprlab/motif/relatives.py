@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from exprlab._core.arrays import Bools, Ints
-from exprlab._core.parallel import blocks
+from exprlab._runtime.arrays import Bools, Ints
+from exprlab._runtime.parallel import blocks
 from exprlab.motif.dna import MARGIN, UNKNOWN, Dna
 from exprlab.motif.shapes import reverse_codes
 from exprlab.motif.sites import Sites

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from exprlab._core.result import Result
+from exprlab._data.result import Result
 from exprlab.motif.matrix import Matrix
 from exprlab.motif.merging import LIKELY
 

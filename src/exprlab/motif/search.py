@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._runtime.errors import InputError
 from exprlab.motif.groups import SMALLEST_GROUP, enrich, enrich_joined
 from exprlab.motif.matching import join
 from exprlab.motif.matrix import KnownLike, as_known

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from exprlab._core.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab.motif import _kernels
 from exprlab.motif.dna import MARGIN, UNKNOWN, Bytes, Dna, decode
 

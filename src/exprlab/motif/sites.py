@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit
 
-from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab.motif import _kernels
 from exprlab.motif.dna import Dna
 from exprlab.motif.matrix import Matrix

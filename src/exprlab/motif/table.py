@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.vq import kmeans, vq
 
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.names import collapse
-from exprlab._core.parallel import generator
-from exprlab._core.scale import infer_scale
+from exprlab._data.expression import Expression
+from exprlab._data.genes import collapse
+from exprlab._data.scale import infer_scale
+from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.parallel import generator
 from exprlab._stats.projection import centred
-from exprlab._stats.scales import to_log2
 from exprlab.motif.activity import in_order
+from exprlab.normalize.scales import to_log2
 
 MAX_CLUSTERS = 50
 _GENES_PER_CLUSTER = 10

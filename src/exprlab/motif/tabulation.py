@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import run_tasks
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import run_tasks
 from exprlab.motif.activity import activity_table
 from exprlab.motif.discovery import Discovery, count_examined
 from exprlab.motif.dna import Dna, decode

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, preview
-from exprlab._core.parallel import generator
-from exprlab._core.provenance import Provenance
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.parallel import generator
 from exprlab.motif.activity import fit_effects
 from exprlab.motif.discovery import MIN_GENES, Predictor, discover, train
 from exprlab.motif.matching import Joined, join

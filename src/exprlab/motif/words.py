@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammainc, gammaincc, xlogy
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import run_tasks
-from exprlab._core.result import Result
+from exprlab._data.result import Result
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import run_tasks
 from exprlab._stats.fdr import adjust
 from exprlab.motif import _kernels
 from exprlab.motif.dna import MARGIN, Dna

@@ -1,8 +1,5 @@
 """Background correction, normalization and imputation."""
 
-from exprlab.normalize.api import normalize
-from exprlab.normalize.options import SpotOptions
-from exprlab.normalize.result import Normalized
-from exprlab.normalize.spots import choose_arrays
+import lazy_loader
 
-__all__ = ["Normalized", "SpotOptions", "choose_arrays", "normalize"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from exprlab._core.choices import Background, Between, Impute, Within
-from exprlab._core.convert import ExpressionLike
-from exprlab._core.measured import as_table
-from exprlab._core.spots import Spots
+from exprlab._data.choices import Background, Between, Impute, Within
+from exprlab._data.convert import ExpressionLike, as_table
+from exprlab._data.spots import Spots
 from exprlab.normalize.options import DEFAULT_SPOTS, Plan, SpotOptions
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.spots import normalize_spots

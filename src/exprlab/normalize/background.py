@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
-from exprlab._core.arrays import Floats
-from exprlab._core.choices import Background
+from exprlab._data.choices import Background
+from exprlab._runtime.arrays import Floats
 
 NORMEXP_OFFSET = 50.0
 _NO_NOISE = 1e-10

@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.parallel import blocks, run_tasks
-from exprlab._core.progress import track
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab._runtime.progress import track
 from exprlab._stats.averages import column_medians, row_means
 
 CYCLIC_SPAN = 0.7

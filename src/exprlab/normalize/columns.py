@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.choices import Between, Impute
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
+from exprlab._data.choices import Between, Impute
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
 from exprlab.normalize import between, impute
 
 MAX_PAIRWISE_COLUMNS = 200

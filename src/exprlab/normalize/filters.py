@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.errors import InputError
-from exprlab._core.spots import Spots
+from exprlab._data.spots import Spots
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError
 from exprlab.normalize.options import SpotOptions
 
 _SATURATED_SHARE = 0.5

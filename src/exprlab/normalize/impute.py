@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.parallel import blocks
-from exprlab._core.progress import track
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.parallel import blocks
+from exprlab._runtime.progress import track
 from exprlab._stats.averages import row_means
 
 NEIGHBOURS = 10

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.jit import kernel, vector_kernel
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.jit import kernel, vector_kernel
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.averages import row_means
 
 Singles = NDArray[np.float32]

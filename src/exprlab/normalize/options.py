@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from exprlab._core.choices import Background, Between, Impute, Within
-from exprlab._core.errors import InputError, require_choice
+from exprlab._data.choices import Background, Between, Impute, Within
+from exprlab._runtime.errors import InputError, require_choice
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.choices import Between, Within
-from exprlab._core.errors import InputError, preview
-from exprlab._core.names import match_names
-from exprlab._core.parallel import blocks, run_tasks
-from exprlab._core.spots import Spots
+from exprlab._data.choices import Between, Within
+from exprlab._data.genes import match_names
+from exprlab._data.spots import Spots
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.averages import column_medians
 from exprlab._stats.linear import fit_genes
 from exprlab.normalize import between

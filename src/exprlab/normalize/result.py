@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.expression import Expression
-from exprlab._core.result import Result
+from exprlab._data.expression import Expression
+from exprlab._data.result import Result
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._stats.averages import column_medians
-from exprlab._stats.scales import LOW_COUNTS
+from exprlab.normalize.scales import LOW_COUNTS
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.choices import Background
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import run_tasks
-from exprlab._core.scale import Scale
-from exprlab._core.spots import Spots
-from exprlab._stats.scales import to_log2
+from exprlab._data.choices import Background
+from exprlab._data.expression import Expression
+from exprlab._data.scale import Scale
+from exprlab._data.spots import Spots
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.parallel import run_tasks
 from exprlab.normalize import filters, ratios
 from exprlab.normalize.background import NORMEXP_OFFSET, correct
 from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps
 from exprlab.normalize.options import DEFAULT_SPOTS, Plan, SpotOptions
 from exprlab.normalize.result import Normalized, Snapshot
+from exprlab.normalize.scales import to_log2
 from exprlab.normalize.tables import normalize_table
 from exprlab.normalize.vsn import vsn
 

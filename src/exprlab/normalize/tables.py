@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.choices import Between
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
+from exprlab._data.choices import Between
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError, preview
 from exprlab._stats.averages import column_medians, row_means
-from exprlab._stats.counts import library_totals, log_cpm, tmm_factors
-from exprlab._stats.scales import Logged, to_linear, to_log2
 from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps, match_columns
+from exprlab.normalize.counts import library_totals, log_cpm, tmm_factors
 from exprlab.normalize.options import DEFAULT_SPOTS, Plan
 from exprlab.normalize.result import Normalized, Snapshot
+from exprlab.normalize.scales import Logged, to_linear, to_log2
 from exprlab.normalize.vsn import vsn
 
 MIN_GENES = 200

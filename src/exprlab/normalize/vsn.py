@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import blocks
-from exprlab._core.progress import track
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import blocks
+from exprlab._runtime.progress import track
 from exprlab._stats.averages import column_medians, row_means
 
 MIN_GENES = 42

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.choices import Within
+from exprlab._data.choices import Within
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._stats.averages import weighted_median
 from exprlab._stats.lowess import local_curve, lowess
 from exprlab._stats.ranks import mid_ranks

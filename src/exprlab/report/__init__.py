@@ -1,7 +1,5 @@
 """Result folders, HTML reports and figures."""
 
-from exprlab.report.display import figures, notebook_html
-from exprlab.report.rerun import verify
-from exprlab.report.writer import write
+import lazy_loader
 
-__all__ = ["figures", "notebook_html", "verify", "write"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

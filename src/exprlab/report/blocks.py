@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.result import Result
+from exprlab._data.result import Result
+from exprlab._runtime.arrays import Floats
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._core.arrays import Ints
-from exprlab._core.expression import Expression
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Ints
 
 _MAX_PLOTTED_VALUES = 4_000_000
 _MAX_ANNOTATIONS = 2

@@ -3,7 +3,7 @@
 from html import escape
 from typing import TYPE_CHECKING
 
-from exprlab._core.result import Result
+from exprlab._data.result import Result
 from exprlab.report.blocks import Plot, sections_of
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from exprlab._core.errors import InputError, preview
+from exprlab._runtime.errors import InputError, preview
 
 RECORD = "run.json"
 _STAGING = ".exprlab-partial-"

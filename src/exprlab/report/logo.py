@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 from exprlab.motif.matrix import Matrix
 from exprlab.report.style import BLUE, GREEN, GREY, INK, ORANGE, RED, new_figure
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._core.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab.report.style import BLUE, GREY, INK, RED, new_figure
 
 MAX_DRAWN_EDGES = 150

@@ -8,9 +8,9 @@ import itables
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from exprlab._core.errors import preview
-from exprlab._core.result import Result
-from exprlab._core.version import __version__
+from exprlab._data.result import Result
+from exprlab._runtime.errors import preview
+from exprlab._runtime.version import __version__
 from exprlab.report.blocks import Block, Facts, Section, Text, sections_of
 from exprlab.report.payload import payload
 

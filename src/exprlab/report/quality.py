@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._core.errors import preview
-from exprlab._core.expression import Expression
-from exprlab._stats.quality import Quality, assess, spread
+from exprlab._data.expression import Expression
+from exprlab._prepare.quality import Quality, assess, spread
+from exprlab._runtime.errors import preview
 from exprlab.report.blocks import Block, Plot, Section, Text
 from exprlab.report.style import BLUE, COLOURS, DIVERGING, RED, SEQUENTIAL, colour, new_figure
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from exprlab._core.result import Result
-from exprlab._core.version import __version__
+from exprlab._data.result import Result
+from exprlab._runtime.version import __version__
 
 FORMAT_VERSION = 1
 

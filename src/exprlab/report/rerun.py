@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from exprlab._core.errors import InputError
-from exprlab._core.provenance import InputFile
-from exprlab._core.version import __version__
+from exprlab._data.provenance import InputFile
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.version import __version__
 from exprlab.io.text import read_text
 from exprlab.report.folder import RECORD
 from exprlab.report.record import FORMAT_VERSION

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 from exprlab._stats.averages import column_medians
 from exprlab.normalize.result import Normalized
 from exprlab.report.blocks import RowPlot, RowValues, Table

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path, PurePosixPath
 
-from exprlab._core.progress import track
-from exprlab._core.result import Result
-from exprlab.io.tsv import write_tsv
+from exprlab._data.result import Result
+from exprlab._runtime.progress import track
+from exprlab.io.tables.tsv import write_tsv
 from exprlab.report.folder import RECORD, check_folder, list_files, staged_folder
 from exprlab.report.record import record_text
 
@@ -55,7 +55,7 @@ def write(
             (staging / name).parent.mkdir(exist_ok=True)
             write_tsv(table, staging / f"{name}.tsv")
         if xlsx:
-            from exprlab.io.xlsx import write_xlsx
+            from exprlab.io.tables.xlsx import write_xlsx
 
             write_xlsx(tables, staging / "tables.xlsx")
         if report:

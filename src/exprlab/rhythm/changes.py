@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import preview
-from exprlab._core.expression import Expression
-from exprlab._core.result import Result
+from exprlab._data.expression import Expression
+from exprlab._data.result import Result
+from exprlab._prepare.status import OK
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import preview
 from exprlab._stats.period import Period
-from exprlab._stats.testable import OK
 from exprlab.rhythm.result import Q_LIMIT
 
 CHANGES = ("gain", "loss", "altered", "same", "arrhythmic")

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from exprlab._core.choices import Correction
-from exprlab._core.errors import InputError, preview
-from exprlab._core.names import match_names
-from exprlab._core.provenance import Provenance
-from exprlab._core.result import Result
+from exprlab._data.choices import Correction
+from exprlab._data.genes import match_names
+from exprlab._data.provenance import Provenance
+from exprlab._data.result import Result
+from exprlab._prepare.status import OK
+from exprlab._runtime.errors import InputError, preview
 from exprlab._stats.fdr import adjust
-from exprlab._stats.testable import OK
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 
 _SHOWN = ("score", "p_value", "amplitude", "peak_time")

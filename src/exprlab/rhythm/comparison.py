@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.choices import Correction
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, require_choice
+from exprlab._data.choices import Correction
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._prepare.courses import stated_period, timed_samples
+from exprlab._prepare.status import OK, gene_status
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError, require_choice
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import peak_time
-from exprlab._stats.period import estimate_period, stated_period
-from exprlab._stats.scales import to_log2
-from exprlab._stats.testable import OK, gene_status
-from exprlab._stats.timecourse import timed_samples
+from exprlab._stats.period import estimate_period
+from exprlab.normalize.scales import to_log2
 from exprlab.rhythm.changes import RhythmChanges
 from exprlab.rhythm.conditions import add_extras, phase_doubts, read_conditions, require_comparable
 from exprlab.rhythm.detection import MAX_SAMPLES

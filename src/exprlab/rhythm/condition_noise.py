@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import preview
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import preview
 from exprlab._stats.harmonic import waves
 from exprlab._stats.projection import centred, project_out
 from exprlab._stats.timecourse import median_step

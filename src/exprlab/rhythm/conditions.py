@@ -8,20 +8,21 @@ import pandas as pd
 from scipy.linalg import orth
 from scipy.special import fdtrc
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._stats.design import (
+from exprlab._data.design import (
     covariate_columns,
     describe_covariates,
     is_label,
     require_identifiable,
+    split_groups,
 )
+from exprlab._data.expression import Expression
+from exprlab._prepare.courses import times_of
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError, preview
 from exprlab._stats.fdr import adjust
-from exprlab._stats.groups import split_groups
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
 from exprlab._stats.projection import project_out, residuals
-from exprlab._stats.timecourse import median_step, times_of
+from exprlab._stats.timecourse import median_step
 
 _MIN_DF_FOR_EXTRAS = 6
 _PHASE_STEPS = 48

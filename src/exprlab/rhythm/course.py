@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.parallel import blocks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import blocks
 from exprlab._stats.harmonic import trend_column
 from exprlab._stats.period import Period, scan_periods
 

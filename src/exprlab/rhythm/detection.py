@@ -7,12 +7,14 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.choices import Correction
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, require_choice
-from exprlab._core.expression import Expression
-from exprlab._stats.design import covariate_columns, describe_covariates, require_identifiable
+from exprlab._data.choices import Correction
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.design import covariate_columns, describe_covariates, require_identifiable
+from exprlab._data.expression import Expression
+from exprlab._prepare.courses import single_course, stated_period, timed_samples, times_of
+from exprlab._prepare.status import MIN_VALUES, OK, gene_status
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, require_choice
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
 from exprlab._stats.period import (
@@ -21,11 +23,8 @@ from exprlab._stats.period import (
     estimate_period,
     pay_for_search,
     searchable_range,
-    stated_period,
 )
-from exprlab._stats.scales import to_log2
-from exprlab._stats.testable import MIN_VALUES, OK, gene_status
-from exprlab._stats.timecourse import single_course, timed_samples, times_of
+from exprlab.normalize.scales import to_log2
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.estimates import estimate_waves
 from exprlab.rhythm.methods import NullKind, Tuning, run_test

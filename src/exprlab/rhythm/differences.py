@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 from exprlab._stats.linear import fit_genes
 from exprlab._stats.moderation import Moderated, moderate, spline_trend
 from exprlab._stats.precision import precision_weights

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from exprlab._core.arrays import Floats
-from exprlab._core.parallel import run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import run_tasks
 from exprlab._stats.harmonic import fit_waves, peak_time, waves
 from exprlab._stats.projection import project_out, residuals
 from exprlab.rhythm.course import Course, Outcome, gene_blocks

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
 from exprlab._stats.timecourse import average_replicates
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.grid import allowed_periods, g_statistic, require_grid, spectrum_table

@@ -8,15 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.errors import InputError, preview
-from exprlab._core.gene_sets import GeneSets
-from exprlab._core.names import match_names
-from exprlab._core.result import Result
-from exprlab._core.symbols import symbols_of
+from exprlab._data.genes import GeneSets, match_names, symbols_of
+from exprlab._data.result import Result
+from exprlab._prepare.status import OK
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError, preview
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import peak_time
-from exprlab._stats.testable import OK
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 
 MIN_SIZE = 5

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError, preview
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError, preview
 from exprlab._stats.period import Period
 from exprlab._stats.timecourse import common_grid
 

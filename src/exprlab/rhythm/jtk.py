@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab.rhythm.course import Course, Outcome, log_score
 from exprlab.rhythm.grid import allowed_periods, require_grid
 

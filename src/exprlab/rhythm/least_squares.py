@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import generator, run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator, run_tasks
 from exprlab._stats.harmonic import fit_waves
 from exprlab._stats.moderation import moderate
 from exprlab._stats.projection import project_out

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
-from exprlab._core.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, require_choice
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.fisher import fisher_test
 from exprlab.rhythm.jtk import jtk_test

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtri
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.parallel import run_tasks
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.parallel import run_tasks
 from exprlab._stats.harmonic import trend_column, waves
 from exprlab._stats.projection import Projection, project_out, residuals, restricted_log_likelihood
 from exprlab._stats.timecourse import median_step

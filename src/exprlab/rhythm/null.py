@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.parallel import blocks
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.parallel import blocks
 from exprlab._stats.harmonic import fit_waves
 from exprlab._stats.projection import project_out
 from exprlab._stats.ranks import mid_ranks

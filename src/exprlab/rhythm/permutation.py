@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import blocks, run_tasks
 
 _ENOUGH_EXCEEDANCES = 30
 _MAX_BATCH = 4096

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.expression import Expression
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import column_medians, row_means
 from exprlab._stats.harmonic import fit_waves, waves
 from exprlab._stats.projection import project_out

@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.jit import kernel
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.jit import kernel
 from exprlab._stats.harmonic import waves
 from exprlab.rhythm.course import Course, Outcome, log_score
 from exprlab.rhythm.grid import allowed_periods, g_statistic

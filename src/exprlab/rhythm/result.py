@@ -6,16 +6,16 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.choices import Correction
-from exprlab._core.errors import preview
-from exprlab._core.expression import Expression
-from exprlab._core.result import Result
-from exprlab._core.symbols import symbols_of
+from exprlab._data.choices import Correction
+from exprlab._data.expression import Expression
+from exprlab._data.genes import symbols_of
+from exprlab._data.result import Result
+from exprlab._prepare.courses import times_of
+from exprlab._prepare.status import OK
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import preview
 from exprlab._stats.harmonic import trend_column
 from exprlab._stats.period import Period
-from exprlab._stats.testable import OK
-from exprlab._stats.timecourse import times_of
 
 Method: TypeAlias = Literal[
     "robust", "spectrum", "fisher", "fourier", "regression", "jtk", "lomb-scargle"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.harmonic import waves
 from exprlab._stats.projection import project_out
 from exprlab._stats.ranks import mid_ranks

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.jit import kernel
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.jit import kernel
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.timecourse import average_replicates
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
 from exprlab.rhythm.grid import allowed_periods, g_statistic, require_grid, spectrum_table

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import generator
-from exprlab._core.provenance import Provenance
-from exprlab.io.fasta import format_fasta
-from exprlab.io.motifs import format_meme
+from exprlab._data.expression import Expression
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator
+from exprlab.io.sequences.fasta import format_fasta
+from exprlab.io.sequences.motifs import format_meme
 from exprlab.motif.dna import UNKNOWN, decode, encode, other_strand
 from exprlab.motif.matrix import Matrix
 from exprlab.simulate.simulation import Simulation

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import generator
-from exprlab._core.provenance import Provenance
-from exprlab.io.bnet import format_bnet
-from exprlab.network.model import BooleanNetwork
-from exprlab.network.rule import Rule
+from exprlab._data.expression import Expression
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator
+from exprlab.io.networks.bnet import format_bnet
+from exprlab.network.model.boolean import BooleanNetwork
+from exprlab.network.model.rule import Rule
 from exprlab.simulate.simulation import Simulation
 
 _SUBSTEPS = 5

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import generator
-from exprlab._core.provenance import Provenance
+from exprlab._data.expression import Expression
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator
 from exprlab.simulate.simulation import Simulation
 
 _TIPS = 8

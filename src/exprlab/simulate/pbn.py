@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from exprlab._core.parallel import generator
-from exprlab.io.pbn import format_pbn
+from exprlab._runtime.parallel import generator
+from exprlab.io.networks.pbn import format_pbn
 from exprlab.network.order.ensembles import random_network
 from exprlab.network.probabilistic.model import Predictor, ProbabilisticNetwork
 from exprlab.network.probabilistic.options import check_range

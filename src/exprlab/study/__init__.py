@@ -1,8 +1,5 @@
 """Chains of methods."""
 
-from exprlab.study.differences import find_differences
-from exprlab.study.power import Power, plan_rhythm
-from exprlab.study.result import Study
-from exprlab.study.whole import run
+import lazy_loader
 
-__all__ = ["Power", "Study", "find_differences", "plan_rhythm", "run"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

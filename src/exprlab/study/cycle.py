@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import exprlab
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
+from exprlab._data.expression import Expression
+from exprlab._runtime.errors import InputError, preview
 from exprlab.rhythm import Rhythms
 
 NETWORK_GENES = 12

@@ -5,20 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.choices import Background, Between, Correction, Within
-from exprlab._core.convert import ExpressionLike
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.measured import as_table
-from exprlab._core.spots import Spots
+from exprlab._data.choices import Background, Between, Correction, Within
+from exprlab._data.convert import ExpressionLike, as_table
+from exprlab._data.expression import Expression
+from exprlab._data.spots import Spots
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
 from exprlab._stats.averages import row_means
-from exprlab._stats.scales import Logged, to_log2
 from exprlab.differential.design import build_design, grouped_samples
 from exprlab.differential.moderated import moderated_tests
 from exprlab.differential.result import Differences
 from exprlab.normalize.options import DEFAULT_SPOTS, Plan, SpotOptions
 from exprlab.normalize.result import Normalized
+from exprlab.normalize.scales import Logged, to_log2
 from exprlab.normalize.spots import choose_arrays, normalize_spots, spot_table
 from exprlab.normalize.tables import MIN_GENES, default_between, level_gap, normalize_table
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 import exprlab
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import run_tasks
-from exprlab._core.provenance import Provenance
-from exprlab._core.result import Result
+from exprlab._data.provenance import Provenance
+from exprlab._data.result import Result
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import run_tasks
 from exprlab.rhythm import detect
 
 GOOD_POWER = 0.8

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from exprlab._core.expression import Expression
-from exprlab._core.result import Result
+from exprlab._data.expression import Expression
+from exprlab._data.result import Result
 
 
 @dataclass(frozen=True)

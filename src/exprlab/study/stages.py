@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import ParamSpec, TypeVar
 
-from exprlab._core.errors import InputError
-from exprlab._core.result import Result
+from exprlab._data.result import Result
+from exprlab._runtime.errors import InputError
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import exprlab
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._core.gene_sets import GeneSets
-from exprlab._core.provenance import Provenance
-from exprlab._core.result import Result
-from exprlab._core.spots import Spots
-from exprlab._stats.groups import split_groups
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.design import split_groups
+from exprlab._data.expression import Expression
+from exprlab._data.genes import GeneSets
+from exprlab._data.provenance import Provenance
+from exprlab._data.result import Result
+from exprlab._data.spots import Spots
+from exprlab._runtime.errors import InputError
 from exprlab._stats.period import PeriodOption
 from exprlab.rhythm import Rhythms
 from exprlab.rhythm.gene_sets import enrich
@@ -24,7 +24,7 @@ from exprlab.study.result import STAGES, Study
 from exprlab.study.stages import Ledger
 
 if TYPE_CHECKING:
-    from exprlab._core.choices import Between
+    from exprlab._data.choices import Between
     from exprlab.asynchrony import Assay
     from exprlab.differential import Differences
     from exprlab.motif.matrix import KnownLike

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from exprlab._core.convert import ExpressionLike
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import generator
+from exprlab._data.convert import ExpressionLike
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator
 from exprlab._stats.period import estimate_period, scan_periods
 from exprlab.wavelet import modwt
 from exprlab.wavelet.anova import Null

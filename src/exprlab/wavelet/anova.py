@@ -15,8 +15,8 @@ import numpy as np
 from scipy.fft import dct, idct
 from scipy.special import chdtrc, chdtri, fdtrc
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.parallel import blocks, generator, run_tasks
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.parallel import blocks, generator, run_tasks
 from exprlab._stats.moderation import moderate
 from exprlab._stats.unequal_noise import relative_variances
 from exprlab.wavelet.series import fill_gaps

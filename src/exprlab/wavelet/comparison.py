@@ -6,10 +6,10 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, require_choice
+from exprlab._prepare.status import OK
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, require_choice
 from exprlab._stats.fdr import adjust
-from exprlab._stats.testable import OK
 from exprlab.wavelet import anova
 from exprlab.wavelet.curves import Curves
 from exprlab.wavelet.series import TOO_FEW, Series, describe_status

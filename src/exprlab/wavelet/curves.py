@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._stats.groups import split_groups
+from exprlab._data.design import split_groups
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError, preview
 from exprlab.wavelet.series import Series
 
 _CURVE_FACTS = ("series", "subject", "replicate")

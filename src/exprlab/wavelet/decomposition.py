@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import require_choice
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import require_choice
 from exprlab.wavelet import modwt
 from exprlab.wavelet.filters import Filter
 from exprlab.wavelet.series import Series

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pywt
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, require_choice
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, require_choice
 
 # PyWavelets' name for each filter, and which of its two orientations is the usual one.
 _SOURCES = {

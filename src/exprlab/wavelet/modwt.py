@@ -6,7 +6,7 @@ level, finest first, and then the scaling coefficients of the last level.
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 from exprlab.wavelet.filters import Filter
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.fft import fft, fftfreq, ifft
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 
 _CYCLES = 6.0
 """The Morlet wavelet's frequency in radians per standard deviation: the customary value."""

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import preview
-from exprlab._core.result import Result
-from exprlab._stats.testable import OK
+from exprlab._data.result import Result
+from exprlab._prepare.status import OK
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import preview
 from exprlab.wavelet import modwt
 from exprlab.wavelet.comparison import CurveAnova
 from exprlab.wavelet.decomposition import part_names

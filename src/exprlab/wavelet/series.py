@@ -5,20 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._stats.scales import LOW_COUNTS, to_log2
-from exprlab._stats.testable import OK
-from exprlab._stats.timecourse import (
-    MAX_GRID_POINTS,
-    average_replicates,
-    common_grid,
-    single_course,
-    timed_samples,
-    times_of,
-)
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
+from exprlab._prepare.courses import single_course, timed_samples, times_of
+from exprlab._prepare.status import OK
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError, preview
+from exprlab._stats.timecourse import MAX_GRID_POINTS, average_replicates, common_grid
+from exprlab.normalize.scales import LOW_COUNTS, to_log2
 
 MIN_TIMES = 4
 TOO_FEW = "too few values"

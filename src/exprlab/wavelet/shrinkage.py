@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import require_choice
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import require_choice
 from exprlab.wavelet import modwt
 from exprlab.wavelet.filters import Filter
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats
-from exprlab._core.convert import ExpressionLike
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import blocks, run_tasks
+from exprlab._data.convert import ExpressionLike
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab.wavelet import modwt
 from exprlab.wavelet.decomposition import Transform
 from exprlab.wavelet.filters import choose_levels, find_filter

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri, ndtri
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError, require_choice
-from exprlab._core.parallel import blocks, run_tasks
-from exprlab._stats.testable import OK
+from exprlab._prepare.status import OK
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab.wavelet import modwt
 from exprlab.wavelet.filters import Filter
 from exprlab.wavelet.series import Series

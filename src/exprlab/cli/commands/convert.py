@@ -29,7 +29,7 @@ def command(
         Print nothing but warnings and errors.
     """
     from exprlab.cli.terminal import Terminal
-    from exprlab.io.writer import check_target
+    from exprlab.io.tables.writer import check_target
 
     check_target(out, force=force)
     terminal = Terminal(quiet=quiet)

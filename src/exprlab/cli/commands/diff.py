@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from exprlab._core.choices import Between, Correction
+from exprlab._data.choices import Between, Correction
 from exprlab.cli.arrays import DEFAULT_ARRAYS, Arrays
 from exprlab.cli.reading import DEFAULT_READING, Reading, split_list
 from exprlab.cli.session import Running, session

@@ -5,7 +5,7 @@ from json import dumps
 from pathlib import Path
 
 import exprlab
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, session
 

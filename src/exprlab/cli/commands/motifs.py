@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import exprlab
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, Session, session
 
@@ -83,7 +83,7 @@ def command(
 
 
 def _read_table(run: Session, path: Path, reading: Reading, column: str | None) -> "Expression":
-    from exprlab.io.statistics import read_statistic
+    from exprlab.io.tables.statistics import read_statistic
     from exprlab.motif.table import is_statistic
 
     if not is_statistic(column) or reading not in (DEFAULT_READING, Reading(scale="log2")):

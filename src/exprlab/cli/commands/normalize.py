@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import exprlab
-from exprlab._core.choices import Between, Impute
+from exprlab._data.choices import Between, Impute
 from exprlab.cli.arrays import DEFAULT_ARRAYS, Arrays
 from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, session

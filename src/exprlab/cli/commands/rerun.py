@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import exprlab
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 from exprlab.cli.app import parse, recording
 
 
@@ -45,7 +45,7 @@ def command(
     quiet
         Print nothing but warnings and errors.
     """
-    from exprlab._core.provenance import Provenance
+    from exprlab._data.provenance import Provenance
     from exprlab.cli.terminal import Terminal
 
     recipe = exprlab.report.verify(record)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import exprlab
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 from exprlab.cli.reading import DEFAULT_READING, Reading, split_pair
 from exprlab.cli.session import Running, session
 

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import exprlab
-from exprlab._core.choices import Correction
-from exprlab._core.errors import InputError
+from exprlab._data.choices import Correction
+from exprlab._runtime.errors import InputError
 from exprlab.cli.periods import PeriodText, parse_period
 from exprlab.cli.reading import DEFAULT_READING, Reading, split_list
 from exprlab.cli.session import Running, session

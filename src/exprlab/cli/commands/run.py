@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import exprlab
-from exprlab._core.choices import Between
-from exprlab._core.errors import InputError
+from exprlab._data.choices import Between
+from exprlab._runtime.errors import InputError
 from exprlab.cli.arrays import DEFAULT_ARRAYS
 from exprlab.cli.periods import PeriodText, parse_period
 from exprlab.cli.reading import DEFAULT_READING, Reading, ScaleName, split_list

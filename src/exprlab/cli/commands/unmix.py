@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 from cyclopts import Parameter
 
 import exprlab
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 from exprlab.cli.reading import DEFAULT_READING, Reading, ScaleName, split_list, split_pair
 from exprlab.cli.session import Running, session
 
@@ -119,7 +119,7 @@ def _signature(
             "and --pure, the column that names their types."
         )
     if path is None and pure is not None:
-        from exprlab._stats.scales import to_linear
+        from exprlab.normalize.scales import to_linear
 
         to_linear(data)  # An undeclared logarithm must ask for --scale, not --signature-scale.
     source = data if path is None else exprlab.read(path, samples=sheet, scale=scale)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from exprlab._core.arrays import Ints
+from exprlab._runtime.arrays import Ints
 from exprlab.network.dynamics import aeon_worker
 from exprlab.network.dynamics.found import Found, Limits, state_order
 from exprlab.network.dynamics.sat import fixed_points
-from exprlab.network.model import BooleanNetwork
+from exprlab.network.model.boolean import BooleanNetwork
 
 MAX_BYTES = 3 * 2**30
 _MAX_SPLIT_INPUTS = 10

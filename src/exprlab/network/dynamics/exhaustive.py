@@ -6,12 +6,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exprlab._core.arrays import Ints
-from exprlab._core.jit import kernel
-from exprlab._core.parallel import blocks
-from exprlab._core.progress import track
+from exprlab._runtime.arrays import Ints
+from exprlab._runtime.jit import kernel
+from exprlab._runtime.parallel import blocks
+from exprlab._runtime.progress import track
 from exprlab.network.dynamics.found import Found, Limits
-from exprlab.network.model import BooleanNetwork
+from exprlab.network.model.boolean import BooleanNetwork
 
 Words: TypeAlias = NDArray[np.uint32]
 

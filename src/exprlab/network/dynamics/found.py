@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._runtime.arrays import Bools, Floats, Ints
 
 MAX_LISTED_VALUES = 50_000_000
 MAX_LISTED_STATES = 1_100_000

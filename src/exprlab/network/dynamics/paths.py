@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools
-from exprlab._core.errors import InputError, preview, require_choice
-from exprlab._core.parallel import generator
+from exprlab._runtime.arrays import Bools
+from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab._runtime.parallel import generator
 from exprlab.network.dynamics.found import MAX_LISTED_VALUES
-from exprlab.network.model import BooleanNetwork, gene_values
+from exprlab.network.model.boolean import BooleanNetwork, gene_values
 
 Update: TypeAlias = Literal["sync", "async"]
 State: TypeAlias = str | Mapping[str, bool | int]

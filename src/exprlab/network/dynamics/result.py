@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.errors import preview
-from exprlab._core.result import Result
-from exprlab.network.model import BooleanNetwork
+from exprlab._data.result import Result
+from exprlab._runtime.errors import preview
+from exprlab.network.model.boolean import BooleanNetwork
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from pysat.solvers import Solver, pysolvers
 
-from exprlab._core.arrays import Bools, Ints
+from exprlab._runtime.arrays import Bools, Ints
 from exprlab.network.dynamics.found import Found, Limits
 from exprlab.network.dynamics.walking import Walker
-from exprlab.network.model import BooleanNetwork
-from exprlab.network.rule import Rule, products_of
+from exprlab.network.model.boolean import BooleanNetwork
+from exprlab.network.model.rule import Rule, products_of
 
 _SOLVER = "cadical195"
 MAX_LITERALS = 20_000_000

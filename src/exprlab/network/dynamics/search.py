@@ -6,12 +6,12 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._core.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, require_choice
 from exprlab.network.dynamics import exhaustive
 from exprlab.network.dynamics.found import Found, Limits, state_order
 from exprlab.network.dynamics.paths import DEFAULT_STEPS, State, Update, require_network, trajectory
 from exprlab.network.dynamics.result import Attractors
-from exprlab.network.model import BooleanNetwork, gene_values
+from exprlab.network.model.boolean import BooleanNetwork, gene_values
 
 Method: TypeAlias = Literal["auto", "exhaustive", "sat"]
 AUTO_EXHAUSTIVE_GENES = 26

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Ints
-from exprlab._core.jit import kernel
+from exprlab._runtime.arrays import Bools, Ints
+from exprlab._runtime.jit import kernel
 from exprlab.network.dynamics.found import Limits, state_order
-from exprlab.network.model import BooleanNetwork
-from exprlab.network.rule import AND, NOT, OR, TRUE
+from exprlab.network.model.boolean import BooleanNetwork
+from exprlab.network.model.rule import AND, NOT, OR, TRUE
 
 _OPERATIONS_PER_CALL = 50_000_000
 

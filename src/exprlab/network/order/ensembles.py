@@ -6,14 +6,14 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import generator
-from exprlab.network.classes.names import FunctionClass, parse_class
-from exprlab.network.classes.sampling import MAX_SAMPLED_INPUTS, draw
-from exprlab.network.model import BooleanNetwork
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator
+from exprlab.network.functions.names import FunctionClass, parse_class
+from exprlab.network.functions.sampling import MAX_SAMPLED_INPUTS, draw
+from exprlab.network.model.boolean import BooleanNetwork
+from exprlab.network.model.rule import Rule
 from exprlab.network.probabilistic.options import check_range
-from exprlab.network.rule import Rule
 
 Group: TypeAlias = tuple[Ints, Ints, Bools]
 """Genes of one in-degree: their positions, their inputs and their truth tables."""

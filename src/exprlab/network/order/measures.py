@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import generator, run_tasks
-from exprlab._core.provenance import Provenance
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator, run_tasks
 from exprlab.network.order import trials
 from exprlab.network.order.ensembles import ClassRules, ModelRules, Rules
 from exprlab.network.order.result import MODEL, Order

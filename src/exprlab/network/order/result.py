@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from exprlab._core.arrays import Bools
-from exprlab._core.result import Result
+from exprlab._data.result import Result
+from exprlab._runtime.arrays import Bools
 
 MODEL = "model"
 """What stands in the ``class`` column when a model was measured."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab.network.order.ensembles import ClassRules, Rules, lattice_wiring, random_wiring
 from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, pack, random_words, unpack
 from exprlab.network.probabilistic.stepping import follow_pair, mark_changes

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import InputError
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
 from exprlab.network.probabilistic.updates import (
     MAX_EXACT_GENES,

@@ -15,7 +15,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exprlab._core.arrays import Bools, Ints
+from exprlab._runtime.arrays import Bools, Ints
 from exprlab.network.probabilistic.model import Predictor, ProbabilisticNetwork
 from exprlab.network.probabilistic.stepping import run_steps
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.progress import track
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.progress import track
 from exprlab.network.probabilistic.chain import Chain
 from exprlab.network.probabilistic.solving import SOLVED, fixed_twice, solve_linear
 from exprlab.network.probabilistic.updates import forgets_start

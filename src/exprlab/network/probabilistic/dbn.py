@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError, preview
-from exprlab._core.provenance import Provenance
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
 from exprlab.network.probabilistic.model import SUM_TOLERANCE
 
 NOW, NEXT = "_0", "_t"

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import generator, run_tasks
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator, run_tasks
 from exprlab.network.probabilistic.chain import Chain, states_with
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
 from exprlab.network.probabilistic.solving import SOLVED, solve_steady

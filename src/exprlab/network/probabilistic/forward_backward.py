@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from exprlab._core.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab.network.probabilistic.chain import Chain, marginals_of
 
 

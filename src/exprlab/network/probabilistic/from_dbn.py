@@ -9,8 +9,9 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.errors import InputError
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError
+from exprlab.network.model.rule import Rule
 from exprlab.network.probabilistic.dbn import (
     MAX_JOINT_STATES,
     NEXT,
@@ -28,7 +29,6 @@ from exprlab.network.probabilistic.model import (
     ProbabilisticNetwork,
 )
 from exprlab.network.probabilistic.to_dbn import ANY, FLIP, with_flips
-from exprlab.network.rule import Rule
 
 MAX_RULE_ROWS = 1 << 22
 """The most truth-table rows, over all rules, that a conversion may make."""

@@ -5,10 +5,10 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.parallel import generator
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.parallel import generator
+from exprlab.network.model.rule import Rule
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
-from exprlab.network.rule import Rule
 
 _MAX_TABLE_INPUTS = 20
 _SAMPLED_STATES = 1 << 16

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from exprlab._core.errors import InputError
-from exprlab._core.parallel import run_tasks
-from exprlab._core.progress import track
-from exprlab.network.model import find_gene, gene_values
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import run_tasks
+from exprlab._runtime.progress import track
+from exprlab.network.model.boolean import find_gene, gene_values
 from exprlab.network.probabilistic import effects, options
 from exprlab.network.probabilistic.chain import Chain, states_with
 from exprlab.network.probabilistic.control import optimal_policy

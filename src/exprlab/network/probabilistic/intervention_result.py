@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.result import Result
+from exprlab._data.result import Result
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
 
 _SIMULATED_GAIN = 0.05

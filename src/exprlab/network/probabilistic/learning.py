@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, betaln
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import blocks, run_tasks
-from exprlab._core.result import Result
-from exprlab.network.binarization import Binarization, thresholds
-from exprlab.network.courses import Courses, courses_of
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
+from exprlab._data.result import Result
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab.network.inference.binarization import Binarization, thresholds
+from exprlab.network.inference.courses import Courses, courses_of
+from exprlab.network.inference.transitions import Transitions, examples_of
 from exprlab.network.probabilistic.from_dbn import threshold_predictors
 from exprlab.network.probabilistic.influence import influences
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
 from exprlab.network.probabilistic.options import check_range
-from exprlab.network.transitions import Transitions, examples_of
 
 MAX_INPUTS = 6
 PRIOR_COUNT = 0.5

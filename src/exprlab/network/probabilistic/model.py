@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import InputError, preview, require_choice
-from exprlab._core.provenance import Provenance
-from exprlab.network.model import BooleanNetwork, note_inputs, undefined_names
-from exprlab.network.rule import FALSE, TRUE, Rule
-from exprlab.network.syntax import format_rule, parse_rule
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab.network.model.boolean import BooleanNetwork, note_inputs, undefined_names
+from exprlab.network.model.rule import FALSE, TRUE, Rule
+from exprlab.network.model.syntax import format_rule, parse_rule
 
 PerturbationModel: TypeAlias = Literal["flip", "noise"]
 

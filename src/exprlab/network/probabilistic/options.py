@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Literal, TypeAlias, get_args
 
-from exprlab._core.errors import InputError, preview, require_choice
-from exprlab._core.provenance import Provenance
-from exprlab.network.model import gene_values
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab.network.model.boolean import gene_values
 from exprlab.network.probabilistic.model import (
     NetworkLike,
     PerturbationModel,

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.errors import InputError
-from exprlab._core.expression import Expression
-from exprlab._core.parallel import generator, run_tasks
-from exprlab.network.model import gene_values
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator, run_tasks
+from exprlab.network.model.boolean import gene_values
 from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, random_words, unpack
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
 from exprlab.network.probabilistic.updates import forgets_start

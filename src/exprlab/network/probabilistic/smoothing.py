@@ -7,19 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Floats, Ints
-from exprlab._core.convert import ExpressionLike, as_expression
-from exprlab._core.errors import InputError, preview
-from exprlab._core.expression import Expression
-from exprlab._core.names import match_names, plain_name
-from exprlab._core.parallel import run_tasks
-from exprlab._core.result import Result
-from exprlab._core.symbols import symbols_of
-from exprlab._stats.scales import to_log2
-from exprlab._stats.timecourse import timed_samples, times_of
-from exprlab.network.binarization import Binarization, is_boolean, thresholds
-from exprlab.network.courses import MIN_GENES_TO_NORMALIZE
-from exprlab.network.model import gene_values
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
+from exprlab._data.genes import match_names, plain_name, symbols_of
+from exprlab._data.result import Result
+from exprlab._prepare.courses import timed_samples, times_of
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.parallel import run_tasks
+from exprlab.network.inference.binarization import Binarization, is_boolean, thresholds
+from exprlab.network.inference.courses import MIN_GENES_TO_NORMALIZE
+from exprlab.network.model.boolean import gene_values
 from exprlab.network.probabilistic import options
 from exprlab.network.probabilistic.chain import Chain
 from exprlab.network.probabilistic.forward_backward import Series, log_likelihood, posterior
@@ -28,6 +26,7 @@ from exprlab.network.probabilistic.model import (
     PerturbationModel,
     ProbabilisticNetwork,
 )
+from exprlab.normalize.scales import to_log2
 
 MAX_STORED_PROBABILITIES = 1 << 27
 MAX_STEPS = 1_000_000

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import LinearOperator, gmres
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.parallel import generator
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.parallel import generator
 from exprlab.network.probabilistic.chain import Chain, along_genes, transition_matrix
 from exprlab.network.probabilistic.stiff import basins_of, eliminated, reweighted
 from exprlab.network.probabilistic.updates import SparseUpdate, forgets_start

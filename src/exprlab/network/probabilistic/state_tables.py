@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats, Ints
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab.network.probabilistic.model import state_columns
 from exprlab.network.probabilistic.solving import Steady
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from exprlab._core.arrays import Bools, Floats
-from exprlab._core.errors import InputError, preview
-from exprlab._core.progress import track
-from exprlab._core.result import Result
-from exprlab.network.model import gene_values
+from exprlab._data.result import Result
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.progress import track
+from exprlab.network.model.boolean import gene_values
 from exprlab.network.probabilistic import options
 from exprlab.network.probabilistic.chain import Chain, marginals_of, states_with
 from exprlab.network.probabilistic.influence import influence_table

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from exprlab._core.arrays import Bools, Ints
-from exprlab._core.jit import kernel
+from exprlab._runtime.arrays import Bools, Ints
+from exprlab._runtime.jit import kernel
 
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

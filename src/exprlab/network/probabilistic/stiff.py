@@ -7,7 +7,7 @@ from the common ones, so they keep their relative precision.
 import numpy as np
 from scipy.sparse import csgraph
 
-from exprlab._core.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab.network.probabilistic.chain import Chain
 from exprlab.network.probabilistic.model import as_probabilistic
 from exprlab.network.probabilistic.updates import SparseUpdate

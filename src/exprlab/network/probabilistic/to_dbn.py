@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from exprlab._core.arrays import Floats
-from exprlab._core.errors import InputError
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError
 from exprlab.network.probabilistic.chain import transition_matrix
 from exprlab.network.probabilistic.dbn import NEXT, NOW, DynamicBayesianNetwork, Node, spread
 from exprlab.network.probabilistic.model import (

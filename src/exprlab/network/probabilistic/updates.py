@@ -8,8 +8,8 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from exprlab._core.arrays import Bools, Floats, Ints
-from exprlab._core.parallel import blocks
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.parallel import blocks
 from exprlab.network.probabilistic.model import ProbabilisticNetwork, state_columns
 
 MAX_EXACT_GENES = 22

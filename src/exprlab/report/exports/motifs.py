@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from exprlab.io.motifs import format_meme
+from exprlab.io.sequences.motifs import format_meme
 from exprlab.motif.result import Motifs
 
 

@@ -1,9 +1,9 @@
 """An inferred network, for other programs."""
 
-from exprlab.io.bnet import format_bnet
-from exprlab.io.graphml import format_graphml
-from exprlab.io.sbml import format_sbml
-from exprlab.network.inferred import LIKELY, InferredNetwork
+from exprlab.io.networks.bnet import format_bnet
+from exprlab.io.networks.graphml import format_graphml
+from exprlab.io.networks.sbml import format_sbml
+from exprlab.network.inference.result import LIKELY, InferredNetwork
 
 
 def files(result: InferredNetwork) -> dict[str, str]:

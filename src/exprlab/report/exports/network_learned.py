@@ -1,6 +1,6 @@
 """The file of a learnt probabilistic network."""
 
-from exprlab.io.pbn import format_pbn
+from exprlab.io.networks.pbn import format_pbn
 from exprlab.network.probabilistic.learning import LearnedNetwork
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._core.arrays import Ints
+from exprlab._runtime.arrays import Ints
 from exprlab.mixture.result import Unmixing
 from exprlab.report.blocks import RowPlot, RowValues
 from exprlab.report.style import BLUE, COLOURS, GREY, INK, RED, SEQUENTIAL, colour, new_figure

@@ -3,8 +3,8 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from exprlab._prepare.courses import times_of
 from exprlab._stats.fdr import CORRECTION_NAMES
-from exprlab._stats.timecourse import times_of
 from exprlab.report.blocks import (
     Block,
     Facts,

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._prepare.courses import times_of
 from exprlab._stats.fdr import CORRECTION_NAMES
-from exprlab._stats.timecourse import times_of
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table
 from exprlab.report.courses import gene_table, p_value_bars, time_title
 from exprlab.report.quality import quality_section

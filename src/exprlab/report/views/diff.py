@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._core.arrays import Ints
+from exprlab._runtime.arrays import Ints
 from exprlab._stats.fdr import CORRECTION_NAMES
-from exprlab._stats.scales import LOW_COUNTS
 from exprlab.differential.result import FDR, Differences
+from exprlab.normalize.scales import LOW_COUNTS
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text, sections_of
 from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, GREY, INK, RED, colour, new_figure

@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from exprlab._core.arrays import Floats
+from exprlab._runtime.arrays import Floats
 from exprlab.network.dynamics.result import Attractors, describe_size
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.networks import drawable, network_figure, state_figure

@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from exprlab.network.classes.classification import Classification
+from exprlab.network.functions.classification import Classification
 from exprlab.report.blocks import Block, Facts, Plot, Section, Table
 from exprlab.report.style import BLUE, GREY, INK, SKY, new_figure
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._core.names import plain_name
-from exprlab.network.controls import THRESHOLD_SHIFT, Chance
-from exprlab.network.inferred import LIKELY, InferredNetwork
-from exprlab.network.syntax import format_rule
+from exprlab._data.genes import plain_name
+from exprlab.network.inference.controls import THRESHOLD_SHIFT, Chance
+from exprlab.network.inference.result import LIKELY, InferredNetwork
+from exprlab.network.model.syntax import format_rule
 from exprlab.report.blocks import Block, Plot, Section, Table, Text, sections_of
 from exprlab.report.networks import MAX_DRAWN_GENES, drawable, network_figure, state_figure
 from exprlab.report.style import GREY, RED, new_figure

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._core.arrays import Bools
+from exprlab._runtime.arrays import Bools
 from exprlab.network.order.result import Order
 from exprlab.network.order.trials import SETTLING_STEPS, WATCHED_STEPS
 from exprlab.report.blocks import Block, Plot, Section, Table

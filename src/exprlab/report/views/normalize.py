@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from exprlab._core.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import column_medians, row_means
 from exprlab.normalize.result import Normalized, Snapshot
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table

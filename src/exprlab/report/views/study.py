@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from exprlab._core.result import Result
+from exprlab._data.result import Result
 from exprlab.report.blocks import Block, Section, Text, sections_of
 from exprlab.report.quality import quality_section
 from exprlab.study.result import STAGES, Study

@@ -42,7 +42,7 @@ def command(
     time_limit
         Stop after this many seconds, and mark the answer as partial.
     """
-    from exprlab.io.networks import read_network
+    from exprlab.io.networks.boolean import read_network
 
     with session(running) as run:
         network = read_network(model)

@@ -14,7 +14,7 @@ def command(model: Path, /, *, running: Running) -> None:
     model
         A .bnet, .pbn, .sbml or .bif file.
     """
-    from exprlab.network.classes.classification import classify
+    from exprlab.network.functions.classification import classify
 
     with session(running) as run:
         run.finish(classify(read_model(run, model), seed=running.seed))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 from exprlab.cli.probabilistic import DEFAULT_PERTURBING, Perturbing
 
 
@@ -38,7 +38,7 @@ def command(
         Print nothing but warnings and errors.
     """
     from exprlab.cli.terminal import Terminal
-    from exprlab.io.models import read_pbn, write_network
+    from exprlab.io.networks.models import read_pbn, write_network
     from exprlab.network.probabilistic.model import as_probabilistic
     from exprlab.network.probabilistic.options import describe_network, describe_perturbation
     from exprlab.network.probabilistic.to_dbn import to_dbn

@@ -64,8 +64,8 @@ def command(
     probabilistic
         Also learn a probabilistic network, and write network.pbn.
     """
-    from exprlab._core.provenance import InputFile
-    from exprlab.io.networks import read_edges
+    from exprlab._data.provenance import InputFile
+    from exprlab.io.networks.boolean import read_edges
 
     with session(running) as run:
         result = exprlab.network.infer(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from exprlab._core.errors import InputError
+from exprlab._runtime.errors import InputError
 from exprlab.cli.probabilistic import read_model
 from exprlab.cli.reading import split_list
 from exprlab.cli.session import Running, session

@@ -1,1 +1,0 @@
-"""The data model, errors, provenance, and the seams for compiled and parallel work."""

@@ -1,0 +1,1 @@
+"""The data model: tables, their scale, genes and design, and results with their provenance."""

@@ -1,0 +1,70 @@
+"""The one converter from what users pass to an `Expression`."""
+
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+import numpy as np
+import pandas as pd
+
+from exprlab._data.expression import Expression
+from exprlab._data.samples import Where
+from exprlab._runtime.errors import InputError, preview
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_SCANNER_FORMATS = ("Agilent", "GenePix", "Spot")
+
+
+ExpressionLike: TypeAlias = Union[Expression, pd.DataFrame, "AnnData"]
+
+
+def as_expression(
+    data: ExpressionLike,
+    *,
+    samples: pd.DataFrame | None = None,
+    where: Where | None = None,
+    scale: str | None = None,
+    layer: str | None = None,
+) -> Expression:
+    """Make an `Expression` of a DataFrame or an AnnData, by the rules that files are read by.
+
+    Parameters
+    ----------
+    data
+        A DataFrame of genes × samples (or with a ``time`` column and samples in rows), an AnnData
+        of samples × genes, or an `Expression`. Text columns of a DataFrame become annotation.
+    samples
+        Facts per sample, joined by the names in its index or in any column.
+    where
+        Keep only the samples with these facts, such as ``{"tissue": "liver"}``.
+    scale
+        ``counts``, ``linear``, ``log2``, ``ln`` or ``log10``. By default it is inferred.
+    layer
+        The layer of an AnnData to use in place of ``X``, or ``raw``.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"ZT0": [2.0], "ZT12": [3.0]}, index=["Dbp"])
+    >>> as_expression(frame, scale="log2").samples["time"].tolist()
+    [0.0, 12.0]
+    """
+    if isinstance(data, Expression) and not where and samples is scale is layer is None:
+        return data
+    # The rules for guessing what a table holds are the readers', so this one import points up.
+    from exprlab.io.tables.frames import read_object
+
+    return read_object(data, samples=samples, where=where, scale=scale, layer=layer)
+
+
+def as_table(data: ExpressionLike) -> Expression:
+    """Accept any table but the bare values of scanner files, which would pass for normalized."""
+    table = as_expression(data)
+    if table.format in _SCANNER_FORMATS:
+        raise InputError(
+            "exprlab.read keeps no backgrounds, flags or channels of scanner files, and "
+            "normalization needs them. Read the files with exprlab.io.read_spots."
+        )
+    if (infinite := np.isinf(table.matrix).any(axis=1)).any():
+        genes = preview(table.values.index[infinite])
+        raise InputError(f"These genes have infinite values: {genes}. Replace those with NaN.")
+    return table

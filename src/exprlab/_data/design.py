@@ -1,0 +1,175 @@
+"""Columns of a linear model, from facts about the samples."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from exprlab._data.expression import Expression
+from exprlab._data.genes import plain_name
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError, preview
+
+MAX_GROUPS = 50
+
+_CONTROL = re.compile(
+    "controls?|ctrl|ctl|wt|wildtype|untreated|normal|healthy|mock|vehicle|dmso|placebo|"
+    "baseline|before|pre|ref|reference"
+)
+
+_LABEL_WORDS = [
+    "animal",
+    "array",
+    "batch",
+    "block",
+    "chip",
+    "donor",
+    "individual",
+    "lane",
+    "mouse",
+    "pair",
+    "patient",
+    "plate",
+    "rep",
+    "replicate",
+    "run",
+    "series",
+    "slide",
+    "subject",
+]
+
+
+def covariate_columns(data: Expression, names: Sequence[str] | str) -> dict[str, Floats]:
+    """Return samples × columns for each named fact, to go beside an intercept.
+
+    Text gives a column for each level after the first. Numbers give one centred column, unless
+    they are labels (see `is_label`).
+    """
+    terms = {}
+    for name in [names] if isinstance(names, str) else names:
+        fact = data.fact(name)
+        if fact.isna().any():
+            lacking = preview(fact.index[fact.isna()])
+            raise InputError(f"The covariate '{name}' has no value for these samples: {lacking}.")
+        if fact.nunique() < 2:
+            raise InputError(f"The covariate '{name}' is the same for all samples. Leave it out.")
+        if is_label(fact):
+            levels = fact.astype(str).to_numpy(dtype=str)
+            terms[name] = (levels[:, None] == np.unique(levels)[1:]).astype(float)
+        else:
+            numbers = fact.to_numpy(dtype=float)
+            terms[name] = ((numbers - numbers.mean()) / numbers.std())[:, None]
+    return terms
+
+
+def is_label(fact: pd.Series) -> bool:
+    """Tell labels from quantities. Batch 3 is not three times batch 1, though both are numbers.
+
+    >>> is_label(pd.Series([1, 2, 3], name="Batch")), is_label(pd.Series([1, 2, 3], name="dose"))
+    (True, False)
+    """
+    if not pd.api.types.is_numeric_dtype(fact) or pd.api.types.is_bool_dtype(fact):
+        return True
+    words = "".join(c if c.isalpha() else " " for c in str(fact.name).casefold()).split()
+    words = [word for word in words if word not in ("no", "nr", "num", "number")]
+    named_as_label = bool(words) and words[-1].removesuffix("id") in ("", *_LABEL_WORDS)
+    return named_as_label and bool((fact.dropna() % 1 == 0).all())
+
+
+def describe_covariates(data: Expression, names: Sequence[str]) -> list[str]:
+    """Say how each covariate enters the model, a sentence each."""
+    facts = {name: data.fact(name) for name in names}
+    return [
+        f"The covariate '{name}' was fitted as "
+        + (f"a factor with {fact.nunique()} levels." if is_label(fact) else "a straight line.")
+        for name, fact in facts.items()
+    ]
+
+
+def require_identifiable(terms: Mapping[str, Floats]) -> Floats:
+    """Return an intercept and the terms side by side, or name the terms that are confounded."""
+    if _full_rank(list(terms.values())):
+        return _with_intercept(list(terms.values()))
+    culprits = dict(terms)
+    for name in terms:
+        rest = [columns for other, columns in culprits.items() if other != name]
+        if rest and not _full_rank(rest):
+            del culprits[name]
+    names = " and ".join(f"'{name}'" for name in culprits)
+    raise InputError(
+        f"The design is confounded: these samples cannot separate the effects of {names}. "
+        "Leave a covariate out, or add samples in which they differ."
+    )
+
+
+def _with_intercept(columns: Sequence[Floats]) -> Floats:
+    return np.column_stack([np.ones(len(columns[0])), *columns])
+
+
+def _full_rank(columns: Sequence[Floats]) -> bool:
+    design = _with_intercept(columns)
+    return bool(np.linalg.matrix_rank(design, rtol=1e-8) == design.shape[1])
+
+
+def level_name(value: object) -> str:
+    """Spell a fact as the name of a group; empty if it is missing."""
+    if pd.isna(value):
+        return ""
+    return f"{value:.12g}" if isinstance(value, float) else " ".join(str(value).split())
+
+
+def order_levels(names: Iterable[str], column: str, baseline: str | float | None) -> list[str]:
+    """List groups in natural order, after the baseline: by default, one named like a control.
+
+    >>> order_levels(["day 10", "day 2", "Wild-type"], "group", None)
+    ['Wild-type', 'day 2', 'day 10']
+    """
+    levels = sorted(names, key=_natural)
+    if (alike := pd.Index(levels).str.casefold().duplicated(keep=False)).any():
+        raise InputError(
+            f"Groups of '{column}' differ only in letter case: {preview(pd.Index(levels)[alike])}. "
+            "Spell them alike if they are one group, or rename them if they are not."
+        )
+    if baseline is None:
+        first = next((name for name in levels if _CONTROL.fullmatch(plain_name(name))), levels[0])
+    else:
+        wanted = level_name(baseline)
+        matches = [name for name in levels if _natural(name)[:2] == _natural(wanted)[:2]]
+        if not matches:
+            raise InputError(
+                f"The baseline '{baseline}' is not a group of '{column}'. "
+                f"Choose from: {preview(levels, 20)}."
+            )
+        first = wanted if wanted in matches else matches[0]
+    return [first, *(name for name in levels if name != first)]
+
+
+def _natural(name: str) -> tuple[float, str, str]:
+    if re.fullmatch(r"-?\d+\.?\d*", name):
+        return float(name), "", name
+    return math.inf, re.sub(r"\d+", lambda number: number[0].zfill(12), name.casefold()), name
+
+
+def split_groups(
+    data: Expression, column: str, *, baseline: str | None = None
+) -> tuple[list[str], Ints]:
+    """Return the groups' names, the baseline first, and each sample's place among them.
+
+    By default the baseline is the group that is named like a control, or else the first in order.
+    """
+    fact = data.fact(column)
+    if fact.isna().any():
+        raise InputError(
+            f"These samples have no '{column}': {preview(fact.index[fact.isna()])}. "
+            "Fill it in, or leave them out with --where."
+        )
+    texts = fact.map(level_name)
+    names = order_levels(texts.unique(), column, baseline)
+    if not 2 <= len(names) <= MAX_GROUPS:
+        raise InputError(
+            f"A comparison needs 2 to {MAX_GROUPS} groups, but '{column}' has {len(names)}: "
+            f"{preview(names)}. Name the column that tells the conditions apart."
+        )
+    return names, np.array([names.index(text) for text in texts], dtype=np.int64)

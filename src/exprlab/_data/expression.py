@@ -1,0 +1,206 @@
+"""The expression table, with its scale and what is known about its samples and genes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self, get_args
+from warnings import catch_warnings, filterwarnings
+
+import numpy as np
+import pandas as pd
+
+from exprlab._data.provenance import Provenance
+from exprlab._data.scale import Scale
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError, import_extra, preview, require_choice
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Expression:
+    """Expression values that know their scale.
+
+    Attributes
+    ----------
+    values
+        Genes × samples, float64, NaN for missing. Gene names may repeat; sample names may not.
+    samples
+        Facts per sample (``time``, ``series``, ``group``…), indexed by sample name. ``time`` is
+        a float and ``series`` text; ``clock`` is ``ZT`` or ``CT`` if the times were so named.
+    genes
+        Annotation, a row for each row of ``values``.
+    scale
+        ``counts``, ``linear``, ``log2``, ``boolean`` or ``unknown``.
+    scale_declared
+        Whether the user or the format stated the scale. An inferred log has an assumed base.
+    time_unit
+        The unit of ``samples["time"]``, if known.
+    format
+        The kind of file that was read.
+    provenance
+        The files read and the steps taken so far.
+    converted_from
+        The scale that the values had when they were read, if it has changed since.
+    """
+
+    values: pd.DataFrame
+    samples: pd.DataFrame = field(default_factory=pd.DataFrame)
+    genes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    scale: Scale = "unknown"
+    scale_declared: bool = True
+    time_unit: str | None = None
+    format: str = "table"
+    provenance: Provenance = field(default_factory=Provenance)
+    converted_from: Scale | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("scale", self.scale, get_args(Scale))
+        values = self.values.astype(np.float64)
+        values.index = values.index.astype(str).rename("gene")
+        values.columns = values.columns.astype(str).rename("sample")
+        if values.columns.has_duplicates:
+            repeated = values.columns[values.columns.duplicated()].unique()
+            raise InputError(f"Sample names must differ, but these repeat: {preview(repeated)}.")
+        object.__setattr__(self, "values", values)
+        object.__setattr__(self, "samples", _aligned(self.samples, values.columns))
+        object.__setattr__(self, "genes", _aligned(self.genes, values.index))
+
+    @property
+    def matrix(self) -> Floats:
+        """The values as a read-only array, without a copy where possible."""
+        matrix: Floats = self.values.to_numpy().view()
+        matrix.flags.writeable = False
+        return matrix
+
+    def fact(self, column: str) -> pd.Series:
+        """Return one fact per sample. Letter case matters only if it tells two columns apart."""
+        names = list(self.samples.columns)
+        alike = [name for name in names if str(name).casefold() == column.strip().casefold()]
+        if column in names or len(alike) == 1:
+            return self.samples[column if column in names else alike[0]]
+        known = f"Known: {preview(names, 12)}." if names else "Give a sample sheet with --samples."
+        raise InputError(f"The samples have no column '{column}'. {known}")
+
+    def with_values(self, matrix: Floats, *, scale: Scale | None = None, step: str) -> Self:
+        """Return the same genes and samples with new values, and record the step."""
+        values = pd.DataFrame(matrix, self.values.index, self.values.columns, copy=False)
+        provenance = self.provenance.add(steps=[step])
+        scale, first = scale or self.scale, self.converted_from or self.scale
+        origin = None if first == scale else first
+        return replace(
+            self, values=values, scale=scale, provenance=provenance, converted_from=origin
+        )
+
+    def take_samples(self, which: Bools | Ints) -> Self:
+        """Keep the samples given by a mask or by positions."""
+        return replace(self, values=self.values.iloc[:, which], samples=self.samples.iloc[which])
+
+    def take_genes(self, which: Bools | Ints) -> Self:
+        """Keep the genes given by a mask or by positions."""
+        return replace(self, values=self.values.iloc[which], genes=self.genes.iloc[which])
+
+    def noted(self, *, steps: Iterable[str] = (), warnings: Iterable[str] = ()) -> Self:
+        """Return the same data with more on its record."""
+        return replace(self, provenance=self.provenance.add(steps=steps, warnings=warnings))
+
+    def to_pandas(self) -> pd.DataFrame:
+        """Return the values as a DataFrame of genes × samples, which is safe to change."""
+        return self.values.copy()
+
+    def to_anndata(self) -> "AnnData":
+        """Return an AnnData of samples × genes, with the facts in ``obs`` and ``var``.
+
+        A declared scale and the time unit go to ``uns["exprlab"]``, and are read back from there.
+        """
+        anndata = import_extra("anndata", extra="anndata")
+        stored = {"time_unit": self.time_unit} if self.time_unit else {}
+        if self.scale_declared and self.scale in ("counts", "linear", "log2"):
+            stored["scale"] = self.scale
+        with catch_warnings():
+            filterwarnings("ignore", "Variable names are not unique")
+            return anndata.AnnData(
+                self.matrix.T.copy(),
+                obs=_storable(self.samples),
+                var=_storable(self.genes),
+                uns={"exprlab": stored},
+            )
+
+    def describe(self) -> dict[str, str]:
+        """Say what the table holds, as labelled lines for people."""
+        n_genes, n_samples = self.values.shape
+        repeated = int(self.values.index.duplicated().sum())
+        missing = int(np.isnan(self.matrix).sum())
+        lines = {
+            "Genes": f"{n_genes:,}" + (f" ({repeated:,} repeat a name)" if repeated else ""),
+            "Samples": f"{n_samples:,} ({preview(self.values.columns, 4)})",
+            "Scale": (self.converted_from or self.scale)
+            + ("" if self.scale_declared else " (inferred)")
+            + (f", converted to {self.scale}" if self.converted_from else ""),
+            "Missing values": f"{missing:,}" if missing else "none",
+        }
+        if self.format != "table":
+            lines = {"Format": self.format} | lines
+        lines |= _time_lines(self.samples, self.time_unit)
+        if facts := [name for name in self.samples if name not in ("time", "series", "clock")]:
+            lines["Sample facts"] = preview(facts)
+        if len(self.genes.columns):
+            lines["Annotation, not samples"] = preview(self.genes.columns, 12)
+        return lines
+
+    def __repr__(self) -> str:
+        n_genes, n_samples = self.values.shape
+        return f"<Expression: {n_genes:,} genes × {n_samples:,} samples, {self.scale}>"
+
+    def _repr_html_(self) -> str:
+        facts = pd.Series(self.describe()).to_frame().to_html(header=False)
+        return str(facts + self.values.to_html(max_rows=6, max_cols=12))
+
+
+def _time_lines(samples: pd.DataFrame, unit: str | None) -> dict[str, str]:
+    """Describe the times, and those of each series if the series differ in them."""
+    facts = samples.reindex(columns=["series", "time"])
+    timed = facts.dropna(subset="time")
+    lines = {}
+    if len(timed):
+        courses = timed.groupby("series", sort=False, dropna=False)["time"]
+        axes = {f"Times of {name}": sorted(set(times)) for name, times in courses}
+        if len(axes) > 8 or len(set(map(tuple, axes.values()))) == 1:
+            axes = {"Times": sorted(set(timed["time"]))}
+        for label, times in axes.items():
+            listed = preview((f"{time:g}" for time in times), 60)
+            lines[label] = f"{len(times)} ({listed}" + (f" {unit})" if unit else ")")
+        low, high = timed.value_counts(dropna=False).agg(["min", "max"])
+        lines["Samples per time"] = f"{low}" if low == high else f"{low} to {high}"
+        if len(timed) < len(facts):
+            lines["Without a time"] = preview(facts.index[facts["time"].isna()])
+    if facts["series"].nunique() > 1:
+        lines["Series"] = preview(facts["series"].dropna().unique())
+    return lines
+
+
+def _aligned(facts: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    """Put the rows of ``facts`` in the order of ``names``, matching by name."""
+    if len(facts.columns) == 0:
+        return pd.DataFrame(index=names)
+    facts = facts.set_axis(facts.index.astype(str).rename(names.name))
+    if facts.index.equals(names):
+        return facts
+    if facts.index.has_duplicates or not names.isin(facts.index).all():
+        raise InputError(
+            f"Each {names.name} needs one row of facts, under its own name. "
+            f"The values have: {preview(names)}. The facts have: {preview(facts.index)}."
+        )
+    return facts.loc[names]
+
+
+def _storable(facts: pd.DataFrame) -> pd.DataFrame:
+    """Give facts the types and names that every version of the h5ad format can hold."""
+    stored = pd.DataFrame(index=pd.Index(facts.index, dtype=object).rename(None))
+    for name, column in facts.items():
+        cells = column.to_numpy()
+        if not pd.api.types.is_numeric_dtype(column):
+            texts = column.astype(str)
+            cells = pd.Categorical(texts, pd.Index(texts.dropna().unique(), dtype=object))
+        stored[str(name).replace("/", "_")] = cells
+    return stored

@@ -1,0 +1,84 @@
+"""Where a table or a result came from, and what was done to it."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from exprlab._runtime.errors import InputError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file that was read, with the hash of its bytes."""
+
+    path: str
+    sha256: str
+
+    @classmethod
+    def of(cls, path: str | PathLike[str]) -> Self:
+        """Hash the file at ``path``."""
+        try:
+            with Path(path).open("rb") as stream:
+                return cls(str(path), hashlib.file_digest(stream, "sha256").hexdigest())
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The record that travels from the file to the report.
+
+    Attributes
+    ----------
+    inputs
+        The files read.
+    steps
+        What was assumed or done to the values, a sentence each.
+    warnings
+        What the reader of the result should check, a sentence each.
+    parameters
+        The options of the analysis, as values that JSON can hold.
+    seed
+        The seed, if the analysis draws random numbers.
+    """
+
+    inputs: tuple[InputFile, ...] = ()
+    steps: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+
+    def add(
+        self,
+        *,
+        inputs: Iterable[InputFile] = (),
+        steps: Iterable[str] = (),
+        warnings: Iterable[str] = (),
+        parameters: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+    ) -> Self:
+        """Return a longer record. Nothing is listed twice."""
+        return replace(
+            self,
+            inputs=_union(self.inputs, inputs),
+            steps=_union(self.steps, steps),
+            warnings=_union(self.warnings, warnings),
+            parameters={**self.parameters, **(parameters or {})},
+            seed=self.seed if seed is None else seed,
+        )
+
+    def merge(self, *others: "Provenance") -> Self:
+        """Take in the files, steps and warnings of other records."""
+        merged = self
+        for other in others:
+            merged = merged.add(inputs=other.inputs, steps=other.steps, warnings=other.warnings)
+        return merged
+
+
+def _union(first: Iterable[T], second: Iterable[T]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys((*first, *second)))

@@ -1,0 +1,55 @@
+"""What every analysis returns."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from exprlab._data.expression import Expression
+from exprlab._data.provenance import Provenance
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(ABC):
+    """Tables, findings and provenance. `exprlab.report.write` turns one into a folder.
+
+    Attributes
+    ----------
+    provenance
+        Files, steps, warnings, parameters and seed.
+    data
+        The expression table that was analysed, if there was one.
+    """
+
+    command: ClassVar[str]
+    """The command that makes this result, such as ``network infer``."""
+    view: ClassVar[str]
+    """The module that presents it, in ``report.views`` and perhaps ``report.exports``."""
+
+    provenance: Provenance
+    data: Expression | None = None
+
+    @abstractmethod
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return the tables by file stem, the main one first. Their index is not written."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """Return the headline figures, as they appear in ``run.json``."""
+
+    @abstractmethod
+    def findings(self) -> list[str]:
+        """Return the findings in a few plain sentences."""
+
+    def stages(self) -> dict[str, "Result"]:
+        """Return the results inside this one, by subfolder."""
+        return {}
+
+    def __repr__(self) -> str:
+        return "\n".join([f"<{type(self).__name__}>", *self.findings()])
+
+    def _repr_html_(self) -> str:
+        from exprlab import report
+
+        return report.notebook_html(self)

@@ -1,0 +1,1 @@
+"""The only way from a table to a method."""

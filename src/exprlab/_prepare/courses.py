@@ -1,0 +1,78 @@
+"""Which samples make a time course, and which period they imply."""
+
+import numpy as np
+
+from exprlab._data.expression import Expression
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
+from exprlab._stats.period import Period, PeriodOption
+from exprlab._stats.timecourse import median_step
+
+_MIN_CYCLES = 0.75
+
+
+def timed_samples(data: Expression) -> Expression:
+    """Return the samples that have a time, ordered by time and then by name.
+
+    The order makes every result independent of the order of the table's columns.
+    """
+    if "time" not in data.samples or data.samples["time"].isna().all():
+        raise InputError(
+            f"No times could be read from the sample names ({preview(data.values.columns)}). "
+            "Give a sample sheet with a 'time' column, using --samples."
+        )
+    times = data.samples["time"].to_numpy(dtype=float)
+    order = np.lexsort((data.values.columns.to_numpy(dtype=str), times))
+    timed = data.take_samples(order[: np.isfinite(times).sum()])
+    if np.isnan(times).any():
+        untimed = preview(data.values.columns[np.isnan(times)])
+        return timed.noted(warnings=[f"Samples without a time were left out: {untimed}."])
+    return timed
+
+
+def single_course(data: Expression) -> Expression:
+    """Return `timed_samples`, and refuse a table that holds several time courses."""
+    timed = timed_samples(data)
+    if "series" in timed.samples and timed.samples["series"].nunique() > 1:
+        names = sorted(timed.samples["series"].dropna().unique(), key=str)
+        raise InputError(
+            f"The table holds {len(names)} time courses: {preview(names)}. "
+            f"Choose one, for example with --where series={names[0]}."
+        )
+    return timed
+
+
+def times_of(data: Expression) -> Floats:
+    """Return the time of each sample."""
+    times: Floats = data.samples["time"].to_numpy(dtype=float)
+    return times
+
+
+def stated_period(data: Expression, period: PeriodOption) -> Period | None:
+    """Return the period that the user gave or that ZT or CT headers imply, checked."""
+    if period is not None:
+        bounds = np.ravel(np.asarray(period, dtype=float))
+        if len(bounds) > 2 or not (0 < bounds[0] <= bounds[-1] < np.inf):
+            raise InputError(f"--period must be a positive number, or LOW:HIGH; not {period}.")
+        stated = Period(float(bounds[0]), float(bounds[-1]), "given")
+    elif "clock" in data.samples and data.time_unit in (None, "h"):
+        stated = Period(24.0, 24.0, "clock")
+    else:
+        return None
+    _require_resolvable(stated, times_of(data))
+    return stated
+
+
+def _require_resolvable(period: Period, times: Floats) -> None:
+    step, span = median_step(times), float(np.ptp(times))
+    hint = "Check that the period is in the unit of the times."
+    if period.low <= 2 * step * (1 + 1e-9):
+        raise InputError(
+            f"A period of {period.low:g} cannot be resolved by samples {step:g} apart: it must "
+            f"be longer than two steps ({2 * step:g}). {hint}"
+        )
+    if span + step < _MIN_CYCLES * period.high:
+        raise InputError(
+            f"A period of {period.high:g} cannot be resolved by times from {times.min():g} to "
+            f"{times.max():g}: they must cover three quarters of a cycle. {hint}"
+        )

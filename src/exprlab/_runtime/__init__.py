@@ -1,0 +1,1 @@
+"""Compiling, scheduling, progress, options and errors."""

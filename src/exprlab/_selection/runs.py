@@ -1,0 +1,237 @@
+"""Independent runs of a sampler, extended until they agree or their budget is spent."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from scipy.special import expit
+
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import Seed, run_tasks
+from exprlab._selection.posterior import Draws, Posterior, monte_carlo_error
+
+_MIN_PROPOSALS_PER_RUN = 10_000
+_MAX_DRAWS = 600_000
+_COOLING = 0.7
+_ROUNDS = 20
+
+Buffers: TypeAlias = tuple[Ints, Ints, Floats, Floats, Floats]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """How long and how widely to sample.
+
+    Attributes
+    ----------
+    runs
+        Independent runs.
+    chains
+        Metropolis-coupled chains in each run; 1 turns heating off.
+    tolerance
+        The runs agree once no inclusion probability has a larger Monte Carlo standard error.
+    budget
+        The most proposals to make, over all runs and chains. By default, the length of
+        20 rounds: 10 million a run, or fewer where proposals are dear.
+    """
+
+    runs: int = 9
+    chains: int = 3
+    tolerance: float = 0.005
+    budget: int | None = None
+
+    def __post_init__(self) -> None:
+        limits = [("--runs", self.runs, 2, 100), ("--chains", self.chains, 1, 16)]
+        if self.budget is not None:
+            limits.append(("--budget", self.budget, self.runs * _MIN_PROPOSALS_PER_RUN, 10**10))
+        for name, value, low, high in limits:
+            if not isinstance(value, int | np.integer) or not low <= value <= high:
+                raise InputError(
+                    f"{name} must be a whole number from {low:,} to {high:,}, not {value}."
+                )
+        if not 0 <= self.tolerance <= 0.5:
+            raise InputError(f"--tolerance must be from 0 to 0.5, not {self.tolerance}.")
+
+
+class Schedule(NamedTuple):
+    """Each sweep, chain m makes ``steps[m]`` proposals with its likelihood to the ``heats[m]``.
+
+    Then neighbouring chains may exchange states, and the cold chain gives one draw.
+    """
+
+    heats: Floats
+    steps: Ints
+    sweeps: int
+
+
+class Entry(NamedTuple):
+    """How entering candidates are proposed: uniformly from ``tickets``, so by ``log_weights``."""
+
+    tickets: Ints
+    log_weights: Floats
+
+
+class Sampler(Protocol):
+    """A Markov chain over sets. Its state is its own business, and is never changed in place."""
+
+    @property
+    def n_candidates(self) -> int:
+        """The number of candidates."""
+
+    @property
+    def round_length(self) -> int:
+        """The proposals that one run makes between checks of agreement."""
+
+    def start(self, chains: int, rng: np.random.Generator) -> Any:
+        """Return a random first state."""
+
+    def advance(
+        self, state: Any, visits: Floats, schedule: Schedule, rng: np.random.Generator
+    ) -> tuple[Any, Draws, Floats]:
+        """Return the next state, the draws, and the exchanges accepted after each chain.
+
+        ``visits`` holds this run's inclusion probabilities so far, to tune the proposals.
+        """
+
+
+class _Run(NamedTuple):
+    state: Any
+    visits: Floats
+    rounds: int
+
+
+def entry_by(promise: Floats) -> Entry:
+    """Propose candidates mostly by their promise, yet all of them now and then."""
+    capped = np.minimum(promise, 0.25) + 1e-12
+    counts = np.ceil(2.5 + 7 * capped / capped.mean()).astype(np.int64)
+    return Entry(np.repeat(np.arange(len(counts)), counts), np.log(counts / counts.sum()))
+
+
+def promise_of(log_odds: Floats, log_factors: Floats) -> Floats:
+    """Return rough chances of entering, from rough Bayes factors. They sum to 1 at most."""
+    chances: Floats = expit(log_odds + log_factors)
+    return chances / max(float(chances.sum()), 1.0)
+
+
+def draw_buffers(sweeps: int, room: int, n_fixed: int, width: int) -> Buffers:
+    """Return the fields of `Draws` for a kernel to fill. Unused room costs no memory."""
+    sizes, members = np.empty(sweeps, dtype=np.int64), np.empty(sweeps * room, dtype=np.int64)
+    coefficients, fixed = np.empty((sweeps * room, width)), np.empty((sweeps, n_fixed, width))
+    return sizes, members, coefficients, fixed, np.empty(sweeps)
+
+
+def filled(out: Buffers, used: int) -> Draws:
+    """Return the draws that a kernel wrote."""
+    return Draws(out[0], out[1][:used].copy(), out[2][:used].copy(), out[3], out[4])
+
+
+def sample(sampler: Sampler, sampling: Sampling, seed: Seed) -> Posterior:
+    """Run in rounds of a fixed number of proposals, so that the seed fixes the result.
+
+    The caller knows how to score a set, and fills in ``renormalized``.
+    """
+    budget = sampling.budget or _ROUNDS * sampler.round_length * sampling.runs
+    per_run = budget // sampling.runs
+    # Burn-in is half a round. Rounds shrink a little, so that a whole number fills the budget.
+    most_rounds = max(math.ceil(per_run / sampler.round_length - 0.5), 1)
+    schedule = _schedule(sampling.chains, int(per_run / (most_rounds + 0.5)))
+    burn_in = schedule._replace(sweeps=schedule.sweeps // 8)
+    round_cost = schedule.sweeps * int(schedule.steps.sum())
+    spent = 4 * burn_in.sweeps * int(schedule.steps.sum())
+    stream = [int(part) for part in np.atleast_1d(np.asarray(seed, dtype=object))]
+    runs = run_tasks(
+        _burn_in,
+        range(sampling.runs),
+        shared=(sampler, burn_in),
+        seed=(*stream, 0),
+        label="Starting the runs",
+    )
+    record = _Record(sampling.runs)
+    agreed = False
+    # One round could agree by luck: the spread of a few runs is itself uncertain.
+    while (not agreed or len(record.exchanges) < 2) and spent + round_cost <= per_run:
+        results = run_tasks(
+            _advance,
+            runs,
+            shared=(sampler, schedule),
+            seed=(*stream, len(record.exchanges) + 1),
+            label="Sampling until the runs agree",
+        )
+        runs = [run for run, _, _ in results]
+        record.add(results)
+        spent += round_cost
+        by_run = np.array([_frequencies(draws, sampler.n_candidates) for draws in record.kept()])
+        agreed = bool(monte_carlo_error(by_run).max() <= sampling.tolerance)
+    draws = Draws.join(list(record.kept()))
+    return Posterior(
+        draws,
+        np.full(len(draws), 1 / len(draws)),
+        by_run,
+        renormalized=np.full(sampler.n_candidates, np.nan),
+        agreed=agreed,
+        proposals=spent * sampling.runs,
+        budget=budget,
+        exchange_rates=np.mean(record.exchanges, axis=0)[:-1] / schedule.sweeps,
+    )
+
+
+class _Record:
+    """What the rounds gave. The first fifth of them count as further burn-in.
+
+    Once the draws would fill too much memory, every other one is dropped.
+    """
+
+    def __init__(self, n_runs: int) -> None:
+        self.draws: list[list[Draws]] = [[] for _ in range(n_runs)]
+        self.exchanges: list[Floats] = []
+        self.stride = 1
+
+    def add(self, results: list[tuple[_Run, Draws, Floats]]) -> None:
+        self.exchanges.append(np.mean([accepted for _, _, accepted in results], axis=0))
+        for rounds, (_, draws, _) in zip(self.draws, results, strict=True):
+            rounds.append(_every(self.stride, draws))
+        if sum(map(len, self.draws[0])) * len(self.draws) > _MAX_DRAWS:
+            self.stride *= 2
+            self.draws = [[_every(2, draws) for draws in rounds] for rounds in self.draws]
+
+    def kept(self) -> Iterator[Draws]:
+        return (Draws.join(rounds[len(rounds) // 5 :]) for rounds in self.draws)
+
+
+def _every(stride: int, draws: Draws) -> Draws:
+    return draws if stride == 1 else draws.take(np.arange(0, len(draws), stride))
+
+
+def _frequencies(draws: Draws, n_candidates: int) -> Floats:
+    return np.bincount(draws.members, minlength=n_candidates) / len(draws)
+
+
+def _schedule(chains: int, proposals: int) -> Schedule:
+    # Only the cold chain counts, so the heated ones get fewer proposals.
+    steps = np.full(chains, 20, dtype=np.int64)
+    steps[0] = 100
+    return Schedule(
+        np.power(_COOLING, np.arange(chains), dtype=np.float64),
+        steps,
+        proposals // int(steps.sum()),
+    )
+
+
+def _burn_in(sampler: Sampler, schedule: Schedule, _: int, rng: np.random.Generator) -> _Run:
+    run = _Run(sampler.start(len(schedule.heats), rng), np.zeros(sampler.n_candidates), 0)
+    for _stage in range(4):
+        run = _advance(sampler, schedule, run._replace(rounds=min(run.rounds, 1)), rng)[0]
+    return run._replace(rounds=1)
+
+
+def _advance(
+    sampler: Sampler, schedule: Schedule, run: _Run, rng: np.random.Generator
+) -> tuple[_Run, Draws, Floats]:
+    state, draws, exchanges = sampler.advance(run.state, run.visits, schedule, rng)
+    # A running mean: the tuning of the proposals dies away as the run grows.
+    latest = _frequencies(draws, sampler.n_candidates)
+    visits = run.visits + (latest - run.visits) / (run.rounds + 1)
+    return _Run(state, visits, run.rounds + 1), draws, exchanges

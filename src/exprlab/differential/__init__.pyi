@@ -1,0 +1,2 @@
+from .moderated import compare as compare
+from .result import Differences as Differences

@@ -1,0 +1,1 @@
+"""DNA sequences, gene positions and motifs."""

@@ -1,0 +1,1 @@
+"""Expression tables in every format, and all that is guessed in reading them."""

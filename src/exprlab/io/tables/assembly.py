@@ -1,0 +1,185 @@
+"""From a table as it was found to an `Expression`: names, times, sheet, choice and scale."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from exprlab._data.expression import Expression
+from exprlab._data.genes import unique_names
+from exprlab._data.samples import Notes, Where, chosen, join_sheet, typed_facts, with_times
+from exprlab._data.scale import BITS_PER_UNIT, Scale, check_scale, infer_scale
+from exprlab._runtime.errors import InputError, preview
+from exprlab.io.tables.headers import HeaderTimes, times_from_names
+
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mrz|mär|okt|dez"
+_DATE = re.compile(
+    rf"\d\d?[-/. ]+({_MONTH})([-/ ]\d{{2,4}})?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?"
+    r"|\d\d?[/.]\d\d?[/.](19|20)\d\d",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """A table as a reader found it.
+
+    Attributes
+    ----------
+    values
+        Genes × samples. Names may repeat on both sides.
+    samples, genes
+        Facts, in the order of the columns and of the rows. They may be text.
+    format
+        The kind of file.
+    scale
+        The scale that the format declares, or ``log`` for logarithms of an unknown base.
+    time_unit
+        The unit of the times in ``samples``, if the format states it.
+    titles
+        Names to read times from, where the samples' own names are accessions.
+    """
+
+    values: pd.DataFrame
+    samples: pd.DataFrame = field(default_factory=pd.DataFrame)
+    genes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    format: str = "table"
+    scale: str | None = None
+    time_unit: str | None = None
+    titles: list[str] | None = None
+    notes: Notes = field(default_factory=Notes)
+
+
+def finish(
+    draft: Draft,
+    *,
+    sheet: pd.DataFrame | None = None,
+    where: Where | None = None,
+    scale: str | None = None,
+) -> Expression:
+    """Join the sheet, choose the samples, and only then settle times and scale."""
+    notes = Notes([*draft.notes.steps], [*draft.notes.warnings])
+    headers = [str(name) for name in draft.values.columns]
+    names = pd.Index(unique_names(headers))
+    if list(names) != headers:
+        repeated = preview(dict.fromkeys(h for h, n in zip(headers, names, strict=True) if h != n))
+        notes.steps.append(f"Repeated sample names ({repeated}) were numbered as replicates.")
+    own = draft.samples.set_axis(names) if draft.samples.shape[1] else pd.DataFrame(index=names)
+    own, unit = with_times(typed_facts(own), "the table", notes, strict=False)
+    data = Expression(
+        _finite(draft.values.set_axis(names, axis="columns"), notes),
+        own,
+        draft.genes.set_axis(draft.values.index) if draft.genes.shape[1] else pd.DataFrame(),
+        time_unit=unit or draft.time_unit,
+        format=draft.format,
+    )
+    titles = pd.Series(draft.titles or headers, index=names)
+    found = HeaderTimes() if "time" in own else times_from_names(titles.tolist())
+    data = _with_header_times(data, found)
+    from_names = "time" not in own
+    if sheet is not None:
+        data, timed_by_sheet = with_sheet(data, sheet, notes)
+        from_names &= not timed_by_sheet
+    data = select(data, where, notes)
+    if from_names and where:
+        # A part of the names may be readable, or in one unit, where the whole was not.
+        again = times_from_names(titles[data.values.columns].tolist())
+        if again.axis and (not found.axis or again.axis.unit not in (None, found.axis.unit)):
+            data, found = _with_header_times(data, again), again
+    if from_names and found.doubt:
+        notes.warnings.append(found.doubt)
+    elif from_names and found.axis:
+        notes.steps.append(
+            f"Times were read from the sample {'titles' if draft.titles else 'names'}."
+        )
+    notes.warnings.extend(_date_warnings(data.values.index))
+    data = data.noted(steps=notes.steps, warnings=notes.warnings)
+    return with_scale(data, scale) if scale is not None else _with_own_scale(data, draft.scale)
+
+
+def with_sheet(data: Expression, sheet: pd.DataFrame, notes: Notes) -> tuple[Expression, bool]:
+    """Add a sheet's facts, which override the table's own. Also tell whether it gave times."""
+    source = str(sheet.attrs.get("source", "the sample sheet"))
+    joined = join_sheet(list(data.values.columns), sheet, source, notes)
+    facts, unit = with_times(joined, source, notes)
+    replaced = {str(name).casefold() for name in facts}
+    if "time" not in facts or (
+        "time" in data.samples and facts["time"].equals(data.samples["time"])
+    ):
+        unit = unit or data.time_unit
+    else:
+        replaced.add("clock")
+    kept = data.samples[[name for name in data.samples if str(name).casefold() not in replaced]]
+    return replace(data, samples=kept.join(facts), time_unit=unit), "time" in facts
+
+
+def select(data: Expression, where: Where | None, notes: Notes) -> Expression:
+    """Keep the samples that meet every condition. ``sample`` stands for their names."""
+    for column, wanted in (where or {}).items():
+        by_name = column.casefold() == "sample" and column not in data.samples
+        facts = data.values.columns.to_series() if by_name else data.fact(column)
+        mask = chosen(facts, wanted)
+        values = " or ".join(map(str, wanted)) if isinstance(wanted, list | tuple) else wanted
+        notes.steps.append(f"{mask.sum():,} of {len(mask):,} samples have {column}={values}.")
+        data = data.take_samples(mask)
+    return data
+
+
+def with_scale(data: Expression, declared: str) -> Expression:
+    """Declare the scale. Logarithms of other bases become log2."""
+    check_scale(data.matrix, declared)
+    known: dict[str, Scale] = {"counts": "counts", "linear": "linear"}
+    data = replace(data, scale=known.get(declared, "log2"), scale_declared=True)
+    if declared in ("ln", "log10"):
+        step = f"Values were converted from {declared} to log2."
+        return data.with_values(data.matrix * BITS_PER_UNIT[declared], step=step)
+    return data
+
+
+def _with_own_scale(data: Expression, stated: str | None) -> Expression:
+    """Take the format's word for the scale, unless the values have since been changed."""
+    if stated is not None:
+        try:
+            declared = with_scale(data, "log2" if stated == "log" else stated)
+            return replace(declared, scale_declared=stated != "log")
+        except InputError:
+            warning = f"The file's format suggests {stated} values, which these cannot be."
+            data = data.noted(warnings=[warning])
+    return replace(data, scale=infer_scale(data.matrix), scale_declared=False)
+
+
+def _with_header_times(data: Expression, found: HeaderTimes) -> Expression:
+    if found.axis is None:
+        return data
+    facts = data.samples.assign(time=found.axis.times)
+    if any(found.series) and "series" not in facts:
+        facts["series"] = [label or "unnamed" for label in found.series]
+    if found.axis.clock:
+        facts["clock"] = found.axis.clock
+    return replace(data, samples=facts, time_unit=found.axis.unit)
+
+
+def _finite(values: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    infinite = np.isinf(values.to_numpy(dtype=float))
+    if not infinite.any():
+        return values
+    notes.warnings.append(
+        f"{infinite.sum():,} infinite values, perhaps logarithms of zero, were taken as missing. "
+        f"They are in: {preview(values.index[infinite.any(axis=1)])}."
+    )
+    return values.astype(float).mask(infinite)
+
+
+def _date_warnings(identifiers: pd.Index) -> list[str]:
+    names = identifiers.tolist()
+    dates = [name for name in names if _DATE.fullmatch(name)]
+    numeric = [name for name in names if name.isdecimal()]
+    if 20 * len(numeric) < len(names):  # A spreadsheet counts days from 1900.
+        dates += [name for name in numeric if len(name) == 5 and 36_500 < int(name) < 55_000]
+    if not dates:
+        return []
+    return [
+        f"These identifiers look like gene symbols that a spreadsheet turned into dates: "
+        f"{preview(dates, 40)}. They were kept as they are; restore them from the original data."
+    ]

@@ -1,0 +1,185 @@
+"""GEO series matrices and SOFT DataSets."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from itertools import islice, takewhile
+
+import pandas as pd
+
+from exprlab._data.numbers import DecimalMark
+from exprlab._data.samples import Notes, typed_facts, with_times
+from exprlab._data.times import time_column
+from exprlab._runtime.errors import InputError, preview
+from exprlab.io.tables.assembly import Draft
+from exprlab.io.tables.grid import Grid, Row, delimited
+from exprlab.io.tables.headers import times_from_names
+from exprlab.io.tables.shape import fixed_shape
+from exprlab.io.tables.table import read_table
+from exprlab.io.text import TextFile, first_text
+
+SERIES_MATRIX = re.compile(r'\s*"?!(series|sample)_\w+"?[\t,;\r\n]', re.IGNORECASE)
+SOFT = re.compile(r"\s*\^(database|dataset|series|sample|platform)\b", re.IGNORECASE)
+
+_MAX_HEADER_ROWS = 100_000
+_SCALES = {"log2 ratio": "log2", "log10 ratio": "log10", "log e ratio": "ln", "log ratio": "log"}
+_NOT_A_COURSE = re.compile(
+    r"title|source|rep|individual|batch|subject|animal|mouse|sample|time|clock|\bage\b"
+)
+_OUTCOME = re.compile(r"event|status|censor|surviv|death|dead|relapse|recurr")
+
+
+def read_series_matrix(file: TextFile, decimal: DecimalMark | None) -> Draft:
+    """Read a series matrix, with its samples' titles and characteristics."""
+    grid = delimited(file, "\t" if "\t" in first_text(file.path) else None)
+    lines = [grid.texts(row) for row in _preamble(grid)]
+    table = _Table(grid)
+    if len(list(islice(table.grid.rows(), 2))) < 2:
+        raise _empty_table(grid.name, lines, complete=table.ended)
+    draft = table.read(decimal, n_annotation=0, needs_end=True)
+    names = list(draft.values.columns)
+    about = [(key.lower(), cells) for key, *cells in lines if key.lower().startswith("!sample_")]
+    listed = next((cells for key, cells in about if key == "!sample_geo_accession"), names)
+    facts = _sample_facts(about, listed)
+    return _with_facts(draft, facts, "GEO series matrix")
+
+
+def read_soft(file: TextFile, decimal: DecimalMark | None) -> Draft:
+    """Read a DataSet in the old or the new layout, with its subsets as facts."""
+    grid = delimited(file, "\t")
+    entries = []
+    for row in _preamble(grid):
+        key, _, value = str(row.content).partition("=")
+        entries.append((key.strip(), value.strip()))
+    stated = {key.lower(): value for key, value in entries}
+    if "^dataset" not in stated:
+        raise InputError(
+            f"{grid.name} is a SOFT file, but not of a DataSet (GDS), so it has no table of all "
+            "samples. Use the series matrix file from the same GEO record."
+        )
+    draft = _Table(grid).read(decimal, n_annotation=1, needs_end="!dataset_table_begin" in stated)
+    scale = _SCALES.get(stated.get("!dataset_value_type", "").lower())
+    return replace(_with_facts(draft, _subsets(entries), "GEO DataSet"), scale=scale)
+
+
+def _is_marked(row: Row) -> bool:
+    return str(row.content).lstrip('"').startswith(("!", "^", "#"))
+
+
+def _preamble(grid: Grid) -> list[Row]:
+    return list(islice(takewhile(_is_marked, grid.rows()), _MAX_HEADER_ROWS))
+
+
+class _Table:
+    """The table that follows the marked lines, and whether its end mark has been met."""
+
+    def __init__(self, whole: Grid) -> None:
+        self.ended = False
+        self.grid = whole.section(lambda row: not _is_marked(row), self._ends)
+
+    def _ends(self, row: Row) -> bool:
+        self.ended = bool(re.match(r'"?!\w+_table_end', str(row.content), re.IGNORECASE))
+        return self.ended
+
+    def read(self, decimal: DecimalMark | None, *, n_annotation: int, needs_end: bool) -> Draft:
+        first = next(self.grid.rows(), None)
+        if first is None:
+            raise InputError(f"{self.grid.name} ends before its table. Fetch it again.")
+        header = self.grid.texts(first)
+        values = [p for p, name in enumerate(header) if p and re.fullmatch(r"GSM\d+", name)]
+        if len(values) == 0 or not n_annotation:
+            values = [p for p, name in enumerate(header) if p > n_annotation and name]
+        draft = read_table(
+            self.grid, fixed_shape(self.grid, first, values), Notes(), decimal=decimal
+        )
+        if needs_end and not self.ended:
+            raise InputError(
+                f"{self.grid.name} is truncated: its table stops at {draft.values.index[-1]}, "
+                "without the line that marks its end. Fetch it again."
+            )
+        return draft
+
+
+def _empty_table(name: str, lines: list[list[str]], *, complete: bool) -> InputError:
+    if not complete:
+        return InputError(f"{name} is truncated: it ends before its table. Fetch it again.")
+    files: dict[str, list[str]] = {"series": [], "sample": []}
+    for key, *cells in lines:
+        if found := re.match(r"!(series|sample)_supplementary_file", key.lower()):
+            files[found[1]] += [c.rsplit("/", 1)[-1] for c in cells if c not in ("", "NONE")]
+    listed = files["series"] or files["sample"]
+    remedy = "Look for them among the supplementary files of its GEO record."
+    if listed:
+        remedy = f"Use a supplementary file of its GEO record instead: {', '.join(listed[:8])}."
+    return InputError(
+        f"{name} has an empty table: GEO does not put sequencing results in the matrix. {remedy}"
+    )
+
+
+def _sample_facts(
+    about: list[tuple[str, list[str]]], names: list[str]
+) -> dict[str, dict[str, str]]:
+    """Gather facts by their own labels, since one line may hold different ones."""
+    facts: dict[str, dict[str, str]] = defaultdict(dict)
+    for key, cells in about:
+        found = re.fullmatch(r"!sample_(title|source|characteristics)(?:_name)?(?:_ch(\d))?", key)
+        if not found:
+            continue
+        for name, cell in zip(names, cells, strict=False):
+            label, colon, value = cell.partition(":")
+            if found[1] != "characteristics" or not colon:
+                label, value = found[1], cell
+            known = facts[label.strip().lower() + ("" if found[2] in (None, "1") else " (ch2)")]
+            if name and value.strip():
+                known[name] = "; ".join(filter(None, [known.get(name), value.strip()]))
+    return facts
+
+
+def _subsets(entries: list[tuple[str, str]]) -> dict[str, dict[str, str]]:
+    facts: dict[str, dict[str, str]] = defaultdict(dict)
+    subsets: list[dict[str, str]] = [{}]
+    for key, value in entries:
+        if key.startswith("^"):
+            subsets.append({})
+        elif key.startswith("#GSM"):
+            facts["title"][key[1:]] = re.sub(r"^Value for GSM\d+: |; src:.*", "", value)
+        subsets[-1][key.lower().removeprefix("!subset_")] = value
+    for subset in subsets:
+        for name in subset.get("sample_id", "").split(",") if "type" in subset else ():
+            facts[subset["type"]][name.strip()] = subset.get("description", "")
+    return facts
+
+
+def _with_facts(draft: Draft, found: dict[str, dict[str, str]], kind: str) -> Draft:
+    names = list(draft.values.columns)
+    columns = {label: [cells.get(name, "") for name in names] for label, cells in found.items()}
+    facts = pd.DataFrame({label: cells for label, cells in columns.items() if any(cells)}, names)
+    timed, _ = with_times(typed_facts(facts), "GEO", Notes(), strict=False)
+    times = timed.get("time")
+    if times is not None and not _is_course(times, facts):
+        facts, times = facts.rename(columns=lambda n: f"{n}_label" if time_column(n) else n), None
+    titles = facts["title"].tolist() if "title" in facts else None
+    titled = times_from_names(titles or [])
+    if times is None and titled.axis and len(set(titled.series)) == 1:
+        times = pd.Series(titled.axis.times, names)
+    if times is not None and "series" not in facts and (parts := _courses(facts, times)):
+        facts["series"] = facts[parts].agg("_".join, axis="columns")
+        draft.notes.steps.append(f"The time courses are told apart by: {preview(parts)}.")
+    return replace(draft, samples=facts, titles=titles, format=kind)
+
+
+def _is_course(times: pd.Series, facts: pd.DataFrame) -> bool:
+    """One time for all describes the protocol, and one for each patient is their survival."""
+    survival = any(map(_OUTCOME.search, facts)) and times.nunique() > len(times) / 2
+    return times.nunique() >= 2 and not survival
+
+
+def _courses(facts: pd.DataFrame, times: pd.Series) -> list[str]:
+    """Find the facts that split the samples into groups with time courses of their own."""
+    return [
+        label
+        for label in facts
+        if not _NOT_A_COURSE.search(label)
+        and (times.groupby(facts[label].to_numpy()).nunique() >= 2).sum() >= 2
+        and facts[label].nunique() <= len(facts) / 2
+    ]

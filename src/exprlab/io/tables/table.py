@@ -1,0 +1,122 @@
+"""An expression table in delimited text or a sheet, whatever wrote it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from exprlab._data.genes import is_identifier_header, plain_name
+from exprlab._data.numbers import DecimalMark, parse_number
+from exprlab._data.samples import Notes, typed_facts
+from exprlab._data.times import time_column
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import InputError, preview
+from exprlab.io.tables.assembly import Draft
+from exprlab.io.tables.body import Body, read_body
+from exprlab.io.tables.columns import samples_from_rows
+from exprlab.io.tables.grid import Grid
+from exprlab.io.tables.shape import Shape
+
+_NOT_A_GENE = re.compile(
+    r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
+    r"|(?i:((grand|column) )?(totals?|sum|mean|average)( (reads|counts|of .*))?:?)"
+)
+
+
+def read_table(
+    grid: Grid,
+    shape: Shape,
+    notes: Notes,
+    *,
+    decimal: DecimalMark | None = None,
+    expected_rows: int | None = None,
+) -> Draft:
+    """Read a table of a known shape, and leave out the rows that are no genes."""
+    body = read_body(grid, shape, notes, decimal)
+    if expected_rows not in (None, len(body.lines)):
+        raise InputError(
+            f"{grid.name} states {expected_rows:,} rows, but has {len(body.lines):,}. It may be "
+            "truncated; if rows were changed on purpose, correct the number."
+        )
+    names = [shape.header[place] for place in shape.values]
+    facts = pd.DataFrame(index=range(len(body.lines)))
+    for place in shape.annotation:
+        name = shape.header[place] or ("" if shape.in_rows else f"column {place + 1}")
+        facts[f"{name} ({place + 1})" if name in facts else name] = body.texts[place]
+    if shape.in_rows:
+        return _turned(body, names, facts, notes)
+    identifiers = body.texts[shape.identifier or 0]
+    if not any(identifiers):
+        raise InputError(f"{grid.name}: the column of identifiers is empty. Name each gene.")
+    genes = _gene_rows(identifiers, body.matrix, shape, notes)
+    if not genes.any():
+        raise InputError(f"{grid.name} has no genes, only: {preview(identifiers)}.")
+    labels = [name or f"line {line}" for name, line in zip(identifiers, body.lines, strict=True)]
+    if unnamed := [labels[row] for row in np.flatnonzero(genes) if not identifiers[row]]:
+        notes.warnings.append(f"Rows without an identifier are named by place: {preview(unnamed)}.")
+    # Summary rows come last, where leaving them out needs no copy.
+    kept = slice(int(genes.sum())) if genes[: genes.sum()].all() else genes
+    values = pd.DataFrame(body.matrix[kept], pd.Index(labels)[kept], names, copy=False)
+    return Draft(
+        values=values,
+        samples=_header_facts(shape, names),
+        genes=annotation_types(facts.iloc[kept]),
+        format="HTSeq counts" if "__no_feature" in identifiers[-9:] else "table",
+        notes=notes,
+    )
+
+
+def annotation_types(facts: pd.DataFrame) -> pd.DataFrame:
+    """Make numbers of columns such as ``Length``. Identifiers stay text."""
+    names = [name for name in facts if not is_identifier_header(name)]
+    typed = typed_facts(facts[[name for name in names if not name.lower().endswith("id")]])
+    return pd.DataFrame({name: typed.get(name, facts[name]) for name in facts}, index=facts.index)
+
+
+def _header_facts(shape: Shape, names: list[str]) -> pd.DataFrame:
+    facts = pd.DataFrame({n: [row[p] for p in shape.values] for n, row in shape.facts.items()})
+    # Under groups, the same times are several time courses and not replicates.
+    if len(set(names)) < len(names) and not any(plain_name(name) == "series" for name in facts):
+        groups = [name for name in facts if facts[name].nunique() > 1 and not time_column(name)]
+        if groups and not facts[groups[0]].str.fullmatch(r"(?i)(rep\w*)?\W*\d+").all():
+            facts["series"] = facts[groups[0]]
+    return facts
+
+
+def _gene_rows(identifiers: list[str], matrix: Floats, shape: Shape, notes: Notes) -> Bools:
+    genes = np.array([not _NOT_A_GENE.fullmatch(name) for name in identifiers])
+    blank = [r for r, name in enumerate(identifiers) if not name and np.isnan(matrix[r]).all()]
+    corner = shape.header[shape.identifier or 0]
+    header = [parse_number(shape.header[place]) for place in shape.values]
+    for row in [row for row, name in enumerate(identifiers) if name == corner]:
+        genes[row] &= matrix[row].tolist() != header  # Where two files were joined.
+    if genes[-1] and _is_total(matrix):
+        genes[-1] = False
+    if not genes.all():
+        left_out = preview(identifiers[row] or "the sums" for row in np.flatnonzero(~genes))
+        notes.warnings.append(f"Rows that are not genes were left out: {left_out}.")
+    genes[blank] = False
+    return genes
+
+
+def _is_total(matrix: Floats) -> bool:
+    """Tell whether the last row is the sum of the others, whatever it is called."""
+    if len(matrix) < 4 or matrix.shape[1] < 2 or np.count_nonzero(matrix[:-1, 0]) < 3:
+        return False
+    with np.errstate(all="ignore"):
+        sums = (np.nansum(column[:-1]) for column in matrix.T)
+        pairs = zip(sums, matrix[-1], strict=True)
+        return all(last != 0 and abs(total - last) <= 1e-5 * abs(last) for total, last in pairs)
+
+
+def _turned(body: Body, genes: list[str], facts: pd.DataFrame, notes: Notes) -> Draft:
+    timing = [name for name in facts if time_column(name)]
+    if timing and not any(plain_name(name) == "series" for name in facts):
+        # Blank lines part the time courses, if each starts at the same time.
+        starts = np.diff(body.lines, prepend=-1) > 1
+        if starts.sum() > 1 and facts[timing[0]][starts].nunique() == 1 and not starts.all():
+            facts["series"] = np.cumsum(starts).astype(str)
+    draft = Draft(values=pd.DataFrame(body.matrix, columns=genes, copy=False), notes=notes)
+    return samples_from_rows(replace(draft, genes=facts))

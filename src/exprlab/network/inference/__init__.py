@@ -1,0 +1,1 @@
+"""From time courses to edges and rules."""

@@ -1,0 +1,297 @@
+"""Infer a regulatory network from time courses."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.provenance import Provenance
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
+from exprlab.network.functions.names import parse_class
+from exprlab.network.inference import tables as tables
+from exprlab.network.inference.bestfit.functions import allowed_tables
+from exprlab.network.inference.bestfit.kernel import FORBIDDEN, REQUIRED
+from exprlab.network.inference.bestfit.screening import EXACT_SECONDS, Plan, plan_search, solve
+from exprlab.network.inference.bestfit.search import Problem, Tier, signed_weights
+from exprlab.network.inference.binarization import Binarization, thresholds
+from exprlab.network.inference.constraints import Edges, constraint_matrix, edge_pairs
+from exprlab.network.inference.controls import (
+    chosen_tiers,
+    compare_with_chance,
+    threshold_stability,
+)
+from exprlab.network.inference.courses import Courses, courses_of
+from exprlab.network.inference.options import Method, Options
+from exprlab.network.inference.ranking import Ranking, rank_edges
+from exprlab.network.inference.result import InferredNetwork
+from exprlab.network.inference.transitions import Transitions, examples_of
+from exprlab.network.model.boolean import BooleanNetwork
+
+if TYPE_CHECKING:
+    from exprlab.network.probabilistic.learning import LearnedNetwork
+
+MAX_TRANSITIONS = 50_000
+
+
+def infer(
+    data: ExpressionLike,
+    *,
+    method: Method | None = None,
+    max_inputs: int = 3,
+    genes: Sequence[str] | None = None,
+    binarize: Binarization = "two-means",
+    regulators: Sequence[str] | None = None,
+    required: Edges = (),
+    forbidden: Edges = (),
+    weights: str | None = None,
+    function_class: str = "all",
+    max_error: float | None = None,
+    max_ties: int | None = None,
+    candidates: int | None = None,
+    surrogates: int | None = None,
+    probabilistic: bool = False,
+    seed: int = 0,
+) -> InferredNetwork:
+    """Rank regulatory edges, find Boolean rules, and compare the fit with chance.
+
+    Each step from one time to the next is taken as one update of the network. Replicates are
+    averaged. The sample facts ``series``, ``knockout`` and ``overexpressed`` are used if present.
+    R equivalent: BoolNet's ``binarizeTimeSeries`` and ``reconstructNetwork(method="bestfit")``.
+
+    Parameters
+    ----------
+    data
+        Time courses, on any scale or as 0 and 1.
+    method
+        How edges are ranked: ``bayes`` by averaging over models, ``best-fit`` by the optimal
+        rules. The default is ``best-fit`` for 0/1 data, and otherwise ``bayes``.
+    max_inputs
+        The most regulators in one rule.
+    genes
+        Use only these genes.
+    binarize
+        How thresholds are found; see `binarize`.
+    regulators
+        Only these genes may regulate others.
+    required, forbidden
+        Edges that every rule must, or may not, have: pairs of (regulator, target).
+    weights
+        The sample fact that weighs examples. A transition gets the smaller of its two weights.
+    function_class
+        Restrict rules to a class, such as ``forcing``, ``nested`` or ``A2``.
+    max_error
+        Also list every function with at most this error. 0 lists the consistent ones.
+    max_ties
+        The most tied sets, or functions, to list per gene. All are counted.
+    candidates
+        Screen each gene's regulators down to this many. By default only a search that would take
+        minutes is screened; a number as large as that of the genes makes any search exact.
+    surrogates
+        How many surrogate series to compare with: by default 99, or 19 where each is slow.
+    probabilistic
+        Also learn a probabilistic network; see `learn_pbn`.
+    seed
+        Seeds the thresholds and the surrogates.
+
+    Examples
+    --------
+    >>> from exprlab.simulate.network import network_data
+    >>> result = infer(network_data(n_genes=6, boolean=True).data)
+    >>> result.chance.beaten, result.network.genes[:3]
+    (True, ('G1', 'G2', 'G3'))
+    """
+    options = Options(
+        method=method,
+        max_inputs=max_inputs,
+        genes=_names(genes),
+        binarize=binarize,
+        regulators=_names(regulators),
+        required=edge_pairs(required),
+        forbidden=edge_pairs(forbidden),
+        weights=weights,
+        function_class=parse_class(function_class).name,
+        max_error=max_error,
+        max_ties=max_ties,
+        candidates=candidates,
+        surrogates=surrogates,
+        probabilistic=probabilistic,
+        seed=seed,
+    )
+    table = as_expression(data)
+    courses = courses_of(table, genes=options.genes, weights=weights)
+    _check_size(courses)
+    if courses.boolean and binarize != "two-means":
+        raise InputError("The values are already 0 and 1, so --binarize has no use. Leave it out.")
+    default: Method = "best-fit" if courses.boolean else "bayes"
+    return replace(_infer(courses, replace(options, method=method or default)), data=table)
+
+
+def _names(names: Sequence[str] | None) -> list[str] | None:
+    return None if names is None else [names] if isinstance(names, str) else list(map(str, names))
+
+
+def _infer(courses: Courses, options: Options) -> InferredNetwork:
+    bayes, seed = options.method == "bayes", options.seed
+    measured = examples_of(courses, prefer_complete=not bayes)
+    cuts = thresholds(courses.values, options.binarize)
+    examples = measured.binarized(cuts)
+    problem, warnings = _problem(courses, examples, options)
+    plan = plan_search(problem, budget=EXACT_SECONDS, candidates=options.candidates)
+    functions, cut_short = _list_functions(examples, problem, plan, options)
+    learned = _learn(courses, examples, problem) if options.probabilistic else None
+
+    found = solve(problem, plan)
+    optima, chosen = [tiers[-1] for tiers in found], chosen_tiers(problem, found)
+    ranking = _rank(courses, measured, problem, seed) if bayes else None
+    network = tables.build_network(examples, chosen, ranking, options.function_class)
+    stability = chance = None
+    if not courses.boolean:
+        own = tables.network_edges(network)
+        stability = threshold_stability(courses, measured, problem, cuts, own, (seed, 1))
+    if options.surrogates != 0:
+        rule, count = None if bayes else options.binarize, options.surrogates
+        chance = compare_with_chance(courses, problem, binarize=rule, count=count, seed=(seed, 2))
+    columns = _edge_columns(problem, ranking, optima, chosen, network)
+    edges, left_out = tables.edge_table(network, columns, stability)
+
+    parameters = vars(options) | {
+        "binarize": None if courses.boolean else options.binarize,
+        "binarizations": ranking and ranking.n_draws,
+        "max_ties": problem.max_ties,
+        "candidates": plan.candidates,
+        "surrogates": len(chance.surrogates) if chance else 0,
+    }
+    record = _noted((learned or examples).provenance, courses, cuts, plan, ranking, optima)
+    return InferredNetwork(
+        provenance=record.add(
+            warnings=warnings + cut_short + left_out, parameters=parameters, seed=seed
+        ),
+        method="bayes" if bayes else "best-fit",
+        edges=edges,
+        rules=tables.rule_table(examples, optima, options.function_class),
+        genes=tables.gene_table(courses, examples, cuts, network, optima, chosen),
+        network=network,
+        states=tables.state_table(courses, cuts),
+        functions=functions,
+        probabilistic=learned,
+        chance=chance,
+        exact=plan.candidates is None,
+        n_transitions=int(examples.weights.any(axis=0).sum()),
+        log10_networks=sum(math.log10(min(tier.n_functions, 1e308)) for tier in optima),
+    )
+
+
+def _problem(
+    courses: Courses, examples: Transitions, options: Options
+) -> tuple[Problem, list[str]]:
+    top = min(options.max_inputs, len(courses.genes))
+    constraints, warnings = constraint_matrix(
+        courses,
+        regulators=options.regulators,
+        required=options.required,
+        forbidden=options.forbidden,
+        max_inputs=top,
+    )
+    members = allowed_tables(options.function_class, top)
+    share = tables.LISTED_ROWS // len(courses.genes)
+    max_ties = min(options.max_ties or share, 20 * share)
+    signed = signed_weights(examples)
+    return Problem(examples.before, signed, constraints, top, members, max_ties), warnings
+
+
+def _learn(courses: Courses, examples: Transitions, problem: Problem) -> "LearnedNetwork":
+    from exprlab.network.probabilistic.learning import learn_from_examples
+
+    allowed, required = problem.constraints != FORBIDDEN, problem.constraints == REQUIRED
+    return learn_from_examples(
+        examples, max_inputs=problem.max_inputs, courses=courses, allowed=allowed, required=required
+    )
+
+
+def _check_size(courses: Courses) -> None:
+    if not courses.usable.any():
+        raise InputError(
+            f"No gene varies over time and has enough values ({preview(courses.genes)}). "
+            "Choose other genes or samples."
+        )
+    if len(courses.starts) > MAX_TRANSITIONS:
+        raise InputError(
+            f"Up to {MAX_TRANSITIONS:,} transitions are supported, not {len(courses.starts):,}. "
+            "Choose some series with --where."
+        )
+
+
+def _list_functions(
+    examples: Transitions, problem: Problem, plan: Plan, options: Options
+) -> tuple[pd.DataFrame | None, list[str]]:
+    if options.max_error is None:
+        return None, []
+    if plan.candidates is not None:
+        raise InputError(
+            "--max-error needs an exact search. Lower --max-inputs, choose fewer --genes, or set "
+            "--candidates to the number of genes."
+        )
+    listing = replace(problem, max_error=options.max_error)
+    functions, complete = tables.function_table(examples, listing, options.function_class)
+    warning = "The list of functions is partial. Lower --max-error, or raise --max-ties."
+    return functions, [] if complete else [warning]
+
+
+def _rank(courses: Courses, measured: Transitions, problem: Problem, seed: int) -> Ranking:
+    ranking = rank_edges(
+        measured,
+        problem.constraints != FORBIDDEN,
+        max_inputs=problem.max_inputs,
+        name_ranks=courses.name_ranks,
+        seed=(seed, 0),
+    )
+    known = problem.constraints == REQUIRED
+    ranking.probability[known], ranking.score[known] = 1, max(ranking.score.max(), 1)
+    return ranking
+
+
+def _edge_columns(
+    problem: Problem,
+    ranking: Ranking | None,
+    optima: Sequence[Tier],
+    chosen: Sequence[Tier],
+    network: BooleanNetwork,
+) -> dict[str, NDArray[Any]]:
+    if ranking is not None:
+        return {"score": ranking.score, "sign": ranking.sign, "probability": ranking.probability}
+    score, sign = tables.rank_by_ties(problem, optima, chosen, network)
+    return {"score": score, "sign": sign}
+
+
+def _noted(
+    record: Provenance,
+    courses: Courses,
+    cuts: Floats,
+    plan: Plan,
+    ranking: Ranking | None,
+    optima: Sequence[Tier],
+) -> Provenance:
+    """Record where the answer is less than complete."""
+    steps, warnings = [], []
+    if plan.candidates is not None:
+        warnings.append(
+            f"Rules with more than {plan.exact_inputs} inputs were sought among {plan.candidates} "
+            "screened candidates per gene, so better ones may exist. See --candidates."
+        )
+    if ranking is not None and 0 < ranking.n_leaders < len(cuts) - 2:
+        steps.append(
+            f"Edges were ranked over all single regulators, and over the pairs that include one of "
+            f"each gene's {ranking.n_leaders} best."
+        )
+    pairs = zip(courses.genes, optima, strict=True)
+    if cut := preview(gene for gene, tier in pairs if tier.n_sets > len(tier.sets)):
+        warnings.append(f"Only the first tied sets are listed for: {cut}. See --max-ties.")
+    if unsplit := preview(np.array(courses.genes)[np.isnan(cuts) & courses.usable]):
+        warnings.append(f"These genes have no threshold, and count as off: {unsplit}.")
+    return record.add(steps=steps, warnings=warnings)

@@ -1,0 +1,220 @@
+"""The exact search, cut into tasks."""
+
+from dataclasses import dataclass, replace
+from math import comb
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.bits import ROW_BYTES, new_rows
+from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab.network.inference.bestfit import kernel
+from exprlab.network.inference.transitions import Transitions
+
+MAX_KEPT_MOMENTS = 3_000_000
+"""Sets below the largest size whose moments one task may hold, at 128 bytes each."""
+_TASK_SECONDS = 0.5
+
+
+class Tier(NamedTuple):
+    """One target's best regulator sets of one size.
+
+    ``n_sets`` and ``n_functions`` count all ties, though ``sets`` may list only the first.
+    ``usage`` counts, for each gene, the tied sets that contain it.
+    """
+
+    size: int
+    error: float
+    n_sets: int
+    n_functions: float
+    sets: NDArray[np.int16]
+    usage: NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What to search.
+
+    Attributes
+    ----------
+    inputs
+        Candidate regulators × examples, Boolean.
+    signed
+        Targets × examples: the weight, negative where the label is 0.
+    constraints
+        Targets × candidates: ``FORBIDDEN``, ``REQUIRED`` or 0.
+    members
+        For each size, the truth tables allowed as rows of ±1; without rows, all are.
+    max_ties
+        How many tied sets to list for each target and size.
+    max_error
+        If given, keep every set within this error, not just the best.
+    """
+
+    inputs: NDArray[np.bool_]
+    signed: Floats
+    constraints: NDArray[np.int8]
+    max_inputs: int
+    members: tuple[Floats, ...]
+    max_ties: int
+    max_error: float | None = None
+
+    def with_examples(self, examples: Transitions, targets: Ints | slice = slice(None)) -> Self:
+        """Return the same search on other Boolean examples, perhaps for fewer targets."""
+        signed = signed_weights(examples)[targets]
+        constraints = self.constraints[targets]
+        return replace(self, inputs=examples.before, signed=signed, constraints=constraints)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The narrowest numbers that hold the sums: the narrower, the more targets to a row."""
+        if tolerance_of(self.signed):
+            return np.dtype(np.float64)
+        return np.min_scalar_type(-int(np.abs(self.signed).sum(axis=1).max()) - 2)
+
+    def seconds(self) -> float:
+        """Estimate the time of `search` on one core. It is infinite if memory would not do."""
+        n = len(self.inputs)
+        if sum(comb(n, size) for size in range(self.max_inputs)) > MAX_KEPT_MOMENTS:
+            return np.inf
+        n_rows = -(-len(self.signed) * self.dtype.itemsize // ROW_BYTES)
+        return n_rows * sum(comb(n, k) * self.set_seconds(k) for k in range(self.max_inputs + 1))
+
+    def set_seconds(self, size: int) -> float:
+        """Estimate the time of scoring one set for a row of targets."""
+        return 1.5e-9 * (len(self.inputs.T) / 8 + (size + 2) * (1 << size) / 2)
+
+
+def signed_weights(examples: Transitions) -> Floats:
+    """Return the weights, negative where the label is 0."""
+    return np.where(examples.after, examples.weights, -examples.weights)
+
+
+def tolerance_of(signed: Floats) -> float:
+    """Return the difference below which two sums of weights count as tied."""
+    total = float(np.abs(signed).sum(axis=-1).max())
+    return 0.0 if total < 2**31 - 2 and (signed == np.round(signed)).all() else 1e-11 * total
+
+
+def search(problem: Problem) -> list[list[Tier]]:
+    """Return each target's tiers: the sizes at which its error falls, the smallest first."""
+    problem = replace(problem, max_inputs=min(problem.max_inputs, len(problem.inputs)))
+    dtype = problem.dtype
+    rows = blocks(len(problem.signed), ROW_BYTES // dtype.itemsize)
+    items = [(row, firsts) for row in rows for firsts in _first_gene_ranges(problem)]
+    # Starting threads would take longer than a small search does.
+    if problem.seconds() < 0.05:
+        parts = [_search_part(problem, dtype, item) for item in items]
+    else:
+        parts = run_tasks(_search_part, items, shared=(problem, dtype), label="Searching rules")
+    found: list[list[Tier]] = [[] for _ in problem.signed]
+    tolerance = tolerance_of(problem.signed)
+    for (row, _), part in zip(items, parts, strict=True):
+        for tiers, more in zip(found[row], part, strict=True):
+            if not tiers or (more and more[-1].size > tiers[-1].size):
+                tiers[:] = more
+            elif more and more[-1].size == problem.max_inputs:
+                tiers[-1] = _merged(tiers[-1], more[-1], problem, tolerance)
+    return found
+
+
+def _first_gene_ranges(problem: Problem) -> list[range]:
+    """Share the largest sets among tasks by their first gene. Each task repeats smaller sets."""
+    n, size = len(problem.inputs), problem.max_inputs
+    per_task = max(_TASK_SECONDS / problem.set_seconds(size), 10 * comb(n, max(size - 1, 0)))
+    ranges, start, count = [], 0, 0
+    for first in range(n - size + 1):
+        count += comb(n - 1 - first, size - 1) if size else 0
+        if count >= per_task or first == n - size:
+            ranges.append(range(start, first + 1))
+            start, count = first + 1, 0
+    return ranges
+
+
+def _merged(first: Tier, second: Tier, problem: Problem, tolerance: float) -> Tier:
+    if abs(first.error - second.error) > tolerance / 2:
+        return min(first, second, key=lambda tier: tier.error)
+    return first._replace(
+        n_sets=first.n_sets + second.n_sets,
+        n_functions=first.n_functions + second.n_functions,
+        sets=np.concatenate([first.sets, second.sets])[: problem.max_ties],
+        usage=first.usage + second.usage,
+    )
+
+
+def _search_part(
+    problem: Problem, dtype: np.dtype[Any], item: tuple[slice, range]
+) -> list[list[Tier]]:
+    row, firsts = item
+    signed, constraints = problem.signed[row], np.ascontiguousarray(problem.constraints[row])
+    (n_targets, n), top = constraints.shape, problem.max_inputs
+    tolerance, total = tolerance_of(problem.signed), np.abs(signed).sum(axis=1)
+    packed = np.ascontiguousarray(np.packbits(problem.inputs, axis=1, bitorder="little"))
+    sums = _byte_sums(signed, dtype)
+    binomials = np.ones((n + 1, top + 1), dtype=np.int64)
+    for size in range(1, top + 1):
+        binomials[:, size] = np.cumsum(binomials[:, size - 1]) - binomials[:, size - 1]
+    offsets = np.cumsum([0, *binomials[n]])
+    moments = new_rows(max(offsets[top], 1), dtype)
+    moments[0, :n_targets] = signed.sum(axis=1)
+
+    n_required = (constraints == kernel.REQUIRED).sum(axis=1)
+    tiers = [
+        _constant_tier(problem, *target, tolerance)
+        for target in zip(signed.sum(axis=1), total, n_required, strict=True)
+    ]
+    for size in range(1, top + 1):
+        tally = np.zeros((4, n_targets))
+        tally[kernel.N_REQUIRED] = n_required
+        if problem.max_error is None:
+            errors = np.array([own[-1].error if own else np.inf for own in tiers])
+            bar = total - 2 * errors + (3 * tolerance or 1)
+        else:
+            bar = total - 2 * problem.max_error
+        tally[kernel.BEST] = np.maximum(bar, -total)
+        work = new_rows(3 * 2 ** (size - 1) + 2, dtype)
+        work[-1] = 1
+        work[-1, :n_targets] = tally[kernel.BEST] - tolerance
+        sets = np.empty((n_targets, min(problem.max_ties, comb(n, size)), size), np.int16)
+        usage = np.zeros((n_targets, n), np.float32)
+        span = firsts if size == top else range(n - size + 1)
+        kernel.scan(
+            packed, sums, moments, binomials, offsets, span.start + np.arange(size), span.stop,
+            work, np.empty((2, 2 ** (size - 1)), np.int64), packed[0].copy(), constraints,
+            problem.members[size], tolerance, problem.max_error is not None, tally, sets, usage,
+        )  # fmt: skip
+        for target, (best, n_sets, n_functions, _) in enumerate(tally.T.tolist()):
+            if n_sets:
+                error = max(float(total[target]) - best, 0) / 2
+                listed = sets[target, : int(n_sets)].copy()
+                tier = Tier(size, error, int(n_sets), n_functions, listed, usage[target])
+                tiers[target].append(tier._replace(error=0.0) if error <= tolerance else tier)
+    return tiers
+
+
+def _constant_tier(
+    problem: Problem, balance: float, total: float, n_required: int, tolerance: float
+) -> list[Tier]:
+    if n_required:
+        return []
+    outputs = problem.members[0][:, 0].tolist() or [-1, 1]
+    errors = [max(float(total - output * balance), 0) / 2 for output in outputs]
+    n_functions = sum(error <= min(errors) + tolerance for error in errors)
+    error = min(errors) if min(errors) > tolerance else 0.0
+    usage = np.zeros(len(problem.inputs), np.float32)
+    return [Tier(0, error, 1, n_functions, np.empty((1, 0), np.int16), usage)]
+
+
+def _byte_sums(signed: Floats, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """For each byte of examples and each of its 256 values, sum the weights that it selects."""
+    n_targets, n_examples = signed.shape
+    n_bytes = -(-n_examples // 8)
+    weights = new_rows(8 * n_bytes, dtype)
+    weights[:n_examples, :n_targets] = signed.T
+    sums = new_rows(256 * n_bytes, dtype)
+    by_byte = sums.reshape(n_bytes, 256, -1)
+    for bit in range(8):
+        np.add(by_byte[:, : 1 << bit], weights[bit::8, None], out=by_byte[:, 1 << bit : 2 << bit])
+    return sums

@@ -1,0 +1,203 @@
+"""Copies of time courses in which no gene regulates another."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.parallel import blocks
+from exprlab._stats.harmonic import trend_column, waves
+from exprlab._stats.timecourse import median_step
+from exprlab.network.inference.courses import Courses
+from exprlab.network.inference.transitions import carry_forward
+
+_MIN_EXCHANGED_SERIES = 4
+_LONGEST_PIECE = 400
+_MIN_TIMES_FOR_WAVE = 6
+_MIN_FREE_MODES = 4
+_CURVE_RATIO = 2.5
+"""A curve counts as shared if it explains this many times more than the average oscillation."""
+_RHYTHM_RATIO = 1.5
+"""A wave counts as a rhythm if it explains this many times more than any other oscillation."""
+_CLOCK_SHARE = 2 / 3
+_NOISE_SCALES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.45, 0.3, 0.01)
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """A stretch of one series, as a part that is kept and as oscillations about it."""
+
+    states: slice
+    kept: Floats
+    coefficients: Floats
+    modes: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Surrogates:
+    """Draws copies that keep each gene's values, its autocorrelation and any shared rhythm.
+
+    Given four or more series of one length, each gene's series change places, unless they differ
+    by a shared rhythm. Otherwise each gene keeps its wave at the period that the genes share best,
+    with any drift and damping, and what is left gets random signs in a basis that diagonalises
+    its autocorrelation.
+    """
+
+    courses: Courses
+    exchanged: list[Ints]
+    pieces: list[_Piece]
+
+    @classmethod
+    def of(cls, courses: Courses) -> Self:
+        """Prepare to draw surrogates of these time courses."""
+        by_length: dict[int, list[slice]] = {}
+        for span in courses.spans():
+            by_length.setdefault(span.stop - span.start, []).append(span)
+        filled = carry_forward(courses.values, courses)
+        exchanged, pieces = [], []
+        for length, spans in by_length.items():
+            grid = np.array([np.arange(s.start, s.stop) for s in spans])
+            if len(spans) >= _MIN_EXCHANGED_SERIES and not _out_of_step(
+                filled[courses.usable][:, grid], courses.times[spans[0]]
+            ):
+                exchanged.append(grid)
+                continue
+            parts = blocks(length, -(-length // -(-length // _LONGEST_PIECE)))
+            states = [slice(s.start + p.start, s.start + p.stop) for s in spans for p in parts]
+            pieces += [_split(filled, courses, piece) for piece in states]
+        return cls(courses, exchanged, pieces)
+
+    @property
+    def description(self) -> str:
+        """How the copies are made, as a phrase."""
+        ways = ["exchanging each gene's series"] * bool(self.exchanged)
+        ways += [
+            "keeping each gene's values, autocorrelation and wave at the best shared period, with "
+            "any drift and damping, and randomising the signs of its remaining oscillations"
+        ] * bool(self.pieces)
+        return ", or by ".join(ways)
+
+    def draw(self, rng: np.random.Generator) -> Courses:
+        """Return one copy."""
+        courses, ranks = self.courses, self.courses.name_ranks
+        n_genes, n_states = courses.values.shape
+        source = np.tile(np.arange(n_states), (n_genes, 1))
+        for states in self.exchanged:
+            orders = rng.random((n_genes, len(states)))[ranks].argsort(axis=1)
+            source[:, states] = states[orders]
+        for piece in self.pieces:
+            signs = rng.choice([-1, 1], piece.coefficients.shape)[ranks]
+            noise = (signs * piece.coefficients) @ piece.modes.T
+            original = np.where(courses.forced, np.nan, courses.values)[:, piece.states]
+            source[:, piece.states] = piece.states.start + _rearranged(original, piece.kept, noise)
+        genes = np.arange(n_genes)[:, None]
+        values, forced = courses.values[genes, source], courses.forced[genes, source]
+        return replace(courses, values=values, forced=forced)
+
+
+def _rearranged(original: Floats, kept: Floats, noise: Floats) -> Ints:
+    """Return positions that put each gene's own values in the order of ``kept + noise``.
+
+    Gaps stay where they are. Rearranging blurs the kept wave, above all in 0/1 data, so the noise
+    is scaled down until the wave is as clear as it was.
+    """
+    gaps, by_value = np.isnan(original), original.argsort(axis=1, kind="stable")
+    values, kept = np.nan_to_num(original), np.where(gaps, 0, kept - kept.mean(axis=1)[:, None])
+    clarity = (values * kept).sum(axis=1) - 1e-9 * np.abs(values * kept).sum(axis=1)
+    source, pending = np.empty_like(by_value), np.arange(len(values))
+    for scale in _NOISE_SCALES:
+        drawn = np.where(gaps[pending], np.inf, kept[pending] + scale * noise[pending])
+        source[pending[:, None], drawn.argsort(axis=1, kind="stable")] = by_value[pending]
+        copies = values[pending[:, None], source[pending]]
+        pending = pending[(copies * kept[pending]).sum(axis=1) < clarity[pending]]
+    return source
+
+
+def _split(filled: Floats, courses: Courses, states: slice) -> _Piece:
+    values = filled[:, states]
+    modes = _oscillations(_kept_shapes(_unit_rows(values[courses.usable]), courses.times[states]))
+    coefficients = values @ modes
+    return _Piece(states, values - coefficients @ modes.T, coefficients, modes)
+
+
+def _kept_shapes(rows: Floats, times: Floats) -> Floats:
+    """Return times × the curves that genes may share without regulating each other.
+
+    A synchronized culture recovers from its release, drifts and loses step, and its genes peak
+    sharply. Genes that follow such curves would predict each other.
+    """
+    design = np.ones((len(times), 1))
+    if len(times) < _MIN_TIMES_FOR_WAVE:
+        return design
+    period, trend = _shared_period(rows, times), trend_column(times)
+    harmonics = [design, *(waves(times, period / number) for number in range(1, 5))]
+    design = np.hstack(harmonics[: 3 if len(times) >= 16 else 2])
+    shapes = [harmonic * trend**power for power in range(4) for harmonic in harmonics]
+    # A small curve may stand out only once the large ones are taken away, so go round twice.
+    for shape in 2 * shapes:
+        wider = np.hstack([design, shape])
+        (before, n_before), (after, n_after) = _left_over(rows, design), _left_over(rows, wider)
+        if _MIN_FREE_MODES <= n_after < n_before and (
+            (before - after) / (n_before - n_after) > _CURVE_RATIO * after / n_after + 1e-9
+        ):
+            design = wider
+    return design
+
+
+def _left_over(rows: Floats, design: Floats) -> tuple[float, int]:
+    """Return the sum of squares that a design leaves, and its degrees of freedom per row."""
+    basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
+    basis = basis[:, sizes > 1e-8 * sizes[0]]
+    return float((rows**2).sum() - ((rows @ basis) ** 2).sum()), len(basis) - basis.shape[1]
+
+
+def _oscillations(design: Floats) -> Floats:
+    """Return an orthonormal basis of what a design leaves, from the slowest to the fastest."""
+    basis, sizes, _ = np.linalg.svd(design)
+    rest = basis[:, (sizes > 1e-8 * sizes[0]).sum() :]
+    differences = np.diff(rest, axis=0)
+    modes: Floats = rest @ np.linalg.eigh(differences.T @ differences)[1]
+    return modes
+
+
+def _out_of_step(series: Floats, times: Floats) -> bool:
+    """Tell whether genes × series × times differ between series by a shared rhythm.
+
+    Exchanging them would break the timing that a clock alone gives the genes of one series.
+    """
+    if not _MIN_TIMES_FOR_WAVE <= len(times) <= _LONGEST_PIECE:
+        return False
+    differences = series - series.mean(axis=1, keepdims=True)
+    rows = _unit_rows(differences.reshape(-1, len(times)))
+    period = _shared_period(rows, times)
+    design = np.hstack([waves(times, period), np.ones((len(times), 1))])
+    others = ((rows @ _oscillations(design)) ** 2).sum(axis=0)
+    per_mode = ((rows**2).sum() - others.sum()) / 2
+    # Under one clock, each wave is its gene's amplitude and phase times those of its series.
+    sines, cosines, _ = np.linalg.pinv(design) @ rows.T
+    strengths = np.linalg.svdvals((cosines + 1j * sines).reshape(series.shape[:2])) ** 2
+    one_clock = strengths[0] > _CLOCK_SHARE * strengths.sum()
+    return bool(one_clock and per_mode > _RHYTHM_RATIO * others.max())
+
+
+def _unit_rows(values: Floats) -> Floats:
+    """Centre and scale each row, so that all count alike."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    scaled: Floats = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
+    return scaled
+
+
+def _shared_period(rows: Floats, times: Floats) -> float:
+    """Return the period whose wave, beside a trend, explains most of the rows' variance."""
+    line = np.linalg.qr(np.hstack([np.ones((len(times), 1)), trend_column(times)]))[0]
+    products = rows.T @ rows
+    frequencies = np.linspace(0.25 / np.ptp(times), 0.45 / median_step(times), 4 * len(times))
+    for _ in range(5):
+        designs = np.array([waves(times, 1 / frequency) for frequency in frequencies])
+        bases = np.linalg.qr(designs - line @ (line.T @ designs))[0]
+        flat = bases.transpose(1, 0, 2).reshape(len(times), -1)
+        best = int((flat * (products @ flat)).sum(axis=0).reshape(-1, 2).sum(axis=1).argmax())
+        around = frequencies[max(best - 1, 0) : best + 2]
+        frequencies = np.linspace(around[0], around[-1], 17)
+    return float(1 / frequencies.mean())

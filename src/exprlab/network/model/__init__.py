@@ -1,0 +1,1 @@
+"""Boolean networks and their rules."""

@@ -1,0 +1,61 @@
+"""Filtering, TMM factors and log-CPM for read counts."""
+
+import numpy as np
+
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._stats.ranks import mid_ranks
+
+MIN_COUNT = 10
+
+
+def library_totals(counts: Floats) -> Floats:
+    """Add up each sample's observed counts, without a copy of the matrix."""
+    totals: Floats = counts.sum(axis=0, where=~np.isnan(counts))
+    return totals
+
+
+def expressed_genes(counts: Floats, min_samples: int) -> Bools:
+    """Find genes with about 10 counts, at the median library size, in enough samples."""
+    totals = library_totals(counts)
+    enough: Bools = (counts >= MIN_COUNT * totals / np.median(totals)).sum(axis=1) >= min_samples
+    return enough
+
+
+def tmm_factors(counts: Floats) -> Floats:
+    """Return trimmed-mean-of-M factors with geometric mean 1, as edgeR's ``calcNormFactors``."""
+    if not (counted := (counts > 0).any(axis=1)).all():
+        counts = counts[counted]
+    totals = library_totals(counts)
+    upper = np.array([np.nanquantile(column, 0.75) for column in counts.T]) / totals
+    if np.median(upper) > 0:
+        reference = int(np.argmin(np.abs(upper - upper.mean())))
+    else:  # Most counts are zero, so the quartiles say nothing.
+        reference = int(np.argmax([np.nansum(np.sqrt(column)) for column in counts.T]))
+    standard = counts[:, reference].copy()
+    logs = np.array([_trimmed_log_ratio(column.copy(), standard) for column in counts.T])
+    factors: Floats = 2 ** (logs - logs.mean())
+    return factors
+
+
+def log_cpm(counts: Floats, library_sizes: Floats) -> Floats:
+    """Return log2 counts per million, with voom's offsets."""
+    logs = counts + 0.5
+    logs *= 1e6 / (library_sizes + 1)
+    return np.log2(logs, out=logs)
+
+
+def _trimmed_log_ratio(sample: Floats, reference: Floats) -> float:
+    both = (sample > 0) & (reference > 0)
+    share = sample[both] / np.nansum(sample)
+    reference_share = reference[both] / np.nansum(reference)
+    ratio = np.log2(share / reference_share)
+    level = (np.log2(share) + np.log2(reference_share)) / 2
+    variance = (1 - share) / sample[both] + (1 - reference_share) / reference[both]
+    kept = _central(ratio, 0.3) & _central(level, 0.05) & (variance > 0)
+    return float(np.average(ratio[kept], weights=1 / variance[kept])) if kept.any() else 0.0
+
+
+def _central(values: Floats, trim: float) -> Bools:
+    low = int(trim * len(values)) + 1
+    ranks = mid_ranks(values)
+    return (ranks >= low) & (ranks <= len(values) + 1 - low)

@@ -1,0 +1,13 @@
+from .compare import compare_data as compare_data
+from .diff import diff_data as diff_data
+from .markers import markers_data as markers_data
+from .motifs import motifs_data as motifs_data
+from .network import network_data as network_data
+from .normalize import normalize_data as normalize_data
+from .pbn import pbn_data as pbn_data
+from .pbn import random_pbn as random_pbn
+from .resync import resync_data as resync_data
+from .rhythm import rhythm_data as rhythm_data
+from .simulation import Simulation as Simulation
+from .unmix import unmix_data as unmix_data
+from .wavelet import wavelet_data as wavelet_data

@@ -1,0 +1,5 @@
+from .differences import find_differences as find_differences
+from .power import Power as Power
+from .power import plan_rhythm as plan_rhythm
+from .result import Study as Study
+from .whole import run as run
