@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from exprlab import InputError, as_expression
-from exprlab._data.genes import match_names, unique_names
+from exprlab._data.genes import GeneIndex
+from exprlab._data.names import unique_names
 from exprlab._data.scale import infer_scale
 
 rng = np.random.default_rng(0)
@@ -90,10 +91,10 @@ def test_samples_are_never_joined_by_position():
 
 def test_names_match_exactly_before_loosely():
     ours, theirs = ["a", "A", "Dbp", "ENSG01.5", "Hsa.1", "b"], ["DBP", "A", "ENSG01", "Hsa.2"]
-    match = match_names(ours, theirs, sources=("the list", "the table"))
+    match = GeneIndex(theirs).find(ours, sources=("the list", "the table"))
     assert (match.left.tolist(), match.right.tolist()) == ([1, 2, 3], [1, 0, 2])
     with pytest.raises(InputError, match=r"3 of the 6 genes.*a, Hsa\.1, b.*DBP, A"):
-        match_names(ours, theirs, sources=("the list", "the table"), minimum=4)
+        GeneIndex(theirs).find(ours, sources=("the list", "the table"), minimum=4)
 
 
 def test_numbered_names_never_clash():

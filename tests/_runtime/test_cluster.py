@@ -113,7 +113,7 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
             pass
 
 
-def test_a_version_mismatch_names_both_versions(address, monkeypatch):
+def test_a_version_misGeneIndex_both_versions(address, monkeypatch):
     from distributed import versions
 
     real = versions.get_package_info

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from exprlab import Expression, InputError
+from exprlab._data.scale import Scale
 from exprlab._stats.precision import precision_weights
 from exprlab.normalize.counts import tmm_factors
 from exprlab.normalize.scales import to_linear, to_log2
@@ -41,7 +42,7 @@ def test_zeros_and_negatives_get_finite_logs_in_the_same_order():
 def test_logs_are_undone_only_if_their_base_is_known():
     assert to_linear(table([[3.0]], "log2")).matrix[0, 0] == 8
     with pytest.raises(InputError, match="base"):
-        to_linear(table([[3.0]], "log2", scale_declared=False))
+        to_linear(table([[3.0]], "log2", origin=Scale("log2", declared=False)))
 
 
 def test_a_sample_without_counts_is_named():

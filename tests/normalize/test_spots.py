@@ -164,14 +164,15 @@ def test_inputs_are_not_changed():
         ({"within": "lowess"}, "Choose from"),
         ({"controls": ["Actb"]}, "Actb"),
         ({"controls": ["g1"]}, "usable control"),
-        ({"controls": ["g1"], "within": "loess"}, "--within control"),
-        ({"spots": SpotOptions(span=np.nan)}, "--span"),
-        ({"spots": SpotOptions(offset=-1)}, "--offset"),
-        ({"spots": SpotOptions(max_cv=0)}, "--max-cv"),
-        ({"spots": SpotOptions(min_snr=2)}, "background's SD"),
-        ({"spots": SpotOptions(saturation=1)}, "No spot is usable"),
+        ({"controls": ["g1"], "within": "loess"}, "within='control'"),
+        ({"spots": {"span": np.nan}}, "span="),
+        ({"spots": {"offset": -1}}, "offset="),
+        ({"spots": {"max_cv": 0}}, "max_cv="),
+        ({"spots": {"min_snr": 2}}, "background's SD"),
+        ({"spots": {"saturation": 1}}, "No spot is usable"),
     ],
 )
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
+        options = options | {"spots": SpotOptions(**options.get("spots", {}))}
         normalize(SPOTS, **options)

@@ -8,8 +8,8 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 from exprlab import InputError
-from exprlab._data.choices import Between
 from exprlab.normalize import normalize
+from exprlab.normalize.options import Between
 from tests.fixtures.arrays import table_of
 from tests.fixtures.limma.answers import answers
 
@@ -89,8 +89,8 @@ def test_counts_get_edgers_factors_and_keep_every_gene():
     [
         (R.x, "log2", "cyclic-loess"),
         (2**R.x, "linear", "cyclic-loess"),
-        (2**R.x * (R.x > 7), "linear", "tmm"),
-        (R.x.clip(7), "log2", "quantile"),
+        (np.tile(2**R.x * (R.x > 7), (2, 1)), "linear", "tmm"),
+        (np.tile(R.x.clip(7), (2, 1)), "log2", "quantile"),
         (R.x - 8, "log2", "none"),
         (R.x[:50], "log2", "none"),
         (R.x[:, :1], "log2", "none"),
@@ -139,7 +139,7 @@ def test_an_empty_gene_is_not_invented(method):
 @pytest.mark.parametrize(
     ("values", "options", "message"),
     [
-        (R.x, {"within": "loess"}, "--within needs scanner files"),
+        (R.x, {"within": "loess"}, "within= needs scanner files"),
         (R.x, {"between": "tmm"}, "needs read counts"),
         (R.x[:20], {"between": "vsn"}, "at least 42"),
         (R.x * np.inf, {}, "infinite"),

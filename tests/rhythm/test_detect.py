@@ -64,7 +64,9 @@ def test_samples_that_differ_in_brightness_make_no_rhythm():
     logs = rng.normal(8, 2, (1000, 1)) + rng.normal(0, 0.3, (1000, 18))
     assert not detect(as_table(logs, TIMES), period=63).provenance.warnings
     logs += 0.4 * wave(1, TIMES, 63, rng)
-    assert "normalize first" in detect(as_table(logs, TIMES), period=63).provenance.warnings[0]
+    assert detect(as_table(logs, TIMES), period=63).rhythmic.empty
+    kept = detect(as_table(logs, TIMES), period=63, between="none")
+    assert "rise and fall together" in kept.provenance.warnings[0]
     levelled = detect(replace(as_table(2**logs, TIMES), scale="linear"), period=63)
     assert levelled.rhythmic.empty
     assert not levelled.provenance.warnings
@@ -158,7 +160,7 @@ def test_bad_genes_keep_their_rows_and_stop_nothing(method):
         (TIMES, {"period": 1440}, "three quarters of a cycle"),
         (TIMES, {"period": -1}, "positive number"),
         (TIMES, {"period": float("nan")}, "positive number"),
-        (TIMES, {"period": (70, 60)}, "LOW:HIGH"),
+        (TIMES, {"period": (70, 60)}, "or a range"),
         (TIMES[:5], {"period": 20}, "at least 6 samples"),
         (TIMES**1.3, {"method": "jtk", "period": 200}, "evenly spaced"),
         (TIMES, {"method": "cosinor"}, "Choose from: robust"),
@@ -194,5 +196,5 @@ def test_liver_clock(shared_data):
 
 
 def test_a_single_cycle_asks_for_the_period(shared_data):
-    with pytest.raises(InputError, match="--period"):
+    with pytest.raises(InputError, match="period="):
         rhythm_real.detect("spellman_elu")

@@ -145,13 +145,18 @@ def test_intensities_lose_small_biases_and_keep_changes_in_one_direction(shift, 
     result = find_differences(table_of(2**logs, "linear", group=second), group="group")
     assert_first_hundred_found(result)
     assert result.table["status"][1000] == "constant"
-    warnings = find_differences(table_of(logs, group=second), group="group").provenance.warnings
-    assert any("move the same way" in line for line in warnings) == bool(shift or tilt)
+    as_given = find_differences(table_of(logs, group=second), group="group", between="none")
+    assert (as_given.table["q_value"] < 0.05).sum() > 150 or not (shift or tilt)
 
 
-def test_logs_that_look_unnormalized_get_a_warning():
-    result = find_differences(table_of(X + np.arange(9), group=GROUPS), group="group")
-    assert "--between cyclic-loess" in result.provenance.warnings[0]
+def test_logs_that_are_plainly_unnormalized_are_normalized():
+    rng, second = np.random.default_rng(0), np.repeat([0, 1], 6)
+    logs = rng.normal(8, 2, (1000, 1)) + rng.normal(0, 0.25, (1000, 12))
+    bright = find_differences(table_of(logs + 0.5 * second, group=second), group="group")
+    assert bright.summary()["n_significant"] <= 2
+    # A large share of rising genes is biology, and must be left alone.
+    logs[:350] += 2 * second
+    assert find_differences(table_of(logs, group=second), group="group").normalization is None
 
 
 @pytest.mark.parametrize("rows", [1, 2, 30])

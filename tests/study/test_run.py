@@ -69,7 +69,7 @@ def test_stages_that_cannot_run_say_why():
     study = run(flat, period=24, gene_sets={"set": list("abcdef")})
     assert list(study.results) == ["rhythm"]
     assert "same kind of identifier" in study.skipped["gene_sets"]
-    assert "--genes" in study.skipped["network"]
+    assert "genes=" in study.skipped["network"]
     assert study.findings()[-1].startswith("Network: not done.")
 
 
@@ -84,7 +84,7 @@ def test_if_no_stage_can_run_the_input_is_refused():
     short = simulate.rhythm_data(
         n_genes=100, times=range(0, 24, 4), replicates=2, noise="counts"
     ).data
-    with pytest.raises(InputError, match="--period"):
+    with pytest.raises(InputError, match="period="):
         run(short)
     with pytest.raises(InputError, match="neither three or more times nor groups"):
         run(replace(short, samples=pd.DataFrame()))
@@ -97,7 +97,7 @@ def test_if_no_stage_can_run_the_input_is_refused():
 def test_conditions_are_compared_and_never_pooled(tmp_path):
     data = simulate.compare_data(n_genes=300).data
     study = run(data, group="condition", period=24)
-    assert set(study.results["rhythm"].data.fact("condition")) == {"control"}
+    assert set(study.results["rhythm"].data.sample_column("condition")) == {"control"}
     folder = exprlab.report.write(study, tmp_path / "out")
     assert (folder / "rhythm/compare.tsv").exists()
 

@@ -34,9 +34,9 @@ def as_expression(
         A DataFrame of genes × samples (or with a ``time`` column and samples in rows), an AnnData
         of samples × genes, or an `Expression`. Text columns of a DataFrame become annotation.
     samples
-        Facts per sample, joined by the names in its index or in any column.
+        A sample sheet, joined by the names in its index or in any column.
     where
-        Keep only the samples with these facts, such as ``{"tissue": "liver"}``.
+        Keep only the samples with these values in it, such as ``{"tissue": "liver"}``.
     scale
         ``counts``, ``linear``, ``log2``, ``ln`` or ``log10``. By default it is inferred.
     layer
@@ -48,7 +48,7 @@ def as_expression(
     >>> as_expression(frame, scale="log2").samples["time"].tolist()
     [0.0, 12.0]
     """
-    if isinstance(data, Expression) and not where and samples is scale is layer is None:
+    if isinstance(data, Expression) and not (where or scale or layer) and samples is None:
         return data
     # The rules for guessing what a table holds are the readers', so this one import points up.
     from exprlab.io.tables.frames import read_object
@@ -64,7 +64,7 @@ def as_table(data: ExpressionLike) -> Expression:
             "exprlab.read keeps no backgrounds, flags or channels of scanner files, and "
             "normalization needs them. Read the files with exprlab.io.read_spots."
         )
-    if (infinite := np.isinf(table.matrix).any(axis=1)).any():
+    if len(infinite := np.flatnonzero(np.isinf(table.matrix).any(axis=1))):
         genes = preview(table.values.index[infinite])
         raise InputError(f"These genes have infinite values: {genes}. Replace those with NaN.")
     return table

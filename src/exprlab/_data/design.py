@@ -1,16 +1,18 @@
-"""Columns of a linear model, from facts about the samples."""
+"""What each column of the sample sheet is, and the model matrix that follows from it."""
 
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
-from exprlab._data.genes import plain_name
+from exprlab._data.names import plain_name
+from exprlab._data.provenance import Column, Role
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 
 MAX_GROUPS = 50
 
@@ -41,6 +43,76 @@ _LABEL_WORDS = [
 ]
 
 
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The experiment, as `prepare` understood it. Methods take their model terms from here.
+
+    Attributes
+    ----------
+    samples
+        The sample sheet of the samples that are analysed, in their order.
+    columns
+        Each column's role, and whether it holds labels or numbers.
+    levels, labels
+        The groups of the tested column, the baseline first, and each sample's place among them.
+        Without such a column there is one group.
+    """
+
+    samples: pd.DataFrame
+    columns: Mapping[str, Column]
+    levels: tuple[str, ...]
+    labels: Ints
+
+    def named(self, *roles: Role) -> list[str]:
+        """Return the columns that have one of these roles."""
+        return [name for name, column in self.columns.items() if column.role in roles]
+
+    @property
+    def group(self) -> str | None:
+        """The tested column."""
+        return next(iter(self.named("tested")), None)
+
+    @property
+    def subject(self) -> str | None:
+        """The unit of replication, if it was sampled more than once."""
+        return next(iter(self.named("subject")), None)
+
+    @property
+    def covariates(self) -> list[str]:
+        """The columns to fit beside the tested term: covariates, batches and blocks."""
+        return self.named("covariate", "batch", "block")
+
+    def codes(self, name: str) -> Ints:
+        """Number a column's levels from 0, in an order that the samples' order does not change."""
+        return level_codes(self.samples[name])
+
+    def terms(self, names: Iterable[str] | None = None) -> dict[str, Floats]:
+        """Return samples × columns for each of the `covariates`, to go beside an intercept."""
+        return {
+            name: model_columns(self.samples[name], is_label=self.columns[name].is_label)
+            for name in (self.covariates if names is None else names)
+        }
+
+
+def level_names(column: pd.Series) -> pd.Series:
+    """Spell a column as the names of groups, which are empty where it is missing."""
+    return column.astype(object).map(level_name).astype(str)
+
+
+def level_codes(column: pd.Series) -> Ints:
+    """Number a column's levels from 0, in the order of their names."""
+    return np.unique(level_names(column).to_numpy(str), return_inverse=True)[1]
+
+
+def model_columns(column: pd.Series, *, is_label: bool) -> Floats:
+    """Return an indicator for each level after the first, or one standardized column."""
+    if is_label:
+        codes = level_codes(column)
+        return np.asarray(codes[:, None] == np.arange(1, codes.max() + 1), dtype=float)
+    numbers: Floats = column.to_numpy(dtype=float)
+    return np.reshape((numbers - numbers.mean()) / numbers.std(), (-1, 1))
+
+
 def covariate_columns(data: Expression, names: Sequence[str] | str) -> dict[str, Floats]:
     """Return samples × columns for each named fact, to go beside an intercept.
 
@@ -49,7 +121,7 @@ def covariate_columns(data: Expression, names: Sequence[str] | str) -> dict[str,
     """
     terms = {}
     for name in [names] if isinstance(names, str) else names:
-        fact = data.fact(name)
+        fact = data.sample_column(name)
         if fact.isna().any():
             lacking = preview(fact.index[fact.isna()])
             raise InputError(f"The covariate '{name}' has no value for these samples: {lacking}.")
@@ -80,7 +152,7 @@ def is_label(fact: pd.Series) -> bool:
 
 def describe_covariates(data: Expression, names: Sequence[str]) -> list[str]:
     """Say how each covariate enters the model, a sentence each."""
-    facts = {name: data.fact(name) for name in names}
+    facts = {name: data.sample_column(name) for name in names}
     return [
         f"The covariate '{name}' was fitted as "
         + (f"a factor with {fact.nunique()} levels." if is_label(fact) else "a straight line.")
@@ -159,11 +231,11 @@ def split_groups(
 
     By default the baseline is the group that is named like a control, or else the first in order.
     """
-    fact = data.fact(column)
+    fact = data.sample_column(column)
     if fact.isna().any():
         raise InputError(
             f"These samples have no '{column}': {preview(fact.index[fact.isna()])}. "
-            "Fill it in, or leave them out with --where."
+            f"Fill it in, or leave them out with {flag('where')}."
         )
     texts = fact.map(level_name)
     names = order_levels(texts.unique(), column, baseline)

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self, get_args
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, get_args
 from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 import pandas as pd
 
+from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
-from exprlab._data.scale import Scale
+from exprlab._data.scale import Scale, ScaleKind
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, import_extra, preview, require_choice
+from exprlab._runtime.errors import InputError, flag, import_extra, preview, require_choice
 
 if TYPE_CHECKING:
     from anndata import AnnData
+
+
+_AS_GIVEN = Scale("unknown")
+"""Stands for an origin that is the same as ``scale``, and declared."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,37 +31,38 @@ class Expression:
     ----------
     values
         Genes × samples, float64, NaN for missing. Gene names may repeat; sample names may not.
+        Changing this frame never changes the `Expression`: use `with_values`.
     samples
-        Facts per sample (``time``, ``series``, ``group``…), indexed by sample name. ``time`` is
+        The sample sheet (``time``, ``series``, ``group``…), indexed by sample name. ``time`` is
         a float and ``series`` text; ``clock`` is ``ZT`` or ``CT`` if the times were so named.
     genes
         Annotation, a row for each row of ``values``.
     scale
         ``counts``, ``linear``, ``log2``, ``boolean`` or ``unknown``.
-    scale_declared
-        Whether the user or the format stated the scale. An inferred log has an assumed base.
     time_unit
         The unit of ``samples["time"]``, if known.
     format
         The kind of file that was read.
     provenance
         The files read and the steps taken so far.
-    converted_from
-        The scale that the values had when they were read, if it has changed since.
+    origin
+        The scale on which the values were read, with the base and offset of logs.
     """
 
     values: pd.DataFrame
     samples: pd.DataFrame = field(default_factory=pd.DataFrame)
     genes: pd.DataFrame = field(default_factory=pd.DataFrame)
-    scale: Scale = "unknown"
-    scale_declared: bool = True
+    scale: ScaleKind = "unknown"
     time_unit: str | None = None
     format: str = "table"
     provenance: Provenance = field(default_factory=Provenance)
-    converted_from: Scale | None = None
+    origin: Scale = field(default_factory=lambda: _AS_GIVEN)
 
     def __post_init__(self) -> None:
-        require_choice("scale", self.scale, get_args(Scale))
+        require_choice("scale", self.scale, get_args(ScaleKind))
+        if self.origin is _AS_GIVEN:
+            base = "log2" if self.scale == "log2" else None
+            object.__setattr__(self, "origin", Scale(self.scale, log_base=base))
         values = self.values.astype(np.float64)
         values.index = values.index.astype(str).rename("gene")
         values.columns = values.columns.astype(str).rename("sample")
@@ -67,30 +74,43 @@ class Expression:
         object.__setattr__(self, "genes", _aligned(self.genes, values.index))
 
     @property
+    def scale_declared(self) -> bool:
+        """Whether the user or the format stated the scale. An inferred log has an assumed base."""
+        return self.origin.declared
+
+    @property
+    def converted_from(self) -> ScaleKind | None:
+        """The scale that the values had when they were read, if it has changed since."""
+        return None if self.origin.kind == self.scale else self.origin.kind
+
+    @cached_property
+    def gene_index(self) -> GeneIndex:
+        """Finds rows by identifier, symbol or any other name in the annotation."""
+        return GeneIndex(self.values.index, self.genes)
+
+    @property
     def matrix(self) -> Floats:
         """The values as a read-only array, without a copy where possible."""
         matrix: Floats = self.values.to_numpy().view()
         matrix.flags.writeable = False
         return matrix
 
-    def fact(self, column: str) -> pd.Series:
-        """Return one fact per sample. Letter case matters only if it tells two columns apart."""
+    def sample_column(self, column: str) -> pd.Series:
+        """Return a column of the sample sheet. Letter case matters only between two alike."""
         names = list(self.samples.columns)
         alike = [name for name in names if str(name).casefold() == column.strip().casefold()]
         if column in names or len(alike) == 1:
             return self.samples[column if column in names else alike[0]]
-        known = f"Known: {preview(names, 12)}." if names else "Give a sample sheet with --samples."
+        known = f"Known: {preview(names, 12)}."
+        if not names:
+            known = f"Give a sample sheet with {flag('samples')}."
         raise InputError(f"The samples have no column '{column}'. {known}")
 
-    def with_values(self, matrix: Floats, *, scale: Scale | None = None, step: str) -> Self:
+    def with_values(self, matrix: Floats, *, scale: ScaleKind | None = None, step: str) -> Self:
         """Return the same genes and samples with new values, and record the step."""
         values = pd.DataFrame(matrix, self.values.index, self.values.columns, copy=False)
         provenance = self.provenance.add(steps=[step])
-        scale, first = scale or self.scale, self.converted_from or self.scale
-        origin = None if first == scale else first
-        return replace(
-            self, values=values, scale=scale, provenance=provenance, converted_from=origin
-        )
+        return replace(self, values=values, scale=scale or self.scale, provenance=provenance)
 
     def take_samples(self, which: Bools | Ints) -> Self:
         """Keep the samples given by a mask or by positions."""
@@ -109,7 +129,7 @@ class Expression:
         return self.values.copy()
 
     def to_anndata(self) -> "AnnData":
-        """Return an AnnData of samples × genes, with the facts in ``obs`` and ``var``.
+        """Return an AnnData of samples × genes, with the metadata in ``obs`` and ``var``.
 
         A declared scale and the time unit go to ``uns["exprlab"]``, and are read back from there.
         """
@@ -142,8 +162,8 @@ class Expression:
         if self.format != "table":
             lines = {"Format": self.format} | lines
         lines |= _time_lines(self.samples, self.time_unit)
-        if facts := [name for name in self.samples if name not in ("time", "series", "clock")]:
-            lines["Sample facts"] = preview(facts)
+        if metadata := [name for name in self.samples if name not in ("time", "series", "clock")]:
+            lines["Sample sheet"] = preview(metadata)
         if len(self.genes.columns):
             lines["Annotation, not samples"] = preview(self.genes.columns, 12)
         return lines
@@ -153,14 +173,21 @@ class Expression:
         return f"<Expression: {n_genes:,} genes × {n_samples:,} samples, {self.scale}>"
 
     def _repr_html_(self) -> str:
-        facts = pd.Series(self.describe()).to_frame().to_html(header=False)
-        return str(facts + self.values.to_html(max_rows=6, max_cols=12))
+        metadata = pd.Series(self.describe()).to_frame().to_html(header=False)
+        return str(metadata + self.values.to_html(max_rows=6, max_cols=12))
+
+
+# Every reader of ``values`` gets a frame of its own, which pandas copies before any change.
+Expression.values = property(  # type: ignore[assignment]
+    lambda self: self.__dict__["values"].copy(deep=False),
+    lambda self, frame: self.__dict__.update(values=frame),
+)
 
 
 def _time_lines(samples: pd.DataFrame, unit: str | None) -> dict[str, str]:
     """Describe the times, and those of each series if the series differ in them."""
-    facts = samples.reindex(columns=["series", "time"])
-    timed = facts.dropna(subset="time")
+    metadata = samples.reindex(columns=["series", "time"])
+    timed = metadata.dropna(subset="time")
     lines = {}
     if len(timed):
         courses = timed.groupby("series", sort=False, dropna=False)["time"]
@@ -172,33 +199,33 @@ def _time_lines(samples: pd.DataFrame, unit: str | None) -> dict[str, str]:
             lines[label] = f"{len(times)} ({listed}" + (f" {unit})" if unit else ")")
         low, high = timed.value_counts(dropna=False).agg(["min", "max"])
         lines["Samples per time"] = f"{low}" if low == high else f"{low} to {high}"
-        if len(timed) < len(facts):
-            lines["Without a time"] = preview(facts.index[facts["time"].isna()])
-    if facts["series"].nunique() > 1:
-        lines["Series"] = preview(facts["series"].dropna().unique())
+        if len(timed) < len(metadata):
+            lines["Without a time"] = preview(metadata.index[metadata["time"].isna()])
+    if metadata["series"].nunique() > 1:
+        lines["Series"] = preview(metadata["series"].dropna().unique())
     return lines
 
 
-def _aligned(facts: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
-    """Put the rows of ``facts`` in the order of ``names``, matching by name."""
-    if len(facts.columns) == 0:
+def _aligned(metadata: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    """Put the rows of ``metadata`` in the order of ``names``, matching by name."""
+    if len(metadata.columns) == 0:
         return pd.DataFrame(index=names)
-    facts = facts.set_axis(facts.index.astype(str).rename(names.name))
-    if facts.index.equals(names):
-        return facts
-    if facts.index.has_duplicates or not names.isin(facts.index).all():
+    metadata = metadata.set_axis(metadata.index.astype(str).rename(names.name))
+    if metadata.index.equals(names):
+        return metadata
+    if metadata.index.has_duplicates or not names.isin(metadata.index).all():
         raise InputError(
-            f"Each {names.name} needs one row of facts, under its own name. "
-            f"The values have: {preview(names)}. The facts have: {preview(facts.index)}."
+            f"Each {names.name} needs one row of metadata, under its own name. "
+            f"The values have: {preview(names)}. The metadata have: {preview(metadata.index)}."
         )
-    return facts.loc[names]
+    return metadata.loc[names]
 
 
-def _storable(facts: pd.DataFrame) -> pd.DataFrame:
-    """Give facts the types and names that every version of the h5ad format can hold."""
-    stored = pd.DataFrame(index=pd.Index(facts.index, dtype=object).rename(None))
-    for name, column in facts.items():
-        cells = column.to_numpy()
+def _storable(metadata: pd.DataFrame) -> pd.DataFrame:
+    """Give metadata the types and names that every version of the h5ad format can hold."""
+    stored = pd.DataFrame(index=pd.Index(metadata.index, dtype=object).rename(None))
+    for name, column in metadata.items():
+        cells: Any = column.to_numpy()
         if not pd.api.types.is_numeric_dtype(column):
             texts = column.astype(str)
             cells = pd.Categorical(texts, pd.Index(texts.dropna().unique(), dtype=object))

@@ -5,11 +5,25 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import Options
 
 T = TypeVar("T")
+Role: TypeAlias = Literal[
+    "tested", "time", "series", "subject", "block", "batch", "covariate", "unused"
+]
+
+
+@dataclass(frozen=True)
+class Column:
+    """What a column of the sample sheet is to an analysis, and why."""
+
+    name: str
+    role: Role
+    is_label: bool
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,8 @@ class Provenance:
         The options of the analysis, as values that JSON can hold.
     seed
         The seed, if the analysis draws random numbers.
+    design
+        Each column of the sample sheet, with the role that the analysis gave it.
     """
 
     inputs: tuple[InputFile, ...] = ()
@@ -52,6 +68,7 @@ class Provenance:
     warnings: tuple[str, ...] = ()
     parameters: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
+    design: tuple[Column, ...] = ()
 
     def add(
         self,
@@ -71,6 +88,14 @@ class Provenance:
             parameters={**self.parameters, **(parameters or {})},
             seed=self.seed if seed is None else seed,
         )
+
+    def with_options(self, options: Options, **resolved: object) -> Self:
+        """Record an analysis's options, and what it ``resolved`` those to that were left open."""
+        given = options.record()
+        settled = {
+            k: self.parameters[k] for k in given if given[k] is None and k in self.parameters
+        }
+        return self.add(parameters=given | settled | resolved, seed=getattr(options, "seed", None))
 
     def merge(self, *others: "Provenance") -> Self:
         """Take in the files, steps and warnings of other records."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -20,6 +21,8 @@ class Result(ABC):
         Files, steps, warnings, parameters and seed.
     data
         The expression table that was analysed, if there was one.
+    normalization
+        The normalization that came first, if the table needed one.
     """
 
     command: ClassVar[str]
@@ -29,6 +32,12 @@ class Result(ABC):
 
     provenance: Provenance
     data: Expression | None = None
+    normalization: "Result | None" = None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The main table. Most results hold it as a field of this name."""
+        return next(iter(self.tables().values()))
 
     @abstractmethod
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from exprlab._data.genes import plain_name, positions_by
+from exprlab._data.names import plain_name, positions_by
 from exprlab._data.numbers import MISSING, find_decimal_mark, is_ambiguous, parse_number
 from exprlab._data.times import Moment, common_axis, parse_moment, time_column
 from exprlab._runtime.arrays import Bools, Ints
@@ -84,7 +84,7 @@ def with_times(
     if "series" in facts:
         facts["series"] = facts["series"].map(_label, na_action="ignore").astype("str")
     exact = _named(facts, "time")[:1]
-    candidates = exact or [name for name in facts if time_column(str(name))]
+    candidates = exact or [name for name in facts.columns if time_column(str(name))]
     candidates = [name for name in candidates if "time" in str(name).lower()] or candidates
     if len(candidates) != 1:
         return facts, None
@@ -122,7 +122,9 @@ def _refuse_times(
 
 
 def _named(facts: pd.DataFrame, name: str) -> list[str]:
-    return sorted((n for n in facts if str(n).strip().casefold() == name), key=lambda n: n != name)
+    return sorted(
+        (n for n in facts.columns if str(n).strip().casefold() == name), key=lambda n: n != name
+    )
 
 
 def _label(value: object) -> str:
@@ -166,7 +168,7 @@ def lists_all(sheet: pd.DataFrame, names: Sequence[str]) -> bool:
 
 def _key_columns(sheet: pd.DataFrame) -> dict[str | None, list[str]]:
     """List the columns that may hold the names, the likeliest first. None is the index."""
-    columns = sorted(sheet, key=lambda name: plain_name(name) not in SAMPLE_HEADERS)
+    columns = sorted(sheet.columns, key=lambda name: plain_name(name) not in SAMPLE_HEADERS)
     keys: dict[str | None, list[str]] = {}
     # Row numbers are positions, and samples are never matched by position.
     if sheet.index.name != "line" and not isinstance(sheet.index, pd.RangeIndex):

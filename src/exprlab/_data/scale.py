@@ -1,28 +1,54 @@
-"""Tell the scale of expression values, and check one that is declared."""
+"""The scale of expression values: tell it from them, and check one that is declared."""
 
 import math
+from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from exprlab._data.options import DeclaredScale
+from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, require_choice
 
-Scale: TypeAlias = Literal["counts", "linear", "log2", "boolean", "unknown"]
-DeclaredScale: TypeAlias = Literal["counts", "linear", "log2", "ln", "log10"]
+ScaleKind: TypeAlias = Literal["counts", "linear", "log2", "boolean", "unknown"]
 
 BITS_PER_UNIT = {"log2": 1.0, "ln": 1 / math.log(2), "log10": math.log2(10)}
 _LOG_RANGE = 35
 _SAMPLED_CELLS = 1_000_000
 
 
-def infer_scale(values: Floats) -> Scale:
+@dataclass(frozen=True)
+class Scale:
+    """The scale on which values were read.
+
+    Attributes
+    ----------
+    kind
+        ``counts``, ``linear``, ``log2``, ``boolean`` or ``unknown``. Logs of other bases are
+        converted as they are read, so they are ``log2`` too.
+    declared
+        Whether the user or the file stated it. Otherwise it was inferred from the values.
+    log_base
+        ``log2``, ``ln`` or ``log10``, if the base was stated. Undoing a log needs it.
+    offset
+        What was added before the log was taken, as the 1 of log(x + 1).
+    """
+
+    kind: ScaleKind
+    declared: bool = True
+    log_base: str | None = None
+    offset: float = 0.0
+
+
+def infer_scale(values: Floats) -> ScaleKind:
     """Return the first scale that fits the values.
 
     >>> infer_scale(np.array([[0.0, 3.0, 250.0]])), infer_scale(np.array([[-1.2, 0.3, 2.0]]))
     ('counts', 'log2')
     """
-    low, high, seen = _summary(values)
+    rows = informative_rows(values)
+    low, high, seen = _summary(values if rows.all() else values[rows])
     if seen.size == 0:
         return "unknown"
     whole = bool((seen == np.round(seen)).all())

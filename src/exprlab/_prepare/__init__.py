@@ -1,1 +1,1 @@
-"""The only way from a table to a method."""
+"""The only way from a table to a method: ``prepare(data, Needs(...))``, in `pipeline`."""

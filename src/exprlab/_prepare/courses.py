@@ -4,11 +4,17 @@ import numpy as np
 
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, preview
-from exprlab._stats.period import Period, PeriodOption
+from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._stats.options import PeriodOption
+from exprlab._stats.period import Period
 from exprlab._stats.timecourse import median_step
 
 _MIN_CYCLES = 0.75
+
+
+def is_time_course(data: Expression) -> bool:
+    """Tell whether the samples follow something over time. Two times are only two groups."""
+    return "time" in data.samples and data.samples["time"].nunique() >= 3
 
 
 def timed_samples(data: Expression) -> Expression:
@@ -19,7 +25,7 @@ def timed_samples(data: Expression) -> Expression:
     if "time" not in data.samples or data.samples["time"].isna().all():
         raise InputError(
             f"No times could be read from the sample names ({preview(data.values.columns)}). "
-            "Give a sample sheet with a 'time' column, using --samples."
+            f"Give a sample sheet with a 'time' column, using {flag('samples')}."
         )
     times = data.samples["time"].to_numpy(dtype=float)
     order = np.lexsort((data.values.columns.to_numpy(dtype=str), times))
@@ -37,7 +43,7 @@ def single_course(data: Expression) -> Expression:
         names = sorted(timed.samples["series"].dropna().unique(), key=str)
         raise InputError(
             f"The table holds {len(names)} time courses: {preview(names)}. "
-            f"Choose one, for example with --where series={names[0]}."
+            f"Choose one, for example with {flag('where', {'series': names[0]})}."
         )
     return timed
 
@@ -53,7 +59,9 @@ def stated_period(data: Expression, period: PeriodOption) -> Period | None:
     if period is not None:
         bounds = np.ravel(np.asarray(period, dtype=float))
         if len(bounds) > 2 or not (0 < bounds[0] <= bounds[-1] < np.inf):
-            raise InputError(f"--period must be a positive number, or LOW:HIGH; not {period}.")
+            raise InputError(
+                f"{flag('period')} must be a positive number, or a range; not {period}."
+            )
         stated = Period(float(bounds[0]), float(bounds[-1]), "given")
     elif "clock" in data.samples and data.time_unit in (None, "h"):
         stated = Period(24.0, 24.0, "clock")

@@ -122,7 +122,7 @@ def _outlying(distances: pd.Series) -> pd.Series:
     if len(seen) < 5 or seen.median() < 1e-6:
         return pd.Series(False, distances.index)
     deviation = 1.4826 * (seen - seen.median()).abs().median()
-    return distances > max(1.75 * seen.median(), seen.median() + 5 * deviation)
+    return distances > float(max(1.75 * seen.median(), seen.median() + 5 * deviation))
 
 
 def _correlation(logs: Floats) -> Floats:

@@ -4,7 +4,7 @@ A task is a module-level function of arrays. How work is cut into tasks depends 
 alone, and each task has its own random stream, so one seed gives one result on any workers.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import Context, ContextVar
 from typing import Any, TypeAlias, TypeVar
@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from exprlab._runtime.cluster import Cluster, connect
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, command_flags, flag
 from exprlab._runtime.progress import track
 
 R = TypeVar("R")
@@ -36,7 +36,7 @@ def workers(*, jobs: int | None = None, scheduler: str | None = None) -> Iterato
         The address of a Dask scheduler, such as ``tcp://node1:8786``, to run on in their place.
     """
     if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs must be 1 or more, not {jobs}.")
+        raise InputError(f"{flag('jobs')} must be 1 or more, not {jobs}.")
     with nullcontext() if scheduler is None else connect(scheduler) as cluster:
         jobs_token, cluster_token = _jobs.set(jobs), _cluster.set(cluster)
         try:
@@ -88,25 +88,27 @@ def _results(
     task: Callable[..., R], shared: tuple[Any, ...], calls: list[tuple[Any, ...]]
 ) -> Iterator[R]:
     jobs, cluster = _jobs.get(), _cluster.get()
+    common: tuple[Any, ...] = (command_flags.get(), task, *shared)
     if cluster is not None and len(calls) > 1:
-        return cluster.map(_run_alone, (task, *shared), calls)
+        return cluster.map(_run_alone, common, calls)
     if jobs == 1 or len(calls) < 2:
-        return (_run_alone(task, *shared, *call) for call in calls)
+        return (_run_alone(*common, *call) for call in calls)
     import joblib
 
     pool = joblib.Parallel(n_jobs=jobs or -1, backend="threading", return_as="generator")
-    results: Iterator[R] = pool(joblib.delayed(_run_alone)(task, *shared, *call) for call in calls)
+    results: Iterator[R] = pool(joblib.delayed(_run_alone)(*common, *call) for call in calls)
     return results
 
 
-def _run_alone(task: Callable[..., R], *arguments: Any) -> R:
+def _run_alone(flags: Mapping[str, str] | None, task: Callable[..., R], *arguments: Any) -> R:
     context = Context()
     context.run(_jobs.set, 1)
+    context.run(command_flags.set, flags)
     return context.run(task, *arguments)
 
 
 def _sequence(seed: Seed) -> np.random.SeedSequence:
     root, *stream = np.atleast_1d(np.asarray(seed, dtype=object))
     if not isinstance(root, int | np.integer) or root < 0:
-        raise InputError(f"--seed must be a whole number, 0 or more, not {root}.")
+        raise InputError(f"{flag('seed')} must be a whole number, 0 or more, not {root}.")
     return np.random.SeedSequence(int(root), spawn_key=tuple(stream))

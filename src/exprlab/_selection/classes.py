@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr, log_softmax, ndtr, softmax
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._selection.class_kernel import Problem
 from exprlab._selection.posterior import Draws
 from exprlab._selection.prior import SetPrior
@@ -29,9 +29,11 @@ class Slab:
 
     def __post_init__(self) -> None:
         if not 0.01 <= self.variance <= 1000:
-            raise InputError(f"--slab must be from 0.01 to 1000, not {self.variance}.")
+            raise InputError(f"{flag('slab')} must be from 0.01 to 1000, not {self.variance}.")
         if not (self.spread == 0 or 0.01 <= self.spread <= 3):
-            raise InputError(f"--slab-spread must be 0, or from 0.01 to 3, not {self.spread}.")
+            raise InputError(
+                f"{flag('slab_spread')} must be 0, or from 0.01 to 3, not {self.spread}."
+            )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import Seed
 from exprlab._selection.classes import ClassModel, Slab
 from exprlab._selection.collapsed import CollapsedSampler
@@ -61,7 +61,7 @@ def select_classes(
     if method == "enumerate":
         return enumerate_classes(model, seed)
     if method == "collapsed" and n_classes > 2:
-        raise InputError("The collapsed sampler is for two classes. Leave out --sampler.")
+        raise InputError(f"The collapsed sampler is for two classes. Leave out {flag('sampler')}.")
     sampler = CollapsedSampler(model) if method == "collapsed" else DirectSampler(model)
     posterior = sample(sampler, sampling or Sampling(), seed)
     if not renormalized:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln, logsumexp, softmax, stdtrit
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import Seed, blocks, run_tasks
 from exprlab._selection.classes import ClassModel
 from exprlab._selection.laplace import contrasts_of, design_of, modes
@@ -28,7 +28,7 @@ def enumerate_classes(model: ClassModel, seed: Seed) -> Posterior:
     if p > MAX_INTEGRATED:
         raise InputError(
             f"Enumeration for classes is limited to {MAX_INTEGRATED} genes, not {p:,}. "
-            "Name fewer with --genes, or use a sampler."
+            f"Name fewer with {flag('genes')}, or use a sampler."
         )
     sets = [np.array(c, dtype=np.int64) for k in range(p + 1) for c in combinations(range(p), k)]
     sobol = qmc.Sobol((p + problem.n_fixed) * max(model.width - 1, 1), seed=0)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import Seed, run_tasks
 from exprlab._selection.posterior import Draws, Posterior, monte_carlo_error
 
@@ -53,7 +53,7 @@ class Sampling:
                     f"{name} must be a whole number from {low:,} to {high:,}, not {value}."
                 )
         if not 0 <= self.tolerance <= 0.5:
-            raise InputError(f"--tolerance must be from 0 to 0.5, not {self.tolerance}.")
+            raise InputError(f"{flag('tolerance')} must be from 0 to 0.5, not {self.tolerance}.")
 
 
 class Schedule(NamedTuple):

@@ -4,9 +4,9 @@ from typing import get_args
 
 import numpy as np
 
-from exprlab._data.choices import Correction
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import require_choice
+from exprlab._stats.options import Correction
 
 CORRECTION_NAMES: dict[Correction, str] = {
     "bh": "Benjamini–Hochberg",
@@ -25,7 +25,7 @@ def adjust(p_values: Floats, method: Correction = "bh", *, weights: Floats | Non
     >>> adjust(np.array([0.01, np.nan, 0.04])).tolist()
     [0.02, nan, 0.04]
     """
-    require_choice("--fdr", method, get_args(Correction))
+    require_choice("fdr", method, get_args(Correction))
     q_values = np.full(p_values.shape, np.nan)
     tested = ~np.isnan(p_values)
     count = int(tested.sum())

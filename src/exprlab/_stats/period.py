@@ -2,19 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.harmonic import fit_waves, trend_column
 from exprlab._stats.projection import Projection, project_out
 from exprlab._stats.timecourse import median_step
-
-PeriodOption: TypeAlias = float | tuple[float, float] | None
 
 _SCAN_MIN_STEPS = 4
 _SCAN_MIN_CYCLES = 1.5
@@ -70,7 +68,7 @@ def estimate_period(values: Floats, times: Floats, covariates: Floats | None = N
         raise InputError(
             f"The genes share no clear period between {low:.3g} and {high:.3g}, the range that "
             "these times can tell: the fit is best at its very end. Give the period with "
-            "--period P, or let each gene have its own with --period LOW:HIGH."
+            f"{flag('period')}, or a range to let each gene have its own."
         )
     return Period(scan.best, scan.best, "estimated", scan)
 
@@ -85,7 +83,7 @@ def searchable_range(times: Floats) -> tuple[float, float]:
         raise InputError(
             f"{len(np.unique(times))} times from {times.min():g} to {times.max():g} are too few "
             "to estimate a period: that takes about nine, over one and a half cycles. "
-            "Give it with --period (24 for a daily rhythm in hours)."
+            f"Give it with {flag('period')} (24 for a daily rhythm in hours)."
         )
     return low, high
 

@@ -1,6 +1,6 @@
 """Precision weights for log counts (Law, Chen, Shi and Smyth 2014)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,12 +15,13 @@ class Precision:
     """Weights, genes × samples, and the trend that they were read from.
 
     ``log_count`` (ascending), ``root_sd`` and ``trend`` have an entry per gene that shaped it.
+    They are empty for weights of another origin, and the weights are None if all are equal.
     """
 
-    weights: Floats
-    log_count: Floats
-    root_sd: Floats
-    trend: Floats
+    weights: Floats | None
+    log_count: Floats = field(default_factory=lambda: np.empty(0))
+    root_sd: Floats = field(default_factory=lambda: np.empty(0))
+    trend: Floats = field(default_factory=lambda: np.empty(0))
 
 
 def precision_weights(

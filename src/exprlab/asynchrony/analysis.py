@@ -8,8 +8,9 @@ import pandas as pd
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
 from exprlab._prepare.courses import single_course, times_of
+from exprlab._prepare.pipeline import Needs, prepare
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony import inversion
 from exprlab.asynchrony.assay import Assay
@@ -26,7 +27,7 @@ from exprlab.asynchrony.population import (
 from exprlab.asynchrony.quality import describe_genes, gene_status, measure_detail
 from exprlab.asynchrony.result import Resynchronized
 from exprlab.asynchrony.sources import check_bootstrap, estimate_population
-from exprlab.normalize.scales import to_linear
+from exprlab.normalize.options import Between
 
 DEFAULT_BINS = 24
 _BINS = range(4, 101)
@@ -45,6 +46,7 @@ def resync(
     bins: int | None = None,
     smoothing: float | None = None,
     bootstrap: int = 100,
+    between: Between | None = None,
     seed: int = 0,
 ) -> Resynchronized:
     """Estimate each gene's profile over the cycle of a single cell.
@@ -91,7 +93,7 @@ def resync(
     known = _known_parameters(period, fixed)
     bins = _check_options(times, population, bins, smoothing)
     check_bootstrap(bootstrap)
-    linear = to_linear(table)
+    linear = prepare(table, Needs(scale="linear", courses="one", between=between)).data
     status = gene_status(table)
     usable = (status == "ok").to_numpy()
     values = linear.matrix[usable]
@@ -107,8 +109,8 @@ def resync(
         population = fit.population
     elif assays or known or model is not None:
         raise InputError(
-            "--population leaves nothing to estimate. Omit it, or omit --period, --budding, "
-            "--dna-content, --model and --fix."
+            f"{flag('population')} leaves nothing to estimate. Omit it, or omit {flag('period')}, "
+            f"{flag('budding')}, {flag('dna_content')}, {flag('model')} and {flag('fix')}."
         )
     elif isinstance(population, Population):
         fit = PopulationFit(population=population, source="the values given")
@@ -153,7 +155,9 @@ def _known_parameters(period: float | None, fixed: Mapping[str, float] | None) -
     if period is not None:
         check_parameters({"period": period})
         if known.setdefault("period", period) != period:
-            raise InputError("--period and --fix give different periods. Omit one.")
+            raise InputError(
+                f"{flag('period')} and {flag('fix')} give different periods. Omit one."
+            )
     check_parameters(known)
     return known
 
@@ -173,11 +177,15 @@ def _check_options(
     if not isinstance(population, Population | PopulationTable | None):
         raise InputError("population must be a Population or a PopulationTable.")
     if smoothing is not None and not 1e-4 <= smoothing <= 1e4:
-        raise InputError(f"--smoothing must lie between 0.0001 and 10,000, not {smoothing:g}.")
+        raise InputError(
+            f"{flag('smoothing')} must lie between 0.0001 and 10,000, not {smoothing:g}."
+        )
     if bins is None:
         bins = population.bins if isinstance(population, PopulationTable) else DEFAULT_BINS
     if bins not in _BINS:
-        raise InputError(f"A profile needs {_BINS[0]} to {_BINS[-1]} phase --bins, not {bins}.")
+        raise InputError(
+            f"A profile needs {_BINS[0]} to {_BINS[-1]} phase {flag('bins')}, not {bins}."
+        )
     return int(bins)
 
 

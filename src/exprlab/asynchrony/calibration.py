@@ -11,7 +11,7 @@ from scipy.special import xlogy
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks, generator, run_tasks
 from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony.assay import Assay
@@ -241,6 +241,6 @@ def _doubts(fit: PopulationFit, problem: _Problem) -> list[str]:
     if "period" in problem.bounds and last < population.recovery + 1.25 * population.period:
         doubts.append(
             f"The {fit.source} data end before the second cycle is under way, so they fix the "
-            "period poorly. Give --period if it is known."
+            f"period poorly. Give {flag('period')} if it is known."
         )
     return doubts

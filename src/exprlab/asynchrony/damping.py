@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks, generator, run_tasks
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
 from exprlab._stats.projection import centred
@@ -39,8 +39,9 @@ def fit_expression(
         doubts.append(
             "Expression alone cannot tell a spread at release from a smaller amplitude. Since no "
             f"level can be negative, that spread is at most about {widest:.3g}; half of that "
-            "was used, and any bands cover the whole range. --budding or --dna-content measure it, "
-            "and --fix initial_spread=0 corrects for the later drift only."
+            f"was used, and any bands cover the whole range. {flag('budding')} or "
+            f"{flag('dna_content')} measure it, and {flag('fix')} initial_spread=0 corrects for "
+            "the later drift only."
         )
     if "recovery" not in fixed:
         steps.append("Without cell counts, phase 0 is where the cells were at time 0.")
@@ -67,7 +68,9 @@ def _candidates(values: Floats) -> Floats:
     means = np.nanmean(values, axis=1, keepdims=True)
     positive = means[:, 0] > 0
     if not positive.any():
-        raise InputError("No gene has a positive mean. If the values are logs, give their --scale.")
+        raise InputError(
+            f"No gene has a positive mean. If the values are logs, give their {flag('scale')}."
+        )
     relative = np.nan_to_num(values[positive] / means[positive], nan=1.0)
     count = min(max(len(relative) // 2, 100), _MAX_SCANNED)
     chosen: Floats = relative[np.argsort(-relative.std(axis=1), kind="stable")[:count]]
@@ -86,7 +89,10 @@ def _scan(
         ratio = min(0.04, shortest / span / 4)
         periods = np.geomspace(shortest, longest, math.ceil(math.log(longest / shortest) / ratio))
     else:
-        raise InputError("These times are too few to find the period. Give --period or --budding.")
+        raise InputError(
+            f"These times are too few to find the period. Give {flag('period')} or "
+            f"{flag('budding')}."
+        )
     drifts = [fixed["drift"]] if "drift" in fixed else _DRIFTS
     grid = [{"period": float(period), "drift": drift} for period in periods for drift in drifts]
     n_best = max(round(0.03 * len(curves)), min(len(curves), 10))
@@ -116,8 +122,8 @@ def _scan(
     ):
         raise InputError(
             f"The genes share no clear cycle with a period between {shortest:.3g} and "
-            f"{longest:.3g}, so the population cannot be estimated from them. Give --period, or "
-            "cell counts with --budding or --dna-content."
+            f"{longest:.3g}, so the population cannot be estimated from them. Give "
+            f"{flag('period')}, or cell counts with {flag('budding')} or {flag('dna_content')}."
         )
     doubts = [f"Genes follow a period of {periods[0]:g} little better than chance."] * faint
     return grid[best], chosen, doubts

@@ -11,7 +11,7 @@ from scipy.special import comb, ndtr
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab._runtime.errors import InputError, flag, preview, require_choice
 
 Model: TypeAlias = Literal["drift", "branching"]
 
@@ -160,7 +160,9 @@ class PopulationTable:
     def shares(self, times: Floats, *, bins: int | None = None) -> pd.DataFrame:
         """Return the rows for these times, laid out as by `Population.shares`."""
         if bins not in (None, self.bins):
-            raise InputError(f"The population has {self.bins} phase bins, not {bins}: omit --bins.")
+            raise InputError(
+                f"The population has {self.bins} phase bins, not {bins}: omit {flag('bins')}."
+            )
         times = np.asarray(times, dtype=float)
         same = np.isclose(times[:, None], self.table.index.to_numpy(dtype=float), rtol=1e-8)
         if not same.any(axis=1).all():

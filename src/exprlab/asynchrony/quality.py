@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
+from exprlab._data.status import LOW_COUNTS
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError
 from exprlab.asynchrony.inversion import Smoother, peak_phases
 from exprlab.asynchrony.population import WAITING_STATES, Population, PopulationTable, bin_phases
 from exprlab.normalize.counts import expressed_genes
-from exprlab.normalize.scales import LOW_COUNTS
 
 _MIN_VALUES = 6
 _MAX_HARMONICS = 6

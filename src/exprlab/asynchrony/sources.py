@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab.asynchrony.assay import Assay
 from exprlab.asynchrony.estimate import PopulationFit
 from exprlab.asynchrony.population import Model, Population, check_parameters
@@ -71,7 +71,8 @@ def estimate_population(
     if model == "branching":
         raise InputError(
             "Expression alone cannot tell mothers from daughters. For the branching model, give "
-            "--budding or --dna-content, or --fix period, initial_spread, drift and daughter_delay."
+            f"{flag('budding')} or {flag('dna_content')}, or {flag('fix')} period, "
+            "initial_spread, drift and daughter_delay."
         )
     from exprlab.asynchrony.damping import fit_expression
 
@@ -82,9 +83,9 @@ def settle_model(model: Model | None, fixed: Mapping[str, float]) -> Model | Non
     """Check the fixed values. A fixed delay implies branching."""
     check_parameters(fixed)
     if model is not None:
-        require_choice("--model", model, get_args(Model))
+        require_choice("model", model, get_args(Model))
     if model == "drift" and "daughter_delay" in fixed:
-        raise InputError("The drift model has no daughter_delay. Use --model branching.")
+        raise InputError(f"The drift model has no daughter_delay. Use {flag('model')} branching.")
     return "branching" if "daughter_delay" in fixed else model
 
 
@@ -92,7 +93,8 @@ def check_bootstrap(bootstrap: int) -> None:
     """Refuse a number of draws that gives no 95% limits, or would never finish."""
     if bootstrap not in (0, *range(_MIN_BOOTSTRAP, MAX_BOOTSTRAP + 1)):
         raise InputError(
-            f"--bootstrap must be 0, or {_MIN_BOOTSTRAP} to {MAX_BOOTSTRAP:,}, not {bootstrap}."
+            f"{flag('bootstrap')} must be 0, or {_MIN_BOOTSTRAP} to {MAX_BOOTSTRAP:,}, not "
+            f"{bootstrap}."
         )
 
 

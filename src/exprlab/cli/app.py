@@ -5,7 +5,6 @@ import pkgutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from importlib import import_module
 from inspect import BoundArguments
 from typing import NoReturn
@@ -15,13 +14,12 @@ from cyclopts import App, CycloptsError, Parameter
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.version import __version__
 from exprlab.cli.interrupts import exiting_on_interrupt
+from exprlab.cli.options import with_flags
+from exprlab.cli.session import command_line
 
-command_line: ContextVar[Sequence[str]] = ContextVar("command line")
-"""The arguments of the running command, for its record."""
 
-
-def build_app() -> App:
-    """Return the application, with a command for each module of ``cli.commands``."""
+def build_app(arguments: Sequence[str] = ()) -> App:
+    """Return the application, with the module of ``cli.commands`` that is named, or else all."""
     app = App(
         name="exprlab",
         help="From a gene-expression table to the genes that matter and the network behind them.",
@@ -29,25 +27,27 @@ def build_app() -> App:
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
     )
-    _register(app, "exprlab.cli.commands")
+    _register(app, "exprlab.cli.commands", arguments)
     return app
 
 
-def _register(app: App, package: str) -> None:
-    for found in pkgutil.iter_modules(import_module(package).__path__):
+def _register(app: App, package: str, words: Sequence[str]) -> None:
+    modules = list(pkgutil.iter_modules(import_module(package).__path__))
+    for found in [found for found in modules if found.name in words[:1]] or modules:
         module = import_module(f"{package}.{found.name}")
         if found.ispkg:
             group = App(name=found.name, help=module.__doc__)
             app.command(group)
-            _register(group, module.__name__)
+            _register(group, module.__name__, words[1:])
         else:
             # Markdown joins the docstring's lines again; the list of commands is quicker without.
-            app.command(module.command, name=found.name, help_format="markdown")
+            app.command(with_flags(module.command), name=found.name, help_format="markdown")
 
 
 def parse(arguments: Sequence[str]) -> tuple[Callable[..., object], BoundArguments]:
     """Return the command that the arguments name, and its options."""
-    command, given, _ = build_app().parse_args(arguments, print_error=False, exit_on_error=False)
+    app = build_app(arguments)
+    command, given, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     return command, given
 
 

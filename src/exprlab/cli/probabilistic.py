@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 from cyclopts import Group, Parameter
 
 from exprlab._runtime.errors import InputError
-from exprlab.cli.reading import split_list, split_pair
+from exprlab._runtime.options import split_list, split_pair
 
 if TYPE_CHECKING:
     from exprlab.cli.session import Session
@@ -51,7 +51,7 @@ def read_model(run: "Session", path: Path) -> "ProbabilisticNetwork":
         "Genes": f"{len(network.genes):,} ({preview(network.genes)})",
         "Rules": f"{sum(map(len, network.predictors)):,}",
     }
-    run.terminal.facts(str(path), lines)
+    run.terminal.labelled(str(path), lines)
     run.terminal.record(network.provenance)
     return network
 
@@ -61,7 +61,7 @@ def assigned(option: str, texts: Iterable[str]) -> dict[str, int]:
     values: dict[str, int] = {}
     for gene, text in (split_pair(option, item) for each in texts for item in split_list(each)):
         if text not in ("0", "1"):
-            raise InputError(f"{option}: {gene} can be set to 0 or 1, not to '{text}'.")
+            raise InputError(f"--{option}: {gene} can be set to 0 or 1, not to '{text}'.")
         if values.setdefault(gene, int(text)) != int(text):
-            raise InputError(f"{option}: {gene} is set to both 0 and 1. Choose one.")
+            raise InputError(f"--{option}: {gene} is set to both 0 and 1. Choose one.")
     return values

@@ -1,57 +1,60 @@
 """What every analysis command does around its analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Group, Parameter, validators
+from typing import TYPE_CHECKING, TypeVar
 
 import exprlab
 from exprlab._data.provenance import InputFile
-from exprlab.cli.app import command_line
-from exprlab.cli.reading import Reading
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import REQUIRED, Options, Range, Typed, option, seed_option
+from exprlab.io.tables.options import Reading
 
 if TYPE_CHECKING:
     from exprlab import Expression
     from exprlab._data.result import Result
+    from exprlab._data.spots import Spots
     from exprlab.cli.terminal import Terminal
 
+T = TypeVar("T")
 
-@Parameter(name="*", group=Group("Running", sort_key=2))
+command_line: ContextVar[list[str]] = ContextVar("command line")
+"""The arguments of the running command, for its record."""
+
+
 @dataclass(frozen=True, kw_only=True)
-class Running:
-    """Where to write, and how to run.
+class Writing(Options):
+    """What to write, and what to print."""
 
-    Parameters
-    ----------
-    out
-        A new or empty folder for the results.
-    force
-        Replace an earlier exprlab result in that folder.
-    seed
-        One seed gives one result, on any number of threads or workers.
-    jobs
-        The number of threads. By default, one per core.
-    scheduler
-        The address of a Dask scheduler, to run on a cluster.
-    no_report
-        Skip report.html.
-    xlsx
-        Also write the tables as one workbook.
-    quiet
-        Print nothing but warnings and errors.
-    """
+    force: bool = option(False, "Replace an earlier exprlab result in that folder.")
+    no_report: bool = option(False, "Skip report.html.")
+    xlsx: bool = option(False, "Also write the tables as one workbook.")
+    quiet: bool = option(False, "Print nothing but warnings and errors.")
 
-    out: Path
-    force: bool = False
-    seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0
-    jobs: int | None = None
-    scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None
-    no_report: bool = False
-    xlsx: bool = False
-    quiet: bool = False
+
+@dataclass(frozen=True, kw_only=True)
+class Placing(Writing):
+    """Where to write and to run: all that cannot change a result."""
+
+    out: Path = option(REQUIRED, "A new or empty folder for the results.")
+    jobs: int | None = option(
+        None, "The number of threads. By default, one per core.", within=Range(1)
+    )
+    scheduler: str | None = option(
+        None,
+        "The address of a Dask scheduler, to run on a cluster.",
+        typed=Typed(metavar="ADDRESS"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running(Placing):
+    """Where to write, and how to run."""
+
+    seed: int = seed_option()
 
 
 @dataclass(frozen=True)
@@ -60,23 +63,38 @@ class Session:
 
     running: Running
     terminal: "Terminal"
-    lists: list[InputFile] = field(default_factory=list)
+    files: list[InputFile] = field(default_factory=list)
 
     def read(self, path: Path, reading: Reading) -> "Expression":
         """Read an expression table and show what was understood."""
-        return reading.show(path, self.terminal)
+        data = exprlab.read(path, **reading.keywords())
+        self.terminal.understood(path, data.describe(), data.provenance)
+        return data
 
-    def read_list(self, path: Path | None) -> list[str] | None:
-        """Read a list of identifiers, if one was given, and put its file on the record."""
-        if path is None:
-            return None
-        self.lists.append(InputFile.of(path))
-        return exprlab.io.read_list(path)
+    def read_arrays(self, path: Path, reading: Reading) -> "Expression | Spots":
+        """Read scanner files as spots, or else a table, and show what was understood."""
+        from exprlab.io.arrays import is_spots_file, read_spots
+
+        if not is_spots_file(path):
+            return self.read(path, reading)
+        if reading.scale is not None:
+            raise InputError("Scanner files always hold raw intensities. Leave --scale out.")
+        spots = read_spots(path)
+        if reading != Reading():
+            spots = exprlab.normalize.choose_arrays(spots, exprlab.read(path, **reading.keywords()))
+        self.terminal.understood(path, spots.describe(), spots.provenance)
+        return spots
+
+    def read_file(self, reader: Callable[[Path], T], path: Path) -> T:
+        """Read any other file, and put it on the record."""
+        value = reader(path)
+        self.files.append(InputFile.of(path))
+        return value
 
     def finish(self, result: "Result") -> None:
         """Write the result, and print its findings."""
         running = self.running
-        result = replace(result, provenance=result.provenance.add(inputs=self.lists))
+        result = replace(result, provenance=result.provenance.add(inputs=self.files))
         folder = exprlab.report.write(
             result,
             running.out,

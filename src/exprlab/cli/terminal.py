@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 
@@ -22,8 +23,11 @@ class _Console(Console):
 class Terminal:
     """Standard output of one command. Standard error is kept for the one message on failure."""
 
-    def __init__(self, *, quiet: bool = False) -> None:
-        self._console = _Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    def __init__(self, *, quiet: bool = False, silent: bool = False) -> None:
+        """``quiet`` leaves only the warnings, and ``silent`` nothing."""
+        self._console = _Console(
+            markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=silent
+        )
         self._quiet = quiet
         self._shown: set[str] = set()
 
@@ -32,7 +36,12 @@ class Terminal:
         if not self._quiet:
             self._print(text, style)
 
-    def facts(self, title: str, lines: Mapping[str, str]) -> None:
+    def understood(self, path: Path, lines: Mapping[str, str], provenance: Provenance) -> None:
+        """Print what a file holds, and what was assumed in reading it."""
+        self.labelled(str(path), lines)
+        self.record(provenance)
+
+    def labelled(self, title: str, lines: Mapping[str, str]) -> None:
         """Print labelled lines under a title."""
         self.say(title, style="bold")
         width = max(map(len, lines), default=0)

@@ -1,33 +1,39 @@
 """Moderated t and F tests (Smyth 2004)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import fdtrc, stdtr, stdtrit
 
-from exprlab._data.choices import Correction
 from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.expression import Expression
-from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError
-from exprlab._stats.averages import median, row_means
+from exprlab._data.spots import Spots
+from exprlab._data.status import OK, TOO_FEW, Statuses
+from exprlab._prepare.pipeline import Needs, Prepared, prepare
+from exprlab._prepare.roles import Question
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.options import documented_by
+from exprlab._stats.averages import median
 from exprlab._stats.fdr import adjust
 from exprlab._stats.linear import LinearFit, fit_genes
 from exprlab._stats.moderation import Moderated, moderate, spline_trend
-from exprlab._stats.precision import precision_weights
-from exprlab.differential.design import Design, build_design, grouped_samples
+from exprlab._stats.options import Correction
+from exprlab.differential.model import MAX_GROUPS, Model, build_model, require_groups
+from exprlab.differential.options import DiffOptions
 from exprlab.differential.result import Differences
-from exprlab.normalize.scales import LOW_COUNTS, Logged, to_log2
+from exprlab.normalize.options import Between, NormalizeOptions
+from exprlab.normalize.tables import MIN_GENES
 
-Statuses = NDArray[np.str_]
-
-TOO_FEW = "too few values"
-CONSTANT = "constant"
 _ROUNDING = 1e-20
+"""A variance below this is the rounding error of logs that were equal."""
+_DOUBTFUL_T, _BANDS = 1.0, 5
+"""Without a common shift, the mean t in a fifth of the genes is a small fraction of 1."""
 
 
+@documented_by(DiffOptions)
 def compare(
     data: ExpressionLike,
     /,
@@ -40,36 +46,21 @@ def compare(
     dye_effect: bool = False,
     trend: bool = False,
     fdr: Correction = "bh",
+    between: Between | None = None,
 ) -> Differences:
-    """Test each gene of counts or of a normalized table for differences between groups.
+    """Test each gene of a table for differences between groups.
 
-    Samples are taken to be independent, given the covariates and pairs, and each gene to have
-    one variance in all groups. In R this is limma's ``lmFit``, ``contrasts.fit`` and ``eBayes``;
-    for counts, after edgeR's ``calcNormFactors`` and ``voom``. For raw arrays, use
-    `exprlab.study.find_differences`, which normalizes first.
+    Each gene gets a linear model, and its variance is shrunk towards that of all genes, which
+    makes the t test reliable with few replicates (Smyth 2004). Counts are weighted by the
+    precision that their size predicts (Law et al. 2014). Samples are taken to be independent,
+    given the covariates and pairs, and each gene to have one variance in all groups. In R this is
+    limma's ``lmFit``, ``contrasts.fit`` and ``eBayes``, after ``voom`` for counts.
 
     Parameters
     ----------
     data
-        Counts, linear values or logs, with facts about the samples.
-    group
-        The fact that names each sample's group. Leave it out for two-colour log-ratios, whose
-        facts ``cy3`` and ``cy5`` name the samples on each array.
-    baseline
-        The group that the others are compared with. By default, one with a name like
-        ``control``, or else the first in natural order.
-    covariates
-        Facts to adjust for.
-    pair
-        The fact that names the subject or block within which samples are compared.
-    contrasts
-        Comparisons such as ``"B - A"`` or ``"(B + C)/2 - A"``, in place of those with a baseline.
-    dye_effect
-        For two colours, also fit each gene's preference for one dye.
-    trend
-        Let the prior variance depend on the level of expression.
-    fdr
-        The correction for many tests, applied within each comparison.
+        Counts, linear values or logs, with a sample sheet. For scanner files, use
+        `exprlab.study.find_differences`.
 
     Examples
     --------
@@ -79,56 +70,42 @@ def compare(
     >>> list(result.by_comparison())
     ['treated vs control']
     """
-    table = grouped_samples(as_table(data), group)
-    design = build_design(
-        table,
-        group=group,
-        baseline=baseline,
-        covariates=covariates,
-        pair=pair,
-        contrasts=contrasts,
-        dye_effect=dye_effect,
+    return analyse(as_table(data), DiffOptions.of(locals()))
+
+
+def analyse(data: Expression | Spots, options: DiffOptions) -> Differences:
+    """Prepare a table or scanner files, and test each gene."""
+    require_groups(data, options.group)
+    if isinstance(data, Spots) and options.between == "anova" and options.group is None:
+        options = replace(options, dye_effect=True)  # That model leaves the dye in the ratios.
+    question = Question(
+        group=options.group,
+        baseline=options.baseline,
+        covariates=options.covariates,
+        pair=options.pair,
+        max_groups=MAX_GROUPS,
     )
-    logged = to_log2(table, min_samples=design.smallest_group)
-    return moderated_tests(logged, design, trend=trend, fdr=fdr)
+    arrays = NormalizeOptions.of(options.keywords())
+    ready = prepare(data, Needs(question=question, between=options.between, arrays=arrays))
+    return _moderated_tests(ready, build_model(ready.data, ready.design, options), options)
 
 
-def moderated_tests(
-    logged: Logged,
-    design: Design,
-    *,
-    trend: bool,
-    fdr: Correction,
-    weights: Floats | None = None,
-    levels: Floats | None = None,
-    unnormalized: Floats | None = None,
-) -> Differences:
-    """Fit and test log2 values. Counts bring their own weights.
-
-    ``levels`` replaces the genes' means, which say nothing of brightness in log-ratios.
-    ``unnormalized`` shows which genes were empty or constant before their values were changed.
-    """
-    data, values = logged.data, logged.data.matrix
-    steps = list(design.steps)
-    count_trend = pd.DataFrame(columns=["log_count", "root_sd", "trend"], dtype=float)
-    if logged.library_sizes is not None:
-        precision = precision_weights(
-            values, design.matrix, logged.library_sizes, expressed=logged.expressed
-        )
-        weights = precision.weights
-        count_trend = pd.DataFrame({name: getattr(precision, name) for name in count_trend})
+def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Differences:
+    data, values, status, fdr = ready.data, ready.data.matrix, ready.status, options.fdr
+    steps = list(model.steps)
+    precision = ready.precision(model.matrix)
+    weights = precision.weights
+    if ready.library_sizes is not None:
         steps.append("Each value was weighted by the precision expected of its count (voom).")
-    fit = fit_genes(values, design.matrix, weights=weights, contrasts=design.contrasts)
-    status = _status(values if unnormalized is None else unnormalized, logged.expressed)
-    usable = status == "ok"
-    levels = row_means(values) if levels is None else levels
+    fit = fit_genes(values, model.matrix, weights=weights, contrasts=model.contrasts)
+    usable, levels = ready.usable, ready.levels
     df = np.where(usable, fit.df, 0)
     if median(fit.variance[df > 0]) < _ROUNDING:
         raise InputError(
             "The replicates of most genes are identical, so their noise cannot be estimated. "
             "Check that no sample was copied, and that the values were not rounded too far."
         )
-    spline = spline_trend(levels, df > 0) if trend else None
+    spline = spline_trend(levels, df > 0) if options.trend else None
     moderated = moderate(np.where(usable, fit.variance, np.nan), df, trend=spline)
     usable &= moderated.variance > 0
     variance = np.where(usable, moderated.variance, np.nan)
@@ -139,9 +116,9 @@ def moderated_tests(
             "variation among replicates. Check the table and the groups."
         )
     gapped = weights is not None or bool(np.isnan(values).any())
-    if gapped and len(design.comparisons) > 1:
+    if gapped and len(model.comparisons) > 1:
         t = fit.estimates / np.sqrt(fit.unscaled_variance * variance[:, None])
-        overall.insert(overall.columns.get_loc("status") + 1, "f_limma", _limma_f(t, design))
+        overall.insert(list(overall).index("status") + 1, "f_limma", _limma_f(t, model))
         steps.append(
             "F tests allow for each gene's own gaps and weights. limma approximates them from "
             "the complete design; overall.tsv has that value too, as f_limma."
@@ -150,7 +127,7 @@ def moderated_tests(
         _t_tests(data, fit.estimates[:, k], fit.unscaled_variance[:, k] * variance, moderated, fdr)
         .assign(comparison=name, mean_expression=levels)
         .pipe(_finished, data, status)
-        for k, name in enumerate(design.comparisons)
+        for k, name in enumerate(model.comparisons)
     ]
     variances = {
         "gene": data.values.index,
@@ -158,23 +135,35 @@ def moderated_tests(
         "df": fit.df,
         "prior_sd": np.sqrt(moderated.prior_variance),
     }
-    parameters = {**design.parameters, "trend": trend, "fdr": fdr}
+    warnings = [] if ready.normalization else _shift_warnings(parts)
+    record = data.provenance.add(steps=steps, warnings=warnings)
+    count_trend = {name: getattr(precision, name) for name in ("log_count", "root_sd", "trend")}
     return Differences(
         data=data,
         table=pd.concat(parts, ignore_index=True),
         overall=overall,
         variances=pd.DataFrame(variances),
         prior_df=moderated.prior_df,
-        count_trend=count_trend,
-        labels=design.labels,
-        provenance=data.provenance.add(steps=steps, parameters=parameters),
+        count_trend=pd.DataFrame(count_trend),
+        normalization=ready.normalization,
+        labels=model.labels,
+        provenance=record.with_options(options, baseline=model.baseline),
     )
 
 
-def _status(values: Floats, expressed: Bools) -> Statuses:
-    constant = np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)
-    few = np.isfinite(values).sum(axis=1) < 2
-    return np.select([~expressed, few, constant], [LOW_COUNTS, TOO_FEW, CONSTANT], "ok")
+def _shift_warnings(parts: list[pd.DataFrame]) -> list[str]:
+    """Warn if the typical gene, at some level of expression, seems to change."""
+    shifted = []
+    for part in parts:
+        t = part.dropna(subset="t").sort_values("mean_expression")["t"].to_numpy()
+        bands = np.array_split(t, _BANDS) if len(t) >= MIN_GENES else []
+        if any(abs(band.clip(-3, 3).mean()) > _DOUBTFUL_T for band in bands):
+            shifted.append(part["comparison"].iloc[0])
+    warning = (
+        f"In {preview(shifted)}, most genes of like expression move the same way. Unless that is "
+        f"expected, the samples need normalizing: add {flag('between', 'cyclic-loess')}."
+    )
+    return [warning] if shifted else []
 
 
 def _t_tests(
@@ -207,14 +196,14 @@ def _f_tests(
     fdr: Correction,
 ) -> pd.DataFrame:
     f = fit.joint_ss / np.where(fit.joint_df > 0, fit.joint_df, np.nan) / variance
-    p_values = fdtrc(fit.joint_df, df, f)
+    p_values = np.asarray(fdtrc(fit.joint_df, df, f), dtype=float)
     columns = {"gene": data.values.index, "f": f, "p_value": p_values}
     return _finished(pd.DataFrame(columns).assign(q_value=adjust(p_values, fdr)), data, status)
 
 
-def _limma_f(t: Floats, design: Design) -> Floats:
+def _limma_f(t: Floats, model: Model) -> Floats:
     """Combine t statistics as if they were correlated as in a design without gaps or weights."""
-    of_samples = design.contrasts @ np.linalg.pinv(design.matrix)
+    of_samples = model.contrasts @ np.linalg.pinv(model.matrix)
     of_samples /= np.linalg.norm(of_samples, axis=1, keepdims=True)
     sizes, axes = np.linalg.eigh(of_samples @ of_samples.T)
     kept = sizes > 1e-8 * sizes.max()
@@ -224,10 +213,8 @@ def _limma_f(t: Floats, design: Design) -> Floats:
 
 def _finished(tests: pd.DataFrame, data: Expression, status: Statuses) -> pd.DataFrame:
     """Put the status after the q-value, and the annotation last."""
-    untested = (status == "ok") & tests["p_value"].isna().to_numpy()
-    tests.insert(
-        tests.columns.get_loc("q_value") + 1, "status", np.where(untested, TOO_FEW, status)
-    )
+    untested = (status == OK) & tests["p_value"].isna().to_numpy()
+    tests.insert(list(tests).index("q_value") + 1, "status", np.where(untested, TOO_FEW, status))
     notes = data.genes.reset_index(drop=True)
     notes = notes.rename(columns={name: f"input_{name}" for name in tests})
     return pd.concat([tests, notes], axis=1)

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from exprlab._data.expression import Expression
-from exprlab._data.genes import symbols_of
 from exprlab._data.result import Result
+from exprlab._data.status import describe_status
 from exprlab._runtime.errors import preview
 
 FDR = 0.05
@@ -37,8 +37,6 @@ class Differences(Result):
         Each sample's group.
     data
         The log2 values that were tested.
-    normalization
-        The normalization that came first, if there was one.
     """
 
     command = view = "diff"
@@ -50,7 +48,6 @@ class Differences(Result):
     prior_df: float
     count_trend: pd.DataFrame
     labels: pd.Series
-    normalization: Result | None = None
 
     def by_comparison(self) -> dict[str, pd.DataFrame]:
         """Return each comparison's part of the table, indexed by the gene's position."""
@@ -59,7 +56,7 @@ class Differences(Result):
 
     def gene_labels(self) -> pd.Series:
         """Return each gene's identifier, followed by its symbol or name if that is known."""
-        genes, names = self.overall["gene"], symbols_of(self.data)
+        genes, names = self.overall["gene"], self.data.gene_index.symbols
         return genes.where(names == genes, genes + " (" + names.str.slice(0, 30) + ")")
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -86,9 +83,7 @@ class Differences(Result):
         if len(parts) > 1:
             n = self.summary()["n_significant"]
             lines.append(f"Over all {len(parts)} comparisons (F test), {n:,} genes differ.")
-        statuses = self.overall["status"].value_counts().drop("ok", errors="ignore")
-        if len(statuses):
-            reasons = ", ".join(f"{n:,} ({status})" for status, n in statuses.items())
+        if reasons := describe_status(self.overall["status"]):
             lines.append(f"Genes not tested: {reasons}.")
         return lines
 

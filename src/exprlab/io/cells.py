@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from exprlab._data.genes import plain_name
+from exprlab._data.names import plain_name
 from exprlab._data.numbers import parse_number
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._data.times import common_axis, parse_moment, time_column, unit_named

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from exprlab._data.genes import is_identifier_header
+from exprlab._data.names import is_identifier_header
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.records import numbers, read_records, require_column

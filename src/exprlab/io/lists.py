@@ -2,7 +2,7 @@
 
 import re
 
-from exprlab._data.genes import is_identifier_header
+from exprlab._data.names import is_identifier_header
 from exprlab._runtime.errors import InputError
 from exprlab.io.records import open_grid
 from exprlab.io.tables.grid import clean

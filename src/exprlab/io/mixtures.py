@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from exprlab._data.genes import is_identifier_header, plain_name
+from exprlab._data.names import is_identifier_header, plain_name
 from exprlab._data.numbers import MISSING
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._data.samples import SAMPLE_HEADERS

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from exprlab._data.genes import plain_name
+from exprlab._data.names import plain_name
 from exprlab._data.numbers import MISSING, find_decimal_mark, is_ambiguous, parse_number
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.tables.grid import Grid, delimited

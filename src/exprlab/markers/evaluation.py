@@ -10,7 +10,7 @@ import pandas as pd
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.progress import listening, track
 from exprlab.markers.facts import held_out, labels_of, numbers_of, training_classes
 from exprlab.markers.fitting import Fit, Settings, fit
@@ -44,7 +44,7 @@ def split_samples(
     data: Expression, *, group: str | None, response: str | None, test: Mapping[str, object] | None
 ) -> Split:
     """Decide which samples train the model."""
-    fact = data.fact(group or response or "")
+    fact = data.sample_column(group or response or "")
     column, names = str(fact.name), data.values.columns
     truth = numbers_of(fact, "response") if group is None else labels_of(fact)
     tested, blank = held_out(data, test), blank_samples(data.matrix, cast("KnownScale", data.scale))
@@ -114,7 +114,7 @@ def _cross_validate(
         if len(np.unique(outcome)) < 2:
             raise InputError(
                 f"Without the fold '{name}', all training samples have the same '{split.column}'. "
-                "Choose --folds that cut across it."
+                f"Choose {flag('folds')} that cut across it."
             )
         try:
             with listening(None):

@@ -9,13 +9,13 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import Seed
 from exprlab._selection import Draws, Posterior, Sampling, Slab, select_classes, select_linear
 from exprlab._selection.posterior import resample
 from exprlab.markers.facts import MIN_SAMPLES, covariate_rows, learn_covariates
 from exprlab.markers.model import MarkerModel
-from exprlab.markers.recipe import MIN_GENES_TO_SCALE, KnownScale, learn_recipe, log_base_of
+from exprlab.markers.recipe import MIN_GENES_TO_SCALE, KnownScale, learn_recipe
 
 SamplerName: TypeAlias = Literal["auto", "direct", "collapsed", "enumerate"]
 
@@ -75,12 +75,14 @@ def fit(data: Expression, outcome: Floats, settings: Settings, seed: Seed) -> Fi
         min_samples=int(min(smallest, math.ceil(len(outcome) / 5))),
         scale_samples=settings.scale_samples,
     )
-    recipe = replace(recipe, log_base=log_base_of(data))
+    recipe = replace(recipe, log_base=data.origin.log_base)
     used = np.flatnonzero(status == "ok")
     status[used[settings.priors[used] == 0]] = "excluded"
     offered = np.flatnonzero(settings.priors[used] != 0)
     if not offered.size:
-        raise InputError("No usable gene is left by --genes and --priors. Allow more genes.")
+        raise InputError(
+            f"No usable gene is left by {flag('genes')} and {flag('priors')}. Allow more genes."
+        )
     scores = recipe.apply(data.matrix if len(used) == len(status) else data.matrix[used])
     scores = np.nan_to_num(scores if len(offered) == len(used) else scores[offered], copy=False)
     prior = _prior(recipe.sds[offered], settings.priors[used[offered]], settings.expected_size)

@@ -6,12 +6,13 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from exprlab._data.collapse import collapse
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
-from exprlab._data.genes import Match, collapse, match_names
+from exprlab._data.genes import GeneIndex, Match
 from exprlab._data.result import Result
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._selection import Draws
 from exprlab.markers.facts import labels_of, numbers_of
 from exprlab.markers.model import MarkerModel, forecast
@@ -20,7 +21,6 @@ from exprlab.markers.recipe import (
     KnownScale,
     Recipe,
     blank_samples,
-    log_base_of,
     to_logs,
 )
 from exprlab.markers.scoring import cautions, describe_score, score, truth_column
@@ -94,7 +94,7 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
     given = as_expression(data)
     recipe, draws = model.recipe, model.best_set if best_set else model.draws
     declared = given.scale_declared and given.scale in ("counts", "linear", "log2")
-    _check_log_base(recipe, log_base_of(given), declared=declared)
+    _check_log_base(recipe, given.origin.log_base, declared=declared)
     table = collapse(given if declared else replace(given, scale=recipe.scale))
     match = _match_genes(recipe, draws, table)
     values = np.full((len(recipe.genes), table.values.shape[1]), np.nan)
@@ -124,7 +124,7 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
 def _known(model: MarkerModel, table: Expression) -> pd.Series:
     if model.column.casefold() not in [str(name).casefold() for name in table.samples]:
         return pd.Series(np.nan, table.values.columns, dtype=object if model.classes else float)
-    fact = table.fact(model.column)
+    fact = table.sample_column(model.column)
     return labels_of(fact) if model.classes else numbers_of(fact, "response")
 
 
@@ -138,13 +138,13 @@ def _absent_weights(recipe: Recipe, draws: Draws, match: Match) -> tuple[pd.Seri
 
 def _match_genes(recipe: Recipe, draws: Draws, table: Expression) -> Match:
     sources = ("the model", "the table")
-    match = match_names(recipe.genes, table.values.index, sources=sources)
+    match = GeneIndex(table.values.index).find(recipe.genes, sources=sources)
     absent, share = _absent_weights(recipe, draws, match)
     if share > 0.5 or (absent > 0.5).any():
         raise InputError(
             f"The table lacks genes that the model rests on: {preview(absent.index[absent > 0])}. "
-            f"{match.step} Give a table that has them, or select markers again with --genes "
-            "limited to the genes of this table."
+            f"{match.step} Give a table that has them, or select markers again with "
+            f"{flag('genes')} limited to the genes of this table."
         )
     needed = MIN_GENES_TO_SCALE // 2 if recipe.scale_samples else 1
     if recipe.scale == "counts" and not recipe.scale_samples:
@@ -174,13 +174,14 @@ def _check_log_base(recipe: Recipe, base: str | None, *, declared: bool) -> None
     if not declared and recipe.log_base in ("ln", "log10"):
         raise InputError(
             f"The model was trained on {recipe.log_base} values, and the base of the logs "
-            f"changes its answer. Give --scale {recipe.log_base}, or this table's own scale."
+            f"changes its answer. Give {flag('scale')} {recipe.log_base}, or this table's own "
+            "scale."
         )
     if recipe.log_base is None and base in ("ln", "log10"):
         raise InputError(
             f"The model was trained on logs of no stated base, so {base} values cannot be "
-            f"converted for it. If the training values were {base} too, leave out --scale. "
-            "Otherwise select markers again with their --scale."
+            f"converted for it. If the training values were {base} too, leave out {flag('scale')}. "
+            f"Otherwise select markers again with their {flag('scale')}."
         )
 
 
@@ -193,7 +194,8 @@ def _check_scale(recipe: Recipe, values: Floats) -> None:
     if 2 * wrong.sum() > np.isfinite(highest).sum():
         raise InputError(
             f"The model was trained on {recipe.scale} values, but these are {like}. Give their "
-            "--scale (counts, linear, log2, ln or log10), or process them like the training table."
+            f"{flag('scale')} (counts, linear, log2, ln or log10), or process them like the "
+            "training table."
         )
 
 

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
 
-from exprlab._data.expression import Expression
+from exprlab._data.status import LOW_COUNTS
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError
-from exprlab.io.tables.assembly import with_scale
+from exprlab._runtime.errors import InputError, flag
 from exprlab.normalize.counts import expressed_genes
-from exprlab.normalize.scales import LOW_COUNTS, glog, glog_offset
+from exprlab.normalize.scales import glog, glog_offset
 
 KnownScale: TypeAlias = Literal["counts", "linear", "log2"]
 
@@ -106,16 +104,6 @@ def learn_recipe(
     return Recipe(scale, offset, highest, scale_samples, names, means[varies], sds[varies]), status
 
 
-def log_base_of(data: Expression) -> str | None:
-    """Return the base in which logs were declared, before they were converted to log2."""
-    if data.scale != "log2" or not data.scale_declared:
-        return None
-    # A conversion leaves only a step on the record, so let the converter supply that step.
-    probe = Expression(pd.DataFrame([[1.0]]))
-    bases = {with_scale(probe, base).provenance.steps[-1]: base for base in ("ln", "log10")}
-    return next((bases[step] for step in data.provenance.steps if step in bases), "log2")
-
-
 def to_logs(values: Floats, scale: KnownScale, offset: float) -> Floats:
     """Return log2 values in a new array. A sample's result depends on no other sample."""
     if scale == "log2":
@@ -158,5 +146,5 @@ def _require_genes(count: int) -> None:
     if count == 0:
         raise InputError(
             "No gene can be used: in the training samples each is constant, mostly missing or has "
-            "too few counts. If the values are not read counts, give their --scale."
+            f"too few counts. If the values are not read counts, give their {flag('scale')}."
         )

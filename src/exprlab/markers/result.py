@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from exprlab._data.result import Result
-from exprlab._runtime.errors import preview
+from exprlab._runtime.errors import flag, preview
 from exprlab.markers.agreement import Agreement
 from exprlab.markers.model import MarkerModel
 from exprlab.markers.scoring import describe_score, score
@@ -98,8 +98,8 @@ class Markers(Result):
         lines += [f"{role.capitalize()}: {describe_score(s)}." for role, s in self.scores().items()]
         if not self.scores():
             lines.append(
-                "Accuracy on new samples was not measured: exprlab markers does that with --folds "
-                "or --test."
+                "Accuracy on new samples was not measured: exprlab markers does that with "
+                f"{flag('folds')} or {flag('test')}."
             )
         if self.agreement is not None and self.agreement.agreed:
             lines.append(

@@ -7,13 +7,14 @@ from typing import cast, get_args
 import numpy as np
 import pandas as pd
 
+from exprlab._data.collapse import collapse
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.design import describe_covariates
 from exprlab._data.expression import Expression
-from exprlab._data.genes import collapse, match_names
+from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab._runtime.errors import InputError, flag, preview, require_choice
 from exprlab._selection import Sampling, Slab
 from exprlab._selection.prior import MAX_SIZE
 from exprlab.markers.agreement import Agreement, history
@@ -106,8 +107,10 @@ def select(
     genes = [genes] if isinstance(genes, str) else genes
     table = _in_name_order(collapse(given))
     split = split_samples(table, group=group, response=response, test=test)
-    if split.column in [table.fact(name).name for name in covariates]:
-        raise InputError(f"'{split.column}' is the outcome, so it cannot be in --covariates.")
+    if split.column in [table.sample_column(name).name for name in covariates]:
+        raise InputError(
+            f"'{split.column}' is the outcome, so it cannot be in {flag('covariates')}."
+        )
     gene_priors, notes = _gene_priors(table.values.index, genes, priors)
     settings = Settings(
         column=split.column,
@@ -167,32 +170,37 @@ def _check(
 ) -> None:
     if (group is None) == (response is None):
         raise InputError(
-            "Give either --group COLUMN, for classes, or --response COLUMN, for a measurement."
+            f"Give either {flag('group')} COLUMN, for classes, or {flag('response')} COLUMN, for "
+            "a measurement."
         )
-    require_choice("--sampler", sampler, get_args(SamplerName))
+    require_choice("sampler", sampler, get_args(SamplerName))
     if not 0.001 <= expected_size <= MAX_EXPECTED_SIZE:
         raise InputError(
-            f"--expected-size must be from 0.001 to {MAX_EXPECTED_SIZE}, not {expected_size}."
+            f"{flag('expected_size')} must be from 0.001 to {MAX_EXPECTED_SIZE}, not "
+            f"{expected_size}."
         )
     if data.values.shape[1] > MAX_SAMPLES:
         raise InputError(
             f"The table has {data.values.shape[1]:,} samples, and markers are limited to "
-            f"{MAX_SAMPLES:,}. Choose some with --where."
+            f"{MAX_SAMPLES:,}. Choose some with {flag('where')}."
         )
     if data.scale not in ("counts", "linear", "log2"):
         raise InputError(
-            "The scale of the values cannot be told from them. Give --scale counts, linear, log2, "
-            "ln or log10; log2 takes the values as they are."
+            f"The scale of the values cannot be told from them. Give {flag('scale', 'counts')}, "
+            "linear, log2, ln or log10; log2 takes the values as they are."
         )
 
 
 def _refuse_ignored(response: str | None, sampler: str, slab: Slab, sampling: Sampling) -> None:
     if response is not None and slab != Slab():
-        raise InputError("--slab and --slab-spread apply only to --group. Leave them out.")
+        raise InputError(
+            f"{flag('slab')} and {flag('slab_spread')} apply only to {flag('group')}. Leave them "
+            "out."
+        )
     if sampler == "enumerate" and sampling != Sampling():
         raise InputError(
-            "--runs, --chains, --tolerance and --budget apply only to sampling. Leave them out "
-            "with --sampler enumerate."
+            f"{flag('runs')}, {flag('chains')}, {flag('tolerance')} and {flag('budget')} apply "
+            f"only to sampling. Leave them out with {flag('sampler')} enumerate."
         )
 
 
@@ -223,10 +231,10 @@ def _gene_priors(
                 f"The priors sum to {given.sum():,.0f}, which is the number of genes they expect "
                 f"in the model. Scale them down to {MAX_EXPECTED_SIZE} at most."
             )
-        matches.append(match_names(given.index, names, sources=("the priors", "the table")))
+        matches.append(GeneIndex(names).find(given.index, sources=("the priors", "the table")))
         each[matches[-1].right] = cast("Floats", given.to_numpy())[matches[-1].left]
     if genes is not None:
-        matches.append(match_names(genes, names, sources=("the gene list", "the table")))
+        matches.append(GeneIndex(names).find(genes, sources=("the gene list", "the table")))
         each[np.setdiff1d(np.arange(len(names)), matches[-1].right)] = 0
     for match in matches:
         absent = [f"{match.step} Not found: {preview(match.missing)}."] if match.missing else []
@@ -249,7 +257,8 @@ def _notes(found: Fit, split: Split) -> Provenance:
     if not posterior.agreed:
         warnings.append(
             f"The runs still differ after {posterior.proposals:,} proposals: Monte Carlo errors "
-            f"reach {posterior.error.max():.3f} (see mc_error). For more precision, raise --budget."
+            f"reach {posterior.error.max():.3f} (see mc_error). For more precision, raise "
+            f"{flag('budget')}."
         )
     if posterior.draws.sizes.max() >= MAX_SIZE:
         warnings.append(f"Gene sets reached the limit of {MAX_SIZE}: the signal is not sparse.")

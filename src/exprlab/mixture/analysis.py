@@ -7,10 +7,10 @@ from typing import Any, Literal, get_args
 
 import pandas as pd
 
+from exprlab._data.collapse import collapse
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
-from exprlab._data.genes import collapse
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab._runtime.parallel import generator
 from exprlab.mixture import routes
 from exprlab.mixture.differences import compare_within_types, confounding_warnings, group_labels
@@ -92,7 +92,7 @@ def unmix(
     given = as_expression(data)
     if group is None and (baseline is not None or not moderated):
         option = "--baseline" if moderated else "--plain-test"
-        raise InputError(f"{option} needs --group, the column that holds the groups.")
+        raise InputError(f"{option} needs {flag('group')}, the column that holds the groups.")
     labels = None if group is None else group_labels(given, group, baseline)
     linear = linear_values(collapse(given) if signature is not None else given)
     signal = None
@@ -123,8 +123,8 @@ def _route(known: Mapping[str, object], **options: object) -> str:
     if len(given) != 1:
         got = f", not {' and '.join(f'--{name}' for name in given)} together" if given else ""
         raise InputError(
-            "Say what is known with one of --fractions, --signature, --markers or --types "
-            f"(a number, or auto){got}."
+            f"Say what is known with one of {flag('fractions')}, {flag('signature')}, "
+            f"{flag('markers')} or {flag('types')} (a number, or auto){got}."
         )
     needs = {"refine": "fractions", "candidates": "fractions", "yields": "signature"}
     for option, route in needs.items():
@@ -136,15 +136,17 @@ def _route(known: Mapping[str, object], **options: object) -> str:
 def _settings(
     method: Method, interval: Interval, confidence: float, seed: int, route: str
 ) -> Settings:
-    require_choice("--method", method, get_args(Method))
-    require_choice("--interval", interval, get_args(Interval))
+    require_choice("method", method, get_args(Method))
+    require_choice("interval", interval, get_args(Interval))
     if route == "signature" and (method, interval) != ("shrunken", "moderated"):
         raise InputError(
-            "--method and --interval are for estimating profiles, which a --signature already "
-            "gives. Leave them out."
+            f"{flag('method')} and {flag('interval')} are for estimating profiles, which a "
+            f"{flag('signature')} already gives. Leave them out."
         )
     if not (isinstance(confidence, Real) and 0.5 <= confidence <= 0.999):
-        raise InputError(f"--confidence must be from 0.5 to 0.999, such as 0.9, not {confidence}.")
+        raise InputError(
+            f"{flag('confidence')} must be from 0.5 to 0.999, such as 0.9, not {confidence}."
+        )
     generator(seed)
     return Settings(method, interval, confidence, seed)
 
@@ -154,7 +156,9 @@ def _number_of_types(types: object) -> int | Literal["auto"]:
     if text == "auto":
         return "auto"
     if not (text.isdecimal() and len(text) < 5 and 2 <= int(text) <= MAX_TYPES):
-        raise InputError(f"--types must be auto or a number from 2 to {MAX_TYPES}, not {types}.")
+        raise InputError(
+            f"{flag('types')} must be auto or a number from 2 to {MAX_TYPES}, not {types}."
+        )
     return int(text)
 
 

@@ -7,7 +7,7 @@ from scipy.special import stdtr
 from exprlab._data.design import split_groups
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import preview
+from exprlab._runtime.errors import flag, preview
 from exprlab._stats.fdr import adjust
 from exprlab.mixture.brightness import sample_brightness
 from exprlab.mixture.components import informative, weigh_genes
@@ -127,13 +127,14 @@ def confounding_warnings(fractions: pd.DataFrame, labels: pd.Series) -> list[str
     confounded = fractions.columns[explained > 0.8 * fractions.var()]
     warning = (
         f"The fractions of {preview(confounded)} mostly follow the groups. A discovered type may "
-        "be the treatment itself, whose genes the tests then miss. Give --markers or a --signature."
+        f"be the treatment itself, whose genes the tests then miss. Give {flag('markers')} or a "
+        f"{flag('signature')}."
     )
     return [warning] if len(confounded) else []
 
 
 def group_labels(data: Expression, column: str, baseline: str | None) -> pd.Series:
     """Return the group of each sample that has one, as categories with the baseline first."""
-    grouped = data.take_samples(data.fact(column).notna().to_numpy())
+    grouped = data.take_samples(data.sample_column(column).notna().to_numpy())
     names, places = split_groups(grouped, column, baseline=baseline)
     return pd.Series(pd.Categorical.from_codes(places, names), grouped.values.columns)

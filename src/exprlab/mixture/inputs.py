@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
-from exprlab._data.genes import match_names
+from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
 from exprlab._data.samples import Notes, join_sheet
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.mixture.components import informative
 from exprlab.normalize.scales import to_linear
 
@@ -23,7 +23,7 @@ MAX_SAMPLES_TO_LEARN = 3000
 """Learning from the mixtures takes the cube of their number."""
 
 
-def linear_values(data: Expression, *, option: str = "--scale") -> Expression:
+def linear_values(data: Expression, *, option: str = "scale") -> Expression:
     """Return linear values with the samples in order of name, so that their order cannot matter."""
     linear = to_linear(data, option=option)
     if np.isinf(linear.matrix).any():
@@ -42,7 +42,7 @@ def require_types(names: Sequence[str], source: str) -> None:
     if len(names) > MAX_TYPES:
         raise InputError(
             f"There are {len(names):,} cell types in {source}, over the limit of {MAX_TYPES}. "
-            "Merge types; --pure averages the replicates of each."
+            f"Merge types; {flag('pure')} averages the replicates of each."
         )
     if clash := [name for name in names if names.count(name) > 1 or name in ("gene", "sample")]:
         raise InputError(
@@ -124,7 +124,7 @@ def match_markers(markers: Markers, data: Expression) -> tuple[dict[str, Ints], 
     types, names = list(pairs["type"].unique()), data.values.index
     require_types(types, "the marker list")
     distinct = pairs["gene"].unique()
-    match = match_names(distinct, names, sources=("the marker list", "the table"))
+    match = GeneIndex(names).find(distinct, sources=("the marker list", "the table"))
     pairs["gene"] = pairs["gene"].map(
         dict(zip(distinct[match.left], names[match.right], strict=True))
     )
@@ -154,15 +154,15 @@ def match_yields(yields: Mapping[str, float] | None, types: Sequence[str]) -> Fl
         return np.ones(len(types))
     if len(yields) != len(types):
         raise InputError(
-            "--yields must give a number for each of the signature's types, and for no other: "
-            f"{preview(types, 12)}."
+            f"{flag('yields')} must give a number for each of the signature's types, and for no "
+            f"other: {preview(types, 12)}."
         )
     sources = ("the signature", "--yields")
-    match = match_names(types, yields, sources=sources, minimum=len(types), what="types")
+    match = GeneIndex(yields).find(types, sources=sources, minimum=len(types), what="types")
     given = pd.to_numeric(pd.Series(list(yields.values())), errors="coerce").to_numpy(dtype=float)
     if not ((given > 0) & np.isfinite(given)).all() or given.max() / 1e6 > given.min():
         raise InputError(
-            "--yields must be positive numbers within a millionfold of each other, not "
+            f"{flag('yields')} must be positive numbers within a millionfold of each other, not "
             f"{preview(yields.values())}."
         )
     relative: Floats = given[match.right] / given.max()
@@ -174,8 +174,9 @@ def require_learnable(data: Expression) -> None:
     samples = data.values.columns
     if len(samples) > MAX_SAMPLES_TO_LEARN:
         raise InputError(
-            f"--types, --refine and --candidates take up to {MAX_SAMPLES_TO_LEARN:,} samples, "
-            f"not {len(samples):,}. Learn the profiles from some, and give them as a --signature."
+            f"{flag('types')}, {flag('refine')} and {flag('candidates')} take up to "
+            f"{MAX_SAMPLES_TO_LEARN:,} samples, not {len(samples):,}. Learn the profiles from "
+            f"some, and give them as a {flag('signature')}."
         )
     require_signal(data)
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import generator
 from exprlab.mixture import inputs
 from exprlab.mixture.components import (
@@ -118,7 +118,7 @@ def _require_mixtures(data: Expression, n_types: int) -> None:
     if n <= n_types:
         raise InputError(
             f"Too few mixtures: learning the types needs at least {n_types + 1} samples here, but "
-            f"the table has {n}. Add samples, ask for fewer types, or give a --signature."
+            f"the table has {n}. Add samples, ask for fewer types, or give a {flag('signature')}."
         )
 
 
@@ -202,7 +202,8 @@ def from_signature(
     if len(alike := types[with_rest > _TOO_ALIKE]):
         warnings.append(
             f"These types are too alike to separate well: {preview(alike, 12)}. Trust their sum "
-            "more than each, or merge them. If they are replicates, label them with --pure."
+            "more than each, or merge them. If they are replicates, label them with "
+            f"{flag('pure')}."
         )
     result = Unmixing(
         provenance=data.provenance.add(warnings=warnings),

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.mixture.linear import full_rank, inverse_grams
 from exprlab.mixture.noise import gene_blocks
 
@@ -45,7 +45,7 @@ def require_design(fractions: Floats, names: Sequence[str], *, where: str = "") 
         raise InputError(
             f"Too few mixtures{where}: {k} cell types need at least {k + 1} samples, but there "
             f"{'is' if n == 1 else 'are'} {n}. Add samples or merge types. Fractions from a "
-            "--signature need only one sample."
+            f"{flag('signature')} need only one sample."
         )
     if tied := inseparable_types(fractions, names):
         cause = "is absent from" if len(tied) == 1 else "keep the same proportions in"

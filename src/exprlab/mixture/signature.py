@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from exprlab._data.collapse import collapse
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
-from exprlab._data.genes import collapse, match_names
-from exprlab._runtime.errors import InputError, preview
+from exprlab._data.genes import GeneIndex
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.mixture.fractions import gene_weights
 from exprlab.mixture.inputs import require_types, type_labels, with_record
 from exprlab.mixture.screening import inseparable_types
@@ -35,10 +36,10 @@ def build_signature(pure: ExpressionLike, *, label: str) -> Expression:
     {'brain': {'Alb': 3.0, 'Gfap': 8.0}, 'liver': {'Alb': 32.0, 'Gfap': 1.0}}
     """
     data = as_expression(pure)
-    labels = type_labels(data.fact(label).dropna())
+    labels = type_labels(data.sample_column(label).dropna())
     require_types(list(labels.unique()), f"column '{label}'")
     data = data.take_samples(data.values.columns.isin(labels.index))
-    linear = to_linear(collapse(data), option="--signature-scale")
+    linear = to_linear(collapse(data), option="signature_scale")
     sizes = preview((f"{name}: {n}" for name, n in labels.value_counts().sort_index().items()), 12)
     record = linear.provenance.add(steps=[f"The signature is the mean of pure samples ({sizes})."])
     means = linear.values.T.groupby(labels).mean().T
@@ -53,7 +54,7 @@ def match_signature(signature: Expression, data: Expression) -> tuple[Expression
         raise InputError("The signature has its genes in columns. Give it a row per gene.")
     require_types(types, "the signature")
     _require_library_sizes(signature, data)
-    signature = to_linear(collapse(signature), option="--signature-scale")
+    signature = to_linear(collapse(signature), option="signature_scale")
     notes = signature.provenance
     signature = signature.take_genes(np.flatnonzero(np.isfinite(signature.matrix).all(axis=1)))
     if len(signature.values) < 2 * len(types):
@@ -62,9 +63,8 @@ def match_signature(signature: Expression, data: Expression) -> tuple[Expression
             f"{len(types)} types need at least {2 * len(types)}. Add genes, or merge types."
         )
     smaller = min(len(signature.values), len(data.values))
-    match = match_names(
+    match = GeneIndex(data.values.index).find(
         signature.values.index,
-        data.values.index,
         sources=("the signature", "the table"),
         minimum=max(2 * len(types), round(_MIN_OVERLAP * smaller)),
     )
@@ -86,8 +86,8 @@ def _require_library_sizes(signature: Expression, data: Expression) -> None:
     if len(signature.values) < len(data.values) / 4 and totals.max() > 1.05 * totals.min():
         raise InputError(
             "The signature has whole numbers for a small share of the genes. Give "
-            "--signature-scale linear if its columns are already normalized, or --signature-scale "
-            "counts to divide each by its total."
+            f"{flag('signature_scale', 'linear')} if its columns are already normalized, or "
+            f"{flag('signature_scale')} counts to divide each by its total."
         )
 
 

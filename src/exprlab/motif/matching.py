@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from exprlab._data.genes import match_names
+from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import preview
@@ -24,7 +24,9 @@ class Joined:
 
     def locate(self, genes: Iterable[str], *, source: str, minimum: int) -> tuple[Ints, Ints, str]:
         """Return positions among the genes and among the promoters, and a sentence about them."""
-        match = match_names(genes, self.names, sources=(source, "the promoters"), minimum=minimum)
+        match = GeneIndex(self.names).find(
+            genes, sources=(source, "the promoters"), minimum=minimum
+        )
         missing = f" Without a promoter: {preview(match.missing, 4)}." if match.missing else ""
         return match.left, match.right, match.step + missing
 
@@ -35,7 +37,7 @@ def join(
     """Match by name, and refuse too small an overlap before any heavy work."""
     given = usable(_best_named(as_promoters(promoters), genes), length)
     names = np.array(list(given.sequences), dtype=object)
-    match = match_names(genes, names, sources=(source, "the promoters"), minimum=minimum)
+    match = GeneIndex(names).find(genes, sources=(source, "the promoters"), minimum=minimum)
     provenance = given.provenance
     if len(match.left) < 0.5 * min(len(genes), len(names)):
         spare = np.delete(names, match.right)
@@ -50,7 +52,7 @@ def join(
 
 def _best_named(promoters: Promoters, genes: Sequence[str]) -> Promoters:
     def overlap(names: Iterable[str]) -> int:
-        return len(match_names(genes, names, sources=("", ""), minimum=0).left)
+        return len(GeneIndex(names).find(genes, sources=("", ""), minimum=0).left)
 
     best, most = promoters, overlap(promoters.sequences)
     for kind, aliases in promoters.aliases.items():

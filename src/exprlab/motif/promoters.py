@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 
 DEFAULT_LENGTH = 1000
 MIN_LENGTH, MAX_LENGTH = 20, 20_000
@@ -89,10 +89,13 @@ def usable(promoters: Promoters, length: int | None) -> Promoters:
     if too_long := [name for name, text in sequences.items() if len(text) > MAX_LENGTH]:
         raise InputError(
             f"These sequences have over {MAX_LENGTH:,} bases: {preview(too_long)}. If they are "
-            "chromosomes, give --genome and --gff; if they are promoters, give --length."
+            f"chromosomes, give {flag('genome')} and {flag('gff')}; if they are promoters, give "
+            f"{flag('length')}."
         )
     if sum(map(len, sequences.values())) > MAX_BASES:
-        raise InputError(f"The promoters have over {MAX_BASES:,} bases. Give a shorter --length.")
+        raise InputError(
+            f"The promoters have over {MAX_BASES:,} bases. Give a shorter {flag('length')}."
+        )
     empty = [name for name, text in sequences.items() if _known_bases(text) < MIN_LENGTH]
     if len(empty) == len(sequences):
         raise InputError(f"No promoter has {MIN_LENGTH} known bases. Check the sequences.")
@@ -173,5 +176,6 @@ def _known_bases(text: str) -> int:
 def _require_length(length: int) -> None:
     if not isinstance(length, int | np.integer) or not MIN_LENGTH <= length <= MAX_LENGTH:
         raise InputError(
-            f"--length must be a whole number from {MIN_LENGTH} to {MAX_LENGTH:,}, not {length}."
+            f"{flag('length')} must be a whole number from {MIN_LENGTH} to {MAX_LENGTH:,}, not "
+            f"{length}."
         )

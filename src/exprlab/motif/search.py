@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from exprlab._data.convert import ExpressionLike, as_expression
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab.motif.groups import SMALLEST_GROUP, enrich, enrich_joined
 from exprlab.motif.matching import join
 from exprlab.motif.matrix import KnownLike, as_known
@@ -59,9 +59,14 @@ def find(
     [False, True]
     """
     if (column is None) == (genes is None and clusters is None):
-        raise InputError("Give --column, or else --genes or --clusters, to say what to explain.")
+        raise InputError(
+            f"Give {flag('column')}, or else {flag('genes')} or {flag('clusters')}, to say what "
+            "to explain."
+        )
     if column is None and (baseline is not None or test_genes is not None):
-        raise InputError("--baseline and --test-genes go with --column only.")
+        raise InputError(
+            f"{flag('baseline')} and {flag('test_genes')} go with {flag('column')} only."
+        )
     if isinstance(genes, str) or isinstance(test_genes, str):
         raise InputError("Give genes as a list of names. exprlab.io.read_list reads a file.")
     if isinstance(data, pd.DataFrame) and is_statistic(column) and baseline is None:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.vq import kmeans, vq
 
+from exprlab._data.collapse import collapse
 from exprlab._data.expression import Expression
-from exprlab._data.genes import collapse
 from exprlab._data.scale import infer_scale
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import generator
 from exprlab._stats.projection import centred
 from exprlab.motif.activity import in_order
@@ -54,7 +54,9 @@ def column_values(
     columns = [*data.values.columns, *numbers.columns]
     names = [_find(columns, name) for name in (column, baseline) if name is not None]
     if len(set(names)) < len(names):
-        raise InputError(f"--column and --baseline are both {names[0]}. Name two samples.")
+        raise InputError(
+            f"{flag('column')} and {flag('baseline')} are both {names[0]}. Name two samples."
+        )
     if numbers.columns.isin(names).any():
         values = pd.concat([data.values, numbers], axis="columns")[names]
         scale = "log2" if "log2" in names[0].casefold() else infer_scale(values.to_numpy(float))
@@ -72,7 +74,7 @@ def column_values(
         table = table.noted(
             warnings=[
                 f"{names[0]} holds levels rather than log ratios, so the motifs explain how "
-                "strongly genes are expressed. To explain a change, give --baseline."
+                f"strongly genes are expressed. To explain a change, give {flag('baseline')}."
             ]
         )
     return values, table
@@ -93,16 +95,18 @@ def cluster(data: Expression, count: int, seed: int) -> pd.DataFrame:
     """
     if not isinstance(count, int | np.integer) or not 2 <= count <= MAX_CLUSTERS:
         raise InputError(
-            f"--clusters must be a whole number from 2 to {MAX_CLUSTERS}, not {count}."
+            f"{flag('clusters')} must be a whole number from 2 to {MAX_CLUSTERS}, not {count}."
         )
     values = in_order(data).values.sort_index()
     if values.shape[1] < 3:
-        raise InputError(f"Clusters need 3 or more samples, not {values.shape[1]}. Use --column.")
+        raise InputError(
+            f"Clusters need 3 or more samples, not {values.shape[1]}. Use {flag('column')}."
+        )
     values = values[(values.notna().mean(axis="columns") >= 0.5) & (values.std(axis="columns") > 0)]
     if len(values) < _GENES_PER_CLUSTER * count:
         raise InputError(
             f"{count} clusters need {_GENES_PER_CLUSTER * count} genes that vary and have a "
-            f"promoter, but there are {len(values)}. Ask for fewer --clusters."
+            f"promoter, but there are {len(values)}. Ask for fewer {flag('clusters')}."
         )
     profiles = centred(values.to_numpy())
     shapes = profiles / profiles.std(axis=1, keepdims=True)

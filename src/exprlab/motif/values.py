@@ -8,7 +8,7 @@ import pandas as pd
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import generator
 from exprlab.motif.activity import fit_effects
 from exprlab.motif.discovery import MIN_GENES, Predictor, discover, train
@@ -94,7 +94,9 @@ def explain(
     scored = score(joined, found, collection, [seen] * len(found.motifs))
     effects = _effects(scored, seen)
     response = np.outer(y - np.nanmedian(y), _directions(found.motifs, effects["effect"]))
-    unsettled = "The sampler's runs disagree, so the probabilities are rough. Try another --seed."
+    unsettled = (
+        f"The sampler's runs disagree, so the probabilities are rough. Try another {flag('seed')}."
+    )
     provenance = (table.provenance if table else Provenance()).merge(
         joined.provenance.add(steps=[step]), collection.provenance, tamed, record
     )
@@ -161,8 +163,8 @@ def _test_set(
     test &= valued
     if test.sum() < _FEWEST_TESTED or (valued & ~test).sum() < MIN_GENES:
         raise InputError(
-            f"Of the genes with a value and a promoter, --test-genes holds {test.sum():,} and "
-            f"leaves {(valued & ~test).sum():,}. It must hold {_FEWEST_TESTED} and leave "
+            f"Of the genes with a value and a promoter, {flag('test_genes')} holds {test.sum():,} "
+            f"and leaves {(valued & ~test).sum():,}. It must hold {_FEWEST_TESTED} and leave "
             f"{MIN_GENES}."
         )
     related = np.isin(relatives.families[test], relatives.families[valued & ~test]).mean()

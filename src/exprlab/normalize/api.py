@@ -2,15 +2,24 @@
 
 from collections.abc import Sequence
 
-from exprlab._data.choices import Background, Between, Impute, Within
 from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.spots import Spots
-from exprlab.normalize.options import DEFAULT_SPOTS, Plan, SpotOptions
+from exprlab._runtime.options import documented_by
+from exprlab.normalize.options import (
+    DEFAULT_SPOTS,
+    Background,
+    Between,
+    Impute,
+    NormalizeOptions,
+    SpotOptions,
+    Within,
+)
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.spots import normalize_spots
 from exprlab.normalize.tables import normalize_table
 
 
+@documented_by(NormalizeOptions)
 def normalize(
     data: ExpressionLike | Spots,
     /,
@@ -33,20 +42,6 @@ def normalize(
     ----------
     data
         A table, or what `exprlab.io.read_spots` returns.
-    background
-        For scanner files. By default ``subtract`` for two colours, and ``normexp`` for one.
-    within
-        For two colours. By default ``print-tip``, or ``loess`` if the tips have few spots.
-    between
-        By default ``tmm`` for counts and TPM, ``cyclic-loess`` for intensities, ``scale`` for
-        replicate two-colour arrays, and ``none`` for other log-ratios and for under 200 genes.
-    impute
-        How to fill missing values, last of all. ``auto`` is ``covariance``.
-    controls
-        Identifiers or names of housekeeping genes, for ``control`` and ``composite``. By default,
-        the spots that the files mark as controls.
-    spots
-        Filters, averaging and other options for scanner files.
 
     Examples
     --------
@@ -55,14 +50,7 @@ def normalize(
     >>> result.data, result.summary()["between"]
     (<Expression: 300 genes × 8 samples, log2>, 'tmm')
     """
-    plan = Plan(
-        background=background,
-        within=within,
-        between=between,
-        impute=impute,
-        controls=controls,
-        spots=spots,
-    )
+    plan = NormalizeOptions.of(locals())
     if isinstance(data, Spots):
         return normalize_spots(data, plan)
     return normalize_table(as_table(data), plan)

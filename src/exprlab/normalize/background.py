@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
-from exprlab._data.choices import Background
 from exprlab._runtime.arrays import Floats
+from exprlab.normalize.options import Background
 
 NORMEXP_OFFSET = 50.0
 _NO_NOISE = 1e-10

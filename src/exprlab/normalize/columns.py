@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._data.choices import Between, Impute
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.normalize import between, impute
+from exprlab.normalize.options import Between, Impute
 
 MAX_PAIRWISE_COLUMNS = 200
 MAX_IMPUTED_SAMPLES = 5000
@@ -31,7 +31,7 @@ def match_columns(values: Floats, names: pd.Index, method: Between) -> Floats:
         if len(names) > MAX_PAIRWISE_COLUMNS:
             raise InputError(
                 f"pairwise-loess takes up to {MAX_PAIRWISE_COLUMNS} columns, not {len(names):,}, "
-                "since it fits every pair. Use --between cyclic-loess."
+                f"since it fits every pair. Use {flag('between', 'cyclic-loess')}."
             )
         order = names.argsort()
         return between.pairwise_loess(values[:, order])[:, np.argsort(order)]
@@ -71,10 +71,11 @@ def _require_imputable(data: Expression, share_missing: Floats) -> None:
         sparse = preview(data.values.columns[share_missing > 0.8])
         raise InputError(
             f"These samples lack over 80% of their values, too many to impute: {sparse}. "
-            "Leave them out, or use --impute none."
+            f"Leave them out, or use {flag('impute', 'none')}."
         )
     if len(share_missing) > MAX_IMPUTED_SAMPLES:
         raise InputError(
             f"Imputation takes up to {MAX_IMPUTED_SAMPLES:,} samples, not "
-            f"{len(share_missing):,}. Use --impute none, or split the table with --where."
+            f"{len(share_missing):,}. Use {flag('impute', 'none')}, or split the table with "
+            f"{flag('where')}."
         )

@@ -5,7 +5,7 @@ import pandas as pd
 
 from exprlab._data.spots import Spots
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab.normalize.options import SpotOptions
 
 _SATURATED_SHARE = 0.5
@@ -23,7 +23,9 @@ def failed_spots(spots: Spots, options: SpotOptions) -> dict[str, Bools]:
         failed["were saturated"] = np.logical_or.reduce(signs)
     if options.min_snr is not None:
         if set(spots.background_sd) != set(spots.foreground):
-            raise InputError("--min-snr needs the background's SD, which these files lack.")
+            raise InputError(
+                f"{flag('min_snr')} needs the background's SD, which these files lack."
+            )
         # A gene that is on in one sample and off in the other is a finding, not a bad spot.
         faint = [
             foreground - spots.background[colour] < options.min_snr * spots.background_sd[colour]

@@ -4,7 +4,7 @@ Single precision shortlists the candidates; double precision decides among them.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,8 @@ class Tile:
         genes = values[rows] - centre
         missing, means = np.isnan(genes), row_means(genes)
         filled = np.where(missing, 0, genes).T.astype(np.float32, "C")
-        seen, gaps = (~missing).T.astype(np.float32, "C"), csr_array(missing, dtype=np.float32)
+        seen = (~missing).T.astype(np.float32, "C")
+        gaps: Any = csr_array(missing, dtype=np.float32)
         spreads = np.sqrt(row_means((genes - means[:, None]) ** 2))
         return cls(rows, filled, filled**2, seen, gaps, means, spreads, (~missing).sum(axis=1))
 

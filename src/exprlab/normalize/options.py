@@ -1,80 +1,106 @@
 """The choices that normalization offers."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import get_args
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
-from exprlab._data.choices import Background, Between, Impute, Within
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import GENE_LIST, Options, Range, option
+
+Background: TypeAlias = Literal["none", "subtract", "half", "minimum", "normexp"]
+Within: TypeAlias = Literal[
+    "none", "median", "loess", "print-tip", "control", "composite", "rank-invariant"
+]
+Between: TypeAlias = Literal[
+    "none",
+    "scale",
+    "quantile",
+    "a-quantile",
+    "cyclic-loess",
+    "pairwise-loess",
+    "anova",
+    "vsn",
+    "tmm",
+]
+Impute: TypeAlias = Literal["none", "auto", "knn", "covariance"]
+
+_POSITIVE = Range(0, exclusive=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpotOptions:
-    """How to treat the spots of scanner files. A spot that fails a filter gets weight 0.
+class SpotOptions(Options):
+    """How to treat the spots of scanner files. A spot that fails a filter gets weight 0."""
 
-    Parameters
-    ----------
-    min_flag
-        Spots flagged below this fail. GenePix writes -100 for bad, -75 for absent and -50 for
-        not found.
-    saturation
-        Spots whose foreground reaches this in either channel fail. A 16-bit scanner ends at 65535.
-    min_snr
-        Spots fail if, in every channel, (foreground − background) / background SD is below this.
-    max_cv
-        The replicate spots of a gene fail on an array where the coefficient of variation of
-        their ratios is above this.
-    average_replicates
-        Give one row for each identifier: the mean of its spots that passed.
-    offset
-        Added to intensities after background correction. By default 50 for normexp, otherwise 0.
-    span
-        The share of spots in each local fit of the within-array curves.
-    """
-
-    min_flag: int = -50
-    saturation: float | None = None
-    min_snr: float | None = None
-    max_cv: float | None = None
-    average_replicates: bool = False
-    offset: float | None = None
-    span: float = 0.3
-
-    def check(self) -> None:
-        """Refuse values that make no sense."""
-        for name in ("saturation", "min_snr", "max_cv"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < math.inf:
-                option = name.replace("_", "-")
-                raise InputError(f"--{option} must be a finite number above 0, not {value}.")
-        if self.offset is not None and not 0 <= self.offset <= 1e6:
-            raise InputError(f"--offset must be from 0 to 1,000,000, not {self.offset}.")
-        if not 0.05 <= self.span <= 1:
-            raise InputError(f"--span must be from 0.05 to 1, not {self.span}.")
-        if not -1000 <= self.min_flag <= 1000:
-            raise InputError(f"--min-flag must be from -1000 to 1000, not {self.min_flag}.")
+    min_flag: int = option(
+        -50,
+        "Spots flagged below this fail (GenePix: -100 bad, -75 absent, -50 not found).",
+        within=Range(-1000, 1000),
+    )
+    saturation: float | None = option(
+        None, "Spots that reach this in either channel fail, such as 65535.", within=_POSITIVE
+    )
+    min_snr: float | None = option(
+        None,
+        "Spots fail if (foreground − background) / background SD is below this in every channel.",
+        within=_POSITIVE,
+    )
+    max_cv: float | None = option(
+        None,
+        "Replicate spots fail on an array where their coefficient of variation is above this.",
+        within=_POSITIVE,
+    )
+    average_replicates: bool = option(
+        False, "Give one row for each identifier: the mean of its spots that passed."
+    )
+    offset: float | None = option(
+        None,
+        "Added after background correction. By default 50 for normexp, otherwise 0.",
+        within=Range(0, 1e6),
+    )
+    span: float = option(
+        0.3, "The share of spots in each local fit within an array.", within=Range(0.05, 1)
+    )
 
 
 DEFAULT_SPOTS = SpotOptions()
 
 
+def _identifiers(keyword: str, value: Sequence[str]) -> Sequence[str]:
+    if isinstance(value, str):
+        raise InputError(f"{flag(keyword)} takes a list of identifiers, not one string.")
+    return value
+
+
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """The methods asked for. None leaves the choice to the kind of input."""
+class ArrayOptions(Options):
+    """The options of the analyses that take scanner files."""
 
-    background: Background | None = None
-    within: Within | None = None
-    between: Between | None = None
-    impute: Impute = "none"
-    controls: Sequence[str] | None = None
-    spots: SpotOptions = DEFAULT_SPOTS
+    background: Background | None = option(
+        None, "For scanner files. By default subtract for two colours, and normexp for one."
+    )
+    within: Within | None = option(
+        None,
+        "For two colours, the removal of dye bias. By default print-tip, or loess if the tips "
+        "have few spots.",
+    )
+    controls: Sequence[str] | None = option(
+        None,
+        "Housekeeping genes, for the control and composite methods. By default, the spots that "
+        "the files mark as controls.",
+        convert=_identifiers,
+        typed=replace(GENE_LIST, flags=("--controls", "--housekeeping")),
+    )
+    spots: SpotOptions = option(DEFAULT_SPOTS, "Scanner files")
 
-    def __post_init__(self) -> None:
-        for name, choices in (("background", Background), ("within", Within), ("between", Between)):
-            if (method := getattr(self, name)) is not None:
-                require_choice(f"--{name}", method, get_args(choices))
-        require_choice("--impute", self.impute, get_args(Impute))
-        if isinstance(self.controls, str):
-            raise InputError("controls takes a list of identifiers, not one string.")
-        self.spots.check()
+
+@dataclass(frozen=True, kw_only=True)
+class NormalizeOptions(ArrayOptions):
+    """The options of `normalize`. None leaves a choice to the kind of input."""
+
+    between: Between | None = option(
+        None,
+        "How to match the samples. By default tmm for counts and TPM, cyclic-loess for "
+        "intensities, scale for replicate two-colour arrays, and none for other log-ratios and "
+        "for under 200 genes.",
+    )
+    impute: Impute = option("none", "How to fill missing values, last of all. auto is covariance.")

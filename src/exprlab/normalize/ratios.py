@@ -3,17 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._data.choices import Between, Within
-from exprlab._data.genes import match_names
+from exprlab._data.genes import GeneIndex
 from exprlab._data.spots import Spots
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.averages import column_medians
 from exprlab._stats.linear import fit_genes
 from exprlab.normalize import between
 from exprlab.normalize.columns import match_columns
-from exprlab.normalize.options import Plan
+from exprlab.normalize.options import Between, NormalizeOptions, Within
 from exprlab.normalize.within import MIN_CURVE_SPOTS, bias
 
 _SPOTS_PER_TIP = 150
@@ -36,7 +35,7 @@ def print_tips(spots: Spots) -> Ints:
     return np.asarray(pd.factorize(spots.genes["block"], sort=True, use_na_sentinel=False)[0])
 
 
-def default_within(spots: Spots, plan: Plan) -> tuple[Within, str]:
+def default_within(spots: Spots, plan: NormalizeOptions) -> tuple[Within, str]:
     """Choose the finest method that the spots support, and give the reason."""
     sizes = np.bincount(print_tips(spots))
     if plan.controls is not None:
@@ -57,7 +56,7 @@ def default_between(spots: Spots) -> tuple[Between, str]:
     return "none", ", the default unless several arrays all compare the same two samples"
 
 
-def control_spots(spots: Spots, plan: Plan, good: Bools) -> tuple[Bools, list[str]]:
+def control_spots(spots: Spots, plan: NormalizeOptions, good: Bools) -> tuple[Bools, list[str]]:
     """Find the listed controls, or else those that the files mark, and say what is doubtful."""
     controls, warnings = spots.controls, []
     if plan.controls is not None:
@@ -67,7 +66,9 @@ def control_spots(spots: Spots, plan: Plan, good: Bools) -> tuple[Bools, list[st
         wanted = listed.str.casefold()
         controls = np.any([column.isin(wanted) for column in known], axis=0)
         if not controls.any():
-            match_names(listed, spots.genes.index.unique(), sources=("the controls", "the arrays"))
+            GeneIndex(spots.genes.index.unique()).find(
+                listed, sources=("the controls", "the arrays")
+            )
         if len(absent := listed[~np.any([wanted.isin(column) for column in known], axis=0)]):
             warnings.append(f"{len(absent):,} controls are not on the arrays: {preview(absent)}.")
     counts = (good & controls[:, None]).sum(axis=0)
@@ -75,7 +76,7 @@ def control_spots(spots: Spots, plan: Plan, good: Bools) -> tuple[Bools, list[st
         raise InputError(
             f"The array {spots.targets.index[counts.argmin()]} has {counts.min()} usable control "
             f"spots, and this method needs {_MIN_CONTROLS}. List housekeeping genes with "
-            "--controls, or choose another --within."
+            f"{flag('controls')}, or choose another {flag('within')}."
         )
     if counts.min() < MIN_CURVE_SPOTS:
         warnings.append(
@@ -143,13 +144,14 @@ def _dye_effects(m: Floats, weights: Floats, targets: pd.DataFrame) -> Floats:
     """Fit spot + dye + sample to each gene. Taking ratios has already removed the spot."""
     sides = targets.reindex(columns=["Cy3", "Cy5"])
     if sides.isna().any(axis=None):
-        raise InputError("--between anova needs the Cy3 and Cy5 sample of every array.")
+        raise InputError(f"{flag('between', 'anova')} needs the Cy3 and Cy5 sample of every array.")
     green, red = np.vsplit(pd.get_dummies(sides.to_numpy().ravel("F")).to_numpy(float), 2)
     design = np.column_stack([np.ones(len(red)), red - green])
     if np.linalg.matrix_rank(design) == np.linalg.matrix_rank(red - green):
         raise InputError(
             "The design is confounded: these arrays cannot separate the effects of 'dye' and "
-            "'sample'. --between anova needs dye swaps or a loop; choose another method."
+            f"'sample'. {flag('between', 'anova')} needs dye swaps or a loop; choose another "
+            "method."
         )
     dye = np.eye(design.shape[1])[:1]
     return np.nan_to_num(fit_genes(m, design, weights=weights, contrasts=dye).estimates)

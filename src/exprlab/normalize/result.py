@@ -10,9 +10,9 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
+from exprlab._data.status import LOW_COUNTS, OK
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._stats.averages import column_medians
-from exprlab.normalize.scales import LOW_COUNTS
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Normalized(Result):
         Per sample: the library size and TMM factor of counts, or the number of failed spots.
     library_sizes
         For counts, the sizes that they were divided by.
+    glog_offset
+        For linear values with zeros or negatives, the offset of their generalized log.
     intensities
         For two colours, the mean log2 intensity of both channels, in the shape of the values.
     weights
@@ -66,6 +68,7 @@ class Normalized(Result):
     after: Snapshot
     steps: tuple[str, ...]
     library_sizes: Floats | None = None
+    glog_offset: float = 0.0
     intensities: Floats | None = None
     weights: Floats | None = None
     layout: pd.DataFrame | None = None
@@ -83,7 +86,7 @@ class Normalized(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         values = self.data.values
         empty = np.isnan(self.data.matrix).all(axis=1)
-        status = np.select([~self.expressed, empty], [LOW_COUNTS, "no values"], "ok")
+        status = np.select([~self.expressed, empty], [LOW_COUNTS, "no values"], OK)
         genes = self.data.genes.rename(columns={"gene": "input_gene", "status": "input_status"})
         tables = {
             "expression": values.reset_index(allow_duplicates=True),

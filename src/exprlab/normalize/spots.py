@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._data.choices import Background
 from exprlab._data.expression import Expression
-from exprlab._data.scale import Scale
+from exprlab._data.scale import ScaleKind
 from exprlab._data.spots import Spots
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import run_tasks
 from exprlab.normalize import filters, ratios
 from exprlab.normalize.background import NORMEXP_OFFSET, correct
 from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps
-from exprlab.normalize.options import DEFAULT_SPOTS, Plan, SpotOptions
+from exprlab.normalize.options import DEFAULT_SPOTS, Background, NormalizeOptions, SpotOptions
 from exprlab.normalize.result import Normalized, Snapshot
 from exprlab.normalize.scales import to_log2
 from exprlab.normalize.tables import normalize_table
@@ -52,7 +51,7 @@ def choose_arrays(spots: Spots, table: Expression) -> Spots:
     if (arrays < 0).any() or not table.values.index.equals(spots.genes.index):
         raise InputError(
             "Spots must keep their rows until they are normalized. "
-            "Use --average-replicates in place of --collapse."
+            f"Use {flag('average_replicates')} in place of {flag('collapse')}."
         )
     measures = ("foreground", "foreground_median", "background", "background_sd", "saturation")
     chosen: dict[str, Any] = {
@@ -68,7 +67,7 @@ def choose_arrays(spots: Spots, table: Expression) -> Spots:
     )
 
 
-def spot_table(spots: Spots, values: Floats, scale: Scale = "log2") -> Expression:
+def spot_table(spots: Spots, values: Floats, scale: ScaleKind = "log2") -> Expression:
     """Label a matrix of spots × arrays."""
     frame = pd.DataFrame(values, spots.genes.index, spots.targets.index, copy=False)
     kind = f"{spots.format} files"
@@ -77,7 +76,7 @@ def spot_table(spots: Spots, values: Floats, scale: Scale = "log2") -> Expressio
     )
 
 
-def normalize_spots(spots: Spots, plan: Plan) -> Normalized:
+def normalize_spots(spots: Spots, plan: NormalizeOptions) -> Normalized:
     """Carry out a plan on arrays of one or two colours."""
     options = plan.spots
     failed = filters.failed_spots(spots, options)
@@ -132,7 +131,9 @@ def _filter_steps(failed: dict[str, Bools]) -> list[str]:
 def _corrected(spots: Spots, colour: str, method: Background, offset: float) -> Floats:
     values = spots.foreground[colour]
     if method != "none" and colour not in spots.background:
-        raise InputError("These files have no background to correct. Give --background none.")
+        raise InputError(
+            f"These files have no background to correct. Give {flag('background', 'none')}."
+        )
     if method in ("subtract", "half"):
         values = correct(values, spots.background[colour], method)
     elif method != "none":
@@ -148,14 +149,18 @@ def _correct_array(
 
 
 def _two_colours(
-    spots: Spots, channels: dict[str, Floats], weights: Floats, plan: Plan
+    spots: Spots, channels: dict[str, Floats], weights: Floats, plan: NormalizeOptions
 ) -> _Matched:
     if plan.between == "tmm":
-        raise InputError("--between tmm needs read counts. For arrays, use scale or quantile.")
+        raise InputError(
+            f"{flag('between', 'tmm')} needs read counts. For arrays, use scale or quantile."
+        )
     within, why_within = (plan.within, "") if plan.within else ratios.default_within(spots, plan)
     between, why_between = (plan.between, "") if plan.between else ratios.default_between(spots)
     if within in ("none", "median") and plan.spots.span != DEFAULT_SPOTS.span:
-        raise InputError(f"--span shapes a curve, and --within {within} fits none. Leave it out.")
+        raise InputError(
+            f"{flag('span')} shapes a curve, and {flag('within')} {within} fits none. Leave it out."
+        )
     red, green = channels["red"], channels["green"]
     m, a = ratios.ratios(*map(_positive_logs, (red, green)))
     before = Snapshot(m, a)
@@ -168,12 +173,14 @@ def _two_colours(
     if within in ("control", "composite"):
         controls, warnings = ratios.control_spots(spots, plan, good)
     elif plan.controls is not None:
-        raise InputError(f"--controls needs --within control or composite, not {within}.")
+        raise InputError(
+            f"{flag('controls')} needs {flag('within', 'control')} or composite, not {within}."
+        )
     undefined = np.isnan(m)
     if lost := int((~np.isnan(red[undefined] + green[undefined])).sum()):
         warnings.append(
             f"{lost:,} of {m.size:,} spots are no brighter than their background in a channel, "
-            "so they have no log-ratio. --background normexp keeps them."
+            f"so they have no log-ratio. {flag('background', 'normexp')} keeps them."
         )
     tips = ratios.print_tips(spots)
     m = ratios.remove_bias(m, a, weights, tips, controls, within, plan.spots.span)
@@ -186,7 +193,8 @@ def _two_colours(
         steps.reverse()
     if between == "anova":
         steps.append(
-            "Each gene's dye effect was removed, so tests need a term for it (--dye-effect)."
+            "Each gene's dye effect was removed, so tests need a term for it "
+            f"({flag('dye_effect')})."
         )
     return _Matched(before, after, steps, warnings, {"within": within, "between": between})
 
@@ -198,7 +206,9 @@ def _positive_logs(values: Floats) -> Floats:
     return logs
 
 
-def _one_colour(spots: Spots, channels: dict[str, Floats], weights: Floats, plan: Plan) -> _Matched:
+def _one_colour(
+    spots: Spots, channels: dict[str, Floats], weights: Floats, plan: NormalizeOptions
+) -> _Matched:
     if (
         plan.within not in (None, "none")
         or plan.controls is not None
@@ -206,23 +216,24 @@ def _one_colour(spots: Spots, channels: dict[str, Floats], weights: Floats, plan
         or plan.between == "a-quantile"
     ):
         raise InputError(
-            "--within, --span, --controls and a-quantile need two colours, but these arrays have "
-            "one. Use --between quantile or cyclic-loess."
+            f"{flag('within')}, {flag('span')}, {flag('controls')} and a-quantile need two "
+            f"colours, but these arrays have one. Use {flag('between', 'quantile')} or "
+            "cyclic-loess."
         )
     (values,) = channels.values()
     _require_good_spots(spots, np.isfinite(values) & (weights > 0))
     linear = spot_table(spots, values, "linear")
-    result = normalize_table(linear, Plan(between=plan.between))
+    result = normalize_table(linear, NormalizeOptions(between=plan.between))
     before, after = Snapshot(to_log2(linear).data.matrix), Snapshot(result.data.matrix)
     methods = {"within": "none", "between": result.provenance.parameters["between"]}
     return _Matched(before, after, list(result.steps), [], methods)
 
 
 def _require_good_spots(spots: Spots, good: Bools) -> None:
-    if (blank := ~good.any(axis=0)).any():
+    if len(blank := np.flatnonzero(~good.any(axis=0))):
         raise InputError(
             f"No spot is usable on these arrays: {preview(spots.targets.index[blank])}. "
-            "Relax the filters, try --background normexp, or leave the arrays out."
+            f"Relax the filters, try {flag('background', 'normexp')}, or leave the arrays out."
         )
 
 

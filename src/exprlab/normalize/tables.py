@@ -1,42 +1,57 @@
 """Normalize a table of counts, linear values or logs."""
 
-import numpy as np
+from dataclasses import replace
 
-from exprlab._data.choices import Between
+import numpy as np
+import pandas as pd
+
 from exprlab._data.expression import Expression
+from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import column_medians, row_means
 from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps, match_columns
 from exprlab.normalize.counts import library_totals, log_cpm, tmm_factors
-from exprlab.normalize.options import DEFAULT_SPOTS, Plan
+from exprlab.normalize.options import DEFAULT_SPOTS, Between, NormalizeOptions
 from exprlab.normalize.result import Normalized, Snapshot
-from exprlab.normalize.scales import Logged, to_linear, to_log2
+from exprlab.normalize.scales import Logged, glog, to_linear, to_log2
 from exprlab.normalize.vsn import vsn
 
 MIN_GENES = 200
 """Fewer genes are a chosen panel, in which most genes may well change."""
 _SHOWN_GENES = 4000
+"""Enough for smooth curves in the report, and for a median to 0.02 of the genes' spread."""
 _FLOORED = 0.01
+"""Measurements do not tie this often at their least value, unless it is a limit of detection."""
 _PRIOR_COUNT = 2
+"""edgeR's default for log counts per million."""
+_LOG_RATIOS = 0.2
+"""Log intensities are hardly ever negative, and about half of log-ratios are."""
+_PLAIN_MAJORITY = 0.8
+"""No treatment moves this share of genes one way: 30% rising, beside noise, makes 65%."""
+_PLAIN_SHIFT = 0.1
+"""In log2. Less than this, 7%, is within what normalizations leave."""
 
 
-def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = None) -> Normalized:
+def normalize_table(
+    data: Expression, plan: NormalizeOptions, *, min_samples: int | None = None
+) -> Normalized:
     """Carry out a plan. Counts must reach the filter in ``min_samples`` samples."""
     _require_table_plan(data, plan)
-    method, reason = (plan.between, "") if plan.between else default_between(data)
-    logged = to_log2(data, min_samples=min_samples, tmm=method == "tmm")
+    # Equal counts are not equal expression, and rows of zeros never pass the count filter.
+    kept = (
+        np.ones(len(data.values), bool) if data.scale == "counts" else informative_rows(data.matrix)
+    )
+    varying = data if kept.all() else data.take_genes(kept)
+    method, reason = (plan.between, "") if plan.between else default_between(varying)
+    logged = to_log2(varying, min_samples=min_samples, tmm=method == "tmm")
     rows = shown_rows(logged.data.matrix, logged.expressed)
-    before = Snapshot(_unnormalized(data, logged, rows))
+    before = Snapshot(_unnormalized(varying, logged, rows))
     step = f"{BETWEEN_STEPS[method]}{reason}."
-    if method == "vsn":
-        linear = to_linear(data)
-        table = linear.with_values(vsn(linear.matrix), scale="log2", step=step)
-    elif method == "tmm" and data.scale == "linear":
-        table = to_log2(data.with_values(_tmm_scaled(data), step=step)).data
-    else:
-        table = logged.data.with_values(_matched(data, logged, method), step=step)
+    table, offset = _corrected(varying, logged, method, step, chosen=plan.between is None)
     after = Snapshot(table.matrix[rows])
+    if not kept.all():
+        table = _with_constant_rows(table, data, kept, offset)
     table, imputed = fill_gaps(table, plan.impute)
     findings = {}
     if logged.library_sizes is not None:
@@ -45,8 +60,9 @@ def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = N
     methods = {"background": "none", "within": "none", "between": method, "impute": plan.impute}
     return Normalized(
         data=table,
-        expressed=logged.expressed,
+        expressed=logged.expressed if kept.all() else np.ones(len(kept), dtype=bool),
         library_sizes=logged.library_sizes,
+        glog_offset=offset,
         sample_findings=findings,
         imputed=imputed,
         before=before,
@@ -54,6 +70,43 @@ def normalize_table(data: Expression, plan: Plan, *, min_samples: int | None = N
         steps=table.provenance.steps[len(data.provenance.steps) :],
         provenance=table.provenance.add(parameters=methods),
     )
+
+
+def _corrected(
+    data: Expression, logged: Logged, method: Between, step: str, *, chosen: bool
+) -> tuple[Expression, float]:
+    """Return normalized logs, and the offset of their generalized log.
+
+    A value at the limit of detection must not follow its sample's correction: genes that are
+    never seen would then show the inverse of the samples' brightness, without any noise.
+    """
+    if method == "vsn":
+        linear = to_linear(data)
+        return linear.with_values(vsn(linear.matrix), scale="log2", step=step), 0.0
+    if method == "tmm" and data.scale == "linear":
+        scaled = to_log2(data.with_values(_tmm_scaled(data), step=step))
+        return scaled.data, scaled.offset
+    matched, logs = _matched(data, logged, method), logged.data.matrix
+    if method == "quantile" and chosen:
+        floor = np.fmin.reduce(logs, axis=None)
+        matched = np.where(logs == floor, floor, matched)
+    elif method in ("cyclic-loess", "pairwise-loess", "anova") and _has_zero_floor(data):
+        matched = glog(data.matrix * np.exp2(matched - logs), logged.offset)
+    return logged.data.with_values(matched, step=step), logged.offset
+
+
+def _has_zero_floor(data: Expression) -> bool:
+    return data.scale == "linear" and np.fmin.reduce(data.matrix, axis=None) == 0
+
+
+def _with_constant_rows(
+    table: Expression, data: Expression, kept: Bools, offset: float
+) -> Expression:
+    """Put the constant rows back, as logs without any correction."""
+    values = (glog(data.matrix, offset) if data.scale == "linear" else data.matrix).copy()
+    values[kept] = table.matrix
+    frame = pd.DataFrame(values, data.values.index, data.values.columns, copy=False)
+    return replace(table, values=frame, genes=data.genes)
 
 
 def default_between(data: Expression) -> tuple[Between, str]:
@@ -64,7 +117,10 @@ def default_between(data: Expression) -> tuple[Between, str]:
         return "none", ", since there is only one"
     if len(data.values) < MIN_GENES:
         return "none", f", the default under {MIN_GENES} genes, most of which might truly change"
-    if data.scale == "log2" and (data.matrix < 0).sum() >= 0.2 * np.isfinite(data.matrix).sum():
+    if (
+        data.scale == "log2"
+        and (data.matrix < 0).sum() >= _LOG_RATIOS * np.isfinite(data.matrix).sum()
+    ):
         return "none", ", the default for log-ratios and other logs that lie around zero"
     # Quantiles shift unchanged genes when changes go mostly one way, and a robust curve does not.
     # But a curve would lift values off a floor that they share.
@@ -76,17 +132,25 @@ def default_between(data: Expression) -> tuple[Between, str]:
     return "quantile", ", the default when many values share a floor"
 
 
-def level_gap(logs: Floats) -> float:
-    """Return how far apart the highest and lowest samples are, for a typical bright gene.
+def brightness_gap(logs: Floats) -> tuple[float, bool]:
+    """Return how far apart the brightest and dimmest samples are, and whether that is plain.
 
-    Genes at the floor of detection say nothing of a sample's level, and may be the majority.
-    Log-ratios do not show which genes are bright, so there all genes count.
+    It is plain if nearly all genes agree, which no biological change makes them do. Genes at the
+    floor of detection say nothing of a sample's level, and may be the majority, so only bright
+    genes count. Log-ratios do not show which genes are bright, so there all do.
     """
-    rows = shown_rows(logs, np.ones(len(logs), dtype=bool))
+    rows = shown_rows(logs, informative_rows(logs))
+    if len(rows) < 2:
+        return 0.0, False
     ratios = np.std(row_means(logs[rows])) < np.median(np.nanstd(logs[rows], axis=1))
     values = logs[rows if ratios else rows[len(rows) * 3 // 4 :]]
-    offsets = column_medians(values - row_means(values)[:, None])
-    return float(np.nan_to_num(np.fmax.reduce(offsets) - np.fmin.reduce(offsets)))
+    offsets = np.nan_to_num(column_medians(values - row_means(values)[:, None]))
+    # Genes that rise are brighter for it, so the vote is among all genes.
+    differences = logs[rows, offsets.argmax()] - logs[rows, offsets.argmin()]
+    higher, lower = (differences > 0).sum(), (differences < 0).sum()
+    gap = float(np.ptp(offsets))
+    agreed = higher >= _PLAIN_MAJORITY * (higher + lower)
+    return gap, bool(len(rows) >= MIN_GENES and gap > _PLAIN_SHIFT and agreed)
 
 
 def shown_rows(logs: Floats, expressed: Bools) -> Ints:
@@ -141,28 +205,28 @@ def _totals(counts: Expression, expressed: Bools) -> Floats:
     return np.asarray(counts.matrix.sum(axis=0, where=expressed[:, None] & (counts.matrix > 0)))
 
 
-def _require_table_plan(data: Expression, plan: Plan) -> None:
+def _require_table_plan(data: Expression, plan: NormalizeOptions) -> None:
     for_spots = {
-        "--background": plan.background not in (None, "none"),
-        "--within": plan.within not in (None, "none"),
-        "--controls": plan.controls is not None,
-        "--between a-quantile": plan.between == "a-quantile",
+        flag("background"): plan.background not in (None, "none"),
+        flag("within"): plan.within not in (None, "none"),
+        flag("controls"): plan.controls is not None,
+        flag("between", "a-quantile"): plan.between == "a-quantile",
         "An option for spots": plan.spots != DEFAULT_SPOTS,
     }
     for option in filter(for_spots.get, for_spots):
         raise InputError(
             f"{option} needs scanner files, but this is a table of values. Give the targets "
-            "file instead, or use --between (quantile or cyclic-loess) alone."
+            f"file instead, or use {flag('between')} (quantile or cyclic-loess) alone."
         )
     if plan.between == "tmm" and (data.scale == "log2" or (data.matrix < 0).any()):
         raise InputError(
-            "--between tmm needs read counts or abundances such as TPM, but these values are "
-            "logs or have negatives. Use --between cyclic-loess or quantile."
+            f"{flag('between', 'tmm')} needs read counts or abundances such as TPM, but these "
+            f"values are logs or have negatives. Use {flag('between', 'cyclic-loess')} or quantile."
         )
     if plan.between == "vsn" and data.scale == "counts":
         raise InputError(
-            "--between vsn models intensities, not counts. Use --between tmm, or give "
-            "--scale linear if these are intensities."
+            f"{flag('between', 'vsn')} models intensities, not counts. Use "
+            f"{flag('between', 'tmm')}, or {flag('scale', 'linear')} if these are intensities."
         )
     if not np.isfinite(data.matrix).any():
         raise InputError("The table has no values to normalize.")

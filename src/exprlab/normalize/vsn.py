@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks
 from exprlab._runtime.progress import track
 from exprlab._stats.averages import column_medians, row_means
@@ -50,7 +50,7 @@ def _fitted_rows(values: Floats) -> Floats:
     if (np.abs(fitted) > 0).sum(axis=0).min() < MIN_GENES:
         raise InputError(
             f"vsn needs two or more samples, each with at least {MIN_GENES} non-zero values of "
-            "genes that vary. Choose another --between."
+            f"genes that vary. Choose another {flag('between')}."
         )
     return fitted
 
@@ -89,10 +89,14 @@ def _maximise(values: Floats, start: Floats) -> Floats:
         slopes[1] += slopes[0] * start[0] * np.exp(point[1] - start[1])
         return value, _stretch(slopes).ravel()
 
-    options = {"ftol": 1e-12, "gtol": 1e-6, "maxiter": 300, "maxcor": 30}
     bounds = [(-3, 3)] * start.size
     found = minimize(
-        objective, np.zeros(start.size), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        objective,
+        np.zeros(start.size),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"ftol": 1e-12, "gtol": 1e-6, "maxiter": 300, "maxcor": 30},
     )
     return point_of(found.x)
 

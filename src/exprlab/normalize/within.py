@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from exprlab._data.choices import Within
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._stats.averages import weighted_median
 from exprlab._stats.lowess import local_curve, lowess
 from exprlab._stats.ranks import mid_ranks
+from exprlab.normalize.options import Within
 
 MIN_CURVE_SPOTS = 40
 """A curve through fewer spots would follow the spots themselves, and erase their differences."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 
 RECORD = "run.json"
 _STAGING = ".exprlab-partial-"
@@ -21,7 +21,7 @@ def check_folder(folder: Path, *, force: bool, inputs: Iterable[Path] = ()) -> N
     if not nearest.is_dir():
         raise InputError(f"Cannot write to {folder}: {nearest.name} is a file, not a folder.")
     if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write to {folder}: no permission. Choose another --out.")
+        raise InputError(f"Cannot write to {folder}: no permission. Choose another {flag('out')}.")
     if not folder.exists() or not _entries(folder):
         return
     earlier = _recorded_files(folder)
@@ -30,14 +30,16 @@ def check_folder(folder: Path, *, force: bool, inputs: Iterable[Path] = ()) -> N
             f"{folder} is not empty, and is not an exprlab result. Choose a new or empty folder."
         )
     if not force:
-        raise InputError(f"{folder} holds an earlier result. Add --force to replace it.")
+        raise InputError(f"{folder} holds an earlier result. Add {flag('force')} to replace it.")
     if foreign := [name for name in list_files(folder) if name not in earlier]:
         raise InputError(
             f"{folder} holds files that exprlab did not write: {preview(foreign)}. "
-            "--force replaces only an exprlab result: move them, or choose another folder."
+            f"{flag('force')} replaces only an exprlab result: move them, or choose another folder."
         )
     if inside := [path for path in inputs if path.resolve().is_relative_to(folder.resolve())]:
-        raise InputError(f"Replacing {folder} would delete the input {inside[0]}. Change --out.")
+        raise InputError(
+            f"Replacing {folder} would delete the input {inside[0]}. Change {flag('out')}."
+        )
 
 
 @contextmanager

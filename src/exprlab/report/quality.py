@@ -87,7 +87,7 @@ def _bars(title: str, heights: pd.Series, unit: str, caption: str) -> Plot:
 def _colouring(data: Expression, group: str | None) -> pd.Series | None:
     """Choose the fact to colour by: a few groups if there are any, or else time."""
     if group is not None:
-        return data.fact(group)
+        return data.sample_column(group)
     facts = data.samples
     most = min(len(COLOURS), len(facts) // 2)
     groups = [

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from exprlab._data.choices import Correction
-from exprlab._data.genes import match_names
+from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
-from exprlab._prepare.status import OK
+from exprlab._data.status import OK
 from exprlab._runtime.errors import InputError, preview
 from exprlab._stats.fdr import adjust
+from exprlab._stats.options import Correction
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 
 _SHOWN = ("score", "p_value", "amplitude", "peak_time")
@@ -174,7 +174,9 @@ def _matched(experiments: Mapping[str, Rhythms]) -> tuple[dict[str, pd.DataFrame
         genes = table["gene"].to_numpy(dtype=object, copy=True)
         if tables:
             least = max(min(len(genes), len(known)) // 20, 1)
-            match = match_names(genes, known, sources=(name, "the tables before it"), minimum=least)
+            match = GeneIndex(known).find(
+                genes, sources=(name, "the tables before it"), minimum=least
+            )
             genes[match.left] = known[match.right]
             steps.append(match.step)
         tables[name] = table.set_axis(pd.Index(genes, dtype=str))

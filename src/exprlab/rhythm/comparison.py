@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exprlab._data.choices import Correction
-from exprlab._data.convert import ExpressionLike, as_expression
-from exprlab._prepare.courses import stated_period, timed_samples
-from exprlab._prepare.status import OK, gene_status
+from exprlab._data.convert import ExpressionLike
+from exprlab._prepare.courses import stated_period
+from exprlab._prepare.pipeline import Needs, prepare
+from exprlab._prepare.roles import Question
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import peak_time
+from exprlab._stats.options import Correction
 from exprlab._stats.period import estimate_period
-from exprlab.normalize.scales import to_log2
+from exprlab.normalize.options import Between
 from exprlab.rhythm.changes import RhythmChanges
 from exprlab.rhythm.conditions import add_extras, phase_doubts, read_conditions, require_comparable
 from exprlab.rhythm.detection import MAX_SAMPLES
@@ -29,11 +30,12 @@ def compare(
     *,
     by: str,
     period: float | tuple[float, float] | None = None,
-    baseline: str | None = None,
+    baseline: str | float | None = None,
     covariates: Sequence[str] = (),
     subject: str | None = None,
     trend: bool | None = None,
     fdr: Correction = "bh",
+    between: Between | None = None,
 ) -> RhythmChanges:
     """Test each gene for a difference in amplitude or peak time between conditions.
 
@@ -70,49 +72,53 @@ def compare(
     >>> changes.conditions, changes.table["change"].value_counts().index[:2].tolist()
     (['control', 'mutant'], ['arrhythmic', 'same'])
     """
-    require_choice("--fdr", fdr, get_args(Correction))
+    require_choice("fdr", fdr, get_args(Correction))
     covariates = [covariates] if isinstance(covariates, str) else list(covariates)
-    timed = timed_samples(as_expression(data))
+    question = Question(group=by, baseline=baseline)
+    ready = prepare(
+        data,
+        Needs(
+            courses="several", min_values=6, min_present=2 / 3, question=question, between=between
+        ),
+    )
+    timed, status = ready.data, ready.status
     if timed.values.shape[1] > MAX_SAMPLES:
         raise InputError(f"A comparison of rhythms takes up to {MAX_SAMPLES:,} samples.")
     model = read_conditions(timed, by, baseline=baseline, covariates=covariates, subject=subject)
-    # A gene that is switched on in one condition, for part of the day, must pass the filter.
-    logged = to_log2(timed, min_samples=max(np.bincount(model.labels).min() // 3, 2))
-    status = gene_status(logged)
-    rows = np.flatnonzero(status == OK)
-    if len(rows) == 0:
-        raise InputError("No gene can be tested: each must vary, and have most of its values.")
-    values = logged.data.matrix[rows]
+    rows = np.flatnonzero(ready.usable)
+    values = ready.data.matrix[rows]
     _require_times(model.times, model.labels, by)
     cycle = stated_period(timed, period) or estimate_period(
         values, model.times, np.hstack([model.members[:, 1:], model.offsets])
     )
     if cycle.is_range:
-        raise InputError("Rhythms are compared at one period. Give --period as a single number.")
+        raise InputError(
+            f"Rhythms are compared at one period. Give {flag('period')} as a single number."
+        )
     require_comparable(model, cycle.low)
     model = add_extras(model, values, cycle.low, trend)
-    found = fit_differences(values, model, cycle.low, logged.library_sizes)
+    found = fit_differences(values, model, cycle.low, ready.library_sizes)
     status[rows[np.isnan(found.p_value)]] = "too few values"
 
     table = _table(found, model.names, cycle.low, fdr).set_axis(rows).reindex(range(len(status)))
     table.insert(0, "gene", timed.values.index)
-    adjusted = logged.data.matrix.copy()
+    adjusted = ready.data.matrix.copy()
     adjusted[rows] = found.adjusted
     parameters = {"compare": by, "period": period, "baseline": model.names[0], "subject": subject}
     parameters |= {"trend": trend, "fdr": fdr}
     return RhythmChanges(
-        provenance=logged.data.provenance.add(
+        provenance=ready.data.provenance.add(
             steps=[*model.steps, *found.steps],
             warnings=[*model.warnings, *phase_doubts(model, cycle.low)],
             parameters={**parameters, "covariates": covariates},
         ),
-        data=logged.data,
+        data=ready.data,
         table=table.assign(status=status).sort_values("p_value", kind="stable"),
         conditions=model.names,
         labels=model.labels,
         period=cycle,
         adjusted=adjusted,
-        weighted=logged.library_sizes is not None,
+        weighted=ready.library_sizes is not None,
     )
 
 

@@ -18,7 +18,7 @@ from exprlab._data.design import (
 from exprlab._data.expression import Expression
 from exprlab._prepare.courses import times_of
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
 from exprlab._stats.projection import project_out, residuals
@@ -80,7 +80,7 @@ def read_conditions(
     steps = [f"Differences are measured from {by} '{names[0]}'."]
     subject = subject or _implied_subject(data, labels, covariates)
     covariates = [name for name in covariates if name != subject]
-    if any(data.fact(name).name == data.fact(by).name for name in covariates):
+    if any(data.sample_column(name).name == data.sample_column(by).name for name in covariates):
         raise InputError(f"'{by}' is the condition, so it cannot be a covariate too.")
     terms = covariate_columns(data, covariates)
     courses, own_levels = labels, []
@@ -99,7 +99,10 @@ def read_conditions(
     warnings = []
     for name, columns in terms.items():
         within = _less_means(columns, members)
-        if is_label(data.fact(name)) and np.linalg.matrix_rank(within, tol=1e-8) < within.shape[1]:
+        if (
+            is_label(data.sample_column(name))
+            and np.linalg.matrix_rank(within, tol=1e-8) < within.shape[1]
+        ):
             terms[name] = within
             warnings.append(
                 f"Some conditions share no '{name}', so differences in mean may be due to it. "
@@ -165,7 +168,9 @@ def add_extras(
     if trend:
         conditions = _with(conditions, trends, "Each condition was given a linear trend.")
         if project_out(conditions.design(period)).df < 2:
-            raise InputError("These samples are too few to fit a trend as well. Omit --trend.")
+            raise InputError(
+                f"These samples are too few to fit a trend as well. Omit {flag('trend')}."
+            )
     long = all(supports_trend(times[column > 0], period) for column in members.T)
     if trend is None and long and _widely_needed(values, conditions.design(period), trends):
         step = "Many genes trend, so each condition was given a linear trend."
@@ -197,7 +202,7 @@ def _widely_needed(values: Floats, design: Floats, columns: Floats) -> bool:
 
 
 def _courses(data: Expression, subject: str, labels: Ints) -> Ints:
-    fact = data.fact(subject)
+    fact = data.sample_column(subject)
     if fact.isna().any():
         raise InputError(f"These samples have no '{subject}': {preview(fact.index[fact.isna()])}.")
     codes = pd.factorize(fact.astype(str), sort=True)[0]

@@ -7,31 +7,27 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._data.choices import Correction
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.design import covariate_columns, describe_covariates, require_identifiable
 from exprlab._data.expression import Expression
 from exprlab._prepare.courses import single_course, stated_period, timed_samples, times_of
-from exprlab._prepare.status import MIN_VALUES, OK, gene_status
+from exprlab._prepare.pipeline import Needs, prepare
+from exprlab._prepare.roles import Question
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
-from exprlab._stats.period import (
-    Period,
-    PeriodOption,
-    estimate_period,
-    pay_for_search,
-    searchable_range,
-)
-from exprlab.normalize.scales import to_log2
+from exprlab._stats.options import Correction, PeriodOption
+from exprlab._stats.period import Period, estimate_period, pay_for_search, searchable_range
+from exprlab.normalize.options import Between
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.estimates import estimate_waves
 from exprlab.rhythm.methods import NullKind, Tuning, run_test
-from exprlab.rhythm.preparation import common_wave_warnings, level_samples, merge_replicates
+from exprlab.rhythm.preparation import common_wave_warnings, merge_replicates
 from exprlab.rhythm.result import Q_LIMIT, Method, Rhythms
 
 MAX_SAMPLES = 3000
+MIN_VALUES = 6
 
 
 def detect(
@@ -45,6 +41,7 @@ def detect(
     moderated: bool = False,
     null: NullKind = "simulated",
     permutations: int | None = None,
+    between: Between | None = None,
     seed: int = 0,
 ) -> Rhythms:
     """Test every gene of one time course for a rhythm.
@@ -89,20 +86,19 @@ def detect(
     """
     covariates = [covariates] if isinstance(covariates, str) else list(covariates)
     tuning = Tuning(method, moderated, null, permutations, seed)
-    require_choice("--fdr", fdr, get_args(Correction))
+    require_choice("fdr", fdr, get_args(Correction))
     if (covariates or trend) and method not in ("robust", "fourier"):
-        raise InputError(f"--method {method} takes no covariates or trend. Use robust or fourier.")
-    measured = _one_course(as_expression(data), covariates)
-    logged = to_log2(measured)
-    data, status = logged.data, gene_status(logged)
-    if method == "robust" and measured.scale == "linear":
-        data = level_samples(data)
-    rows = np.flatnonzero(status == OK)
-    if len(rows) == 0:
         raise InputError(
-            f"No gene can be tested: each needs {MIN_VALUES} values or more, in two thirds of "
-            "the samples, and they must vary."
+            f"{flag('method')} {method} takes no covariates or trend. Use robust or fourier."
         )
+    question = Question(covariates=covariates)
+    needs = Needs(
+        courses="one", min_values=MIN_VALUES, min_present=2 / 3, question=question, between=between
+    )
+    _one_course(as_expression(data), covariates)
+    ready = prepare(data, needs)
+    data, status = ready.data, ready.status
+    rows = np.flatnonzero(ready.usable)
     course = _course(data, data.matrix[rows], period, method, covariates, trend)
     data = data.noted(warnings=common_wave_warnings(course))
     if method == "robust":
@@ -131,6 +127,7 @@ def detect(
     return Rhythms(
         provenance=provenance,
         data=data,
+        normalization=ready.normalization,
         table=table,
         method=method,
         period=course.period,

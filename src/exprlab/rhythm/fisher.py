@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._stats.timecourse import average_replicates
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.grid import allowed_periods, g_statistic, require_grid, spectrum_table
@@ -20,7 +20,7 @@ def fisher_test(course: Course) -> Outcome:
     n = int(positions.max()) + 1
     if len(np.unique(positions)) < n or n < 5:
         raise InputError(
-            "--method fisher needs at least five evenly spaced times with none skipped. "
+            f"{flag('method')} fisher needs at least five evenly spaced times with none skipped. "
             "Use spectrum or robust."
         )
     series = average_replicates(course.values, positions)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from exprlab._data.genes import GeneSets, match_names, symbols_of
+from exprlab._data.genes import GeneIndex, GeneSets
 from exprlab._data.result import Result
-from exprlab._prepare.status import OK
+from exprlab._data.status import OK
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, preview
 from exprlab._stats.fdr import adjust
@@ -80,8 +80,8 @@ def enrich(rhythms: Rhythms, sets: GeneSets | Mapping[str, Sequence[str]]) -> Pe
     sets = sets if isinstance(sets, GeneSets) else GeneSets(sets)
     listed = sorted({gene for genes in sets.members.values() for gene in genes})
     genes = _tested_genes(rhythms, listed)
-    match = match_names(
-        listed, genes.index, sources=("the gene sets", "the tested genes"), minimum=MIN_SIZE
+    match = GeneIndex(genes.index).find(
+        listed, sources=("the gene sets", "the tested genes"), minimum=MIN_SIZE
     )
     row_of = dict(zip(np.array(listed)[match.left].tolist(), match.right.tolist(), strict=True))
     phase = (genes["peak_time"] / genes["period"]).where(genes["q_value"] < Q_LIMIT).to_numpy()
@@ -117,7 +117,7 @@ def _tested_genes(rhythms: Rhythms, listed: list[str]) -> pd.DataFrame:
     """Return the best row of each gene, under the kind of name that the sets use most."""
     tested = rhythms.table[rhythms.table["status"] == OK]
     wanted = {name.casefold() for name in listed}
-    choices = (tested["gene"], symbols_of(rhythms.data)[tested.index])
+    choices = (tested["gene"], rhythms.data.gene_index.symbols[tested.index])
     names = max(choices, key=lambda names: names.str.casefold().isin(wanted).sum())
     return tested.set_axis(names.to_numpy())[~names.duplicated().to_numpy()]
 

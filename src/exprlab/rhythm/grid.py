@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.period import Period
 from exprlab._stats.timecourse import common_grid
 
@@ -15,8 +15,9 @@ def require_grid(times: Floats, method: str) -> tuple[Ints, float]:
     if grid is None or grid[0].max() + 1 > 2 * len(np.unique(times)):
         listed = preview((f"{time:g}" for time in np.unique(times)), 10)
         raise InputError(
-            f"--method {method} needs evenly spaced times, with at most half of them skipped, "
-            f"but the times are {listed}. Use robust, regression, fourier or lomb-scargle."
+            f"{flag('method')} {method} needs evenly spaced times, with at most half of them "
+            f"skipped, but the times are {listed}. Use robust, regression, fourier or "
+            "lomb-scargle."
         )
     return grid
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab._stats.harmonic import fit_waves
 from exprlab._stats.moderation import moderate
@@ -17,7 +17,7 @@ def fourier_test(course: Course, *, moderated: bool, seed: int) -> Outcome:
     test = WaveTest(course.times, course.periods, course.nuisance)
     evidence, period, explained, total, df = _best_fits(course.values, test)
     if len(test.periods) > 1 and moderated:
-        raise InputError("--moderated needs a single period, not a range.")
+        raise InputError(f"{flag('moderated')} needs a single period, not a range.")
     variance = np.maximum(total - explained, 1e-14 * total) / np.where(df > 0, df, np.nan)
     if moderated:
         shrunk = moderate(variance, df)

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.fisher import fisher_test
 from exprlab.rhythm.jtk import jtk_test
@@ -28,18 +28,22 @@ class Tuning:
     seed: int
 
     def __post_init__(self) -> None:
-        require_choice("--method", self.method, get_args(Method))
-        require_choice("--null", self.null, get_args(NullKind))
+        require_choice("method", self.method, get_args(Method))
+        require_choice("null", self.null, get_args(NullKind))
         if self.moderated and self.method != "fourier":
-            raise InputError("--moderated applies to --method fourier only.")
+            raise InputError(f"{flag('moderated')} applies to {flag('method', 'fourier')} only.")
         if self.null == "permutation" and self.method not in _DEFAULT_DRAWS:
-            raise InputError("--null permutation applies to --method spectrum only.")
+            raise InputError(
+                f"{flag('null')} permutation applies to {flag('method')} spectrum only."
+            )
         if self.permutations is None:
             return
         if self.method not in _DEFAULT_DRAWS:
-            raise InputError("--permutations applies to --method spectrum and regression only.")
+            raise InputError(
+                f"{flag('permutations')} applies to {flag('method')} spectrum and regression only."
+            )
         if not _MIN_DRAWS <= self.permutations <= _MAX_DRAWS:
-            raise InputError(f"--permutations must be from {_MIN_DRAWS} to {_MAX_DRAWS:,}.")
+            raise InputError(f"{flag('permutations')} must be from {_MIN_DRAWS} to {_MAX_DRAWS:,}.")
 
     @property
     def draws(self) -> int:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import flag
 from exprlab._stats.averages import column_medians, row_means
 from exprlab._stats.harmonic import fit_waves, waves
 from exprlab._stats.projection import project_out
@@ -20,23 +20,6 @@ _SAMPLED_GENES = 5000
 _LEVEL_GAP = 0.1
 _DOUBTFUL_SHIFT = 1.0
 """A common wave of this many noise variances makes about 12% of flat genes reach p < 0.05."""
-
-
-def level_samples(logs: Expression) -> Expression:
-    """Remove differences in brightness between samples, if there are genes enough to see them."""
-    varying = np.fmax.reduce(logs.matrix, axis=1) > np.fmin.reduce(logs.matrix, axis=1)
-    if varying.sum() < _MIN_GENES:
-        return logs
-    offsets = _offsets(logs.matrix[_sample(np.flatnonzero(varying))])
-    if np.ptp(offsets) <= _LEVEL_GAP:
-        return logs
-    step = (
-        f"Typical genes differed by up to {np.ptp(offsets):.2g} in log2 between samples, so each "
-        "sample was shifted to the common level."
-    )
-    values = logs.matrix - offsets
-    values[~varying] = logs.matrix[~varying]
-    return logs.with_values(values, scale="log2", step=step)
 
 
 def common_wave_warnings(course: Course) -> list[str]:
@@ -55,7 +38,8 @@ def common_wave_warnings(course: Course) -> list[str]:
         return []
     return [
         "Whole samples rise and fall together, enough to make flat genes look rhythmic. Unless "
-        "most genes truly cycle in step, normalize first: exprlab normalize --between quantile."
+        "most genes truly cycle in step, normalize first: exprlab normalize "
+        f"{flag('between', 'quantile')}."
     ]
 
 

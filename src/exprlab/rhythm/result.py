@@ -6,15 +6,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from exprlab._data.choices import Correction
 from exprlab._data.expression import Expression
-from exprlab._data.genes import symbols_of
 from exprlab._data.result import Result
+from exprlab._data.status import OK
 from exprlab._prepare.courses import times_of
-from exprlab._prepare.status import OK
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview
 from exprlab._stats.harmonic import trend_column
+from exprlab._stats.options import Correction
 from exprlab._stats.period import Period
 
 Method: TypeAlias = Literal[
@@ -140,7 +139,7 @@ class Rhythms(Result):
 
     def names(self, rows: pd.DataFrame) -> list[str]:
         """Return names for people: each row's symbol, or else its identifier."""
-        return list(symbols_of(self.data)[rows.index])
+        return list(self.data.gene_index.symbols[rows.index])
 
     def _period_finding(self) -> str:
         if self.period is None:

@@ -1,18 +1,21 @@
 """From rhythmic genes to what may drive them."""
 
-from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import exprlab
 from exprlab._data.expression import Expression
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.rhythm import Rhythms
+from exprlab.study.options import StudyOptions
 
 NETWORK_GENES = 12
+"""One for each twelfth of the cycle; the 4,096 states of such a network can all be followed."""
 _MIN_NETWORK_GENES = 3
 _PHASE_GROUPS = 6
+"""About as many as the cell cycle has stages, with enough genes in each to show a motif."""
 
 
 def require_rhythms(rhythms: Rhythms | None) -> Rhythms:
@@ -35,25 +38,24 @@ def spread_over_cycle(rhythms: Rhythms, count: int = NETWORK_GENES) -> pd.DataFr
 
 
 def infer_network(
-    data: Expression, rhythms: Rhythms | None, genes: Sequence[str] | None, seed: int
+    data: Expression, rhythms: Rhythms | None, plan: StudyOptions
 ) -> "exprlab.network.InferredNetwork":
     """Infer a network over the given genes, or else over rhythmic genes around the cycle."""
-    if genes is not None:
-        return exprlab.network.infer(data, genes=genes, seed=seed)
+    infer = partial(exprlab.network.infer, between=plan.between, seed=plan.seed)
+    if plan.genes is not None:
+        return infer(data, genes=plan.genes)
     rhythms = require_rhythms(rhythms)
     chosen = spread_over_cycle(rhythms)
     if len(chosen) < _MIN_NETWORK_GENES:
         raise InputError(
             f"A network needs {_MIN_NETWORK_GENES} or more rhythmic genes, and there are "
-            f"{len(chosen)}. Name its genes with --genes."
+            f"{len(chosen)}. Name its genes with {flag('genes')}."
         )
     step = (
         f"The network is over {len(chosen)} of the best rhythmic genes, spread over the cycle: "
         f"{preview(rhythms.names(chosen), NETWORK_GENES)}."
     )
-    return exprlab.network.infer(
-        rhythms.data.take_genes(chosen.index.to_numpy()).noted(steps=[step]), seed=seed
-    )
+    return infer(data.noted(steps=[step]), genes=chosen["gene"].tolist())
 
 
 def peak_groups(rhythms: Rhythms) -> pd.Series:
@@ -68,7 +70,7 @@ def peak_groups(rhythms: Rhythms) -> pd.Series:
         f"genes peaking at {edges[i]:.3g}–{edges[i + 1]:.3g}{suffix}" for i in range(_PHASE_GROUPS)
     ]
     codes = (called["phase"] * _PHASE_GROUPS).astype(int) % _PHASE_GROUPS
-    return pd.Series(pd.Categorical.from_codes(codes, labels), index=called["gene"])
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(labels)), index=called["gene"])
 
 
 def _phased(rhythms: Rhythms) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pandas as pd
 import exprlab
 from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import run_tasks
 from exprlab.rhythm import detect
 
@@ -85,9 +85,14 @@ def plan_rhythm(
             f"{_MAX_SAMPLES:,} samples."
         )
     if not all(0 < value < np.inf for value in (cycles, amplitude, noise_sd)):
-        raise InputError("--cycles, --amplitude and --noise-sd must be positive numbers.")
+        raise InputError(
+            f"{flag('cycles')}, {flag('amplitude')} and {flag('noise_sd')} must be positive "
+            "numbers."
+        )
     if not 1 <= rhythmic * n_genes <= n_genes:
-        raise InputError("--rhythmic is a share from 0 to 1, and must amount to at least one gene.")
+        raise InputError(
+            f"{flag('rhythmic')} is a share from 0 to 1, and must amount to at least one gene."
+        )
     options = {
         "amplitude": amplitude,
         "noise_sd": noise_sd,

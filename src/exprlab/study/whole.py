@@ -2,50 +2,67 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 import exprlab
 from exprlab._data.convert import ExpressionLike, as_expression
-from exprlab._data.design import split_groups
+from exprlab._data.design import level_names
 from exprlab._data.expression import Expression
 from exprlab._data.genes import GeneSets
 from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
 from exprlab._data.spots import Spots
-from exprlab._runtime.errors import InputError
-from exprlab._stats.period import PeriodOption
+from exprlab._prepare.courses import is_time_course
+from exprlab._prepare.roles import Question, group_levels, labelled_samples
+from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import documented_by
+from exprlab._stats.options import PeriodOption
 from exprlab.rhythm import Rhythms
 from exprlab.rhythm.gene_sets import enrich
 from exprlab.study import cycle
-from exprlab.study.differences import comparable_logs, find_differences
+from exprlab.study.differences import find_differences
+from exprlab.study.options import StudyOptions
 from exprlab.study.result import STAGES, Study
-from exprlab.study.stages import Ledger
 
 if TYPE_CHECKING:
-    from exprlab._data.choices import Between
     from exprlab.asynchrony import Assay
     from exprlab.differential import Differences
     from exprlab.motif.matrix import KnownLike
     from exprlab.motif.promoters import PromotersLike
+    from exprlab.normalize.options import Between
+from collections.abc import Callable
+from dataclasses import field
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Plan:
-    period: PeriodOption
-    group: str | None
-    baseline: str | None
-    covariates: list[str]
-    between: "Between | None"
-    genes: Sequence[str] | None
-    gene_sets: GeneSets | Mapping[str, Sequence[str]] | None
-    promoters: "PromotersLike | None"
-    known: "KnownLike"
-    budding: "Assay | None"
-    seed: int
+@dataclass
+class Stages:
+    """The stages that ran, and why the others did not."""
+
+    results: dict[str, Result] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    def attempt(
+        self, name: str, stage: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> R | None:
+        """Run a stage, and keep its result or its reason."""
+        try:
+            result = stage(*args, **kwargs)
+        except InputError as error:
+            self.skipped[name] = str(error)
+            return None
+        if result.normalization is not None:  # It is shown once, as a stage of its own.
+            self.results.setdefault("normalize", result.normalization)
+        self.results[name] = replace(result, normalization=None)
+        return result
 
 
+@documented_by(StudyOptions)
 def run(
     data: ExpressionLike | Spots,
     *,
@@ -73,24 +90,6 @@ def run(
     ----------
     data
         A table, or what `exprlab.io.read_spots` returns.
-    period, covariates
-        As for `exprlab.rhythm.detect`. Covariates also enter the other tests.
-    group, baseline
-        The sample fact that names conditions, and the reference among them. With times, rhythms
-        are compared between conditions, and the other stages describe the baseline.
-    between
-        How to normalize between samples. By default counts and linear values get the default of
-        `exprlab.normalize.normalize`, and logs are left as they are.
-    genes
-        The genes of the network. By default, up to 12 rhythmic genes spread over the cycle.
-    gene_sets
-        Sets to test by peak time.
-    promoters, known
-        Sequences to find motifs in, and known motifs to name them by.
-    budding
-        Budding counts, to correct for cell asynchrony.
-    signature, fractions
-        Either one, to unmix the samples.
 
     Examples
     --------
@@ -98,58 +97,47 @@ def run(
     >>> list(study.results)
     ['rhythm', 'network', 'attractors']
     """
-    plan = _Plan(
-        period=period,
-        group=group,
-        baseline=baseline,
-        covariates=[covariates] if isinstance(covariates, str) else list(covariates),
-        between=between,
-        genes=genes,
-        gene_sets=gene_sets,
-        promoters=promoters,
-        known=known,
-        budding=budding,
-        seed=seed,
-    )
-    if known is not None and promoters is None:
-        raise InputError("--known names the motifs that are found in --promoters. Give both.")
+    plan = StudyOptions.of(locals())
     if baseline is not None and group is None and not isinstance(data, Spots):
-        raise InputError("--baseline names one of the conditions in --group COLUMN. Give both.")
-    ledger = Ledger()
+        raise InputError(
+            f"{flag('baseline')} names one of the conditions in {flag('group')}. Give both."
+        )
+    stages = Stages()
     raw = data if isinstance(data, Spots) else as_expression(data)
-    table = _normalized(raw, plan, ledger)
+    if isinstance(raw, Spots):
+        stages.results["normalize"] = done = exprlab.normalize.normalize(raw, between=between)
+        table = replace(done.data, provenance=done.provenance)
+    else:
+        table = raw
     for name in filter(None, [group, *plan.covariates]):
-        table.fact(name)
-    measured = table if isinstance(raw, Spots) else raw
+        table.sample_column(name)
     mixed = signature is not None or fractions is not None
     if mixed:
         unmix = exprlab.mixture.unmix
-        ledger.attempt(
-            "unmix", unmix, measured, signature=signature, fractions=fractions, seed=seed
-        )
-    if "time" in table.samples and table.samples["time"].nunique() >= 3:
-        _time_course(table, measured, plan, ledger)
+        stages.attempt("unmix", unmix, table, signature=signature, fractions=fractions, seed=seed)
+    if is_time_course(table):
+        _time_course(table, plan if table is raw else replace(plan, between="none"), stages)
     elif group is not None or isinstance(raw, Spots):
-        _case_control(raw, table, plan, ledger)
+        _case_control(raw, table, plan, stages)
     elif not mixed:
         raise InputError(
             "The samples have neither three or more times nor groups. Give a sample sheet with "
-            "--samples: with a 'time' column for a time course, or with --group COLUMN."
+            f"{flag('samples')}: with a 'time' column for a time course, or name its column of "
+            f"groups with {flag('group')}."
         )
     else:
-        _skip_unused(plan, ledger)
+        _skip_unused(plan, stages)
 
-    results = {name: ledger.results[name] for name in STAGES if name in ledger.results}
+    results = {name: stages.results[name] for name in STAGES if name in stages.results}
     if not results.keys() - {"normalize"}:
-        raise InputError(next(iter(ledger.skipped.values())))
-    prepared = measured if "normalize" in results else table
-    provenance = _joint_record(prepared.provenance, results)
+        raise InputError(next(iter(stages.skipped.values())))
+    provenance = _joint_record(table.provenance, results)
     parameters = {name: dict(result.provenance.parameters) for name, result in results.items()}
     return Study(
-        provenance=provenance.add(parameters=parameters, seed=seed),
-        data=measured,
+        provenance=replace(provenance, parameters=parameters, seed=seed),
+        data=table,
         results=results,
-        skipped=ledger.skipped,
+        skipped=stages.skipped,
     )
 
 
@@ -161,58 +149,48 @@ def _joint_record(prepared: Provenance, results: Mapping[str, Result]) -> Proven
         label = "" if name == "normalize" else f"{STAGES[name].title}: "
         steps = tuple(label + step for step in record.steps if step not in seen)
         joint = joint.merge(replace(record, steps=steps))
+        if name in ("compare", "diff") or not joint.design:  # The comparison uses most columns.
+            joint = replace(joint, design=record.design)
         seen.update(record.steps)
     return joint
 
 
-def _normalized(raw: Expression | Spots, plan: _Plan, ledger: Ledger) -> Expression:
-    """Normalize what needs it, and return the table that the analyses should take."""
-    if isinstance(raw, Expression) and plan.between is None:
-        if raw.scale in ("boolean", "unknown"):
-            return raw
-        if logged := comparable_logs(raw):
-            return logged.data
-    ledger.results["normalize"] = done = exprlab.normalize.normalize(raw, between=plan.between)
-    if isinstance(raw, Expression) and raw.scale == "counts" and plan.between in (None, "tmm"):
-        return raw  # Each analysis applies the same TMM itself, and needs to know they are counts.
-    return replace(done.data, provenance=done.provenance).take_genes(done.expressed)
-
-
-def _time_course(table: Expression, measured: Expression, plan: _Plan, ledger: Ledger) -> None:
-    period, seed = plan.period, plan.seed
+def _time_course(table: Expression, plan: StudyOptions, stages: Stages) -> None:
+    shared: dict[str, Any] = {"period": plan.period, "between": plan.between}
+    seed = plan.seed
     if plan.group is not None:
-        ledger.attempt(
+        stages.attempt(
             "compare",
             exprlab.rhythm.compare,
             table,
-            period=period,
             covariates=plan.covariates,
             by=plan.group,
             baseline=plan.baseline,
+            **shared,
         )
-        table, measured = (
-            _baseline_only(data, plan.group, plan.baseline) for data in (table, measured)
-        )
-    covariates = [name for name in plan.covariates if table.fact(name).nunique() > 1]
-    rhythms = ledger.attempt(
-        "rhythm", exprlab.rhythm.detect, table, period=period, covariates=covariates, seed=seed
-    )
+        table = _baseline_only(table, plan)
+    covariates = [name for name in plan.covariates if table.sample_column(name).nunique() > 1]
+    detect = exprlab.rhythm.detect
+    rhythms = stages.attempt("rhythm", detect, table, covariates=covariates, seed=seed, **shared)
     if plan.budding is not None:
-        given = None if isinstance(plan.period, tuple) else plan.period
+        shared["period"] = None if isinstance(plan.period, tuple) else plan.period
         resync = exprlab.asynchrony.resync
-        ledger.attempt("resync", resync, measured, period=given, budding=plan.budding, seed=seed)
+        stages.attempt("resync", resync, table, budding=plan.budding, seed=seed, **shared)
     if (sets := plan.gene_sets) is not None:
-        ledger.attempt("gene_sets", lambda: enrich(cycle.require_rhythms(rhythms), sets))
+        stages.attempt("gene_sets", lambda: enrich(cycle.require_rhythms(rhythms), sets))
     if plan.promoters is not None:
-        ledger.attempt("motifs", _motifs_by_peak, rhythms, plan.promoters, plan.known)
-    if inferred := ledger.attempt("network", cycle.infer_network, table, rhythms, plan.genes, seed):
-        ledger.attempt("attractors", exprlab.network.attractors, inferred.network, seed=seed)
+        stages.attempt("motifs", _motifs_by_peak, rhythms, plan.promoters, plan.known)
+    if inferred := stages.attempt("network", cycle.infer_network, table, rhythms, plan):
+        stages.attempt("attractors", exprlab.network.attractors, inferred.network, seed=seed)
 
 
-def _baseline_only(data: Expression, group: str, baseline: str | None) -> Expression:
-    names, membership = split_groups(data, group, baseline=baseline)
-    step = f"Apart from the comparison of conditions, the results describe {group} '{names[0]}'."
-    return data.take_samples(membership == 0).noted(steps=[step])
+def _baseline_only(data: Expression, plan: StudyOptions) -> Expression:
+    question = Question(group=plan.group, baseline=plan.baseline)
+    data = labelled_samples(data, question)
+    names = level_names(data.sample_column(str(plan.group)))
+    first = group_levels(names, str(plan.group), question)[0]
+    step = f"Apart from the comparison of conditions, the results describe {plan.group} '{first}'."
+    return data.take_samples((names == first).to_numpy()).noted(steps=[step])
 
 
 def _motifs_by_peak(
@@ -226,38 +204,30 @@ def _motifs_by_peak(
     )
 
 
-def _case_control(raw: Expression | Spots, table: Expression, plan: _Plan, ledger: Ledger) -> None:
-    differences = ledger.attempt("diff", _differences, raw, plan, ledger)
-    if plan.group is not None:
-        select = exprlab.markers.select
-        # Its model keeps a recipe for new samples, so it must start from the values as measured.
-        given = raw if isinstance(raw, Expression) and plan.between is None else table
-        ledger.attempt(
-            "markers", select, given, group=plan.group, covariates=plan.covariates, seed=plan.seed
-        )
-    else:
-        ledger.skipped["markers"] = "They tell groups of samples apart, and no --group was given."
-    if plan.promoters is not None:
-        ledger.attempt("motifs", _motifs_of_changes, differences, plan.promoters, plan)
-    _skip_unused(plan, ledger)
-
-
-def _differences(raw: Expression | Spots, plan: _Plan, ledger: Ledger) -> "Differences":
-    differences = find_differences(
-        raw,
-        group=plan.group,
-        baseline=plan.baseline,
-        covariates=plan.covariates,
-        between=plan.between,
+def _case_control(
+    raw: Expression | Spots, table: Expression, plan: StudyOptions, stages: Stages
+) -> None:
+    shared: dict[str, Any] = {"group": plan.group, "covariates": plan.covariates}
+    differences = stages.attempt(
+        "diff", find_differences, raw, baseline=plan.baseline, between=plan.between, **shared
     )
-    if differences.normalization is not None:
-        # Its count filter follows the groups, so this is the normalization to show.
-        ledger.results["normalize"] = differences.normalization
-    return replace(differences, normalization=None)
+    if plan.group is not None:
+        # A model keeps a recipe for new samples, so by default it starts from measured values.
+        if plan.between is not None and table is raw:
+            done = exprlab.normalize.normalize(table, between=plan.between)
+            table = replace(done.data, provenance=done.provenance).take_genes(done.expressed)
+        stages.attempt("markers", exprlab.markers.select, table, seed=plan.seed, **shared)
+    else:
+        stages.skipped["markers"] = (
+            f"They tell groups of samples apart, and no {flag('group')} was given."
+        )
+    if plan.promoters is not None:
+        stages.attempt("motifs", _motifs_of_changes, differences, plan.promoters, plan)
+    _skip_unused(plan, stages)
 
 
 def _motifs_of_changes(
-    differences: "Differences | None", promoters: "PromotersLike", plan: _Plan
+    differences: "Differences | None", promoters: "PromotersLike", plan: StudyOptions
 ) -> Result:
     if differences is None:
         raise InputError("They explain the differences, which could not be tested.")
@@ -266,7 +236,7 @@ def _motifs_of_changes(
     return exprlab.motif.explain(values, promoters, known=plan.known, seed=plan.seed)
 
 
-def _skip_unused(plan: _Plan, ledger: Ledger) -> None:
+def _skip_unused(plan: StudyOptions, stages: Stages) -> None:
     """Say why inputs that only a time course can use had no effect."""
     asked = {
         "rhythm": plan.period,
@@ -276,5 +246,5 @@ def _skip_unused(plan: _Plan, ledger: Ledger) -> None:
         "network": plan.genes,
     }
     for name, given in asked.items():
-        if given is not None and name not in ledger.results:
-            ledger.skipped.setdefault(name, "It needs a time course of three or more times.")
+        if given is not None and name not in stages.results:
+            stages.skipped.setdefault(name, "It needs a time course of three or more times.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.convert import ExpressionLike
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import generator
 from exprlab._stats.period import estimate_period, scan_periods
 from exprlab.wavelet import modwt
@@ -93,7 +93,10 @@ def analyse(
     (3, ['control', 'treated'])
     """
     if group is None and (baseline is not None or subject is not None or null != "simulation"):
-        raise InputError("--baseline, --subject and --null apply to a comparison: add --group.")
+        raise InputError(
+            f"{flag('baseline')}, {flag('subject')} and {flag('null')} apply to a comparison: add "
+            f"{flag('group')}."
+        )
     bank = find_filter(filter)
     several = group is not None
     series = even_series(data, window=window, allow_gaps=allow_gaps, several_courses=several)
@@ -158,7 +161,7 @@ def _with_anova(
     steps = [
         curves.step,
         f"Effects are measured from {group} '{curves.groups[0]}'. Variance, ranking and denoising "
-        "describe the mean curve of all groups; for one group's, use --where.",
+        f"describe the mean curve of all groups; for one group's, use {flag('where')}.",
     ]
     warnings = []
     if anova.noise_ratio > 1:
@@ -166,11 +169,13 @@ def _with_anova(
         if null == "simulation":
             steps.append(f"{unequal}. Only the wavelet test allowed for that.")
         else:
-            warnings.append(f"{unequal}. --null simulation allows for that; permuting does not.")
+            warnings.append(
+                f"{unequal}. {flag('null')} simulation allows for that; permuting does not."
+            )
     if anova.smallest_p > 0.01:
         warnings.append(
             f"Permuting {len(curves.labels)} curves allows no p-value below "
-            f"{anova.smallest_p:.2g}. --null simulation has no such limit."
+            f"{anova.smallest_p:.2g}. {flag('null')} simulation has no such limit."
         )
     parameters = {"group": group, "baseline": curves.groups[0], "subject": subject, "null": null}
     provenance = result.provenance.add(
@@ -185,8 +190,8 @@ def _cycle_level(
     """Choose the level that ranks the genes, and put the reason on the series' record."""
     if period is not None and not 2 * series.step <= period < math.inf:
         raise InputError(
-            f"--period must be at least two steps of the sampling, {2 * series.step:g}, and "
-            f"finite, not {period:g}. Is it in the same unit as the times?"
+            f"{flag('period')} must be at least two steps of the sampling, {2 * series.step:g}, "
+            f"and finite, not {period:g}. Is it in the same unit as the times?"
         )
     steps, warnings = [], []
     if period is None and (period := _shared_period(series)) is not None:
@@ -196,7 +201,7 @@ def _cycle_level(
         level = int(by_level.argmax()) + 1
         steps.append(
             f"No shared cycle was found, so genes are ranked at level {level}, where they vary "
-            "most. --period chooses another."
+            f"most. {flag('period')} chooses another."
         )
     elif (level := int(math.log2(period / series.step) + 1e-9)) > levels:
         warnings.append(

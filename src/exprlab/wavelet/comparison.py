@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._prepare.status import OK
+from exprlab._data.status import OK
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, require_choice
 from exprlab._stats.fdr import adjust
@@ -49,7 +49,7 @@ def compare_curves(
     series: Series, curves: Curves, shrinkage: Shrinkage, *, null: anova.Null, seed: int
 ) -> CurveAnova:
     """Test and estimate the differences between groups."""
-    require_choice("--null", null, get_args(anova.Null))
+    require_choice("null", null, get_args(anova.Null))
     everyone = anova.summarize(curves.values, curves.labels)
     residuals = np.nan_to_num(curves.values - everyone.means[:, curves.labels])
     status = _status(series, everyone, residuals)

@@ -8,7 +8,7 @@ import pandas as pd
 from exprlab._data.design import split_groups
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, analysis_name, preview
 from exprlab.wavelet.series import Series
 
 _CURVE_FACTS = ("series", "subject", "replicate")
@@ -45,7 +45,8 @@ def replicate_curves(
     if cells.duplicated().sum() < len(series.times) / 2:
         raise InputError(
             f"Comparing curves needs replicates, to measure the noise, but each {group} has only "
-            "one sample at most times. `exprlab rhythm --compare` needs none."
+            f"one sample at most times. {analysis_name('rhythm --compare', 'rhythm.compare')} "
+            "needs none."
         )
     members, step = _members(data, cells, subject)
     keys, curve = np.unique(np.column_stack([labels, members]), axis=0, return_inverse=True)
@@ -59,7 +60,7 @@ def _members(data: Expression, cells: pd.DataFrame, subject: str | None) -> tupl
     known = [str(name) for name in data.samples if str(name).casefold() in _CURVE_FACTS]
     by_name = cells.groupby(["label", "position"]).cumcount().to_numpy()
     for name in known if subject is None else [subject]:
-        fact = data.fact(name)
+        fact = data.sample_column(name)
         members = pd.factorize(fact.astype(str), sort=True)[0]
         unclear = cells.assign(member=members).duplicated().to_numpy() | fact.isna().to_numpy()
         # Animals that were sampled once each are replicates, but not curves.

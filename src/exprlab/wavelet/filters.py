@@ -6,7 +6,7 @@ import numpy as np
 import pywt
 
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 
 # PyWavelets' name for each filter, and which of its two orientations is the usual one.
 _SOURCES = {
@@ -49,7 +49,7 @@ def find_filter(name: str) -> Filter:
     """Return a filter by waveslim's or PyWavelets' name, in any letter case."""
     name = str(name).strip().lower()
     name = _ALIASES.get(name, name)
-    require_choice("--filter", name, _SOURCES)
+    require_choice("filter", name, _SOURCES)
     source, orientation = _SOURCES[name]
     scaling = np.array(getattr(pywt.Wavelet(source), orientation)) / np.sqrt(2)
     return Filter(name, scaling, scaling[::-1] * (-1.0) ** np.arange(len(scaling)))
@@ -65,9 +65,9 @@ def choose_levels(bank: Filter, n_times: int, levels: int | None, *, wrap: bool 
     if levels is None:
         levels = max(clear, 1)
     if not isinstance(levels, int | np.integer) or levels < 1:
-        raise InputError(f"--levels must be a whole number, 1 or more, not {levels}.")
+        raise InputError(f"{flag('levels')} must be a whole number, 1 or more, not {levels}.")
     if levels > deepest:
-        remedies = [f"--levels {deepest} or fewer"] if deepest else []
+        remedies = [f"{flag('levels')} {deepest} or fewer"] if deepest else []
         remedies += [] if bank.name == "haar" or wrap else ["a shorter filter, such as haar"]
         reach = f"reaches level {deepest}, not {levels}" if deepest else "is too long"
         raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.result import Result
-from exprlab._prepare.status import OK
+from exprlab._data.status import OK
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import preview
 from exprlab.wavelet import modwt

@@ -7,12 +7,12 @@ import pandas as pd
 
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
+from exprlab._data.status import LOW_COUNTS, OK
 from exprlab._prepare.courses import single_course, timed_samples, times_of
-from exprlab._prepare.status import OK
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.timecourse import MAX_GRID_POINTS, average_replicates, common_grid
-from exprlab.normalize.scales import LOW_COUNTS, to_log2
+from exprlab.normalize.scales import to_log2
 
 MIN_TIMES = 4
 TOO_FEW = "too few values"
@@ -112,7 +112,9 @@ def fill_gaps(values: Floats) -> Floats:
 def _within(table: Expression, window: tuple[float, float]) -> Expression:
     first, last = window
     if not first < last:
-        raise InputError(f"--window must run from an earlier time to a later one, not {window}.")
+        raise InputError(
+            f"{flag('window')} must run from an earlier time to a later one, not {window}."
+        )
     inside = (times_of(table) >= first) & (times_of(table) <= last)
     step = f"Only the {inside.sum()} samples from time {first:g} to {last:g} were used."
     return table.take_samples(inside).noted(steps=[step])
@@ -134,9 +136,11 @@ def _grid(times: Floats, allow_gaps: bool) -> tuple[Ints, float]:
     remedies = []
     first, last = _longest_even_stretch(distinct)
     if last - first + 1 >= MIN_TIMES:
-        remedies += [f"keep the even stretch with --window {distinct[first]:g}:{distinct[last]:g}"]
+        remedies += [
+            f"keep the even stretch with {flag('window')} {distinct[first]:g}:{distinct[last]:g}"
+        ]
     if fillable:
-        remedies += [f"treat the {n_gaps} absent times as missing values with --allow-gaps"]
+        remedies += [f"treat the {n_gaps} absent times as missing values with {flag('allow_gaps')}"]
     remedies += ["use `exprlab rhythm`, which takes any times"]
     raise InputError(
         "Wavelet analysis needs evenly spaced times, but the sampling is uneven: steps range from "

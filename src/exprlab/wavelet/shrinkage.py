@@ -28,8 +28,8 @@ class Shrinkage:
     boundary: Boundary
 
     def __post_init__(self) -> None:
-        require_choice("--threshold", self.threshold, get_args(Threshold))
-        require_choice("--boundary", self.boundary, get_args(Boundary))
+        require_choice("threshold", self.threshold, get_args(Threshold))
+        require_choice("boundary", self.boundary, get_args(Boundary))
 
     def transform(self, values: Floats) -> Floats:
         """Return the coefficients; if the ends are mirrored, twice as many as there are times."""

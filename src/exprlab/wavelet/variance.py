@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri, ndtri
 
-from exprlab._prepare.status import OK
+from exprlab._data.status import OK
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab.wavelet import modwt
 from exprlab.wavelet.filters import Filter
@@ -24,9 +24,11 @@ def variance_table(
     series: Series, bank: Filter, levels: int, *, interval: Interval, confidence: float
 ) -> pd.DataFrame:
     """Return a row for each gene and level."""
-    require_choice("--interval", interval, get_args(Interval))
+    require_choice("interval", interval, get_args(Interval))
     if not 0 < confidence < 1:
-        raise InputError(f"--confidence must lie between 0 and 1, such as 0.95, not {confidence}.")
+        raise InputError(
+            f"{flag('confidence')} must lie between 0 and 1, such as 0.95, not {confidence}."
+        )
     n_genes, n_times = series.values.shape
     parts = run_tasks(
         _estimate,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import exprlab
-from exprlab.cli.reading import DEFAULT_READING, Reading
+from exprlab.io.tables.options import Reading
 
 
 def command(
@@ -13,7 +13,7 @@ def command(
     *,
     force: bool = False,
     quiet: bool = False,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
 ) -> None:
     """Write the values of any file that can be read as a plain table, a workbook or AnnData.
 
@@ -33,5 +33,7 @@ def command(
 
     check_target(out, force=force)
     terminal = Terminal(quiet=quiet)
-    written = exprlab.io.write(reading.show(file, terminal), out, force=force)
+    data = exprlab.read(file, **reading.keywords())
+    terminal.understood(file, data.describe(), data.provenance)
+    written = exprlab.io.write(data, out, force=force)
     terminal.say(f"Written: {written}")

@@ -1,13 +1,14 @@
 """``exprlab inspect``."""
 
 import sys
+from dataclasses import replace
 from json import dumps
 from pathlib import Path
 
 import exprlab
 from exprlab._runtime.errors import InputError
-from exprlab.cli.reading import DEFAULT_READING, Reading
-from exprlab.cli.session import Running, session
+from exprlab.cli.session import Running, Writing, session
+from exprlab.io.tables.options import Reading
 
 
 def command(
@@ -16,11 +17,8 @@ def command(
     *,
     json: bool = False,
     out: Path | None = None,
-    force: bool = False,
-    no_report: bool = False,
-    xlsx: bool = False,
-    quiet: bool = False,
-    reading: Reading = DEFAULT_READING,
+    writing: Writing,
+    reading: Reading,
 ) -> None:
     """Show what is understood of a file, and report on the quality of its samples.
 
@@ -32,32 +30,19 @@ def command(
         Print JSON for a script, in place of text.
     out
         A new or empty folder for a quality report.
-    force
-        Replace an earlier exprlab result in that folder.
-    no_report
-        Write the tables without report.html.
-    xlsx
-        Also write the tables as one workbook.
-    quiet
-        Print nothing but warnings and errors.
     """
-    from exprlab.cli.app import command_line
     from exprlab.cli.terminal import Terminal
     from exprlab.report.record import plain
 
-    if out is None and (force or no_report or xlsx):
+    terminal = Terminal(quiet=writing.quiet, silent=json)
+    if out is not None:
+        with session(Running(out=out, **writing.keywords())) as run:
+            run = replace(run, terminal=terminal)
+            run.finish(result := exprlab.io.inspect(run.read(file, reading)))
+    elif writing.changed("force", "no_report", "xlsx"):
         raise InputError("--force, --no-report and --xlsx apply to a folder. Add --out DIR.")
-    if json:
-        result = exprlab.io.inspect(reading.read(file))
-        if out is not None:
-            arguments = command_line.get(None)
-            exprlab.report.write(
-                result, out, force=force, report=not no_report, xlsx=xlsx, arguments=arguments
-            )
-        sys.stdout.write(dumps(plain(result.summary()), indent=2, default=str) + "\n")
-    elif out is None:
-        reading.show(file, Terminal(quiet=quiet))
     else:
-        running = Running(out=out, force=force, no_report=no_report, xlsx=xlsx, quiet=quiet)
-        with session(running) as run:
-            run.finish(exprlab.io.inspect(run.read(file, reading)))
+        result = exprlab.io.inspect(exprlab.read(file, **reading.keywords()))
+        terminal.understood(file, result.data.describe(), result.provenance)
+    if json:
+        sys.stdout.write(dumps(plain(result.summary()), indent=2, default=str) + "\n")

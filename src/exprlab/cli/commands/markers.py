@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import exprlab
-from exprlab.cli.reading import DEFAULT_READING, Reading, split_list, split_pair
+from exprlab._runtime.options import split_list, split_pair
 from exprlab.cli.session import Running, session
+from exprlab.io.tables.options import Reading
 
 
 def command(
@@ -31,7 +32,7 @@ def command(
     chains: int = 3,
     tolerance: float = 0.005,
     budget: int | None = None,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
     running: Running,
 ) -> None:
     """Select small sets of genes that predict a class or a measurement.
@@ -80,10 +81,10 @@ def command(
             run.read(table, reading),
             group=group,
             response=response,
-            test=None if test is None else dict([split_pair("--test", test)]),
+            test=None if test is None else dict([split_pair("test", test)]),
             folds=int(folds) if folds and folds.removeprefix("-").isdecimal() else folds,
             covariates=split_list(covariates),
-            genes=run.read_list(genes),
+            genes=genes and run.read_file(exprlab.io.read_list, genes),
             priors=None if priors is None else exprlab.io.read_priors(priors),
             expected_size=expected_size,
             learn_size=learn_size,

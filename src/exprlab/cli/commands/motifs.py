@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import exprlab
 from exprlab._runtime.errors import InputError
-from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, Session, session
+from exprlab.io.tables.options import Reading
 
 if TYPE_CHECKING:
     from exprlab import Expression
@@ -29,7 +29,7 @@ def command(
     feature: str | None = None,
     truncate: bool = False,
     length: int | None = None,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
     running: Running,
 ) -> None:
     """Find the promoter motifs that explain expression.
@@ -66,16 +66,16 @@ def command(
     with session(running) as run:
         dna = _read_dna(promoters, genome, gff, feature, truncate, length)
         data = _read_table(run, table, reading, None if baseline else column)
-        run.terminal.facts(str(promoters or genome), dna.describe())
+        run.terminal.labelled(str(promoters or genome), dna.describe())
         result = exprlab.motif.find(
             data,
             dna,
             column=column,
             baseline=baseline,
-            genes=run.read_list(genes),
+            genes=genes and run.read_file(exprlab.io.read_list, genes),
             clusters=clusters,
             known=exprlab.io.read_motifs(known) if known else None,
-            test_genes=run.read_list(test_genes),
+            test_genes=test_genes and run.read_file(exprlab.io.read_list, test_genes),
             length=length,
             seed=running.seed,
         )
@@ -86,10 +86,10 @@ def _read_table(run: Session, path: Path, reading: Reading, column: str | None) 
     from exprlab.io.tables.statistics import read_statistic
     from exprlab.motif.table import is_statistic
 
-    if not is_statistic(column) or reading not in (DEFAULT_READING, Reading(scale="log2")):
+    if not is_statistic(column) or reading not in (Reading(), Reading(scale="log2")):
         return run.read(path, reading)
     data = read_statistic(path, str(column))
-    run.terminal.facts(str(path), data.describe())
+    run.terminal.labelled(str(path), data.describe())
     return data
 
 

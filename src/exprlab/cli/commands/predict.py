@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import exprlab
-from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, session
+from exprlab.io.tables.options import Reading
 
 
 def command(
@@ -13,7 +13,7 @@ def command(
     /,
     *,
     best_set: bool = False,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
     running: Running,
 ) -> None:
     """Predict new samples from a marker model.

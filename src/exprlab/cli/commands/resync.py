@@ -7,8 +7,9 @@ from cyclopts import Parameter
 
 import exprlab
 from exprlab._runtime.errors import InputError
-from exprlab.cli.reading import DEFAULT_READING, Reading, split_pair
+from exprlab._runtime.options import split_pair
 from exprlab.cli.session import Running, session
+from exprlab.io.tables.options import Reading
 
 
 def command(
@@ -24,7 +25,7 @@ def command(
     bins: int | None = None,
     smoothing: float | None = None,
     bootstrap: int = 100,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
     running: Running,
 ) -> None:
     """Undo the cells' loss of synchrony, and estimate each gene's profile over one cycle.
@@ -75,7 +76,7 @@ def command(
 
 
 def _parameter(text: str) -> tuple[str, float]:
-    name, value = split_pair("--fix", text)
+    name, value = split_pair("fix", text)
     try:
         return name.lower().replace("-", "_"), float(value)
     except ValueError:

@@ -7,16 +7,16 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import exprlab
-from exprlab._data.choices import Correction
 from exprlab._runtime.errors import InputError
-from exprlab.cli.periods import PeriodText, parse_period
-from exprlab.cli.reading import DEFAULT_READING, Reading, split_list
+from exprlab._runtime.options import split_list
+from exprlab._stats.options import Correction, parse_period
 from exprlab.cli.session import Running, session
+from exprlab.io.tables.options import Reading
 
 
 def command(
     *tables: Path,
-    period: PeriodText = None,
+    period: Annotated[str | None, Parameter(metavar="P|LOW:HIGH")] = None,
     method: Literal[
         "robust", "spectrum", "fisher", "fourier", "regression", "jtk", "lomb-scargle"
     ] = "robust",
@@ -29,7 +29,7 @@ def command(
     moderated: bool = False,
     null: Literal["simulated", "permutation"] = "simulated",
     permutations: int | None = None,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
     running: Running,
 ) -> None:
     """Find rhythmic genes, compare their rhythms between conditions, or combine experiments.
@@ -112,10 +112,10 @@ def _periods(text: str | None, n_tables: int) -> list[float | tuple[float, float
     if not n_tables:
         raise InputError("Give a table: exprlab rhythm TABLE --out DIR.")
     if n_tables == 1 or text is None or "," not in text:
-        return [parse_period(text)] * n_tables
+        return [None if text is None else parse_period("period", text)] * n_tables
     if len(periods := split_list(text)) != n_tables:
         raise InputError(f"--period has {len(periods)} values for {n_tables} tables.")
-    return [parse_period(period) for period in periods]
+    return [parse_period("period", period) for period in periods]
 
 
 def _names(tables: Sequence[Path]) -> list[str]:

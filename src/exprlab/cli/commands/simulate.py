@@ -7,7 +7,7 @@ from cyclopts import Group, Parameter
 
 import exprlab
 from exprlab._runtime.errors import InputError
-from exprlab.cli.reading import split_list
+from exprlab._runtime.options import split_list
 from exprlab.cli.session import Running, session
 
 Kind = Literal[

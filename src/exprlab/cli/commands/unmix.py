@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 from cyclopts import Parameter
 
 import exprlab
+from exprlab._data.options import DeclaredScale
 from exprlab._runtime.errors import InputError
-from exprlab.cli.reading import DEFAULT_READING, Reading, ScaleName, split_list, split_pair
+from exprlab._runtime.options import split_list, split_pair
 from exprlab.cli.session import Running, session
+from exprlab.io.tables.options import Reading
 
 if TYPE_CHECKING:
     from exprlab import Expression
@@ -22,7 +24,7 @@ def command(
     signature: Path | None = None,
     markers: Path | None = None,
     types: Annotated[str | None, Parameter(metavar="K|auto")] = None,
-    signature_scale: ScaleName | None = None,
+    signature_scale: DeclaredScale | None = None,
     signature_samples: Path | None = None,
     pure: str | None = None,
     yields: Annotated[str | None, Parameter(metavar="TYPE=X,...")] = None,
@@ -34,7 +36,7 @@ def command(
     group: str | None = None,
     baseline: str | None = None,
     plain_test: bool = False,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
     running: Running,
 ) -> None:
     """Split mixed samples into the fractions and pure profiles of their cell types.
@@ -129,7 +131,7 @@ def _signature(
 
 
 def _yields(text: str | None) -> dict[str, float]:
-    pairs = [split_pair("--yields", item) for item in split_list(text)]
+    pairs = [split_pair("yields", item) for item in split_list(text)]
     if len(dict(pairs)) < len(pairs):
         raise InputError(f"--yields names a type twice in '{text}'. Give each one number.")
     try:

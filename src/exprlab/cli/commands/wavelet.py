@@ -7,8 +7,8 @@ from cyclopts import Parameter
 
 import exprlab
 from exprlab._runtime.errors import InputError
-from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, session
+from exprlab.io.tables.options import Reading
 
 
 def command(
@@ -29,7 +29,7 @@ def command(
     baseline: str | None = None,
     subject: str | None = None,
     null: Literal["simulation", "permutation"] = "simulation",
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
     running: Running,
 ) -> None:
     """Split time courses by scale, denoise them, and compare groups of curves.

@@ -33,6 +33,6 @@ def command(
     """
     with session(running) as run:
         given = exprlab.io.read_sequences(fasta)
-        run.terminal.facts(str(fasta), given.describe())
+        run.terminal.labelled(str(fasta), given.describe())
         lengths = {"min_length": min_length, "max_length": max_length, "max_gap": max_gap}
         run.finish(exprlab.motif.count_words(given, order=order, **lengths))

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from exprlab._data.provenance import InputFile, Provenance
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.io.networks.bif import format_bif, parse_bif
 from exprlab.io.networks.boolean import MAX_MODEL_BYTES, format_network, read_network
 from exprlab.io.networks.pbn import format_pbn, parse_pbn
@@ -52,7 +52,9 @@ def write_network(
             f"{', '.join(_BOOLEAN_FORMATS)}."
         )
     if target.exists() and not force:
-        raise InputError(f"{target} exists. Choose another name, or replace it with --force.")
+        raise InputError(
+            f"{target} exists. Choose another name, or replace it with {flag('force')}."
+        )
     if suffix == ".bif":
         text = format_bif(model if isinstance(model, DynamicBayesianNetwork) else to_dbn(model))
     else:
@@ -73,6 +75,6 @@ def _certain(network: NetworkLike) -> BooleanNetwork:
         lost = f"the alternative rules of {choosing}" if choosing else "the perturbation"
         raise InputError(
             f"This format holds one certain rule per gene, and would lose {lost}. Write .pbn or "
-            ".bif, or keep only the likeliest rules with --most-likely."
+            f".bif, or keep only the likeliest rules with {flag('most_likely')}."
         )
     return model.most_likely()

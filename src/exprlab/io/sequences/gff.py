@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.io.text import PathName, TextFile, first_bytes
 
 _ATTRIBUTE = re.compile(r'([\w.-]+)(?:=|\s+)"*([^";]*)')
@@ -60,7 +60,8 @@ def read_genes(path: PathName, *, feature: str = "gene") -> pd.DataFrame:
     if not rows:
         raise InputError(
             f"{path} has no '{feature}' lines with a name and a strand. Give a GFF3 or GTF file, "
-            f"and --feature as one of its types: {preview(sorted(kinds), 12) or 'it has none'}."
+            f"and {flag('feature')} as one of its types: "
+            f"{preview(sorted(kinds), 12) or 'it has none'}."
         )
     table = pd.DataFrame(rows, columns=["gene", "chromosome", "strand", "start", "end"])
     places = table.groupby(["gene", "chromosome", "strand"], sort=False, as_index=False)

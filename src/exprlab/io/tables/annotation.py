@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
-from exprlab._data.genes import match_names, plain_name
+from exprlab._data.genes import GeneIndex
+from exprlab._data.names import plain_name
 from exprlab._data.numbers import MISSING
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.io.records import find_column, open_grid, records_of
 from exprlab.io.tables.table import annotation_types
 from exprlab.io.text import PathName
@@ -36,7 +37,7 @@ def annotate(data: Expression, table: pd.DataFrame) -> Expression:
     names = data.values.index
     stems = set(names.str.casefold().str.split(".").str[0])
     key = max(table, key=lambda n: len(stems & {c.casefold().split(".")[0] for c in table[n]}))
-    match = match_names(names, table[key], sources=("the table", source))
+    match = GeneIndex(table[key]).find(names, sources=("the table", source))
     rows = np.full(len(names), -1)
     rows[match.left] = match.right
     added = table.drop(columns=key).reset_index(drop=True).reindex(rows).fillna("")
@@ -56,10 +57,8 @@ def rename_genes(data: Expression, column: str) -> Expression:
     """Name the rows by a column of annotation. Those without a value there keep their name."""
     found = find_column(data.genes, column)
     if found is None:
-        raise InputError(
-            f"The genes have no annotation '{column}'. Known: "
-            f"{preview(data.genes.columns, 12) or 'none; give a table with --annotation'}."
-        )
+        known = preview(data.genes.columns, 12) or f"none; give a table with {flag('annotation')}"
+        raise InputError(f"The genes have no annotation '{column}'. Known: {known}.")
     labels = data.genes[found].astype(str).fillna("").to_numpy(dtype=object)
     absent = np.array([label in MISSING or not plain_name(label) for label in labels])
     absent &= labels != "nan"  # A gene of the fly.

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
-from exprlab._data.genes import unique_names
+from exprlab._data.names import unique_names
 from exprlab._data.samples import Notes, Where, chosen, join_sheet, typed_facts, with_times
-from exprlab._data.scale import BITS_PER_UNIT, Scale, check_scale, infer_scale
+from exprlab._data.scale import BITS_PER_UNIT, Scale, ScaleKind, check_scale, infer_scale
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.tables.headers import HeaderTimes, times_from_names
 
@@ -118,7 +118,7 @@ def select(data: Expression, where: Where | None, notes: Notes) -> Expression:
     """Keep the samples that meet every condition. ``sample`` stands for their names."""
     for column, wanted in (where or {}).items():
         by_name = column.casefold() == "sample" and column not in data.samples
-        facts = data.values.columns.to_series() if by_name else data.fact(column)
+        facts = data.values.columns.to_series() if by_name else data.sample_column(column)
         mask = chosen(facts, wanted)
         values = " or ".join(map(str, wanted)) if isinstance(wanted, list | tuple) else wanted
         notes.steps.append(f"{mask.sum():,} of {len(mask):,} samples have {column}={values}.")
@@ -129,8 +129,10 @@ def select(data: Expression, where: Where | None, notes: Notes) -> Expression:
 def with_scale(data: Expression, declared: str) -> Expression:
     """Declare the scale. Logarithms of other bases become log2."""
     check_scale(data.matrix, declared)
-    known: dict[str, Scale] = {"counts": "counts", "linear": "linear"}
-    data = replace(data, scale=known.get(declared, "log2"), scale_declared=True)
+    known: dict[str, ScaleKind] = {"counts": "counts", "linear": "linear"}
+    kind = known.get(declared, "log2")
+    origin = Scale(kind, log_base=declared if kind == "log2" else None)
+    data = replace(data, scale=kind, origin=origin)
     if declared in ("ln", "log10"):
         step = f"Values were converted from {declared} to log2."
         return data.with_values(data.matrix * BITS_PER_UNIT[declared], step=step)
@@ -142,11 +144,12 @@ def _with_own_scale(data: Expression, stated: str | None) -> Expression:
     if stated is not None:
         try:
             declared = with_scale(data, "log2" if stated == "log" else stated)
-            return replace(declared, scale_declared=stated != "log")
+            return replace(declared, origin=Scale("log2", False)) if stated == "log" else declared
         except InputError:
             warning = f"The file's format suggests {stated} values, which these cannot be."
             data = data.noted(warnings=[warning])
-    return replace(data, scale=infer_scale(data.matrix), scale_declared=False)
+    inferred = infer_scale(data.matrix)
+    return replace(data, scale=inferred, origin=Scale(inferred, declared=False))
 
 
 def _with_header_times(data: Expression, found: HeaderTimes) -> Expression:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from exprlab._data.genes import is_identifier_header, plain_name
+from exprlab._data.names import is_identifier_header, plain_name
 from exprlab._data.samples import SAMPLE_HEADERS
 from exprlab._data.times import parse_moment, time_column
 from exprlab._runtime.errors import InputError

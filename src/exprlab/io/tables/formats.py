@@ -9,7 +9,7 @@ import pandas as pd
 from exprlab._data.numbers import DecimalMark
 from exprlab._data.samples import Notes
 from exprlab._data.spots import Spots
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.io import arrays as scanner
 from exprlab.io.tables import gct, geo, h5ad, stanford
 from exprlab.io.tables.assembly import Draft
@@ -61,9 +61,13 @@ def read_draft(path: PathName, hints: Hints) -> Draft:
         if start.startswith(signature):
             raise InputError(f"{path} is {kind}.")
     if hints.sheet is not None and not is_workbook(start):
-        raise InputError(f"{path} is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise InputError(
+            f"{path} is not a workbook, so it has no sheets. Leave out {flag('sheet')}."
+        )
     if hints.layer is not None and not start.startswith(h5ad.HDF5):
-        raise InputError(f"{path} is not an h5ad file, so it has no layers. Leave out --layer.")
+        raise InputError(
+            f"{path} is not an h5ad file, so it has no layers. Leave out {flag('layer')}."
+        )
     if is_workbook(start) or start.startswith(h5ad.HDF5):
         with Path(path).open("rb") as stream:
             if stream.read(4) != start[:4]:
@@ -80,7 +84,7 @@ def read_draft(path: PathName, hints: Hints) -> Draft:
         _refuse_hints(path, hints, "from a scanner")
         return _from_spots(scanner.read_spots(path))
     if gct.CLS.match(text):
-        raise InputError(f"{path} is a CLS file. Give it as --samples, with its GCT file.")
+        raise InputError(f"{path} is a CLS file. Give it as {flag('samples')}, with its GCT file.")
     if text.lstrip('"').startswith("ATF") and "ArrayList" in text:
         raise InputError(f"{path} is a GAL file, which only names spots. Open a scanner file.")
     if hints.sheet is None and (targets := find_targets(path)):
@@ -118,7 +122,9 @@ def _read_workbook(path: PathName, hints: Hints) -> Draft:
             continue  # The fault of a larger sheet is not hidden by reading a smaller one.
         if hints.sheet is None and len(names) > 1:
             others = preview((other for other in names if other != name), 12)
-            notes.warnings.append(f"Sheet '{name}' was read. Give --sheet for another: {others}.")
+            notes.warnings.append(
+                f"Sheet '{name}' was read. Give {flag('sheet')} for another: {others}."
+            )
         draft = read_table(grid, shape, notes, decimal=hints.decimal)
         if draft.values.isna().any(axis=None) and has_uncomputed_formulas(path):
             notes.warnings.append(

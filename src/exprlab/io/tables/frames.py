@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
-from exprlab._data.genes import is_identifier_header
+from exprlab._data.names import is_identifier_header
 from exprlab._data.numbers import looks_numeric, parse_number
 from exprlab._data.samples import Notes, Where
 from exprlab._runtime.errors import InputError, preview

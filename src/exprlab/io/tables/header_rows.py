@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
-from exprlab._data.genes import is_identifier_header
+from exprlab._data.names import is_identifier_header
 from exprlab._data.numbers import MISSING, looks_numeric, parse_number
 from exprlab._data.samples import Notes
 from exprlab._runtime.errors import preview

@@ -6,23 +6,27 @@ from typing import Literal
 
 import pandas as pd
 
-from exprlab._data import genes
+from exprlab._data.collapse import collapse as collapse_rows
 from exprlab._data.expression import Expression
 from exprlab._data.numbers import DecimalMark
+from exprlab._data.options import CollapseRule
 from exprlab._data.provenance import InputFile
 from exprlab._data.samples import SAMPLE_HEADERS, Where, lists_all
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import documented_by
 from exprlab.io.records import read_records, records_of
 from exprlab.io.tables.annotation import annotate, read_annotation, rename_genes
 from exprlab.io.tables.assembly import Draft, finish
 from exprlab.io.tables.formats import Hints, read_draft
 from exprlab.io.tables.gct import CLS, read_cls
+from exprlab.io.tables.options import Reading
 from exprlab.io.tables.workbook import is_workbook, sheet_grid, sheet_names
 from exprlab.io.text import PathName, first_bytes, first_text
 
 _MARKS: dict[str | None, DecimalMark | None] = {None: None, "point": ".", "comma": ","}
 
 
+@documented_by(Reading)
 def read(
     path: PathName,
     *,
@@ -32,7 +36,7 @@ def read(
     sheet: str | int | None = None,
     layer: str | None = None,
     annotation: PathName | pd.DataFrame | None = None,
-    collapse: bool | genes.CollapseRule = False,
+    collapse: bool | CollapseRule = False,
     collapse_by: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
     samples_in_rows: bool = False,
@@ -48,30 +52,6 @@ def read(
     ----------
     path
         The file. Text may be compressed.
-    samples
-        Facts per sample, joined by name: a file, a DataFrame, or a CLS file. ``time`` and
-        ``series`` override what the sample names say.
-    where
-        Keep only the samples with these facts, such as ``{"series": "alpha"}``. A list of values
-        keeps the samples with any of them.
-    scale
-        ``counts``, ``linear``, ``log2``, ``ln`` or ``log10``. By default it is inferred.
-    sheet
-        The name of a workbook's sheet, or its position from 1. By default, the first with a table.
-    layer
-        The layer of an h5ad file to use in place of ``X``, or ``raw``.
-    annotation
-        More facts about the genes, joined by identifier.
-    collapse
-        Merge rows that share an identifier, by ``sum``, ``mean``, ``median`` or ``highest``.
-        True sums counts, and takes the mean of other values.
-    collapse_by
-        Name the rows by this column of annotation, such as the symbol, and then collapse them.
-    decimal
-        The decimal mark, for a table whose numbers (``1,234``) do not show it.
-    samples_in_rows
-        The rows are samples. This is seen without being told if there is a ``time`` column, or if
-        the sheet names the rows.
 
     Examples
     --------
@@ -83,7 +63,7 @@ def read(
     """
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
         raise InputError(f"Expected a path, not {type(path).__name__}. Use exprlab.as_expression.")
-    require_choice("decimal", decimal, _MARKS)
+    Reading.of(locals())
     try:
         hints = Hints(sheet, layer, _MARKS[decimal], samples_in_rows)
         draft, facts = _with_samples(path, hints, samples)
@@ -99,7 +79,7 @@ def read(
     if collapse_by is not None:
         data = rename_genes(data, collapse_by)
     if collapse or collapse_by is not None:
-        data = genes.collapse(data, "auto" if isinstance(collapse, bool) else collapse)
+        data = collapse_rows(data, "auto" if isinstance(collapse, bool) else collapse)
     return replace(data, provenance=data.provenance.add(inputs=map(InputFile.of, files)))
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from exprlab._data.genes import is_identifier_header, plain_name
+from exprlab._data.names import is_identifier_header, plain_name
 from exprlab._data.numbers import looks_numeric, parse_number
 from exprlab._data.samples import Notes
 from exprlab._runtime.arrays import Floats

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from exprlab._data.expression import Expression
-from exprlab._data.genes import is_identifier_header
+from exprlab._data.names import is_identifier_header
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab.io.records import numbers, read_records, require_column
 from exprlab.io.text import PathName

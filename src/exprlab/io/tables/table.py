@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from exprlab._data.genes import is_identifier_header, plain_name
+from exprlab._data.names import is_identifier_header, plain_name
 from exprlab._data.numbers import DecimalMark, parse_number
 from exprlab._data.samples import Notes, typed_facts
 from exprlab._data.times import time_column

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
-from exprlab._data.genes import plain_name
+from exprlab._data.names import plain_name
 from exprlab._data.samples import short_name, typed_facts
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.records import find_column, read_records

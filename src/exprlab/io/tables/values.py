@@ -17,7 +17,7 @@ from exprlab._data.numbers import (
 )
 from exprlab._data.samples import Notes
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import preview
+from exprlab._runtime.errors import flag, preview
 from exprlab.io.tables.grid import clean
 
 JOINT = "\t"
@@ -113,7 +113,10 @@ class NumberReader:
                 )
             self._with_other_mark = text
         elif unsure and mark is None:
-            cause = "could have a decimal mark or a thousands mark. Give --decimal point or comma"
+            cause = (
+                "could have a decimal mark or a thousands mark. "
+                f"Give {flag('decimal', 'point')} or comma"
+            )
             raise CellError(row, column, text, cause)
         elif unsure:
             if not self._with_thousands:

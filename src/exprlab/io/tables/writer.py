@@ -7,7 +7,7 @@ from pathlib import Path
 
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab.io.tables.h5ad import write_h5ad
 from exprlab.io.tables.tsv import write_tsv
 from exprlab.io.text import PathName
@@ -66,4 +66,4 @@ def check_target(path: Path, *, force: bool) -> None:
     if path.suffix.lower() not in (".tsv", ".xlsx", ".h5ad"):
         raise InputError(f"Cannot write {path}: its name must end in .tsv, .xlsx or .h5ad.")
     if path.exists() and not force:
-        raise InputError(f"{path} exists. Add --force to replace it.")
+        raise InputError(f"{path} exists. Add {flag('force')} to replace it.")

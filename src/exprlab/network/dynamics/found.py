@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import flag
 
 MAX_LISTED_VALUES = 50_000_000
 MAX_LISTED_STATES = 1_100_000
@@ -33,11 +34,11 @@ class Limits:
 
     @property
     def out_of_time(self) -> str:
-        return f"the time limit of {self.seconds:g} s was reached (see --time-limit)"
+        return f"the time limit of {self.seconds:g} s was reached (see {flag('time_limit')})"
 
     @property
     def too_many(self) -> str:
-        return f"there are more than {self.attractors:,} (see --max-attractors)"
+        return f"there are more than {self.attractors:,} (see {flag('max_attractors')})"
 
     @property
     def too_long(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._runtime.arrays import Bools
-from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab._runtime.errors import InputError, flag, preview, require_choice
 from exprlab._runtime.parallel import generator
 from exprlab.network.dynamics.found import MAX_LISTED_VALUES
 from exprlab.network.model.boolean import BooleanNetwork, gene_values
@@ -42,10 +42,10 @@ def trajectory(
     from exprlab.network.dynamics.walking import Walker
 
     require_network(network)
-    require_choice("--update", update, get_args(Update))
+    require_choice("update", update, get_args(Update))
     most = min(MAX_STEPS, MAX_LISTED_VALUES // len(network.genes))
     if not (isinstance(steps, int | np.integer) and 1 <= steps <= most):
-        raise InputError(f"--steps must be a whole number from 1 to {most:,}, not {steps}.")
+        raise InputError(f"{flag('steps')} must be a whole number from 1 to {most:,}, not {steps}.")
     state, rng = _state(network, start), generator(seed)
     pinned = gene_values(network.genes, fix or {})
     state[list(pinned)] = list(pinned.values())

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab.network.dynamics import exhaustive
 from exprlab.network.dynamics.found import Found, Limits, state_order
 from exprlab.network.dynamics.paths import DEFAULT_STEPS, State, Update, require_network, trajectory
@@ -64,7 +64,9 @@ def attractors(
     pinned, model = gene_values(network.genes, fix or {}), network.fix(fix or {})
     path = None
     if start is None and steps is not None:
-        raise InputError("--steps limits the path from one state. Give that state with --start.")
+        raise InputError(
+            f"{flag('steps')} limits the path from one state. Give that state with {flag('start')}."
+        )
     if start is not None:
         steps = DEFAULT_STEPS if steps is None else steps
         path = trajectory(network, start, update=update, fix=fix, steps=steps, seed=seed)
@@ -103,17 +105,18 @@ def attractors(
 
 
 def _check_options(update: Update, method: Method, max_attractors: int, time_limit: float) -> None:
-    require_choice("--update", update, get_args(Update))
-    require_choice("--method", method, get_args(Method))
+    require_choice("update", update, get_args(Update))
+    require_choice("method", method, get_args(Method))
     if update == "async" and method != "auto":
-        raise InputError("--method applies to synchronous updates only. Leave it out.")
+        raise InputError(f"{flag('method')} applies to synchronous updates only. Leave it out.")
     if not (isinstance(max_attractors, int | np.integer) and 0 < max_attractors <= MAX_ATTRACTORS):
         raise InputError(
-            f"--max-attractors must be from 1 to {MAX_ATTRACTORS:,}, not {max_attractors}."
+            f"{flag('max_attractors')} must be from 1 to {MAX_ATTRACTORS:,}, not {max_attractors}."
         )
     if not 0 < time_limit <= MAX_SECONDS:
         raise InputError(
-            f"--time-limit must be above 0 and at most {MAX_SECONDS:,} seconds, not {time_limit}."
+            f"{flag('time_limit')} must be above 0 and at most {MAX_SECONDS:,} seconds, not "
+            f"{time_limit}."
         )
 
 
@@ -121,7 +124,7 @@ def _choose(network: BooleanNetwork, n_free: int, method: Method, time_limit: fl
     if method == "exhaustive" and n_free > exhaustive.MAX_GENES:
         raise InputError(
             f"An exhaustive search handles {exhaustive.MAX_GENES} free genes, not {n_free:,}. "
-            "Use --method sat, which gives no basins, or --fix some genes."
+            f"Use {flag('method', 'sat')}, which gives no basins, or {flag('fix')} some genes."
         )
     if method != "auto":
         return method

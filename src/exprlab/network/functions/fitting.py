@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks
 from exprlab.network.functions.names import FunctionClass, parse_class
 from exprlab.network.functions.sampling import MAX_LISTED_INPUTS, listed
@@ -43,7 +43,7 @@ def check_fittable(function_class: str, n_inputs: int) -> None:
     if n_inputs > MAX_LISTED_INPUTS and chosen.kind != "all" and not _forces(chosen):
         raise InputError(
             f"Rules of the class {chosen.name} can be fitted with up to {MAX_LISTED_INPUTS} "
-            f"inputs, not {n_inputs}. Lower --max-inputs, or choose forcing, Ainf or ainf."
+            f"inputs, not {n_inputs}. Lower {flag('max_inputs')}, or choose forcing, Ainf or ainf."
         )
 
 

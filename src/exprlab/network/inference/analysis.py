@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.network.functions.names import parse_class
 from exprlab.network.inference import tables as tables
 from exprlab.network.inference.bestfit.functions import allowed_tables
@@ -32,6 +32,7 @@ from exprlab.network.inference.ranking import Ranking, rank_edges
 from exprlab.network.inference.result import InferredNetwork
 from exprlab.network.inference.transitions import Transitions, examples_of
 from exprlab.network.model.boolean import BooleanNetwork
+from exprlab.normalize.options import Between
 
 if TYPE_CHECKING:
     from exprlab.network.probabilistic.learning import LearnedNetwork
@@ -56,6 +57,7 @@ def infer(
     candidates: int | None = None,
     surrogates: int | None = None,
     probabilistic: bool = False,
+    between: Between | None = None,
     seed: int = 0,
 ) -> InferredNetwork:
     """Rank regulatory edges, find Boolean rules, and compare the fit with chance.
@@ -124,10 +126,12 @@ def infer(
         seed=seed,
     )
     table = as_expression(data)
-    courses = courses_of(table, genes=options.genes, weights=weights)
+    courses = courses_of(table, genes=options.genes, weights=weights, between=between)
     _check_size(courses)
     if courses.boolean and binarize != "two-means":
-        raise InputError("The values are already 0 and 1, so --binarize has no use. Leave it out.")
+        raise InputError(
+            f"The values are already 0 and 1, so {flag('binarize')} has no use. Leave it out."
+        )
     default: Method = "best-fit" if courses.boolean else "bayes"
     return replace(_infer(courses, replace(options, method=method or default)), data=table)
 
@@ -223,7 +227,7 @@ def _check_size(courses: Courses) -> None:
     if len(courses.starts) > MAX_TRANSITIONS:
         raise InputError(
             f"Up to {MAX_TRANSITIONS:,} transitions are supported, not {len(courses.starts):,}. "
-            "Choose some series with --where."
+            f"Choose some series with {flag('where')}."
         )
 
 
@@ -234,12 +238,14 @@ def _list_functions(
         return None, []
     if plan.candidates is not None:
         raise InputError(
-            "--max-error needs an exact search. Lower --max-inputs, choose fewer --genes, or set "
-            "--candidates to the number of genes."
+            f"{flag('max_error')} needs an exact search. Lower {flag('max_inputs')}, choose fewer "
+            f"{flag('genes')}, or set {flag('candidates')} to the number of genes."
         )
     listing = replace(problem, max_error=options.max_error)
     functions, complete = tables.function_table(examples, listing, options.function_class)
-    warning = "The list of functions is partial. Lower --max-error, or raise --max-ties."
+    warning = (
+        f"The list of functions is partial. Lower {flag('max_error')}, or raise {flag('max_ties')}."
+    )
     return functions, [] if complete else [warning]
 
 
@@ -282,7 +288,7 @@ def _noted(
     if plan.candidates is not None:
         warnings.append(
             f"Rules with more than {plan.exact_inputs} inputs were sought among {plan.candidates} "
-            "screened candidates per gene, so better ones may exist. See --candidates."
+            f"screened candidates per gene, so better ones may exist. See {flag('candidates')}."
         )
     if ranking is not None and 0 < ranking.n_leaders < len(cuts) - 2:
         steps.append(
@@ -291,7 +297,7 @@ def _noted(
         )
     pairs = zip(courses.genes, optima, strict=True)
     if cut := preview(gene for gene, tier in pairs if tier.n_sets > len(tier.sets)):
-        warnings.append(f"Only the first tied sets are listed for: {cut}. See --max-ties.")
+        warnings.append(f"Only the first tied sets are listed for: {cut}. See {flag('max_ties')}.")
     if unsplit := preview(np.array(courses.genes)[np.isnan(cuts) & courses.usable]):
         warnings.append(f"These genes have no threshold, and count as off: {unsplit}.")
     return record.add(steps=steps, warnings=warnings)

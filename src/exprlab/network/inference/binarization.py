@@ -54,7 +54,7 @@ def is_boolean(values: Floats) -> bool:
 
 def thresholds(values: Floats, method: Binarization) -> Floats:
     """Return a threshold for each row, or NaN where there is no split."""
-    require_choice("--binarize", method, get_args(Binarization))
+    require_choice("binarize", method, get_args(Binarization))
     if is_boolean(values):
         return np.full(len(values), 0.5)
     if values.shape[1] < 2:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN, REQUIRED
 from exprlab.network.inference.courses import Courses
 
@@ -69,7 +69,8 @@ def constraint_matrix(
         matrix[edge] = REQUIRED
     if crowded := preview(np.array(genes)[(matrix == REQUIRED).sum(axis=1) > max_inputs]):
         raise InputError(
-            f"More than {max_inputs} regulators are required for: {crowded}. Raise --max-inputs."
+            f"More than {max_inputs} regulators are required for: {crowded}. Raise "
+            f"{flag('max_inputs')}."
         )
     named = {*(regulators or ()), *(name for pair in forbidden for name in pair)}
     unknown = preview(sorted(name for name in named if find(name) < 0))

@@ -8,17 +8,20 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from exprlab._data.collapse import collapse
 from exprlab._data.expression import Expression
-from exprlab._data.genes import collapse, match_names, plain_name
+from exprlab._data.genes import GeneIndex
+from exprlab._data.names import plain_name
 from exprlab._data.provenance import Provenance
-from exprlab._prepare.courses import timed_samples, times_of
+from exprlab._data.status import LOW_COUNTS, Statuses
+from exprlab._prepare.courses import times_of
+from exprlab._prepare.pipeline import Needs, prepare
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.network.inference.binarization import is_boolean
-from exprlab.normalize.scales import LOW_COUNTS, to_log2
+from exprlab.normalize.options import Between
 
 MAX_GENES = 5000
-MIN_GENES_TO_NORMALIZE = 200
 _FORCING_COLUMNS = {"knockout": 0, "overexpressed": 1}
 _CONDITIONS = {"condition", "group", "genotype", "strain", "treatment", "tissue", "celltype"}
 _NOTHING_FORCED = {"", "-", "na", "no", "none", "wt", "control"}
@@ -73,16 +76,21 @@ class Courses:
 
 
 def courses_of(
-    data: Expression, *, genes: Sequence[str] | None = None, weights: str | None = None
+    data: Expression,
+    *,
+    genes: Sequence[str] | None = None,
+    weights: str | None = None,
+    between: Between | None = None,
 ) -> Courses:
     """Order the samples, average replicates and find the transitions.
 
     The sample facts ``series``, ``knockout`` and ``overexpressed`` are used if they exist.
     ``weights`` names a further one; a transition gets the smaller weight of its two states.
     """
-    timed = timed_samples(data)
+    ready = prepare(data, Needs(scale="any", courses="several", between=between))
+    timed = ready.data
     boolean = is_boolean(timed.matrix)
-    table, faint = _chosen_genes(timed, genes, boolean)
+    table, faint = _chosen_genes(timed, genes, ready.status)
     levels, unknown = _forced_levels(table, timed.values.index)
     (series, splitting), times = _series_numbers(table, levels), times_of(table)
     order = np.lexsort((times, series))
@@ -128,21 +136,17 @@ def courses_of(
 
 
 def _chosen_genes(
-    data: Expression, genes: Sequence[str] | None, boolean: bool
+    data: Expression, genes: Sequence[str] | None, status: Statuses
 ) -> tuple[Expression, Bools]:
     """Return the chosen genes, each once, and which of them have too few counts."""
-    faint = pd.Index([])
-    # Sequencing depth would look like a regulator of every gene.
-    if data.scale == "counts" and not boolean and len(data.values) >= MIN_GENES_TO_NORMALIZE:
-        logged = to_log2(data)
-        data, faint = logged.data, data.values.index.difference(data.values.index[logged.expressed])
+    faint = data.values.index.difference(data.values.index[status != LOW_COUNTS])
     if genes is not None:
         data = _listed_genes(data, genes)
     data = collapse(data)
     if not 0 < len(data.values) <= MAX_GENES:
         raise InputError(
             f"Networks are inferred for 1 to {MAX_GENES:,} genes, not {len(data.values):,}. "
-            "List those of interest with --genes."
+            f"List those of interest with {flag('genes')}."
         )
     return data, data.values.index.isin(faint)
 
@@ -156,7 +160,7 @@ def _listed_genes(data: Expression, genes: Sequence[str]) -> Expression:
             by_symbol = names.groupby(symbols.to_numpy())
             found = ([x] if x in names else by_symbol.get(str(x).casefold(), [x]) for x in wanted)
             wanted = [name for group in found for name in group]
-    match = match_names(wanted, names, sources=("the gene list", "the table"))
+    match = GeneIndex(names).find(wanted, sources=("the gene list", "the table"))
     absent = f"These listed genes are not in the table: {preview(match.missing)}."
     chosen = data.take_genes(names.isin(names[match.right]))
     return chosen.noted(warnings=[absent] if match.missing else [])
@@ -230,7 +234,9 @@ def _status(values: Floats, faint: Bools) -> np.ndarray:
 def _sample_weights(data: Expression, column: str | None) -> Floats:
     if column is None:
         return np.ones(len(data.samples))
-    weights: Floats = pd.to_numeric(data.fact(column), errors="coerce").to_numpy(dtype=float)
+    weights: Floats = pd.to_numeric(data.sample_column(column), errors="coerce").to_numpy(
+        dtype=float
+    )
     if bad := preview(data.samples.index[~((weights >= 0) & (weights < 1e100))]):
         raise InputError(f"The weights in '{column}' must be numbers, 0 or more. Check: {bad}.")
     return weights

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, TypeAlias, get_args
 
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab._runtime.parallel import generator
 from exprlab.network.inference.binarization import Binarization
 
@@ -36,7 +36,7 @@ class Options:
     def __post_init__(self) -> None:
         generator(self.seed)
         if self.method is not None:
-            require_choice("--method", self.method, get_args(Method))
+            require_choice("method", self.method, get_args(Method))
         _require_whole("--max-inputs", self.max_inputs, 1, MAX_INPUTS)
         for option, value, low, high in [
             ("--max-ties", self.max_ties, 1, 100_000),
@@ -47,10 +47,13 @@ class Options:
                 _require_whole(option, value, low, high)
         if self.probabilistic and self.function_class != "all":
             raise InputError(
-                "--function-class cannot restrict the rules of --probabilistic. Choose one of them."
+                f"{flag('function_class')} cannot restrict the rules of {flag('probabilistic')}. "
+                "Choose one of them."
             )
         if self.max_error is not None and not 0 <= self.max_error < math.inf:
-            raise InputError(f"--max-error must be a number, 0 or more, not {self.max_error}.")
+            raise InputError(
+                f"{flag('max_error')} must be a number, 0 or more, not {self.max_error}."
+            )
 
 
 def _require_whole(option: str, value: int, low: int, high: int) -> None:

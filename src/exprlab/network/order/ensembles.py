@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import generator
 from exprlab.network.functions.names import FunctionClass, parse_class
 from exprlab.network.functions.sampling import MAX_SAMPLED_INPUTS, draw
@@ -47,7 +47,9 @@ class ClassRules:
         check_range("--scale-free", scale_free, 0, 10)
         check_range("--bias", bias, 0, 1)
         if n_inputs is not None and scale_free is not None:
-            raise InputError("Give either --inputs for a fixed in-degree, or --scale-free.")
+            raise InputError(
+                f"Give either {flag('inputs')} for a fixed in-degree, or {flag('scale_free')}."
+            )
         if scale_free is None:
             weights = 1.0 * (sizes == (n_inputs or min(4, n_genes)))
         else:

@@ -8,7 +8,7 @@ from scipy.special import betaincinv
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab.network.order import trials
 from exprlab.network.order.ensembles import ClassRules, ModelRules, Rules
@@ -63,7 +63,8 @@ def measure_order(
     if model.perturbation or any(len(choices) > 1 for choices in model.predictors):
         raise InputError(
             "Order is measured with one certain rule per gene, and this model is probabilistic. "
-            "Keep its likeliest rules with 'exprlab network convert MODEL OUT.bnet --most-likely'."
+            "Keep its likeliest rules with 'exprlab network convert MODEL OUT.bnet "
+            f"{flag('most_likely')}'."
         )
     circuit, rules = Circuit.of(model), ModelRules.of(model.most_likely())
     n_genes, n_fitting = len(network.genes), sum(map(len, rules.by_degree.values()))
@@ -117,7 +118,9 @@ def ensemble_order(
     sources = [ClassRules.of(name, n_genes, n_inputs, scale_free, bias) for name in names]
     subjects = {rules.function_class.name: (rules, rules) for rules in sources}
     if not subjects or (bias != 0.5 and "all" not in subjects):
-        raise InputError("Name one or more classes. --bias applies only to the class 'all'.")
+        raise InputError(
+            f"Name one or more classes. {flag('bias')} applies only to the class 'all'."
+        )
     mean_inputs = float(sources[0].degrees @ np.arange(len(sources[0].degrees)))
     degree = f"{mean_inputs:.3g} inputs " + (
         "each" if scale_free is None else "on average, scale-free"
@@ -196,7 +199,7 @@ def _check_sizes(
     check_range("--lattices", sizes["lattices"] or None, 2, 10_000)
     check_range("--side", sizes["side"], 5, 500)
     if not sizes["lattices"] and sizes["side"] != SIDE:
-        raise InputError("--side is the size of a lattice, and none is run. Leave it out.")
+        raise InputError(f"{flag('side')} is the size of a lattice, and none is run. Leave it out.")
     work = 0.0
     for subject, rules in subjects.values():
         rows = float(rules.degrees @ 2.0 ** np.arange(len(rules.degrees)))
@@ -205,8 +208,8 @@ def _check_sizes(
         work += step * sizes["steps"] * sizes["repeats"] + 400 * cells * sizes["lattices"]
         if work > MAX_WORK or cells > 1 << 24:
             raise InputError(
-                "This would take hours, or too much memory. Lower --repeats, --steps, --lattices, "
-                "--side or --inputs."
+                f"This would take hours, or too much memory. Lower {flag('repeats')}, "
+                f"{flag('steps')}, {flag('lattices')}, {flag('side')} or {flag('inputs')}."
             )
 
 

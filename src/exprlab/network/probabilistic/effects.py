@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab.network.probabilistic.chain import Chain, states_with
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
@@ -44,8 +44,8 @@ def simulation_work(network: ProbabilisticNetwork, n_changes: int) -> float:
     if least * n_changes > MAX_WORK:
         raise InputError(
             f"Simulating {n_changes:,} permanent changes of this network would take too long. "
-            f"List up to {int(MAX_WORK / least / 2):,} candidates with --genes, or raise "
-            "--perturbation."
+            f"List up to {int(MAX_WORK / least / 2):,} candidates with {flag('genes')}, or raise "
+            f"{flag('perturbation')}."
         )
     return max(least, _USUAL_WORK / n_changes)
 

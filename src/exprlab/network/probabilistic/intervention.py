@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import run_tasks
 from exprlab._runtime.progress import track
 from exprlab.network.model.boolean import find_gene, gene_values
@@ -106,15 +106,19 @@ def rank_interventions(
     chosen = sorted({find_gene(model.genes, g) for g in (model.genes if genes is None else genes)})
     wanted, initial = gene_values(model.genes, goal), gene_values(model.genes, start or {})
     if not wanted or not chosen:
-        raise InputError("Give a goal, such as --goal GENE=1, and at least one gene to change.")
+        raise InputError(
+            f"Give a goal, such as {flag('goal')} GENE=1, and at least one gene to change."
+        )
     if wanted.items() <= initial.items():
-        raise InputError("--start already meets the goal, so no flip is needed. Start elsewhere.")
+        raise InputError(
+            f"{flag('start')} already meets the goal, so no flip is needed. Start elsewhere."
+        )
     question = _Question(model, wanted, initial, chosen, horizon)
     exact = options.solves_exactly(model, method, up_to=USUAL_EXACT_GENES)
     if not exact and (flip_cost, discount) != (FLIP_COST, DISCOUNT):
         raise InputError(
-            "--flip-cost and --discount shape the policy, which a simulation does not give. "
-            "Leave them out, or use --method exact."
+            f"{flag('flip_cost')} and {flag('discount')} shape the policy, which a simulation "
+            f"does not give. Leave them out, or use {flag('method', 'exact')}."
         )
     answer = (
         _solved(question, flip_cost, discount) if exact else _simulated(question, tolerance, seed)
@@ -122,7 +126,7 @@ def rank_interventions(
     unsettled = sum(not share.converged for share in answer.shares)
     warning = (
         f"{unsettled:,} of the long-run figures did not converge, and are NA or may be off. "
-        "Raise --perturbation, or list fewer --genes."
+        f"Raise {flag('perturbation')}, or list fewer {flag('genes')}."
     )
     record = record.add(
         steps=[] if exact else ["It was simulated, which gives no passage times and no policy."],

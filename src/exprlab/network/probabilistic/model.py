@@ -12,7 +12,7 @@ import pandas as pd
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab._runtime.errors import InputError, flag, preview, require_choice
 from exprlab.network.model.boolean import BooleanNetwork, note_inputs, undefined_names
 from exprlab.network.model.rule import FALSE, TRUE, Rule
 from exprlab.network.model.syntax import format_rule, parse_rule
@@ -74,10 +74,10 @@ class ProbabilisticNetwork:
         rules = (rule for choices in self.predictors for rule, _ in choices)
         if unknown := undefined_names(self.genes, rules):
             raise InputError(f"These are used in rules, but are not genes: {preview(unknown)}.")
-        require_choice("--perturbation-model", self.perturbation_model, get_args(PerturbationModel))
+        require_choice("perturbation-model", self.perturbation_model, get_args(PerturbationModel))
         if not (self.perturbation == 0 or MIN_PERTURBATION <= self.perturbation <= 0.5):
             raise InputError(
-                f"--perturbation is a gene's chance of flipping in one step: 0, or from "
+                f"{flag('perturbation')} is a gene's chance of flipping in one step: 0, or from "
                 f"{MIN_PERTURBATION:g} to 0.5, not {self.perturbation}."
             )
         if self.dependent and len({tuple(c for _, c in rules) for rules in self.predictors}) > 1:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, TypeAlias, get_args
 
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab._runtime.errors import InputError, flag, preview, require_choice
 from exprlab.network.model.boolean import gene_values
 from exprlab.network.probabilistic.model import (
     NetworkLike,
@@ -38,8 +38,8 @@ def with_perturbation(
     if chosen.perturbation_model == "flip" and calm < 0.5:
         warnings.append(
             f"With {n_genes:,} genes, only {100 * calm:.2g}% of steps are free of flips and follow "
-            "the rules, so the result mostly reflects noise. Lower --perturbation, or use "
-            "--perturbation-model noise."
+            f"the rules, so the result mostly reflects noise. Lower {flag('perturbation')}, or use "
+            f"{flag('perturbation_model')} noise."
         )
     parameters = {
         "perturbation": chosen.perturbation,
@@ -72,7 +72,7 @@ def describe_perturbation(network: ProbabilisticNetwork) -> str:
 
 def solves_exactly(network: ProbabilisticNetwork, method: Method, *, up_to: int = 64) -> bool:
     """Choose between the exact solution and simulation."""
-    require_choice("--method", method, get_args(Method))
+    require_choice("method", method, get_args(Method))
     if method != "auto":
         return method == "exact"
     return len(network.genes) <= up_to and cheapest_update(network) is not None
@@ -88,7 +88,9 @@ def check_tolerance(tolerance: float, method: Method) -> None:
     """Refuse a tolerance that is out of range, or that would be ignored."""
     check_range("--tolerance", tolerance, 1e-5, 0.5)
     if method == "exact" and tolerance != TOLERANCE:
-        raise InputError("--tolerance applies to a simulation, not to --method exact.")
+        raise InputError(
+            f"{flag('tolerance')} applies to a simulation, not to {flag('method', 'exact')}."
+        )
 
 
 def describe_values(network: ProbabilisticNetwork, values: Mapping[int, bool]) -> dict[str, int]:
@@ -108,5 +110,7 @@ def free_values(
     """Return the values of genes that are not fixed, by their position among those."""
     given = gene_values(network.genes, values or {})
     if clashes := preview(network.genes[i] for i, on in given.items() if fixed.get(i, on) != on):
-        raise InputError(f"--start and --fix give different values to {clashes}. Choose one.")
+        raise InputError(
+            f"{flag('start')} and {flag('fix')} give different values to {clashes}. Choose one."
+        )
     return {i - sum(held < i for held in fixed): on for i, on in given.items() if i not in fixed}

@@ -9,14 +9,14 @@ import pandas as pd
 
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
-from exprlab._data.genes import match_names, plain_name, symbols_of
+from exprlab._data.genes import GeneIndex
+from exprlab._data.names import plain_name
 from exprlab._data.result import Result
 from exprlab._prepare.courses import timed_samples, times_of
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import run_tasks
 from exprlab.network.inference.binarization import Binarization, is_boolean, thresholds
-from exprlab.network.inference.courses import MIN_GENES_TO_NORMALIZE
 from exprlab.network.model.boolean import gene_values
 from exprlab.network.probabilistic import options
 from exprlab.network.probabilistic.chain import Chain
@@ -27,6 +27,7 @@ from exprlab.network.probabilistic.model import (
     ProbabilisticNetwork,
 )
 from exprlab.normalize.scales import to_log2
+from exprlab.normalize.tables import MIN_GENES as MIN_GENES_TO_NORMALIZE
 
 MAX_STORED_PROBABILITIES = 1 << 27
 MAX_STEPS = 1_000_000
@@ -158,7 +159,9 @@ def smooth(
     found = run_tasks(posterior, courses, shared=(chain, rate), label="Smoothing")
     total = sum(part.log_likelihood for part in found)
     if total == -np.inf:
-        raise InputError("The network cannot produce these readings. Give --error above 0.")
+        raise InputError(
+            f"The network cannot produce these readings. Give {flag('error')} above 0."
+        )
     order = np.concatenate([columns for columns, _ in members])
 
     def frame(parts: list[Floats], fill: Mapping[str, int]) -> pd.DataFrame:
@@ -187,7 +190,7 @@ def _forced_warnings(data: Expression) -> list[str]:
     forcing = ("knockout", "overexpressed")
     return [
         f"The samples' column '{column}' was not used. Smooth each strain on its own, with "
-        "--where and --fix."
+        f"{flag('where')} and {flag('fix')}."
         for column in data.samples
         if plain_name(column).startswith(forcing)
     ]
@@ -201,7 +204,7 @@ def _readings(
     if data.scale == "counts" and len(data.values) >= MIN_GENES_TO_NORMALIZE:
         data = data if is_boolean(data.matrix) else to_log2(data).data
     names = _row_names(network, data)
-    match = match_names(network.genes, names, sources=("the network", "the table"))
+    match = GeneIndex(names).find(network.genes, sources=("the network", "the table"))
     genes = names.map(dict(zip(names[match.right], match.left, strict=True))).to_numpy(float)
     data, genes = (
         data.take_genes(~np.isnan(genes)).noted(steps=[match.step]),
@@ -223,7 +226,7 @@ def _readings(
 def _row_names(network: ProbabilisticNetwork, data: Expression) -> pd.Index:
     """Return the rows' identifiers, or their symbols if more of the network's genes are those."""
     wanted = {gene.casefold() for gene in network.genes}
-    choices = (data.values.index, pd.Index(symbols_of(data)))
+    choices = (data.values.index, pd.Index(data.gene_index.symbols))
     return max(choices, key=lambda names: len(wanted.intersection(names.str.casefold())))
 
 
@@ -240,11 +243,14 @@ def _schedule(
     unit = step or float(lengths.min() if len(lengths) else 1)
     if (lengths / unit).sum() > MAX_STEPS:
         raise InputError(
-            f"At {unit:g} per update, the series take over {MAX_STEPS:,} updates. Raise --step."
+            f"At {unit:g} per update, the series take over {MAX_STEPS:,} updates. Raise "
+            f"{flag('step')}."
         )
     gaps = [np.append(0, np.round(each / unit).clip(min=1)).astype(np.int64) for each in intervals]
     uneven = np.abs(np.concatenate([each[1:] for each in gaps]) - lengths / unit) > 0.1
-    warning = "Some intervals are no whole number of updates, and were rounded. Check --step."
+    warning = (
+        f"Some intervals are no whole number of updates, and were rounded. Check {flag('step')}."
+    )
     noted = data.noted(
         steps=[f"One update was taken to last {unit:g} {data.time_unit or 'on the time axis'}."],
         warnings=[warning] if uneven.any() else [],

@@ -9,7 +9,7 @@ import pandas as pd
 
 from exprlab._data.result import Result
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.progress import track
 from exprlab.network.model.boolean import gene_values
 from exprlab.network.probabilistic import options
@@ -175,15 +175,19 @@ def steady_state(
     options.check_range("--max-steps", max_steps, 2, options.MAX_STEPS)
     options.check_tolerance(tolerance, method)
     if max_steps is not None and (method == "exact" or steps is not None):
-        raise InputError("--max-steps limits a simulation: not --method exact, and not --steps.")
+        raise InputError(
+            f"{flag('max_steps')} limits a simulation: not {flag('method', 'exact')}, and not "
+            f"{flag('steps')}."
+        )
     model, record = options.with_perturbation(network, perturbation, perturbation_model)
     fixed = gene_values(model.genes, fix or {})
     free = model.without(fixed)
     initial = options.free_values(model, fixed, start)
     if initial and steps is None and forgets_start(free):
         raise InputError(
-            "In the long run this network forgets its --start. Add --steps N to see the first "
-            "steps, or --perturbation 0 if its rules are not noisy themselves."
+            f"In the long run this network forgets its {flag('start')}. Add {flag('steps')} N to "
+            f"see the first steps, or {flag('perturbation')} 0 if its rules are not noisy "
+            "themselves."
         )
     exact = options.solves_exactly(free, method)
     if exact:
@@ -221,7 +225,7 @@ def _unsolved(error: float) -> list[str]:
     warning = (
         f"The network mixes too slowly for its steady state to be solved: probabilities may be "
         f"off by {error:.1g} or more, and a cell would keep to the attractor that it starts near. "
-        "Raise --perturbation, or set it to 0 to get the attractors' shares of the starts."
+        f"Raise {flag('perturbation')}, or set it to 0 to get the attractors' shares of the starts."
     )
     return [warning] if error > SOLVED else []
 
@@ -271,11 +275,13 @@ def _simulated(
     if not found.settled:
         warnings.append(
             f"After {found.steps:,} steps the chains had not been shown to forget their start, so "
-            "the estimates may be biased beyond their intervals. Raise --max-steps or "
-            "--perturbation."
+            f"the estimates may be biased beyond their intervals. Raise {flag('max_steps')} or "
+            f"{flag('perturbation')}."
         )
     elif margin > tolerance:
-        warnings.append(f"The intervals reach ±{margin:.2g}. Raise --max-steps or --tolerance.")
+        warnings.append(
+            f"The intervals reach ±{margin:.2g}. Raise {flag('max_steps')} or {flag('tolerance')}."
+        )
     states, counts = np.unique(found.states, axis=1, return_counts=True)
     listed = np.argsort(-counts, kind="stable")[:MAX_SAMPLED_STATES]
     diagnostics = {"n_chains": found.n_chains, "n_steps": found.steps, "margin": margin}

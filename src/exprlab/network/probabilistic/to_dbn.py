@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab.network.probabilistic.chain import transition_matrix
 from exprlab.network.probabilistic.dbn import NEXT, NOW, DynamicBayesianNetwork, Node, spread
 from exprlab.network.probabilistic.model import (
@@ -113,7 +113,7 @@ def _chain_rule(model: ProbabilisticNetwork) -> dict[str, Node]:
     if n_genes > MAX_WITHIN_SLICE_GENES:
         raise InputError(
             f"Edges within a slice need tables of up to 2^{2 * n_genes - 1} rows, so they are "
-            f"limited to {MAX_WITHIN_SLICE_GENES} genes. Leave out --within-slice."
+            f"limited to {MAX_WITHIN_SLICE_GENES} genes. Leave out {flag('within_slice')}."
         )
     names = [gene + suffix for suffix in (NOW, NEXT) for gene in model.genes]
     joint, nodes = transition_matrix(model).reshape((2,) * len(names)), {}

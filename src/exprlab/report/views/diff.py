@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._data.status import LOW_COUNTS
 from exprlab._runtime.arrays import Ints
+from exprlab._runtime.errors import flag
 from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab.differential.result import FDR, Differences
-from exprlab.normalize.scales import LOW_COUNTS
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text, sections_of
 from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, GREY, INK, RED, colour, new_figure
@@ -143,7 +144,7 @@ def _noise(result: Differences) -> list[Block]:
         axis = "Mean log2 expression"
         meaning = "Each gene's variance is shrunk towards the line."
         if not result.provenance.parameters["trend"]:
-            meaning += " If the cloud slopes clearly, use --trend."
+            meaning += f" If the cloud slopes clearly, use {flag('trend')}."
     points = pd.DataFrame({"x": x, "y": y, "curve": curve}).dropna()
     # Taking points in order of x would leave stripes at the edges of the grid's cells.
     points = points.sample(frac=1, random_state=0)

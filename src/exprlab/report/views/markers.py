@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._runtime.errors import flag
 from exprlab.markers.agreement import TOP, Agreement
 from exprlab.markers.result import TRAINING, Markers
 from exprlab.markers.scoring import describe_score
@@ -129,7 +130,7 @@ def _predictions(result: Markers) -> list[Block]:
     if (result.predictions["role"] == TRAINING).any():
         text = (
             "The model was fitted to the samples marked 'training', so their predictions flatter "
-            "it. To measure its accuracy, use --folds or --test."
+            f"it. To measure its accuracy, use {flag('folds')} or {flag('test')}."
         )
         blocks.append(Text(text, caution=True))
     return blocks + prediction_blocks(result.predictions, result.model.classes)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._data.genes import plain_name
+from exprlab._data.names import plain_name
 from exprlab.network.inference.controls import THRESHOLD_SHIFT, Chance
 from exprlab.network.inference.result import LIKELY, InferredNetwork
 from exprlab.network.model.syntax import format_rule

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._data.status import OK
 from exprlab._prepare.courses import times_of
-from exprlab._prepare.status import OK
 from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab._stats.timecourse import average_replicates
 from exprlab.report.blocks import Block, Facts, Plot, RowPlot, RowValues, Section, Table, Text

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._runtime.errors import flag
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text
 from exprlab.report.courses import gene_table, p_value_bars, time_title
 from exprlab.report.style import BLUE, GREY, INK, RED, SEQUENTIAL, colour, new_figure
@@ -82,7 +83,8 @@ def _time_period(result: WaveletAnalysis) -> Plot:
     )
     caption = (
         "The amplitude at each time and period, from the Morlet wavelet. A steady cycle is a level "
-        "band. Above the dashed line, the ends of the series pull it down. --gene picks the gene."
+        f"band. Above the dashed line, the ends of the series pull it down. {flag('gene')} picks "
+        "the gene."
     )
     return Plot(f"Time and period: {result.gene}", figure, caption)
 

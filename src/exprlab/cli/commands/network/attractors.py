@@ -46,13 +46,13 @@ def command(
 
     with session(running) as run:
         network = read_network(model)
-        run.terminal.facts(str(model), network.describe())
+        run.terminal.labelled(str(model), network.describe())
         result = exprlab.network.attractors(
             network,
             update=update,
-            fix=assigned("--fix", fix),
+            fix=assigned("fix", fix),
             method=method,
-            start=assigned("--start", [start]) if start and "=" in start else start,
+            start=assigned("start", [start]) if start and "=" in start else start,
             steps=steps,
             max_attractors=max_attractors,
             time_limit=time_limit,

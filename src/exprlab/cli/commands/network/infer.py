@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Literal
 
 import exprlab
-from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, session
+from exprlab.io.tables.options import Reading
 
 
 def command(
@@ -26,7 +26,7 @@ def command(
     max_ties: int | None = None,
     candidates: int | None = None,
     probabilistic: bool = False,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
     running: Running,
 ) -> None:
     """Infer who regulates whom from time courses, and compare the fit with chance.
@@ -72,9 +72,9 @@ def command(
             run.read(table, reading),
             method=method,
             max_inputs=max_inputs,
-            genes=run.read_list(genes),
+            genes=genes and run.read_file(exprlab.io.read_list, genes),
             binarize=binarize,
-            regulators=run.read_list(regulators),
+            regulators=regulators and run.read_file(exprlab.io.read_list, regulators),
             required=read_edges(required) if required else (),
             forbidden=read_edges(forbidden) if forbidden else (),
             weights=weights,
@@ -86,5 +86,5 @@ def command(
             probabilistic=probabilistic,
             seed=running.seed,
         )
-        run.lists.extend(InputFile.of(path) for path in (required, forbidden) if path)
+        run.files.extend(InputFile.of(path) for path in (required, forbidden) if path)
         run.finish(result)

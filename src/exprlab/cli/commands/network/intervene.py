@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+import exprlab
 from exprlab.cli.probabilistic import (
     DEFAULT_PERTURBING,
     Assignments,
@@ -57,9 +58,9 @@ def command(
     with session(running) as run:
         result = rank_interventions(
             read_model(run, model),
-            assigned("--goal", goal),
-            genes=run.read_list(genes),
-            start=assigned("--start", start),
+            assigned("goal", goal),
+            genes=genes and run.read_file(exprlab.io.read_list, genes),
+            start=assigned("start", start),
             perturbation=perturbing.perturbation,
             perturbation_model=perturbing.perturbation_model,
             method=method,

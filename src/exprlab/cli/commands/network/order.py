@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import split_list
 from exprlab.cli.probabilistic import read_model
-from exprlab.cli.reading import split_list
 from exprlab.cli.session import Running, session
 
 

@@ -10,8 +10,8 @@ from exprlab.cli.probabilistic import (
     assigned,
     read_model,
 )
-from exprlab.cli.reading import DEFAULT_READING, Reading
 from exprlab.cli.session import Running, session
+from exprlab.io.tables.options import Reading
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
     step: float | None = None,
     binarize: Literal["two-means", "largest-gap", "first-gap"] = "two-means",
     perturbing: Perturbing = DEFAULT_PERTURBING,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading,
     running: Running,
 ) -> None:
     """Fill the gaps and correct the errors of a time course with a network.
@@ -50,7 +50,7 @@ def command(
         result = smooth(
             read_model(run, model),
             run.read(table, reading),
-            fix=assigned("--fix", fix),
+            fix=assigned("fix", fix),
             error=error,
             step=step,
             binarize=binarize,

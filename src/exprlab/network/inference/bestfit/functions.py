@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks
 from exprlab.network.functions.fitting import best_members
 from exprlab.network.functions.membership import members_among
@@ -23,7 +23,8 @@ def allowed_tables(function_class: str, max_inputs: int) -> tuple[Floats, ...]:
     chosen = parse_class(function_class)
     if chosen.kind != "all" and max_inputs > MAX_LISTED_INPUTS:
         raise InputError(
-            f"--function-class works with up to {MAX_LISTED_INPUTS} inputs. Lower --max-inputs."
+            f"{flag('function_class')} works with up to {MAX_LISTED_INPUTS} inputs. Lower "
+            f"{flag('max_inputs')}."
         )
     return tuple(
         np.empty((0, 1 << size))

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from exprlab._runtime.arrays import Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN, REQUIRED
 from exprlab.network.inference.bestfit.search import (
@@ -48,7 +48,7 @@ def plan_search(problem: Problem, *, budget: float, candidates: int | None = Non
     if plan.seconds > _MAX_SECONDS:
         raise InputError(
             f"Trying every set of {top} among {min(candidates or n, n):,} regulators would take "
-            "over a day, or too much memory. Lower --candidates or --max-inputs."
+            f"over a day, or too much memory. Lower {flag('candidates')} or {flag('max_inputs')}."
         )
     return plan
 

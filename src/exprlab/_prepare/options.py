@@ -1,0 +1,37 @@
+"""The options that analyses pass on to `prepare`, so that they mean the same in each."""
+
+from collections.abc import Sequence
+
+from exprlab._runtime.options import COLUMN, NAMES, Typed, as_names, option
+from exprlab.normalize.options import Between
+
+
+def group_option(help: str, typed: Typed = COLUMN) -> str | None:
+    """Declare ``group``."""
+    return option(None, help, typed=typed)
+
+
+def baseline_option() -> str | float | None:
+    """Declare ``baseline``."""
+    return option(
+        None,
+        "The group that the others are compared with. By default one named like a control, or "
+        "else the first.",
+        typed=Typed(type=str),
+    )
+
+
+def covariates_option(
+    help: str = "Columns of the sample sheet to allow for, such as a batch or age.",
+) -> Sequence[str]:
+    """Declare ``covariates``."""
+    return option((), help, convert=as_names, typed=NAMES)
+
+
+def between_option() -> Between | None:
+    """Declare ``between``."""
+    return option(
+        None,
+        "How to normalize between samples. By default as normalize does, but logs stay as they "
+        "are unless they plainly need it. With none, the values stay as they were measured.",
+    )

@@ -1,0 +1,231 @@
+"""From a table to what a method needs: samples, design, normalized values and each gene's status.
+
+A method declares its `Needs` and does none of this itself, so that one table gets one answer
+through every command, every ``method`` and Python.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from exprlab._data.convert import ExpressionLike, as_table
+from exprlab._data.design import Design
+from exprlab._data.expression import Expression
+from exprlab._data.spots import Spots
+from exprlab._data.status import OK, Statuses, describe_status, gene_status, informative_rows
+from exprlab._prepare.courses import single_course, timed_samples
+from exprlab._prepare.roles import Question, decide_design, describe_design, labelled_samples
+from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._stats.averages import row_means
+from exprlab._stats.precision import Precision, precision_weights
+from exprlab.normalize.counts import expressed_genes
+from exprlab.normalize.options import Between, NormalizeOptions
+from exprlab.normalize.result import Normalized
+from exprlab.normalize.scales import to_linear, to_log2, undo_glog
+from exprlab.normalize.spots import choose_arrays, normalize_spots, spot_table
+from exprlab.normalize.tables import MIN_GENES, brightness_gap, default_between, normalize_table
+
+_DOUBTFUL_GAP = 0.5
+"""In log2. Normalized tables of different tissues stay below it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What a method asks of a table.
+
+    Attributes
+    ----------
+    scale
+        ``log2``, ``linear``, or ``any`` for a method that only compares each gene with itself.
+        That gets log2 too, but 0/1 values, an unknown scale and small panels stay as they are.
+    normalized
+        False only for a method that fits each sample's brightness itself. With ``any``, it then
+        gets the values as they were measured.
+    courses
+        Whether it takes ``one`` time course or ``several``. Samples then come in order of time.
+    min_values, min_present
+        The values that a gene must have, as a number and as a share of the samples.
+    question
+        The columns of the sample sheet that the user named.
+    between, arrays
+        The user's choice of normalization, and of the treatment of scanner files.
+    """
+
+    scale: Literal["log2", "linear", "any"] = "log2"
+    normalized: bool = True
+    courses: Literal["one", "several"] | None = None
+    min_values: int = 2
+    min_present: float = 0.0
+    question: Question = field(default_factory=Question)
+    between: Between | None = None
+    arrays: NormalizeOptions = field(default_factory=NormalizeOptions)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Prepared:
+    """A table that is ready for a method. Every gene keeps its row.
+
+    Attributes
+    ----------
+    data
+        The values on the scale that was asked for. Its provenance tells all that was done.
+    status
+        ``ok`` for each gene, or why it cannot be analysed.
+    design
+        The role of each column of the sample sheet.
+    normalization
+        What was done between samples, if anything. Pass it on to the result.
+    """
+
+    data: Expression
+    status: Statuses
+    design: Design
+    normalization: Normalized | None
+
+    @property
+    def usable(self) -> Bools:
+        """Which genes can be analysed."""
+        usable: Bools = self.status == OK
+        return usable
+
+    @property
+    def library_sizes(self) -> Floats | None:
+        """The sizes that counts were divided by, or None for other values."""
+        return self.normalization.library_sizes if self.normalization else None
+
+    @property
+    def levels(self) -> Floats:
+        """Each gene's mean log2 intensity, which log-ratios themselves do not show."""
+        intensities = self.normalization.intensities if self.normalization else None
+        return row_means(self.data.matrix if intensities is None else intensities)
+
+    def precision(self, model: Floats) -> Precision:
+        """Weight log2 values for a model matrix: counts by voom, and spots by their filters."""
+        done = self.normalization
+        if done and done.library_sizes is not None:
+            return precision_weights(
+                self.data.matrix, model, done.library_sizes, expressed=done.expressed
+            )
+        weights = done.weights if done else None
+        return Precision(None if weights is None or weights.all() else weights)
+
+
+def prepare(data: ExpressionLike | Spots, needs: Needs) -> Prepared:
+    """Choose the samples, normalize them, give each gene its status, and decide the design.
+
+    Counts and linear values get the default of `exprlab.normalize.normalize`. Logs have usually
+    been normalized already, and stay as they are unless nearly all genes say otherwise.
+    """
+    table = spot_table(data, data.flags) if isinstance(data, Spots) else as_table(data)
+    table = _chosen_samples(table, needs)
+    design = decide_design(table, needs.question, timed=needs.courses is not None)
+    plan = replace(needs.arrays, between=needs.between)
+    min_samples = _min_samples(design.labels, timed=needs.courses is not None)
+    done: Normalized | None
+    if isinstance(data, Spots):
+        done = normalize_spots(choose_arrays(data, table), plan)
+        table = values = replace(done.data, provenance=done.provenance)
+    else:
+        values, done = _normalized(table, needs, plan, min_samples)
+    expressed = done.expressed if done else None
+    if table.scale == "counts" and done is None and needs.scale != "any":
+        expressed = expressed_genes(table.matrix, min_samples)
+    min_values = max(needs.min_values, needs.min_present * len(table.samples))
+    # Equal counts in unequal libraries do vary. Any other correction only seems to make them.
+    judged = values if table.scale == "counts" else table
+    status = gene_status(judged.matrix, expressed=expressed, min_values=min_values)
+    if not (status == OK).any():
+        raise InputError(
+            f"No gene can be analysed: {describe_status(status)}. Each needs values that vary, "
+            f"in {math.ceil(min_values - 1e-9)} or more of the {len(table.samples)} samples."
+        )
+    record = values.provenance.add(steps=describe_design(design))
+    record = replace(record, design=tuple(design.columns.values()))
+    return Prepared(
+        data=replace(values, provenance=record), status=status, design=design, normalization=done
+    )
+
+
+def _chosen_samples(table: Expression, needs: Needs) -> Expression:
+    """Leave out the samples that have no values, or lack a label or a time."""
+    empty = np.asarray(np.isnan(table.matrix).all(axis=0))
+    if empty.any() and not empty.all():
+        left_out = preview(table.values.columns[empty])
+        warning = f"These samples have no values and were left out: {left_out}."
+        table = table.take_samples(~empty).noted(warnings=[warning])
+    table = labelled_samples(table, needs.question)
+    if needs.courses is None:
+        return table
+    # Giving the series a role declares them to be repeats of one experiment.
+    pooled = needs.courses == "several" or "series" in needs.question.roles(table)
+    return timed_samples(table) if pooled else single_course(table)
+
+
+def _min_samples(labels: Ints, *, timed: bool) -> int:
+    """Return the number of samples in which a gene's counts must reach the filter."""
+    sizes = np.bincount(labels)
+    if len(sizes) == 1:
+        return math.ceil(len(labels) / 5)
+    # A gene that is on in one group alone, or there for a third of the cycle, must pass.
+    return max(int(sizes.min()) // 3, 2) if timed else int(sizes.min())
+
+
+def _normalized(
+    table: Expression, needs: Needs, plan: NormalizeOptions, min_samples: int
+) -> tuple[Expression, Normalized | None]:
+    if not needs.normalized:
+        if needs.scale == "any":
+            return table, None
+        return to_linear(table) if needs.scale == "linear" else to_log2(table).data, None
+    automatic = plan == NormalizeOptions()
+    if needs.scale == "any" and plan.between in (None, "none") and _stays_as_it_is(table):
+        return table, None
+    if automatic and table.scale == "log2":
+        table, method = _logs_checked(table)
+        if method is None:
+            return to_linear(table) if needs.scale == "linear" else table, None
+        plan = replace(plan, between=None if method == default_between(table)[0] else method)
+    done = normalize_table(table, plan, min_samples=min_samples)
+    logs = replace(done.data, provenance=done.provenance)
+    unchanged = done.provenance.parameters["between"] == "none" and table.scale != "counts"
+    if needs.scale == "linear":
+        logs = to_linear(table) if unchanged else _linear(table, logs, done)
+    return logs, None if unchanged and automatic else done
+
+
+def _stays_as_it_is(table: Expression) -> bool:
+    return table.scale in ("boolean", "unknown") or informative_rows(table.matrix).sum() < MIN_GENES
+
+
+def _logs_checked(logs: Expression) -> tuple[Expression, Between | None]:
+    """Return the method that logs plainly need, if any, and note the verdict."""
+    gap, plain = brightness_gap(logs.matrix)
+    if plain:
+        step = (
+            f"Nearly all genes differ between samples, by up to {gap:.2g} in log2, so the logs "
+            f"had not been normalized ({flag('between', 'none')} leaves them so)."
+        )
+        method = default_between(logs)[0]
+        return logs.noted(steps=[step]), "anova" if method == "none" else method
+    logs = logs.noted(steps=["The values are logs, and were not normalized again."])
+    if gap > _DOUBTFUL_GAP:
+        warning = (
+            f"Typical genes differ by up to {gap:.2g} in log2 between samples. If the table is "
+            f"not normalized yet, add {flag('between', 'cyclic-loess')}."
+        )
+        logs = logs.noted(warnings=[warning])
+    return logs, None
+
+
+def _linear(measured: Expression, logs: Expression, done: Normalized) -> Expression:
+    """Return normalized values on the linear scale, with zeros still zero."""
+    if measured.scale == "log2":
+        return to_linear(logs)
+    if done.library_sizes is not None and done.provenance.parameters["between"] in ("tmm", "none"):
+        values = measured.matrix * (1e6 / done.library_sizes)
+    else:
+        values = np.where(measured.matrix == 0, 0, undo_glog(logs.matrix, done.glog_offset))
+    return logs.with_values(values, scale="linear", step="They were then made linear again.")

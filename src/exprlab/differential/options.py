@@ -1,0 +1,55 @@
+"""The options of a comparison of groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from exprlab._prepare.options import (
+    baseline_option,
+    between_option,
+    covariates_option,
+    group_option,
+)
+from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import COLUMN, Typed, as_names, option
+from exprlab._stats.options import Correction, fdr_option
+from exprlab.normalize.options import ArrayOptions, Between
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffOptions(ArrayOptions):
+    """The options of ``diff``."""
+
+    group: str | None = group_option(
+        "The column of the sample sheet that names the groups. Two-colour arrays need none: "
+        "their columns Cy3 and Cy5 name the samples."
+    )
+    baseline: str | float | None = baseline_option()
+    covariates: Sequence[str] = covariates_option()
+    pair: str | None = option(
+        None,
+        "The column that names the subject or block within which samples are compared.",
+        typed=COLUMN,
+    )
+    contrasts: Sequence[str] = option(
+        (),
+        'Comparisons such as "B - A" or "(B + C)/2 - A", in place of those with a baseline.',
+        convert=as_names,
+        typed=Typed(flags=("--contrast",), type=str, hint="May be repeated.", repeated=True),
+    )
+    dye_effect: bool = option(
+        False, "For two colours, also fit each gene's preference for one dye."
+    )
+    trend: bool = option(False, "Let the prior variance depend on the level of expression.")
+    fdr: Correction = fdr_option()
+    between: Between | None = between_option()
+
+    def check(self) -> None:
+        if self.contrasts and self.baseline is not None:
+            raise InputError(
+                f"{flag('contrasts')} says what is compared with what. "
+                f"Leave {flag('baseline')} out."
+            )
+        if self.dye_effect and self.group:
+            raise InputError(
+                f"{flag('dye_effect')} needs two-colour arrays, compared without {flag('group')}."
+            )

@@ -1,0 +1,83 @@
+"""The options of the whole study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from exprlab._prepare.options import (
+    baseline_option,
+    between_option,
+    covariates_option,
+    group_option,
+)
+from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import GENE_LIST, Options, Typed, option, seed_option
+from exprlab._stats.options import PERIOD, PeriodOption
+from exprlab.normalize.options import Between
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from exprlab._data.convert import ExpressionLike
+    from exprlab._data.genes import GeneSets
+    from exprlab.asynchrony import Assay
+    from exprlab.motif.matrix import KnownLike
+    from exprlab.motif.promoters import PromotersLike
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions(Options):
+    """The options of ``run``."""
+
+    period: PeriodOption = option(
+        None,
+        "In the unit of the times. By default 24 for ZT and CT times, and otherwise estimated.",
+        typed=PERIOD,
+    )
+    group: str | None = group_option(
+        "The column of the sample sheet that names the conditions. With times, rhythms are "
+        "compared between them, and the other stages describe the baseline.",
+        Typed(flags=("--group", "--compare"), metavar="COLUMN"),
+    )
+    baseline: str | float | None = baseline_option()
+    covariates: Sequence[str] = covariates_option()
+    between: Between | None = between_option()
+    genes: Sequence[str] | None = option(
+        None,
+        "The genes of the network. By default 12 rhythmic genes around the cycle.",
+        typed=GENE_LIST,
+    )
+    gene_sets: "GeneSets | Mapping[str, Sequence[str]] | None" = option(
+        None,
+        "Gene sets to test by peak time.",
+        typed=Typed(reader="read_gene_sets", hint="A GMT file."),
+    )
+    promoters: "PromotersLike | None" = option(
+        None,
+        "Promoters to find motifs in.",
+        typed=Typed(reader="read_promoters", hint="A FASTA file."),
+    )
+    known: "KnownLike" = option(
+        None,
+        "Known motifs to name the found ones by.",
+        typed=Typed(reader="read_motifs", hint="A MEME or JASPAR file."),
+    )
+    budding: "Assay | None" = option(
+        None, "Budding counts, to correct for cell asynchrony.", typed=Typed(reader="read_budding")
+    )
+    signature: "ExpressionLike | None" = option(
+        None, "Genes × cell types, to estimate each sample's fractions.", typed=None
+    )
+    fractions: "DataFrame | None" = option(
+        None,
+        "Samples × cell types, to estimate each type's profile.",
+        typed=Typed(reader="read_fractions"),
+    )
+    seed: int = seed_option()
+
+    def check(self) -> None:
+        if self.known is not None and self.promoters is None:
+            raise InputError(
+                f"{flag('known')} names the motifs that are found in {flag('promoters')}. "
+                "Give both."
+            )

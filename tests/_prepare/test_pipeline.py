@@ -1,0 +1,80 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import exprlab
+from exprlab._prepare.pipeline import Needs, prepare
+from tests.fixtures.arrays import table_of
+
+CASES = Path(__file__).parents[1] / "fixtures/cases"
+
+
+@pytest.mark.parametrize("method", ["robust", "jtk", "fourier", "lomb-scargle"])
+def test_a_wave_in_brightness_is_no_rhythm_by_any_method(method):
+    rhythms = exprlab.rhythm.detect(exprlab.read(CASES / "brightness.tsv.gz"), method=method)
+    assert rhythms.rhythmic.empty
+
+
+@pytest.mark.parametrize("between", [None, "cyclic-loess", "anova"])
+def test_genes_at_zero_do_not_mirror_the_samples_levels(between):
+    rhythms = exprlab.rhythm.detect(exprlab.read(CASES / "silent_genes.tsv.gz"), between=between)
+    assert rhythms.rhythmic.empty
+
+
+@pytest.mark.parametrize("name", ["no_zero", "one_zero_row"])
+def test_a_faint_gene_keeps_its_fold_change(name):
+    data = exprlab.read(CASES / f"{name}.tsv.gz", samples=CASES / "six_six.tsv.gz")
+    table = exprlab.differential.compare(data, group="group").table.set_index("gene")
+    assert table.loc["faint_up4x", "log2_fold_change"] == pytest.approx(2, abs=0.1)
+
+
+@given(
+    seed=st.integers(0, 99),
+    n_genes=st.sampled_from([30, 199, 240]),
+    constant=st.sampled_from([0.0, 1.0, 50.0]),
+    scale=st.sampled_from(["linear", "log2"]),
+    wanted=st.sampled_from(["log2", "linear", "any"]),
+)
+def test_a_constant_row_changes_no_other(seed, n_genes, constant, scale, wanted):
+    rng = np.random.default_rng(seed)
+    logs = rng.normal(6, 2, (n_genes, 1)) + rng.normal(0, 0.3, (n_genes, 5)) + rng.normal(0, 1, 5)
+    values = 2**logs if scale == "linear" else logs
+    plain, longer = (
+        prepare(table_of(rows, scale), Needs(scale=wanted))
+        for rows in (values, np.vstack([values, np.full(5, constant)]))
+    )
+    assert_allclose(longer.data.matrix[:-1], plain.data.matrix, rtol=1e-12)
+    assert longer.status[-1] == "constant"
+    assert np.isfinite(longer.data.matrix).all()
+
+
+def test_linear_values_are_normalized_as_their_logs_are():
+    rng = np.random.default_rng(0)
+    values = 2 ** (rng.normal(6, 2, (300, 1)) + rng.normal(0, 0.2, (300, 6)) + np.arange(6) / 3)
+    table = table_of(values, "linear")
+    linear = prepare(table, Needs(scale="linear")).data.matrix
+    assert_allclose(np.log2(linear), prepare(table, Needs()).data.matrix)
+    assert np.ptp(np.median(np.log2(linear), axis=0)) < 0.2
+
+
+def test_the_offset_of_a_log_is_taken_off_again():
+    table = table_of(np.log2([[1.0, 4], [8, 2]]))
+    table = replace(table, origin=replace(table.origin, offset=1.0))
+    assert_allclose(prepare(table, Needs(scale="linear")).data.matrix, [[0, 3], [7, 1]])
+
+
+def test_values_cannot_be_changed_in_place():
+    frame = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
+    data = exprlab.Expression(frame)
+    values = data.values
+    frame.iloc[0, 0] = values.iloc[1, 1] = -1
+    del values["a"]
+    with pytest.raises(ValueError, match="read-only"):
+        data.matrix[0, 0] = -1
+    assert data.matrix.tolist() == [[1, 3], [2, 4]]
