@@ -1,5 +1,6 @@
 """The one converter from what users pass to an `Expression`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias, Union
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from exprlab._data.expression import Expression
 from exprlab._data.samples import Where
 from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.options import as_names
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -25,6 +27,10 @@ def as_expression(
     where: Where | None = None,
     scale: str | None = None,
     layer: str | None = None,
+    time: str | None = None,
+    subject: str | None = None,
+    factors: Sequence[str] = (),
+    ignore: Sequence[str] = (),
 ) -> Expression:
     """Make an `Expression` of a DataFrame or an AnnData, by the rules that files are read by.
 
@@ -41,6 +47,8 @@ def as_expression(
         ``counts``, ``linear``, ``log2``, ``ln`` or ``log10``. By default it is inferred.
     layer
         The layer of an AnnData to use in place of ``X``, or ``raw``.
+    time, subject, factors, ignore
+        Columns of the sample sheet, as for `exprlab.read`.
 
     Examples
     --------
@@ -48,12 +56,15 @@ def as_expression(
     >>> as_expression(frame, scale="log2").samples["time"].tolist()
     [0.0, 12.0]
     """
-    if isinstance(data, Expression) and not (where or scale or layer) and samples is None:
-        return data
-    # The rules for guessing what a table holds are the readers', so this one import points up.
-    from exprlab.io.tables.frames import read_object
+    if not isinstance(data, Expression) or samples is not None or where or scale or layer or time:
+        # The rules for guessing what a table holds are the readers', so this import points up.
+        from exprlab.io.tables.frames import read_object
 
-    return read_object(data, samples=samples, where=where, scale=scale, layer=layer)
+        data = read_object(data, samples=samples, where=where, scale=scale, layer=layer)
+    if subject is None and not factors and not ignore:
+        return data
+    labels, unused = as_names("factors", factors), as_names("ignore", ignore)
+    return data.with_roles(subject=subject, factors=labels, ignore=unused)
 
 
 def as_table(data: ExpressionLike) -> Expression:

@@ -1,6 +1,6 @@
 """The expression table, with its scale and what is known about its samples and genes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, get_args
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.genes import GeneIndex
-from exprlab._data.provenance import Provenance
+from exprlab._data.provenance import Provenance, Role
 from exprlab._data.scale import Scale, ScaleKind
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, import_extra, preview, require_choice
@@ -47,6 +47,8 @@ class Expression:
         The files read and the steps taken so far.
     origin
         The scale on which the values were read, with the base and offset of logs.
+    roles
+        The roles that the user gave to columns of ``samples``. A categorical column holds labels.
     """
 
     values: pd.DataFrame
@@ -57,6 +59,7 @@ class Expression:
     format: str = "table"
     provenance: Provenance = field(default_factory=Provenance)
     origin: Scale = field(default_factory=lambda: _AS_GIVEN)
+    roles: Mapping[str, Role] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_choice("scale", self.scale, get_args(ScaleKind))
@@ -111,6 +114,17 @@ class Expression:
         values = pd.DataFrame(matrix, self.values.index, self.values.columns, copy=False)
         provenance = self.provenance.add(steps=[step])
         return replace(self, values=values, scale=scale or self.scale, provenance=provenance)
+
+    def with_roles(
+        self, *, subject: str | None = None, factors: Iterable[str] = (), ignore: Iterable[str] = ()
+    ) -> Self:
+        """Override what the design would make of some columns of the sample sheet."""
+        roles = dict(self.roles)
+        if subject is not None:
+            roles[str(self.sample_column(subject).name)] = "subject"
+        roles |= {str(self.sample_column(name).name): "unused" for name in ignore}
+        labels = {self.sample_column(name).name: "category" for name in factors}
+        return replace(self, samples=self.samples.astype(labels), roles=roles)
 
     def take_samples(self, which: Bools | Ints) -> Self:
         """Keep the samples given by a mask or by positions."""

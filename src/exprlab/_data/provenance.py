@@ -25,6 +25,11 @@ class Column:
     is_label: bool
     reason: str = ""
 
+    def describe(self) -> str:
+        """Give the role and its reason, for people."""
+        kind = "labels" if self.is_label else "numbers"
+        return f"{self.role} ({kind})" + (f": {self.reason}" if self.reason else "")
+
 
 @dataclass(frozen=True)
 class InputFile:
@@ -61,6 +66,8 @@ class Provenance:
         The seed, if the analysis draws random numbers.
     design
         Each column of the sample sheet, with the role that the analysis gave it.
+    checks
+        What the checks of the samples and the design found, a sentence each. They join the findings.
     """
 
     inputs: tuple[InputFile, ...] = ()
@@ -69,6 +76,7 @@ class Provenance:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
     design: tuple[Column, ...] = ()
+    checks: tuple[str, ...] = ()
 
     def add(
         self,
@@ -96,6 +104,17 @@ class Provenance:
             k: self.parameters[k] for k in given if given[k] is None and k in self.parameters
         }
         return self.add(parameters=given | settled | resolved, seed=getattr(options, "seed", None))
+
+    def design_record(self) -> dict[str, dict[str, str]]:
+        """Return the ``design`` of ``run.json``."""
+        return {
+            c.name: {
+                "role": c.role,
+                "kind": "label" if c.is_label else "number",
+                "reason": c.reason,
+            }
+            for c in self.design
+        }
 
     def merge(self, *others: "Provenance") -> Self:
         """Take in the files, steps and warnings of other records."""

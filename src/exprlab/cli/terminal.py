@@ -49,7 +49,11 @@ class Terminal:
             self.say(f"  {label:<{width}}  {line}")
 
     def record(self, provenance: Provenance) -> None:
-        """Print the steps and warnings that have not been printed yet."""
+        """Print the design, and the steps and warnings that have not been printed yet."""
+        if provenance.design:
+            self.labelled(
+                "Design", {column.name: column.describe() for column in provenance.design}
+            )
         for step in provenance.steps:
             if step not in self._shown:
                 self.say(f"  {step}")

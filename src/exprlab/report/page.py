@@ -51,5 +51,7 @@ def _title(result: Result) -> str:
 
 def _what_was_read(result: Result) -> list[Section]:
     blocks: list[Block] = [] if result.data is None else [Facts(result.data.describe())]
+    if design := result.provenance.design:
+        blocks.insert(0, Facts({column.name: column.describe() for column in design}))
     blocks += map(Text, result.provenance.steps)
     return [Section("What was read and assumed", blocks)] if blocks else []

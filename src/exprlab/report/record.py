@@ -27,6 +27,7 @@ def record_text(
         "command": result.command,
         "arguments": arguments,
         "working_directory": _seen_from(folder.resolve()),
+        "design": provenance.design_record(),
         "parameters": provenance.parameters,
         "seed": provenance.seed or 0,
         "inputs": [{"path": file.path, "sha256": file.sha256} for file in provenance.inputs],

@@ -1,12 +1,13 @@
 """How to read an expression table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from exprlab._data.options import CollapseRule, DeclaredScale
-from exprlab._runtime.options import COLUMN, Options, Typed, option, split_pair
+from exprlab._runtime.options import COLUMN, NAMES, Options, Typed, as_names, option, split_pair
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -42,6 +43,21 @@ class Reading(Options):
     )
     scale: DeclaredScale | None = option(
         None, "The scale of the values. By default it is inferred, and shown."
+    )
+    time: str | None = option(
+        None, "The column of the sample sheet that holds times, whatever its name.", typed=COLUMN
+    )
+    subject: str | None = option(
+        None,
+        "The column that names the unit that was sampled repeatedly, such as a patient. By "
+        "default it is found from the sheet and the data.",
+        typed=COLUMN,
+    )
+    factors: Sequence[str] = option(
+        (), "Columns that hold labels, even if they are numbered.", convert=as_names, typed=NAMES
+    )
+    ignore: Sequence[str] = option(
+        (), "Columns to leave out of the design.", convert=as_names, typed=NAMES
     )
     sheet: str | int | None = option(
         None,

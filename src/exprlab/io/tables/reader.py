@@ -1,5 +1,6 @@
 """Read an expression table, whatever its format."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -33,6 +34,10 @@ def read(
     samples: PathName | pd.DataFrame | None = None,
     where: Where | None = None,
     scale: str | None = None,
+    time: str | None = None,
+    subject: str | None = None,
+    factors: Sequence[str] = (),
+    ignore: Sequence[str] = (),
     sheet: str | int | None = None,
     layer: str | None = None,
     annotation: PathName | pd.DataFrame | None = None,
@@ -63,13 +68,14 @@ def read(
     """
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
         raise InputError(f"Expected a path, not {type(path).__name__}. Use exprlab.as_expression.")
-    Reading.of(locals())
+    options = Reading.of(locals())
     try:
         hints = Hints(sheet, layer, _MARKS[decimal], samples_in_rows)
         draft, facts = _with_samples(path, hints, samples)
         data = finish(draft, sheet=facts, where=where, scale=scale)
     except MemoryError as error:
         raise InputError(f"{path} does not fit in the memory. Use a part of it.") from error
+    data = data.with_roles(subject=subject, factors=options.factors, ignore=options.ignore)
     files = [path, *draft.notes.files]
     if isinstance(annotation, pd.DataFrame):
         data = annotate(data, annotation)
