@@ -38,16 +38,68 @@ def rhythm(method):
 
 ANALYSES = {
     "normalize": Analysis("normalize", "normalize.normalize", "expression"),
-    "diff": Analysis("diff --group group", "differential.compare", "diff", {"group": "group"}, in_run="diff/diff", sheet="groups.tsv"),
-    "markers": Analysis("markers --group group", "markers.select", "markers", {"group": "group"}, in_run="markers/markers", sheet="groups.tsv"),
+    "diff": Analysis(
+        "diff --group group",
+        "differential.compare",
+        "diff",
+        {"group": "group"},
+        in_run="diff/diff",
+        sheet="groups.tsv",
+    ),
+    "markers": Analysis(
+        "markers --group group",
+        "markers.select",
+        "markers",
+        {"group": "group"},
+        in_run="markers/markers",
+        sheet="groups.tsv",
+    ),
     **{method: rhythm(method) for method in ("robust", "jtk", "fourier")},
-    "compare": Analysis("rhythm --period 24 --compare group", "rhythm.compare", "compare", {"period": 24, "by": "group"}, in_run="rhythm/compare"),
-    "wavelet": Analysis("wavelet --period 24 --group group", "wavelet.analyse", "variance", {"period": 24, "group": "group"}),
-    "resync": Analysis("resync --period 24 --bootstrap 0", "asynchrony.resync", "peaks", {"period": 24, "bootstrap": 0}, CONTROL),
-    "unmix": Analysis("unmix --fractions fractions.tsv", "mixture.unmix", "profiles", {"fractions": lambda: io.read_fractions("fractions.tsv")}, in_run="unmix/profiles"),
-    "motifs": Analysis("motifs --promoters promoters.fa --genes cycling.txt", "motif.find", "motifs", {"promoters": lambda: io.read_promoters("promoters.fa"), "genes": lambda: io.read_list("cycling.txt")}),
-    "network": Analysis("network infer --genes genes.txt", "network.infer", "edges", {"genes": LISTED}, CONTROL, "network/edges"),
-}  # fmt: skip
+    "compare": Analysis(
+        "rhythm --period 24 --compare group",
+        "rhythm.compare",
+        "compare",
+        {"period": 24, "by": "group"},
+        in_run="rhythm/compare",
+    ),
+    "wavelet": Analysis(
+        "wavelet --period 24 --group group",
+        "wavelet.analyse",
+        "variance",
+        {"period": 24, "group": "group"},
+    ),
+    "resync": Analysis(
+        "resync --period 24 --bootstrap 0",
+        "asynchrony.resync",
+        "peaks",
+        {"period": 24, "bootstrap": 0},
+        CONTROL,
+    ),
+    "unmix": Analysis(
+        "unmix --fractions fractions.tsv",
+        "mixture.unmix",
+        "profiles",
+        {"fractions": lambda: io.read_fractions("fractions.tsv")},
+        in_run="unmix/profiles",
+    ),
+    "motifs": Analysis(
+        "motifs --promoters promoters.fa --genes cycling.txt",
+        "motif.find",
+        "motifs",
+        {
+            "promoters": lambda: io.read_promoters("promoters.fa"),
+            "genes": lambda: io.read_list("cycling.txt"),
+        },
+    ),
+    "network": Analysis(
+        "network infer --genes genes.txt",
+        "network.infer",
+        "edges",
+        {"genes": LISTED},
+        CONTROL,
+        "network/edges",
+    ),
+}
 
 
 @pytest.fixture(scope="module")

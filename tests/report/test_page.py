@@ -28,7 +28,7 @@ class Toy(Result):
     def summary(self):
         return {}
 
-    def findings(self):
+    def own_findings(self):
         return [f"{HOSTILE} is first."]
 
 

@@ -66,8 +66,9 @@ class Provenance:
         The seed, if the analysis draws random numbers.
     design
         Each column of the sample sheet, with the role that the analysis gave it.
-    checks
-        What the checks of the samples and the design found, a sentence each. They join the findings.
+    alerts, checks
+        What the checks of the samples and the design found, a sentence each. Alerts come before
+        the findings, since they change how those are read, and the rest after them.
     """
 
     inputs: tuple[InputFile, ...] = ()
@@ -76,6 +77,7 @@ class Provenance:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
     design: tuple[Column, ...] = ()
+    alerts: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
 
     def add(

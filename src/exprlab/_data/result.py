@@ -48,8 +48,12 @@ class Result(ABC):
         """Return the headline figures, as they appear in ``run.json``."""
 
     @abstractmethod
+    def own_findings(self) -> list[str]:
+        """Return what the analysis itself found, in a few plain sentences."""
+
     def findings(self) -> list[str]:
-        """Return the findings in a few plain sentences."""
+        """Return the findings in plain sentences, with those of the checks on the samples."""
+        return [*self.provenance.alerts, *self.own_findings(), *self.provenance.checks]
 
     def stages(self) -> dict[str, "Result"]:
         """Return the results inside this one, by subfolder."""

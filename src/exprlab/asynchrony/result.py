@@ -103,7 +103,7 @@ class Resynchronized(Result):
             summary |= population.parameters
         return summary
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         summary, findings = self.summary(), []
         if self.fit is not None:
             unit = f" {self.data.time_unit}" if self.data.time_unit else ""

@@ -74,7 +74,7 @@ class Differences(Result):
             "comparisons": comparisons,
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         parts = self.by_comparison()
         labels = self.gene_labels()
         lines = [

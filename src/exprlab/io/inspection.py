@@ -51,7 +51,7 @@ class Inspection(Result):
             "samples": facts.where(facts.notna(), None).to_dict("records"),
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         table = self.quality.samples
         n_genes, n_samples = self.data.values.shape
         scale = "of unknown scale" if self.data.scale == "unknown" else self.data.scale

@@ -53,7 +53,7 @@ class Predictions(Result):
         figures = score(self.table, self.model.classes)
         return {"n_samples": len(self.table), "classes": list(self.model.classes), **figures}
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         predicted, classes = self.table["predicted"].dropna(), self.model.classes
         counts = preview((f"{(predicted == name).sum():,} {name}" for name in classes), 10)
         lines = [

@@ -93,7 +93,7 @@ class Markers(Result):
             "sampling": None if self.agreement is None else asdict(self.agreement),
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         lines = self._chance_findings() if self.beyond_chance is False else self._gene_findings()
         lines += [f"{role.capitalize()}: {describe_score(s)}." for role, s in self.scores().items()]
         if not self.scores():

@@ -104,7 +104,7 @@ class Unmixing(Result):
             summary["n_differences"] = counts[self.fractions.columns].to_dict()
         return summary
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         summary = self.summary()
         n, k, genes = summary["n_samples"], summary["n_types"], f"{summary['n_genes']:,} genes"
         samples = f"{n:,} sample{'s' * (n > 1)}"

@@ -101,7 +101,7 @@ class Motifs(Result):
             "n_test_genes": len(held_out.predictions) if held_out else 0,
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         likely = self.likely
         count = {0: "No motif goes", 1: "1 motif goes"}.get(len(likely), f"{len(likely)} motifs go")
         lines = [f"{count} with {self.subject} (probability > {LIKELY}; {self.n_genes:,} genes)."]

@@ -56,7 +56,7 @@ class Words(Result):
         sizes = {"n_sequences": self.n_sequences, "n_bases": self.n_bases}
         return sizes | {"n_words": len(self.table)} | counts
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         lines = [
             f"{len(self.table):,} words were counted in {self.n_bases:,} bases, against a Markov "
             f"background of order {self.order}."

@@ -110,7 +110,7 @@ class Normalized(Result):
             "n_failed_spots": 0 if self.weights is None else int((self.weights == 0).sum()),
         } | {name: self.provenance.parameters[name] for name in methods}
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         facts = self.summary()
         used = [
             f"{step} {facts[step]}" for step in ("background", "within") if self.weights is not None

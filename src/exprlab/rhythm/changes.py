@@ -70,7 +70,7 @@ class RhythmChanges(Result):
             "changes": self.counts,
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         counts, changed, tested = self.counts, self.changed, self.summary()["n_tested"]
         estimated = " (estimated)" * (self.period.source == "estimated")
         findings = [

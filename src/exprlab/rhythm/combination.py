@@ -62,7 +62,7 @@ class CombinedRhythms(Result):
             "experiments": {name: result.summary() for name, result in self.experiments.items()},
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         findings = [
             f"With {len(self.experiments)} experiments combined, {len(self.rhythmic):,} of "
             f"{self.summary()['n_tested']:,} tested genes are rhythmic at q < {Q_LIMIT}. "

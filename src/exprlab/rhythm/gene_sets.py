@@ -49,7 +49,7 @@ class PeakingSets(Result):
             "n_sets_enriched": len(self.enriched),
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         best = self.enriched.head(3)
         named = [
             f"{name} (peak at {peak:.3g})"

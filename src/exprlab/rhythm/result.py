@@ -118,7 +118,7 @@ class Rhythms(Result):
             "n_rhythmic_by_correction": self.corrections,
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         status, called = self.table["status"], self.rhythmic
         tested = int((status == OK).sum())
         if len(called):

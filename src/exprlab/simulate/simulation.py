@@ -47,5 +47,5 @@ class Simulation(Result):
         n_genes, n_samples = self.data.values.shape
         return {"n_genes": n_genes, "n_samples": n_samples, "try_it": self.try_it}
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         return [self.description, f"In that folder, try: {self.try_it} --out results"]

@@ -36,7 +36,7 @@ class Power(Result):
         best = good.sort_values(["samples", "power"], ascending=[True, False]).to_dict("records")
         return {"smallest_good_design": best[0] if best else None}
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         best = self.summary()["smallest_good_design"]
         if best is None:
             return [

@@ -72,11 +72,11 @@ class Study(Result):
         period = stages.get("rhythm", {}).get("period")
         return {"period": period, **stages, "skipped": dict(self.skipped)}
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         findings = [
             finding
             for name, result in self.results.items()
-            for finding in result.findings()[: STAGES[name].headlines]
+            for finding in result.own_findings()[: STAGES[name].headlines]
         ]
         reasons = self.skipped.items()
         return findings + [f"{STAGES[name].title}: not done. {why}" for name, why in reasons]

@@ -112,7 +112,7 @@ class WaveletAnalysis(Result):
             }
         return summary
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         summary = self.summary()
         findings = [
             f"{summary['n_analysed']:,} genes were split into {summary['levels']} levels with the "

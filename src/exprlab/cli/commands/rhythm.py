@@ -22,7 +22,6 @@ def command(
     ] = "robust",
     compare: Annotated[str | None, Parameter(metavar="COLUMN")] = None,
     baseline: str | None = None,
-    subject: Annotated[str | None, Parameter(metavar="COLUMN")] = None,
     covariates: Annotated[str | None, Parameter(metavar="A,B")] = None,
     trend: Annotated[bool | None, Parameter(negative="--no-trend")] = None,
     fdr: Correction = "bh",
@@ -47,8 +46,6 @@ def command(
         Test whether rhythms differ between the conditions in this column of the sample sheet.
     baseline
         The condition that differences are measured from.
-    subject
-        In a comparison, the column that names who or what was sampled repeatedly.
     covariates
         Columns of the sample sheet to allow for, such as a batch.
     trend
@@ -62,8 +59,8 @@ def command(
     permutations
         The most draws per null (spectrum and regression).
     """
-    if compare is None and (baseline or subject):
-        raise InputError("--baseline and --subject apply to a comparison: add --compare COLUMN.")
+    if compare is None and baseline:
+        raise InputError("--baseline applies to a comparison: add --compare COLUMN.")
     if compare is not None and len(tables) > 1:
         raise InputError("--compare takes one table, with the samples of all conditions in it.")
     chosen_test = method != "robust" or moderated or null != "simulated" or permutations is not None
@@ -80,7 +77,7 @@ def command(
                 period=periods[0],
                 baseline=baseline,
                 covariates=split_list(covariates),
-                subject=subject,
+                subject=reading.subject,
                 trend=trend,
                 fdr=fdr,
             )

@@ -27,7 +27,6 @@ def command(
     allow_gaps: bool = False,
     group: str | None = None,
     baseline: str | None = None,
-    subject: str | None = None,
     null: Literal["simulation", "permutation"] = "simulation",
     reading: Reading,
     running: Running,
@@ -62,8 +61,6 @@ def command(
         Compare the replicate curves of this column's groups, by ANOVA.
     baseline
         The group that effects are measured from.
-    subject
-        The column that names each curve. By default series, subject or replicate.
     null
         Where the ANOVA's p-values come from.
     """
@@ -83,7 +80,7 @@ def command(
             allow_gaps=allow_gaps,
             group=group,
             baseline=baseline,
-            subject=subject,
+            subject=reading.subject,
             null=null,
             seed=running.seed,
         )

@@ -88,7 +88,7 @@ class Attractors(Result):
             "reached": self.reached,
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         found = [self._count()]
         if len(self.table) > 1 and self.table["basin"].notna().all():
             best = self.leading(1).to_dict("records")[0]

@@ -56,7 +56,7 @@ class Classification(Result):
         mean = float(tested["sensitivity"] @ weights / weights.sum())
         return {"n_rules": len(self.functions), "members": counts, "mean_sensitivity": mean}
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         facts = self.summary()
         members, mean = facts["members"], facts["mean_sensitivity"]
         lines = [

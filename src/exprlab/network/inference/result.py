@@ -118,7 +118,7 @@ class InferredNetwork(Result):
             "series with different perturbations would say more."
         )
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         figures = self.summary()
         found = [self.verdict()]
         if self.method == "bayes":
@@ -141,7 +141,7 @@ class InferredNetwork(Result):
                 f"With other on/off thresholds, {self.threshold_stability:.0%} of the rules' edges "
                 "are chosen again."
             )
-        return found + (self.probabilistic.findings() if self.probabilistic else [])
+        return found + (self.probabilistic.own_findings() if self.probabilistic else [])
 
     def _share_wrong(self, column: str) -> float:
         return float(self.genes[column].sum() / self.genes["examples"].sum())

@@ -50,7 +50,7 @@ class Order(Result):
     def summary(self) -> dict[str, Any]:
         return {"classes": {name: self._figures(name) for name in self.spreads}}
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         lines = []
         for name, figures in self.summary()["classes"].items():
             lines.append(

@@ -52,7 +52,7 @@ class Interventions(Result):
     def summary(self) -> dict[str, Any]:
         return dict(self.figures)
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         figures, table = self.figures, self.table
         lines = [
             f"Left alone, the goal ({self.goal}) holds {figures['goal_probability']:.1%} of the "

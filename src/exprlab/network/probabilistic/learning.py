@@ -63,7 +63,7 @@ class LearnedNetwork(Result):
             "n_uncertain": int((rows["upper"] - rows["lower"] > 0.3).sum()),
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         facts = self.summary()
         return [
             f"The probabilistic network has {facts['n_edges']:,} edges among "

@@ -79,7 +79,7 @@ class Smoothing(Result):
             "log_likelihood": self.log_likelihood,
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         facts = self.summary()
         source = "estimated" if self.provenance.parameters["error"] is None else "given"
         lines = [

@@ -76,7 +76,7 @@ class SteadyState(Result):
             **self.diagnostics,
         }
 
-    def findings(self) -> list[str]:
+    def own_findings(self) -> list[str]:
         steps, facts = self.provenance.parameters["steps"], self.diagnostics
         when = "In the long run" if steps is None else f"After {steps:,} steps"
         chances, genes = self.marginals["probability"], self.marginals["gene"]

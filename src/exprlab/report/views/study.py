@@ -27,6 +27,6 @@ def _opening(name: str, stage: Result, study: Study) -> list[Block]:
     blocks: list[Block] = []
     if name == "attractors" and not study.results["network"].summary()["better_than_chance"]:
         blocks.append(Text(_UNSUPPORTED, caution=True))
-    if further := stage.findings()[STAGES[name].headlines :]:
+    if further := stage.own_findings()[STAGES[name].headlines :]:
         blocks.append(Text(" ".join(further)))
     return blocks
