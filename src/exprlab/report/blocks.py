@@ -23,7 +23,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Facts:
+class KeyValues:
     """Labelled lines."""
 
     lines: Mapping[str, str]
@@ -70,7 +70,7 @@ class Table:
     row_plot: RowPlot | None = None
 
 
-Block: TypeAlias = Text | Facts | Plot | Table
+Block: TypeAlias = Text | KeyValues | Plot | Table
 
 
 @dataclass(frozen=True)

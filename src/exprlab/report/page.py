@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 from exprlab._data.result import Result
 from exprlab._runtime.errors import preview
 from exprlab._runtime.version import __version__
-from exprlab.report.blocks import Block, Facts, Section, Text, sections_of
+from exprlab.report.blocks import Block, KeyValues, Section, Text, sections_of
 from exprlab.report.payload import payload
 
 
@@ -50,8 +50,8 @@ def _title(result: Result) -> str:
 
 
 def _what_was_read(result: Result) -> list[Section]:
-    blocks: list[Block] = [] if result.data is None else [Facts(result.data.describe())]
+    blocks: list[Block] = [] if result.data is None else [KeyValues(result.data.describe())]
     if design := result.provenance.design:
-        blocks.insert(0, Facts({column.name: column.describe() for column in design}))
+        blocks.insert(0, KeyValues({column.name: column.describe() for column in design}))
     blocks += map(Text, result.provenance.steps)
     return [Section("What was read and assumed", blocks)] if blocks else []

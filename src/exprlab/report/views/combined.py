@@ -7,7 +7,7 @@ from exprlab._prepare.courses import times_of
 from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab.report.blocks import (
     Block,
-    Facts,
+    KeyValues,
     Plot,
     RowPlot,
     RowValues,
@@ -35,7 +35,7 @@ def sections(result: CombinedRhythms) -> list[Section]:
         # Each experiment's full table is in its subfolder; the combined one draws its genes.
         parts = sections_of(experiment)
         own = [b for p in parts for b in p.blocks if not (isinstance(b, Table) and b.row_plot)]
-        blocks = [Facts(experiment.data.describe()), *own]
+        blocks = [KeyValues(experiment.data.describe()), *own]
         found.append(Section(name, blocks, " ".join([f"{name}:", *(p.methods for p in parts)])))
     return found
 

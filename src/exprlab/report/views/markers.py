@@ -8,7 +8,7 @@ from exprlab._runtime.errors import flag
 from exprlab.markers.agreement import TOP, Agreement
 from exprlab.markers.result import TRAINING, Markers
 from exprlab.markers.scoring import describe_score
-from exprlab.report.blocks import Block, Facts, Plot, RowPlot, RowValues, Section, Table, Text
+from exprlab.report.blocks import Block, KeyValues, Plot, RowPlot, RowValues, Section, Table, Text
 from exprlab.report.style import BLUE, DIVERGING, GREY, INK, SKY, colour, new_figure
 from exprlab.report.views import _markers_methods as methods
 from exprlab.report.views.predict import prediction_blocks
@@ -126,7 +126,9 @@ def _sets(result: Markers) -> list[Block]:
 def _predictions(result: Markers) -> list[Block]:
     blocks: list[Block] = []
     if scores := result.scores():
-        blocks.append(Facts({role.capitalize(): describe_score(s) for role, s in scores.items()}))
+        blocks.append(
+            KeyValues({role.capitalize(): describe_score(s) for role, s in scores.items()})
+        )
     if (result.predictions["role"] == TRAINING).any():
         text = (
             "The model was fitted to the samples marked 'training', so their predictions flatter "
@@ -157,7 +159,7 @@ def _diagnostics(result: Markers, agreement: Agreement) -> list[Block]:
     }
     fit = "A line per run, after burn-in. Lines that drift or keep apart mean poor mixing."
     return [
-        Facts(lines),
+        KeyValues(lines),
         _history(result, "log_likelihood", "Log likelihood", fit),
         _history(result, "size", "Genes in the set", "The same runs. Sizes should change often."),
         _run_against_rest(result),

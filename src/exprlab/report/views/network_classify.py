@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 
 from exprlab.network.functions.classification import Classification
-from exprlab.report.blocks import Block, Facts, Plot, Section, Table
+from exprlab.report.blocks import Block, KeyValues, Plot, Section, Table
 from exprlab.report.style import BLUE, GREY, INK, SKY, new_figure
 
 _LABELS = {"A2": "A²", "a2": "a²", "A2_or_a2": "A² or a²", "Ainf": "A∞", "ainf": "a∞"}
@@ -23,7 +23,7 @@ def sections(result: Classification) -> list[Section]:
         "classes. Bias is the share of input states that switch the gene on."
     )
     enriched = len(result.enrichment) > 0
-    blocks: list[Block] = [Facts(_MEANINGS), *([_enrichment(result)] if enriched else [])]
+    blocks: list[Block] = [KeyValues(_MEANINGS), *([_enrichment(result)] if enriched else [])]
     blocks += [_sensitivity(result), Table("Rules", result.functions, caption)]
     if enriched:
         caption = "P-values are one-sided, and not adjusted: the classes overlap."

@@ -8,7 +8,7 @@ from exprlab._data.status import OK
 from exprlab._prepare.courses import times_of
 from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab._stats.timecourse import average_replicates
-from exprlab.report.blocks import Block, Facts, Plot, RowPlot, RowValues, Section, Table, Text
+from exprlab.report.blocks import Block, KeyValues, Plot, RowPlot, RowValues, Section, Table, Text
 from exprlab.report.courses import time_title
 from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, DIVERGING, GREY, RED, colour, new_figure
@@ -38,7 +38,7 @@ def sections(result: Rhythms) -> list[Section]:
     used = CORRECTION_NAMES[result.fdr]
     blocks += [
         Text(f"Calls at {Q_LIMIT} under each correction. The q-values use {used}."),
-        Facts(calls),
+        KeyValues(calls),
     ]
     return [
         quality_section(result.data),
