@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks._timing import cpu_seconds, r_version, run_r
+from exprlab._stats.robust import fit_huber
 from exprlab.mixture import unmix
-from exprlab.mixture.huber import fit_huber
 from exprlab.mixture.noise import gene_blocks
 from validation._harness import Row
 from validation.mixture import Experiment, simulated

@@ -5,8 +5,8 @@ from scipy import stats
 from scipy.optimize import nnls
 
 from exprlab import Expression
+from exprlab._stats.robust import fit_huber
 from exprlab.mixture import unmix
-from exprlab.mixture.huber import fit_huber
 from exprlab.mixture.noise import measure_noise
 from exprlab.simulate.unmix import unmix_data
 from validation.mixture import coverage, profile_error, simulated

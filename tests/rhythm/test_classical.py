@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from scipy import signal, stats
 
 from exprlab._stats.harmonic import waves
+from exprlab._stats.robust import fit_biweight
 from exprlab.rhythm import detect
 from exprlab.rhythm.fisher import fisher_p_value
 from exprlab.rhythm.jtk import _upper_tail
-from exprlab.rhythm.regression import robust_waves
 from exprlab.rhythm.spectrum import rank_spectra
 from validation import rhythm_agreement
 from validation.rhythm_calibration import as_table, wave
@@ -93,7 +93,7 @@ def test_robust_regression_equals_its_twin_and_ignores_an_outlier():
     design = waves(TIMES, 63)
     values = design @ [1.0, -2.0] + np.random.default_rng(0).normal(0, 0.1, (20, 18))
     values[:, 4] += 30
-    ours = robust_waves(values, design)
+    ours = fit_biweight(values, design[None])
     np.testing.assert_allclose(ours, [plain_biweight(y, design) for y in values], atol=1e-3)
     np.testing.assert_allclose(ours.mean(axis=0), [1, -2], atol=0.03)
 

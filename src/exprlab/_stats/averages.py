@@ -15,6 +15,16 @@ def row_means(values: Floats) -> Floats:
     return means
 
 
+def mean_levels(values: Floats) -> Floats:
+    """Return each row's mean absolute value; 0 if it has no values."""
+    sizes = np.abs(values)
+    levels: Floats = np.einsum("ij->i", sizes) / values.shape[1]
+    if not np.isfinite(levels).all():
+        seen = np.isfinite(values)
+        levels = sizes.sum(axis=1, where=seen) / np.maximum(seen.sum(axis=1), 1)
+    return levels
+
+
 def column_medians(values: Floats) -> Floats:
     """Return the median of the observed values of each column; NaN if it has none."""
     columns = map(np.ascontiguousarray, values.T)

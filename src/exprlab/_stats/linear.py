@@ -1,11 +1,17 @@
-"""One linear model fitted to every gene, with weights and missing values."""
+"""Least squares: one linear model fitted to every gene, with weights and missing values.
+
+`solve_genes` finds coefficients and residuals, and `fit_genes` adds what tests need. Genes without
+gaps or weights share one decomposition of the design (`projection`), and need nothing compiled.
+Weights, and gaps that may leave a term undetermined, go to `elimination`.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab._stats.projection import ESTIMABLE, SINGULAR_GRAM, decompose
 
 _BLOCK_CELLS = 500_000
 
@@ -88,17 +94,14 @@ def _fit_block(
 
 
 def _fit_complete(values: Floats, design: Floats, contrasts: Floats) -> tuple[Floats, ...]:
-    """Genes without gaps or weights share one decomposition, and need nothing compiled."""
-    inverse = np.linalg.pinv(design, rcond=1e-10)
-    coefficients = values @ inverse.T
-    residuals = values - coefficients @ design.T
-    ones = np.ones(len(values))
-    df = len(design) - round(np.trace(inverse @ design))
+    basis, inverse = decompose(design)
+    coefficients, _, residuals = _shared_fit(values, design, inverse)
+    ones, df = np.ones(len(values)), len(design) - basis.shape[1]
     variance = np.einsum("ij,ij->i", residuals, residuals) / (df or np.nan)
     of_samples = contrasts @ inverse
-    estimable = np.isclose(of_samples @ design, contrasts, atol=1e-7).all(axis=1)
+    estimable = np.isclose(of_samples @ design, contrasts, atol=ESTIMABLE).all(axis=1)
     _, sizes, directions = np.linalg.svd(of_samples[estimable], full_matrices=False)
-    tested = directions[sizes > 1e-7 * sizes.max(initial=0)]
+    tested = directions[sizes > ESTIMABLE * sizes.max(initial=0)]
     blank = np.where(estimable, 1, np.nan)
     return (
         coefficients,
@@ -109,3 +112,89 @@ def _fit_complete(values: Floats, design: Floats, contrasts: Floats) -> tuple[Fl
         variance,
         ones * df,
     )
+
+
+def _shared_fit(values: Floats, design: Floats, inverse: Floats) -> tuple[Floats, Floats, Floats]:
+    coefficients = values @ inverse.T
+    fitted = coefficients @ design.T
+    return coefficients, fitted, values - fitted
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Each gene's coefficients, with (X'X)⁻¹ over its ``seen`` samples in ``inverses``.
+
+    Residuals are 0 where a value is missing. A gene that cannot be fitted has NaN throughout.
+    """
+
+    design: Floats
+    seen: Bools
+    inverses: Floats
+    coefficients: Floats
+    fitted: Floats
+    residuals: Floats
+
+    def leverages(self) -> Floats:
+        """Return genes × samples: how far each value pulls its own fit."""
+        return self._at_samples(self.inverses)
+
+    def sandwich(self, variances: Floats) -> tuple[Floats, Floats]:
+        """Return the coefficients' covariance and each residual's variance, under unequal noise.
+
+        ``variances`` gives the noise of each value, and is 0 where the value is missing.
+        """
+        covariance = self.inverses @ weighted_grams(variances, self.design) @ self.inverses
+        return covariance, (1 - 2 * self.leverages()) * variances + self._at_samples(covariance)
+
+    def _at_samples(self, matrices: Floats) -> Floats:
+        return matrices.reshape(len(matrices), -1) @ _outer_rows(self.design).T
+
+
+def solve_genes(values: Floats, design: Floats) -> Solution:
+    """Regress each row on a design of full rank, leaving out its missing values.
+
+    A gene with gaps is fitted only if it still determines every term, with a value to spare.
+    """
+    seen = np.isfinite(values)
+    inverse = decompose(design)[1]
+    inverses = np.tile(inverse @ inverse.T, (len(values), 1, 1))
+    partial = np.flatnonzero(~seen.all(axis=1))
+    if not len(partial):
+        return Solution(design, seen, inverses, *_shared_fit(values, design, inverse))
+    inverses[partial] = invert_grams(weighted_grams(seen[partial], design), seen[partial])
+    known = np.where(seen, values, 0)
+    coefficients = np.einsum("gij,gj->gi", inverses, known @ design)
+    fitted = coefficients @ design.T
+    known -= fitted
+    known *= seen
+    return Solution(design, seen, inverses, coefficients, fitted, known)
+
+
+def weighted_grams(weights: Floats | Bools, design: Floats) -> Floats:
+    """Return X'WX for each row of ``weights``."""
+    n_terms = design.shape[1]
+    return (weights @ _outer_rows(design)).reshape(-1, n_terms, n_terms)
+
+
+def determined(grams: Floats, weights: Floats | Bools) -> Bools:
+    """Tell which of `weighted_grams` fix every term, and leave a degree of freedom."""
+    return full_rank(grams) & (np.count_nonzero(weights, axis=1) > grams.shape[-1])
+
+
+def invert_grams(grams: Floats, weights: Floats | Bools) -> Floats:
+    """Invert `weighted_grams`; NaN where they are not `determined`."""
+    usable = determined(grams, weights)
+    inverses = np.full(grams.shape, np.nan)
+    inverses[usable] = np.linalg.inv(grams[usable])
+    return inverses
+
+
+def full_rank(grams: Floats) -> Bools:
+    """Tell which Gram matrices can be inverted."""
+    roots = np.linalg.eigvalsh(grams)
+    regular: Bools = roots[..., 0] > SINGULAR_GRAM * roots[..., -1]
+    return regular
+
+
+def _outer_rows(design: Floats) -> Floats:
+    return (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)

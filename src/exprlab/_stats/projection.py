@@ -1,4 +1,4 @@
-"""Least squares for many rows that share a design but differ in their gaps.
+"""The decomposition of a design that all least squares here starts from, and its removal.
 
 A missing value is the same as one more design column, which is 1 at that sample alone. So the
 shared design is removed once, and a row with k gaps costs only a k × k solve.
@@ -13,8 +13,23 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks
 
 _BLOCK_CELLS = 1_000_000
+SINGULAR_DESIGN = 1e-10
+"""A singular value below this share of the largest is rounding error."""
+SINGULAR_GRAM = 1e-10
+"""The same for X'WX. It squares the condition number, so this leaves six digits of a solution."""
+ESTIMABLE = 1e-7
+"""How far rounding may take a contrast out of the design's span: the tolerance of R's ``qr``."""
 _RIDGE = 1e-12
+"""Above rounding error, so that a Cholesky factor exists, and far below `_SINGULAR`."""
 _SINGULAR = 1e-7
+"""A gap's pivot is 1 less its leverage. Below this, the design already fitted it exactly."""
+
+
+def decompose(design: Floats) -> tuple[Floats, Floats]:
+    """Return an orthonormal basis of a design of any rank, and its pseudo-inverse."""
+    left, sizes, right = np.linalg.svd(design, full_matrices=False)
+    kept = sizes > SINGULAR_DESIGN * sizes.max(initial=0)
+    return left[:, kept], right[kept].T / sizes[kept] @ left[:, kept].T
 
 
 @dataclass(frozen=True)
@@ -32,9 +47,9 @@ class Projection:
 
 def project_out(design: Floats, covariance: Floats | None = None) -> Projection:
     """Prepare to remove a design of samples × terms, which need not have full rank."""
-    basis, singular_values, _ = np.linalg.svd(design)
-    rank = int((singular_values > 1e-8 * singular_values[0]).sum())
-    contrasts = basis[:, rank:]
+    basis = decompose(design)[0]
+    rank = basis.shape[1]
+    contrasts = np.linalg.qr(basis, mode="complete")[0][:, rank:]
     if covariance is None:
         return Projection(contrasts @ contrasts.T, len(design) - rank, 0.0)
     factor = np.linalg.cholesky(contrasts.T @ covariance @ contrasts)

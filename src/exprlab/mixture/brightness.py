@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from exprlab._runtime.arrays import Floats
-from exprlab.mixture.linear import fit_linear, mean_levels
+from exprlab._stats.averages import mean_levels
+from exprlab._stats.linear import solve_genes
 
 _MIN_GENES = 100
 _MAX_GENES = 2000
@@ -26,7 +27,7 @@ def sample_brightness(values: Floats, fractions: Floats) -> Floats | None:
     brightness = np.ones(values.shape[1])
     for _ in range(_ROUNDS):
         scaled = genes / brightness
-        fitted = fit_linear(scaled, fractions).fitted
+        fitted = solve_genes(scaled, fractions).fitted
         logs = pd.DataFrame(np.log(scaled / np.where(fitted > 0, fitted, np.nan)))
         misfit = (logs**2).mean(axis="columns")
         steady = logs[misfit <= misfit.median()]

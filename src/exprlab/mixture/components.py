@@ -7,7 +7,7 @@ import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError
-from exprlab.mixture.linear import mean_levels
+from exprlab._stats.averages import mean_levels
 from exprlab.mixture.noise import level_bins
 
 MIN_GENES = 10

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
+from exprlab._stats.averages import mean_levels
 from exprlab.mixture.components import Weighted, components
 from exprlab.mixture.estimates import Estimates, fraction_estimates
-from exprlab.mixture.linear import mean_levels
 from exprlab.mixture.noise import bin_medians, level_bins
 
 _MAX_ANCHORS = 30

@@ -8,11 +8,12 @@ from exprlab._data.design import split_groups
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import flag, preview
+from exprlab._stats.averages import mean_levels
 from exprlab._stats.fdr import adjust
+from exprlab._stats.linear import full_rank
 from exprlab.mixture.brightness import sample_brightness
 from exprlab.mixture.components import informative, weigh_genes
 from exprlab.mixture.inputs import MAX_SAMPLES_TO_LEARN
-from exprlab.mixture.linear import full_rank, mean_levels
 from exprlab.mixture.noise import measure_noise
 from exprlab.mixture.refinement import alternate, shows_types
 from exprlab.mixture.screening import gene_status, require_design

@@ -6,8 +6,8 @@ import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab._stats.linear import invert_grams
 from exprlab.mixture.estimates import Estimates, fraction_estimates
-from exprlab.mixture.linear import full_rank
 
 _MIN_GENES_FOR_POWER = 100
 _FOREIGN = 4
@@ -87,9 +87,7 @@ def _fit_samples(
 def _amounts(observed: Floats, signature: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Return the non-negative fit of each sample, and the inverse of its Gram matrix."""
     grams = (weights[:, None] * signature.T) @ signature
-    usable = full_rank(grams) & (np.count_nonzero(weights, axis=1) > signature.shape[1])
-    inverses = np.full(grams.shape, np.nan)
-    inverses[usable] = np.linalg.inv(grams[usable])
+    inverses = invert_grams(grams, weights)
     targets = (weights * observed) @ signature
     amounts: Floats = np.einsum("sij,sj->si", inverses, targets)
     bounded = (amounts < 0).any(axis=1)

@@ -9,8 +9,8 @@ import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab._stats.linear import Solution, solve_genes
 from exprlab._stats.moderation import moderate
-from exprlab.mixture.linear import LinearFit, fit_linear, propagate
 
 _BIN_SIZE = 500
 _MIN_VARIANCE = 1e-24
@@ -93,7 +93,7 @@ def bin_medians(values: Floats, bins: list[Ints]) -> Floats:
     return medians
 
 
-def noise_shape(fit: LinearFit, power: float) -> Floats:
+def noise_shape(fit: Solution, power: float) -> Floats:
     """Return the variance of each value over that of its gene; 0 where it is missing."""
     # The offset keeps a fitted value near zero from being taken as free of noise.
     shape = (np.maximum(fit.fitted, 0) + 0.1) ** power * fit.seen
@@ -104,9 +104,9 @@ def noise_shape(fit: LinearFit, power: float) -> Floats:
 def _measure_block(
     relative: Floats, design: Floats, power: float, genes: slice
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    fit = fit_linear(relative[genes], design)
+    fit = solve_genes(relative[genes], design)
     shape = noise_shape(fit, power)
-    covariance, expected = propagate(fit, design, shape)
+    covariance, expected = fit.sandwich(shape)
     weights = fit.seen / np.where(fit.seen, shape, 1)
     variance = np.sum(weights * fit.residuals**2, axis=1) / np.sum(weights * expected, axis=1)
     return (
@@ -118,7 +118,7 @@ def _measure_block(
     )
 
 
-def _standardized(fit: LinearFit, expected: Floats) -> Floats:
+def _standardized(fit: Solution, expected: Floats) -> Floats:
     return fit.residuals / np.sqrt(np.where(fit.seen & (expected > 1e-6), expected, np.nan))
 
 
@@ -129,12 +129,12 @@ def _bright_sample(levels: Floats) -> Ints:
 
 def _noise_power(relative: Floats, design: Floats) -> float:
     """Find the power, from 0 to 2, at which residuals no longer grow with fitted values."""
-    fit = fit_linear(relative, design)
+    fit = solve_genes(relative, design)
     heights = np.log(np.maximum(fit.fitted, 0) + 0.1)
     powers = np.linspace(0, 2, 5)
     slopes = []
     for power in powers:
-        _, expected = propagate(fit, design, noise_shape(fit, power))
+        _, expected = fit.sandwich(noise_shape(fit, power))
         squares = _standardized(fit, expected) ** 2 + _MIN_VARIANCE
         means = np.nanmean(squares, axis=1, keepdims=True)
         # Dividing by the gene's own mean alone would bias small designs; by none, outliers rule.

@@ -10,8 +10,10 @@ from scipy.special import ndtri, stdtrit
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import generator, run_tasks
+from exprlab._stats.averages import mean_levels
+from exprlab._stats.linear import solve_genes, weighted_grams
+from exprlab._stats.robust import fit_huber, residual_scale
 from exprlab.mixture.estimates import Estimates
-from exprlab.mixture.linear import fit_linear, mean_levels, weighted_grams
 from exprlab.mixture.noise import Noise, bin_medians, gene_blocks, level_bins, measure_noise
 from exprlab.mixture.screening import gene_status
 from exprlab.mixture.shrinkage import shrunken_profiles
@@ -110,8 +112,6 @@ def _solve(values: Floats, design: Floats, method: Method, genes: slice = slice(
 
         seen = np.isfinite(values)
         return nnls(weighted_grams(seen, design), np.where(seen, values, 0) @ design)
-    from exprlab.mixture.huber import fit_huber
-
     return fit_huber(values, design, leverage=method == "huber")
 
 
@@ -123,12 +123,11 @@ def _without_impulses(relative: Floats, levels: Floats, design: Floats, robust: 
     counts = np.isfinite(relative).sum(axis=1)
     k = design.shape[1]
     typical = bin_medians(np.nansum(sizes**2, axis=1) / (counts - k), level_bins(levels))
-    # The fit can bring k residuals to zero, so the median is taken over the others.
-    own = np.sort(sizes, axis=1)[np.arange(len(sizes)), (counts + k - 1) // 2] / 0.6745
+    own = residual_scale(sizes, k)
     impulses = sizes > _IMPULSE * np.maximum(np.sqrt(typical), own)[:, None]
     cleaned = np.where(impulses, np.nan, relative)
     hit = np.flatnonzero(impulses.any(axis=1))
-    lost = hit[np.isnan(fit_linear(cleaned[hit], design).coefficients[:, 0])] if len(hit) else hit
+    lost = hit[np.isnan(solve_genes(cleaned[hit], design).coefficients[:, 0])] if len(hit) else hit
     cleaned[lost] = relative[lost]
     return cleaned
 

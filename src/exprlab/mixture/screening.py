@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
-from exprlab.mixture.linear import full_rank, inverse_grams
+from exprlab._stats.linear import determined, full_rank, weighted_grams
 from exprlab.mixture.noise import gene_blocks
 
 
@@ -20,7 +20,8 @@ def gene_status(values: Floats, design: Floats) -> NDArray[np.object_]:
     partial = np.flatnonzero(~seen.all(axis=1))
     for block in gene_blocks(len(partial), design):
         genes = partial[block]
-        status[genes[np.isnan(inverse_grams(seen[genes], design)[:, 0, 0])]] = "too few values"
+        solvable = determined(weighted_grams(seen[genes], design), seen[genes])
+        status[genes[~solvable]] = "too few values"
     if not (status == "ok").any():
         raise InputError(
             f"No gene varies and has values in more than {design.shape[1]} samples of different "

@@ -11,7 +11,7 @@ from scipy.special import erfcx
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
-from exprlab.mixture.linear import fit_linear, propagate
+from exprlab._stats.linear import solve_genes
 from exprlab.mixture.noise import Noise, gene_blocks, noise_shape
 
 _PRIOR_VARIANCES = np.geomspace(0.01, 10, 17) ** 2
@@ -49,8 +49,8 @@ def shrunken_profiles(relative: Floats, design: Floats, noise: Noise) -> Floats:
 
 
 def _contrasts(relative: Floats, design: Floats, power: float, variance: Floats) -> _Contrasts:
-    fit = fit_linear(relative, design)
-    covariance = propagate(fit, design, noise_shape(fit, power))[0] * variance[:, None, None]
+    fit = solve_genes(relative, design)
+    covariance = fit.sandwich(noise_shape(fit, power))[0] * variance[:, None, None]
     k = design.shape[1]
     basis = np.linalg.svd(np.eye(k) - 1 / k)[0][:, : k - 1]
     variances, rotation = np.linalg.eigh(basis.T @ covariance @ basis)

@@ -6,13 +6,11 @@ from scipy.special import stdtrit
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
 from exprlab._stats.harmonic import fit_waves, peak_time, waves
-from exprlab._stats.projection import project_out, residuals
+from exprlab._stats.projection import project_out
+from exprlab._stats.robust import pseudo_values
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
 
 LEVEL = 0.95
-_CLIP = 2.5
-_CLIP_ROUNDS = 4
-_MIN_DF_TO_CLIP = 6
 _FIELDS = "sine cosine ss cc sc rss df pve wave_size unclipped"
 
 
@@ -71,7 +69,7 @@ def _fit_block(
     observed = (~np.isnan(values)).sum(axis=1)
     unclipped = np.ones(len(values))
     if resistant:
-        clipped = _pull_in_outliers(values, np.column_stack([nuisance, waves(times, period)]))
+        clipped = pseudo_values(values, np.column_stack([nuisance, waves(times, period)]))
         unclipped = (clipped == values).sum(axis=1) / observed
         values = clipped
     fits = fit_waves(values, times, np.array([period]), project_out(nuisance))
@@ -79,23 +77,6 @@ def _fit_block(
     variances = fits.sine_variance, fits.cosine_variance, fits.covariance
     columns = fits.sine, fits.cosine, *variances, fits.rss, fits.df, fits.pve, wave_size
     return np.column_stack([*columns, unclipped]).T
-
-
-def _pull_in_outliers(values: Floats, design: Floats) -> Floats:
-    """Return Huber's pseudo-values: least squares on them is a robust fit."""
-    projection = project_out(design)
-    n_terms = len(design) - projection.df
-    observed = (~np.isnan(values)).sum(axis=1)
-    # A fit can make as many residuals tiny as it has terms, so the median skips those.
-    middle = np.minimum((observed + n_terms - 1) // 2, observed - 1)[:, None]
-    enough = (observed - n_terms >= _MIN_DF_TO_CLIP)[:, None]
-    pseudo = values
-    for _ in range(_CLIP_ROUNDS):
-        errors = values - pseudo + residuals(pseudo, projection)
-        scale = np.take_along_axis(np.sort(np.abs(errors), axis=1), middle, axis=1) / 0.6745
-        limit = np.where(enough & (scale > 1e-9), _CLIP * scale, np.inf)
-        pseudo = values - (errors - np.clip(errors, -limit, limit))
-    return pseudo
 
 
 def _t_quantiles(df: Floats) -> Floats:
