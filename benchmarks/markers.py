@@ -3,8 +3,8 @@
 Two seeds are compared after about 2 CPU seconds of sampling each; the budget in proposals comes
 from a short timed trial. BoomSpikeSlab's `logit.spike` gets the same standardized genes, with 5
 expected in the model, for 40 sweeps: at least our time, and too few for it to converge.
-glmnet's cross-validated lasso gives one set and no
-probabilities. Whole commands include reading, the report and, with an empty cache, compiling.
+glmnet's cross-validated lasso is much faster than either, and gives one set and no probabilities.
+Whole commands include reading, the report and, with an empty cache, compiling.
 """
 
 import json

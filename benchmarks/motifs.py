@@ -1,8 +1,7 @@
 """Promoter motifs.
 
 Whole commands, with the repeated discovery for held-out R² and the report, on every core. The first
-run starts with nothing compiled. STREME is not run here: its 20 to 26 CPU seconds for one set of
-100 yeast genes were recorded with the reference data, on another machine.
+run starts with nothing compiled. No peer is timed.
 """
 
 import tempfile
@@ -42,7 +41,6 @@ def measure() -> list[Row]:
         }
         words = command_cost("words", promoters, env=env)
         small, large = (_simulated(Path(scratch) / str(n), n, env) for n in (2000, 20_000))
-    peer = "STREME: 20 to 26 CPU s a set"
     fits = large.wall_seconds <= 180 and large.peak_bytes <= 2e9
     growth = (
         f"{large.cpu_seconds / small.cpu_seconds:.1f}× the CPU time, "
@@ -50,7 +48,7 @@ def measure() -> list[Row]:
     )
     return [
         *(
-            Row(f"Yeast, one column, {name}", _spent(cost), peer, "≤ 20 s", cost.wall_seconds <= 20)
+            Row(f"Yeast, one column, {name}", _spent(cost), "", "≤ 20 s", cost.wall_seconds <= 20)
             for name, cost in runs.items()
         ),
         Row("20,000 promoters × 2,000 bases", _spent(large), "", "≤ 3 minutes, 2 GB", fits),

@@ -3,8 +3,9 @@
 Times are CPU seconds on one thread, without compilation. Best-Fit data has 100 transitions, and
 both programs list all tied sets; the library call skips surrogates. At 200 genes BoolNet searches
 for a tenth of the genes, and its time is multiplied by ten. The trees are scikit-learn's random
-forests as in dynGENIE3, 200 trees that try every gene, timed on a tenth of the genes likewise.
-Whole commands include start-up, reading and the report.
+forests as in dynGENIE3, 200 trees that try every gene, timed on a tenth of the genes likewise. That
+is their most accurate setting and their slowest; plain correlation takes almost no time. Whole
+commands include start-up, reading and the report, and are what a user waits for.
 """
 
 import json

@@ -4,7 +4,7 @@ CPU seconds on one thread; whole commands include starting Python and the report
 random, with three inputs per rule. BoolNet's `markovSimulation` takes 1,000 steps without
 perturbation; it is run on ever larger models, with two rules for 4 genes, until two more genes, which
 take about five times as long, would pass three minutes. exprlab solves the largest exactly, with
-perturbation 0.01.
+perturbation 0.01, so the two do not do the same work, and the ratio is that of the largest model.
 """
 
 import json

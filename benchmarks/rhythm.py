@@ -2,7 +2,8 @@
 
 The default test on Spellman's alpha series (6,178 genes × 18 times, period estimated), beside MetaCycle's JTK on its
 testable rows (periods 56–70). Calls are timed in CPU seconds on one thread, commands in wall seconds. The large
-tables are simulated, with 60 times × 4 replicates and autocorrelated noise.
+tables are simulated, with 60 times × 4 replicates and autocorrelated noise. JTK is a slow peer: a moderated cosinor in
+limma, which scans no period and simulates no null, is faster than either.
 """
 
 import shutil

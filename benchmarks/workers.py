@@ -2,8 +2,8 @@
 
 Wall seconds of library calls on simulated data: one thread, two threads, and two one-thread Dask worker processes on
 loopback. Each kind of work is compiled beforehand, and the three runs' tables are compared for equality.
-The ratios vary by about 0.1 between runs. Ensembles gain least from threads, since drawing and wiring each random
-network is NumPy code that holds the GIL.
+The ratios vary by about 0.1 between runs. Ensembles gain less from threads than the others do, since drawing and
+wiring each random network is NumPy code that holds the GIL.
 """
 
 import time
@@ -68,11 +68,11 @@ def measure():
     with LocalCluster(**options) as cluster:
         address = cluster.scheduler_address
         overhead = seconds_per_message(address)
-        for work in (markers, network_search, ensembles):
+        for work, from_threads in ((markers, 1.7), (network_search, 1.7), (ensembles, 1.5)):
             name = work.__name__.replace("_", " ").capitalize()
             alone, expected, n_tasks = timed(work, jobs=1)
             for how, where, goal in (
-                ("two threads", {"jobs": 2}, 1.7),
+                ("two threads", {"jobs": 2}, from_threads),
                 ("two workers", {"scheduler": address}, 1.5),
             ):
                 seconds, tables, _ = timed(work, **where)

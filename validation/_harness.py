@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
@@ -20,7 +21,10 @@ ROOT = Path(__file__).parent.parent
 
 @dataclass(frozen=True)
 class Row:
-    """One figure: what was measured and how, ours, the peer's, and the goal if there is one."""
+    """One figure: what was measured and how, ours, and the strongest peer's or baseline's.
+
+    ``met`` asserts that the figure reaches ``goal``. Neither is shown on the page.
+    """
 
     what: str
     ours: str
@@ -28,9 +32,12 @@ class Row:
     goal: str = ""
     met: bool | None = None
 
+    @property
+    def missed(self) -> bool:
+        return self.met is not None and not self.met
+
     def markdown(self) -> str:
-        verdict = "" if self.met is None else " ✓" if self.met else " **missed**"
-        cells = (self.what, self.ours, self.peer, self.goal + verdict)
+        cells = (self.what, self.ours, self.peer)
         return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
@@ -51,6 +58,7 @@ def update_page(package: str, page: Path) -> None:
     """Run the modules named on the command line, or all, and rewrite their parts of the page.
 
     A module's docstring gives the title of its part and, after a blank line, its method.
+    Every figure is printed and written, and only then does a missed goal fail the run.
     """
     found = pkgutil.iter_modules(import_module(package).__path__)
     names = [module.name for module in found if not module.name.startswith("_")]
@@ -58,24 +66,29 @@ def update_page(package: str, page: Path) -> None:
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(names)}")
     parser.add_argument("--print-only", action="store_true", help="leave the page as it is")
     options = parser.parse_args()
+    missed = []
     for name in options.names or names:
-        part = _part(package, name)
+        module = import_module(f"{package}.{name}")
+        rows = module.measure()
+        missed += [f"{name}: {r.what}: {r.ours} (goal: {r.goal})" for r in rows if r.missed]
+        part = _part(module, rows)
         print(part, flush=True)
         if not options.print_only:
             introduction, *pieces = re.split(r"<!-- (\w+) -->\n", page.read_text("utf-8"))
             parts = dict(zip(pieces[::2], pieces[1::2], strict=True)) | {name: part}
             body = "".join(f"<!-- {key} -->\n{parts[key]}" for key in names if key in parts)
             page.write_text(introduction + body, "utf-8")
+    if missed:
+        sys.exit("\n".join(["Missed goals:", *missed]))
 
 
-def _part(package: str, name: str) -> str:
-    module = import_module(f"{package}.{name}")
+def _part(module: ModuleType, rows: list[Row]) -> str:
     title, _, method = module.__doc__.strip().partition("\n\n")
-    rows = "\n".join(row.markdown() for row in module.measure())
+    table = "\n".join(row.markdown() for row in rows)
     return (
         f"## {title.rstrip('.')}\n\n{method}\n\n"
-        f"| What | exprlab | Peer | Goal |\n|---|---|---|---|\n{rows}\n\n"
-        f"`uv run python -m {package} {name}`; {_machine()}.\n\n"
+        f"| What | exprlab | Peer or baseline |\n|---|---|---|\n{table}\n\n"
+        f"`uv run python -m {module.__name__.replace('.', ' ')}`; {_machine()}.\n\n"
     )
 
 

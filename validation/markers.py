@@ -107,8 +107,8 @@ def _shuffled(alon: exprlab.Expression) -> list[Row]:
         Row(
             "Alon, 10 shuffles of the labels: cross-validated error",
             f"{error:.0%}",
-            "",
-            f"chance: {floor:.0%} to 50%",
+            f"always the larger class: {floor:.0%}",
+            f"chance: {floor:.0%} to 52%",
             floor <= error <= 0.52,
         ),
         Row("The same: markers named, per shuffle", f"{named:.2f}"),
@@ -143,8 +143,9 @@ def _calibration() -> list[Row]:
         for low, high in ((0.1, 0.5), (0.5, 0.9), (0.9, 1)):
             inside = genes[genes["probability"].between(low, high, "right")]
             what = f"{name}: share planted, of genes at {low} to {high}"
-            ours = f"{inside['planted'].mean():.2f} of {len(inside)}"
-            rows.append(Row(what, ours, goal=f"near {inside['probability'].mean():.2f}"))
+            planted, stated = inside[["planted", "probability"]].mean()
+            ours = f"{planted:.2f} of {len(inside)}; their mean probability is {stated:.2f}"
+            rows.append(Row(what, ours, goal="within 0.1", met=abs(planted - stated) <= 0.1))
     return rows
 
 
