@@ -118,10 +118,10 @@ def test_a_small_and_noisy_condition():
 
 def test_few_phases_that_differ_are_flagged():
     data = study(white, times=range(0, 48, 6), n_genes=20)
-    assert not compare(data, by="condition", period=24).provenance.warnings
+    assert "phases" not in str(compare(data, by="condition", period=24).provenance.warnings)
     later = data.samples["time"] + 3 * (data.samples["condition"] == "b")
     data = replace(data, samples=data.samples.assign(time=later))
-    assert "different phases" in compare(data, by="condition", period=24).provenance.warnings[0]
+    assert "different phases" in str(compare(data, by="condition", period=24).provenance.warnings)
 
 
 def test_subjects_nested_in_conditions():

@@ -14,6 +14,12 @@ OK = "ok"
 TOO_FEW = "too few values"
 LOW_COUNTS = "low counts"
 CONSTANT = "constant"
+# What only some methods cannot take.
+HAS_GAPS = "has gaps"
+GAPS_AT_LEVEL = "gaps at this level"
+UNRESOLVED = "unresolved"
+IDENTICAL_REPLICATES = "identical replicates"
+NOT_ABOVE_ZERO = "not above zero"
 
 
 def gene_status(

@@ -8,12 +8,18 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.projection import Projection, centred, find_gaps, lost_df
 
 _MIN_CYCLES_FOR_TREND = 1.25
+"""A convention: a little over the single cycle in which a line explains 61% of a sine."""
 
 
-def waves(times: Floats, period: float) -> Floats:
-    """Return samples × (sine, cosine)."""
-    angle = 2 * np.pi * times / period
-    return np.column_stack([np.sin(angle), np.cos(angle)])
+def waves(times: Floats, period: Floats | float, drift: float = 0.0) -> Floats:
+    """Return samples × (sine, cosine); for several periods, all sines and then all cosines.
+
+    With a ``drift``, they are the mean of waves that start in step at time 0, and whose speeds
+    have this relative standard deviation. That mean fades.
+    """
+    angles = 2 * np.pi * times[:, None] / period
+    fading = np.exp(-((drift * angles) ** 2) / 2)
+    return np.hstack([fading * np.sin(angles), fading * np.cos(angles)])
 
 
 def trend_column(times: Floats) -> Floats:
@@ -78,10 +84,14 @@ class WaveFits:
         return evidence
 
 
-def fit_waves(values: Floats, times: Floats, periods: Floats, nuisance: Projection) -> WaveFits:
-    """Fit each row at each period, beside the terms that ``nuisance`` removes."""
-    angles = 2 * np.pi * times[:, None] / periods
-    both = np.hstack([np.sin(angles), np.cos(angles)])
+def fit_waves(
+    values: Floats, times: Floats, periods: Floats, nuisance: Projection, drift: float = 0.0
+) -> WaveFits:
+    """Fit each row at each period, beside the terms that ``nuisance`` removes.
+
+    With a ``drift``, the waves fade as in `waves`.
+    """
+    both = waves(times, periods, drift)
     projected_waves = nuisance.matrix @ both
     filled = centred(values)
     projected = filled @ nuisance.matrix

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag
-from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab._runtime.parallel import blocks, generator, run_tasks
 from exprlab._stats.harmonic import fit_waves, trend_column
 from exprlab._stats.projection import Projection, project_out
 from exprlab._stats.timecourse import median_step
@@ -18,6 +18,9 @@ _SCAN_MIN_STEPS = 4
 _SCAN_MIN_CYCLES = 1.5
 _SCAN_MAX_GENES = 5000
 _LEADING_SHARE = 0.03
+"""Periods are scored on the genes that fit them best, since most genes have no rhythm."""
+_CLEAR_GAIN = 0.15
+"""A convention: a shared cycle must explain this share of what chance leaves unexplained."""
 _FEW_GENES = 50
 
 
@@ -100,19 +103,10 @@ def scan_periods(
     values: Floats, times: Floats, periods: Floats, covariates: Floats | None = None
 ) -> PeriodScan:
     """Score periods by the variance they explain in the best 3% of the more variable genes."""
-    by_spread = np.argsort(-np.nanstd(values, axis=1), kind="stable")
-    variable = by_spread[: max(len(values) // 2, 20)]
+    variable = _by_spread(values)[: max(len(values) // 2, 20)]
     genes = variable[:: math.ceil(len(variable) / _SCAN_MAX_GENES)]
-    extra = [] if covariates is None else [covariates]
-    nuisance = project_out(np.column_stack([np.ones(len(times)), trend_column(times), *extra]))
-    parts = run_tasks(
-        _explained,
-        [values[genes[block]] for block in blocks(len(genes), 200_000 // len(periods))],
-        shared=(times, periods, nuisance),
-        label="Scanning periods",
-    )
-    pve = np.vstack(parts)
-    leading = max(round(_LEADING_SHARE * len(genes)), min(5, math.ceil(len(genes) / 2)))
+    pve = explained_shares(values[genes], times, periods, covariates=covariates)
+    leading = n_leading(len(genes), min(5, math.ceil(len(genes) / 2)))
     ordered = np.sort(np.vstack([pve, np.zeros(len(periods))]), axis=0)
     explained = ordered[-leading:].mean(axis=0)
 
@@ -136,8 +130,63 @@ def pay_for_search(p_values: Floats, scan: PeriodScan, times: Floats) -> Floats:
     return np.where(scan.decisive, np.minimum(p_values * factor, 1), p_values)
 
 
-def _explained(times: Floats, periods: Floats, nuisance: Projection, values: Floats) -> Floats:
-    return np.nan_to_num(fit_waves(values, times, periods, nuisance).pve)
+def explained_shares(
+    values: Floats,
+    times: Floats,
+    periods: Floats,
+    *,
+    covariates: Floats | None = None,
+    trend: bool = True,
+    drift: float = 0.0,
+) -> Floats:
+    """Return genes × periods: the share of variance that a wave explains, after the other terms."""
+    items = [values[block] for block in blocks(len(values), 200_000 // len(periods))]
+    shared = (times, periods, _nuisance(times, covariates, trend), drift)
+    return np.vstack(run_tasks(_explained, items, shared=shared, label="Scanning periods"))
+
+
+def n_leading(n_genes: int, at_least: int) -> int:
+    """Return the number of best-fitting genes that a period is scored on."""
+    return max(round(_LEADING_SHARE * n_genes), at_least)
+
+
+def shuffled_series(values: Floats) -> Floats:
+    """Shuffle each row over time, in the same way whatever the order of the rows."""
+    return generator(0).permuted(values[_by_spread(values)], axis=1)
+
+
+def beats_chance(explained: float, shuffled: float) -> bool:
+    """Tell whether a scan's best score is clearly above that of the `shuffled_series`."""
+    return explained > shuffled + _CLEAR_GAIN * (1 - shuffled)
+
+
+def dominant_period(rows: Floats, times: Floats) -> float:
+    """Return the period whose wave, beside a trend, explains most of complete rows' variance."""
+    # The sums of squares depend only on the rows' cross-products, which this few rows share.
+    few, nuisance = np.linalg.qr(rows, mode="r"), _nuisance(times, None, trend=True)
+    frequencies = np.linspace(0.25 / np.ptp(times), 0.45 / median_step(times), 4 * len(times))
+    for _ in range(5):
+        best = np.nansum(
+            fit_waves(few, times, 1 / frequencies, nuisance).explained, axis=0
+        ).argmax()
+        around = frequencies[max(int(best) - 1, 0) : best + 2]
+        frequencies = np.linspace(around[0], around[-1], 17)
+    return float(1 / frequencies.mean())
+
+
+def _by_spread(values: Floats) -> Ints:
+    return np.argsort(-np.nanstd(values, axis=1), kind="stable")
+
+
+def _nuisance(times: Floats, covariates: Floats | None, trend: bool) -> Projection:
+    terms = [trend_column(times) if trend else None, covariates]
+    return project_out(np.column_stack([np.ones(len(times)), *(t for t in terms if t is not None)]))
+
+
+def _explained(
+    times: Floats, periods: Floats, nuisance: Projection, drift: float, values: Floats
+) -> Floats:
+    return np.nan_to_num(fit_waves(values, times, periods, nuisance, drift).pve)
 
 
 def _refined(periods: Floats, explained: Floats, times: Floats) -> float:

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Floats, Ints
+
+_SAMPLED_ROWS = 5000
+"""Enough to fix a median over genes within about 2% of their spread."""
 
 
 def mid_ranks(values: Floats) -> Floats:
@@ -26,3 +29,14 @@ def mid_ranks(values: Floats) -> Floats:
     np.put_along_axis(ranks, order, position, axis=-1)
     ranks[np.isnan(values)] = np.nan
     return ranks
+
+
+def content_order(values: Floats) -> Ints:
+    """Order rows by a checksum of their values, so that the table's own order changes nothing."""
+    checksums = np.nan_to_num(values) @ np.sin(np.arange(1, values.shape[1] + 1) ** 2)
+    return np.argsort(checksums, kind="stable")
+
+
+def sample_rows(values: Floats) -> Floats:
+    """Return up to 5,000 rows that stand for all, and the same ones in any order of the table."""
+    return values[content_order(values)[:: -(-len(values) // _SAMPLED_ROWS)]]

@@ -10,8 +10,9 @@ from scipy.optimize import minimize
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag
-from exprlab._runtime.parallel import blocks, generator, run_tasks
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
+from exprlab._stats.period import beats_chance, explained_shares, n_leading, shuffled_series
 from exprlab._stats.projection import centred
 from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony.estimate import PopulationFit
@@ -95,26 +96,17 @@ def _scan(
         )
     drifts = [fixed["drift"]] if "drift" in fixed else _DRIFTS
     grid = [{"period": float(period), "drift": drift} for period in periods for drift in drifts]
-    n_best = max(round(0.03 * len(curves)), min(len(curves), 10))
+    n_best = n_leading(len(curves), min(len(curves), 10))
     trend = "period" not in fixed or supports_trend(times, fixed["period"])
 
     def search(rows: Floats) -> tuple[int, float, Floats]:
-        base = _basis(times, 1.0, 0.0, 0, trend)
-        rest = rows - rows @ base @ base.T
-        rest /= np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-9)
-
-        def explained(point: Mapping[str, float]) -> Floats:
-            basis = _basis(times, point["period"], point["drift"], 1, trend)
-            shares: Floats = np.square(rest @ basis).sum(axis=1)
-            return shares
-
-        scores = [np.partition(explained(point), -n_best)[-n_best:].mean() for point in grid]
-        best = int(np.argmax(scores))
-        return best, float(scores[best]), explained(grid[best])
+        scans = [explained_shares(rows, times, periods, trend=trend, drift=d) for d in drifts]
+        shares = np.stack(scans, axis=2).reshape(len(rows), -1)
+        scores = np.partition(shares, -n_best, axis=0)[-n_best:].mean(axis=0)
+        return int(scores.argmax()), float(scores.max()), shares[:, scores.argmax()]
 
     best, score, shares = search(curves)
-    chance = search(generator(0).permuted(curves, axis=1))[1]
-    faint = score < chance + 0.15 * (1 - chance)
+    faint = not beats_chance(score, search(shuffled_series(curves))[1])
     count = min(max(int((shares > 0.7 * score).sum()), n_best), _MAX_REFINED)
     chosen, period = curves[np.argsort(-shares, kind="stable")[:count]], grid[best]["period"]
     if "period" not in fixed and (
@@ -143,14 +135,9 @@ def _repeats(curves: Floats, times: Floats, period: float) -> bool:
 
 def _design(times: Floats, period: float, drift: float, harmonics: int, trend: bool) -> Floats:
     """Return the damped harmonics, then a constant and perhaps a trend."""
-    fading = 2 * (np.pi * drift * times[:, None] / period) ** 2
-    columns = [waves(times, period / k) * np.exp(-(k**2) * fading) for k in range(1, harmonics + 1)]
-    return np.column_stack([*columns, np.ones(len(times)), *[trend_column(times)] * trend])
-
-
-def _basis(times: Floats, period: float, drift: float, harmonics: int, trend: bool) -> Floats:
-    basis: Floats = np.linalg.qr(_design(times, period, drift, harmonics, trend))[0]
-    return basis
+    columns = [waves(times, period / k, drift) for k in range(1, harmonics + 1)]
+    columns += [np.ones((len(times), 1)), trend_column(times)][: 1 + trend]
+    return np.hstack(columns)
 
 
 def _harmonics(times: Floats, period: float) -> int:
@@ -175,7 +162,7 @@ def _refine(
 
     def loss(point: Floats) -> float:
         values = {**start, **named(point)}
-        basis = _basis(times, values["period"], values["drift"], *shape)
+        basis = np.linalg.qr(_design(times, values["period"], values["drift"], *shape))[0]
         return float(np.log(totals * (1 + 1e-9) - np.square(curves @ basis).sum(axis=1)).mean())
 
     # A drift of zero is a flat spot, so the search starts beside it.

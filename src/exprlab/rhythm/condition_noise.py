@@ -6,12 +6,16 @@ import numpy as np
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview
+from exprlab._stats.autoregression import (
+    AUTOCORRELATIONS,
+    noise_covariance,
+    noise_posterior,
+    shared_by_replicates,
+)
 from exprlab._stats.harmonic import waves
 from exprlab._stats.projection import centred, project_out
-from exprlab._stats.timecourse import median_step
 from exprlab._stats.unequal_noise import relative_variances
 from exprlab.rhythm.conditions import Conditions
-from exprlab.rhythm.noise import AUTOCORRELATIONS, noise_posterior, shared_by_replicates
 
 _MIN_DF_FOR_AUTOCORRELATION = 6
 
@@ -64,10 +68,8 @@ def learn_correlations(
     shares = (0.0, shared / 3, shared, 3 * shared) if shared else (0.0,)
     rhos = AUTOCORRELATIONS if drifts else (0.0,)
     candidates = np.array([(rho, share) for share in shares for rho in rhos])
-    covariances = [
-        _along_courses(conditions, rho) + share * (cells[:, None] == cells)
-        for rho, share in candidates
-    ]
+    found = (noise_covariance(times, r, s, conditions.courses, cells) for r, s in candidates)
+    covariances = [np.eye(len(times)) if each is None else each for each in found]
     scales = np.sqrt(np.outer(variances, variances))
     alike = np.zeros(len(values), dtype=np.int64)
     posterior = noise_posterior(values, alike, design, [scales * each for each in covariances])
@@ -85,15 +87,3 @@ def learn_correlations(
         )
     used = np.flatnonzero(posterior.any(axis=0))
     return Correlations([covariances[i] for i in used], posterior[:, used], tuple(steps))
-
-
-def _along_courses(conditions: Conditions, rho: float) -> Floats:
-    times, courses = conditions.times, conditions.courses
-    if rho == 0:
-        return np.eye(len(times))
-    step = np.median([median_step(times[conditions.labels == c]) for c in set(conditions.labels)])
-    lags = np.abs(times[:, None] - times) / step
-    # Samples that nearly coincide would otherwise be taken to have the same noise.
-    correlation: Floats = 0.999 * (courses[:, None] == courses) * rho**lags
-    np.fill_diagonal(correlation, 1)
-    return correlation

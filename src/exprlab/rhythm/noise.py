@@ -8,25 +8,22 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtri
 
-from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.parallel import run_tasks
+from exprlab._runtime.arrays import Floats
+from exprlab._stats.autoregression import (
+    AUTOCORRELATIONS,
+    between_time_df,
+    noise_covariance,
+    noise_posterior,
+    shared_by_replicates,
+)
 from exprlab._stats.harmonic import trend_column, waves
-from exprlab._stats.projection import Projection, project_out, residuals, restricted_log_likelihood
-from exprlab._stats.timecourse import median_step
-from exprlab.rhythm.course import gene_blocks
 
-AUTOCORRELATIONS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
 _STRATA = 5
 _MIN_STRATUM = 200
 _FEW_GENES = 50
 _MIN_TIME_DF = 4
 _MIN_FLEXIBLE_DF = 8
-_MIN_GAIN = 2.0
-"""The gain in log likelihood that it takes to give up white noise."""
-_MIN_WEIGHT = 0.005
-_EM_STEPS = 300
 
 
 @dataclass(frozen=True)
@@ -45,12 +42,12 @@ def learn_noise(
 ) -> Noise:
     """Estimate the noise of each gene. ``spread`` in (0, 1] ranks the genes' variability."""
     designs = _designs(times, nuisance, period)
-    time_df = _time_df(times, designs[0])
+    time_df = between_time_df(times, designs[0])
     rhos = AUTOCORRELATIONS if time_df >= _MIN_TIME_DF else (0.0,)
     shared = shared_by_replicates(ranks, times, designs[-1])
     shares = (0.0, shared / 3, shared, 3 * shared, 10 * shared) if shared else (0.0,)
     candidates = np.array([(rho, share) for share in shares for rho in rhos])
-    covariances = [_covariance(times, rho, share) for rho, share in candidates]
+    covariances = [noise_covariance(times, rho, share) for rho, share in candidates]
 
     n_strata = int(np.clip(len(ranks) // _MIN_STRATUM, 1, _STRATA))
     strata = np.minimum((spread * n_strata).astype(np.int64), n_strata - 1)
@@ -80,102 +77,13 @@ def _designs(times: Floats, nuisance: Floats, period: float) -> list[Floats]:
     x, wave = trend_column(times), waves(times, period)
     plain = np.column_stack([nuisance, wave])
     flexible = np.column_stack([plain, x, x**2, x * wave, waves(times, period / 2)])
-    if _time_df(times, flexible) >= _MIN_FLEXIBLE_DF:
+    if between_time_df(times, flexible) >= _MIN_FLEXIBLE_DF:
         return [plain, flexible]
     # With few times, the shape of real rhythms would pass for noise that replicates share.
     peaked = np.column_stack([plain, waves(times, period / 2)])
     replicated = len(np.unique(times)) < len(times)
-    few = _time_df(times, plain) < _MIN_TIME_DF
-    return [plain, peaked] if replicated and few and _time_df(times, peaked) else [plain]
-
-
-def _by_time(times: Floats) -> Floats:
-    members: Floats = (times[:, None] == np.unique(times)).astype(float)
-    return members
-
-
-def _time_df(times: Floats, design: Floats) -> int:
-    """Count the differences between times that the design leaves unexplained."""
-    return project_out(design).df - project_out(np.column_stack([design, _by_time(times)])).df
-
-
-def _covariance(times: Floats, rho: float, share: float) -> Floats | None:
-    """Return the covariance of samples, or None for white noise.
-
-    The means at successive times follow an autoregression, and replicates scatter around them.
-    ``share`` is further variance that the replicates of one time have in common.
-    """
-    if rho == share == 0:
-        return None
-    # Times that nearly coincide would otherwise be taken to have the same noise.
-    distinct, which, counts = np.unique(times, return_inverse=True, return_counts=True)
-    clock = np.cumsum(np.maximum(np.diff(distinct, prepend=distinct[0]) / median_step(times), 0.25))
-    lags = np.abs(clock[which][:, None] - clock[which])
-    of_mean = 1 / np.sqrt(np.outer(counts[which], counts[which]))
-    covariance: Floats = np.eye(len(times)) - (lags == 0) * of_mean + rho**lags * (of_mean + share)
-    return covariance
-
-
-def shared_by_replicates(ranks: Floats, times: Floats, design: Floats) -> float:
-    """Return the variance that replicates have in common, over their own. Separate animals give 0.
-
-    The typical gene decides, so the rhythms that a wave fits badly do not count as such noise.
-    """
-    within = project_out(np.column_stack([design, _by_time(times)]))
-    time_df = _time_df(times, design)
-    if within.df < 2 or time_df < 1:
-        return 0.0
-    # Gaps would change the degrees of freedom, so the most complete genes are used.
-    n_gaps = np.isnan(ranks).sum(axis=1)
-    sample = ranks[n_gaps <= np.quantile(n_gaps, 0.1)][:5000]
-    within_df = within.df - np.isnan(sample).sum(axis=1)
-    if within_df.min() < 1:
-        return 0.0
-    pure = np.nansum(residuals(sample, within) ** 2, axis=1)
-    misfit = np.nansum(residuals(sample, project_out(design)) ** 2, axis=1) - pure
-    f_ratios = (misfit / time_df) / np.maximum(pure / within_df, 1e-6)
-    ratio = float(np.median(f_ratios / fdtri(time_df, within_df, 0.5)))
-    error = 1.25 * np.sqrt((2 / time_df + 2 / within.df) / len(sample))
-    replicates = len(times) / len(np.unique(times))
-    return min((ratio - 1) / replicates, 1e3) if ratio > max(np.exp(3 * error), 1.1) else 0.0
-
-
-def noise_posterior(
-    ranks: Floats, strata: Ints, design: Floats, covariances: list[Floats | None]
-) -> Floats:
-    """Return genes × candidates of probabilities, with a prior learned in each stratum."""
-    if len(covariances) == 1:
-        return np.ones((len(ranks), 1))
-    projections = [project_out(design, covariance) for covariance in covariances]
-    parts = run_tasks(
-        _likelihoods, gene_blocks(ranks), shared=(projections,), label="Learning the noise"
-    )
-    likelihoods = np.vstack(parts)
-    for stratum in np.unique(strata):
-        members = strata == stratum
-        likelihoods[members] *= _mixture_weights(likelihoods[members])
-    posterior: Floats = likelihoods / likelihoods.sum(axis=1, keepdims=True)
-    return posterior
-
-
-def _likelihoods(projections: list[Projection], ranks: Floats) -> Floats:
-    logs = restricted_log_likelihood(ranks, projections)
-    likelihoods: Floats = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -200))
-    return likelihoods
-
-
-def _mixture_weights(likelihoods: Floats) -> Floats:
-    """Maximize the likelihood of a mixture of the candidates, the first being white noise."""
-    white: Floats = (np.arange(likelihoods.shape[1]) == 0).astype(float)
-    ratios = np.asfortranarray(likelihoods / likelihoods[:, :1])
-    if ratios.mean(axis=0).max() <= 1:  # No step away from white noise raises the likelihood.
-        return white
-    weights = np.full(len(white), 1 / len(white))
-    for _ in range(_EM_STEPS):
-        weights *= (1 / (ratios @ weights)) @ ratios / len(ratios)
-    if np.log(ratios @ weights).sum() < _MIN_GAIN:
-        return white
-    return np.where(weights < _MIN_WEIGHT, 0, weights)
+    few = between_time_df(times, plain) < _MIN_TIME_DF
+    return [plain, peaked] if replicated and few and between_time_df(times, peaked) else [plain]
 
 
 def _remarks(n_genes: int, time_df: int, shared: float) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -4,20 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import flag
 from exprlab._stats.averages import column_medians, row_means
 from exprlab._stats.harmonic import fit_waves, waves
 from exprlab._stats.projection import project_out
-from exprlab._stats.ranks import mid_ranks
+from exprlab._stats.ranks import mid_ranks, sample_rows
 from exprlab._stats.timecourse import average_replicates
 from exprlab.rhythm.course import Course
 from exprlab.rhythm.noise import replicate_correlation
 
 _MIN_GENES = 200
 """In a smaller table, most genes might truly cycle together."""
-_SAMPLED_GENES = 5000
-_LEVEL_GAP = 0.1
 _DOUBTFUL_SHIFT = 1.0
 """A common wave of this many noise variances makes about 12% of flat genes reach p < 0.05."""
 
@@ -26,7 +24,7 @@ def common_wave_warnings(course: Course) -> list[str]:
     """Warn if the level of whole samples rises and falls enough to make flat genes rhythmic."""
     if len(course.values) < _MIN_GENES:
         return []
-    times, values = course.times, course.values[_sample(np.arange(len(course.values)))]
+    times, values = course.times, sample_rows(course.values)
     harmonics = np.ptp(times) / np.arange(1, len(np.unique(times)) / 2)
     periods = harmonics if course.period is None else course.periods
     nuisance = project_out(course.nuisance)
@@ -52,7 +50,7 @@ def merge_replicates(course: Course) -> tuple[Course, list[str]]:
     if len(times) == len(course.times):
         return course, []
     period = course.typical_period()
-    ranks = mid_ranks(course.values[_sample(np.arange(len(course.values)))])
+    ranks = mid_ranks(sample_rows(course.values))
     correlation = replicate_correlation(ranks, course.times, course.nuisance, period)
     if correlation < 0.5:
         return course, []
@@ -67,10 +65,6 @@ def merge_replicates(course: Course) -> tuple[Course, list[str]]:
         f"{correlation:.2f} in the typical gene), so they were averaged."
     )
     return merged, [step]
-
-
-def _sample(rows: Ints) -> Ints:
-    return rows[:: -(-len(rows) // _SAMPLED_GENES)]
 
 
 def _offsets(logs: Floats) -> Floats:

@@ -11,7 +11,7 @@ from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, require_choice
 from exprlab._runtime.parallel import generator
-from exprlab._stats.timecourse import median_step
+from exprlab._stats.autoregression import ar1_correlation
 from exprlab.simulate.simulation import Simulation
 
 NoiseKind: TypeAlias = Literal["normal", "heavy", "counts"]
@@ -65,11 +65,9 @@ def rhythm_data(
     elif noise == "heavy":
         values += noise_sd * rng.standard_t(2, values.shape)
     else:
-        lags = np.abs(distinct[:, None] - distinct) / median_step(distinct)
+        colour = np.linalg.cholesky(ar1_correlation(distinct, autocorrelation))
         white = rng.standard_normal((n_genes, len(distinct), replicates))
-        values += noise_sd * (np.linalg.cholesky(autocorrelation**lags) @ white).reshape(
-            values.shape
-        )
+        values += noise_sd * (colour @ white).reshape(values.shape)
 
     genes = [f"gene{number}" for number in range(1, n_genes + 1)]
     suffixes = [f"_rep{r + 1}" for r in range(replicates)] if replicates > 1 else [""]

@@ -8,8 +8,7 @@ import pandas as pd
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._runtime.errors import InputError, flag
-from exprlab._runtime.parallel import generator
-from exprlab._stats.period import estimate_period, scan_periods
+from exprlab._stats.period import beats_chance, estimate_period, scan_periods, shuffled_series
 from exprlab.wavelet import modwt
 from exprlab.wavelet.anova import Null
 from exprlab.wavelet.comparison import compare_curves
@@ -21,9 +20,6 @@ from exprlab.wavelet.series import Series, even_series, fill_gaps
 from exprlab.wavelet.shrinkage import Boundary, Shrinkage, Threshold
 from exprlab.wavelet.steps import find_row, map_row, take_apart
 from exprlab.wavelet.variance import Interval, rank_genes, variance_table
-
-_CLEAR_GAIN = 0.15
-"""A shared cycle must explain this share of what the best period leaves in shuffled series."""
 
 
 def analyse(
@@ -219,6 +215,5 @@ def _shared_period(series: Series) -> float | None:
     except InputError:  # The ranking can do without.
         return None
     assert scan is not None
-    shuffled = generator(0).permuted(values, axis=1)
-    chance = scan_periods(shuffled, series.times, scan.periods).explained.max()
-    return scan.best if scan.explained.max() > chance + _CLEAR_GAIN * (1 - chance) else None
+    chance = scan_periods(shuffled_series(values), series.times, scan.periods).explained.max()
+    return scan.best if beats_chance(scan.explained.max(), chance) else None

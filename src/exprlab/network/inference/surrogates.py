@@ -8,7 +8,7 @@ import numpy as np
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks
 from exprlab._stats.harmonic import trend_column, waves
-from exprlab._stats.timecourse import median_step
+from exprlab._stats.period import dominant_period
 from exprlab.network.inference.courses import Courses
 from exprlab.network.inference.transitions import carry_forward
 
@@ -130,7 +130,7 @@ def _kept_shapes(rows: Floats, times: Floats) -> Floats:
     design = np.ones((len(times), 1))
     if len(times) < _MIN_TIMES_FOR_WAVE:
         return design
-    period, trend = _shared_period(rows, times), trend_column(times)
+    period, trend = dominant_period(rows, times), trend_column(times)
     harmonics = [design, *(waves(times, period / number) for number in range(1, 5))]
     design = np.hstack(harmonics[: 3 if len(times) >= 16 else 2])
     shapes = [harmonic * trend**power for power in range(4) for harmonic in harmonics]
@@ -170,7 +170,7 @@ def _out_of_step(series: Floats, times: Floats) -> bool:
         return False
     differences = series - series.mean(axis=1, keepdims=True)
     rows = _unit_rows(differences.reshape(-1, len(times)))
-    period = _shared_period(rows, times)
+    period = dominant_period(rows, times)
     design = np.hstack([waves(times, period), np.ones((len(times), 1))])
     others = ((rows @ _oscillations(design)) ** 2).sum(axis=0)
     per_mode = ((rows**2).sum() - others.sum()) / 2
@@ -186,18 +186,3 @@ def _unit_rows(values: Floats) -> Floats:
     centred = values - values.mean(axis=1, keepdims=True)
     scaled: Floats = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
     return scaled
-
-
-def _shared_period(rows: Floats, times: Floats) -> float:
-    """Return the period whose wave, beside a trend, explains most of the rows' variance."""
-    line = np.linalg.qr(np.hstack([np.ones((len(times), 1)), trend_column(times)]))[0]
-    products = rows.T @ rows
-    frequencies = np.linspace(0.25 / np.ptp(times), 0.45 / median_step(times), 4 * len(times))
-    for _ in range(5):
-        designs = np.array([waves(times, 1 / frequency) for frequency in frequencies])
-        bases = np.linalg.qr(designs - line @ (line.T @ designs))[0]
-        flat = bases.transpose(1, 0, 2).reshape(len(times), -1)
-        best = int((flat * (products @ flat)).sum(axis=0).reshape(-1, 2).sum(axis=1).argmax())
-        around = frequencies[max(best - 1, 0) : best + 2]
-        frequencies = np.linspace(around[0], around[-1], 17)
-    return float(1 / frequencies.mean())
