@@ -113,7 +113,7 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
             pass
 
 
-def test_a_version_misGeneIndex_both_versions(address, monkeypatch):
+def test_a_version_mismatch_names_both_versions(address, monkeypatch):
     from distributed import versions
 
     real = versions.get_package_info
@@ -121,6 +121,56 @@ def test_a_version_misGeneIndex_both_versions(address, monkeypatch):
     message = f"has exprlab {exprlab.__version__}, but this machine has 9.9"
     with pytest.raises(InputError, match=message), exprlab.workers(scheduler=address):
         pass
+
+
+KILLED_SCHEDULER = """
+import os, signal, subprocess, sys, time
+import exprlab
+from distributed import Client
+from exprlab._runtime.parallel import run_tasks
+
+def task(scheduler, item):
+    if item == 1:
+        os.kill(scheduler, signal.SIGKILL)
+    time.sleep(0.2)
+
+def start(*arguments):
+    common = "--scheduler-file s.json --host 127.0.0.1 --no-dashboard --dashboard-address"
+    command = [sys.executable, "-m", "dask", *arguments, *common.split(), "127.0.0.1:0"]
+    return subprocess.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+ours = [start("scheduler", "--port", "0"), start("worker", "--nthreads", "1", "--no-nanny")]
+try:
+    with Client(scheduler_file="s.json", timeout=120) as client:
+        client.wait_for_workers(1, timeout=120)
+        address = client.scheduler.address
+    with exprlab.workers(scheduler=address):
+        run_tasks(task, range(20), shared=(ours[0].pid,), label="")
+except exprlab.InputError as error:
+    print(error)
+finally:
+    for process in ours:
+        process.kill()
+        process.wait()
+"""
+
+
+def test_a_killed_scheduler_gets_one_message(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", KILLED_SCHEDULER], cwd=tmp_path, capture_output=True, timeout=300
+    )
+    assert done.stderr.decode() == ""
+    assert b"its scheduler stopped" in done.stdout
+
+
+def test_tls_without_settings_gets_one_message(tmp_path):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        options = ["--out", tmp_path, "--scheduler", f"tls://127.0.0.1:{ours.getsockname()[1]}"]
+        command = [sys.executable, "-m", "exprlab", "simulate", "diff", *options]
+        done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "TLS settings" in done.stderr
 
 
 def test_a_missing_extra_is_named(monkeypatch):

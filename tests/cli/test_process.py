@@ -40,7 +40,9 @@ def test_an_impossible_folder_gets_one_message():
     assert (status, message.count(b"\n")) == (2, 1)
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
 def test_a_stopped_run_leaves_the_earlier_result(demo, tmp_path, sent, status):
     earlier = exprlab.report.write(exprlab.simulate.rhythm_data(n_genes=20), "out", report=False)
     before = {path: path.read_bytes() for path in earlier.iterdir()}
@@ -57,6 +59,41 @@ def test_a_stopped_run_leaves_the_earlier_result(demo, tmp_path, sent, status):
     assert process.returncode == status
     assert b"Traceback" not in message
     assert {path: path.read_bytes() for path in earlier.iterdir()} == before
+
+
+TERMINATED_WHILE_WRITING = """
+import signal
+from exprlab.cli import main
+from exprlab.io.tables import xlsx
+
+xlsx._write_cell = lambda *_: signal.raise_signal(signal.SIGTERM)
+main()
+"""
+
+
+def test_sigterm_leaves_no_temporary_files(tmp_path):
+    command = [sys.executable, "-c", TERMINATED_WHILE_WRITING, "simulate", "diff", "--xlsx"]
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    done = subprocess.run([*command, "--out", tmp_path / "out"], env=environment)
+    assert (done.returncode, list(tmp_path.iterdir())) == (143, [])
+
+
+@pytest.mark.parametrize("rows", [2000, 3], ids=["for the rows", "for packing them"])
+def test_no_room_for_a_workbook(tmp_path, rows):
+    resource = pytest.importorskip("resource")
+    (tmp_path / "in.tsv").write_text(
+        "gene\ta\tb\n" + "".join(f"g{row}\t1.5\t2.5\n" for row in range(rows))
+    )
+    done = subprocess.run(
+        [*COMMAND, "convert", tmp_path / "in.tsv", tmp_path / "out.xlsx"],
+        env=os.environ | {"TMPDIR": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert "Cannot write" in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["in.tsv"]
 
 
 LOST_INTERRUPT = """

@@ -1,5 +1,7 @@
 import errno
 import json
+import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import pytest
 
 from exprlab import InputError
 from exprlab._data.provenance import InputFile
-from exprlab.report import write, writer
+from exprlab.report import folder, write, writer
 from exprlab.simulate import rhythm_data
 
 OLD, NEW = rhythm_data(n_genes=5), rhythm_data(n_genes=9)
@@ -40,7 +42,7 @@ def test_the_record_lists_what_was_written(out):
 
 
 def test_force_replaces_a_result(out):
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="force="):
         write(NEW, out, report=False)
     write(NEW, out, force=True, report=False)
     assert len(pd.read_csv(out / "truth.tsv", sep="\t")) == 9
@@ -55,6 +57,15 @@ def test_force_replaces_nothing_else(out, name):
     with pytest.raises(InputError):
         write(NEW, out, force=True, report=False)
     assert contents(out) == before
+
+
+def test_force_keeps_an_edited_table(out):
+    with (out / "truth.tsv").open("a") as table:
+        table.write("my note\n")
+    with pytest.raises(InputError, match=r"edited .* truth\.tsv\."):
+        write(NEW, out, force=True, report=False)
+    (out / "truth.tsv").rename(out.with_name("mine.tsv"))
+    assert len(pd.read_csv(write(NEW, out, force=True, report=False) / "truth.tsv")) == 9
 
 
 def test_force_keeps_the_input(out):
@@ -78,14 +89,49 @@ def test_a_full_disk_leaves_the_old_result(out, monkeypatch):
 
     before = contents(out.parent)
     monkeypatch.setattr(writer, "write_tsv", full)
-    for folder in (out, out.with_name("new")):
+    for target in (out, out.with_name("new")):
         with pytest.raises(InputError, match="No space left"):
-            write(NEW, folder, force=True, report=False)
+            write(NEW, target, force=True, report=False)
     assert contents(out.parent) == before
 
 
+@pytest.fixture(params=["exchange", "network file system"])
+def file_system(request, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    if request.param != "exchange":
+        monkeypatch.setattr(folder, "_exchange", lambda *_: False)
+        monkeypatch.setattr(os, "link", unsupported)
+    return request.param
+
+
+def test_a_kill_at_any_move_leaves_a_whole_result(out, monkeypatch, file_system):
+    def files(place):
+        return {path.name: path.read_bytes() for path in place.iterdir() if path.is_file()}
+
+    before, inode, rename, left = files(out), out.stat().st_ino, Path.rename, []
+
+    def watched(self, target):
+        left.append(shutil.copytree(out, out.with_name(f"killed{len(left)}")))
+        return rename(self, target)
+
+    monkeypatch.setattr(Path, "rename", watched)
+    write(NEW, out, force=True, report=False)
+    assert len(left) >= 8
+    assert (out.stat().st_ino, sorted(os.listdir(out))) == (inode, sorted(before))  # noqa: PTH208
+    assert files(out) != before
+    for killed in left:
+        if file_system == "exchange" or not (killed / "previous-result").exists():
+            assert files(killed) == before
+        else:
+            assert files(killed / "previous-result") == before
+            with pytest.raises(InputError, match=r"whole in .*previous-result"):
+                write(NEW, killed, force=True, report=False)
+
+
 @pytest.mark.parametrize("moves", range(8))
-def test_an_interrupt_while_moving_leaves_the_old_result(out, monkeypatch, moves):
+def test_an_interrupt_while_moving_leaves_the_old_result(out, monkeypatch, moves, file_system):
     before, rename, count = contents(out.parent), Path.rename, iter(range(99))
 
     def interrupted(self, target):

@@ -43,7 +43,7 @@ def short_name(path: str) -> str:
     >>> short_name("/data/HBR_1.sorted.bam")
     'HBR_1'
     """
-    name = re.split(r"[/\\]", path)[-1]
+    name = re.split(r"[/\\]", path)[-1].encode(errors="replace").decode()  # It may not be UTF-8.
     return _FILE_ENDING.sub("", name[:300]) or name
 
 

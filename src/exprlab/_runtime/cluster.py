@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,6 +23,7 @@ WORKER_SECONDS = 60
 """How long to wait while the cluster has no worker."""
 _ATTEMPTS = 3
 _BATCHES_PER_THREAD = 32
+"""Enough for the threads to finish together. The batches do not affect any result."""
 _MUST_MATCH = ("exprlab", "numpy", "scipy", "pandas", "numba", "distributed")
 
 
@@ -53,10 +54,12 @@ class Cluster:
                     done += 1
                     yield result
                 return
-            except (CancelledError, KilledWorker, OSError):
-                # Dask reruns a lost task, but not if the shared data was lost with its worker.
-                if self.client.status != "running":
+            except Exception as error:
+                if self.client.status != "running":  # Dask then fails in many different ways.
                     break
+                # Dask reruns a lost task, but not if the shared data was lost with its worker.
+                if not isinstance(error, CancelledError | KilledWorker | OSError):
+                    raise
         raise InputError(
             f"The cluster at {self.address} failed during the run: its scheduler stopped, or "
             "workers keep dying. Check their logs and memory limits."
@@ -105,22 +108,39 @@ def connect(address: str) -> Iterator[Cluster]:
     """Connect, and check that every worker runs the same code as this process."""
     distributed = import_extra("distributed", extra="cluster")
     # Failures are reported once, by an InputError.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in ("distributed", "distributed.client"):
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
+    # Made in two steps, since a client that failed to connect must be closed too.
+    client = distributed.Client.__new__(distributed.Client)
+    cluster = Cluster(client, address)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address}. Give the address that 'dask scheduler' "
-            "printed, such as tcp://node1:8786."
-        ) from error
-    try:
-        cluster = Cluster(client, address)
-        cluster.await_worker()
-        require_same_versions(client.get_versions(packages=_MUST_MATCH))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                client.__init__(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            cluster.await_worker()
+            versions = client.get_versions(packages=_MUST_MATCH)
+        except InputError:
+            raise
+        except Exception as error:  # Each of Dask's protocols has errors of its own.
+            raise InputError(_why_unreachable(address, error)) from error
+        require_same_versions(versions)
         yield cluster
     finally:
-        client.close(timeout=2)
+        with suppress(Exception):  # The scheduler may be gone.
+            client.close(timeout=2)
+        client.status = "closed"  # Or its finalizer would try again, and print a traceback.
+
+
+def _why_unreachable(address: str, error: Exception) -> str:
+    if address.startswith("tls://") and type(error) is not OSError:  # A plain one is a time-out.
+        return (
+            f"{address} needs Dask's TLS settings, which are missing or unusable. Set "
+            "distributed.comm.tls.ca-file, client.cert and client.key in Dask's configuration."
+        )
+    return (
+        f"No Dask scheduler answers at {address}. Give the address that 'dask scheduler' "
+        "printed, such as tcp://node1:8786."
+    )
 
 
 def require_same_versions(versions: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ from exprlab._runtime.errors import InputError
 from exprlab._runtime.version import __version__
 from exprlab.cli.interrupts import exiting_on_interrupt
 from exprlab.cli.options import with_flags
-from exprlab.cli.session import command_line
+from exprlab.cli.session import Invocation, invocation
 
 
 def build_app(arguments: Sequence[str] = ()) -> App:
@@ -52,20 +52,20 @@ def parse(arguments: Sequence[str]) -> tuple[Callable[..., object], BoundArgumen
 
 
 @contextmanager
-def recording(arguments: Sequence[str]) -> Iterator[None]:
-    """Put these arguments on the record of any result that the block writes."""
-    token = command_line.set(list(arguments))
+def recording(called: Invocation) -> Iterator[None]:
+    """Put this command on the record of any result that the block writes."""
+    token = invocation.set(called)
     try:
         yield
     finally:
-        command_line.reset(token)
+        invocation.reset(token)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status: 0, or 2 after one message about bad input."""
     try:
         command, given = parse(arguments)
-        with recording(arguments):
+        with recording(Invocation(list(arguments))):
             command(*given.args, **given.kwargs)
     except (InputError, CycloptsError) as error:
         sys.stderr.write(f"exprlab: error: {error}\n")

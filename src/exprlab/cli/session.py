@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import exprlab
-from exprlab._data.provenance import InputFile
+from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.options import REQUIRED, Options, Range, Typed, option, seed_option
 from exprlab.io.tables.options import Reading
@@ -21,8 +21,16 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-command_line: ContextVar[list[str]] = ContextVar("command line")
-"""The arguments of the running command, for its record."""
+
+@dataclass(frozen=True)
+class Invocation:
+    """The running command's arguments, for its record, and a last look at that record."""
+
+    arguments: list[str] | None = None
+    review: Callable[[Provenance], Provenance] = lambda provenance: provenance
+
+
+invocation: ContextVar[Invocation] = ContextVar("invocation")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,15 +101,16 @@ class Session:
 
     def finish(self, result: "Result") -> None:
         """Write the result, and print its findings."""
-        running = self.running
-        result = replace(result, provenance=result.provenance.add(inputs=self.files))
+        running, called = self.running, invocation.get(Invocation())
+        provenance = called.review(result.provenance.add(inputs=self.files))
+        result = replace(result, provenance=provenance)
         folder = exprlab.report.write(
             result,
             running.out,
             force=running.force,
             report=not running.no_report,
             xlsx=running.xlsx,
-            arguments=command_line.get(None),
+            arguments=called.arguments,
         )
         self.terminal.record(result.provenance)
         self.terminal.findings(result.findings())

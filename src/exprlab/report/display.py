@@ -30,6 +30,6 @@ def notebook_html(result: Result) -> str:
     parts = [f"<p>{escape(finding)}</p>" for finding in result.findings()]
     parts += [f"<p><b>Check:</b> {escape(text)}</p>" for text in result.provenance.warnings]
     for name, table in list(result.tables().items())[:1]:
-        parts.append(table.head(10).to_html(index=False, max_cols=14, float_format="%.4g"))
+        parts.append(table.head(10).to_html(index=False, max_cols=14, float_format="{:.4g}".format))
         parts.append(f"<p><small>{escape(name)}: {len(table):,} rows</small></p>")
     return "\n".join(parts)

@@ -1,17 +1,21 @@
 """The output folder: written whole or not at all, and never over anything of the user's."""
 
+import ctypes
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from exprlab._data.provenance import InputFile
 from exprlab._runtime.errors import InputError, flag, preview
 
 RECORD = "run.json"
 _STAGING = ".exprlab-partial-"
+_PREVIOUS = "previous-result"
 _DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -24,6 +28,11 @@ def check_folder(folder: Path, *, force: bool, inputs: Iterable[Path] = ()) -> N
         raise InputError(f"Cannot write to {folder}: no permission. Choose another {flag('out')}.")
     if not folder.exists() or not _entries(folder):
         return
+    if (folder / _PREVIOUS / RECORD).exists():
+        raise InputError(
+            f"A run was killed while it replaced {folder}. The earlier result is whole in "
+            f"{folder / _PREVIOUS}: move it out and delete the rest, or choose another folder."
+        )
     earlier = _recorded_files(folder)
     if earlier is None:
         raise InputError(
@@ -31,10 +40,17 @@ def check_folder(folder: Path, *, force: bool, inputs: Iterable[Path] = ()) -> N
         )
     if not force:
         raise InputError(f"{folder} holds an earlier result. Add {flag('force')} to replace it.")
-    if foreign := [name for name in list_files(folder) if name not in earlier]:
+    present = list_files(folder)
+    if foreign := [name for name in present if name not in earlier]:
         raise InputError(
             f"{folder} holds files that exprlab did not write: {preview(foreign)}. "
             f"{flag('force')} replaces only an exprlab result: move them, or choose another folder."
+        )
+    hashes = hash_files(folder, filter(earlier.get, present))
+    if edited := [name for name in hashes if hashes[name] != earlier[name]]:
+        raise InputError(
+            f"{folder} holds files that were edited after exprlab wrote them: {preview(edited)}. "
+            f"{flag('force')} would lose the edits: move those files, or choose another folder."
         )
     if inside := [path for path in inputs if path.resolve().is_relative_to(folder.resolve())]:
         raise InputError(
@@ -72,14 +88,62 @@ def list_files(folder: Path) -> list[str]:
     )
 
 
+def hash_files(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """Return the SHA-256 of each of these files."""
+    return {name: InputFile.of(folder / name).sha256 for name in names}
+
+
 def _swap_in(scratch: Path, target: Path) -> None:
-    new, old = scratch / "new", scratch / "old"
+    """Replace the contents, so that a kill at any moment leaves a whole result in ``target``.
+
+    The folder itself stays, since it may be mounted or be a shell's working directory. While its
+    files move, a copy of the earlier result takes its name or, failing that, lies inside it.
+    """
     if not target.exists():
-        new.rename(target)
+        (scratch / "new").rename(target)
         return
-    # The folder itself stays, since it may be mounted or be a shell's working directory.
+    spare = scratch / "spare"
+    _copy(target, spare)
+    if _exchange(spare, target):
+        try:
+            _move_in(scratch, spare)
+        finally:
+            if not _exchange(spare, target):
+                raise OSError("the folder could not be renamed")
+    else:
+        previous = spare.rename(target / _PREVIOUS)
+        try:
+            _move_in(scratch, target)
+        finally:
+            previous.rename(spare)
+
+
+def _copy(folder: Path, copy: Path) -> None:
+    copy.mkdir()
+    for name in list_files(folder):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.link(folder / name, copy / name)
+        except OSError:  # Some file systems have no hard links.
+            shutil.copyfile(folder / name, copy / name)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders' names in one step, if the system can. Python has no call for it."""
+    library = None if sys.platform == "win32" else ctypes.CDLL(None)
+    one, other, swap, here = bytes(first), bytes(second), 2, -100  # RENAME_EXCHANGE, AT_FDCWD
+    if linux := getattr(library, "renameat2", None):
+        return not linux(here, one, here, other, swap)
+    macos = getattr(library, "renamex_np", None)
+    return macos is not None and not macos(one, other, swap)
+
+
+def _move_in(scratch: Path, target: Path) -> None:
+    """Move the old files out and the new ones in, or else undo the moves."""
+    new, old = scratch / "new", scratch / "old"
     old.mkdir()
-    moves = [(path, old / path.name) for path in reversed(_entries(target))]
+    leaving = [path for path in reversed(_entries(target)) if path.name != _PREVIOUS]
+    moves = [(path, old / path.name) for path in leaving]
     moves += [(path, target / path.name) for path in _entries(new)]
     started = []
     try:
@@ -103,9 +167,12 @@ def _entries(folder: Path) -> list[Path]:
     return sorted(entries, key=lambda path: path.name == RECORD)
 
 
-def _recorded_files(folder: Path) -> set[str] | None:
+def _recorded_files(folder: Path) -> dict[str, str | None] | None:
+    """Return the files of the result in a folder, with their hashes where the record has them."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        return {*record["files"], RECORD} if record["program"] == "exprlab" else None
-    except (OSError, ValueError, KeyError, TypeError):
+        hashes = dict(record.get("files_sha256", {}))
+        files = {name: hashes.get(name) for name in (*record["files"], RECORD)}
+        return files if record["program"] == "exprlab" else None
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None

@@ -1,5 +1,6 @@
 """``run.json``: the record of how a result was made."""
 
+import hashlib
 import json
 import math
 import os
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
 from exprlab._runtime.version import __version__
 
@@ -16,9 +18,12 @@ FORMAT_VERSION = 1
 
 
 def record_text(
-    result: Result, *, folder: Path, files: Sequence[str], arguments: Sequence[str] | None
+    result: Result, *, folder: Path, files: Mapping[str, str], arguments: Sequence[str] | None
 ) -> str:
-    """Return the text of ``run.json`` for a result that goes to ``folder``."""
+    """Return the text of ``run.json`` for a result that goes to ``folder``.
+
+    ``files`` gives the hash of each file that was written.
+    """
     provenance = result.provenance
     record = {
         "format_version": FORMAT_VERSION,
@@ -30,13 +35,25 @@ def record_text(
         "design": provenance.design_record(),
         "parameters": provenance.parameters,
         "seed": provenance.seed or 0,
+        "settings_sha256": digest(settings_of(provenance)),
         "inputs": [{"path": file.path, "sha256": file.sha256} for file in provenance.inputs],
         "steps": provenance.steps,
         "warnings": provenance.warnings,
         "summary": result.summary(),
-        "files": files,
+        "files": list(files),
+        "files_sha256": files,
     }
     return json.dumps(plain(record), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def settings_of(provenance: Provenance) -> dict[str, Any]:
+    """Return the parameters and the seed, as the record holds them."""
+    return dict(plain(provenance.parameters), seed=plain(provenance.seed or 0))
+
+
+def digest(settings: Mapping[str, Any]) -> str:
+    """Hash the settings, so that an edit can be told from a default that has since changed."""
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 
 def plain(value: Any) -> Any:

@@ -1,61 +1,128 @@
 """Read ``run.json`` in order to repeat its command."""
 
 import json
+import os
+import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from exprlab._data.provenance import InputFile
+from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.version import __version__
 from exprlab.io.text import read_text
 from exprlab.report.folder import RECORD
-from exprlab.report.record import FORMAT_VERSION
+from exprlab.report.record import FORMAT_VERSION, digest, settings_of
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """A recorded command, the folder that its paths start from, and what may differ now."""
+class RecordedRun:
+    """A recorded command, the folder that its paths start from, and what may differ now.
+
+    ``settings`` holds its parameters and seed. ``edited`` tells whether they were changed after
+    the run, and is None for a record without their hash.
+    """
 
     arguments: list[str]
     directory: Path
     warnings: tuple[str, ...]
+    inputs: list[InputFile]
+    settings: dict[str, Any]
+    edited: bool | None
+
+    def compare(self, repeat: Provenance, fixed: Collection[str]) -> Provenance:
+        """Refuse a repeat that read other files or ignored an edit; note other differences.
+
+        ``fixed`` names the options that the command line settles. Only the others can come out
+        differently in another version.
+        """
+        known = {file.sha256 for file in self.inputs}
+        for file in repeat.inputs:
+            if file.sha256 not in known and self.edited is not None:
+                raise InputError(f"{file.path} was not an input of this result. Move it away.")
+        used, warnings = settings_of(repeat), []
+        for name, value in self.settings.items():
+            if value == used.get(name) or (name not in used and not self.edited):
+                continue
+            change = f"The record has {name} {json.dumps(value)}, but its command " + (
+                f"gives {json.dumps(used[name])}." if name in used else "has no such setting."
+            )
+            if self.edited or (self.edited is None and name in fixed):
+                raise InputError(
+                    f"{change} Edits to the seed or the parameters cannot be applied. Undo them, "
+                    f"or change and run the command itself: exprlab {shlex.join(self.arguments)}"
+                )
+            warnings.append(change)
+        return repeat.add(warnings=warnings)
 
 
-def verify(path: str | PathLike[str]) -> Recipe:
+def verify(path: str | PathLike[str]) -> RecordedRun:
     """Check that the inputs of a result are unchanged, and return the command that made it.
 
     ``path`` is a result folder or its ``run.json``. The inputs are looked for where they lay
     relative to the result, and then relative to the working directory.
     """
     path = Path(path) / RECORD if Path(path).is_dir() else Path(path)
-    text = read_text(path)
+    text, folder = read_text(path), path.resolve().parent
     try:
         record = json.loads(text)
+        version = record["version"]
         if record["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} is from exprlab {record['version']}. Upgrade to repeat it.")
+            raise InputError(f"{path} is from exprlab {version}. Upgrade to repeat it.")
         if record["arguments"] is None:
             raise InputError(f"{path} was written from Python, so it holds no command to repeat.")
         arguments = [str(argument) for argument in record["arguments"]]
         inputs = [InputFile(str(file["path"]), file["sha256"]) for file in record["inputs"]]
-        places = [(path.resolve().parent / record["working_directory"]).resolve(), Path.cwd()]
-        version = record["version"]
+        places = [(folder / record["working_directory"]).resolve(), Path.cwd()]
+        settings = dict(record["parameters"], seed=record["seed"])
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not the run.json of an exprlab result.") from error
 
-    directory = next((place for place in places if _holds(place, inputs)), places[0])
-    for file in inputs:
-        if InputFile.of(directory / file.path).sha256 != file.sha256:
-            raise InputError(
-                f"{file.path} has changed since this result was made (its SHA-256 differs)."
-            )
-    other = (
-        f"The result is from exprlab {version} and this is {__version__}, so numbers may differ."
+    relative = [file.path for file in inputs if not Path(file.path).is_absolute()]
+    holding = (p for p in places if p.is_dir() and all((p / name).exists() for name in relative))
+    directory = next(holding, places[0])
+    found = {Path(file.path): _locate(file, directory, folder) for file in inputs}
+    other = f"The result is from exprlab {version} and this is {__version__}: numbers may differ."
+    stored = record.get("settings_sha256")
+    return RecordedRun(
+        arguments=[_redirected(argument, found) for argument in arguments],
+        directory=directory,
+        warnings=() if version == __version__ else (other,),
+        inputs=inputs,
+        settings=settings,
+        edited=None if stored is None else stored != digest(settings),
     )
-    return Recipe(arguments, directory, () if version == __version__ else (other,))
 
 
-def _holds(directory: Path, inputs: list[InputFile]) -> bool:
-    return directory.is_dir() and all((directory / file.path).is_file() for file in inputs)
+def _locate(file: InputFile, directory: Path, folder: Path) -> Path:
+    """Find an input by its hash.
+
+    An absolute path may have moved with the result, so its ends are also tried in the folders
+    around the result, and in the working directory.
+    """
+    typed = Path(file.path)
+    candidates = [directory / typed]
+    if typed.is_absolute():
+        ends = [typed.relative_to(start) for start in reversed(typed.parents)]
+        candidates += [place / end for end in ends for place in (*folder.parents, Path.cwd())]
+    # Unlike Path.exists, this passes over folders that may not be entered.
+    existing = [path for path in dict.fromkeys(candidates) if os.path.exists(path)]  # noqa: PTH110
+    for path in existing or candidates[:1]:
+        if InputFile.of(path).sha256 == file.sha256:
+            return path
+    raise InputError(f"{existing[0]} has changed since this result was made (its SHA-256 differs).")
+
+
+def _redirected(argument: str, found: dict[Path, Path]) -> str:
+    """Point the absolute path of an input, or of a folder of inputs, to where it is now."""
+    option, sign, value = argument.partition("=") if argument[:1] == "-" else ("", "", argument)
+    typed = Path(value)
+    for old, new in found.items():
+        if typed.is_absolute() and old != new and old.is_relative_to(typed):
+            depth = len(old.parts) - len(typed.parts)
+            return f"{option}{sign}{Path(*new.parts[: len(new.parts) - depth])}"
+    return argument

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from exprlab._data.result import Result
 from exprlab._runtime.progress import track
 from exprlab.io.tables.tsv import write_tsv
-from exprlab.report.folder import RECORD, check_folder, list_files, staged_folder
+from exprlab.report.folder import RECORD, check_folder, hash_files, list_files, staged_folder
 from exprlab.report.record import record_text
 
 
@@ -31,7 +31,7 @@ def write(
     out
         A new or empty folder. If writing fails, it is left as it was.
     force
-        Replace an earlier exprlab result. A folder with other files in it is still refused.
+        Replace an earlier exprlab result. A folder with other or edited files is still refused.
     report
         Write ``report.html``.
     xlsx
@@ -50,7 +50,7 @@ def write(
         for place, part in parts:
             (staging / place).mkdir(exist_ok=True)
             for name, text in _exports(part).items():
-                (staging / place / name).write_text(text, encoding="utf-8", newline="\n")
+                (staging / place / name).write_text(text, "utf-8", "replace", newline="\n")
         for name, table in track(tables.items(), label="Writing tables", total=len(tables)):
             (staging / name).parent.mkdir(exist_ok=True)
             write_tsv(table, staging / f"{name}.tsv")
@@ -62,9 +62,11 @@ def write(
             from exprlab.report.page import render
 
             for page in track(["report.html"], label="Drawing the report", total=1):
-                (staging / page).write_text(render(result), encoding="utf-8")
-        record = record_text(result, folder=folder, files=list_files(staging), arguments=arguments)
-        (staging / RECORD).write_text(record, encoding="utf-8")
+                (staging / page).write_text(render(result), "utf-8", "replace")
+        files = hash_files(staging, list_files(staging))
+        record = record_text(result, folder=folder, files=files, arguments=arguments)
+        # The bytes of a file name that is not UTF-8 become JSON's own escapes, and so read back.
+        (staging / RECORD).write_text(record, "utf-8", "backslashreplace")
         # Writing takes time, and the folder may have changed meanwhile.
         check_folder(folder, force=force, inputs=inputs)
     return folder

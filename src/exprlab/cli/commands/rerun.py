@@ -1,13 +1,14 @@
 """``exprlab rerun``."""
 
 import contextlib
+from functools import partial
 from pathlib import Path
 
 import exprlab
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.errors import InputError
 from exprlab.cli.app import parse, recording
-from exprlab.cli.session import Placing
+from exprlab.cli.session import Invocation, Placing
 
 
 def command(record: Path, /, *, placing: Placing) -> None:
@@ -22,15 +23,20 @@ def command(record: Path, /, *, placing: Placing) -> None:
     """
     from exprlab.cli.terminal import Terminal
 
-    recipe = exprlab.report.verify(record)
-    Terminal(quiet=placing.quiet).record(Provenance(warnings=recipe.warnings))
-    analysis, given = parse(recipe.arguments)
+    recorded = exprlab.report.verify(record)
+    Terminal(quiet=placing.quiet).record(Provenance(warnings=recorded.warnings))
+    analysis, given = parse(recorded.arguments)
     offered = given.signature.parameters
-    if "no_report" not in offered or recipe.arguments[0] == "rerun":
+    if "no_report" not in offered or recorded.arguments[0] == "rerun":
         raise InputError(f"{record} records no analysis that can be repeated.")
+    values = {name: given.arguments.get(name, offered[name].default) for name in offered}
+    fixed = {name for name, value in values.items() if value not in (None, (), "auto")}
+    if recorded.settings["seed"] in (0, values.get("seed")):
+        fixed.discard("seed")  # An analysis that draws no random numbers records 0.
     # The record decides what is computed, but never where it runs or what it overwrites.
     place = placing.keywords() | {"out": placing.out.absolute()}
-    place |= {name: True for name in ("no_report", "xlsx") if given.arguments.get(name)}
+    place |= {name: True for name in ("no_report", "xlsx") if values.get(name)}
     given.arguments.update({name: value for name, value in place.items() if name in offered})
-    with contextlib.chdir(recipe.directory), recording(recipe.arguments):
+    repeat = Invocation(recorded.arguments, partial(recorded.compare, fixed=fixed))
+    with contextlib.chdir(recorded.directory), recording(repeat):
         analysis(*given.args, **given.kwargs)

@@ -1,13 +1,19 @@
 """Write tables as one workbook."""
 
+import io
 import math
 import re
+import tempfile
+import traceback
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
 _MAX_NAME = 31
@@ -19,20 +25,37 @@ def write_xlsx(tables: Mapping[str, pd.DataFrame], path: Path) -> None:
     A table past Excel's limits continues on further sheets, which repeat its header and its first
     column. Missing values are empty cells, and infinities the text ``inf`` and ``-inf``.
     """
-    options = {"constant_memory": True, "use_zip64": True}
-    with path.open("wb") as stream, xlsxwriter.Workbook(stream, options) as book:
-        # With the text format, a name also survives being edited.
-        text, bold = book.add_format({"num_format": "@"}), book.add_format({"bold": True})
-        taken = {"history"}  # Excel keeps that name for itself.
-        for name, table in tables.items():
-            for part in _parts(table):
-                sheet = book.add_worksheet(_sheet_name(name, taken))
-                sheet.freeze_panes(1, 1)
-                for column, label in enumerate(part.columns):
-                    sheet.write_string(0, column, str(label), bold)
-                for row, cells in enumerate(part.itertuples(index=False, name=None), start=1):
-                    for column, cell in enumerate(cells):
-                        _write_cell(sheet, row, column, cell, text)
+    packed = io.BytesIO()
+    # Rows wait in temporary files. These go beside the workbook, since /tmp is often small.
+    with tempfile.TemporaryDirectory(prefix=".exprlab-partial-", dir=path.parent) as folder:
+        options = {"constant_memory": True, "use_zip64": True, "tmpdir": folder}
+        book = xlsxwriter.Workbook(packed, options)
+        try:
+            _fill(book, tables)
+            book.close()
+        except FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # Closes the unfinished archive.
+            raise error.args[0] from None
+        finally:
+            for sheet in book.worksheets():
+                with suppress(OSError):
+                    sheet.row_data_fh.close()
+    path.write_bytes(packed.getbuffer())
+
+
+def _fill(book: Any, tables: Mapping[str, pd.DataFrame]) -> None:
+    # With the text format, a name also survives being edited.
+    text, bold = book.add_format({"num_format": "@"}), book.add_format({"bold": True})
+    taken = {"history"}  # Excel keeps that name for itself.
+    for name, table in tables.items():
+        for part in _parts(table):
+            sheet = book.add_worksheet(_sheet_name(name, taken))
+            sheet.freeze_panes(1, 1)
+            for column, label in enumerate(part.columns):
+                sheet.write_string(0, column, str(label), bold)
+            for row, cells in enumerate(part.itertuples(index=False, name=None), start=1):
+                for column, cell in enumerate(cells):
+                    _write_cell(sheet, row, column, cell, text)
 
 
 def _parts(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -57,7 +80,7 @@ def _sheet_name(name: str, taken: set[str]) -> str:
 def _write_cell(sheet: Any, row: int, column: int, cell: Any, text: Any) -> None:
     if isinstance(cell, bool):
         sheet.write_boolean(row, column, cell)
-    elif pd.api.types.is_number(cell) and math.isfinite(cell):
+    elif isinstance(cell, int | float | np.integer | np.floating) and math.isfinite(cell):
         sheet.write_number(row, column, cell)
     elif pd.isna(cell) is not True:
         string = str(cell)
