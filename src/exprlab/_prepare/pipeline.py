@@ -48,6 +48,7 @@ class Needs:
         Whether it takes ``one`` time course or ``several``. Samples then come in order of time.
     min_values, min_present
         The values that a gene must have, as a number and as a share of the samples.
+        With ``min_values=0``, even a table in which no gene varies is accepted.
     question
         The columns of the sample sheet that the user named.
     between, arrays
@@ -137,7 +138,7 @@ def prepare(data: ExpressionLike | Spots, needs: Needs) -> Prepared:
     # Equal counts in unequal libraries do vary. Any other correction only seems to make them.
     judged = values if table.scale == "counts" else table
     status = gene_status(judged.matrix, expressed=expressed, min_values=min_values)
-    if not (status == OK).any():
+    if needs.min_values and not (status == OK).any():
         raise InputError(
             f"No gene can be analysed: {describe_status(status)}. Each needs values that vary, "
             f"in {math.ceil(min_values - 1e-9)} or more of the {len(table.samples)} samples."

@@ -75,11 +75,11 @@ def _layout(n: int, ends: Ints) -> Any:
     places = np.exp(1j * (np.pi / 2 - 2 * np.pi * np.arange(n) / max(n, 1)))
     if n <= _CIRCLE:
         return places
-    distances = np.where(np.eye(n), 0, np.inf)
-    pairs = ends[ends[:, 0] != ends[:, 1]]
-    distances[pairs[:, 0], pairs[:, 1]] = distances[pairs[:, 1], pairs[:, 0]] = 1
-    for via in range(n):
-        distances = np.minimum(distances, distances[:, [via]] + distances[via])
+    from scipy.sparse.csgraph import shortest_path
+
+    linked = np.zeros((n, n))
+    linked[ends[:, 0], ends[:, 1]] = 1
+    distances = shortest_path(linked, directed=False)
     joined = np.isfinite(distances)
     distances = np.where(joined, distances, distances[joined].max() + 1) ** 0.6
     weights = 1 / np.where(np.eye(n), np.inf, distances)

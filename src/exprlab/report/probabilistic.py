@@ -3,8 +3,8 @@
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab.network.probabilistic.conditions import describe_network, describe_perturbation
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
-from exprlab.network.probabilistic.options import describe_network, describe_perturbation
 from exprlab.report.blocks import Plot, Section, Table
 from exprlab.report.style import SEQUENTIAL, new_figure
 

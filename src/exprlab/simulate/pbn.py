@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from exprlab._runtime.options import Range
 from exprlab._runtime.parallel import generator
 from exprlab.io.networks.pbn import format_pbn
 from exprlab.network.order.ensembles import random_network
 from exprlab.network.probabilistic.model import Predictor, ProbabilisticNetwork
-from exprlab.network.probabilistic.options import check_range
 from exprlab.network.probabilistic.sampling import simulate_series
 from exprlab.simulate.simulation import Simulation
 
@@ -23,7 +23,7 @@ def random_pbn(
     >>> [len(rules) for rules in random_pbn(n_genes=4, n_choosing=1).predictors]
     [2, 1, 1, 1]
     """
-    check_range("n_choosing", n_choosing, 0, n_genes)
+    Range(0, n_genes).require("n_choosing", n_choosing or 0, whole=True)
     rng = generator(seed)
     usual, other = (
         random_network("nested", n_genes=n_genes, n_inputs=n_inputs, seed=int(draw))
@@ -65,9 +65,9 @@ def pbn_data(
     >>> pbn_data(n_genes=5, n_series=2, n_times=4).data
     <Expression: 5 genes × 8 samples, boolean>
     """
-    check_range("--n-genes", n_genes, 2, 100_000)
-    check_range("--error", error, 0, 0.49)
-    check_range("--missing", missing, 0, 0.95)
+    Range(2, 100_000).require("n_genes", n_genes, whole=True)
+    Range(0, 0.49).require("error", error, whole=False)
+    Range(0, 0.95).require("missing", missing, whole=False)
     network = random_pbn(n_genes=n_genes, seed=seed).perturbed(0.02, "noise")
     true = simulate_series(network, n_times=n_times, n_series=n_series, seed=seed)
     wrong, lost = generator((seed, 1)).random((2, *true.values.shape))

@@ -218,7 +218,7 @@ def test_what_cannot_be_searched_is_refused():
 
 
 def test_steps_without_a_start_are_refused():
-    with pytest.raises(InputError, match="--start"):
+    with pytest.raises(InputError, match="start="):
         attractors(BooleanNetwork.from_rules({"A": "!A"}), steps=5)
 
 

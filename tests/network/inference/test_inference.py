@@ -14,6 +14,7 @@ from exprlab.network.inference import ranking
 from exprlab.network.inference.courses import courses_of
 from exprlab.network.inference.surrogates import Surrogates
 from exprlab.network.inference.transitions import examples_of
+from exprlab.network.options import CourseOptions
 from exprlab.simulate import network_data
 from validation._plain_networks import (
     courses,
@@ -48,7 +49,7 @@ def plain_probabilities(n, target, log_score):
 def test_edge_probabilities_equal_a_plain_average(monkeypatch):
     monkeypatch.setattr(ranking, "THRESHOLD_RANGE", (0.5, 0.5))
     data = network_data(n_genes=5, n_series=7, noise=0.2).data
-    examples = examples_of(courses_of(data))
+    examples = examples_of(courses_of(data, CourseOptions())[1])
     before, after, m = examples.before, examples.after, 70
     middle = (data.matrix.min(axis=1) + data.matrix.max(axis=1))[:, None] / 2
     result = infer(data, surrogates=0)
@@ -137,7 +138,11 @@ def test_a_binarization_of_binary_data_is_refused():
 def test_surrogates_keep_values_gaps_and_autocorrelation():
     values = independent_genes(0.8, np.random.default_rng(1), 40, 60).matrix.copy()
     values[0, 7] = np.nan
-    copy = Surrogates.of(courses_of(courses(values))).draw(np.random.default_rng(0)).values
+    copy = (
+        Surrogates.of(courses_of(courses(values), CourseOptions())[1])
+        .draw(np.random.default_rng(0))
+        .values
+    )
     np.testing.assert_array_equal(np.sort(copy), np.sort(values))
     assert np.isnan(copy[0, 7])
     assert (copy != values).mean() > 0.8
@@ -235,20 +240,20 @@ def test_the_smallest_tables_work(shape, method):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"max_inputs": 0}, "--max-inputs"),
-        ({"max_inputs": 11}, "--max-inputs"),
-        ({"surrogates": -1}, "--surrogates"),
-        ({"candidates": 2}, "--candidates"),
-        ({"max_error": float("nan")}, "--max-error"),
-        ({"method": "trees"}, "--method"),
-        ({"binarize": "median"}, "--binarize"),
-        ({"seed": -1}, "--seed"),
+        ({"max_inputs": 0}, "max_inputs="),
+        ({"max_inputs": 11}, "max_inputs="),
+        ({"surrogates": -1}, "surrogates="),
+        ({"candidates": 2}, "candidates="),
+        ({"max_error": float("nan")}, "max_error="),
+        ({"method": "trees"}, "method="),
+        ({"binarize": "median"}, "binarize="),
+        ({"seed": -1}, "seed="),
         ({"genes": ["nobody"]}, "same kind of identifier"),
         ({"weights": "mass"}, "no column 'mass'"),
         ({"function_class": "nested", "max_inputs": 5}, "up to 4 inputs"),
         ({"required": [("G1", "G99")]}, "G99"),
         ({"required": [("G1", "G2")], "forbidden": [("G1", "G2")]}, "both required and forbidden"),
-        ({"required": [("G1", "G2"), ("G3", "G2")], "max_inputs": 1}, "Raise --max-inputs"),
+        ({"required": [("G1", "G2"), ("G3", "G2")], "max_inputs": 1}, "Raise max_inputs="),
     ],
 )
 def test_bad_options_are_named(simulation, options, message):
@@ -259,7 +264,7 @@ def test_bad_options_are_named(simulation, options, message):
 def test_data_without_transitions_or_change_is_refused():
     with pytest.raises(InputError, match="two or more times"):
         infer(at_times([[1.5, 2.5]], [3.0, 3.0]))
-    with pytest.raises(InputError, match="No gene varies"):
+    with pytest.raises(InputError, match="No gene can be analysed"):
         infer(courses(np.full((2, 5), 2.5)))
 
 

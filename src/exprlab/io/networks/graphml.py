@@ -17,19 +17,19 @@ def format_graphml(nodes: pd.DataFrame, edges: pd.DataFrame) -> str:
     columns become attributes.
     """
     nodes = nodes.rename(columns={"gene": "name"})
-    facts = edges.drop(columns=["regulator", "target"])
-    facts = facts.assign(interaction=facts["sign"].map(_INTERACTIONS).astype(str))
+    details = edges.drop(columns=["regulator", "target"])
+    details = details.assign(interaction=details["sign"].map(_INTERACTIONS).astype(str))
     lines = [
         '<?xml version="1.0" encoding="UTF-8"?>',
         '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
         *_keys(nodes, "node"),
-        *_keys(facts, "edge"),
+        *_keys(details, "edge"),
         '<graph id="network" edgedefault="directed">',
     ]
     for name, data in zip(nodes["name"], _data(nodes, "node"), strict=True):
         lines.append(f"<node id={quoteattr(name)}>{data}</node>")
     ends = edges["regulator"], edges["target"]
-    for source, target, data in zip(*ends, _data(facts, "edge"), strict=True):
+    for source, target, data in zip(*ends, _data(details, "edge"), strict=True):
         lines.append(f"<edge source={quoteattr(source)} target={quoteattr(target)}>{data}</edge>")
     return _NOT_XML.sub("\ufffd", "\n".join([*lines, "</graph>", "</graphml>", ""]))
 

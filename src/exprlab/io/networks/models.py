@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from exprlab._data.provenance import InputFile, Provenance
-from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.errors import InputError, analysis_name, flag, preview
 from exprlab.io.networks.bif import format_bif, parse_bif
 from exprlab.io.networks.boolean import MAX_MODEL_BYTES, format_network, read_network
 from exprlab.io.networks.pbn import format_pbn, parse_pbn
@@ -53,7 +53,7 @@ def write_network(
         )
     if target.exists() and not force:
         raise InputError(
-            f"{target} exists. Choose another name, or replace it with {flag('force')}."
+            f"{target} exists. Choose another name, or replace it with {flag('force', True)}."
         )
     if suffix == ".bif":
         text = format_bif(model if isinstance(model, DynamicBayesianNetwork) else to_dbn(model))
@@ -73,8 +73,11 @@ def _certain(network: NetworkLike) -> BooleanNetwork:
     choosing = preview(gene for gene, choices in pairs if len({rule for rule, _ in choices}) > 1)
     if choosing or model.perturbation:
         lost = f"the alternative rules of {choosing}" if choosing else "the perturbation"
+        likeliest = analysis_name(
+            "network convert --most-likely", "network.ProbabilisticNetwork.most_likely"
+        )
         raise InputError(
             f"This format holds one certain rule per gene, and would lose {lost}. Write .pbn or "
-            f".bif, or keep only the likeliest rules with {flag('most_likely')}."
+            f".bif, or keep only the likeliest rules with {likeliest}."
         )
     return model.most_likely()

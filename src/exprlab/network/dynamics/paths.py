@@ -1,20 +1,18 @@
 """The path from one state."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeAlias, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 from exprlab._runtime.arrays import Bools
-from exprlab._runtime.errors import InputError, flag, preview, require_choice
+from exprlab._runtime.errors import InputError, preview, require_choice
+from exprlab._runtime.options import Range
 from exprlab._runtime.parallel import generator
 from exprlab.network.dynamics.found import MAX_LISTED_VALUES
 from exprlab.network.model.boolean import BooleanNetwork, gene_values
-
-Update: TypeAlias = Literal["sync", "async"]
-State: TypeAlias = str | Mapping[str, bool | int]
-"""A 0 or 1 for each gene in order, or values by name, with the other genes off."""
+from exprlab.network.options import State, Update
 
 DEFAULT_STEPS = 1000
 MAX_STEPS = 1_000_000
@@ -44,8 +42,7 @@ def trajectory(
     require_network(network)
     require_choice("update", update, get_args(Update))
     most = min(MAX_STEPS, MAX_LISTED_VALUES // len(network.genes))
-    if not (isinstance(steps, int | np.integer) and 1 <= steps <= most):
-        raise InputError(f"{flag('steps')} must be a whole number from 1 to {most:,}, not {steps}.")
+    Range(1, most).require("steps", steps, whole=True)
     state, rng = _state(network, start), generator(seed)
     pinned = gene_values(network.genes, fix or {})
     state[list(pinned)] = list(pinned.values())

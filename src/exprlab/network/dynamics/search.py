@@ -1,30 +1,29 @@
 """Find the attractors of a Boolean network."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 
-from exprlab._runtime.errors import InputError, flag, require_choice
+from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import documented_by
 from exprlab.network.dynamics import exhaustive
 from exprlab.network.dynamics.found import Found, Limits, state_order
-from exprlab.network.dynamics.paths import DEFAULT_STEPS, State, Update, require_network, trajectory
+from exprlab.network.dynamics.paths import DEFAULT_STEPS, require_network, trajectory
 from exprlab.network.dynamics.result import Attractors
 from exprlab.network.model.boolean import BooleanNetwork, gene_values
+from exprlab.network.options import AttractorOptions, SearchMethod, State, Update
 
-Method: TypeAlias = Literal["auto", "exhaustive", "sat"]
 AUTO_EXHAUSTIVE_GENES = 26
-MAX_ATTRACTORS = 10_000_000
-MAX_SECONDS = 1_000_000
 
 
+@documented_by(AttractorOptions)
 def attractors(
     network: BooleanNetwork,
     *,
     update: Update = "sync",
     fix: Mapping[str, bool | int] | None = None,
-    method: Method = "auto",
+    method: SearchMethod = "auto",
     start: State | None = None,
     steps: int | None = None,
     max_attractors: int = 1_000_000,
@@ -33,6 +32,10 @@ def attractors(
 ) -> Attractors:
     """Find the steady states and cycles in which a network ends.
 
+    An attractor is a set of states that is never left, and within which each leads to every other.
+    Synchronous ones are found by following every state or by a SAT solver, and asynchronous ones
+    symbolically, by biodivine-aeon. Steady states are the same under both updates.
+
     A search that meets a limit returns what it has found, with ``complete`` false.
     R equivalent: BoolNet's ``getAttractors`` and ``fixGenes``.
 
@@ -40,18 +43,6 @@ def attractors(
     ----------
     network
         The model. A gene with a constant rule still starts at either value.
-    update
-        ``sync`` updates all genes at once, and ``async`` one at a time in any order.
-    fix
-        Genes to knock out (0) or over-express (1). They have that value from the start, so each
-        halves the number of states.
-    method
-        For ``sync``: ``exhaustive`` follows every state and gives basins, and ``sat`` suits large
-        models. ``auto`` is exhaustive for up to 26 free genes.
-    start, steps, seed
-        Also follow one state; see `trajectory`.
-    max_attractors, time_limit
-        Stop at this many attractors, or after this many seconds.
 
     Examples
     --------
@@ -59,14 +50,10 @@ def attractors(
     >>> attractors(toggle).table[["size", "basin"]].to_numpy().tolist()
     [[2, 2], [1, 1], [1, 1]]
     """
+    options = AttractorOptions.of(locals())
     require_network(network)
-    _check_options(update, method, max_attractors, time_limit)
     pinned, model = gene_values(network.genes, fix or {}), network.fix(fix or {})
     path = None
-    if start is None and steps is not None:
-        raise InputError(
-            f"{flag('steps')} limits the path from one state. Give that state with {flag('start')}."
-        )
     if start is not None:
         steps = DEFAULT_STEPS if steps is None else steps
         path = trajectory(network, start, update=update, fix=fix, steps=steps, seed=seed)
@@ -79,18 +66,12 @@ def attractors(
     if unlisted := int((found.listed < found.sizes).sum()):
         warnings.append(f"Attractors with too many states to list them all: {unlisted:,}.")
     fixed = {network.genes[gene]: int(value) for gene, value in pinned.items()}
-    parameters = {
-        "update": update,
-        "fix": fixed,
-        "method": chosen,
-        "start": start,
-        "steps": steps,
-        "max_attractors": max_attractors,
-        "time_limit": time_limit,
-    }
+    record = model.provenance.with_options(
+        options, fix=fixed, method=chosen, start=start, steps=steps
+    )
     table, states, activity = _tables(found, network.genes, n_free)
     return Attractors(
-        provenance=model.provenance.add(warnings=warnings, parameters=parameters, seed=seed),
+        provenance=record.add(warnings=warnings),
         network=model,
         update=update,
         method=chosen,
@@ -104,23 +85,7 @@ def attractors(
     )
 
 
-def _check_options(update: Update, method: Method, max_attractors: int, time_limit: float) -> None:
-    require_choice("update", update, get_args(Update))
-    require_choice("method", method, get_args(Method))
-    if update == "async" and method != "auto":
-        raise InputError(f"{flag('method')} applies to synchronous updates only. Leave it out.")
-    if not (isinstance(max_attractors, int | np.integer) and 0 < max_attractors <= MAX_ATTRACTORS):
-        raise InputError(
-            f"{flag('max_attractors')} must be from 1 to {MAX_ATTRACTORS:,}, not {max_attractors}."
-        )
-    if not 0 < time_limit <= MAX_SECONDS:
-        raise InputError(
-            f"{flag('time_limit')} must be above 0 and at most {MAX_SECONDS:,} seconds, not "
-            f"{time_limit}."
-        )
-
-
-def _choose(network: BooleanNetwork, n_free: int, method: Method, time_limit: float) -> str:
+def _choose(network: BooleanNetwork, n_free: int, method: SearchMethod, time_limit: float) -> str:
     if method == "exhaustive" and n_free > exhaustive.MAX_GENES:
         raise InputError(
             f"An exhaustive search handles {exhaustive.MAX_GENES} free genes, not {n_free:,}. "

@@ -57,10 +57,10 @@ class Classification(Result):
         return {"n_rules": len(self.functions), "members": counts, "mean_sensitivity": mean}
 
     def own_findings(self) -> list[str]:
-        facts = self.summary()
-        members, mean = facts["members"], facts["mean_sensitivity"]
+        figures = self.summary()
+        members, mean = figures["members"], figures["mean_sensitivity"]
         lines = [
-            f"Of {facts['n_rules']:,} rules, {members['forcing']:,} are forcing, "
+            f"Of {figures['n_rules']:,} rules, {members['forcing']:,} are forcing, "
             f"{members['nested']:,} nested canalizing, and {members['A2_or_a2']:,} in the Post "
             "classes A² or a².",
             f"The mean sensitivity is {mean:.2f}: the number of genes that one flip changes in the "
@@ -96,7 +96,7 @@ def classify(network: NetworkLike, *, seed: int = 0) -> Classification:
 
     Examples
     --------
-    >>> from exprlab.network.model import BooleanNetwork
+    >>> from exprlab.network import BooleanNetwork
     >>> network = BooleanNetwork.from_rules({"A": "A & !B", "B": "A & !B | B & !A"})
     >>> classify(network).functions[["gene", "forcing", "nested", "post_A", "sensitivity"]]
       gene  forcing  nested  post_A  sensitivity

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks
 from exprlab.network.functions.names import FunctionClass, parse_class
-from exprlab.network.functions.sampling import MAX_LISTED_INPUTS, listed
+from exprlab.network.functions.sampling import listed
 
 
 def best_members(n0: NDArray[Any], n1: NDArray[Any], function_class: str) -> tuple[Bools, Floats]:
@@ -24,7 +23,6 @@ def best_members(n0: NDArray[Any], n1: NDArray[Any], function_class: str) -> tup
     """
     chosen, n_rows = parse_class(function_class), n0.shape[-1]
     n_inputs = n_rows.bit_length() - 1
-    check_fittable(function_class, n_inputs)
     # What each row adds to the error when it is 1 rather than 0.
     costs = (n0.astype(float) - n1).reshape(-1, n_rows)
     if chosen.kind == "all" or (n_inputs == 0 and chosen.kind != "post"):
@@ -35,16 +33,6 @@ def best_members(n0: NDArray[Any], n1: NDArray[Any], function_class: str) -> tup
         tables = _best_listed(costs, listed(chosen, n_inputs))
     tables = tables.reshape(n0.shape)
     return tables, np.where(tables, n0, n1).sum(axis=-1, dtype=float)
-
-
-def check_fittable(function_class: str, n_inputs: int) -> None:
-    """Refuse an unknown class, or one that cannot be searched with so many inputs."""
-    chosen = parse_class(function_class)
-    if n_inputs > MAX_LISTED_INPUTS and chosen.kind != "all" and not _forces(chosen):
-        raise InputError(
-            f"Rules of the class {chosen.name} can be fitted with up to {MAX_LISTED_INPUTS} "
-            f"inputs, not {n_inputs}. Lower {flag('max_inputs')}, or choose forcing, Ainf or ainf."
-        )
 
 
 def _forces(chosen: FunctionClass) -> bool:

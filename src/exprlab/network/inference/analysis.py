@@ -9,29 +9,29 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.convert import ExpressionLike
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, flag, preview
-from exprlab.network.functions.names import parse_class
-from exprlab.network.inference import tables as tables
+from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import documented_by
+from exprlab.network.inference import tables
 from exprlab.network.inference.bestfit.functions import allowed_tables
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN, REQUIRED
 from exprlab.network.inference.bestfit.screening import EXACT_SECONDS, Plan, plan_search, solve
 from exprlab.network.inference.bestfit.search import Problem, Tier, signed_weights
-from exprlab.network.inference.binarization import Binarization, thresholds
-from exprlab.network.inference.constraints import Edges, constraint_matrix, edge_pairs
+from exprlab.network.inference.binarization import thresholds
+from exprlab.network.inference.constraints import constraint_matrix, edge_pairs
 from exprlab.network.inference.controls import (
     chosen_tiers,
     compare_with_chance,
     threshold_stability,
 )
 from exprlab.network.inference.courses import Courses, courses_of
-from exprlab.network.inference.options import Method, Options
 from exprlab.network.inference.ranking import Ranking, rank_edges
 from exprlab.network.inference.result import InferredNetwork
 from exprlab.network.inference.transitions import Transitions, examples_of
 from exprlab.network.model.boolean import BooleanNetwork
+from exprlab.network.options import Binarization, Edges, InferenceMethod, InferOptions
 from exprlab.normalize.options import Between
 
 if TYPE_CHECKING:
@@ -40,10 +40,11 @@ if TYPE_CHECKING:
 MAX_TRANSITIONS = 50_000
 
 
+@documented_by(InferOptions)
 def infer(
     data: ExpressionLike,
     *,
-    method: Method | None = None,
+    method: InferenceMethod | None = None,
     max_inputs: int = 3,
     genes: Sequence[str] | None = None,
     binarize: Binarization = "two-means",
@@ -62,85 +63,39 @@ def infer(
 ) -> InferredNetwork:
     """Rank regulatory edges, find Boolean rules, and compare the fit with chance.
 
-    Each step from one time to the next is taken as one update of the network. Replicates are
-    averaged. The sample facts ``series``, ``knockout`` and ``overexpressed`` are used if present.
+    Each step from one time to the next is taken as one update of the network, and replicates are
+    averaged. Rules come from the Best-Fit search (Lähdesmäki, Shmulevich and Yli-Harja, 2003): the
+    regulators whose best function gets the fewest transitions wrong. An edge means that one gene
+    predicts another, which an indirect effect or a common cause does too. The sample sheet's
+    columns ``knockout`` and ``overexpressed`` are used if present.
     R equivalent: BoolNet's ``binarizeTimeSeries`` and ``reconstructNetwork(method="bestfit")``.
 
     Parameters
     ----------
     data
         Time courses, on any scale or as 0 and 1.
-    method
-        How edges are ranked: ``bayes`` by averaging over models, ``best-fit`` by the optimal
-        rules. The default is ``best-fit`` for 0/1 data, and otherwise ``bayes``.
-    max_inputs
-        The most regulators in one rule.
-    genes
-        Use only these genes.
-    binarize
-        How thresholds are found; see `binarize`.
-    regulators
-        Only these genes may regulate others.
-    required, forbidden
-        Edges that every rule must, or may not, have: pairs of (regulator, target).
-    weights
-        The sample fact that weighs examples. A transition gets the smaller of its two weights.
-    function_class
-        Restrict rules to a class, such as ``forcing``, ``nested`` or ``A2``.
-    max_error
-        Also list every function with at most this error. 0 lists the consistent ones.
-    max_ties
-        The most tied sets, or functions, to list per gene. All are counted.
-    candidates
-        Screen each gene's regulators down to this many. By default only a search that would take
-        minutes is screened; a number as large as that of the genes makes any search exact.
-    surrogates
-        How many surrogate series to compare with: by default 99, or 19 where each is slow.
-    probabilistic
-        Also learn a probabilistic network; see `learn_pbn`.
-    seed
-        Seeds the thresholds and the surrogates.
 
     Examples
     --------
-    >>> from exprlab.simulate.network import network_data
+    >>> from exprlab.simulate import network_data
     >>> result = infer(network_data(n_genes=6, boolean=True).data)
     >>> result.chance.beaten, result.network.genes[:3]
     (True, ('G1', 'G2', 'G3'))
     """
-    options = Options(
-        method=method,
-        max_inputs=max_inputs,
-        genes=_names(genes),
-        binarize=binarize,
-        regulators=_names(regulators),
-        required=edge_pairs(required),
-        forbidden=edge_pairs(forbidden),
-        weights=weights,
-        function_class=parse_class(function_class).name,
-        max_error=max_error,
-        max_ties=max_ties,
-        candidates=candidates,
-        surrogates=surrogates,
-        probabilistic=probabilistic,
-        seed=seed,
-    )
-    table = as_expression(data)
-    courses = courses_of(table, genes=options.genes, weights=weights, between=between)
+    required, forbidden = edge_pairs(required), edge_pairs(forbidden)
+    options = InferOptions.of(locals())
+    ready, courses = courses_of(data, options)
     _check_size(courses)
     if courses.boolean and binarize != "two-means":
         raise InputError(
             f"The values are already 0 and 1, so {flag('binarize')} has no use. Leave it out."
         )
-    default: Method = "best-fit" if courses.boolean else "bayes"
-    return replace(_infer(courses, replace(options, method=method or default)), data=table)
+    default: InferenceMethod = "best-fit" if courses.boolean else "bayes"
+    result = _infer(courses, replace(options, method=method or default))
+    return replace(result, data=ready.data, normalization=ready.normalization)
 
 
-def _names(names: Sequence[str] | None) -> list[str] | None:
-    return None if names is None else [names] if isinstance(names, str) else list(map(str, names))
-
-
-def _infer(courses: Courses, options: Options) -> InferredNetwork:
+def _infer(courses: Courses, options: InferOptions) -> InferredNetwork:
     bayes, seed = options.method == "bayes", options.seed
     measured = examples_of(courses, prefer_complete=not bayes)
     cuts = thresholds(courses.values, options.binarize)
@@ -164,25 +119,31 @@ def _infer(courses: Courses, options: Options) -> InferredNetwork:
     columns = _edge_columns(problem, ranking, optima, chosen, network)
     edges, left_out = tables.edge_table(network, columns, stability)
 
-    parameters = vars(options) | {
-        "binarize": None if courses.boolean else options.binarize,
-        "binarizations": ranking and ranking.n_draws,
-        "max_ties": problem.max_ties,
-        "candidates": plan.candidates,
-        "surrogates": len(chance.surrogates) if chance else 0,
-    }
     record = _noted((learned or examples).provenance, courses, cuts, plan, ranking, optima)
+    record = record.add(warnings=warnings + cut_short + left_out).with_options(
+        options,
+        **{
+            name: getattr(options, name)
+            for name in ("genes", "regulators", "required", "forbidden")
+        },
+        binarize=None if courses.boolean else options.binarize,
+        binarizations=ranking and ranking.n_draws,
+        max_ties=problem.max_ties,
+        candidates=plan.candidates,
+        surrogates=len(chance.surrogates) if chance else 0,
+    )
+    named = courses.gene_index.with_symbols
+    for end in ("regulator", "target"):
+        edges = named(edges, end).rename(columns={"symbol": f"{end}_symbol"})
     return InferredNetwork(
-        provenance=record.add(
-            warnings=warnings + cut_short + left_out, parameters=parameters, seed=seed
-        ),
+        provenance=record,
         method="bayes" if bayes else "best-fit",
         edges=edges,
-        rules=tables.rule_table(examples, optima, options.function_class),
-        genes=tables.gene_table(courses, examples, cuts, network, optima, chosen),
+        rules=named(tables.rule_table(examples, optima, options.function_class), "target"),
+        genes=named(tables.gene_table(courses, examples, cuts, network, optima, chosen)),
         network=network,
         states=tables.state_table(courses, cuts),
-        functions=functions,
+        functions=None if functions is None else named(functions, "target"),
         probabilistic=learned,
         chance=chance,
         exact=plan.candidates is None,
@@ -192,16 +153,10 @@ def _infer(courses: Courses, options: Options) -> InferredNetwork:
 
 
 def _problem(
-    courses: Courses, examples: Transitions, options: Options
+    courses: Courses, examples: Transitions, options: InferOptions
 ) -> tuple[Problem, list[str]]:
     top = min(options.max_inputs, len(courses.genes))
-    constraints, warnings = constraint_matrix(
-        courses,
-        regulators=options.regulators,
-        required=options.required,
-        forbidden=options.forbidden,
-        max_inputs=top,
-    )
+    constraints, warnings = constraint_matrix(courses, options)
     members = allowed_tables(options.function_class, top)
     share = tables.LISTED_ROWS // len(courses.genes)
     max_ties = min(options.max_ties or share, 20 * share)
@@ -214,14 +169,14 @@ def _learn(courses: Courses, examples: Transitions, problem: Problem) -> "Learne
 
     allowed, required = problem.constraints != FORBIDDEN, problem.constraints == REQUIRED
     return learn_from_examples(
-        examples, max_inputs=problem.max_inputs, courses=courses, allowed=allowed, required=required
+        examples, courses, max_inputs=problem.max_inputs, allowed=allowed, required=required
     )
 
 
 def _check_size(courses: Courses) -> None:
     if not courses.usable.any():
         raise InputError(
-            f"No gene varies over time and has enough values ({preview(courses.genes)}). "
+            f"No gene varies over time and has enough values ({courses.symbols(~courses.usable)}). "
             "Choose other genes or samples."
         )
     if len(courses.starts) > MAX_TRANSITIONS:
@@ -232,7 +187,7 @@ def _check_size(courses: Courses) -> None:
 
 
 def _list_functions(
-    examples: Transitions, problem: Problem, plan: Plan, options: Options
+    examples: Transitions, problem: Problem, plan: Plan, options: InferOptions
 ) -> tuple[pd.DataFrame | None, list[str]]:
     if options.max_error is None:
         return None, []
@@ -295,9 +250,8 @@ def _noted(
             f"Edges were ranked over all single regulators, and over the pairs that include one of "
             f"each gene's {ranking.n_leaders} best."
         )
-    pairs = zip(courses.genes, optima, strict=True)
-    if cut := preview(gene for gene, tier in pairs if tier.n_sets > len(tier.sets)):
+    if cut := courses.symbols(np.array([tier.n_sets > len(tier.sets) for tier in optima])):
         warnings.append(f"Only the first tied sets are listed for: {cut}. See {flag('max_ties')}.")
-    if unsplit := preview(np.array(courses.genes)[np.isnan(cuts) & courses.usable]):
+    if unsplit := courses.symbols(np.isnan(cuts) & courses.usable):
         warnings.append(f"These genes have no threshold, and count as off: {unsplit}.")
     return record.add(steps=steps, warnings=warnings)

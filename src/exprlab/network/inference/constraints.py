@@ -1,18 +1,13 @@
 """What is known in advance about who regulates whom."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN, REQUIRED
-from exprlab.network.inference.courses import Courses
-
-Edges: TypeAlias = Iterable[tuple[str, str]] | pd.DataFrame
-"""Pairs of (regulator, target), or a table with those two columns."""
+from exprlab.network.inference.courses import Courses, rows_by_name
+from exprlab.network.options import Edges, InferOptions
 
 
 def edge_pairs(edges: Edges) -> list[tuple[str, str]]:
@@ -32,47 +27,41 @@ def edge_pairs(edges: Edges) -> list[tuple[str, str]]:
 
 
 def constraint_matrix(
-    courses: Courses,
-    *,
-    regulators: Sequence[str] | None,
-    required: Sequence[tuple[str, str]],
-    forbidden: Sequence[tuple[str, str]],
-    max_inputs: int,
+    courses: Courses, options: InferOptions
 ) -> tuple[NDArray[np.int8], list[str]]:
     """Return targets × regulators of ``REQUIRED``, ``FORBIDDEN`` or 0, and any warnings."""
-    genes = courses.genes
-    positions = {gene.casefold(): i for i, gene in enumerate(genes)}
-    positions |= {gene: i for i, gene in enumerate(genes)}
-
-    def find(name: str) -> int:
-        return positions.get(name, positions.get(name.strip().casefold(), -1))
-
+    genes, regulators, max_inputs = courses.genes, options.regulators, options.max_inputs
+    required, forbidden = edge_pairs(options.required), edge_pairs(options.forbidden)
+    names = {*(regulators or ()), *(name for pair in required + forbidden for name in pair)}
+    rows = rows_by_name(courses.gene_index, names)
     matrix = np.zeros((len(genes), len(genes)), np.int8)
-    matrix[:, ~courses.usable] = FORBIDDEN
+    if absent := sorted({name for pair in required for name in pair if not rows[name]}):
+        raise InputError(f"Required edges name genes that are not analysed: {preview(absent)}.")
+    for regulator, target in forbidden:
+        matrix[np.ix_(rows[target], rows[regulator])] = FORBIDDEN
+    for regulator, target in required:
+        if len(rows[regulator]) > 1:
+            raise InputError(
+                f"The required regulator {regulator} has several rows: "
+                f"{preview(genes[row] for row in rows[regulator])}. Name one of them."
+            )
+        if (matrix[rows[target], rows[regulator]] == FORBIDDEN).any():
+            raise InputError(f"{regulator} → {target} is both required and forbidden. Choose one.")
+        matrix[rows[target], rows[regulator]] = REQUIRED
+    matrix[(matrix == 0) & ~courses.usable] = FORBIDDEN
     if regulators is not None:
-        listed = np.isin(np.arange(len(genes)), [find(name) for name in regulators])
+        listed = np.isin(np.arange(len(genes)), [row for name in regulators for row in rows[name]])
         if not listed.any():
             raise InputError(
                 f"None of the regulators ({preview(regulators)}) is among the genes "
                 f"({preview(genes)}). Use the same kind of identifier for both."
             )
         matrix[(matrix == 0) & ~listed & ~np.eye(len(genes), dtype=bool)] = FORBIDDEN
-    if absent := sorted({name for pair in required for name in pair if find(name) < 0}):
-        raise InputError(f"Required edges name genes that are not analysed: {preview(absent)}.")
-    banned = {(find(target), find(regulator)) for regulator, target in forbidden}
-    for edge in banned:
-        if min(edge) >= 0:
-            matrix[edge] = FORBIDDEN
-    for regulator, target in required:
-        if (edge := (find(target), find(regulator))) in banned:
-            raise InputError(f"{regulator} → {target} is both required and forbidden. Choose one.")
-        matrix[edge] = REQUIRED
-    if crowded := preview(np.array(genes)[(matrix == REQUIRED).sum(axis=1) > max_inputs]):
+    if crowded := courses.symbols((matrix == REQUIRED).sum(axis=1) > max_inputs):
         raise InputError(
             f"More than {max_inputs} regulators are required for: {crowded}. Raise "
             f"{flag('max_inputs')}."
         )
-    named = {*(regulators or ()), *(name for pair in forbidden for name in pair)}
-    unknown = preview(sorted(name for name in named if find(name) < 0))
+    unknown = preview(name for name, found in rows.items() if not found)
     warning = f"These regulators or forbidden edges name genes that are not analysed: {unknown}."
     return matrix, [warning] if unknown else []

@@ -11,11 +11,12 @@ from exprlab.network.inference.bestfit.functions import description_length, shor
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN
 from exprlab.network.inference.bestfit.screening import Plan, plan_search, solve
 from exprlab.network.inference.bestfit.search import Problem, Tier
-from exprlab.network.inference.binarization import Binarization, thresholds
+from exprlab.network.inference.binarization import thresholds
 from exprlab.network.inference.courses import Courses
 from exprlab.network.inference.ranking import log_bayes_factor
 from exprlab.network.inference.surrogates import Surrogates
 from exprlab.network.inference.transitions import Transitions, examples_of
+from exprlab.network.options import Binarization
 
 LEVEL = 0.05
 THRESHOLD_SHIFT = 0.1

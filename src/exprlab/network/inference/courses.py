@@ -1,7 +1,7 @@
 """Time courses as network inference sees them: one state per series and time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,21 +9,22 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.collapse import collapse
+from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.design import Design, level_codes, level_names
 from exprlab._data.expression import Expression
 from exprlab._data.genes import GeneIndex
 from exprlab._data.names import plain_name
 from exprlab._data.provenance import Provenance
-from exprlab._data.status import LOW_COUNTS, Statuses
+from exprlab._data.status import LOW_COUNTS, OK, Statuses, gene_status
 from exprlab._prepare.courses import times_of
-from exprlab._prepare.pipeline import Needs, prepare
+from exprlab._prepare.pipeline import Needs, Prepared
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
-from exprlab.network.inference.binarization import is_boolean
-from exprlab.normalize.options import Between
+from exprlab.network.inference.binarization import is_boolean, prepare_levels
+from exprlab.network.options import CourseOptions
 
 MAX_GENES = 5000
 _FORCING_COLUMNS = {"knockout": 0, "overexpressed": 1}
-_CONDITIONS = {"condition", "group", "genotype", "strain", "treatment", "tissue", "celltype"}
 _NOTHING_FORCED = {"", "-", "na", "no", "none", "wt", "control"}
 
 
@@ -33,8 +34,8 @@ class Courses:
 
     Attributes
     ----------
-    genes, status
-        The genes, and ``ok`` or why one can be no regulator.
+    genes, gene_index, status
+        The genes, their other names, and ``ok`` or why one can be no regulator.
     values
         Genes × states, with replicates averaged. NaN is missing.
     forced
@@ -48,7 +49,8 @@ class Courses:
     """
 
     genes: tuple[str, ...]
-    status: tuple[str, ...]
+    gene_index: GeneIndex
+    status: Statuses
     values: Floats
     forced: Bools
     series: Ints
@@ -62,12 +64,16 @@ class Courses:
     @property
     def usable(self) -> Bools:
         """Which genes vary, and are observed often enough to regulate."""
-        return np.array([status == "ok" for status in self.status])
+        return np.asarray(self.status == OK)
 
     @property
     def name_ranks(self) -> Ints:
         """Each gene's alphabetical rank. Random draws follow it, not the order of the table."""
         return np.argsort(np.argsort(self.genes))
+
+    def symbols(self, which: Bools) -> str:
+        """Name some of the genes, for a message."""
+        return preview(self.gene_index.symbols[which])
 
     def spans(self) -> list[slice]:
         """Return the states of each series."""
@@ -75,24 +81,21 @@ class Courses:
         return [slice(*pair) for pair in pairwise(edges)]
 
 
-def courses_of(
-    data: Expression,
-    *,
-    genes: Sequence[str] | None = None,
-    weights: str | None = None,
-    between: Between | None = None,
-) -> Courses:
-    """Order the samples, average replicates and find the transitions.
+def courses_of(data: ExpressionLike, options: CourseOptions) -> tuple[Prepared, Courses]:
+    """Prepare the whole table; then choose genes, average replicates and find the transitions.
 
-    The sample facts ``series``, ``knockout`` and ``overexpressed`` are used if they exist.
-    ``weights`` names a further one; a transition gets the smaller weight of its two states.
+    Samples are split into series by the design, and by the genes that the sample sheet's columns
+    ``knockout`` and ``overexpressed`` name.
     """
-    ready = prepare(data, Needs(scale="any", courses="several", between=between))
-    timed = ready.data
-    boolean = is_boolean(timed.matrix)
-    table, faint = _chosen_genes(timed, genes, ready.status)
-    levels, unknown = _forced_levels(table, timed.values.index)
-    (series, splitting), times = _series_numbers(table, levels), times_of(table)
+    needs = Needs(scale="any", courses="several", between=options.between)
+    ready = prepare_levels(_without_infinite_others(as_expression(data), options.genes), needs)
+    boolean = is_boolean(ready.data.matrix)
+    table, expressed = _chosen_genes(ready, options.genes)
+    levels, unknown = _forced_levels(ready.data, table.values.index)
+    labels, times = series_labels(table, ready.design), times_of(table)
+    series = _split_by_forced_genes(level_codes(labels), table, levels)
+    splitting = [name for name in ready.design.named("series", "subject") if name != "series"]
+    splitting += ["forced genes"] if series.max() >= labels.nunique() else []
     order = np.lexsort((times, series))
     first = np.flatnonzero(
         np.diff(series[order], prepend=-1) | (np.diff(times[order], prepend=0) != 0)
@@ -104,9 +107,9 @@ def courses_of(
         values = np.where(values == 0.5, np.nan, np.round(values))
     low, high = np.fmin.reduce(values, axis=1)[:, None], np.fmax.reduce(values, axis=1)[:, None]
     values = np.where(levels < 0, values, levels if boolean else np.where(levels, high, low))
-    status = _status(values, faint)
+    status = gene_status(values, expressed=expressed, min_values=len(first) / 2)
     starts, steps, warnings = _transition_starts(series, times)
-    state_weights = _state_means(_sample_weights(table, weights)[None, order], first)[0]
+    state_weights = _state_means(_sample_weights(table, options.weights)[None, order], first)[0]
 
     if splitting:
         steps.append(f"Samples were split into series by: {preview(splitting)}.")
@@ -116,17 +119,19 @@ def courses_of(
         steps.append("Genes were held at their lowest or highest level where they were forced.")
     if unknown:
         warnings.append(f"These forced genes are not in the table: {preview(unknown)}.")
-    if idle := preview(table.values.index[status != "ok"]):
+    if idle := preview(table.gene_index.symbols[status != OK]):
         warnings.append(
             f"These genes are constant, faint or mostly missing, so regulate nothing: {idle}."
         )
-    return Courses(
+    names = labels.iloc[order[first[np.unique(series, return_index=True)[1]]]]
+    return ready, Courses(
         genes=tuple(table.values.index),
-        status=tuple(status.tolist()),
+        gene_index=table.gene_index,
+        status=status,
         values=values,
         forced=levels >= 0,
         series=series,
-        series_names=_series_names(table, series, order[first]),
+        series_names=tuple(map(str, names if names.is_unique else range(1, len(names) + 1))),
         times=times,
         starts=starts,
         weights=np.minimum(state_weights[starts], state_weights[starts + 1]),
@@ -135,100 +140,93 @@ def courses_of(
     )
 
 
-def _chosen_genes(
-    data: Expression, genes: Sequence[str] | None, status: Statuses
-) -> tuple[Expression, Bools]:
-    """Return the chosen genes, each once, and which of them have too few counts."""
-    faint = data.values.index.difference(data.values.index[status != LOW_COUNTS])
+def series_labels(data: Expression, design: Design) -> pd.Series:
+    """Name each sample's time course, by all the columns that tell courses or subjects apart."""
+    columns = [level_names(data.samples[name]) for name in design.named("series", "subject")]
+    labels = [", ".join(parts) for parts in zip(*columns, strict=True)]
+    return pd.Series(labels or "1", data.samples.index)
+
+
+def forcing_columns(data: Expression) -> dict[str, int]:
+    """Return the columns of the sample sheet that name forced genes, with the level of those."""
+    kinds = {str(name): plain_name(name).removesuffix("s") for name in data.samples}
+    return {name: _FORCING_COLUMNS[x] for name, x in kinds.items() if x in _FORCING_COLUMNS}
+
+
+def rows_by_name(index: GeneIndex, names: Iterable[str]) -> dict[str, list[int]]:
+    """Return the rows of each name: none if it is absent, and several for a symbol's probes."""
+    rows: dict[str, list[int]] = {name: [] for name in sorted(names)}
+    if wanted := list(rows):
+        match = index.find(map(str.strip, wanted), sources=("the list", "the table"), minimum=0)
+        for name, row in zip(match.every_left.tolist(), match.every_right.tolist(), strict=True):
+            rows[wanted[name]].append(row)
+    return rows
+
+
+def _without_infinite_others(data: Expression, genes: Sequence[str] | None) -> Expression:
+    """Drop the unlisted genes that have infinite values, for which `prepare` would refuse all."""
+    infinite = np.asarray(np.isinf(data.matrix).any(axis=1))
+    if genes is None or not infinite.any():
+        return data
+    infinite[[row for rows in rows_by_name(data.gene_index, genes).values() for row in rows]] = (
+        False
+    )
+    return data.take_genes(~infinite)
+
+
+def _chosen_genes(ready: Prepared, genes: Sequence[str] | None) -> tuple[Expression, Bools]:
+    """Return the chosen genes, once each in the table's order, and which have enough counts."""
+    data, names = ready.data, ready.data.values.index
     if genes is not None:
-        data = _listed_genes(data, genes)
+        match = data.gene_index.find(genes, sources=("the gene list", "the table"))
+        absent = f"These listed genes are not in the table: {preview(match.missing)}."
+        data = data.take_genes(np.unique(match.every_right))
+        data = data.noted(warnings=[absent] if match.missing else [])
     data = collapse(data)
-    if not 0 < len(data.values) <= MAX_GENES:
+    if len(data.values) > MAX_GENES:
         raise InputError(
-            f"Networks are inferred for 1 to {MAX_GENES:,} genes, not {len(data.values):,}. "
+            f"Networks are inferred for up to {MAX_GENES:,} genes, not {len(data.values):,}. "
             f"List those of interest with {flag('genes')}."
         )
-    return data, data.values.index.isin(faint)
+    return data, data.values.index.isin(names[ready.status != LOW_COUNTS])
 
 
-def _listed_genes(data: Expression, genes: Sequence[str]) -> Expression:
-    """Find genes by identifier or, failing that, by symbol. They keep the table's order."""
-    wanted, names = list(genes), data.values.index
-    for column in data.genes:
-        if plain_name(column).endswith(("symbol", "genename")):
-            symbols = data.genes[column].astype(str).str.casefold()
-            by_symbol = names.groupby(symbols.to_numpy())
-            found = ([x] if x in names else by_symbol.get(str(x).casefold(), [x]) for x in wanted)
-            wanted = [name for group in found for name in group]
-    match = GeneIndex(names).find(wanted, sources=("the gene list", "the table"))
-    absent = f"These listed genes are not in the table: {preview(match.missing)}."
-    chosen = data.take_genes(names.isin(names[match.right]))
-    return chosen.noted(warnings=[absent] if match.missing else [])
-
-
-def _forced_levels(data: Expression, all_genes: pd.Index) -> tuple[Ints, list[str]]:
-    """Return genes × samples of 0, 1, or -1 for free, and the names that were not found."""
-    levels = np.full(data.values.shape, -1, dtype=np.int64)
-    unknown: set[str] = set()
-    for column in data.samples:
-        level = _FORCING_COLUMNS.get(plain_name(column).removesuffix("s"))
-        if level is None:
-            continue
-        folded, known = data.values.index.str.casefold(), set(all_genes.str.casefold())
-        cells = data.samples[column].astype(object).fillna("").astype(str).to_numpy()
-        for cell in set(cells):
-            names = {name.strip() for name in re.split("[,;]", cell.removesuffix(".0"))}
-            levels[np.ix_(folded.isin([name.casefold() for name in names]), cells == cell)] = level
-            unknown |= {name for name in names if name.casefold() not in known | _NOTHING_FORCED}
+def _forced_levels(data: Expression, genes: pd.Index) -> tuple[Ints, list[str]]:
+    """Return ``genes`` × samples of 0, 1, or -1 for free, and the names that the table lacks."""
+    levels = np.full((len(genes), len(data.samples)), -1, dtype=np.int64)
+    identifiers, unknown = data.values.index, set[str]()
+    for column, level in forcing_columns(data).items():
+        cells = level_names(data.samples[column])
+        named = {cell: set(map(str.strip, re.split("[,;]", cell))) for cell in cells.unique()}
+        every = {name for names in named.values() for name in names}
+        real = (x for x in every if x.casefold() not in _NOTHING_FORCED or x in identifiers)
+        rows = rows_by_name(data.gene_index, real)
+        for cell, names in named.items():
+            forced = identifiers[[row for name in names for row in rows.get(name, [])]]
+            levels[np.ix_(genes.isin(forced), (cells == cell).to_numpy())] = level
+        unknown |= {name for name, found in rows.items() if not found}
     return levels, sorted(unknown)
 
 
-def _series_numbers(data: Expression, levels: Ints) -> tuple[Ints, list[str]]:
-    """Number the series, and name the facts that split them.
-
-    A mutant or a treated sample that was taken beside the control is no replicate of it.
-    """
-    series = np.zeros(len(data.samples), dtype=np.int64)
-    if "series" in data.samples:
-        series = _codes(data.samples["series"])
-    kinds = {str(x): _codes(data.samples[x]) for x in data.samples if plain_name(x) in _CONDITIONS}
-    if (levels >= 0).any():
-        patterns = levels[np.argsort(data.values.index.to_numpy(str))]
-        forced = patterns[(patterns >= 0).any(axis=1)]
-        kinds["forced genes"] = np.unique(forced, axis=1, return_inverse=True)[1]
-    splitting = []
-    for name, kind in sorted(kinds.items()):
-        counts = pd.Series(kind).groupby([series, times_of(data)]).nunique()
-        mixed = np.isin(series, counts.index.get_level_values(0)[counts > 1])
-        series = np.unique(series * (kind.max() + 1) + kind * mixed, return_inverse=True)[1]
-        splitting += [name] * bool(mixed.any())
-    return series, splitting
-
-
-def _codes(fact: pd.Series) -> Ints:
-    codes: Ints = pd.factorize(fact.astype(str).fillna(""), sort=True)[0]
-    return codes
-
-
-def _series_names(data: Expression, series: Ints, samples: Ints) -> tuple[str, ...]:
-    opening = samples[np.unique(series, return_index=True)[1]]
-    if "series" in data.samples and data.samples["series"].iloc[opening].is_unique:
-        return tuple(map(str, data.samples["series"].iloc[opening]))
-    return tuple(str(number + 1) for number in range(len(opening)))
+def _split_by_forced_genes(series: Ints, data: Expression, levels: Ints) -> Ints:
+    """Renumber the series: a mutant that was taken beside the control is no replicate of it."""
+    if (levels < 0).all():
+        return series
+    patterns = levels[np.argsort(data.values.index.to_numpy(str))]
+    strain = np.unique(patterns[(patterns >= 0).any(axis=1)], axis=1, return_inverse=True)[1]
+    counts = pd.Series(strain).groupby([series, times_of(data)]).nunique()
+    mixed = np.isin(series, counts.index.get_level_values(0)[counts > 1])
+    return np.unique(series * (strain.max() + 1) + strain * mixed, return_inverse=True)[1]
 
 
 def _state_means(values: Floats, first: Ints) -> Floats:
     observed = np.isfinite(values)
     counts = np.add.reduceat(observed, first, axis=1, dtype=float)
     means: Floats = np.add.reduceat(np.where(observed, values, 0), first, axis=1)
-    return means / np.where(counts > 0, counts, np.nan)
-
-
-def _status(values: Floats, faint: Bools) -> np.ndarray:
-    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    sparse = np.isnan(values).mean(axis=1) > 0.5
-    flat = ~(high - low > 1e-12 * np.abs(high))
-    return np.select([faint, sparse, flat], [LOW_COUNTS, "too few values", "constant"], "ok")
+    means /= np.where(counts > 0, counts, np.nan)
+    # Rounding must not make a constant gene vary.
+    low, high = np.fmin.reduce(values, axis=1)[:, None], np.fmax.reduce(values, axis=1)[:, None]
+    return np.clip(means, low, high)
 
 
 def _sample_weights(data: Expression, column: str | None) -> Floats:

@@ -26,6 +26,7 @@ class InferredNetwork(Result):
     edges
         Best first: ``regulator``, ``target``, ``score``, ``sign`` (1 activates, -1 represses, 0
         does both), ``probability`` for Bayesian ranking, ``in_network`` and ``stability``.
+        Where symbols are known, ``regulator_symbol`` and ``target_symbol`` follow.
     rules
         The optimum, a row per tied set: ``target``, ``regulators``, ``table``, ``error``.
     genes
@@ -66,6 +67,13 @@ class InferredNetwork(Result):
     def threshold_stability(self) -> float:
         """The share of the network's edges that other thresholds choose again, or NaN."""
         return float(self.edges["stability"].mean())
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The genes' symbols by identifier, where they name one gene of the network each."""
+        symbols = self.genes.get("symbol", self.genes["gene"])
+        clear = ~symbols.duplicated(keep=False) & ~symbols.isin(self.network.genes)
+        return dict(zip(self.genes["gene"][clear], symbols[clear], strict=True))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"edges": self.edges, "rules": self.rules, "genes": self.genes}
@@ -123,8 +131,13 @@ class InferredNetwork(Result):
         found = [self.verdict()]
         if self.method == "bayes":
             likely = self.edges[self.edges["probability"] >= LIKELY]
-            arrows = np.where(likely["sign"] < 0, " ⊣ ", " → ")
-            named = preview(likely["regulator"] + arrows + likely["target"], 4)
+            ends, labels = likely[["regulator", "target", "sign"]].to_numpy(), self.labels
+            texts = (
+                f"{labels.get(regulator, regulator)} {'⊣' if sign < 0 else '→'} "
+                f"{labels.get(target, target)}"
+                for regulator, target, sign in ends
+            )
+            named = preview(texts, 4)
             found.append(
                 f"Edges with a probability of {LIKELY} or more: {len(likely):,} ({named})."
                 if len(likely)

@@ -8,12 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.convert import ExpressionLike
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError
-from exprlab.network.inference.binarization import Binarization, thresholds
+from exprlab._runtime.options import documented_by
+from exprlab.network.inference.binarization import thresholds
 from exprlab.network.inference.courses import Courses, courses_of
+from exprlab.network.options import Binarization, CourseOptions
+from exprlab.normalize.options import Between
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +63,25 @@ class Transitions:
         return rows[..., 0], rows[..., 1]
 
 
+@documented_by(CourseOptions)
 def transitions_of(
     data: ExpressionLike,
     *,
     genes: Sequence[str] | None = None,
     binarize: Binarization = "two-means",
     weights: str | None = None,
+    between: Between | None = None,
 ) -> Transitions:
     """Return the binarized transitions of one or more time courses.
 
+    Examples
+    --------
     >>> import pandas as pd
     >>> examples = transitions_of(pd.DataFrame([[0, 1, 1, 0], [1, 0, 1, 1]], index=["A", "B"]))
     >>> [counts.tolist() for counts in examples.row_counts(1, [0])]
     [[1.0, 0.0], [0.0, 2.0]]
     """
-    courses = courses_of(as_expression(data), genes=genes, weights=weights)
+    _, courses = courses_of(data, CourseOptions.of(locals()))
     return examples_of(courses).binarized(thresholds(courses.values, binarize))
 
 

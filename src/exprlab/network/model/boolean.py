@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.errors import InputError, preview
 from exprlab.network.model.rule import SIGNS, Rule
@@ -157,13 +158,13 @@ def note_inputs(record: Provenance, genes: Sequence[str], inputs: Sequence[str])
 
 
 def find_gene(genes: Sequence[str], name: str) -> int:
-    """Return a gene's position. Letter case matters only if it tells two genes apart."""
+    """Return a gene's position. Case and version matter only if they tell two genes apart."""
     if name in genes:
         return genes.index(name)
-    alike = [i for i, gene in enumerate(genes) if gene.casefold() == str(name).strip().casefold()]
-    if len(alike) != 1:
+    match = GeneIndex(genes).find([str(name).strip()], sources=("the name", "the model"), minimum=0)
+    if match.missing:
         raise InputError(f"There is no gene '{name}'. The genes are: {preview(genes, 20)}.")
-    return alike[0]
+    return int(match.right[0])
 
 
 def gene_values(genes: Sequence[str], values: Mapping[str, Any]) -> dict[int, bool]:

@@ -7,18 +7,17 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import Range
 from exprlab._runtime.parallel import generator
 from exprlab.network.functions.names import FunctionClass, parse_class
 from exprlab.network.functions.sampling import MAX_SAMPLED_INPUTS, draw
 from exprlab.network.model.boolean import BooleanNetwork
 from exprlab.network.model.rule import Rule
-from exprlab.network.probabilistic.options import check_range
+from exprlab.network.options import EnsembleOptions
 
 Group: TypeAlias = tuple[Ints, Ints, Bools]
 """Genes of one in-degree: their positions, their inputs and their truth tables."""
 
-MAX_GENES = 100_000
 _MAX_TABLE_BITS = 1 << 23
 
 # North, east, south and west; then the diagonals; then two cells away.
@@ -37,25 +36,18 @@ class ClassRules:
     bias: float = 0.5
 
     @classmethod
-    def of(
-        cls, name: str, n_genes: int, n_inputs: int | None, scale_free: float | None, bias: float
-    ) -> Self:
-        """Check the options of an ensemble."""
-        check_range("--n-genes", n_genes, 2, MAX_GENES)
+    def of(cls, name: str, options: EnsembleOptions) -> Self:
+        """Return the rules of one class in an ensemble."""
+        n_genes = options.n_genes
         sizes = np.arange(1, min(MAX_SAMPLED_INPUTS, n_genes) + 1)
-        check_range("--inputs", n_inputs, 1, len(sizes))
-        check_range("--scale-free", scale_free, 0, 10)
-        check_range("--bias", bias, 0, 1)
-        if n_inputs is not None and scale_free is not None:
-            raise InputError(
-                f"Give either {flag('inputs')} for a fixed in-degree, or {flag('scale_free')}."
-            )
-        if scale_free is None:
-            weights = 1.0 * (sizes == (n_inputs or min(4, n_genes)))
+        if options.scale_free is None:
+            n_inputs = min(4, n_genes) if options.n_inputs is None else options.n_inputs
+            Range(1, len(sizes)).require("n_inputs", n_inputs, whole=True)
+            weights = 1.0 * (sizes == n_inputs)
         else:
-            weights = sizes ** -float(scale_free)
-        rules = cls(parse_class(name), np.append(0, weights / weights.sum()), bias)
-        check_range("--n-genes", n_genes, 2, int(_MAX_TABLE_BITS / rules.mean_rows))
+            weights = sizes ** -float(options.scale_free)
+        rules = cls(parse_class(name), np.append(0, weights / weights.sum()), options.bias)
+        Range(2, int(_MAX_TABLE_BITS / rules.mean_rows)).require("n_genes", n_genes, whole=True)
         return rules
 
     @property
@@ -114,22 +106,15 @@ def random_network(
         ``all``, ``forcing``, ``nested``, or a Post class such as ``A2`` or ``A2_or_a2``.
     n_genes
         The number of genes, which are named G1, G2 and so on.
-    n_inputs
-        Each gene's number of distinct regulators; 4 by default.
-    scale_free
-        Instead, draw k regulators, from 1 to 12, with probability in proportion to k to the
-        power of minus this.
-    bias
-        For the class ``all``, the probability that a row of a table is 1.
-    seed
-        The seed.
+    n_inputs, scale_free, bias, seed
+        As for `ensemble_order`.
 
     Examples
     --------
     >>> [len(inputs) for inputs in random_network("nested", n_genes=4, n_inputs=2).parents]
     [2, 2, 2, 2]
     """
-    source = ClassRules.of(function_class, n_genes, n_inputs, scale_free, bias)
+    source = ClassRules.of(function_class, EnsembleOptions.of(locals()))
     names = [f"G{number + 1}" for number in range(n_genes)]
     rules = {
         gene: Rule.from_table([names[parent] for parent in parents], table)

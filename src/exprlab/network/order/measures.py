@@ -1,6 +1,7 @@
 """Derrida curves, long-run damage and percolation, for a model or for ensembles."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,80 +9,76 @@ from scipy.special import betaincinv
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.errors import InputError, analysis_name, flag
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator, run_tasks
+from exprlab.network.options import EnsembleOptions, OrderOptions
 from exprlab.network.order import trials
 from exprlab.network.order.ensembles import ClassRules, ModelRules, Rules
 from exprlab.network.order.result import MODEL, Order
 from exprlab.network.probabilistic.circuit import Circuit
 from exprlab.network.probabilistic.model import NetworkLike, as_probabilistic
-from exprlab.network.probabilistic.options import check_range
 from exprlab.network.probabilistic.sampling import margin
 
 DISTANCES = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 MAX_WORK = 1e12
-SIDE = 50
 _PERCOLATION = ["class", "frozen_fraction", "frozen_lower", "frozen_upper"]
 _PERCOLATION += ["spanning_probability", "spanning_lower", "spanning_upper"]
 
 
+@documented_by(OrderOptions)
 def measure_order(
     network: NetworkLike,
     *,
     repeats: int = 100,
     steps: int = 100,
     lattices: int = 40,
-    side: int = SIDE,
+    side: int = 50,
     seed: int = 0,
 ) -> Order:
     """Measure how a model spreads small differences, under synchronous updates.
 
-    For percolation, the model's rules are scattered over a lattice. BoolNet's
-    ``perturbTrajectories`` gives single points of the Derrida curve.
+    The Derrida curve gives the distance between two states against their distance a step earlier:
+    a slope below 1 at the origin means order, and above 1 chaos. Damage starts in 1% of the genes,
+    or in one, and is followed for longer. For percolation, the model's rules are scattered over a
+    lattice. BoolNet's ``perturbTrajectories`` gives single points of the Derrida curve.
 
     Parameters
     ----------
     network
         A network with one rule per gene, and no perturbation.
-    repeats
-        The number of independent batches, of 64 pairs of states each.
-    steps
-        For how long damage is followed. It starts in 1% of the genes, or in one.
-    lattices, side
-        The number of lattices, or 0 for none, and their side in cells.
-    seed
-        The seed.
 
     Examples
     --------
-    >>> from exprlab.network.model import BooleanNetwork
+    >>> from exprlab.network import BooleanNetwork
     >>> ring = BooleanNetwork.from_rules({"A": "!C", "B": "A", "C": "B"})
     >>> round(measure_order(ring, lattices=0).summary()["classes"]["model"]["slope"], 9)
     1.0
     """
-    model = as_probabilistic(network)
+    options, model = OrderOptions.of(locals()), as_probabilistic(network)
     if model.perturbation or any(len(choices) > 1 for choices in model.predictors):
+        likeliest = analysis_name(
+            "network convert --most-likely", "network.ProbabilisticNetwork.most_likely"
+        )
         raise InputError(
             "Order is measured with one certain rule per gene, and this model is probabilistic. "
-            "Keep its likeliest rules with 'exprlab network convert MODEL OUT.bnet "
-            f"{flag('most_likely')}'."
+            f"Keep its likeliest rules with {likeliest}."
         )
     circuit, rules = Circuit.of(model), ModelRules.of(model.most_likely())
     n_genes, n_fitting = len(network.genes), sum(map(len, rules.by_degree.values()))
     wide = f"{n_genes - n_fitting:,} rules have too many inputs for the lattice, and were left off."
     record = network.provenance.add(steps=[wide] if lattices and n_fitting < n_genes else [])
-    sizes = {
-        "repeats": repeats,
-        "steps": steps,
-        "lattices": lattices * (n_fitting > 0),
-        "side": side,
-    }
+    if not n_fitting:
+        options = replace(options, lattices=0, side=OrderOptions.side)
     rng = generator(seed)
     frozen = np.hstack([trials.frozen_genes(circuit, rng) for _ in range(16)]).mean(axis=1)
     table = pd.DataFrame({"gene": network.genes, "frozen": frozen})
-    return _measure({MODEL: (circuit, rules)}, n_genes, sizes, record, table, seed)
+    return _measure(
+        {MODEL: (circuit, rules)}, n_genes, options, record.with_options(options), table
+    )
 
 
+@documented_by(EnsembleOptions)
 def ensemble_order(
     classes: str | Sequence[str],
     *,
@@ -92,21 +89,10 @@ def ensemble_order(
     repeats: int = 100,
     steps: int = 100,
     lattices: int = 40,
-    side: int = SIDE,
+    side: int = 50,
     seed: int = 0,
 ) -> Order:
     """Measure order in random networks whose rules come from each of some classes.
-
-    Parameters
-    ----------
-    classes
-        Names such as ``all``, ``forcing``, ``nested``, ``A2`` or ``A2_or_a2``.
-    n_inputs, scale_free, n_genes, bias
-        As for `random_network`.
-    repeats
-        The number of networks of each class.
-    steps, lattices, side, seed
-        As for `measure_order`.
 
     Examples
     --------
@@ -114,8 +100,8 @@ def ensemble_order(
     >>> {name: figures["regime"] for name, figures in found.summary()["classes"].items()}
     {'all': 'chaotic', 'A2': 'ordered'}
     """
-    names = [classes] if isinstance(classes, str) else classes
-    sources = [ClassRules.of(name, n_genes, n_inputs, scale_free, bias) for name in names]
+    options = EnsembleOptions.of(locals())
+    sources = [ClassRules.of(name, options) for name in options.classes]
     subjects = {rules.function_class.name: (rules, rules) for rules in sources}
     if not subjects or (bias != 0.5 and "all" not in subjects):
         raise InputError(
@@ -125,38 +111,28 @@ def ensemble_order(
     degree = f"{mean_inputs:.3g} inputs " + (
         "each" if scale_free is None else "on average, scale-free"
     )
-    record = Provenance(
-        steps=(f"Each class has {repeats:,} random networks of {n_genes:,} genes with {degree}.",),
-        parameters={
-            "classes": list(subjects),
-            "n_genes": n_genes,
-            "n_inputs": n_inputs,
-            "scale_free": scale_free,
-            "bias": bias,
-        },
-    )
-    sizes = {"repeats": repeats, "steps": steps, "lattices": lattices, "side": side}
-    return _measure(subjects, n_genes, sizes, record, pd.DataFrame(), seed)
+    step = f"Each class has {repeats:,} random networks of {n_genes:,} genes with {degree}."
+    record = Provenance(steps=(step,)).with_options(options, classes=list(subjects))
+    return _measure(subjects, n_genes, options, record, pd.DataFrame())
 
 
 def _measure(
     subjects: Mapping[str, tuple[Circuit | ClassRules, Rules]],
     n_genes: int,
-    sizes: Mapping[str, int],
+    options: OrderOptions,
     record: Provenance,
     frozen: pd.DataFrame,
-    seed: int,
 ) -> Order:
-    _check_sizes(subjects, n_genes, sizes)
+    _check_work(subjects, n_genes, options)
     flips = np.unique([1, *(max(round(share * n_genes), 1) for share in DISTANCES)])
     derrida, damage, percolation, lattices, spreads = [], [], [], {}, {}
     for name, (subject, rules) in subjects.items():
         # A class has its own streams, so its result is the same in any company.
-        stream = (seed, *name.encode())
-        shared = (subject, n_genes, flips, max(round(n_genes / 100), 1), sizes["steps"])
+        stream = (options.seed, *name.encode())
+        shared = (subject, n_genes, flips, max(round(n_genes / 100), 1), options.steps)
         responses = run_tasks(
             trials.respond,
-            range(sizes["repeats"]),
+            range(options.repeats),
             shared=shared,
             seed=(*stream, 0),
             label=f"Flipping genes: {name}",
@@ -166,12 +142,12 @@ def _measure(
             pd.DataFrame({"class": name, "flips": flips, "distance": flips / n_genes, **curve})
         )
         course = _interval("damage", np.array([each.damage for each in responses]))
-        damage.append(pd.DataFrame({"class": name, "step": range(sizes["steps"] + 1), **course}))
+        damage.append(pd.DataFrame({"class": name, "step": range(options.steps + 1), **course}))
         spreads[name] = responses[0].picture
         runs = run_tasks(
             trials.percolate,
-            range(sizes["lattices"]),
-            shared=(rules, sizes["side"]),
+            range(options.lattices),
+            shared=(rules, options.side),
             seed=(*stream, 1),
             label=f"Running lattices: {name}",
         )
@@ -179,7 +155,7 @@ def _measure(
             percolation.append((name, *_percolation(runs)))
             lattices[name] = runs[0].frozen
     return Order(
-        provenance=record.add(parameters=sizes, seed=seed),
+        provenance=record,
         derrida=pd.concat(derrida, ignore_index=True),
         damage=pd.concat(damage, ignore_index=True),
         percolation=pd.DataFrame(percolation, columns=_PERCOLATION),
@@ -189,27 +165,19 @@ def _measure(
     )
 
 
-def _check_sizes(
-    subjects: Mapping[str, tuple[Circuit | ClassRules, Rules]],
-    n_genes: int,
-    sizes: Mapping[str, int],
+def _check_work(
+    subjects: Mapping[str, tuple[Circuit | ClassRules, Rules]], n_genes: int, options: OrderOptions
 ) -> None:
-    check_range("--repeats", sizes["repeats"], 2, 10_000)
-    check_range("--steps", sizes["steps"], 1, 10_000)
-    check_range("--lattices", sizes["lattices"] or None, 2, 10_000)
-    check_range("--side", sizes["side"], 5, 500)
-    if not sizes["lattices"] and sizes["side"] != SIDE:
-        raise InputError(f"{flag('side')} is the size of a lattice, and none is run. Leave it out.")
     work = 0.0
     for subject, rules in subjects.values():
         rows = float(rules.degrees @ 2.0 ** np.arange(len(rules.degrees)))
-        cells = rows * sizes["side"] ** 2 * bool(sizes["lattices"])
+        cells = rows * options.side**2 * bool(options.lattices)
         step = subject.cost if isinstance(subject, Circuit) else rows * n_genes
-        work += step * sizes["steps"] * sizes["repeats"] + 400 * cells * sizes["lattices"]
+        work += step * options.steps * options.repeats + 400 * cells * options.lattices
         if work > MAX_WORK or cells > 1 << 24:
             raise InputError(
                 f"This would take hours, or too much memory. Lower {flag('repeats')}, "
-                f"{flag('steps')}, {flag('lattices')}, {flag('side')} or {flag('inputs')}."
+                f"{flag('steps')}, {flag('lattices')}, {flag('side')} or {flag('n_inputs')}."
             )
 
 

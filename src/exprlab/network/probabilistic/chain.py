@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
 from exprlab.network.probabilistic.updates import (
     MAX_EXACT_GENES,
@@ -28,10 +28,11 @@ class Chain:
     update: Update
 
     @classmethod
-    def of(cls, network: ProbabilisticNetwork, *, remedy: str = "Use --method simulate.") -> Self:
+    def of(cls, network: ProbabilisticNetwork, *, remedy: str = "") -> Self:
         """Build the chain, or refuse before any large allocation."""
         form = cheapest_update(network)
         if form is None:
+            remedy = remedy or f"Use {flag('method', 'simulate')}."
             raise InputError(
                 f"Exact computation is out of reach for this network of {len(network.genes):,} "
                 f"genes. It takes up to {MAX_EXACT_GENES}, and fewer if many of them are "

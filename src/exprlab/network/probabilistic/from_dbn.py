@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
 from exprlab.network.model.rule import Rule
+from exprlab.network.options import PerturbationModel
 from exprlab.network.probabilistic.dbn import (
     MAX_JOINT_STATES,
     NEXT,
@@ -24,7 +25,6 @@ from exprlab.network.probabilistic.model import (
     MAX_NETWORKS,
     MIN_PERTURBATION,
     SUM_TOLERANCE,
-    PerturbationModel,
     Predictor,
     ProbabilisticNetwork,
 )

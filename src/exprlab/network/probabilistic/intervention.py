@@ -1,31 +1,33 @@
 """Rank the ways of steering a network towards a goal."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import run_tasks
 from exprlab._runtime.progress import track
 from exprlab.network.model.boolean import find_gene, gene_values
-from exprlab.network.probabilistic import effects, options
+from exprlab.network.options import InterventionOptions, PerturbationModel, Solver
+from exprlab.network.probabilistic import effects
 from exprlab.network.probabilistic.chain import Chain, states_with
+from exprlab.network.probabilistic.conditions import (
+    describe_values,
+    solves_exactly,
+    with_perturbation,
+)
 from exprlab.network.probabilistic.control import optimal_policy
 from exprlab.network.probabilistic.effects import Share
 from exprlab.network.probabilistic.intervention_result import Interventions
-from exprlab.network.probabilistic.model import (
-    NetworkLike,
-    PerturbationModel,
-    ProbabilisticNetwork,
-    state_columns,
-)
+from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, state_columns
 from exprlab.network.probabilistic.solving import SOLVED, passage_times, solve_steady
 from exprlab.network.probabilistic.state_tables import likeliest_states, state_table
 
 USUAL_EXACT_GENES = 18
-FLIP_COST, DISCOUNT = 0.5, 0.95
 
 
 class _Question(NamedTuple):
@@ -50,6 +52,7 @@ class _Answer(NamedTuple):
     figures: dict[str, Any]
 
 
+@documented_by(InterventionOptions)
 def rank_interventions(
     network: NetworkLike,
     goal: Mapping[str, int],
@@ -58,38 +61,23 @@ def rank_interventions(
     start: Mapping[str, int] | None = None,
     perturbation: float | None = None,
     perturbation_model: PerturbationModel | None = None,
-    method: options.Method = "auto",
+    method: Solver = "auto",
     horizon: int = 10,
-    flip_cost: float = FLIP_COST,
-    discount: float = DISCOUNT,
-    tolerance: float = options.TOLERANCE,
+    flip_cost: float = 0.5,
+    discount: float = 0.95,
+    tolerance: float = 0.01,
     seed: int = 0,
 ) -> Interventions:
     """Rank permanent knock-outs, over-expressions and single flips, and find an optimal policy.
 
+    A permanent change is judged by the goal's long-run probability, and a single flip by the mean
+    first passage time to the goal. The policy solves a discounted Markov decision problem.
     The answers are as good as the model: they are hypotheses for experiments.
 
     Parameters
     ----------
     network
         A probabilistic or Boolean network.
-    goal
-        The values that some genes should have, all at once.
-    genes
-        The genes that may be changed. By default, all.
-    start
-        Values of the state in which a single flip is made. By default it is made in the steady
-        state, outside the goal.
-    perturbation, perturbation_model, tolerance, seed
-        As for `steady_state`.
-    method
-        ``auto`` is exact for up to 18 genes. A simulation gives no passage times and no policy.
-    horizon
-        The number of steps within which a flip should lead to the goal.
-    flip_cost
-        What the policy pays for a flip, if a step outside the goal costs 1.
-    discount
-        How much the policy values the next step, relative to this one.
 
     Examples
     --------
@@ -98,24 +86,22 @@ def rank_interventions(
     >>> table[["intervention", "gene", "goal_probability"]].round(2).iloc[0].to_dict()
     {'intervention': 'knock-out', 'gene': 'brake', 'goal_probability': 0.99}
     """
-    options.check_range("--horizon", horizon, 1, 10_000)
-    options.check_range("--flip-cost", flip_cost, 0, 1e6)
-    options.check_range("--discount", discount, 0.01, 0.9999)
-    options.check_tolerance(tolerance, method)
-    model, record = options.with_perturbation(network, perturbation, perturbation_model)
-    chosen = sorted({find_gene(model.genes, g) for g in (model.genes if genes is None else genes)})
+    options = InterventionOptions.of(locals())
+    model, record = with_perturbation(network, options)
+    listed = model.genes if options.genes is None else options.genes
+    chosen = sorted({find_gene(model.genes, gene) for gene in listed})
     wanted, initial = gene_values(model.genes, goal), gene_values(model.genes, start or {})
     if not wanted or not chosen:
         raise InputError(
-            f"Give a goal, such as {flag('goal')} GENE=1, and at least one gene to change."
+            f"Give a goal, such as {flag('goal', {'GENE': 1})}, and at least one gene to change."
         )
     if wanted.items() <= initial.items():
         raise InputError(
             f"{flag('start')} already meets the goal, so no flip is needed. Start elsewhere."
         )
     question = _Question(model, wanted, initial, chosen, horizon)
-    exact = options.solves_exactly(model, method, up_to=USUAL_EXACT_GENES)
-    if not exact and (flip_cost, discount) != (FLIP_COST, DISCOUNT):
+    exact = solves_exactly(model, method, up_to=USUAL_EXACT_GENES)
+    if not exact and options.changed("flip_cost", "discount"):
         raise InputError(
             f"{flag('flip_cost')} and {flag('discount')} shape the policy, which a simulation "
             f"does not give. Leave them out, or use {flag('method', 'exact')}."
@@ -131,17 +117,11 @@ def rank_interventions(
     record = record.add(
         steps=[] if exact else ["It was simulated, which gives no passage times and no policy."],
         warnings=[warning] if unsettled else [],
-        parameters={
-            "goal": options.describe_values(model, wanted),
-            "start": options.describe_values(model, initial),
-            "genes": None if genes is None else [model.genes[gene] for gene in chosen],
-            "method": method,
-            "horizon": horizon,
-            "flip_cost": flip_cost,
-            "discount": discount,
-            "tolerance": tolerance,
-        },
-        seed=None if exact else seed,
+    ).with_options(
+        options,
+        goal=describe_values(model, wanted),
+        start=describe_values(model, initial),
+        genes=None if genes is None else [model.genes[gene] for gene in chosen],
     )
     figures = {
         "method": "exact" if exact else "simulate",
@@ -152,7 +132,7 @@ def rank_interventions(
         "reached": answer.reached[0],
     }
     return Interventions(
-        provenance=record,
+        provenance=replace(record, seed=None if exact else seed),
         network=model,
         table=_table(question, answer),
         policy=answer.policy,

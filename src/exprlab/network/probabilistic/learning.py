@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, betaln
 
-from exprlab._data.convert import ExpressionLike, as_expression
-from exprlab._data.expression import Expression
+from exprlab._data.convert import ExpressionLike
 from exprlab._data.result import Result
 from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import blocks, run_tasks
-from exprlab.network.inference.binarization import Binarization, thresholds
+from exprlab.network.inference.binarization import thresholds
 from exprlab.network.inference.courses import Courses, courses_of
 from exprlab.network.inference.transitions import Transitions, examples_of
+from exprlab.network.options import Binarization, LearnOptions
 from exprlab.network.probabilistic.from_dbn import threshold_predictors
 from exprlab.network.probabilistic.influence import influences
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
-from exprlab.network.probabilistic.options import check_range
+from exprlab.normalize.options import Between
 
-MAX_INPUTS = 6
 PRIOR_COUNT = 0.5
 """Jeffreys' prior: this much of an example of each outcome is added to every row."""
 
@@ -64,15 +64,16 @@ class LearnedNetwork(Result):
         }
 
     def own_findings(self) -> list[str]:
-        facts = self.summary()
+        figures = self.summary()
         return [
-            f"The probabilistic network has {facts['n_edges']:,} edges among "
-            f"{facts['n_genes']:,} genes.",
-            f"{facts['n_uncertain']:,} of its {facts['n_probabilities']:,} conditional "
+            f"The probabilistic network has {figures['n_edges']:,} edges among "
+            f"{figures['n_genes']:,} genes.",
+            f"{figures['n_uncertain']:,} of its {figures['n_probabilities']:,} conditional "
             "probabilities rest on few transitions: their 95% interval is wider than 0.3.",
         ]
 
 
+@documented_by(LearnOptions)
 def learn_pbn(
     data: ExpressionLike,
     *,
@@ -80,6 +81,7 @@ def learn_pbn(
     genes: Sequence[str] | None = None,
     binarize: Binarization = "two-means",
     weights: str | None = None,
+    between: Between | None = None,
 ) -> LearnedNetwork:
     """Learn each gene's regulators, and its chance of being on for each of their states.
 
@@ -91,10 +93,6 @@ def learn_pbn(
     ----------
     data
         One or more time courses.
-    max_inputs
-        The most regulators of one gene.
-    genes, binarize, weights
-        The genes to use, how to binarize them, and the sample fact that weighs transitions.
 
     Examples
     --------
@@ -102,34 +100,32 @@ def learn_pbn(
     >>> learn_pbn(blinking).network.rule_table()["rule"][0]
     'NOT A'
     """
-    check_range("--max-inputs", max_inputs, 0, MAX_INPUTS)
-    table = as_expression(data)
-    courses = courses_of(table, genes=genes, weights=weights)
+    options = LearnOptions.of(locals())
+    ready, courses = courses_of(data, options)
     examples = examples_of(courses).binarized(thresholds(courses.values, binarize))
-    return learn_from_examples(examples, max_inputs=max_inputs, courses=courses, data=table)
+    learnt = learn_from_examples(examples, courses, max_inputs=max_inputs)
+    record = learnt.provenance.with_options(options)
+    return replace(learnt, provenance=record, data=ready.data, normalization=ready.normalization)
 
 
 def learn_from_examples(
     examples: Transitions,
+    courses: Courses,
     *,
     max_inputs: int,
-    courses: Courses | None = None,
     allowed: Bools | None = None,
     required: Bools | None = None,
-    data: Expression | None = None,
 ) -> LearnedNetwork:
     """Learn from binarized transitions. Constraints are masks of targets × regulators.
 
-    Given the ``courses`` behind the examples, probabilities rest on observed regulators alone.
-    Filled gaps would blur them, however long the series.
+    Probabilities rest on observed regulators alone: filled gaps would blur them.
     """
-    check_range("--max-inputs", max_inputs, 0, MAX_INPUTS)
     shape = (len(examples.genes),) * 2
     allowed = np.broadcast_to(examples.usable, shape) & (True if allowed is None else allowed)
     required = np.zeros(shape, dtype=bool) if required is None else required
     shared = (examples, allowed & ~required, required, max_inputs)
     chosen = run_tasks(_regulators, range(shape[0]), shared=shared, label="Learning probabilities")
-    gaps = np.isnan(courses.values[:, courses.starts] if courses else examples.before)
+    gaps = np.isnan(courses.values[:, courses.starts])
     predictors, parts = [], []
     for target, (regulators, _) in enumerate(chosen):
         names = [examples.genes[regulator] for regulator in regulators]
@@ -145,9 +141,10 @@ def learn_from_examples(
     )
     return LearnedNetwork(
         provenance=record,
-        data=data,
         network=ProbabilisticNetwork(examples.genes, tuple(predictors), provenance=record),
-        probabilities=pd.concat(parts, ignore_index=True),
+        probabilities=courses.gene_index.with_symbols(
+            pd.concat(parts, ignore_index=True), "target"
+        ),
     )
 
 

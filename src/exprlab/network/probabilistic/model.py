@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
-from typing import Literal, NamedTuple, Self, TypeAlias, get_args
+from typing import NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,12 @@ from exprlab._runtime.errors import InputError, flag, preview, require_choice
 from exprlab.network.model.boolean import BooleanNetwork, note_inputs, undefined_names
 from exprlab.network.model.rule import FALSE, TRUE, Rule
 from exprlab.network.model.syntax import format_rule, parse_rule
-
-PerturbationModel: TypeAlias = Literal["flip", "noise"]
+from exprlab.network.options import PerturbationModel
 
 MIN_PERTURBATION = 1e-9
 MAX_NETWORKS = 5000
 SUM_TOLERANCE = 1.001e-4
+"""Lets probabilities written to four decimals, such as three of 0.3333, sum to 1."""
 
 
 class Predictor(NamedTuple):
@@ -74,7 +74,7 @@ class ProbabilisticNetwork:
         rules = (rule for choices in self.predictors for rule, _ in choices)
         if unknown := undefined_names(self.genes, rules):
             raise InputError(f"These are used in rules, but are not genes: {preview(unknown)}.")
-        require_choice("perturbation-model", self.perturbation_model, get_args(PerturbationModel))
+        require_choice("perturbation_model", self.perturbation_model, get_args(PerturbationModel))
         if not (self.perturbation == 0 or MIN_PERTURBATION <= self.perturbation <= 0.5):
             raise InputError(
                 f"{flag('perturbation')} is a gene's chance of flipping in one step: 0, or from "

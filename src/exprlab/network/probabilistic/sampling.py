@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab.network.model.boolean import gene_values
 from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, random_words, unpack
@@ -60,7 +60,7 @@ def simulate_series(
     n_genes = len(model.genes)
     if min(n_times, n_series) < 1 or n_times * n_series * n_genes > MAX_TRAJECTORY_VALUES:
         raise InputError(
-            f"n_times and n_series must be 1 or more, and give at most "
+            f"{flag('n_times')} and {flag('n_series')} must be 1 or more, and give at most "
             f"{MAX_TRAJECTORY_VALUES:,} values; they are {n_times} and {n_series}."
         )
     circuit = Circuit.of(model)
@@ -70,9 +70,9 @@ def simulate_series(
     for time in range(n_times):
         courses[:, :, time] = unpack(circuit.states(registers))[:, :n_series]
         circuit.run(registers, 1, rng)
-    facts = [(f"s{series + 1}", time) for series in range(n_series) for time in range(n_times)]
-    names = [f"{series}_t{time}" for series, time in facts]
-    samples = pd.DataFrame(facts, names, ["series", "time"]).astype({"time": float})
+    cells = [(f"s{series + 1}", time) for series in range(n_series) for time in range(n_times)]
+    names = [f"{series}_t{time}" for series, time in cells]
+    samples = pd.DataFrame(cells, names, ["series", "time"]).astype({"time": float})
     table = pd.DataFrame(courses.reshape(n_genes, -1), list(model.genes), names)
     return Expression(table, samples, scale="boolean", provenance=model.provenance.add(seed=seed))
 

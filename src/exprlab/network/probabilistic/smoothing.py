@@ -7,27 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.convert import ExpressionLike
 from exprlab._data.expression import Expression
-from exprlab._data.genes import GeneIndex
-from exprlab._data.names import plain_name
 from exprlab._data.result import Result
-from exprlab._prepare.courses import timed_samples, times_of
+from exprlab._prepare.courses import times_of
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import run_tasks
-from exprlab.network.inference.binarization import Binarization, is_boolean, thresholds
+from exprlab.network.inference.binarization import is_boolean, prepare_with_gaps, thresholds
+from exprlab.network.inference.courses import forcing_columns, series_labels
 from exprlab.network.model.boolean import gene_values
-from exprlab.network.probabilistic import options
+from exprlab.network.options import Binarization, PerturbationModel, SmoothOptions
 from exprlab.network.probabilistic.chain import Chain
-from exprlab.network.probabilistic.forward_backward import Series, log_likelihood, posterior
-from exprlab.network.probabilistic.model import (
-    NetworkLike,
-    PerturbationModel,
-    ProbabilisticNetwork,
+from exprlab.network.probabilistic.conditions import (
+    describe_values,
+    note_fixed,
+    with_perturbation,
 )
-from exprlab.normalize.scales import to_log2
-from exprlab.normalize.tables import MIN_GENES as MIN_GENES_TO_NORMALIZE
+from exprlab.network.probabilistic.forward_backward import Series, log_likelihood, posterior
+from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork
+from exprlab.normalize.options import Between
 
 MAX_STORED_PROBABILITIES = 1 << 27
 MAX_STEPS = 1_000_000
@@ -64,8 +64,12 @@ class Smoothing(Result):
     log_likelihood: float
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"smoothed": self.smoothed, "filtered": self.filtered, "samples": self.samples}
-        return {name: table.reset_index(allow_duplicates=True) for name, table in tables.items()}
+        tables = {"smoothed": self.smoothed, "filtered": self.filtered}
+        tables = {name: table.reset_index(allow_duplicates=True) for name, table in tables.items()}
+        # A model whose genes have the table's identifiers gets the table's symbols.
+        if self.data and self.smoothed.index.isin(self.data.values.index).any():
+            tables = {name: self.data.gene_index.with_symbols(x) for name, x in tables.items()}
+        return tables | {"samples": self.samples.reset_index(allow_duplicates=True)}
 
     def summary(self) -> dict[str, Any]:
         observed, smoothed = self.observed.to_numpy(), self.smoothed.to_numpy()
@@ -80,20 +84,21 @@ class Smoothing(Result):
         }
 
     def own_findings(self) -> list[str]:
-        facts = self.summary()
+        counts = self.summary()
         source = "estimated" if self.provenance.parameters["error"] is None else "given"
         lines = [
-            f"The network overrules {facts['n_overruled']:,} of {facts['n_readings']:,} readings, "
+            f"The network overrules {counts['n_overruled']:,} of {counts['n_readings']:,} readings, "
             f"at the {source} error rate of {self.error:.1%}."
         ]
-        if facts["n_missing"]:
+        if counts["n_missing"]:
             lines.append(
-                f"Of {facts['n_missing']:,} values that were not measured, {facts['n_filled']:,} "
+                f"Of {counts['n_missing']:,} values that were not measured, {counts['n_filled']:,} "
                 "are settled with a probability of 90% or more."
             )
         return lines
 
 
+@documented_by(SmoothOptions)
 def smooth(
     network: NetworkLike,
     data: ExpressionLike,
@@ -102,6 +107,7 @@ def smooth(
     error: float | None = None,
     step: float | None = None,
     binarize: Binarization = "two-means",
+    between: Between | None = None,
     perturbation: float | None = None,
     perturbation_model: PerturbationModel | None = None,
 ) -> Smoothing:
@@ -115,17 +121,7 @@ def smooth(
     network
         A probabilistic or Boolean network of up to about 20 genes.
     data
-        Genes × samples, with a ``time`` and perhaps a ``series`` for each sample.
-    fix
-        Genes that were held at 0 or 1 in all these samples.
-    error
-        The probability that a reading is wrong. By default it is estimated.
-    step
-        The time that one update takes. By default, the shortest interval of the series.
-    binarize
-        How values other than 0 and 1 become readings.
-    perturbation, perturbation_model
-        As for `steady_state`.
+        Genes × samples, of one or more time courses.
 
     Examples
     --------
@@ -134,16 +130,14 @@ def smooth(
     >>> smooth(network, only_b, error=0.01).smoothed.loc["A"].round().tolist()
     [1.0, 1.0, 0.0, 0.0, 1.0]
     """
-    options.check_range("--error", error, 0, 0.49)
-    options.check_range("--step", step, 1e-9, 1e12)
-    whole, record = options.with_perturbation(network, perturbation, perturbation_model)
-    fixed, table = gene_values(whole.genes, fix or {}), as_expression(data)
-    model, held = whole.without(fixed), options.describe_values(whole, fixed)
-    record = options.note_fixed(record, held).add(warnings=[] if held else _forced_warnings(table))
-    timed, ones, zeros = _readings(model, timed_samples(table), binarize)
-    samples = pd.DataFrame(
-        {"series": timed.samples.get("series", 1), "time": times_of(timed)}, timed.samples.index
-    )
+    options = SmoothOptions.of(locals())
+    whole, record = with_perturbation(network, options)
+    fixed = gene_values(whole.genes, fix or {})
+    model, held = whole.without(fixed), describe_values(whole, fixed)
+    ready = prepare_with_gaps(data, between, courses="several")
+    timed, ones, zeros = _readings(model, ready.data, binarize)
+    series = series_labels(timed, ready.design)
+    samples = pd.DataFrame({"series": series, "time": times_of(timed)})
     timed, members, gaps = _schedule(timed, samples, step)
     chain = Chain.of(model, remedy="Smooth with a smaller network.")
     if max(map(len, gaps)) * chain.n_states > MAX_STORED_PROBABILITIES:
@@ -168,14 +162,22 @@ def smooth(
         free = pd.DataFrame(np.vstack(parts), samples.index[order], list(model.genes))
         return free.reindex(columns=pd.Index(whole.genes, name="gene")).fillna(fill).T
 
-    doubt = f"About {rate:.0%} of the readings contradict the network, so it fits them poorly."
-    parameters = {"error": error, "step": step, "binarize": binarize}
+    warnings = [
+        f"The samples' column '{column}' was not used. Smooth each strain on its own, with "
+        f"{flag('where')} and {flag('fix')}."
+        for column in ([] if held else forcing_columns(timed))
+    ]
+    if error is None and rate > 0.2:
+        warnings.append(
+            f"About {rate:.0%} of the readings contradict the network, so it fits them poorly."
+        )
+    used = {"perturbation": whole.perturbation, "perturbation_model": whole.perturbation_model}
+    record = timed.provenance.merge(record).with_options(options, error=error, step=step, **used)
     pairs = [(part, own) for part, (_, own) in zip(found, members, strict=True)]
     return Smoothing(
-        provenance=record.merge(timed.provenance).add(
-            warnings=[doubt] if error is None and rate > 0.2 else [], parameters=parameters
-        ),
-        data=table,
+        provenance=note_fixed(record, held).add(warnings=warnings),
+        data=ready.data,
+        normalization=ready.normalization,
         network=whole,
         smoothed=frame([part.smoothed[own] for part, own in pairs], held),
         filtered=frame([part.filtered[own] for part, own in pairs], held),
@@ -186,30 +188,12 @@ def smooth(
     )
 
 
-def _forced_warnings(data: Expression) -> list[str]:
-    forcing = ("knockout", "overexpressed")
-    return [
-        f"The samples' column '{column}' was not used. Smooth each strain on its own, with "
-        f"{flag('where')} and {flag('fix')}."
-        for column in data.samples
-        if plain_name(column).startswith(forcing)
-    ]
-
-
 def _readings(
     network: ProbabilisticNetwork, data: Expression, binarize: Binarization
 ) -> tuple[Expression, Floats, Floats]:
     """Count, as the network's genes × samples, the rows of the table that read 1 and 0."""
-    # As in inference: the depth of a sequencing run must not switch genes on.
-    if data.scale == "counts" and len(data.values) >= MIN_GENES_TO_NORMALIZE:
-        data = data if is_boolean(data.matrix) else to_log2(data).data
-    names = _row_names(network, data)
-    match = GeneIndex(names).find(network.genes, sources=("the network", "the table"))
-    genes = names.map(dict(zip(names[match.right], match.left, strict=True))).to_numpy(float)
-    data, genes = (
-        data.take_genes(~np.isnan(genes)).noted(steps=[match.step]),
-        genes[~np.isnan(genes)],
-    )
+    match = data.gene_index.find(network.genes, sources=("the network", "the table"))
+    data, genes = data.take_genes(match.every_right).noted(steps=[match.step]), match.every_left
     cuts = thresholds(data.matrix, binarize)[:, None]
     owns = (genes == np.arange(len(network.genes))[:, None]).astype(float)
     ones, zeros = owns @ (data.matrix > cuts), owns @ (data.matrix <= cuts)
@@ -221,13 +205,6 @@ def _readings(
     if len(set(genes)) < len(genes):
         steps.append("Rows of one gene were taken as repeated readings.")
     return data.noted(steps=steps), ones, zeros
-
-
-def _row_names(network: ProbabilisticNetwork, data: Expression) -> pd.Index:
-    """Return the rows' identifiers, or their symbols if more of the network's genes are those."""
-    wanted = {gene.casefold() for gene in network.genes}
-    choices = (data.values.index, pd.Index(data.gene_index.symbols))
-    return max(choices, key=lambda names: len(wanted.intersection(names.str.casefold())))
 
 
 def _schedule(
@@ -266,10 +243,10 @@ def _estimated_error(chain: Chain, courses: list[Series]) -> float:
     """Maximise the likelihood, with one wrong and nine right readings added as a prior."""
     from scipy.optimize import minimize_scalar
 
-    def surprise(log_error: float) -> float:
+    def cost(log_error: float) -> float:
         error = float(np.exp(log_error))
         parts = run_tasks(log_likelihood, courses, shared=(chain, error), label="Fitting the error")
         return -(sum(parts) + log_error + 9 * float(np.log1p(-error)))
 
-    best = minimize_scalar(surprise, bounds=np.log([1e-4, 0.49]), options={"xatol": 0.02})
+    best = minimize_scalar(cost, bounds=np.log([1e-4, 0.49]), options={"xatol": 0.02})
     return float(np.exp(best.x))

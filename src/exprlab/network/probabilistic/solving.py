@@ -34,16 +34,16 @@ class Steady(NamedTuple):
 
 def solve_steady(chain: Chain, start: Floats | None = None) -> Steady:
     """Return the long-run distribution. The start matters only without perturbation."""
-    classes, doubt = None, 0.0
+    classes, gap = None, 0.0
     if isinstance(chain.update, SparseUpdate) and not forgets_start(chain.network):
         uniform = np.full(chain.n_states, 1 / chain.n_states)
         found, classes = _absorbed(chain.update, uniform if start is None else start)
     else:
-        found, doubt = _unique_steady(chain)
+        found, gap = _unique_steady(chain)
     found = np.maximum(found, 0)
     found /= found.sum()
     residual = float(np.abs(chain.forward(found) - found).sum())
-    return Steady(found, max(doubt, residual), classes)
+    return Steady(found, max(gap, residual), classes)
 
 
 def passage_times(chain: Chain, goal: Bools) -> tuple[Floats, float]:
@@ -99,16 +99,16 @@ def solve_linear(apply: Callable[[Floats], Floats], right: Floats, guess: Floats
 def _unique_steady(chain: Chain) -> tuple[Floats, float]:
     """Return the steady state and its error, with more care where two solutions disagree."""
     first, second = _solutions(chain)
-    doubt = float(np.abs(first - second).sum())
-    if doubt <= _PRECISE:
-        return first, doubt
+    gap = float(np.abs(first - second).sum())
+    if gap <= _PRECISE:
+        return first, gap
     if len(chain.network.genes) <= _MAX_ELIMINATED_GENES:
         return eliminated(transition_matrix(chain.network)), 0.0
     if (basins := basins_of(chain)) is not None:
         one, other = (reweighted(chain, basins, guess) for guess in (first, second))
-        if (difference := float(np.abs(one - other).sum())) < doubt:
+        if (difference := float(np.abs(one - other).sum())) < gap:
             return one, difference
-    return first, min(doubt, 1.0)
+    return first, min(gap, 1.0)
 
 
 def _solutions(chain: Chain) -> list[Floats]:

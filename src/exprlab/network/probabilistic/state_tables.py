@@ -37,6 +37,6 @@ def class_table(solution: Steady, genes: Sequence[str]) -> pd.DataFrame:
     order = likeliest_states(chances)
     sums = [np.bincount(own, weights * on)[order] for on in state_columns(len(genes), members)]
     means = np.array(sums) / np.where(chances > 0, chances, np.nan)[order]
-    facts = {"class": np.arange(len(order)) + 1, "size": np.bincount(own)[order]}
-    table = pd.DataFrame({**facts, "probability": chances[order]})
+    columns = {"class": np.arange(len(order)) + 1, "size": np.bincount(own)[order]}
+    table = pd.DataFrame({**columns, "probability": chances[order]})
     return pd.concat([table, pd.DataFrame(means.T, columns=list(genes))], axis=1)

@@ -1,7 +1,7 @@
 """The long-run behaviour of a probabilistic network."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +10,20 @@ import pandas as pd
 from exprlab._data.result import Result
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.progress import track
 from exprlab.network.model.boolean import gene_values
-from exprlab.network.probabilistic import options
+from exprlab.network.options import PerturbationModel, Solver, SteadyOptions
 from exprlab.network.probabilistic.chain import Chain, marginals_of, states_with
-from exprlab.network.probabilistic.influence import influence_table
-from exprlab.network.probabilistic.model import (
-    NetworkLike,
-    PerturbationModel,
-    ProbabilisticNetwork,
-    state_columns,
+from exprlab.network.probabilistic.conditions import (
+    describe_values,
+    free_values,
+    note_fixed,
+    solves_exactly,
+    with_perturbation,
 )
+from exprlab.network.probabilistic.influence import influence_table
+from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, state_columns
 from exprlab.network.probabilistic.solving import SOLVED, Steady, solve_steady
 from exprlab.network.probabilistic.state_tables import class_table, likeliest_states, state_table
 from exprlab.network.probabilistic.updates import forgets_start
@@ -77,7 +80,7 @@ class SteadyState(Result):
         }
 
     def own_findings(self) -> list[str]:
-        steps, facts = self.provenance.parameters["steps"], self.diagnostics
+        steps, solver = self.provenance.parameters["steps"], self.diagnostics
         when = "In the long run" if steps is None else f"After {steps:,} steps"
         chances, genes = self.marginals["probability"], self.marginals["gene"]
         on, off = genes[chances >= 0.8], genes[chances <= 0.2]
@@ -92,11 +95,11 @@ class SteadyState(Result):
                 f"{chances.min():.0%} ({genes[chances.idxmin()]}) to {chances.max():.0%} "
                 f"({genes[chances.idxmax()]})."
             ]
-        if facts["method"] == "simulate":
+        if solver["method"] == "simulate":
             return [
                 *lines,
-                f"These are estimates from {facts['n_chains']:,} chains of {facts['n_steps']:,} "
-                f"steps; the widest 95% interval is ±{facts['margin']:.2g}.",
+                f"These are estimates from {solver['n_chains']:,} chains of {solver['n_steps']:,} "
+                f"steps; the widest 95% interval is ±{solver['margin']:.2g}.",
             ]
         likeliest = self.states.iloc[0]
         active = preview(genes[likeliest.to_numpy()[2:] == 1], 10) or "no gene"
@@ -122,48 +125,31 @@ class _Found(NamedTuple):
     closed_classes: pd.DataFrame
 
 
+@documented_by(SteadyOptions)
 def steady_state(
     network: NetworkLike,
     *,
     perturbation: float | None = None,
     perturbation_model: PerturbationModel | None = None,
     fix: Mapping[str, int] | None = None,
-    method: options.Method = "auto",
+    method: Solver = "auto",
     start: Mapping[str, int] | None = None,
     steps: int | None = None,
-    tolerance: float = options.TOLERANCE,
+    tolerance: float = 0.01,
     max_steps: int | None = None,
     seed: int = 0,
 ) -> SteadyState:
     """Find how often each gene is on, and each state visited, in the long run.
 
-    All genes update at once. With ``perturbation=0, steps=1000`` this is BoolNet's
-    ``markovSimulation``.
+    All genes update at once, each by a rule drawn afresh, so the states form a Markov chain. With
+    any perturbation every state can be reached, and the chain has one stationary distribution,
+    whatever the start. Fixed genes are not perturbed. With ``perturbation=0, steps=1000`` this is
+    BoolNet's ``markovSimulation``.
 
     Parameters
     ----------
     network
         A probabilistic or Boolean network.
-    perturbation
-        Each gene's chance of flipping in a step. By default the network's own; if it has none and
-        its rules are not noisy themselves, 0.01, or 0.2 / n for ``flip`` beyond 20 genes.
-    perturbation_model
-        ``flip``: flips replace the update. ``noise``: they follow it.
-    fix
-        Genes held at 0 or 1. They are not perturbed.
-    method
-        ``auto`` solves exactly where that fits in memory, and otherwise simulates.
-    start
-        Initial values; other genes start at random. They matter without perturbation, or
-        with ``steps``.
-    steps
-        Report the distribution after this many steps instead of its limit.
-    tolerance
-        The widest 95% interval, as ±, that a simulation may end with.
-    max_steps
-        The longest run of each simulated chain. By default, about a minute of work.
-    seed
-        The seed of the simulation.
 
     Examples
     --------
@@ -171,45 +157,25 @@ def steady_state(
     >>> steady_state(network, perturbation=0).marginals["probability"].round(6).tolist()
     [0.25, 0.75]
     """
-    options.check_range("--steps", steps, 0, options.MAX_STEPS)
-    options.check_range("--max-steps", max_steps, 2, options.MAX_STEPS)
-    options.check_tolerance(tolerance, method)
-    if max_steps is not None and (method == "exact" or steps is not None):
-        raise InputError(
-            f"{flag('max_steps')} limits a simulation: not {flag('method', 'exact')}, and not "
-            f"{flag('steps')}."
-        )
-    model, record = options.with_perturbation(network, perturbation, perturbation_model)
+    options = SteadyOptions.of(locals())
+    model, record = with_perturbation(network, options)
     fixed = gene_values(model.genes, fix or {})
     free = model.without(fixed)
-    initial = options.free_values(model, fixed, start)
+    initial = free_values(model, fixed, start)
     if initial and steps is None and forgets_start(free):
         raise InputError(
-            f"In the long run this network forgets its {flag('start')}. Add {flag('steps')} N to "
-            f"see the first steps, or {flag('perturbation')} 0 if its rules are not noisy "
-            "themselves."
+            f"In the long run this network forgets its {flag('start')}. Give {flag('steps')} to "
+            f"see the first steps, or {flag('perturbation', 0)} if its rules are not noisy."
         )
-    exact = options.solves_exactly(free, method)
-    if exact:
-        found = _solved(free, initial, steps)
-    else:
-        found = _simulated(free, initial, steps, tolerance, max_steps, seed)
-    record = options.note_fixed(record, options.describe_values(model, fixed)).add(
-        warnings=found.warnings,
-        parameters={
-            "method": method,
-            "start": options.describe_values(free, initial),
-            "steps": steps,
-            "tolerance": tolerance,
-            "max_steps": max_steps,
-        },
-        seed=None if exact else seed,
-    )
+    exact = solves_exactly(free, method)
+    found = _solved(free, initial, steps) if exact else _simulated(free, initial, options)
+    record = record.with_options(options, start=describe_values(free, initial))
+    record = note_fixed(record, describe_values(model, fixed)).add(warnings=found.warnings)
     means = _with_fixed(found.means, fixed)
     margins = _with_fixed(found.margins, dict.fromkeys(fixed, False))
     bounds = {"lower": (means - margins).clip(0, 1), "upper": (means + margins).clip(0, 1)}
     return SteadyState(
-        provenance=record,
+        provenance=replace(record, seed=None if exact else seed),
         network=model,
         marginals=pd.DataFrame({"gene": model.genes, "probability": means, **bounds}),
         states=state_table(model.genes, _with_fixed(found.states, fixed), probability=found.shares),
@@ -218,16 +184,6 @@ def steady_state(
         distribution=np.asarray(found.weights, dtype=float) if exact else np.empty(0),
         diagnostics=found.diagnostics,
     )
-
-
-def _unsolved(error: float) -> list[str]:
-    """Return a warning if the solver stopped short."""
-    warning = (
-        f"The network mixes too slowly for its steady state to be solved: probabilities may be "
-        f"off by {error:.1g} or more, and a cell would keep to the attractor that it starts near. "
-        f"Raise {flag('perturbation')}, or set it to 0 to get the attractors' shares of the starts."
-    )
-    return [warning] if error > SOLVED else []
 
 
 def _solved(network: ProbabilisticNetwork, start: dict[int, bool], steps: int | None) -> _Found:
@@ -242,7 +198,13 @@ def _solved(network: ProbabilisticNetwork, start: dict[int, bool], steps: int | 
         solution = Steady(np.maximum(distribution, 0), 0.0)
     distribution, listed = solution.distribution, likeliest_states(solution.distribution)
     listed = listed[distribution[listed] > 0]
-    warnings = _unsolved(solution.error)
+    warning = (
+        f"The network mixes too slowly for its steady state to be solved: probabilities may be off "
+        f"by {solution.error:.1g} or more, and a cell would keep to the attractor that it starts "
+        f"near. Raise {flag('perturbation')}, or set it to 0 to get the attractors' shares of the "
+        "starts."
+    )
+    warnings = [warning] if solution.error > SOLVED else []
     return _Found(
         means=marginals_of(distribution),
         margins=np.zeros(n_genes),
@@ -256,18 +218,14 @@ def _solved(network: ProbabilisticNetwork, start: dict[int, bool], steps: int | 
 
 
 def _simulated(
-    network: ProbabilisticNetwork,
-    start: dict[int, bool],
-    steps: int | None,
-    tolerance: float,
-    max_steps: int | None,
-    seed: int,
+    network: ProbabilisticNetwork, start: dict[int, bool], options: SteadyOptions
 ) -> _Found:
     from exprlab.network.probabilistic.sampling import estimate_steady, iterate
 
+    steps, tolerance, seed = options.steps, options.tolerance, options.seed
     if steps is None:
         found = estimate_steady(
-            network, tolerance=tolerance, max_steps=max_steps, start=start, seed=(seed,)
+            network, tolerance=tolerance, max_steps=options.max_steps, start=start, seed=(seed,)
         )
     else:
         found = iterate(network, steps, tolerance=tolerance, start=start, seed=(seed,))

@@ -6,11 +6,11 @@ import numpy as np
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag
+from exprlab.network.options import PerturbationModel
 from exprlab.network.probabilistic.chain import transition_matrix
 from exprlab.network.probabilistic.dbn import NEXT, NOW, DynamicBayesianNetwork, Node, spread
 from exprlab.network.probabilistic.model import (
     NetworkLike,
-    PerturbationModel,
     ProbabilisticNetwork,
     as_probabilistic,
     state_columns,

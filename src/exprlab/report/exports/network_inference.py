@@ -9,7 +9,7 @@ from exprlab.network.inference.result import LIKELY, InferredNetwork
 def files(result: InferredNetwork) -> dict[str, str]:
     edges = result.edges
     kept = (edges["in_network"] == 1) | (edges.get("probability", 0) >= LIKELY)
-    nodes = result.genes[["gene", "rule", "error", "status"]]
+    nodes = result.genes.filter(["gene", "rule", "error", "status", "symbol"])
     texts = {
         "network.bnet": format_bnet(result.network),
         "network.sbml": format_sbml(result.network),

@@ -1,10 +1,8 @@
 """The report of network inference."""
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._data.names import plain_name
 from exprlab.network.inference.controls import THRESHOLD_SHIFT, Chance
 from exprlab.network.inference.result import LIKELY, InferredNetwork
 from exprlab.network.model.syntax import format_rule
@@ -17,7 +15,7 @@ _MAX_STATES = 400
 
 
 def sections(result: InferredNetwork) -> list[Section]:
-    labels = _symbols(result)
+    labels = result.labels
     blocks: list[Block] = [
         Text(result.verdict(), caution=not (result.chance and result.chance.beaten))
     ]
@@ -27,22 +25,10 @@ def sections(result: InferredNetwork) -> list[Section]:
     blocks += [
         _state_plot(result, labels),
         _rule_table(result, labels),
-        _edge_table(result, labels),
+        _edge_table(result),
     ]
     learned = sections_of(result.probabilistic) if result.probabilistic else []
     return [Section("Regulatory network", blocks, _methods(result)), *learned]
-
-
-def _symbols(result: InferredNetwork) -> dict[str, str]:
-    """Return gene symbols from the annotation, where they name one gene each."""
-    annotation = pd.DataFrame() if result.data is None else result.data.genes
-    for column in annotation:
-        if plain_name(column).endswith(("symbol", "genename")):
-            symbols = annotation[column][annotation.index.isin(result.network.genes)].dropna()
-            symbols = symbols[~symbols.index.duplicated()].astype(str)
-            clear = ~symbols.duplicated(keep=False) & ~symbols.isin(["", *result.network.genes])
-            return dict(symbols[clear])
-    return {}
 
 
 def _network_plot(result: InferredNetwork, labels: dict[str, str]) -> Plot:
@@ -111,7 +97,8 @@ def _rule_table(result: InferredNetwork, labels: dict[str, str]) -> Table:
     table = result.genes.drop(columns=["optimal_inputs", "optimal_sets"])
     if labels:
         table["rule"] = [format_rule(r.renamed(labels), words=True) for r in result.network.rules]
-        table.insert(1, "symbol", table["gene"].map(labels).fillna(""))
+    if "symbol" in table:
+        table.insert(1, "symbol", table.pop("symbol"))
     return Table(
         "Rules",
         table,
@@ -122,13 +109,13 @@ def _rule_table(result: InferredNetwork, labels: dict[str, str]) -> Table:
     )
 
 
-def _edge_table(result: InferredNetwork, labels: dict[str, str]) -> Table:
+def _edge_table(result: InferredNetwork) -> Table:
     table = result.edges.head(_MAX_TABLE_ROWS).dropna(
         axis="columns", how="all" if len(result.edges) else "any"
     )
-    if labels and len(table):
-        table.insert(2, "target_symbol", table["target"].map(labels).fillna(""))
-        table.insert(1, "regulator_symbol", table["regulator"].map(labels).fillna(""))
+    if "target_symbol" in table:
+        table.insert(2, "target_symbol", table.pop("target_symbol"))
+        table.insert(1, "regulator_symbol", table.pop("regulator_symbol"))
     caption = "Best first. 'sign' is 1 for activation and -1 for repression."
     if "stability" in table:
         caption += " 'stability' is how often other thresholds put the edge in a rule again."

@@ -82,18 +82,18 @@ def _influence(result: SteadyState) -> Section:
 
 
 def _methods(result: SteadyState) -> str:
-    facts, steps = result.diagnostics, result.provenance.parameters["steps"]
+    solver, steps = result.diagnostics, result.provenance.parameters["steps"]
     if steps is not None:
-        how = "exactly" if facts["method"] == "exact" else f"from {facts['n_chains']:,} chains"
+        how = "exactly" if solver["method"] == "exact" else f"from {solver['n_chains']:,} chains"
         return f"The distribution of states after {steps:,} steps was computed {how}."
-    if facts["method"] == "exact":
+    if solver["method"] == "exact":
         return (
             "The long-run distribution over all states was solved numerically, with an "
-            f"estimated total error of {facts['error']:.1g}."
+            f"estimated total error of {solver['error']:.1g}."
         )
     return (
-        f"The long-run distribution was estimated from {facts['n_chains']:,} independent chains "
-        f"of {facts['n_steps']:,} steps, whose first half was discarded. Intervals are 95% t "
+        f"The long-run distribution was estimated from {solver['n_chains']:,} independent chains "
+        f"of {solver['n_steps']:,} steps, whose first half was discarded. Intervals are 95% t "
         "intervals over groups of 64 chains. Convergence was checked by comparing consecutive "
         "parts of the run and, where the steady state is unique, chains from opposite starts."
     )

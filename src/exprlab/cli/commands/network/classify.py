@@ -1,12 +1,17 @@
 """``exprlab network classify``."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from exprlab.cli.probabilistic import read_model
-from exprlab.cli.session import Running, session
+import exprlab
+from exprlab.cli.models import read_model
+from exprlab.cli.session import Session
+
+if TYPE_CHECKING:
+    from exprlab._data.result import Result
 
 
-def command(model: Path, /, *, running: Running) -> None:
+def command(model: Path, /, *, run: Session) -> "Result":
     """Test a model's rules for the forcing, nested canalizing and Post classes.
 
     Parameters
@@ -14,7 +19,4 @@ def command(model: Path, /, *, running: Running) -> None:
     model
         A .bnet, .pbn, .sbml or .bif file.
     """
-    from exprlab.network.functions.classification import classify
-
-    with session(running) as run:
-        run.finish(classify(read_model(run, model), seed=running.seed))
+    return exprlab.network.classify(read_model(run, model), seed=run.running.seed)

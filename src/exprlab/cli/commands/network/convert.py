@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from exprlab._runtime.errors import InputError
-from exprlab.cli.probabilistic import DEFAULT_PERTURBING, Perturbing
+from exprlab.network.options import PerturbationOptions
 
 
 def command(
@@ -16,7 +16,7 @@ def command(
     within_slice: bool = False,
     force: bool = False,
     quiet: bool = False,
-    perturbing: Perturbing = DEFAULT_PERTURBING,
+    options: PerturbationOptions,
 ) -> None:
     """Convert between Boolean, probabilistic Boolean and dynamic Bayesian networks.
 
@@ -39,8 +39,8 @@ def command(
     """
     from exprlab.cli.terminal import Terminal
     from exprlab.io.networks.models import read_pbn, write_network
+    from exprlab.network.probabilistic.conditions import describe_network, describe_perturbation
     from exprlab.network.probabilistic.model import as_probabilistic
-    from exprlab.network.probabilistic.options import describe_network, describe_perturbation
     from exprlab.network.probabilistic.to_dbn import to_dbn
 
     if within_slice and out.suffix.lower() != ".bif":
@@ -50,8 +50,8 @@ def command(
     network = read_pbn(model)
     network = as_probabilistic(network.most_likely()) if most_likely else network
     network = network.as_dependent() if dependent else network
-    network = network.perturbed(perturbing.perturbation, perturbing.perturbation_model)
-    if perturbing.perturbation_model and not network.perturbation:
+    network = network.perturbed(options.perturbation, options.perturbation_model)
+    if options.perturbation_model and not network.perturbation:
         raise InputError("--perturbation-model needs a --perturbation above 0 to be written.")
     write_network(to_dbn(network, within_slice=True) if within_slice else network, out, force=force)
     terminal = Terminal(quiet=quiet)

@@ -1,32 +1,21 @@
 """``exprlab network smooth``."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING
 
-from exprlab.cli.probabilistic import (
-    DEFAULT_PERTURBING,
-    Assignments,
-    Perturbing,
-    assigned,
-    read_model,
-)
-from exprlab.cli.session import Running, session
+import exprlab
+from exprlab.cli.models import read_model
+from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
+from exprlab.network.options import SmoothOptions
+
+if TYPE_CHECKING:
+    from exprlab._data.result import Result
 
 
 def command(
-    model: Path,
-    table: Path,
-    /,
-    *,
-    fix: Assignments = (),
-    error: float | None = None,
-    step: float | None = None,
-    binarize: Literal["two-means", "largest-gap", "first-gap"] = "two-means",
-    perturbing: Perturbing = DEFAULT_PERTURBING,
-    reading: Reading,
-    running: Running,
-) -> None:
+    model: Path, table: Path, /, *, options: SmoothOptions, reading: Reading, run: Session
+) -> "Result":
     """Fill the gaps and correct the errors of a time course with a network.
 
     Parameters
@@ -35,26 +24,6 @@ def command(
         A .pbn, .bnet, .sbml or .bif file.
     table
         One or more time courses. Genes and values may be missing.
-    fix
-        Genes that were held at 0 or 1 in all these samples.
-    error
-        The probability that a reading is wrong. By default it is estimated.
-    step
-        The time that one update takes. By default, the shortest interval of the series.
-    binarize
-        How values other than 0 and 1 become readings.
     """
-    from exprlab.network.probabilistic.smoothing import smooth
-
-    with session(running) as run:
-        result = smooth(
-            read_model(run, model),
-            run.read(table, reading),
-            fix=assigned("fix", fix),
-            error=error,
-            step=step,
-            binarize=binarize,
-            perturbation=perturbing.perturbation,
-            perturbation_model=perturbing.perturbation_model,
-        )
-        run.finish(result)
+    network = read_model(run, model)
+    return exprlab.network.smooth(network, run.read(table, reading), **options.keywords())

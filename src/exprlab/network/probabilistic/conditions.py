@@ -1,32 +1,22 @@
-"""Options that the analyses of probabilistic networks share."""
+"""The conditions under which a network is analysed: its perturbation, and the genes held."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeAlias, get_args
 
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError, flag, preview, require_choice
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.network.model.boolean import gene_values
-from exprlab.network.probabilistic.model import (
-    NetworkLike,
-    PerturbationModel,
-    ProbabilisticNetwork,
-    as_probabilistic,
-)
+from exprlab.network.options import PerturbationOptions, Solver
+from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
 from exprlab.network.probabilistic.updates import cheapest_update, is_noisy
-
-Method: TypeAlias = Literal["auto", "exact", "simulate"]
-
-MAX_STEPS = 100_000_000
-TOLERANCE = 0.01
 
 
 def with_perturbation(
-    network: NetworkLike, perturbation: float | None, model: PerturbationModel | None
+    network: NetworkLike, options: PerturbationOptions
 ) -> tuple[ProbabilisticNetwork, Provenance]:
     """Settle the perturbation, and return the network with a record that states it."""
     given = as_probabilistic(network)
-    n_genes = len(given.genes)
-    assumed = []
+    perturbation, model = options.perturbation, options.perturbation_model
+    n_genes, assumed = len(given.genes), []
     if perturbation is None and not given.perturbation and not is_noisy(given):
         perturbation, reason = 0.01, ""
         if (model or given.perturbation_model) == "flip" and n_genes > 20:
@@ -39,7 +29,7 @@ def with_perturbation(
         warnings.append(
             f"With {n_genes:,} genes, only {100 * calm:.2g}% of steps are free of flips and follow "
             f"the rules, so the result mostly reflects noise. Lower {flag('perturbation')}, or use "
-            f"{flag('perturbation_model')} noise."
+            f"{flag('perturbation_model', 'noise')}."
         )
     parameters = {
         "perturbation": chosen.perturbation,
@@ -70,27 +60,11 @@ def describe_perturbation(network: ProbabilisticNetwork) -> str:
     return f"{flips}; the rules are applied only if none does."
 
 
-def solves_exactly(network: ProbabilisticNetwork, method: Method, *, up_to: int = 64) -> bool:
+def solves_exactly(network: ProbabilisticNetwork, method: Solver, *, up_to: int = 64) -> bool:
     """Choose between the exact solution and simulation."""
-    require_choice("method", method, get_args(Method))
     if method != "auto":
         return method == "exact"
     return len(network.genes) <= up_to and cheapest_update(network) is not None
-
-
-def check_range(option: str, value: float | None, low: float, high: float) -> None:
-    """Refuse a number outside a closed range. None passes."""
-    if value is not None and not low <= value <= high:
-        raise InputError(f"{option} must be from {low:,.10g} to {high:,.10g}, not {value}.")
-
-
-def check_tolerance(tolerance: float, method: Method) -> None:
-    """Refuse a tolerance that is out of range, or that would be ignored."""
-    check_range("--tolerance", tolerance, 1e-5, 0.5)
-    if method == "exact" and tolerance != TOLERANCE:
-        raise InputError(
-            f"{flag('tolerance')} applies to a simulation, not to {flag('method', 'exact')}."
-        )
 
 
 def describe_values(network: ProbabilisticNetwork, values: Mapping[int, bool]) -> dict[str, int]:
