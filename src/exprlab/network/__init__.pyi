@@ -28,8 +28,8 @@ from .probabilistic.dbn import Node as Node
 from .probabilistic.from_dbn import from_dbn as from_dbn
 from .probabilistic.from_dbn import from_transition_matrix as from_transition_matrix
 from .probabilistic.influence import influences as influences
+from .probabilistic.intervention import Interventions as Interventions
 from .probabilistic.intervention import rank_interventions as rank_interventions
-from .probabilistic.intervention_result import Interventions as Interventions
 from .probabilistic.learning import LearnedNetwork as LearnedNetwork
 from .probabilistic.learning import learn_pbn as learn_pbn
 from .probabilistic.model import Predictor as Predictor

@@ -41,7 +41,8 @@ def test_brightness_switches_no_gene_in_any_function(scale):
     np.testing.assert_array_equal(infer(data, genes=genes, surrogates=0).states, ON)
     np.testing.assert_array_equal(smooth(RING, data).observed, ON)
     assert learn_pbn(data, genes=genes).network.parents == ((1,), (0,))
-    assert (binarize(data, between="none").matrix[:2] != ON).any()
+    if scale != "counts":  # Those are still divided by their total.
+        assert (binarize(data, between="none").matrix[:2] != ON).any()
 
 
 def test_normalization_does_not_make_a_constant_gene_switch():
@@ -68,6 +69,17 @@ def test_unusable_genes_outside_the_list_change_nothing(value):
     larger = Expression(pd.concat([others, data.values]), data.samples, scale=data.scale)
     found = infer(larger, genes=list(data.values.index), surrogates=0)
     pd.testing.assert_frame_equal(found.edges, infer(data, surrogates=0).edges)
+
+
+@pytest.mark.parametrize("method", ["bayes", "best-fit"])
+def test_a_constant_gene_changes_nothing_for_the_others(method):
+    data = network_data(n_genes=6, n_series=2).data
+    flat = pd.DataFrame(3.0, ["A"], data.values.columns)
+    larger = Expression(pd.concat([flat, data.values]), data.samples, scale=data.scale)
+    first, second = (infer(table, method=method, surrogates=19) for table in (data, larger))
+    pd.testing.assert_frame_equal(second.edges, first.edges)
+    pd.testing.assert_frame_equal(second.genes[1:].reset_index(drop=True), first.genes)
+    np.testing.assert_array_equal(second.chance.surrogates, first.chance.surrogates)
 
 
 def test_symbols_serve_wherever_identifiers_do_and_are_shown():

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 import exprlab
 from exprlab import InputError
-from exprlab.network.functions.chance import tail_probability
-from exprlab.network.functions.classification import classify
+from exprlab.network.functions.classification import classify, tail_probability
 from exprlab.network.functions.membership import in_class
 from exprlab.network.model.boolean import BooleanNetwork
 from exprlab.network.order.ensembles import (

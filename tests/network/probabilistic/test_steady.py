@@ -14,9 +14,8 @@ from exprlab.network.probabilistic.influence import influences
 from exprlab.network.probabilistic.intervention import rank_interventions
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
 from exprlab.network.probabilistic.sampling import simulate_series
-from exprlab.network.probabilistic.solving import passage_times
+from exprlab.network.probabilistic.solving import basins_of, eliminated, passage_times, reweighted
 from exprlab.network.probabilistic.steady import steady_state
-from exprlab.network.probabilistic.stiff import basins_of, eliminated, reweighted
 from exprlab.network.probabilistic.to_dbn import to_dbn
 from exprlab.network.probabilistic.updates import FactoredUpdate
 from exprlab.simulate.pbn import random_pbn

@@ -15,6 +15,7 @@ from exprlab.network.model.boolean import BooleanNetwork, gene_values
 from exprlab.network.options import AttractorOptions, SearchMethod, State, Update
 
 AUTO_EXHAUSTIVE_GENES = 26
+"""Each further gene doubles the time and the memory of following every state."""
 
 
 @documented_by(AttractorOptions)

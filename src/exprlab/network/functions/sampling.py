@@ -12,6 +12,7 @@ from exprlab.network.functions.membership import members_among
 from exprlab.network.functions.names import FunctionClass, parse_class
 
 MAX_LISTED_INPUTS = 4
+"""Four inputs give 65,536 functions, and five over four billion."""
 MAX_SAMPLED_INPUTS = 12
 MAX_SAMPLED_BITS = 1 << 28
 _MAX_EXACT_POST_INPUTS = 6

@@ -11,14 +11,21 @@ from numpy.typing import NDArray
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
 from exprlab.network.inference import tables
 from exprlab.network.inference.bestfit.functions import allowed_tables
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN, REQUIRED
-from exprlab.network.inference.bestfit.screening import EXACT_SECONDS, Plan, plan_search, solve
-from exprlab.network.inference.bestfit.search import Problem, Tier, signed_weights
+from exprlab.network.inference.bestfit.search import (
+    EXACT_SECONDS,
+    Plan,
+    Problem,
+    Tier,
+    plan_search,
+    signed_weights,
+    solve,
+)
 from exprlab.network.inference.binarization import thresholds
 from exprlab.network.inference.constraints import constraint_matrix, edge_pairs
 from exprlab.network.inference.controls import (
@@ -107,7 +114,11 @@ def _infer(courses: Courses, options: InferOptions) -> InferredNetwork:
 
     found = solve(problem, plan)
     optima, chosen = [tiers[-1] for tiers in found], chosen_tiers(problem, found)
-    ranking = _rank(courses, measured, problem, seed) if bayes else None
+    # Genes that cannot be analysed must not change the others' priors or random draws.
+    known = problem.constraints == REQUIRED
+    rows = np.flatnonzero(courses.usable | known.any(axis=0) | known.any(axis=1))
+    active = courses.take(rows)
+    ranking = _rank(active, problem, rows, seed) if bayes else None
     network = tables.build_network(examples, chosen, ranking, options.function_class)
     stability = chance = None
     if not courses.boolean:
@@ -115,7 +126,10 @@ def _infer(courses: Courses, options: InferOptions) -> InferredNetwork:
         stability = threshold_stability(courses, measured, problem, cuts, own, (seed, 1))
     if options.surrogates != 0:
         rule, count = None if bayes else options.binarize, options.surrogates
-        chance = compare_with_chance(courses, problem, binarize=rule, count=count, seed=(seed, 2))
+        inputs, signed = problem.inputs[rows], problem.signed[rows]
+        constraints = problem.constraints[np.ix_(rows, rows)]
+        fewer = replace(problem, inputs=inputs, signed=signed, constraints=constraints)
+        chance = compare_with_chance(active, fewer, binarize=rule, count=count, seed=(seed, 2))
     columns = _edge_columns(problem, ranking, optima, chosen, network)
     edges, left_out = tables.edge_table(network, columns, stability)
 
@@ -204,14 +218,25 @@ def _list_functions(
     return functions, [] if complete else [warning]
 
 
-def _rank(courses: Courses, measured: Transitions, problem: Problem, seed: int) -> Ranking:
+def _rank(active: Courses, problem: Problem, rows: Ints, seed: int) -> Ranking:
+    """Rank the edges among the genes at ``rows``. All other edges score 0."""
+    among = np.ix_(rows, rows)
     ranking = rank_edges(
-        measured,
-        problem.constraints != FORBIDDEN,
-        max_inputs=problem.max_inputs,
-        name_ranks=courses.name_ranks,
+        examples_of(active, prefer_complete=False),
+        problem.constraints[among] != FORBIDDEN,
+        max_inputs=min(problem.max_inputs, len(rows)),
+        name_ranks=active.name_ranks,
         seed=(seed, 0),
     )
+
+    def widened(values: NDArray[Any]) -> NDArray[Any]:
+        whole = np.zeros(problem.constraints.shape, values.dtype)
+        whole[among] = values
+        return whole
+
+    if len(rows) < len(problem.constraints):
+        score, probability, sign = map(widened, (ranking.score, ranking.probability, ranking.sign))
+        ranking = replace(ranking, score=score, probability=probability, sign=sign)
     known = problem.constraints == REQUIRED
     ranking.probability[known], ranking.score[known] = 1, max(ranking.score.max(), 1)
     return ranking
@@ -245,7 +270,7 @@ def _noted(
             f"Rules with more than {plan.exact_inputs} inputs were sought among {plan.candidates} "
             f"screened candidates per gene, so better ones may exist. See {flag('candidates')}."
         )
-    if ranking is not None and 0 < ranking.n_leaders < len(cuts) - 2:
+    if ranking is not None and 0 < ranking.n_leaders < courses.usable.sum() - 2:
         steps.append(
             f"Edges were ranked over all single regulators, and over the pairs that include one of "
             f"each gene's {ranking.n_leaders} best."

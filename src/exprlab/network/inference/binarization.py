@@ -7,7 +7,7 @@ import numpy as np
 
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
-from exprlab._data.status import CONSTANT
+from exprlab._data.status import CONSTANT, informative_rows
 from exprlab._prepare.courses import timed_samples
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._runtime.arrays import Floats
@@ -60,7 +60,7 @@ def binarize(
 def prepare_levels(data: Expression, needs: Needs) -> Prepared:
     """Prepare a table, and keep its constant genes flat, or normalization would switch them."""
     ready = prepare(data, needs)
-    constant = ready.status == CONSTANT
+    constant = (ready.status == CONSTANT) | (~ready.usable & ~informative_rows(data.matrix))
     if ready.normalization is None or not constant.any():
         return ready
     values = ready.data.values.copy()

@@ -9,8 +9,7 @@ from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import Seed, blocks, generator, run_tasks
 from exprlab.network.inference.bestfit.functions import description_length, shortest_tier
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN
-from exprlab.network.inference.bestfit.screening import Plan, plan_search, solve
-from exprlab.network.inference.bestfit.search import Problem, Tier
+from exprlab.network.inference.bestfit.search import Plan, Problem, Tier, plan_search, solve
 from exprlab.network.inference.binarization import thresholds
 from exprlab.network.inference.courses import Courses
 from exprlab.network.inference.ranking import log_bayes_factor
@@ -19,9 +18,11 @@ from exprlab.network.inference.transitions import Transitions, examples_of
 from exprlab.network.options import Binarization
 
 LEVEL = 0.05
+"""The conventional significance level."""
 THRESHOLD_SHIFT = 0.1
 """How far thresholds are moved either way, as a share of each gene's range."""
 _MAX_TARGETS = 128
+"""Bounds the cost of each surrogate: beyond it, evidence is summed over a random choice of genes."""
 _SECONDS_PER_REPEAT = 1.0
 
 
@@ -183,8 +184,9 @@ def threshold_stability(
         return np.zeros(0)
     plan = plan_search(replace(problem, signed=problem.signed[targets]), budget=_SECONDS_PER_REPEAT)
     span = np.fmax.reduce(courses.values, axis=1) - np.fmin.reduce(courses.values, axis=1)
-    shifts = generator(seed).uniform(-1, 1, (20 if plan.seconds < 0.05 else 5, len(cuts)))
-    moved = cuts + THRESHOLD_SHIFT * span * shifts[:, courses.name_ranks]
+    shape = (20 if plan.seconds < 0.05 else 5, int(courses.usable.sum()))
+    shifts = generator(seed).uniform(-1, 1, shape)
+    moved = cuts + THRESHOLD_SHIFT * span * shifts.take(courses.name_ranks, axis=1, mode="clip")
     shared = (examples, replace(problem, max_ties=1), plan, targets, (rows, edges[1]))
     again = run_tasks(_chosen_again, list(moved), shared=shared, label="Moving thresholds")
     shares: Floats = np.mean(again, axis=0)

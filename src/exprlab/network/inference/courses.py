@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -68,8 +69,14 @@ class Courses:
 
     @property
     def name_ranks(self) -> Ints:
-        """Each gene's alphabetical rank. Random draws follow it, not the order of the table."""
-        return np.argsort(np.argsort(self.genes))
+        """Each gene's alphabetical rank, usable genes first. Random draws follow this order."""
+        return np.argsort(np.lexsort((self.genes, ~self.usable)))
+
+    def take(self, rows: Ints) -> Self:
+        """Return the courses of some genes, without their annotation."""
+        genes = tuple(self.genes[row] for row in rows)
+        arrays = {name: getattr(self, name)[rows] for name in ("status", "values", "forced")}
+        return replace(self, genes=genes, gene_index=GeneIndex(genes), **arrays)
 
     def symbols(self, which: Bools) -> str:
         """Name some of the genes, for a message."""

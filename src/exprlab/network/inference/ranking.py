@@ -14,7 +14,9 @@ from exprlab.network.inference.transitions import Transitions
 DRAWS = (30, 200)
 """The least and most binarizations: small networks can afford more."""
 THRESHOLD_RANGE = (0.2, 0.8)
+"""As shares of a gene's range. Nearer its ends, a threshold would split off single values."""
 _FLOOR = 1e-6
+"""Keeps one model's certainty that there is no edge from erasing the other's ranking."""
 _PAIRS_IN_ALL = 10_000_000
 _PAIRS_PER_TASK = 1_000_000
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from exprlab.network.probabilistic.learning import LearnedNetwork
 
 LIKELY = 0.5
+"""An edge is named, drawn and exported if it is as likely as not."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -13,9 +13,9 @@ from exprlab._runtime.errors import InputError, analysis_name, flag
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab.network.options import EnsembleOptions, OrderOptions
-from exprlab.network.order import trials
 from exprlab.network.order.ensembles import ClassRules, ModelRules, Rules
 from exprlab.network.order.result import MODEL, Order
+from exprlab.network.order.trials import Lattice, frozen_genes, percolate, respond
 from exprlab.network.probabilistic.circuit import Circuit
 from exprlab.network.probabilistic.model import NetworkLike, as_probabilistic
 from exprlab.network.probabilistic.sampling import margin
@@ -71,7 +71,7 @@ def measure_order(
     if not n_fitting:
         options = replace(options, lattices=0, side=OrderOptions.side)
     rng = generator(seed)
-    frozen = np.hstack([trials.frozen_genes(circuit, rng) for _ in range(16)]).mean(axis=1)
+    frozen = np.hstack([frozen_genes(circuit, rng) for _ in range(16)]).mean(axis=1)
     table = pd.DataFrame({"gene": network.genes, "frozen": frozen})
     return _measure(
         {MODEL: (circuit, rules)}, n_genes, options, record.with_options(options), table
@@ -131,7 +131,7 @@ def _measure(
         stream = (options.seed, *name.encode())
         shared = (subject, n_genes, flips, max(round(n_genes / 100), 1), options.steps)
         responses = run_tasks(
-            trials.respond,
+            respond,
             range(options.repeats),
             shared=shared,
             seed=(*stream, 0),
@@ -145,7 +145,7 @@ def _measure(
         damage.append(pd.DataFrame({"class": name, "step": range(options.steps + 1), **course}))
         spreads[name] = responses[0].picture
         runs = run_tasks(
-            trials.percolate,
+            percolate,
             range(options.lattices),
             shared=(rules, options.side),
             seed=(*stream, 1),
@@ -187,7 +187,7 @@ def _interval(name: str, replicates: Floats) -> dict[str, Floats]:
     return {name: mean, "lower": (mean - half).clip(0, 1), "upper": (mean + half).clip(0, 1)}
 
 
-def _percolation(runs: Sequence[trials.Lattice]) -> list[float]:
+def _percolation(runs: Sequence[Lattice]) -> list[float]:
     frozen = _interval("frozen", np.array([[run.frozen.mean()] for run in runs]))
     hits, n = sum(run.spans for run in runs), len(runs)
     # Clopper and Pearson's interval, which stays honest when every run, or none, spans.

@@ -10,6 +10,7 @@ from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, pack, r
 from exprlab.network.probabilistic.stepping import follow_pair, mark_changes
 
 SETTLING_STEPS = WATCHED_STEPS = 200
+"""A convention: a cell counts as frozen if, after the first span, it rests through the second."""
 _PICTURED_GENES, _PICTURED_STEPS = 100, 201
 
 

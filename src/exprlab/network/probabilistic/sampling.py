@@ -25,6 +25,7 @@ DEFAULT_WORK = 6e10
 _TASK_WORK = 1e9
 _MAX_WORDS = 512
 _FALSE_ALARMS = 0.01
+"""The chance, over all genes, that a comparison takes settled chains for unsettled."""
 
 
 class Estimate(NamedTuple):

@@ -1,17 +1,25 @@
 """Steady states and first-passage times, by Krylov methods that only take steps of the chain."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import generator
 from exprlab.network.probabilistic.chain import Chain, along_genes, transition_matrix
-from exprlab.network.probabilistic.stiff import basins_of, eliminated, reweighted
+from exprlab.network.probabilistic.model import as_probabilistic, state_columns
 from exprlab.network.probabilistic.updates import SparseUpdate, forgets_start
+
+MAX_LISTED_STATES = 1 << 16
+
+_MAX_BASINS = 512
+_MAX_BASINS_TIMES_STATES = 1 << 25
+_MAX_ROUNDS = 30
+_STEPS_PER_ROUND = 40
 
 SOLVED = 1e-6
 """A larger estimate of the error is reported as a failure to converge."""
@@ -173,3 +181,71 @@ def _can_reach(chain: Chain, targets: Bools, through: Bools) -> Bools:
         if (grown == targets).all():
             return targets
         targets = grown
+
+
+def eliminated(matrix: Floats) -> Floats:
+    """Return a matrix's steady state (Grassmann, Taksar and Heyman). The matrix is overwritten.
+
+    Rounding decides how a linear solver weighs attractors that almost never exchange. Neither this
+    nor `reweighted` subtracts the rare flows from the common ones, so they keep their precision.
+    """
+    for last in range(len(matrix) - 1, 0, -1):
+        matrix[:last, last] /= matrix[last, :last].sum()
+        matrix[:last, :last] += np.outer(matrix[:last, last], matrix[last, :last])
+    weights = np.ones(len(matrix))
+    for state in range(1, len(matrix)):
+        weights[state] = weights[:state] @ matrix[:state, state]
+    return np.asarray(weights / weights.sum())
+
+
+def basins_of(chain: Chain) -> Ints | None:
+    """Number each state's basin under the likeliest rules, unless weighing them is hopeless."""
+    likeliest = SparseUpdate.of(as_probabilistic(chain.network.most_likely()))
+    count, basins = csgraph.connected_components(likeliest.matrix, connection="weak")
+    limit = min(_MAX_BASINS, _MAX_BASINS_TIMES_STATES // chain.n_states)
+    return basins if 1 < count <= limit else None
+
+
+def reweighted(chain: Chain, basins: Ints, guess: Floats) -> Floats:
+    """Settle the states within each basin, and weigh the basins by their flows, in turn."""
+    distribution, flows = np.abs(guess) + 1e-100, np.zeros(1)
+    for _ in range(_MAX_ROUNDS):
+        for _ in range(_STEPS_PER_ROUND):
+            # Half steps also settle a cycle.
+            distribution = (distribution + chain.forward(distribution)) / 2
+        shapes = distribution / np.bincount(basins, distribution)[basins]
+        moved = (chain.forward(shapes * (basins == basin)) for basin in range(basins.max() + 1))
+        earlier, flows = flows, np.array([np.bincount(basins, each) for each in moved], float)
+        distribution = shapes * eliminated(flows.copy())[basins]
+        if np.allclose(flows, earlier, rtol=1e-12, atol=0):
+            break
+    return distribution
+
+
+def likeliest_states(distribution: Floats) -> Ints:
+    """Return the numerals of the states that tables list, likeliest first."""
+    return np.argsort(-distribution, kind="stable")[:MAX_LISTED_STATES]
+
+
+def state_table(genes: Sequence[str], states: Bools, **columns: Any) -> pd.DataFrame:
+    """Return a row per state: its bits as text, the given columns, then a column per gene."""
+    bits = np.ascontiguousarray(states.T, dtype=np.uint8)
+    texts = (bits + ord("0")).view(f"S{len(genes)}").ravel().astype(str)
+    return pd.concat(
+        [pd.DataFrame({"state": texts, **columns}), pd.DataFrame(bits, columns=list(genes))], axis=1
+    )
+
+
+def class_table(solution: Steady, genes: Sequence[str]) -> pd.DataFrame:
+    """Describe each closed class by its size, its chance, and the genes' means within it."""
+    if solution.classes is None:
+        return pd.DataFrame()
+    members = np.flatnonzero(solution.classes >= 0)
+    own, weights = solution.classes[members], solution.distribution[members]
+    chances = np.bincount(own, weights).astype(float)
+    order = likeliest_states(chances)
+    sums = [np.bincount(own, weights * on)[order] for on in state_columns(len(genes), members)]
+    means = np.array(sums) / np.where(chances > 0, chances, np.nan)[order]
+    columns = {"class": np.arange(len(order)) + 1, "size": np.bincount(own)[order]}
+    table = pd.DataFrame({**columns, "probability": chances[order]})
+    return pd.concat([table, pd.DataFrame(means.T, columns=list(genes))], axis=1)

@@ -24,8 +24,14 @@ from exprlab.network.probabilistic.conditions import (
 )
 from exprlab.network.probabilistic.influence import influence_table
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, state_columns
-from exprlab.network.probabilistic.solving import SOLVED, Steady, solve_steady
-from exprlab.network.probabilistic.state_tables import class_table, likeliest_states, state_table
+from exprlab.network.probabilistic.solving import (
+    SOLVED,
+    Steady,
+    class_table,
+    likeliest_states,
+    solve_steady,
+    state_table,
+)
 from exprlab.network.probabilistic.updates import forgets_start
 
 MAX_SAMPLED_STATES = 200

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab.network.probabilistic.intervention_result import Interventions
+from exprlab.network.probabilistic.intervention import Interventions
 from exprlab.report import probabilistic as shared
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.style import BLUE, GREY, INK, new_figure
