@@ -37,7 +37,7 @@ def network_figure(
     """
     linked = {*edges["regulator"], *edges["target"]}
     shown = pd.Index([gene for gene in genes if gene in linked or len(genes) <= 24])
-    ends = np.array([shown.get_indexer(edges[end]) for end in ("regulator", "target")]).T
+    ends = np.array([shown.get_indexer(pd.Index(edges[end])) for end in ("regulator", "target")]).T
     height = int(np.clip(340 + 12 * len(shown), 420, 820))
     places, radius = _layout(len(shown), ends), 13 * max(2.4 / (height - 75), 3.6 / 900)
     support = edges["support"].to_numpy() if "support" in edges else np.full(len(edges), 0.5)

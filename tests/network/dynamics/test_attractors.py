@@ -136,14 +136,14 @@ def test_a_limit_on_attractors_marks_the_answer_as_partial(options):
     result = attractors(identity(3), max_attractors=7, **options)
     assert (result.complete, len(result.table)) == (False, 7)
     assert "partial" in result.findings()[0]
-    assert "--max-attractors" in result.provenance.warnings[0]
+    assert "max_attractors=" in result.provenance.warnings[0]
 
 
 @pytest.mark.parametrize("options", [{"method": "exhaustive"}, {}, {"update": "async"}])
 def test_a_limit_on_time_marks_the_answer_as_partial(options):
     result = attractors(counter(24), time_limit=1e-4, **options)
     assert not result.complete
-    assert "--time-limit" in result.provenance.warnings[0]
+    assert "time_limit=" in result.provenance.warnings[0]
     assert exprlab.report.figures(result)
 
 

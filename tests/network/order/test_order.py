@@ -10,6 +10,7 @@ from exprlab import InputError
 from exprlab.network.functions.classification import classify, tail_probability
 from exprlab.network.functions.membership import in_class
 from exprlab.network.model.boolean import BooleanNetwork
+from exprlab.network.options import EnsembleOptions
 from exprlab.network.order.ensembles import (
     ClassRules,
     lattice_wiring,
@@ -24,7 +25,11 @@ from exprlab.network.probabilistic.model import as_probabilistic
 @given(st.integers(0, 1000))
 def test_circuits_step_like_the_rules(seed):
     network = random_network(n_genes=7, scale_free=1, seed=seed)
-    groups = random_wiring(ClassRules.of("all", 7, None, 1, 0.5), 7, np.random.default_rng(seed))
+    groups = random_wiring(
+        ClassRules.of("all", EnsembleOptions(n_genes=7, scale_free=1)),
+        7,
+        np.random.default_rng(seed),
+    )
     states = random_words(np.random.default_rng(seed), 7, 2)
     following = network.step_columns(states)
     for circuit in (Circuit.of_tables(groups), Circuit.of(as_probabilistic(network))):
@@ -42,7 +47,7 @@ def test_random_networks_follow_their_class_and_degrees():
 
 
 def test_lattice_cells_read_their_four_neighbours():
-    rules = ClassRules.of("all", 100, 4, None, 0.5)
+    rules = ClassRules.of("all", EnsembleOptions(n_genes=100, n_inputs=4))
     [(_, inputs, _)] = lattice_wiring(rules, 5, np.random.default_rng(0))
     assert sorted(inputs[0]) == [1, 4, 5, 20]
 

@@ -37,7 +37,7 @@ def format_graphml(nodes: pd.DataFrame, edges: pd.DataFrame) -> str:
 def _keys(table: pd.DataFrame, kind: str) -> Iterator[str]:
     for number, (name, dtype) in enumerate(table.dtypes.items()):
         word = {"f": "double", "i": "long"}.get(dtype.kind, "string")
-        attributes = f'attr.name={quoteattr(name)} attr.type="{word}"'
+        attributes = f'attr.name={quoteattr(str(name))} attr.type="{word}"'
         yield f'<key id="{kind}{number}" for="{kind}" {attributes}/>'
 
 

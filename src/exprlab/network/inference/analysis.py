@@ -228,15 +228,12 @@ def _rank(active: Courses, problem: Problem, rows: Ints, seed: int) -> Ranking:
         name_ranks=active.name_ranks,
         seed=(seed, 0),
     )
-
-    def widened(values: NDArray[Any]) -> NDArray[Any]:
-        whole = np.zeros(problem.constraints.shape, values.dtype)
-        whole[among] = values
-        return whole
-
     if len(rows) < len(problem.constraints):
-        score, probability, sign = map(widened, (ranking.score, ranking.probability, ranking.sign))
-        ranking = replace(ranking, score=score, probability=probability, sign=sign)
+        wide: dict[str, Any] = {}
+        for name in ("score", "probability", "sign"):
+            wide[name] = np.zeros_like(getattr(ranking, name), shape=problem.constraints.shape)
+            wide[name][among] = getattr(ranking, name)
+        ranking = replace(ranking, **wide)
     known = problem.constraints == REQUIRED
     ranking.probability[known], ranking.score[known] = 1, max(ranking.score.max(), 1)
     return ranking

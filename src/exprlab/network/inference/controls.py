@@ -22,7 +22,7 @@ LEVEL = 0.05
 THRESHOLD_SHIFT = 0.1
 """How far thresholds are moved either way, as a share of each gene's range."""
 _MAX_TARGETS = 128
-"""Bounds the cost of each surrogate: beyond it, evidence is summed over a random choice of genes."""
+"""Bounds the cost of each surrogate: beyond it, the targets are a random choice of genes."""
 _SECONDS_PER_REPEAT = 1.0
 
 

@@ -70,7 +70,7 @@ class Courses:
     @property
     def name_ranks(self) -> Ints:
         """Each gene's alphabetical rank, usable genes first. Random draws follow this order."""
-        return np.argsort(np.lexsort((self.genes, ~self.usable)))
+        return np.argsort(np.lexsort((np.array(self.genes), ~self.usable)))
 
     def take(self, rows: Ints) -> Self:
         """Return the courses of some genes, without their annotation."""

@@ -119,7 +119,7 @@ def edge_table(
     order = np.argsort(-score[listed], kind="stable")
     targets, regulators = targets[order], regulators[order]
     names = pd.array(network.genes, dtype="str")
-    table = {"regulator": names.take(regulators), "target": names.take(targets)}
+    table: dict[str, Any] = {"regulator": names.take(regulators), "target": names.take(targets)}
     for name, values in columns.items():
         kind = float if values.dtype.kind == "f" else int
         table[name] = values[targets, regulators].astype(kind)

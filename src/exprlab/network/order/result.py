@@ -80,6 +80,8 @@ class Order(Result):
             regime = "between order and chaos"
         figures = {"regime": regime, "slope": slope, "initial_damage": first}
         lattice = self.percolation[self.percolation["class"] == name]
-        for row in lattice[["frozen_fraction", "spanning_probability"]].to_dict("records"):
-            figures |= row
+        if len(lattice):
+            figures |= {
+                x: float(lattice[x].iloc[0]) for x in ("frozen_fraction", "spanning_probability")
+            }
         return figures | {"damage": float(last["damage"])}

@@ -88,8 +88,8 @@ class Smoothing(Result):
         counts = self.summary()
         source = "estimated" if self.provenance.parameters["error"] is None else "given"
         lines = [
-            f"The network overrules {counts['n_overruled']:,} of {counts['n_readings']:,} readings, "
-            f"at the {source} error rate of {self.error:.1%}."
+            f"The network overrules {counts['n_overruled']:,} of {counts['n_readings']:,} "
+            f"readings, at the {source} error rate of {self.error:.1%}."
         ]
         if counts["n_missing"]:
             lines.append(
@@ -177,7 +177,7 @@ def smooth(
 
     def frame(parts: list[Floats], fill: Mapping[str, int]) -> pd.DataFrame:
         free = pd.DataFrame(np.vstack(parts), samples.index[order], list(model.genes))
-        return free.reindex(columns=pd.Index(whole.genes, name="gene")).fillna(fill).T
+        return free.reindex(columns=pd.Index(whole.genes, name="gene")).fillna(dict(fill)).T
 
     warnings = [
         f"The samples' column '{column}' was not used. Smooth each strain on its own, with "
@@ -231,7 +231,7 @@ def _schedule(
     members, intervals = [], []
     for columns in samples.groupby("series", dropna=False, sort=False).indices.values():
         times, own = np.unique(times_of(data)[columns], return_inverse=True)
-        members.append((columns, own))
+        members.append((np.asarray(columns), own))
         intervals.append(np.diff(times))
     lengths = np.concatenate(intervals)
     unit = step or float(lengths.min() if len(lengths) else 1)
@@ -265,7 +265,7 @@ def _estimated_error(chain: Chain, courses: list[Series]) -> float:
         parts = run_tasks(log_likelihood, courses, shared=(chain, error), label="Fitting the error")
         return -(sum(parts) + log_error + 9 * float(np.log1p(-error)))
 
-    best = minimize_scalar(cost, bounds=np.log([1e-4, 0.49]), options={"xatol": 0.02})
+    best = minimize_scalar(cost, bounds=(np.log(1e-4), np.log(0.49)), options={"xatol": 0.02})
     return float(np.exp(best.x))
 
 

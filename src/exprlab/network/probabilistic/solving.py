@@ -203,7 +203,7 @@ def basins_of(chain: Chain) -> Ints | None:
     likeliest = SparseUpdate.of(as_probabilistic(chain.network.most_likely()))
     count, basins = csgraph.connected_components(likeliest.matrix, connection="weak")
     limit = min(_MAX_BASINS, _MAX_BASINS_TIMES_STATES // chain.n_states)
-    return basins if 1 < count <= limit else None
+    return basins.astype(np.int64) if 1 < count <= limit else None
 
 
 def reweighted(chain: Chain, basins: Ints, guess: Floats) -> Floats:

@@ -98,8 +98,8 @@ class SteadyState(Result):
         if on.empty and off.empty:
             lines = [
                 f"{when}, no gene is settled: their chances of being on range from "
-                f"{chances.min():.0%} ({genes[chances.idxmin()]}) to {chances.max():.0%} "
-                f"({genes[chances.idxmax()]})."
+                f"{chances.min():.0%} ({genes.iloc[chances.argmin()]}) to {chances.max():.0%} "
+                f"({genes.iloc[chances.argmax()]})."
             ]
         if solver["method"] == "simulate":
             return [
