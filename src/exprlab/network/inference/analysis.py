@@ -145,6 +145,7 @@ def _infer(courses: Courses, options: InferOptions) -> InferredNetwork:
         max_ties=problem.max_ties,
         candidates=plan.candidates,
         surrogates=len(chance.surrogates) if chance else 0,
+        seed=seed,
     )
     named = courses.gene_index.with_symbols
     for end in ("regulator", "target"):
