@@ -1,8 +1,8 @@
-"""Facts about samples: typing them, joining a sheet by name, and choosing samples by them."""
+"""Metadata about samples: typing them, joining a sheet by name, and choosing samples by them."""
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -47,9 +47,9 @@ def short_name(path: str) -> str:
     return _FILE_ENDING.sub("", name[:300]) or name
 
 
-def typed_facts(facts: pd.DataFrame) -> pd.DataFrame:
+def typed_columns(metadata: pd.DataFrame) -> pd.DataFrame:
     """Make numbers of the text columns that hold only numbers, and NaN of missing cells."""
-    return pd.DataFrame({name: _typed(facts[name]) for name in facts}, index=facts.index)
+    return pd.DataFrame({name: _typed(metadata[name]) for name in metadata}, index=metadata.index)
 
 
 def _typed(column: pd.Series) -> pd.Series:
@@ -74,22 +74,22 @@ def _typed(column: pd.Series) -> pd.Series:
 
 
 def with_times(
-    facts: pd.DataFrame, source: str, notes: Notes, *, strict: bool = True
+    metadata: pd.DataFrame, source: str, notes: Notes, *, strict: bool = True
 ) -> tuple[pd.DataFrame, str | None]:
-    """Give facts a float ``time`` and a text ``series``, if they have them; also return the unit.
+    """Give metadata a float ``time`` and a text ``series``, if they have them; also return the unit.
 
     With ``strict``, a ``time`` column that holds anything else than times is refused.
     """
-    facts = facts.rename(columns=dict.fromkeys(_named(facts, "series")[:1], "series"))
-    if "series" in facts:
-        facts["series"] = facts["series"].map(_label, na_action="ignore").astype("str")
-    exact = _named(facts, "time")[:1]
-    candidates = exact or [name for name in facts.columns if time_column(str(name))]
+    metadata = metadata.rename(columns=dict.fromkeys(_named(metadata, "series")[:1], "series"))
+    if "series" in metadata:
+        metadata["series"] = metadata["series"].map(_label, na_action="ignore").astype("str")
+    exact = _named(metadata, "time")[:1]
+    candidates = exact or [name for name in metadata.columns if time_column(str(name))]
     candidates = [name for name in candidates if "time" in str(name).lower()] or candidates
     if len(candidates) != 1:
-        return facts, None
+        return metadata, None
     name = candidates[0]
-    texts = facts[name].astype(str).fillna("").tolist()
+    texts = metadata[name].astype(str).fillna("").tolist()
     if all(re.match(r"(?i)[zc]t-", text) for text in texts if text):  # A hyphen, and no minus.
         texts = [text.replace("-", "", 1) for text in texts]
     moments = [parse_moment(text) for text in texts]
@@ -98,14 +98,16 @@ def with_times(
     axis = common_axis(read) if len(read) == len(texts) else None
     if axis is None or (plain_name(name) == "ct" and len(set(texts)) == len(texts) > 24):
         if exact:
-            _refuse_times(facts[name], moments, source, notes, strict=strict)
-        return facts.rename(columns=dict.fromkeys(exact, "time_label")), None
+            _refuse_times(metadata[name], moments, source, notes, strict=strict)
+        return metadata.rename(columns=dict.fromkeys(exact, "time_label")), None
     if not exact:
         notes.steps.append(f"Times were taken from the column '{name}' of {source}.")
-    facts = facts.rename(columns=dict.fromkeys(exact, "time")).assign(time=axis.times)
+    metadata = metadata.rename(columns=dict.fromkeys(exact, "time")).assign(time=axis.times)
     if axis.clock:
-        facts["clock"] = axis.clock
-    return facts, "h" if "clock" in facts and facts["clock"].isin(["ZT", "CT"]).all() else axis.unit
+        metadata["clock"] = axis.clock
+    return metadata, "h" if "clock" in metadata and metadata["clock"].isin(
+        ["ZT", "CT"]
+    ).all() else axis.unit
 
 
 def _refuse_times(
@@ -121,9 +123,9 @@ def _refuse_times(
     notes.warnings.append(f"{message} It was kept as 'time_label'.")
 
 
-def _named(facts: pd.DataFrame, name: str) -> list[str]:
+def _named(metadata: pd.DataFrame, name: str) -> list[str]:
     return sorted(
-        (n for n in facts.columns if str(n).strip().casefold() == name), key=lambda n: n != name
+        (n for n in metadata.columns if str(n).strip().casefold() == name), key=lambda n: n != name
     )
 
 
@@ -142,16 +144,16 @@ def join_sheet(
         for column, listed in keys.items():
             rows = match(names, listed)
             if (rows >= 0).all():
-                facts = sheet.drop(columns=[] if column is None else [column])
-                _refuse_conflicts(facts, listed, rows, source)
+                metadata = sheet.drop(columns=[] if column is None else [column])
+                _refuse_conflicts(metadata, listed, rows, source)
                 if how:
                     example = f"{names[0]} is {listed[rows[0]]}"
                     notes.warnings.append(f"Samples were matched to {source} {how}: {example}.")
                 if unused := sorted(set(listed) - {listed[row] for row in rows} - {""}):
                     notes.steps.append(f"Rows of {source} without a sample: {preview(unused)}.")
-                facts = typed_facts(facts.iloc[rows].set_axis(pd.Index(names)))
-                notes.warnings.extend(_doubts(facts, source))
-                return facts
+                metadata = typed_columns(metadata.iloc[rows].set_axis(pd.Index(names)))
+                notes.warnings.extend(_suspect_columns(metadata, source))
+                return metadata
     listed = max(keys.values(), key=lambda listed: len(set(listed) & set(names)), default=[])
     absent, spare = sorted(set(names) - set(listed)), sorted(set(listed) - set(names))
     raise InputError(
@@ -161,7 +163,7 @@ def join_sheet(
     )
 
 
-def lists_all(sheet: pd.DataFrame, names: Sequence[str]) -> bool:
+def lists_all(sheet: pd.DataFrame, names: Iterable[str]) -> bool:
     """Tell whether a column of the sheet has every one of the names."""
     return any(set(names) <= set(listed) for listed in _key_columns(sheet).values())
 
@@ -211,9 +213,9 @@ _MATCHERS: dict[str, Callable[[Sequence[str], Sequence[str]], Ints]] = {
 }
 
 
-def _refuse_conflicts(facts: pd.DataFrame, listed: list[str], rows: Ints, source: str) -> None:
+def _refuse_conflicts(metadata: pd.DataFrame, listed: list[str], rows: Ints, source: str) -> None:
     keys = pd.Index(listed)
-    distinct = keys[~pd.DataFrame(np.column_stack([listed, facts.astype(str)])).duplicated()]
+    distinct = keys[~pd.DataFrame(np.column_stack([listed, metadata.astype(str)])).duplicated()]
     if repeated := sorted(set(distinct[distinct.duplicated()]) & set(keys[rows])):
         raise InputError(
             f"In {source}, these samples have several rows that differ: {preview(repeated)}. "
@@ -221,11 +223,11 @@ def _refuse_conflicts(facts: pd.DataFrame, listed: list[str], rows: Ints, source
         )
 
 
-def _doubts(facts: pd.DataFrame, source: str) -> Iterator[str]:
-    for name in facts:
-        if pd.api.types.is_numeric_dtype(facts[name]) or time_column(str(name)):
+def _suspect_columns(metadata: pd.DataFrame, source: str) -> Iterator[str]:
+    for name in metadata:
+        if pd.api.types.is_numeric_dtype(metadata[name]) or time_column(str(name)):
             continue
-        levels = pd.Series(facts[name].dropna().unique(), dtype=str)
+        levels = pd.Series(metadata[name].dropna().unique(), dtype=str)
         if len(alike := levels[levels.str.casefold().duplicated(keep=False)]):
             yield f"In {source}, '{name}' has values that differ only in case: {preview(alike)}."
         words = [level for level in levels if parse_number(level) is None]
@@ -234,7 +236,7 @@ def _doubts(facts: pd.DataFrame, source: str) -> Iterator[str]:
 
 
 def chosen(column: pd.Series, wanted: object) -> Bools:
-    """Find the samples whose fact has the wanted value, or one of a list of values."""
+    """Find the samples whose column has the wanted value, or one of a list of values."""
     mask = np.zeros(len(column), dtype=bool)
     texts = column.map(_label, na_action="ignore").astype("str")
     for value in wanted if isinstance(wanted, list | tuple | set) else [wanted]:

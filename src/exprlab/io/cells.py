@@ -37,7 +37,7 @@ def read_budding(path: PathName) -> Assay:
     A column of fractions or percentages, such as ``percent budded``, serves without the cells.
     """
     records = read_records(path, expect=(*_TIME, *_BUDDED))
-    shares = [name for name in records if _is_share(records, name)]
+    shares = [name for name in records.columns if _is_share(records, name)]
     counts = records.drop(columns=shares)
     budded = find_column(counts, *_BUDDED)
     cells, unbudded = find_column(counts, *_CELLS), find_column(counts, *_UNBUDDED)
@@ -79,7 +79,7 @@ def read_population(path: PathName) -> Population | PopulationTable:
             return replace(_parameters(records[names], values), provenance=provenance)
     column, times, _ = _times(records)
     waiting = {name: find_column(records, name) for name in WAITING_STATES}
-    headers = [name for name in records if name not in (column, *waiting.values())]
+    headers = [name for name in records.columns if name not in (column, *waiting.values())]
     phases = [parse_number(name.replace(",", "."), ".") for name in headers]
     order = np.argsort(np.array(phases, dtype=float))
     edges = np.array(phases, dtype=float)[order] * len(phases) - np.arange(len(phases))
@@ -129,7 +129,9 @@ def _naming(path: PathName) -> Iterator[None]:
 
 def _times(records: pd.DataFrame) -> tuple[str, Floats, str | None]:
     """Return the time column's name, its values and their unit."""
-    named = [name for name in records if time_column(name) or name.casefold() in ("min", "t")]
+    named = [
+        name for name in records.columns if time_column(name) or name.casefold() in ("min", "t")
+    ]
     column = named[0] if named else require_column(records, "time")
     header = time_column(column)
     unit = header.unit if header else unit_named(column)

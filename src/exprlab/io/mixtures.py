@@ -27,7 +27,7 @@ def read_fractions(path: PathName) -> pd.DataFrame:
     names = pd.Index(records[key], name="sample")
     for column in records:
         records[column] = records[column].str.removesuffix("%").str.strip()
-    others = [column for column in records if column != key]
+    others = [column for column in records.columns if column != key]
     types = [column for column in others if _holds_fractions(records[column])]
     table = pd.DataFrame({column: numbers(records, column).to_numpy() for column in types}, names)
     ignored = [column for column in others if column not in types]
@@ -57,7 +57,7 @@ def read_markers(path: PathName) -> pd.DataFrame:
 
 
 def _marker_pairs(records: pd.DataFrame, path: PathName) -> list[tuple[str, str]]:
-    columns = [column for column in records if not _numbers_rows(records[column])]
+    columns = [column for column in records.columns if not _numbers_rows(records[column])]
     gene = find_column(records, "gene", "marker", "marker gene", "markers")
     gene = gene or next(filter(is_identifier_header, columns), None)
     name = find_column(records, *_TYPE_HEADERS)

@@ -51,7 +51,7 @@ def records_of(grid: Grid, *, expect: Collection[str] = ()) -> pd.DataFrame:
     if grid.n_rows * len(header) > MAX_RECORD_CELLS:
         raise InputError(
             f"{grid.name} has more cells than the limit of {MAX_RECORD_CELLS:,} for a table of "
-            "facts. Remove the columns that are not needed."
+            "metadata. Remove the columns that are not needed."
         )
     body = {row.number: grid.texts(row) for row in grid.rows() if row.number > start}
     body = {

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -19,6 +19,8 @@ MAX_TEXT_BYTES = 2**30
 MAX_LINE_BYTES = 16 * 2**20
 MAX_LINES = 5_000_000
 BLOCK_BYTES = 2**20
+PIECE_BYTES = 128 * 2**20
+"""Longer files are decoded in pieces, to spare memory. UTF-16 cannot be cut so, and ends here."""
 
 # Or bs4 would print its own complaint about a binary file beside ours.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
@@ -32,7 +34,7 @@ def read_text(path: PathName, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     # Measure first, so that a file past the limit is refused without filling the memory.
     for _ in _blocks(path, max_bytes):
         pass
-    return _decoded(b"".join(_blocks(path, max_bytes)), path)
+    return _text(b"".join(_blocks(path, max_bytes)), path)
 
 
 def first_bytes(path: PathName) -> bytes:
@@ -41,30 +43,30 @@ def first_bytes(path: PathName) -> bytes:
 
 
 def first_text(path: PathName) -> str:
-    """Return the ASCII characters at the start of a file, which are enough to tell its format."""
-    return first_bytes(path)[: 2**17].replace(b"\0", b"").decode("ascii", "ignore")
+    """Return enough of a file's text to tell its format."""
+    return _decoded(first_bytes(path)[: 2**17])
 
 
 @dataclass(frozen=True)
 class TextFile:
-    """A text file that is within the limits, and can be read in pieces.
+    """A table's text, within the limits. ``n_lines`` is an upper bound.
 
-    ``n_lines`` is an upper bound; ``wide`` tells that characters take two or four bytes.
+    ``whole`` holds the text of a file that makes one piece, since readers start over a few times.
     """
 
     path: PathName
     n_lines: int
-    wide: bool
+    whole: str | None = field(repr=False)
 
     @classmethod
     def open(cls, path: PathName, *, max_bytes: int = MAX_TABLE_BYTES) -> Self:
         """Measure a file, and refuse one that is past a limit."""
-        wide = b"\0" in first_bytes(path)[:8]
-        n_lines, unfinished = 1, 0
-        for block in _blocks(path, min(max_bytes, MAX_TEXT_BYTES) if wide else max_bytes):
+        n_lines, size, unfinished = 1, 0, 0
+        for block in _blocks(path, max_bytes):
+            size += len(block)
             n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             if b"\r" in block:
-                n_lines += block.count(b"\r") - block.count(b"\r\0\n" if wide else b"\r\n")
+                n_lines += block.count(b"\r") - block.count(b"\r\n") - block.count(b"\r\0\n")
             end = _last_line_end(block)
             unfinished = len(block) - end if end else unfinished + len(block)
             if unfinished > MAX_LINE_BYTES:
@@ -76,32 +78,45 @@ class TextFile:
                 raise InputError(
                     f"{path} has more lines than the limit of {MAX_LINES:,}. Use a part of it."
                 )
-        return cls(path, n_lines, wide)
+        return cls(
+            path, n_lines, "".join(_pieces(path, max_bytes)) if size <= PIECE_BYTES else None
+        )
 
     def lines(self) -> Iterator[str]:
         """Yield the lines, without their ends."""
-        rest = bytearray()
-        for block in _blocks(self.path, MAX_TABLE_BYTES):
-            end = 0 if self.wide else _last_line_end(block)
-            if end:
-                yield from _split(_decoded(b"".join([rest, memoryview(block)[:end]]), self.path))
-                rest.clear()
-            rest += block[end:]
-        if rest:
-            yield from _split(_decoded(bytes(rest), self.path).removesuffix("\n") + "\n")
+        return read_lines(self.path) if self.whole is None else _split(self.whole)
+
+
+def read_lines(path: PathName, *, max_bytes: int = MAX_TABLE_BYTES) -> Iterator[str]:
+    """Yield the lines of a file that may be too large to hold, without their ends."""
+    for piece in _pieces(path, max_bytes):
+        yield from _split(piece)
 
 
 def _split(text: str) -> Iterator[str]:
-    """Yield the finished lines. On long lines this is several times faster than ``str.split``."""
+    """Yield the lines. On long ones this is several times faster than ``str.split``."""
     start = 0
     while (end := text.find("\n", start)) >= 0:
         yield text[start:end]
         start = end + 1
+    if start < len(text):
+        yield text[start:]
 
 
-def _last_line_end(block: bytes) -> int:
+def _last_line_end(data: bytes | bytearray) -> int:
     # A final carriage return may be the first half of a Windows line end.
-    return block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
+    return data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+
+
+def _pieces(path: PathName, max_bytes: int) -> Iterator[str]:
+    """Yield the text in pieces that end with a line."""
+    data = bytearray()
+    for block in _blocks(path, max_bytes):
+        data += block
+        if len(data) > PIECE_BYTES and (end := _last_line_end(data)):
+            yield _text(bytes(memoryview(data)[:end]), path)
+            del data[:end]
+    yield _text(bytes(data), path)
 
 
 def _blocks(path: PathName, max_bytes: int) -> Iterator[bytes]:
@@ -132,16 +147,17 @@ def _blocks(path: PathName, max_bytes: int) -> Iterator[bytes]:
         )
 
 
-def _decoded(data: bytes, path: PathName) -> str:
-    if data.isascii():
-        text = data.decode("ascii")
-    else:
-        from bs4 import UnicodeDammit  # A tenth of a second, which most tables can skip.
-
-        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+def _text(data: bytes, path: PathName) -> str:
+    text = _decoded(data)
     if text.count("\0", 0, 4096) > 8 + min(len(text), 4096) // 200:
         raise InputError(
             f"{path} is not text in a known encoding, nor a format that can be read here. "
             "Save it as UTF-8 text."
         )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _decoded(data: bytes) -> str:
+    from bs4 import UnicodeDammit  # Slow to import, and needed only once text is read.
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""

@@ -104,7 +104,7 @@ def test_hyphen_in_a_sheet_is_no_minus(load):
 def test_no_option_is_ignored(load, cli, save):
     text = "#1.2\n1|2\nName|Description|x|y\nA|na|3,123|11,456\n"
     assert load(text, decimal="comma").matrix.tolist() == [[3.123, 11.456]]
-    with pytest.raises(InputError, match="--samples-in-rows does not apply"):
+    with pytest.raises(InputError, match="samples_in_rows= does not apply"):
         load(text, samples_in_rows=True)
     assert "Add --out" in cli("inspect", save(text), "--xlsx", status=2).stderr
 

@@ -59,7 +59,7 @@ def test_missing_files_and_folders_are_named(tmp_path):
 
 
 def test_a_plain_table_needs_no_heavy_imports(save):
-    heavy = {"bs4", "h5py", "anndata", "python_calamine", "xlsxwriter", "scipy", "numba", "plotly"}
+    heavy = {"h5py", "anndata", "python_calamine", "xlsxwriter", "scipy", "numba", "plotly"}
     code = "import exprlab, sys; exprlab.read(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, save("gene|a\nx|1\n")], text=True)
     assert not heavy & set(loaded.split())

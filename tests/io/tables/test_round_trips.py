@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import exprlab
 from exprlab.io import text
-from exprlab.io.tables import values as io_values
+from exprlab.io.tables import body
 
 AWKWARD = ["NA", "nan", "007", "1E5", "-666", "H2-K1", "a, b", "c;d", 'e"f', "5'UTR", "é", "x y"]
 HEADERS = [
@@ -74,8 +74,9 @@ def test_any_dialect_reads_back(
         writer.writerow([gene, *cells, *trailing])
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(io_values, "BULK_CELLS", bulk),
+        mock.patch.object(body, "BULK_CELLS", bulk),
         mock.patch.object(text, "BLOCK_BYTES", 37),
+        mock.patch.object(text, "PIECE_BYTES", 2**20 if "16" in encoding else 60),
     ):
         path = Path(folder) / "table"
         path.write_bytes(compress(stream.getvalue().encode(encoding)))

@@ -7,7 +7,6 @@ import pytest
 import exprlab
 from exprlab import InputError
 from exprlab.io.tables import body
-from exprlab.io.tables import values as io_values
 
 CLEAN = "gene|a|b|c\nPer1|1.5|-2|3\nNA|4|NA|6.25\n007|7|8|-666\n1E5|1|2|4\n"
 VALUES = [[1.5, -2, 3], [4, np.nan, 6.25], [7, 8, -666], [1, 2, 4]]
@@ -57,7 +56,7 @@ SAME = {
 @pytest.mark.parametrize("bulk", [False, True])
 @pytest.mark.parametrize("name", SAME)
 def test_dialects_give_the_clean_result(load, monkeypatch, name, bulk):
-    monkeypatch.setattr(io_values, "BULK_CELLS", 0 if bulk else 10**9)
+    monkeypatch.setattr(body, "BULK_CELLS", 0 if bulk else 10**9)
     data = load(SAME[name])
     assert data.values.index.tolist() == ["Per1", "NA", "007", "1E5"]
     assert data.values.columns.tolist() == ["a", "b", "c"]
@@ -95,7 +94,7 @@ def test_dialects_give_the_clean_result(load, monkeypatch, name, bulk):
     ],
 )
 def test_faults_are_named(load, monkeypatch, text, message, bulk):
-    monkeypatch.setattr(io_values, "BULK_CELLS", 0 if bulk else 10**9)
+    monkeypatch.setattr(body, "BULK_CELLS", 0 if bulk else 10**9)
     with pytest.raises(InputError, match=message):
         load(text)
 
@@ -108,13 +107,13 @@ def test_the_decimal_mark_can_be_given(load):
 
 
 def test_bulk_reading_keeps_to_the_decimal_comma(load, monkeypatch):
-    monkeypatch.setattr(io_values, "BULK_CELLS", 0)
+    monkeypatch.setattr(body, "BULK_CELLS", 0)
     assert load("gene;a;b\nx;0,5;1.234\n").matrix.tolist() == [[0.5, 1234]]
 
 
 def test_a_mark_met_late_is_still_judged(load, monkeypatch):
     monkeypatch.setattr(body, "BATCH_CELLS", 400)
-    monkeypatch.setattr(io_values, "BULK_CELLS", 0)
+    monkeypatch.setattr(body, "BULK_CELLS", 0)
     zeros = "gene|a|b\n" + "".join(f"g{i}|0|3\n" for i in range(600))
     assert load(zeros + "z|1,5|2\n").matrix[-1, 0] == 1.5
     with pytest.raises(InputError, match="line 602"):

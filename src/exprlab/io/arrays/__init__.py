@@ -43,7 +43,7 @@ def read_spots(path: PathName) -> Spots:
     files = track(targets.files, label="Reading arrays", total=len(targets.files))
     arrays = [_read_array(file) for file in files]
     provenance = Provenance(inputs=(InputFile.of(path),)).merge(*(a.provenance for a in arrays))
-    return replace(_joined(arrays, targets.files), targets=targets.facts, provenance=provenance)
+    return replace(_joined(arrays, targets.files), targets=targets.metadata, provenance=provenance)
 
 
 def is_scanner_file(path: PathName) -> bool:

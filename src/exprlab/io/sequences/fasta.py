@@ -10,7 +10,7 @@ from Bio.SeqIO.FastaIO import SimpleFastaParser
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.sequences.gff import read_genes
-from exprlab.io.text import PathName, TextFile, first_bytes
+from exprlab.io.text import PathName, read_lines
 from exprlab.motif.promoters import DEFAULT_LENGTH, Promoters, cut_promoters, require_dna
 
 _BEDTOOLS_SUFFIX = re.compile(r"(?<=.)(::\S+:\d+-\d+)?(\([+\-.]\))?$")
@@ -96,9 +96,8 @@ def format_fasta(sequences: Mapping[str, str]) -> str:
 
 def _records(path: PathName) -> Iterator[tuple[list[str], str]]:
     # A genome has more lines than a table may, and perhaps longer ones.
-    text = TextFile(path, n_lines=0, wide=b"\0" in first_bytes(path)[:8])
     # Files that were joined end to end keep their byte order marks.
-    stripped = (line.lstrip("\ufeff").strip() for line in text.lines())
+    stripped = (line.lstrip("\ufeff").strip() for line in read_lines(path))
     lines = (line for line in stripped if line and line[0] not in ";#")
     first = next(lines, "")
     if not first.startswith(">"):

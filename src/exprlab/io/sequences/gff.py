@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import pandas as pd
 
 from exprlab._runtime.errors import InputError, flag, preview
-from exprlab.io.text import PathName, TextFile, first_bytes
+from exprlab.io.text import PathName, read_lines
 
 _ATTRIBUTE = re.compile(r'([\w.-]+)(?:=|\s+)"*([^";]*)')
 _ALIASES = ("gene_id", "locus_tag", "Name", "gene_name", "gene_symbol", "gene", "locus")
@@ -79,8 +79,7 @@ def _root(name: str, parents: dict[str, str]) -> str:
 
 
 def _features(path: PathName) -> Iterator[_Feature]:
-    text = TextFile(path, n_lines=0, wide=b"\0" in first_bytes(path)[:8])
-    for number, line in enumerate(text.lines(), start=1):
+    for number, line in enumerate(read_lines(path), start=1):
         if line.startswith(("##FASTA", ">")):
             return
         if not line.strip() or line.startswith(("#", '"#', "track ", "browser ")):

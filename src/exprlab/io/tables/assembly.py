@@ -8,7 +8,7 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.names import unique_names
-from exprlab._data.samples import Notes, Where, chosen, join_sheet, typed_facts, with_times
+from exprlab._data.samples import Notes, Where, chosen, join_sheet, typed_columns, with_times
 from exprlab._data.scale import BITS_PER_UNIT, Scale, ScaleKind, check_scale, infer_scale
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.tables.headers import HeaderTimes, times_from_names
@@ -22,7 +22,7 @@ _DATE = re.compile(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Draft:
+class RawTable:
     """A table as a reader found it.
 
     Attributes
@@ -30,7 +30,7 @@ class Draft:
     values
         Genes × samples. Names may repeat on both sides.
     samples, genes
-        Facts, in the order of the columns and of the rows. They may be text.
+        Metadata, in the order of the columns and of the rows. They may be text.
     format
         The kind of file.
     scale
@@ -51,30 +51,30 @@ class Draft:
     notes: Notes = field(default_factory=Notes)
 
 
-def finish(
-    draft: Draft,
+def assemble(
+    raw: RawTable,
     *,
     sheet: pd.DataFrame | None = None,
     where: Where | None = None,
     scale: str | None = None,
 ) -> Expression:
     """Join the sheet, choose the samples, and only then settle times and scale."""
-    notes = Notes([*draft.notes.steps], [*draft.notes.warnings])
-    headers = [str(name) for name in draft.values.columns]
+    notes = Notes([*raw.notes.steps], [*raw.notes.warnings])
+    headers = [str(name) for name in raw.values.columns]
     names = pd.Index(unique_names(headers))
     if list(names) != headers:
         repeated = preview(dict.fromkeys(h for h, n in zip(headers, names, strict=True) if h != n))
         notes.steps.append(f"Repeated sample names ({repeated}) were numbered as replicates.")
-    own = draft.samples.set_axis(names) if draft.samples.shape[1] else pd.DataFrame(index=names)
-    own, unit = with_times(typed_facts(own), "the table", notes, strict=False)
+    own = raw.samples.set_axis(names) if raw.samples.shape[1] else pd.DataFrame(index=names)
+    own, unit = with_times(typed_columns(own), "the table", notes, strict=False)
     data = Expression(
-        _finite(draft.values.set_axis(names, axis="columns"), notes),
+        _finite(raw.values.set_axis(names, axis="columns"), notes),
         own,
-        draft.genes.set_axis(draft.values.index) if draft.genes.shape[1] else pd.DataFrame(),
-        time_unit=unit or draft.time_unit,
-        format=draft.format,
+        raw.genes.set_axis(raw.values.index) if raw.genes.shape[1] else pd.DataFrame(),
+        time_unit=unit or raw.time_unit,
+        format=raw.format,
     )
-    titles = pd.Series(draft.titles or headers, index=names)
+    titles = pd.Series(raw.titles or headers, index=names)
     found = HeaderTimes() if "time" in own else times_from_names(titles.tolist())
     data = _with_header_times(data, found)
     from_names = "time" not in own
@@ -87,39 +87,39 @@ def finish(
         again = times_from_names(titles[data.values.columns].tolist())
         if again.axis and (not found.axis or again.axis.unit not in (None, found.axis.unit)):
             data, found = _with_header_times(data, again), again
-    if from_names and found.doubt:
-        notes.warnings.append(found.doubt)
+    if from_names and found.ambiguity:
+        notes.warnings.append(found.ambiguity)
     elif from_names and found.axis:
         notes.steps.append(
-            f"Times were read from the sample {'titles' if draft.titles else 'names'}."
+            f"Times were read from the sample {'titles' if raw.titles else 'names'}."
         )
     notes.warnings.extend(_date_warnings(data.values.index))
     data = data.noted(steps=notes.steps, warnings=notes.warnings)
-    return with_scale(data, scale) if scale is not None else _with_own_scale(data, draft.scale)
+    return with_scale(data, scale) if scale is not None else _with_own_scale(data, raw.scale)
 
 
 def with_sheet(data: Expression, sheet: pd.DataFrame, notes: Notes) -> tuple[Expression, bool]:
-    """Add a sheet's facts, which override the table's own. Also tell whether it gave times."""
+    """Add a sheet's metadata, which override the table's own. Also tell whether it gave times."""
     source = str(sheet.attrs.get("source", "the sample sheet"))
     joined = join_sheet(list(data.values.columns), sheet, source, notes)
-    facts, unit = with_times(joined, source, notes)
-    replaced = {str(name).casefold() for name in facts}
-    if "time" not in facts or (
-        "time" in data.samples and facts["time"].equals(data.samples["time"])
+    metadata, unit = with_times(joined, source, notes)
+    replaced = {str(name).casefold() for name in metadata}
+    if "time" not in metadata or (
+        "time" in data.samples and metadata["time"].equals(data.samples["time"])
     ):
         unit = unit or data.time_unit
     else:
         replaced.add("clock")
     kept = data.samples[[name for name in data.samples if str(name).casefold() not in replaced]]
-    return replace(data, samples=kept.join(facts), time_unit=unit), "time" in facts
+    return replace(data, samples=kept.join(metadata), time_unit=unit), "time" in metadata
 
 
 def select(data: Expression, where: Where | None, notes: Notes) -> Expression:
     """Keep the samples that meet every condition. ``sample`` stands for their names."""
     for column, wanted in (where or {}).items():
         by_name = column.casefold() == "sample" and column not in data.samples
-        facts = data.values.columns.to_series() if by_name else data.sample_column(column)
-        mask = chosen(facts, wanted)
+        metadata = data.values.columns.to_series() if by_name else data.sample_column(column)
+        mask = chosen(metadata, wanted)
         values = " or ".join(map(str, wanted)) if isinstance(wanted, list | tuple) else wanted
         notes.steps.append(f"{mask.sum():,} of {len(mask):,} samples have {column}={values}.")
         data = data.take_samples(mask)
@@ -155,12 +155,12 @@ def _with_own_scale(data: Expression, stated: str | None) -> Expression:
 def _with_header_times(data: Expression, found: HeaderTimes) -> Expression:
     if found.axis is None:
         return data
-    facts = data.samples.assign(time=found.axis.times)
-    if any(found.series) and "series" not in facts:
-        facts["series"] = [label or "unnamed" for label in found.series]
+    metadata = data.samples.assign(time=found.axis.times)
+    if any(found.series) and "series" not in metadata:
+        metadata["series"] = [label or "unnamed" for label in found.series]
     if found.axis.clock:
-        facts["clock"] = found.axis.clock
-    return replace(data, samples=facts, time_unit=found.axis.unit)
+        metadata["clock"] = found.axis.clock
+    return replace(data, samples=metadata, time_unit=found.axis.unit)
 
 
 def _finite(values: pd.DataFrame, notes: Notes) -> pd.DataFrame:

@@ -1,17 +1,29 @@
 """What a column's name says about it, and tables that have their samples in rows."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
 
-import pandas as pd
+import numpy as np
 
 from exprlab._data.names import is_identifier_header, plain_name
-from exprlab._data.samples import SAMPLE_HEADERS
-from exprlab._data.times import parse_moment, time_column
-from exprlab._runtime.errors import InputError
-from exprlab.io.tables.assembly import Draft
+from exprlab._data.numbers import MISSING, looks_numeric, parse_number
+from exprlab._data.samples import SAMPLE_HEADERS, Notes
+from exprlab._data.times import time_column
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, preview
 from exprlab.io.tables.headers import times_from_names
+
+_ROW_NUMBER_HEADERS = ("", "x", "x1", "v1", "unnamed0", "index", "row", "no", "nr", "n", "number")
+_SAMPLE_ACCESSION = re.compile(r"(GSM|[SED]R[RX])\d+|(TCGA|GTEX)-.+")
+_GENE_ACCESSION = re.compile(r"(ENS[A-Z]*[GT]|FBgn|WBGene|ILMN_|AT\dG)[\d.]{5,}|\d\w+_at")
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
+
+
+Kind: TypeAlias = Literal["numbers", "text", "empty"]
 
 _ANNOTATION = re.compile(
     r"(gene|transcript|tx|tss|cds|exon|exonic|effective|eff|feature)?"
@@ -32,14 +44,14 @@ _BESIDE_TESTS = ("t", "b", "f", "lr", "per", "lag", "amp", "period", "phase", "a
 _MEASURES = ("(raw|read)?.?counts?", "(avg.)?signal", "tpm", "[fr]pkm", "cpm", "mean")
 _DETAILS = "conf.(lo|hi)|detection|narrays|array.stdev|sd|sem?"
 _ERRORS = ("sem", "stdev", "stderr")
-_SAMPLE_FACT = re.compile(
+_SAMPLE_COLUMN = re.compile(
     r"series|rep|replicate|batch|group|condition|class|treatment|genotype|subject|sex|age|dose"
     r"|(mouse|animal|patient|donor|individual|subject)(id)?|tissue|(body)?weight"
 )
 
 
 def annotation_headers(header: Sequence[str]) -> list[bool]:
-    """Tell which names, such as ``Length`` or ``padj``, head facts about genes.
+    """Tell which names, such as ``Length`` or ``padj``, head annotation.
 
     >>> annotation_headers(["symbol", "SD", "Length"]), annotation_headers(["Mean", "SD"])
     ([True, False, True], [True, True])
@@ -84,11 +96,11 @@ def has_samples_in_rows(header: Sequence[str]) -> bool:
     return timing != [header[0]] or times_from_names(others).axis is None
 
 
-def is_sample_fact(name: str) -> bool:
+def describes_samples(name: str) -> bool:
     """Tell whether a column beside genes, in a table with samples in rows, is no gene."""
     plain = plain_name(name)
     named = plain in SAMPLE_HEADERS and plain != "run"  # A gene of the fly.
-    return is_time_header(name) or named or bool(_SAMPLE_FACT.fullmatch(plain))
+    return is_time_header(name) or named or bool(_SAMPLE_COLUMN.fullmatch(plain))
 
 
 def is_time_header(name: str) -> bool:
@@ -96,34 +108,211 @@ def is_time_header(name: str) -> bool:
     return time_column(name) is not None and name.strip() not in ("ct", "Ct")
 
 
-def samples_from_rows(draft: Draft) -> Draft:
-    """Turn a table with samples in rows, whose text columns are in ``genes``."""
-    is_fact = [is_sample_fact(str(name)) for name in draft.values.columns]
-    values = draft.values.loc[:, [not fact for fact in is_fact]]
-    parts = (draft.genes, draft.values.loc[:, is_fact])
-    facts = pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
-    facts = facts.loc[:, ~facts.columns.duplicated()]
-    if values.shape[1] == 0:
-        raise InputError("The table has samples in rows, but no column of values for a gene.")
-    named = [name for name in facts if plain_name(name) in (*SAMPLE_HEADERS, "")]
-    timing = [name for name in facts if is_time_header(str(name))]
-    timing.sort(key=lambda name: "time" not in str(name).lower())
-    for name in timing[:1]:
-        for row, cell in enumerate(facts[name].astype(str).fillna(""), start=1):
-            if parse_moment(cell) is None:
-                raise InputError(f"Sample {row} has '{cell}' for '{name}', which is not a time.")
-    if named or not timing:
-        key = (named or list(facts) or [None])[0]
-        names = draft.values.index.astype(str) if key is None else facts.pop(key).astype(str)
-    else:
-        parts = tuple(
-            facts[n] for n in [*(n for n in facts if plain_name(n) == "series"), timing[0]]
+def kind_of(cells: Sequence[str], share: float = 0.5) -> Kind:
+    """Call cells numbers if that share of those that are not missing looks numeric."""
+    filled = [cell for cell in cells if cell not in MISSING]
+    if not filled:
+        return "empty"
+    return "numbers" if sum(map(looks_numeric, filled)) >= share * len(filled) else "text"
+
+
+def pattern_of(name: str) -> str:
+    """Reduce a name to its form, so that ``gene7`` and ``gene12`` are alike."""
+    return re.sub(r"\d+", "9", name)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names of a table's columns, and the first cells of each."""
+
+    source: str
+    header: list[str]
+    cells: list[list[str]]
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The columns that have a name or any content."""
+        return [place for place, name in enumerate(self.header) if name or any(self.cells[place])]
+
+    @cached_property
+    def _kinds(self) -> list[Kind]:
+        return [kind_of(cells[:: max(len(cells) // 60, 1)]) for cells in self.cells]
+
+    @cached_property
+    def _known(self) -> list[bool]:
+        """Whose names are those of annotation. Fractions under ``Target`` are still a sample."""
+        known = annotation_headers(self.header)
+        numeric = [place for place, kind in enumerate(self._kinds) if place and kind == "numbers"]
+        samples = [place for place in numeric if not known[place]]
+        for place in numeric:
+            name = plain_name(self.header[place])
+            if is_identifier_header(name) or name in ("start", "end"):
+                known[place] = not any(map(_FRACTION.fullmatch, self.cells[place]))
+            elif name == "total" and samples:  # Total RNA is a sample, and no sum of the others.
+                too_small = self._sums([place]) < 0.95 * self._sums(samples) - 1
+                known[place] = bool(too_small.mean() < 0.5)
+        return known
+
+    def _sums(self, places: list[int]) -> Floats:
+        cells = [[parse_number(c.replace(",", ".")) for c in self.cells[p][:50]] for p in places]
+        with np.errstate(all="ignore"):
+            sums: Floats = np.nansum(np.array(cells, dtype=float), axis=0)
+        return sums
+
+    def hold_genes(self, n_rows: int) -> bool:
+        """Tell whether the rows are samples: by a time column, or by how they are named."""
+        if has_samples_in_rows(self.header):
+            return True
+        if all(map(_SAMPLE_ACCESSION.fullmatch, self.cells[0])):
+            return True
+        if 2 * sum(bool(_GENE_ACCESSION.fullmatch(name)) for name in self.header) > len(
+            self.header
+        ):
+            return True
+        # Tall tables, such as UCSC Xena's, also have "sample" above their genes.
+        described = any(
+            describes_samples(self.header[p]) and self._is_text(p) and not self._known[p]
+            for p in self.used[1:]
         )
-        names = ["_time".join(map(_short, cells)) for cells in zip(*parts, strict=True)]
-    draft.notes.steps.append("The table has its samples in rows, and was turned.")
-    turned = values.set_axis(pd.Index(names)).T
-    return replace(draft, values=turned, samples=facts, genes=pd.DataFrame())
+        if plain_name(self.header[0]).startswith("sample") and (
+            described or len(self.header) > n_rows
+        ):
+            return not times_from_names(self.header[1:]).axis
+        if is_identifier_header(self.header[0]) and plain_name(self.header[0]) not in (
+            "id",
+            "name",
+        ):
+            return False
+        axis = times_from_names(self.cells[0]).axis
+        timed = axis and axis.unit and min(axis.times) < 100 and max(axis.times) < 2000
+        padded = any(re.search(r"(?<![\d.])0\d\d", name) for name in self.cells[0])
+        return bool(timed) and not padded and not times_from_names(self.header[1:]).axis
+
+    def refuse_long_layout(self) -> None:
+        """Refuse a row for each gene and sample, which would pass for repeats of one sample."""
+        genes = [p for p in self.used if is_identifier_header(self.header[p])]
+        genes = [p for p in genes if not describes_samples(self.header[p])]
+        melted = [p for p in self.used if plain_name(self.header[p]) == "variable"]
+        samples = melted + [
+            p for p in self.used if describes_samples(self.header[p]) and p not in genes
+        ]
+        if not genes or not samples or sum(not self._is_text(p) for p in self.used) > 5:
+            return
+        cells = self.cells[samples[0]]
+        name, ids = self.header[samples[0]], self.cells[genes[0]]
+        repeated = 2 * len(set(ids)) <= len(ids) == len(set(zip(ids, cells, strict=True)))
+        naming = (
+            melted
+            or is_time_header(name)
+            or "sample" in name.lower()
+            or (repeated and self._is_text(samples[0]))
+        )
+        if naming and len(set(cells)) < len(cells) and self._is_text(genes[0]):
+            raise InputError(
+                f"{self.source} has a row for each '{self.header[genes[0]]}' and "
+                f"'{self.header[samples[0]]}'. Pivot it to a row for each gene and a column for "
+                "each sample."
+            )
+
+    def roles_of_genes(self) -> tuple[None, list[int], list[int]]:
+        """Return, where samples are in rows, no identifier, the metadata and the genes."""
+        metadata = {p for p in self.used if self._is_text(p) or describes_samples(self.header[p])}
+        if not self.header[self.used[0]] or not metadata:
+            metadata.add(self.used[0])
+        return None, sorted(metadata), self._checked([p for p in self.used if p not in metadata])
+
+    def roles(self, notes: Notes) -> tuple[int, list[int], list[int]]:
+        """Return the column of identifiers, those of annotation, and those of values."""
+        metadata = {place for place in self.used if self._is_text(place) or self._known[place]}
+        candidates = self.used
+        if self._numbers_rows(metadata):
+            notes.steps.append("The first column numbers the rows, and is not the identifier.")
+            candidates = candidates[1:]
+        identifier = self._identifier(candidates, metadata)
+        values = [place for place in candidates if place != identifier and place not in metadata]
+        # A few numbers to the left of a symbol are not among the samples to its right.
+        middle = values[(len(values) - 1) // 2] if values else 0
+        worded = [p for p in metadata if p < middle and self._known[p] and self._is_text(p)]
+        worded = [p for p in worded if self.header.count(self.header[p]) == 1]
+        metadata.update(values[: bisect(values, max(worded, default=-1))])
+        values = [place for place in values if place not in metadata]
+        spoiled = self._spoiled_samples(metadata - {identifier}, values)
+        metadata, values = metadata - spoiled, sorted([*values, *spoiled])
+        return identifier, sorted(metadata - {identifier}), self._checked(values)
+
+    def _spoiled_samples(self, metadata: set[int], values: list[int]) -> set[int]:
+        """Find samples that are mostly bad cells. They are faults to report, not annotation."""
+        patterns = {pattern_of(self.header[place]) for place in values}
+        return {
+            place
+            for place in metadata
+            if not self._known[place]
+            and values
+            and (
+                pattern_of(self.header[place]) in patterns
+                or (values[0] < place < values[-1] and any(map(looks_numeric, self.cells[place])))
+            )
+        }
+
+    def _is_text(self, place: int) -> bool:
+        if self._kinds[place] == "empty":  # Sparse notes may have escaped the sampled cells.
+            return kind_of(self.cells[place]) == "text"
+        return self._kinds[place] == "text"
+
+    def _checked(self, values: list[int]) -> list[int]:
+        names = preview(filter(None, self.header), 12)
+        if unnamed := [place for place in values if not self.header[place]]:
+            raise InputError(
+                f"{self.source}: column {unnamed[0] + 1} has values but no name in the header "
+                f"({names}). Name it, or remove it."
+            )
+        if not values:
+            raise InputError(f"{self.source} has no column of expression values, only: {names}.")
+        return values
+
+    def _numbers_rows(self, metadata: set[int]) -> bool:
+        """Tell whether the first column is left over from a data frame's row numbers."""
+        if len(self.used) < 3:
+            return False
+        first, second = self.used[:2]
+        cells, following = [cell for cell in self.cells[first] if cell], self.header[second]
+        if (
+            second not in metadata
+            or plain_name(self.header[first]) not in _ROW_NUMBER_HEADERS
+            or not all(cell.isdecimal() and len(cell) < 10 for cell in cells)
+            or (self._known[second] and not is_identifier_header(following))
+        ):
+            return False
+        counted = list(map(int, cells))
+        consecutive = counted in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+        # Other numbers before a symbol may be Entrez identifiers.
+        return consecutive or (is_identifier_header(following) and not _is_symbol(following))
+
+    def _identifier(self, candidates: list[int], metadata: set[int]) -> int:
+        first, header = candidates[0], self.header
+        named = [p for p in candidates if p in metadata and is_identifier_header(header[p])]
+        text = [p for p in candidates if self._is_text(p)]
+        if not header[first] or first in named or (first in text and not self._known[first]):
+            return first
+        if named:
+            return min(named, key=lambda place: _is_symbol(header[place]))
+        cells = [cell for cell in self.cells[first] if cell]
+        labels = all(map(str.isdecimal, cells)) or kind_of(cells, share=0.9) == "text"
+        patterns = {pattern_of(name) for name in header[first + 1 :]}
+        like_sample = looks_numeric(header[first]) or pattern_of(header[first]) in patterns
+        if (
+            labels
+            and not like_sample
+            and not (text and (first in metadata or candidates[-1] in text))
+        ):
+            return first
+        if text:
+            return text[0]
+        raise InputError(
+            f"{self.source} has no column of identifiers: '{header[first]}' holds values, like "
+            "the other columns. Add the genes' names as the first column."
+        )
 
 
-def _short(cell: object) -> str:
-    return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
+def _is_symbol(name: str) -> bool:
+    return bool(re.search("symbol|name", name, re.IGNORECASE))

@@ -11,8 +11,8 @@ from exprlab._data.samples import Notes
 from exprlab._data.spots import Spots
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.io import arrays as scanner
-from exprlab.io.tables import gct, geo, h5ad, stanford
-from exprlab.io.tables.assembly import Draft
+from exprlab.io.tables import gct, geo, h5ad
+from exprlab.io.tables.assembly import RawTable
 from exprlab.io.tables.counts import as_counting_tool
 from exprlab.io.tables.grid import delimited
 from exprlab.io.tables.shape import find_shape
@@ -31,7 +31,7 @@ _NAMED_FORMATS = (
     (geo.SERIES_MATRIX, geo.read_series_matrix),
     (geo.SOFT, geo.read_soft),
     (gct.GCT, gct.read_gct),
-    (stanford.STANFORD, stanford.read_stanford),
+    (gct.STANFORD, gct.read_stanford),
 )
 _OTHER_FILES = {
     b"%%MatrixMarket": "a Matrix Market file. Save it with its names as h5ad",
@@ -54,7 +54,7 @@ class Hints:
     samples_in_rows: bool = False
 
 
-def read_draft(path: PathName, hints: Hints) -> Draft:
+def read_raw(path: PathName, hints: Hints) -> RawTable:
     """Read a file of any known format."""
     start = first_bytes(path)
     for signature, kind in _OTHER_FILES.items():
@@ -75,7 +75,7 @@ def read_draft(path: PathName, hints: Hints) -> Draft:
     if start.startswith(h5ad.HDF5):
         _refuse_hints(path, hints, "an h5ad file")
         return h5ad.read_h5ad(path, hints.layer)
-    text = first_text(path)
+    text = "" if is_workbook(start) else first_text(path)
     for pattern, reader in _NAMED_FORMATS:
         if pattern.match(text):
             _refuse_hints(path, replace(hints, decimal=None), "a format with genes in rows")
@@ -95,11 +95,11 @@ def read_draft(path: PathName, hints: Hints) -> Draft:
 def _refuse_hints(path: PathName, hints: Hints, kind: str) -> None:
     """Refuse an option that this kind of file would ignore."""
     if hints.samples_in_rows or hints.decimal:
-        option = "--samples-in-rows" if hints.samples_in_rows else "--decimal"
+        option = flag("samples_in_rows" if hints.samples_in_rows else "decimal")
         raise InputError(f"{path} is {kind}, so {option} does not apply. Leave it out.")
 
 
-def _read_plain(path: PathName, hints: Hints) -> Draft:
+def _read_plain(path: PathName, hints: Hints) -> RawTable:
     if is_workbook(first_bytes(path)):
         return as_counting_tool(_read_workbook(path, hints), path)
     grid, notes = delimited(TextFile.open(path)), Notes()
@@ -107,7 +107,7 @@ def _read_plain(path: PathName, hints: Hints) -> Draft:
     return as_counting_tool(read_table(grid, shape, notes, decimal=hints.decimal), path)
 
 
-def _read_workbook(path: PathName, hints: Hints) -> Draft:
+def _read_workbook(path: PathName, hints: Hints) -> RawTable:
     """Read the chosen sheet, or else the first that has a table of numbers."""
     names = sheet_names(path)
     failures = []
@@ -125,19 +125,19 @@ def _read_workbook(path: PathName, hints: Hints) -> Draft:
             notes.warnings.append(
                 f"Sheet '{name}' was read. Give {flag('sheet')} for another: {others}."
             )
-        draft = read_table(grid, shape, notes, decimal=hints.decimal)
-        if draft.values.isna().any(axis=None) and has_uncomputed_formulas(path):
+        raw = read_table(grid, shape, notes, decimal=hints.decimal)
+        if raw.values.isna().any(axis=None) and has_uncomputed_formulas(path):
             notes.warnings.append(
                 "The workbook has formulas that were never computed, which count as missing. "
                 "Open it in a spreadsheet program and save it."
             )
-        return replace(draft, format="workbook")
+        return replace(raw, format="workbook")
     if not failures:
         raise InputError(f"{path} has no worksheets.")
     raise max(failures, key=lambda failure: failure[0])[1]
 
 
-def _from_spots(spots: Spots) -> Draft:
+def _from_spots(spots: Spots) -> RawTable:
     channels = spots.foreground_median
     if spots.two_colour:
         red, green = (np.where(channels[c] > 0, channels[c], np.nan) for c in ("red", "green"))
@@ -148,7 +148,7 @@ def _from_spots(spots: Spots) -> Draft:
         f"Values are {what}, without background correction, flags or normalization; "
         "exprlab normalize applies those."
     )
-    return Draft(
+    return RawTable(
         values=pd.DataFrame(matrix, spots.genes.index, spots.targets.index),
         samples=spots.targets,
         genes=spots.genes,
@@ -160,7 +160,7 @@ def _from_spots(spots: Spots) -> Draft:
     )
 
 
-def _joined_samples(targets: Targets, hints: Hints) -> Draft:
+def _joined_samples(targets: Targets, hints: Hints) -> RawTable:
     """Join files of one sample each, such as HTSeq's, by the names of their genes."""
     first = _read_plain(targets.files[0], hints)
     genes, columns = first.values.index, []
@@ -177,7 +177,7 @@ def _joined_samples(targets: Targets, hints: Hints) -> Draft:
                 )
             values = values.loc[genes]
         columns.append(values.to_numpy())
-    values = pd.DataFrame(np.hstack(columns), genes, targets.facts.index, copy=False)
+    values = pd.DataFrame(np.hstack(columns), genes, targets.metadata.index, copy=False)
     step = f"The {len(columns):,} listed files were joined by gene."
     notes = Notes([step], first.notes.warnings, list(map(str, targets.files)))
-    return replace(first, values=values, samples=targets.facts, notes=notes)
+    return replace(first, values=values, samples=targets.metadata, notes=notes)

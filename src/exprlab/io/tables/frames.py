@@ -10,8 +10,9 @@ from exprlab._data.names import is_identifier_header
 from exprlab._data.numbers import looks_numeric, parse_number
 from exprlab._data.samples import Notes, Where
 from exprlab._runtime.errors import InputError, preview
-from exprlab.io.tables.assembly import Draft, finish, select, with_scale, with_sheet
-from exprlab.io.tables.columns import annotation_headers, has_samples_in_rows, samples_from_rows
+from exprlab.io.tables.assembly import RawTable, assemble, select, with_scale, with_sheet
+from exprlab.io.tables.columns import annotation_headers, has_samples_in_rows
+from exprlab.io.tables.layouts import samples_from_rows
 
 if TYPE_CHECKING:
     pass
@@ -29,11 +30,11 @@ def read_object(
     if samples is not None and not isinstance(samples, pd.DataFrame):
         raise InputError(f"samples must be a DataFrame, not {type(samples).__name__}.")
     if hasattr(data, "obs") and hasattr(data, "layers") and not isinstance(data, pd.DataFrame):
-        return finish(anndata_draft(data, layer), sheet=samples, where=where, scale=scale)
+        return assemble(from_anndata(data, layer), sheet=samples, where=where, scale=scale)
     if layer is not None:
         raise InputError("Only an AnnData has layers.")
     if isinstance(data, pd.DataFrame):
-        return finish(_frame_draft(data), sheet=samples, where=where, scale=scale)
+        return assemble(_from_frame(data), sheet=samples, where=where, scale=scale)
     if not isinstance(data, Expression):
         raise InputError(
             f"Expected an Expression, a DataFrame or an AnnData, not {type(data).__name__}. "
@@ -45,8 +46,8 @@ def read_object(
     return table if scale is None else with_scale(table, scale)
 
 
-def anndata_draft(data: Any, layer: str | None) -> Draft:
-    """Return one matrix of an AnnData, transposed, with its facts."""
+def from_anndata(data: Any, layer: str | None) -> RawTable:
+    """Return one matrix of an AnnData, transposed, with its metadata."""
     layers = [name for name in data.layers if name] + ([] if data.raw is None else ["raw"])
     matrix, genes = data.X, data.var
     if layer is not None and layer in data.layers:
@@ -65,7 +66,7 @@ def anndata_draft(data: Any, layer: str | None) -> Draft:
         notes.steps.append(f"Values are from {layer or 'X'}, of: {preview(['X', *layers], 12)}.")
     # Only what exprlab itself wrote about X is trusted.
     stored = data.uns.get("exprlab", {}) if layer in (None, "X") else {}
-    return Draft(
+    return RawTable(
         values=values,
         samples=data.obs,
         genes=genes,
@@ -76,7 +77,7 @@ def anndata_draft(data: Any, layer: str | None) -> Draft:
     )
 
 
-def _frame_draft(frame: pd.DataFrame) -> Draft:
+def _from_frame(frame: pd.DataFrame) -> RawTable:
     _require_cells(frame)
     if frame.columns.nlevels > 1 or frame.index.nlevels > 1:
         raise InputError("The DataFrame has a MultiIndex. Give each gene and sample one name.")
@@ -84,28 +85,33 @@ def _frame_draft(frame: pd.DataFrame) -> Draft:
     numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes])
     in_rows = has_samples_in_rows(names)
     measured = ~np.array(annotation_headers(names)) | in_rows
-    for place in np.flatnonzero(measured & ~numeric):
+    for place in np.flatnonzero(measured & ~numeric).tolist():
         converted = _as_numbers(frame.iloc[:, place])
         measured[place] = converted is not None
         if converted is not None:
             frame = frame.copy(deep=False)
-            frame.isetitem(place, converted)
-    values, facts = frame.iloc[:, measured].astype(float), frame.iloc[:, ~measured]
+            frame.isetitem(place, converted.to_numpy())
+    values, metadata = frame.iloc[:, measured].astype(float), frame.iloc[:, ~measured]
     if values.shape[1] == 0:
         raise InputError(f"The DataFrame has no column of values, only: {preview(names)}.")
     if in_rows:
         if not isinstance(frame.index, pd.RangeIndex) and frame.index.dtype.kind not in "iuf":
-            facts = facts.assign(sample=frame.index)
-        return samples_from_rows(Draft(values=values, genes=facts, format="DataFrame"))
-    if frame.index.name is None and frame.index.dtype.kind == "i" and facts.shape[1]:
-        first = next((name for name in facts if is_identifier_header(str(name))), facts.columns[0])
+            metadata = metadata.assign(sample=frame.index)
+        return samples_from_rows(RawTable(values=values, genes=metadata, format="DataFrame"))
+    if frame.index.name is None and frame.index.dtype.kind == "i" and metadata.shape[1]:
+        first = next(
+            (name for name in metadata if is_identifier_header(str(name))), metadata.columns[0]
+        )
         if isinstance(frame.index, pd.RangeIndex) or is_identifier_header(str(first)):
-            values, facts = values.set_axis(pd.Index(facts[first])), facts.drop(columns=first)
+            values, metadata = (
+                values.set_axis(pd.Index(metadata[first])),
+                metadata.drop(columns=first),
+            )
     if values.index.hasnans:
         raise InputError(
             "Some genes have no name. pandas reads the gene NA as missing: use exprlab.read."
         )
-    return Draft(values=values, genes=facts, format="DataFrame")
+    return RawTable(values=values, genes=metadata, format="DataFrame")
 
 
 def _as_numbers(column: pd.Series) -> pd.Series | None:

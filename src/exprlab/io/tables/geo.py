@@ -8,10 +8,10 @@ from itertools import islice, takewhile
 import pandas as pd
 
 from exprlab._data.numbers import DecimalMark
-from exprlab._data.samples import Notes, typed_facts, with_times
+from exprlab._data.samples import Notes, typed_columns, with_times
 from exprlab._data.times import time_column
 from exprlab._runtime.errors import InputError, preview
-from exprlab.io.tables.assembly import Draft
+from exprlab.io.tables.assembly import RawTable
 from exprlab.io.tables.grid import Grid, Row, delimited
 from exprlab.io.tables.headers import times_from_names
 from exprlab.io.tables.shape import fixed_shape
@@ -29,23 +29,23 @@ _NOT_A_COURSE = re.compile(
 _OUTCOME = re.compile(r"event|status|censor|surviv|death|dead|relapse|recurr")
 
 
-def read_series_matrix(file: TextFile, decimal: DecimalMark | None) -> Draft:
+def read_series_matrix(file: TextFile, decimal: DecimalMark | None) -> RawTable:
     """Read a series matrix, with its samples' titles and characteristics."""
     grid = delimited(file, "\t" if "\t" in first_text(file.path) else None)
     lines = [grid.texts(row) for row in _preamble(grid)]
     table = _Table(grid)
     if len(list(islice(table.grid.rows(), 2))) < 2:
         raise _empty_table(grid.name, lines, complete=table.ended)
-    draft = table.read(decimal, n_annotation=0, needs_end=True)
-    names = list(draft.values.columns)
+    raw = table.read(decimal, n_annotation=0, needs_end=True)
+    names = list(raw.values.columns)
     about = [(key.lower(), cells) for key, *cells in lines if key.lower().startswith("!sample_")]
     listed = next((cells for key, cells in about if key == "!sample_geo_accession"), names)
-    facts = _sample_facts(about, listed)
-    return _with_facts(draft, facts, "GEO series matrix")
+    metadata = _characteristics(about, listed)
+    return _with_metadata(raw, metadata, "GEO series matrix")
 
 
-def read_soft(file: TextFile, decimal: DecimalMark | None) -> Draft:
-    """Read a DataSet in the old or the new layout, with its subsets as facts."""
+def read_soft(file: TextFile, decimal: DecimalMark | None) -> RawTable:
+    """Read a DataSet in the old or the new layout, with its subsets as metadata."""
     grid = delimited(file, "\t")
     entries = []
     for row in _preamble(grid):
@@ -57,9 +57,9 @@ def read_soft(file: TextFile, decimal: DecimalMark | None) -> Draft:
             f"{grid.name} is a SOFT file, but not of a DataSet (GDS), so it has no table of all "
             "samples. Use the series matrix file from the same GEO record."
         )
-    draft = _Table(grid).read(decimal, n_annotation=1, needs_end="!dataset_table_begin" in stated)
+    raw = _Table(grid).read(decimal, n_annotation=1, needs_end="!dataset_table_begin" in stated)
     scale = _SCALES.get(stated.get("!dataset_value_type", "").lower())
-    return replace(_with_facts(draft, _subsets(entries), "GEO DataSet"), scale=scale)
+    return replace(_with_metadata(raw, _subsets(entries), "GEO DataSet"), scale=scale)
 
 
 def _is_marked(row: Row) -> bool:
@@ -81,7 +81,7 @@ class _Table:
         self.ended = bool(re.match(r'"?!\w+_table_end', str(row.content), re.IGNORECASE))
         return self.ended
 
-    def read(self, decimal: DecimalMark | None, *, n_annotation: int, needs_end: bool) -> Draft:
+    def read(self, decimal: DecimalMark | None, *, n_annotation: int, needs_end: bool) -> RawTable:
         first = next(self.grid.rows(), None)
         if first is None:
             raise InputError(f"{self.grid.name} ends before its table. Fetch it again.")
@@ -89,15 +89,13 @@ class _Table:
         values = [p for p, name in enumerate(header) if p and re.fullmatch(r"GSM\d+", name)]
         if len(values) == 0 or not n_annotation:
             values = [p for p, name in enumerate(header) if p > n_annotation and name]
-        draft = read_table(
-            self.grid, fixed_shape(self.grid, first, values), Notes(), decimal=decimal
-        )
+        raw = read_table(self.grid, fixed_shape(self.grid, first, values), Notes(), decimal=decimal)
         if needs_end and not self.ended:
             raise InputError(
-                f"{self.grid.name} is truncated: its table stops at {draft.values.index[-1]}, "
+                f"{self.grid.name} is truncated: its table stops at {raw.values.index[-1]}, "
                 "without the line that marks its end. Fetch it again."
             )
-        return draft
+        return raw
 
 
 def _empty_table(name: str, lines: list[list[str]], *, complete: bool) -> InputError:
@@ -116,11 +114,11 @@ def _empty_table(name: str, lines: list[list[str]], *, complete: bool) -> InputE
     )
 
 
-def _sample_facts(
+def _characteristics(
     about: list[tuple[str, list[str]]], names: list[str]
 ) -> dict[str, dict[str, str]]:
-    """Gather facts by their own labels, since one line may hold different ones."""
-    facts: dict[str, dict[str, str]] = defaultdict(dict)
+    """Gather metadata by their own labels, since one line may hold different ones."""
+    metadata: dict[str, dict[str, str]] = defaultdict(dict)
     for key, cells in about:
         found = re.fullmatch(r"!sample_(title|source|characteristics)(?:_name)?(?:_ch(\d))?", key)
         if not found:
@@ -129,57 +127,60 @@ def _sample_facts(
             label, colon, value = cell.partition(":")
             if found[1] != "characteristics" or not colon:
                 label, value = found[1], cell
-            known = facts[label.strip().lower() + ("" if found[2] in (None, "1") else " (ch2)")]
+            known = metadata[label.strip().lower() + ("" if found[2] in (None, "1") else " (ch2)")]
             if name and value.strip():
                 known[name] = "; ".join(filter(None, [known.get(name), value.strip()]))
-    return facts
+    return metadata
 
 
 def _subsets(entries: list[tuple[str, str]]) -> dict[str, dict[str, str]]:
-    facts: dict[str, dict[str, str]] = defaultdict(dict)
+    metadata: dict[str, dict[str, str]] = defaultdict(dict)
     subsets: list[dict[str, str]] = [{}]
     for key, value in entries:
         if key.startswith("^"):
             subsets.append({})
         elif key.startswith("#GSM"):
-            facts["title"][key[1:]] = re.sub(r"^Value for GSM\d+: |; src:.*", "", value)
+            metadata["title"][key[1:]] = re.sub(r"^Value for GSM\d+: |; src:.*", "", value)
         subsets[-1][key.lower().removeprefix("!subset_")] = value
     for subset in subsets:
         for name in subset.get("sample_id", "").split(",") if "type" in subset else ():
-            facts[subset["type"]][name.strip()] = subset.get("description", "")
-    return facts
+            metadata[subset["type"]][name.strip()] = subset.get("description", "")
+    return metadata
 
 
-def _with_facts(draft: Draft, found: dict[str, dict[str, str]], kind: str) -> Draft:
-    names = list(draft.values.columns)
+def _with_metadata(raw: RawTable, found: dict[str, dict[str, str]], kind: str) -> RawTable:
+    names = list(raw.values.columns)
     columns = {label: [cells.get(name, "") for name in names] for label, cells in found.items()}
-    facts = pd.DataFrame({label: cells for label, cells in columns.items() if any(cells)}, names)
-    timed, _ = with_times(typed_facts(facts), "GEO", Notes(), strict=False)
+    metadata = pd.DataFrame({label: cells for label, cells in columns.items() if any(cells)}, names)
+    timed, _ = with_times(typed_columns(metadata), "GEO", Notes(), strict=False)
     times = timed.get("time")
-    if times is not None and not _is_course(times, facts):
-        facts, times = facts.rename(columns=lambda n: f"{n}_label" if time_column(n) else n), None
-    titles = facts["title"].tolist() if "title" in facts else None
+    if times is not None and not _is_course(times, metadata):
+        metadata, times = (
+            metadata.rename(columns=lambda n: f"{n}_label" if time_column(n) else n),
+            None,
+        )
+    titles = metadata["title"].tolist() if "title" in metadata else None
     titled = times_from_names(titles or [])
     if times is None and titled.axis and len(set(titled.series)) == 1:
         times = pd.Series(titled.axis.times, names)
-    if times is not None and "series" not in facts and (parts := _courses(facts, times)):
-        facts["series"] = facts[parts].agg("_".join, axis="columns")
-        draft.notes.steps.append(f"The time courses are told apart by: {preview(parts)}.")
-    return replace(draft, samples=facts, titles=titles, format=kind)
+    if times is not None and "series" not in metadata and (parts := _courses(metadata, times)):
+        metadata["series"] = metadata[parts].agg("_".join, axis="columns")
+        raw.notes.steps.append(f"The time courses are told apart by: {preview(parts)}.")
+    return replace(raw, samples=metadata, titles=titles, format=kind)
 
 
-def _is_course(times: pd.Series, facts: pd.DataFrame) -> bool:
+def _is_course(times: pd.Series, metadata: pd.DataFrame) -> bool:
     """One time for all describes the protocol, and one for each patient is their survival."""
-    survival = any(map(_OUTCOME.search, facts)) and times.nunique() > len(times) / 2
+    survival = any(map(_OUTCOME.search, metadata.columns)) and times.nunique() > len(times) / 2
     return times.nunique() >= 2 and not survival
 
 
-def _courses(facts: pd.DataFrame, times: pd.Series) -> list[str]:
-    """Find the facts that split the samples into groups with time courses of their own."""
+def _courses(metadata: pd.DataFrame, times: pd.Series) -> list[str]:
+    """Find the metadata that split the samples into groups with time courses of their own."""
     return [
         label
-        for label in facts
+        for label in metadata.columns
         if not _NOT_A_COURSE.search(label)
-        and (times.groupby(facts[label].to_numpy()).nunique() >= 2).sum() >= 2
-        and facts[label].nunique() <= len(facts) / 2
+        and (times.groupby(metadata[label].to_numpy()).nunique() >= 2).sum() >= 2
+        and metadata[label].nunique() <= len(metadata) / 2
     ]

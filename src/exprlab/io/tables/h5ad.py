@@ -1,21 +1,19 @@
 """AnnData files."""
 
 import warnings
-from pathlib import Path
 from typing import Any
 
-from exprlab._data.expression import Expression
 from exprlab._runtime.errors import InputError, import_extra
-from exprlab.io.tables.assembly import Draft
+from exprlab.io.tables.assembly import RawTable
 from exprlab.io.tables.body import check_cells
-from exprlab.io.tables.frames import anndata_draft
+from exprlab.io.tables.frames import from_anndata
 from exprlab.io.text import PathName
 
 HDF5 = b"\x89HDF"
 MAX_STORED_BYTES = 8 * 2**30
 
 
-def read_h5ad(path: PathName, layer: str | None) -> Draft:
+def read_h5ad(path: PathName, layer: str | None) -> RawTable:
     """Read ``X`` or a layer, dense or sparse."""
     anndata, h5py = (import_extra(name, extra="anndata") for name in ("anndata", "h5py"))
     try:
@@ -23,21 +21,13 @@ def read_h5ad(path: PathName, layer: str | None) -> Draft:
             _check_contents(file, path, layer)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About older layouts and repeated names.
-            return anndata_draft(anndata.read_h5ad(path), layer)
+            return from_anndata(anndata.read_h5ad(path), layer)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # h5py and anndata raise many kinds.
         raise InputError(
             f"Cannot read {path} as AnnData: it is truncated or damaged ({error}). Fetch it again."
         ) from error
-
-
-def write_h5ad(data: Expression, path: Path) -> None:
-    """Write the values with their facts."""
-    table = data.to_anndata()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        table.write_h5ad(path)
 
 
 def _check_contents(file: Any, path: PathName, layer: str | None) -> None:

@@ -53,11 +53,11 @@ _LONGEST_NAME = 200
 
 @dataclass(frozen=True)
 class HeaderTimes:
-    """What sample names say. ``doubt`` explains why times that seem to be there were not taken."""
+    """What sample names say. ``ambiguity`` explains why apparent times were not taken."""
 
     axis: TimeAxis | None = None
     series: Sequence[str] = ()
-    doubt: str = ""
+    ambiguity: str = ""
 
 
 class _Part(NamedTuple):
@@ -90,7 +90,7 @@ def times_from_names(names: Sequence[str]) -> HeaderTimes:
     for reading in (_marked, _bare, _prefixed):
         if parts := reading(stems):
             found = _assemble(parts, names, dots_may_count=not numbered)
-            if found.axis or found.doubt:
+            if found.axis or found.ambiguity:
                 return found
     return HeaderTimes()
 
@@ -238,8 +238,8 @@ def _assemble(parts: list[_Part], names: Sequence[str], *, dots_may_count: bool)
     if dots == "either":
         dotted = preview((name for name in names if re.search(r"\d\.\d", name)), 3)
         return HeaderTimes(
-            doubt=f"In {dotted}, the digits after the point could be a fraction or a replicate, so "
-            "no times were read. Give them in a sample sheet."
+            ambiguity=f"In {dotted}, the digits after the point could be a fraction or a "
+            "replicate, so no times were read. Give them in a sample sheet."
         )
     if dots == "replicate":
         parts = [part._replace(number=part.number.partition(".")[0]) for part in parts]

@@ -5,22 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from exprlab._data.collapse import collapse as collapse_rows
 from exprlab._data.expression import Expression
-from exprlab._data.numbers import DecimalMark
+from exprlab._data.genes import GeneIndex
+from exprlab._data.names import plain_name
+from exprlab._data.numbers import MISSING, DecimalMark
 from exprlab._data.options import CollapseRule
 from exprlab._data.provenance import InputFile
 from exprlab._data.samples import SAMPLE_HEADERS, Where, lists_all
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
-from exprlab.io.records import read_records, records_of
-from exprlab.io.tables.annotation import annotate, read_annotation, rename_genes
-from exprlab.io.tables.assembly import Draft, finish
-from exprlab.io.tables.formats import Hints, read_draft
+from exprlab.io.records import find_column, open_grid, read_records, records_of
+from exprlab.io.tables.assembly import RawTable, assemble
+from exprlab.io.tables.formats import Hints, read_raw
 from exprlab.io.tables.gct import CLS, read_cls
 from exprlab.io.tables.options import Reading
+from exprlab.io.tables.table import annotation_types
 from exprlab.io.tables.workbook import is_workbook, sheet_grid, sheet_names
 from exprlab.io.text import PathName, first_bytes, first_text
 
@@ -71,12 +74,12 @@ def read(
     options = Reading.of(locals())
     try:
         hints = Hints(sheet, layer, _MARKS[decimal], samples_in_rows)
-        draft, facts = _with_samples(path, hints, samples)
-        data = finish(draft, sheet=facts, where=where, scale=scale)
+        raw, metadata = _with_samples(path, hints, samples)
+        data = assemble(raw, sheet=metadata, where=where, scale=scale)
     except MemoryError as error:
         raise InputError(f"{path} does not fit in the memory. Use a part of it.") from error
     data = data.with_roles(subject=subject, factors=options.factors, ignore=options.ignore)
-    files = [path, *draft.notes.files]
+    files = [path, *raw.notes.files]
     if isinstance(annotation, pd.DataFrame):
         data = annotate(data, annotation)
     elif annotation is not None:
@@ -91,47 +94,105 @@ def read(
 
 def _with_samples(
     path: PathName, hints: Hints, samples: PathName | pd.DataFrame | None
-) -> tuple[Draft, pd.DataFrame | None]:
+) -> tuple[RawTable, pd.DataFrame | None]:
     """Read the table and its sheet, each of which can tell how the other is to be read."""
-    draft = read_draft(path, hints)
-    if samples is None and draft.format.startswith("GCT"):
+    raw = read_raw(path, hints)
+    if samples is None and raw.format.startswith("GCT"):
         companion = Path(path).with_name(Path(path).name.removesuffix(".gz")).with_suffix(".cls")
         samples = companion if companion.is_file() else None
     if samples is None:
-        return draft, None
+        return raw, None
     if isinstance(samples, pd.DataFrame):
-        facts = samples
+        metadata = samples
     elif CLS.match(first_text(samples)):
-        return _with_classes(draft, samples), None
+        return _with_classes(raw, samples), None
     else:
-        facts = _read_sheet(samples, list(draft.values.columns))
-    plain = draft.format in ("table", "workbook") and len(draft.values) > 1
+        metadata = _read_sheet(samples, list(raw.values.columns))
+    plain = raw.format in ("table", "workbook") and len(raw.values) > 1
     if (
         plain
-        and not lists_all(facts, draft.values.columns)
-        and lists_all(facts, draft.values.index)
+        and not lists_all(metadata, raw.values.columns)
+        and lists_all(metadata, raw.values.index)
     ):
-        draft = read_draft(path, replace(hints, samples_in_rows=True))
+        raw = read_raw(path, replace(hints, samples_in_rows=True))
     if not isinstance(samples, pd.DataFrame):
-        draft.notes.files.append(str(samples))
-    return draft, facts
+        raw.notes.files.append(str(samples))
+    return raw, metadata
 
 
-def _with_classes(draft: Draft, path: PathName) -> Draft:
-    classes = read_cls(path, draft.values.shape[1])
-    own = draft.samples.drop(columns=classes.columns, errors="ignore").reset_index(drop=True)
-    draft.notes.steps.append(f"Classes were read from {path}, in the order of the columns.")
-    draft.notes.files.append(str(path))
-    return replace(draft, samples=classes.join(own))
+def _with_classes(raw: RawTable, path: PathName) -> RawTable:
+    classes = read_cls(path, raw.values.shape[1])
+    own = raw.samples.drop(columns=classes.columns, errors="ignore").reset_index(drop=True)
+    raw.notes.steps.append(f"Classes were read from {path}, in the order of the columns.")
+    raw.notes.files.append(str(path))
+    return replace(raw, samples=classes.join(own))
 
 
 def _read_sheet(path: PathName, samples: list[str]) -> pd.DataFrame:
     """Read a sample sheet. In a workbook, it is the first sheet that lists the samples."""
     for name in sheet_names(path) if is_workbook(first_bytes(path)) else []:
         try:
-            facts = records_of(sheet_grid(path, name), expect=SAMPLE_HEADERS)
+            metadata = records_of(sheet_grid(path, name), expect=SAMPLE_HEADERS)
         except InputError:
             continue
-        if lists_all(facts, samples):
-            return facts
+        if lists_all(metadata, samples):
+            return metadata
     return read_records(path, expect=SAMPLE_HEADERS)
+
+
+def read_annotation(path: PathName) -> pd.DataFrame:
+    """Read a table of annotation, such as GEO's for a platform, past any marked lines."""
+    grid = open_grid(path)
+    if grid.separator and str(next(grid.rows(), (0, ""))[1]).startswith(("^", "!")):
+        grid = open_grid(path, "\t").section(
+            lambda row: not str(row.content).startswith(("^", "!", "#")),
+            lambda row: str(row.content).startswith("!"),
+        )
+    return records_of(grid, expect=("id", "gene", "gene id", "probe", "probe set id", "symbol"))
+
+
+def annotate(data: Expression, table: pd.DataFrame) -> Expression:
+    """Add a table's columns to ``genes``, joined by the column that shares the most identifiers."""
+    source = str(table.attrs.get("source", "the annotation"))
+    if table.index.name != "line" and not isinstance(table.index, pd.RangeIndex):
+        table = table.reset_index(allow_duplicates=True)
+    table = table.loc[:, ~table.columns.duplicated()].rename(columns=str).astype(str).fillna("")
+    if table.shape[1] < 2:
+        raise InputError(f"{source} needs a column of identifiers and at least one of annotation.")
+    names = data.values.index
+    spellings = {gene.casefold().partition(".")[0] for gene in names}
+    # Only a rough count chooses the column, since platforms have dozens of long ones.
+    key = max(
+        table.columns,
+        key=lambda n: len(spellings & {c.casefold().partition(".")[0] for c in table[n].tolist()}),
+    )
+    match = GeneIndex(table[key]).find(names, sources=("the table", source))
+    rows = np.full(len(names), -1)
+    rows[match.left] = match.right
+    added = table.drop(columns=key).reset_index(drop=True).reindex(rows).fillna("")
+    added = annotation_types(added.reset_index(drop=True))
+    kept = data.genes.drop(columns=added.columns, errors="ignore").reset_index(drop=True)
+    warnings = []
+    distinct = table.drop_duplicates()[key]
+    if len(several := distinct[distinct.duplicated() & distinct.isin(names)].unique()):
+        warnings.append(f"{source} has several rows for {preview(several)}; the first was used.")
+    if 2 * len(match.left) < len(names):
+        warnings.append(f"Most genes are not in {source}, such as {preview(match.missing)}.")
+    annotated = replace(data, genes=kept.join(added).set_axis(names))
+    return annotated.noted(steps=[match.step], warnings=warnings)
+
+
+def rename_genes(data: Expression, column: str) -> Expression:
+    """Name the rows by a column of annotation. Those without a value there keep their name."""
+    found = find_column(data.genes, column)
+    if found is None:
+        known = preview(data.genes.columns, 12) or f"none; give a table with {flag('annotation')}"
+        raise InputError(f"The genes have no annotation '{column}'. Known: {known}.")
+    labels = data.genes[found].astype(str).fillna("").to_numpy(dtype=object)
+    absent = np.array([label in MISSING or not plain_name(label) for label in labels])
+    absent &= labels != "nan"  # A gene of the fly.
+    names = pd.Index(np.where(absent, data.values.index, labels))
+    genes = data.genes.drop(columns=found).assign(original_id=data.values.index)
+    renamed = replace(data, values=data.values.set_axis(names), genes=genes.set_axis(names))
+    step = f"Rows were named by '{found}'; {absent.sum():,} without one kept their identifier."
+    return renamed.noted(steps=[step])

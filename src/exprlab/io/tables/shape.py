@@ -1,13 +1,20 @@
 """Find a table's shape: its header, its identifiers, its annotation and its samples."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import TypeAlias
 
+from exprlab._data.names import is_identifier_header
+from exprlab._data.numbers import looks_numeric, parse_number
 from exprlab._data.samples import Notes, short_name
 from exprlab._runtime.errors import InputError, preview
+from exprlab.io.tables.columns import Columns, describes_samples, kind_of, pattern_of
 from exprlab.io.tables.grid import Grid, Row
-from exprlab.io.tables.header_rows import Head, header_rows, kind_of, names_and_facts, padded
-from exprlab.io.tables.roles import Columns
+
+Head: TypeAlias = list[tuple[int, list[str]]]
+_MAX_HEADER_ROWS = 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +30,8 @@ class Shape:
     identifier
         The column that names the rows, if there is one.
     annotation, values
-        The columns of facts about the rows, and of measurements.
-    facts
+        The columns of annotation, and of measurements.
+    metadata
         Further header rows, by name, with a cell for each column.
     in_rows
         Whether the rows are samples and the columns genes.
@@ -35,7 +42,7 @@ class Shape:
     identifier: int | None
     annotation: list[int]
     values: list[int]
-    facts: dict[str, list[str]] = field(default_factory=dict)
+    metadata: dict[str, list[str]] = field(default_factory=dict)
     in_rows: bool = False
 
 
@@ -66,25 +73,25 @@ def find_shape(grid: Grid, notes: Notes, *, in_rows: bool = False) -> Shape:
         identifier=None if shape.identifier is None else shape.identifier + margin,
         annotation=[place + margin for place in shape.annotation],
         values=[place + margin for place in shape.values],
-        facts={name: [""] * margin + cells for name, cells in shape.facts.items()},
+        metadata={name: [""] * margin + cells for name, cells in shape.metadata.items()},
         in_rows=shape.in_rows,
     )
 
 
 def _find_shape(grid: Grid, head: Head, notes: Notes, in_rows: bool) -> Shape:
     width, numeric = _measure(grid, head)
-    top = header_rows(head, numeric, width)
+    top = _header_rows(head, numeric, width)
     if not top:
         return _headless(grid, head, width, notes)
-    rows = [padded(cells, width) for n, cells in head if n > top[-1][0] and len(cells) > 1]
+    rows = [_padded(cells, width) for n, cells in head if n > top[-1][0] and len(cells) > 1]
     if not rows:
         raise InputError(f"{grid.name} has a header, but no rows of values below it.")
     ends_blank = not any(cells[width - 1] for cells in rows)
-    header, facts = names_and_facts(top, numeric, width, notes, ends_blank=ends_blank)
+    header, metadata = _names_and_metadata(top, numeric, width, notes, ends_blank=ends_blank)
     if skipped := [cells for number, cells in head if number < top[0][0]]:
         first = preview([next(filter(None, skipped[0]), "")])
         notes.steps.append(f"Rows above the header were skipped ({len(skipped)}, from '{first}').")
-    rows = [padded(cells, len(header)) for cells in rows]
+    rows = [_padded(cells, len(header)) for cells in rows]
     columns = Columns(grid.name, header, [[row[p] for row in rows] for p in range(len(header))])
     columns.refuse_long_layout()
     in_rows = in_rows or columns.hold_genes(grid.n_rows)
@@ -95,7 +102,7 @@ def _find_shape(grid: Grid, head: Head, notes: Notes, in_rows: bool) -> Shape:
         identifier=identifier,
         annotation=annotation,
         values=values,
-        facts={name: padded(cells, len(header)) for name, cells in facts.items()},
+        metadata={name: _padded(cells, len(header)) for name, cells in metadata.items()},
         in_rows=in_rows,
     )
 
@@ -144,3 +151,137 @@ def _headless(grid: Grid, head: Head, width: int, notes: Notes) -> Shape:
     return Shape(
         header=header, after=number - 1, identifier=0, annotation=annotation, values=[width - 1]
     )
+
+
+def _padded(cells: list[str], width: int) -> list[str]:
+    """Fill a short row with empty cells."""
+    return cells + [""] * (width - len(cells))
+
+
+def _header_rows(head: Head, numeric: list[int], width: int) -> Head:
+    """Return the row of names, with any rows of groups or units next to it; or none.
+
+    ``numeric`` are the columns that hold numbers further down, and ``width`` is the usual width.
+    """
+    rows = [row for row in head if not next(filter(None, row[1]), "").endswith(":")]
+    first = next((p for p, (_, cells) in enumerate(rows) if _fills(cells, numeric, width)), None)
+    if first is None:
+        return [row for row in rows if any(_labels(row[1], numeric, width))][:1]
+    above = [
+        row
+        for row in rows[max(first - 1, 0) : first]
+        if any(_labels(row[1], numeric, width)) and row[0] + 1 == rows[first][0]
+    ]
+    cells = rows[first][1]
+    worded = kind_of(_labels(cells, numeric, width), share=0.75) == "text" or len(cells) == 1
+    if not worded and not _holds_times(rows[first:], numeric, width):
+        # These are values, so the header is the row above with gaps, or is missing.
+        earlier = [row for row in rows[:first] if any(_labels(row[1], numeric, width))]
+        return [row for row in earlier[-1:] if kind_of(row[1][1:]) == "text"] or (
+            earlier[:1] if earlier and _holds_times(earlier, numeric, width) else []
+        )
+    top = [rows[first]]
+    for place in range(first + 1, min(first + _MAX_HEADER_ROWS, len(rows))):
+        if not _continues(top, rows[place:], numeric, width):
+            break
+        if rows[place][0] > top[-1][0] + 1 and len(numeric) == 1:
+            above, top = [], []  # Those were details of the export, in two columns.
+        top.append(rows[place])
+    return above + top
+
+
+def _labels(cells: list[str], numeric: list[int], width: int) -> list[str]:
+    full = _padded(cells, width)
+    return [full[column] for column in numeric]
+
+
+def _fills(cells: list[str], numeric: list[int], width: int) -> bool:
+    """Tell whether a row has a cell for every column of numbers, if need be without a corner."""
+    if len(cells) == width - 1 and (width > 2 or not re.search(r"\s|^#", cells[0])):
+        return all(cells) or all(_labels(cells, numeric, width))
+    return all(_labels(cells, numeric, width))
+
+
+def _continues(top: Head, rows: Head, numeric: list[int], width: int) -> bool:
+    """Tell whether the next row still labels the columns."""
+    cells = rows[0][1]
+    if cells == top[-1][1] or not any(labels := _labels(cells, numeric, width)):
+        return False
+    if describes_samples(cells[0]) and not is_identifier_header(cells[0]):
+        return True
+    named = any(is_identifier_header(row[0]) for _, row in top)
+    if is_identifier_header(cells[0]) and not named:
+        return True
+    # A gene's row of bad cells is a fault to report, and no header.
+    worded = kind_of(labels, share=0.01) == "text" and not any(c.startswith("#") for c in labels)
+    return worded and not _like_those_below(rows) and (len(labels) > 1 or not named or not cells[0])
+
+
+def _like_those_below(rows: Head) -> bool:
+    name = rows[0][1][0]
+    numbered = bool(re.search(r"\d", name)) and not looks_numeric(name)
+    return numbered and any(pattern_of(cells[0]) == pattern_of(name) for _, cells in rows[1:])
+
+
+def _holds_times(rows: Head, numeric: list[int], width: int) -> bool:
+    """Tell whether a first row of numbers is a header of times, or is already a gene."""
+    cells = rows[0][1]
+    if not cells[0] or len(cells) == width - 1 or cells[0].startswith("#"):
+        return True
+    if _like_those_below(rows):
+        return False
+    words = [cell for cell in cells if not looks_numeric(cell)]
+    parts = [part for word in words for part in (word, *re.split(r"[\W_]+", word))]
+    if any(is_identifier_header(part) or describes_samples(part) for part in parts):
+        return True
+    times = [parse_number(cell.replace(",", ".")) for cell in _labels(cells, numeric, width)]
+    distinct = sorted({time for time in times if time is not None and time >= 0})
+    if len(distinct) < 3 or set(times) != set(distinct):
+        return False
+    # Small counts are evenly spaced too, but neither in order nor equally repeated.
+    if times != sorted(times, key=lambda time: time or 0) and len(set(Counter(times).values())) > 1:
+        return False
+    gaps = Counter(round(later - earlier, 6) for earlier, later in pairwise(distinct))
+    return max(gaps.values()) >= 0.6 * gaps.total() or (len(distinct) > 4 and times == distinct)
+
+
+def _names_and_metadata(
+    top: Head, numeric: list[int], width: int, notes: Notes, *, ends_blank: bool
+) -> tuple[list[str], dict[str, list[str]]]:
+    """Choose the header row that names the samples. The others are metadata about them.
+
+    ``ends_blank`` tells that the rows of values end with a separator.
+    """
+    labels = []
+    for _, cells in top:
+        # R leaves out the corner cell, and a trailing separator on each row only looks like that.
+        cornered = not cells[0] or is_identifier_header(cells[0])
+        short = len(cells) == width - 1 and not (ends_blank and (cornered or _unlike_next(cells)))
+        labels.append(["", *cells] if short else _padded(cells, width))
+
+    def merit(place: int) -> tuple[bool, bool, bool, int]:
+        cells = labels[place]
+        names = [cells[column] for column in numeric]
+        distinct, named = len(set(names)), any(map(is_identifier_header, cells))
+        return all(names), distinct > 1, named, distinct + bool(cells[0])
+
+    chosen = max(range(len(labels)), key=merit)
+    metadata: dict[str, list[str]] = {}
+    for place, cells in enumerate(labels):
+        if place == chosen or not any(cells[column] for column in numeric):
+            continue
+        if place < chosen:  # A merged cell labels those to its right.
+            for left, column in pairwise(numeric):
+                cells[column] = cells[column] or cells[left]
+        name = cells[0] if cells[0] and 0 not in numeric else "group"
+        name = name if name not in metadata else f"header row {place + 1}"
+        metadata[name] = cells
+        shown = preview(dict.fromkeys(filter(None, cells)), 4)
+        notes.warnings.append(
+            f"Another header row ({shown}) was read as the sample column '{name}'."
+        )
+    return [labels[chosen][0].lstrip("# "), *labels[chosen][1:]], metadata
+
+
+def _unlike_next(cells: list[str]) -> bool:
+    return len(cells) > 1 and pattern_of(cells[0]) != pattern_of(cells[1])

@@ -8,14 +8,14 @@ import pandas as pd
 
 from exprlab._data.names import is_identifier_header, plain_name
 from exprlab._data.numbers import DecimalMark, parse_number
-from exprlab._data.samples import Notes, typed_facts
+from exprlab._data.samples import Notes, typed_columns
 from exprlab._data.times import time_column
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, preview
-from exprlab.io.tables.assembly import Draft
+from exprlab.io.tables.assembly import RawTable
 from exprlab.io.tables.body import Body, read_body
-from exprlab.io.tables.columns import samples_from_rows
 from exprlab.io.tables.grid import Grid
+from exprlab.io.tables.layouts import samples_from_rows
 from exprlab.io.tables.shape import Shape
 
 _NOT_A_GENE = re.compile(
@@ -32,7 +32,7 @@ def read_table(
     *,
     decimal: DecimalMark | None = None,
     expected_rows: int | None = None,
-) -> Draft:
+) -> RawTable:
     """Read a table of a known shape, and leave out the rows that are no genes."""
     body = read_body(grid, shape, notes, decimal)
     if expected_rows not in (None, len(body.lines)):
@@ -41,12 +41,12 @@ def read_table(
             "truncated; if rows were changed on purpose, correct the number."
         )
     names = [shape.header[place] for place in shape.values]
-    facts = pd.DataFrame(index=range(len(body.lines)))
+    metadata = pd.DataFrame(index=range(len(body.lines)))
     for place in shape.annotation:
         name = shape.header[place] or ("" if shape.in_rows else f"column {place + 1}")
-        facts[f"{name} ({place + 1})" if name in facts else name] = body.texts[place]
+        metadata[f"{name} ({place + 1})" if name in metadata else name] = body.texts[place]
     if shape.in_rows:
-        return _turned(body, names, facts, notes)
+        return _turned(body, names, metadata, notes)
     identifiers = body.texts[shape.identifier or 0]
     if not any(identifiers):
         raise InputError(f"{grid.name}: the column of identifiers is empty. Name each gene.")
@@ -59,30 +59,40 @@ def read_table(
     # Summary rows come last, where leaving them out needs no copy.
     kept = slice(int(genes.sum())) if genes[: genes.sum()].all() else genes
     values = pd.DataFrame(body.matrix[kept], pd.Index(labels)[kept], names, copy=False)
-    return Draft(
+    return RawTable(
         values=values,
-        samples=_header_facts(shape, names),
-        genes=annotation_types(facts.iloc[kept]),
+        samples=_header_metadata(shape, names),
+        genes=annotation_types(metadata.iloc[kept]),
         format="HTSeq counts" if "__no_feature" in identifiers[-9:] else "table",
         notes=notes,
     )
 
 
-def annotation_types(facts: pd.DataFrame) -> pd.DataFrame:
+def annotation_types(metadata: pd.DataFrame) -> pd.DataFrame:
     """Make numbers of columns such as ``Length``. Identifiers stay text."""
-    names = [name for name in facts if not is_identifier_header(name)]
-    typed = typed_facts(facts[[name for name in names if not name.lower().endswith("id")]])
-    return pd.DataFrame({name: typed.get(name, facts[name]) for name in facts}, index=facts.index)
+    names = [name for name in metadata.columns if not is_identifier_header(name)]
+    typed = typed_columns(metadata[[name for name in names if not name.lower().endswith("id")]])
+    return pd.DataFrame(
+        {name: typed.get(name, metadata[name]) for name in metadata}, index=metadata.index
+    )
 
 
-def _header_facts(shape: Shape, names: list[str]) -> pd.DataFrame:
-    facts = pd.DataFrame({n: [row[p] for p in shape.values] for n, row in shape.facts.items()})
+def _header_metadata(shape: Shape, names: list[str]) -> pd.DataFrame:
+    metadata = pd.DataFrame(
+        {n: [row[p] for p in shape.values] for n, row in shape.metadata.items()}
+    )
     # Under groups, the same times are several time courses and not replicates.
-    if len(set(names)) < len(names) and not any(plain_name(name) == "series" for name in facts):
-        groups = [name for name in facts if facts[name].nunique() > 1 and not time_column(name)]
-        if groups and not facts[groups[0]].str.fullmatch(r"(?i)(rep\w*)?\W*\d+").all():
-            facts["series"] = facts[groups[0]]
-    return facts
+    if len(set(names)) < len(names) and not any(
+        plain_name(name) == "series" for name in metadata.columns
+    ):
+        groups = [
+            name
+            for name in metadata.columns
+            if metadata[name].nunique() > 1 and not time_column(name)
+        ]
+        if groups and not metadata[groups[0]].str.fullmatch(r"(?i)(rep\w*)?\W*\d+").all():
+            metadata["series"] = metadata[groups[0]]
+    return metadata
 
 
 def _gene_rows(identifiers: list[str], matrix: Floats, shape: Shape, notes: Notes) -> Bools:
@@ -111,12 +121,12 @@ def _is_total(matrix: Floats) -> bool:
         return all(last != 0 and abs(total - last) <= 1e-5 * abs(last) for total, last in pairs)
 
 
-def _turned(body: Body, genes: list[str], facts: pd.DataFrame, notes: Notes) -> Draft:
-    timing = [name for name in facts if time_column(name)]
-    if timing and not any(plain_name(name) == "series" for name in facts):
+def _turned(body: Body, genes: list[str], metadata: pd.DataFrame, notes: Notes) -> RawTable:
+    timing = [name for name in metadata.columns if time_column(name)]
+    if timing and not any(plain_name(name) == "series" for name in metadata.columns):
         # Blank lines part the time courses, if each starts at the same time.
         starts = np.diff(body.lines, prepend=-1) > 1
-        if starts.sum() > 1 and facts[timing[0]][starts].nunique() == 1 and not starts.all():
-            facts["series"] = np.cumsum(starts).astype(str)
-    draft = Draft(values=pd.DataFrame(body.matrix, columns=genes, copy=False), notes=notes)
-    return samples_from_rows(replace(draft, genes=facts))
+        if starts.sum() > 1 and metadata[timing[0]][starts].nunique() == 1 and not starts.all():
+            metadata["series"] = np.cumsum(starts).astype(str)
+    raw = RawTable(values=pd.DataFrame(body.matrix, columns=genes, copy=False), notes=notes)
+    return samples_from_rows(replace(raw, genes=metadata))

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 
 from exprlab._data.names import plain_name
-from exprlab._data.samples import short_name, typed_facts
+from exprlab._data.samples import short_name, typed_columns
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.records import find_column, read_records
 from exprlab.io.tables.workbook import is_workbook
@@ -20,10 +20,10 @@ _MAX_BYTES = 2**19
 
 @dataclass(frozen=True)
 class Targets:
-    """The listed files, and a row of facts for each under the name of its array or sample."""
+    """The listed files, and a row of metadata for each under the name of its array or sample."""
 
     files: list[Path]
-    facts: pd.DataFrame
+    metadata: pd.DataFrame
 
 
 def find_targets(path: PathName) -> Targets | None:
@@ -45,7 +45,7 @@ def find_targets(path: PathName) -> Targets | None:
         ):
             raise
         return None
-    listing = [name for name in records if records[name].str.fullmatch(_FILE).mean() > 0.5]
+    listing = [name for name in records.columns if records[name].str.fullmatch(_FILE).mean() > 0.5]
     column = find_column(records, *_FILE_HEADERS) or next(iter(listing), None)
     if column is None:
         return None
@@ -60,7 +60,7 @@ def find_targets(path: PathName) -> Targets | None:
     if len(set(files)) < len(files):
         twice = records[column][pd.Series(files).duplicated().to_numpy()]
         raise InputError(f"{path} lists {preview(twice)} more than once. Give each file one row.")
-    return Targets([file for file in files if file], _facts(records, column))
+    return Targets([file for file in files if file], _sheet_of(records, column))
 
 
 def _beside(folder: Path, name: str) -> Path | None:
@@ -75,15 +75,19 @@ def _beside(folder: Path, name: str) -> Path | None:
     return None
 
 
-def _facts(records: pd.DataFrame, column: str) -> pd.DataFrame:
+def _sheet_of(records: pd.DataFrame, column: str) -> pd.DataFrame:
     label = find_column(records, "sample", "sample name", "sample id", "label")
     choices = [] if label in (None, column) else [records[label]]
     choices += [records[column].map(short_name), records[column]]
     names = next(names for names in choices if names.is_unique and (names != "").all())
-    facts = records.drop(columns=[n for n in records if n == "sample" and records[n].equals(names)])
-    typed = typed_facts(facts)
+    metadata = records.drop(
+        columns=[n for n in records.columns if n == "sample" and records[n].equals(names)]
+    )
+    typed = typed_columns(metadata)
     for dye in ("Cy3", "Cy5"):
-        dyed = [name for name in facts if dye.lower() in plain_name(name)]
-        if found := find_column(facts, dye) or (dyed[0] if len(dyed) == 1 else None):
-            typed = typed.drop(columns=found).assign(**{dye: facts[found].mask(facts[found] == "")})
+        dyed = [name for name in metadata.columns if dye.lower() in plain_name(name)]
+        if found := find_column(metadata, dye) or (dyed[0] if len(dyed) == 1 else None):
+            typed = typed.drop(columns=found).assign(
+                **{dye: metadata[found].mask(metadata[found] == "")}
+            )
     return typed.set_axis(pd.Index(names, name="sample"))

@@ -1,14 +1,15 @@
 """Write an expression table to a file."""
 
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.errors import InputError, flag
-from exprlab.io.tables.h5ad import write_h5ad
 from exprlab.io.tables.tsv import write_tsv
 from exprlab.io.text import PathName
 
@@ -16,7 +17,7 @@ from exprlab.io.text import PathName
 def write(data: ExpressionLike, path: PathName, *, force: bool = False) -> Path:
     """Write the values as ``.tsv``, ``.xlsx`` or ``.h5ad``, whole or not at all.
 
-    A TSV file has one column of identifiers, then the samples. A workbook adds the facts about
+    A TSV file has one column of identifiers, then the samples. A workbook adds the metadata about
     samples and genes as further sheets, and an h5ad file holds them too.
 
     Parameters
@@ -37,8 +38,10 @@ def write(data: ExpressionLike, path: PathName, *, force: bool = False) -> Path:
         elif target.suffix.lower() == ".xlsx":
             from exprlab.io.tables.xlsx import write_xlsx
 
-            facts = {"samples": table.samples, "genes": table.genes}
-            sheets = {n: f.reset_index(allow_duplicates=True) for n, f in facts.items() if f.size}
+            metadata = {"samples": table.samples, "genes": table.genes}
+            sheets = {
+                n: f.reset_index(allow_duplicates=True) for n, f in metadata.items() if f.size
+            }
             write_xlsx({"expression": values} | sheets, partial)
         else:
             write_tsv(values, partial, digits=None)
@@ -67,3 +70,11 @@ def check_target(path: Path, *, force: bool) -> None:
         raise InputError(f"Cannot write {path}: its name must end in .tsv, .xlsx or .h5ad.")
     if path.exists() and not force:
         raise InputError(f"{path} exists. Add {flag('force')} to replace it.")
+
+
+def write_h5ad(data: Expression, path: Path) -> None:
+    """Write the values with their metadata."""
+    table = data.to_anndata()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        table.write_h5ad(path)
