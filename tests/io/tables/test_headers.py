@@ -107,4 +107,4 @@ def test_labels_are_not_times(names):
 def test_two_readings_ask_for_a_sheet(names):
     found = times_from_names(names.split())
     assert found.axis is None
-    assert "sample sheet" in found.doubt
+    assert "sample sheet" in found.ambiguity
