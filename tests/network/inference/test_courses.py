@@ -8,8 +8,12 @@ import pytest
 
 import exprlab
 from exprlab import Expression, InputError
+from exprlab._data.design import Design
+from exprlab._data.provenance import Column
 from exprlab.network import BooleanNetwork, binarize, infer, learn_pbn, smooth, transitions_of
+from exprlab.network.inference.courses import series_labels
 from exprlab.simulate import network_data
+from validation._plain_networks import courses
 
 RING = BooleanNetwork.from_rules({"Sym0": "!Sym1", "Sym1": "Sym0"})
 ON = np.array([[1, 1, 0, 0] * 4, [0, 1, 1, 0] * 4])
@@ -82,6 +86,19 @@ def test_a_constant_gene_changes_nothing_for_the_others(method):
     np.testing.assert_array_equal(second.chance.surrogates, first.chance.surrogates)
 
 
+@pytest.mark.parametrize("function_class", ["all", "nested"])
+def test_the_order_of_rows_does_not_choose_among_tied_rules(function_class):
+    data = courses(
+        np.tile(network_data(n_genes=6, n_times=30, boolean=True).data.matrix[:, :30], (2, 1))
+    )
+    first, second = (
+        infer(table, function_class=function_class, surrogates=0)
+        for table in (data, data.take_genes(np.arange(12)[::-1]))
+    )
+    assert (first.genes["tied_sets"] > 1).any()
+    assert first.network.rules == second.network.rules[::-1]
+
+
 def test_symbols_serve_wherever_identifiers_do_and_are_shown():
     data = with_symbols(network_data(n_genes=6).data)
 
@@ -117,10 +134,12 @@ def test_a_symbol_with_several_rows_stands_for_all_but_cannot_be_required():
         infer(data, required=[("A", "B")])
 
 
-def test_a_subject_that_is_followed_over_time_is_a_series():
-    data = network_data(n_genes=3, n_series=3, boolean=True).data
-    renamed = Expression(data.values, data.samples.rename(columns={"series": "xq"}))
-    renamed = exprlab.as_expression(renamed.values, samples=renamed.samples, subject="xq")
-    np.testing.assert_array_equal(transitions_of(renamed).before, transitions_of(data).before)
-    model = BooleanNetwork.from_rules({"G1": "G2", "G2": "!G1"})
-    assert smooth(model, renamed).smoothed.equals(smooth(model, data).smoothed)
+def test_every_series_and_subject_of_the_design_splits_the_samples():
+    sheet = pd.DataFrame({"xq": list("aabb"), "zt": [1, 2, 1, 1], "other": list("wxyz")}).rename(
+        str
+    )
+    roles = {"xq": "series", "zt": "subject", "other": "unused"}
+    columns = {name: Column(name, role, True) for name, role in roles.items()}
+    design = Design(sheet, columns, ("",), np.zeros(4, int))
+    data = Expression(pd.DataFrame([[0.0, 1, 0, 1]], ["A"], sheet.index), sheet)
+    assert series_labels(data, design).tolist() == ["a, 1", "a, 2", "b, 1", "b, 1"]

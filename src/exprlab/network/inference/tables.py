@@ -65,15 +65,20 @@ def _set_names(examples: Transitions, sets: NDArray[Any]) -> list[str]:
 def build_network(
     examples: Transitions, tiers: Sequence[Tier], ranking: Ranking | None, function_class: str
 ) -> BooleanNetwork:
-    """Take one set from each tier: the best supported if edges were ranked, or else the first."""
-    rules = []
+    """Take one set from each tier: the best supported if edges were ranked, or else the first.
+
+    Ties, among sets and among ways to fill a table, go by name and not by the order of the rows.
+    """
+    rules, by_name = [], np.argsort(examples.genes)
+    ranks = np.argsort(by_name)
     for target, (gene, tier) in enumerate(zip(examples.genes, tiers, strict=True)):
+        places = np.sort(ranks[tier.sets], axis=1)
+        sets = by_name[places[np.lexsort(places.T[::-1])] if tier.size else places]
         best = 0
         if ranking is not None:
-            support = ranking.score[target][tier.sets] + (tier.sets == target)
-            best = int(support.sum(axis=1).argmax())
-        table = best_tables(examples, target, tier.sets[[best]], function_class)[0]
-        rule = Rule.from_table([examples.genes[i] for i in tier.sets[best]], table)
+            best = int((ranking.score[target][sets] + (sets == target)).sum(axis=1).argmax())
+        table = best_tables(examples, target, sets[[best]], function_class)[0]
+        rule = Rule.from_table([examples.genes[i] for i in sets[best]], table)
         rules.append(rule if tier.size or examples.weights[target].any() else Rule.copy_of(gene))
     return BooleanNetwork(examples.genes, tuple(rules), examples.provenance)
 
