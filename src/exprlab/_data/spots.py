@@ -48,6 +48,11 @@ class Spots:
     provenance: Provenance = field(default_factory=Provenance)
 
     @property
+    def intensities(self) -> Mapping[str, Floats]:
+        """The foreground to normalize, as in limma: Agilent's medians, and otherwise the means."""
+        return self.foreground_median if self.format == "Agilent" else self.foreground
+
+    @property
     def two_colour(self) -> bool:
         """Whether there is both a red and a green channel."""
         return len(self.foreground) == 2

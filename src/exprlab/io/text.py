@@ -26,14 +26,18 @@ PIECE_BYTES = 128 * 2**20
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
+def check_size(path: PathName, max_bytes: int) -> None:
+    """Refuse a file that is past the limit once decompressed, without filling the memory."""
+    for _ in _blocks(path, max_bytes):
+        pass
+
+
 def read_text(path: PathName, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """Return the text of a file, with ``\\n`` for every line end.
 
     The file may be compressed, and in UTF-8, UTF-16 or Windows-1252.
     """
-    # Measure first, so that a file past the limit is refused without filling the memory.
-    for _ in _blocks(path, max_bytes):
-        pass
+    check_size(path, max_bytes)
     return _text(b"".join(_blocks(path, max_bytes)), path)
 
 

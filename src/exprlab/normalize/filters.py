@@ -29,7 +29,7 @@ def failed_spots(spots: Spots, options: SpotOptions) -> dict[str, Bools]:
         # A gene that is on in one sample and off in the other is a finding, not a bad spot.
         faint = [
             foreground - spots.background[colour] < options.min_snr * spots.background_sd[colour]
-            for colour, foreground in spots.foreground.items()
+            for colour, foreground in spots.intensities.items()
         ]
         failed[f"had a signal under {options.min_snr:g} times the noise"] = np.all(faint, axis=0)
     return failed

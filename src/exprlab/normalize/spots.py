@@ -129,7 +129,7 @@ def _filter_steps(failed: dict[str, Bools]) -> list[str]:
 
 
 def _corrected(spots: Spots, colour: str, method: Background, offset: float) -> Floats:
-    values = spots.foreground[colour]
+    values = spots.intensities[colour]
     if method != "none" and colour not in spots.background:
         raise InputError(
             f"These files have no background to correct. Give {flag('background', 'none')}."

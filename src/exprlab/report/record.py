@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
 from exprlab._runtime.version import __version__
 
@@ -35,7 +34,7 @@ def record_text(
         "design": provenance.design_record(),
         "parameters": provenance.parameters,
         "seed": provenance.seed or 0,
-        "settings_sha256": digest(settings_of(provenance)),
+        "settings_sha256": digest(settings_of(provenance.parameters, provenance.seed)),
         "inputs": [{"path": file.path, "sha256": file.sha256} for file in provenance.inputs],
         "steps": provenance.steps,
         "warnings": provenance.warnings,
@@ -46,9 +45,10 @@ def record_text(
     return json.dumps(plain(record), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def settings_of(provenance: Provenance) -> dict[str, Any]:
-    """Return the parameters and the seed, as the record holds them."""
-    return dict(plain(provenance.parameters), seed=plain(provenance.seed or 0))
+def settings_of(parameters: Mapping[str, Any], seed: int | None) -> dict[str, Any]:
+    """Return the parameters and the seed by name, as the record holds them."""
+    named = {"parameters.seed" if k == "seed" else k: value for k, value in parameters.items()}
+    return dict(plain(named | {"seed": seed or 0}))
 
 
 def digest(settings: Mapping[str, Any]) -> str:

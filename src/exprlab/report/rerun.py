@@ -42,7 +42,7 @@ class RecordedRun:
         for file in repeat.inputs:
             if file.sha256 not in known and self.edited is not None:
                 raise InputError(f"{file.path} was not an input of this result. Move it away.")
-        used, warnings = settings_of(repeat), []
+        used, warnings = settings_of(repeat.parameters, repeat.seed), []
         for name, value in self.settings.items():
             if value == used.get(name) or (name not in used and not self.edited):
                 continue
@@ -76,7 +76,7 @@ def verify(path: str | PathLike[str]) -> RecordedRun:
         arguments = [str(argument) for argument in record["arguments"]]
         inputs = [InputFile(str(file["path"]), file["sha256"]) for file in record["inputs"]]
         places = [(folder / record["working_directory"]).resolve(), Path.cwd()]
-        settings = dict(record["parameters"], seed=record["seed"])
+        settings = settings_of(dict(record["parameters"]), record["seed"])
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:

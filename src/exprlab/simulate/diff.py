@@ -5,36 +5,24 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
+from exprlab.simulate.options import DiffData
 from exprlab.simulate.simulation import Simulation
 
-_MAX_CELLS = 100_000_000
 
-
+@documented_by(DiffData)
 def diff_data(*, n_genes: int = 2000, n_replicates: int = 4, seed: int = 0) -> Simulation:
     """Simulate counts of control and treated samples, in two batches and at unequal depths.
 
     A tenth of the genes change, by two- to eightfold, and most of them rise.
-
-    Parameters
-    ----------
-    n_genes
-        The number of genes.
-    n_replicates
-        The number of samples in each group.
-    seed
-        The seed of the random numbers.
 
     Examples
     --------
     >>> diff_data(n_genes=100).data
     <Expression: 100 genes × 8 samples, counts>
     """
-    if n_genes < 10 or n_replicates < 2 or 2 * n_genes * n_replicates > _MAX_CELLS:
-        raise InputError(
-            f"Simulate at least 10 genes and 2 replicates, and at most {_MAX_CELLS:,} values."
-        )
+    options = DiffData.of(locals())
     rng = generator(seed)
     treated, batch = np.divmod(np.arange(2 * n_replicates), n_replicates)
     samples = pd.DataFrame(
@@ -48,9 +36,6 @@ def diff_data(*, n_genes: int = 2000, n_replicates: int = 4, seed: int = 0) -> S
     shape = rng.chisquare(10, (n_genes, 1)) / 10 / 0.2**2
     counts = rng.poisson(2**logs * rng.gamma(shape, 1 / shape, logs.shape))
     genes = [f"gene{number + 1}" for number in range(n_genes)]
-    provenance = Provenance(
-        parameters={"n_genes": n_genes, "n_replicates": n_replicates}, seed=seed
-    )
     return Simulation(
         data=Expression(pd.DataFrame(counts, genes, samples.index), samples, scale="counts"),
         truth=pd.DataFrame({"gene": genes, "changed": change != 0, "log2_fold_change": change}),
@@ -62,5 +47,5 @@ def diff_data(*, n_genes: int = 2000, n_replicates: int = 4, seed: int = 0) -> S
             "exprlab diff expression.tsv --samples samples.tsv --scale counts --group group "
             "--covariates batch"
         ),
-        provenance=provenance,
+        provenance=Provenance().with_options(options),
     )

@@ -7,12 +7,13 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
 from exprlab.io.sequences.fasta import format_fasta
 from exprlab.io.sequences.motifs import format_meme
 from exprlab.motif.dna import UNKNOWN, decode, encode, other_strand
 from exprlab.motif.matrix import Matrix
+from exprlab.simulate.options import MotifsData
 from exprlab.simulate.simulation import Simulation
 
 _TIMES = np.array([0, 10, 20, 30, 45, 60, 90, 120], dtype=float)
@@ -54,18 +55,18 @@ def planted_promoters(
     return dict(zip(genes, decode(bases), strict=True)), planted
 
 
+@documented_by(MotifsData)
 def motifs_data(*, n_genes: int = 1500, length: int = 400, seed: int = 0) -> Simulation:
     """Simulate log ratios over time, driven by an activator, a repressor and a spaced motif.
 
     Sites work only where they were planted, so chance matches dilute their measured effect.
 
+    Examples
+    --------
     >>> motifs_data(n_genes=200).truth["consensus"][0]
     'TGACTCA'
     """
-    if not (200 <= n_genes <= 100_000 and 100 <= length <= 5000):
-        raise InputError(
-            f"Simulate 200 to 100,000 genes of 100 to 5,000 bases, not {n_genes} of {length}."
-        )
+    options = MotifsData.of(locals())
     counts = (_MOTIFS["share"] * n_genes).round().astype(int)
     words = dict(zip(_MOTIFS["consensus"], counts, strict=True))
     promoters, planted = planted_promoters(words, n_genes=n_genes, length=length, seed=seed)
@@ -78,7 +79,8 @@ def motifs_data(*, n_genes: int = 1500, length: int = 400, seed: int = 0) -> Sim
         n_genes=counts, effect=activity[:, names.index(_COLUMN)]
     )
     known = [
-        Matrix(row.motif, Matrix.of_word(row.consensus).frequencies) for row in truth.itertuples()
+        Matrix(name, Matrix.of_word(word).frequencies)
+        for name, word in zip(truth["motif"], words, strict=True)
     ]
     return Simulation(
         data=Expression(
@@ -92,5 +94,5 @@ def motifs_data(*, n_genes: int = 1500, length: int = 400, seed: int = 0) -> Sim
             f"planted in promoters of {length:,} bases. The effects are those at {_COLUMN}."
         ),
         try_it=f"exprlab motifs expression.tsv --promoters promoters.fa --column {_COLUMN}",
-        provenance=Provenance(parameters={"n_genes": n_genes, "length": length}, seed=seed),
+        provenance=Provenance().with_options(options),
     )

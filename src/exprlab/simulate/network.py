@@ -6,17 +6,19 @@ import pandas as pd
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
 from exprlab.io.networks.bnet import format_bnet
 from exprlab.network.model.boolean import BooleanNetwork
 from exprlab.network.model.rule import Rule
+from exprlab.simulate.options import NetworkData
 from exprlab.simulate.simulation import Simulation
 
 _SUBSTEPS = 5
-_MAX_VALUES = 20_000_000
+"""Euler steps between two samples. A level then moves at most a fifth of its way in each."""
 
 
+@documented_by(NetworkData)
 def network_data(
     *,
     n_genes: int = 12,
@@ -34,33 +36,12 @@ def network_data(
     level relaxes towards a smooth form of that rule, at its own rate. The files include the rules
     as ``truth.bnet``.
 
-    Parameters
-    ----------
-    n_genes, n_series, n_times, max_inputs
-        The size of the network and of the experiment.
-    noise
-        The standard deviation of both the dynamics and the measurement, for levels between 0 and
-        1. For Boolean data, the probability that an update is flipped.
-    hubs
-        Let a few genes regulate most of the others.
-    boolean
-        Give 0 and 1, updated in step, instead of continuous levels.
-
     Examples
     --------
     >>> network_data(n_genes=5, n_series=2, n_times=4).data
     <Expression: 5 genes × 8 samples, unknown>
     """
-    if not (1 <= max_inputs < n_genes and max_inputs <= 8 and n_series >= 1 and n_times >= 2):
-        raise InputError(
-            "A simulated network needs 1 to 8 inputs, more genes than inputs, one series or more "
-            "and two times or more."
-        )
-    if n_genes > 5000 or n_genes * n_series * n_times > _MAX_VALUES or not 0 <= noise <= 0.5:
-        raise InputError(
-            f"A simulated network may have 5,000 genes, {_MAX_VALUES:,} values, and noise from 0 "
-            "to 0.5."
-        )
+    options = NetworkData.of(locals())
     rng = generator(seed)
     network = _random_network(n_genes, max_inputs, hubs, rng)
     evolve = _boolean_states if boolean else _continuous_states
@@ -76,7 +57,7 @@ def network_data(
     return Simulation(
         data=data,
         truth=truth,
-        provenance=Provenance(seed=seed),
+        provenance=Provenance().with_options(options),
         description=f"{n_series} time courses of {n_genes} genes, joined by {len(truth)} edges.",
         try_it="exprlab network infer expression.tsv --samples samples.tsv",
         extra_files={"truth.bnet": format_bnet(network)},
@@ -87,10 +68,10 @@ def _random_network(
     n: int, max_inputs: int, hubs: bool, rng: np.random.Generator
 ) -> BooleanNetwork:
     genes = [f"G{number + 1}" for number in range(n)]
-    appeal = rng.permutation(np.arange(1, n + 1) ** (-1.0 if hubs else 0.0))
+    weights = rng.permutation(np.arange(1, n + 1) ** (-1.0 if hubs else 0.0))
     rules = {}
     for position, gene in enumerate(genes):
-        others = np.where(np.arange(n) == position, 0, appeal)
+        others = np.where(np.arange(n) == position, 0, weights)
         size = rng.integers(1, max_inputs + 1)
         parents: Ints = rng.choice(n, size, replace=False, p=others / others.sum())
         text = ""
@@ -116,7 +97,7 @@ def _continuous_states(
     rates = rng.uniform(0.3, 1.0, (len(start), 1)) / _SUBSTEPS
     level, states = start, [start]
     for step in range(1, (n_times - 1) * _SUBSTEPS + 1):
-        active = level**4 / (level**4 + 0.5**4)
+        active = level**4 / (level**4 + 0.5**4)  # A Hill function, half on at 0.5.
         pairs = zip(network.rules, network.parents, strict=True)
         goal = np.array([_smooth(rule, active[list(parents)]) for rule, parents in pairs])
         jitter = rng.normal(0, noise / np.sqrt(_SUBSTEPS), level.shape)

@@ -6,16 +6,17 @@ import pandas as pd
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
+from exprlab.simulate.options import NormalizeData
 from exprlab.simulate.simulation import Simulation
 
 _TIPS = 8
 _WIDTH = 20
-_CEILING = 65535
-_MAX_CELLS = 5_000_000
+_CEILING = 65535  # A 16-bit scanner saturates here.
 
 
+@documented_by(NormalizeData)
 def normalize_data(*, n_genes: int = 2400, n_arrays: int = 4, seed: int = 0) -> Simulation:
     """Simulate GenePix files of a mutant against its wild type, with dye swaps.
 
@@ -23,24 +24,12 @@ def normalize_data(*, n_genes: int = 2400, n_arrays: int = 4, seed: int = 0) -> 
     genes change by two- to fourfold, and one spot in a hundred is damaged and flagged. The files
     and ``targets.tsv`` are written with the result; ``data`` holds the raw log-ratios.
 
-    Parameters
-    ----------
-    n_genes
-        The number of spots.
-    n_arrays
-        The number of arrays. Every second one has its dyes swapped.
-    seed
-        The seed of the random numbers.
-
     Examples
     --------
     >>> sorted(normalize_data(n_genes=100, n_arrays=2).extra_files)
     ['array1.gpr', 'array2.gpr']
     """
-    if n_genes < 20 or n_arrays < 2 or n_genes * n_arrays > _MAX_CELLS:
-        raise InputError(
-            f"Simulate at least 20 genes and 2 arrays, and at most {_MAX_CELLS:,} spots."
-        )
+    options = NormalizeData.of(locals())
     rng = generator(seed)
     genes = [f"gene{number + 1}" for number in range(n_genes)]
     tips, place = np.divmod(np.arange(n_genes), -(-n_genes // _TIPS))
@@ -73,7 +62,7 @@ def normalize_data(*, n_genes: int = 2400, n_arrays: int = 4, seed: int = 0) -> 
             f"{n_genes // 20:,} genes differ between the mutant and the wild type."
         ),
         try_it="exprlab normalize targets.tsv",
-        provenance=Provenance(parameters={"n_genes": n_genes, "n_arrays": n_arrays}, seed=seed),
+        provenance=Provenance().with_options(options),
     )
 
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from exprlab._runtime.options import Range
+from exprlab._runtime.options import Range, documented_by
 from exprlab._runtime.parallel import generator
 from exprlab.io.networks.pbn import format_pbn
 from exprlab.network.order.ensembles import random_network
 from exprlab.network.probabilistic.model import Predictor, ProbabilisticNetwork
 from exprlab.network.probabilistic.sampling import simulate_series
+from exprlab.simulate.options import PbnData
 from exprlab.simulate.simulation import Simulation
 
 
@@ -23,7 +24,8 @@ def random_pbn(
     >>> [len(rules) for rules in random_pbn(n_genes=4, n_choosing=1).predictors]
     [2, 1, 1, 1]
     """
-    Range(0, n_genes).require("n_choosing", n_choosing or 0, whole=True)
+    if n_choosing is not None:
+        Range(0, n_genes).require("n_choosing", n_choosing, whole=True)
     rng = generator(seed)
     usual, other = (
         random_network("nested", n_genes=n_genes, n_inputs=n_inputs, seed=int(draw))
@@ -38,6 +40,7 @@ def random_pbn(
     return ProbabilisticNetwork(usual.genes, predictors)
 
 
+@documented_by(PbnData)
 def pbn_data(
     *,
     n_genes: int = 8,
@@ -49,31 +52,18 @@ def pbn_data(
 ) -> Simulation:
     """Simulate noisy, partly observed series of a random network, which is ``network.pbn``.
 
-    Parameters
-    ----------
-    n_genes, n_series, n_times
-        The size of the data. Half of the genes choose between two rules.
-    error
-        The probability that a reading is wrong.
-    missing
-        The probability that a reading is missing.
-    seed
-        The seed.
-
     Examples
     --------
     >>> pbn_data(n_genes=5, n_series=2, n_times=4).data
     <Expression: 5 genes × 8 samples, boolean>
     """
-    Range(2, 100_000).require("n_genes", n_genes, whole=True)
-    Range(0, 0.49).require("error", error, whole=False)
-    Range(0, 0.95).require("missing", missing, whole=False)
+    options = PbnData.of(locals())
     network = random_pbn(n_genes=n_genes, seed=seed).perturbed(0.02, "noise")
     true = simulate_series(network, n_times=n_times, n_series=n_series, seed=seed)
     wrong, lost = generator((seed, 1)).random((2, *true.values.shape))
     readings = ((true.values == 1) ^ (wrong < error)).astype(float).mask(lost < missing, np.nan)
     return Simulation(
-        provenance=true.provenance,
+        provenance=true.provenance.with_options(options),
         data=replace(true, values=readings),
         truth=true.values.reset_index(),
         extra_files={"network.pbn": format_pbn(network)},

@@ -6,8 +6,9 @@ import pandas as pd
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
+from exprlab.simulate.options import ResyncData
 from exprlab.simulate.simulation import Simulation
 
 PERIOD, INITIAL_SPREAD, DRIFT = 70.0, 8.0, 0.1
@@ -15,6 +16,7 @@ BUD_PHASE, S_PHASE = 0.3, (0.3, 0.55)
 _N_CELLS, _N_COUNTED, _N_BINS = 50_000, 300, 240
 
 
+@documented_by(ResyncData)
 def resync_data(*, n_genes: int = 500, noise: float = 0.05, seed: int = 0) -> Simulation:
     """Simulate linear expression, budding counts and DNA content, every 5 minutes up to 155.
 
@@ -27,26 +29,25 @@ def resync_data(*, n_genes: int = 500, noise: float = 0.05, seed: int = 0) -> Si
     >>> resync_data(n_genes=20).data
     <Expression: 20 genes × 30 samples, linear>
     """
-    if n_genes < 1 or not 0 <= noise < np.inf:
-        raise InputError("This needs at least 1 gene, and a noise of 0 or more.")
-    random = generator(seed)
+    options = ResyncData.of(locals())
+    rng = generator(seed)
     times = np.arange(10.0, 156.0, 5.0)
-    start, speed = random.normal([0, 1], [INITIAL_SPREAD, DRIFT], (_N_CELLS, 2)).T
+    start, speed = rng.normal([0, 1], [INITIAL_SPREAD, DRIFT], (_N_CELLS, 2)).T
     phases = np.maximum(start + speed * times[:, None], 0) / PERIOD % 1
     shares = np.array([np.histogram(row, _N_BINS, (0, 1))[0] for row in phases]) / _N_CELLS
     genes = [f"gene{number + 1}" for number in range(n_genes)]
-    peak, sharpness = random.uniform([0, 1], [1, 4], (n_genes, 2)).T
+    peak, sharpness = rng.uniform([0, 1], [1, 4], (n_genes, 2)).T
     truth = pd.DataFrame({"gene": genes, "peak_phase": peak, "sharpness": sharpness})
     means = single_cell_profile(truth, (np.arange(_N_BINS) + 0.5) / _N_BINS) @ shares.T
     samples = pd.DataFrame({"time": times}, [f"{time:g}min" for time in times])
-    values = pd.DataFrame(random.normal(means, noise), genes, samples.index)
+    values = pd.DataFrame(rng.normal(means, noise), genes, samples.index)
 
-    budded = random.binomial(_N_COUNTED, (phases > BUD_PHASE).mean(axis=1))
+    budded = rng.binomial(_N_COUNTED, (phases > BUD_PHASE).mean(axis=1))
     stages = np.array([np.histogram(row, [0, *S_PHASE, 1])[0] for row in phases]) / _N_CELLS
-    gated = pd.DataFrame(random.multinomial(1000, stages) / 10, columns=["G1", "S", "G2/M"])
+    gated = pd.DataFrame(rng.multinomial(1000, stages) / 10, columns=["G1", "S", "G2/M"])
     gated.insert(0, "minutes", times)
     return Simulation(
-        provenance=Provenance(parameters={"n_genes": n_genes, "noise": noise}, seed=seed),
+        provenance=Provenance().with_options(options),
         data=Expression(values, samples, scale="linear", time_unit="min"),
         truth=truth,
         extra_tables={

@@ -1,7 +1,6 @@
 """A time course in which some genes are rhythmic."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -9,14 +8,14 @@ import pandas as pd
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
 from exprlab._stats.autoregression import ar1_correlation
+from exprlab.simulate.options import NoiseKind, RhythmData
 from exprlab.simulate.simulation import Simulation
 
-NoiseKind: TypeAlias = Literal["normal", "heavy", "counts"]
 
-
+@documented_by(RhythmData)
 def rhythm_data(
     *,
     n_genes: int = 2000,
@@ -30,26 +29,8 @@ def rhythm_data(
     autocorrelation: float = 0.0,
     seed: int = 0,
 ) -> Simulation:
-    """Simulate cosine rhythms on the log2 scale, with random peak times.
-
-    Parameters
-    ----------
-    rhythmic
-        The share of genes with a rhythm. They come first.
-    amplitude
-        Half the height of a wave in log2 units, or a range to draw it from.
-    noise
-        ``normal``; ``heavy`` (t with 2 degrees of freedom); or ``counts`` (negative binomial, with
-        ``noise_sd`` as the biological variation and unequal library sizes).
-    autocorrelation
-        Of normal noise, between samples one median step apart.
-    """
-    require_choice("noise", noise, get_args(NoiseKind))
-    if n_genes < 1 or replicates < 1 or not 0 <= rhythmic <= 1 or not 0 <= autocorrelation < 1:
-        raise InputError(
-            "A simulation needs 1 or more genes and replicates, and a rhythmic share and an "
-            "autocorrelation from 0 to 1."
-        )
+    """Simulate cosine rhythms on the log2 scale, with random peak times."""
+    options = RhythmData.of(locals())
     rng = generator(seed)
     distinct = np.unique(np.asarray(times, dtype=float))
     sampled = np.repeat(distinct, replicates)
@@ -80,7 +61,7 @@ def rhythm_data(
     )
     truth = {"gene": genes, "rhythmic": cycling.astype(int), "amplitude": heights}
     return Simulation(
-        provenance=Provenance(parameters={"kind": "rhythm", "n_genes": n_genes}, seed=seed),
+        provenance=Provenance().with_options(options, kind="rhythm"),
         data=data,
         truth=pd.DataFrame(truth | {"peak_time": np.where(cycling, peaks, np.nan)}),
         description=f"{cycling.sum():,} of {n_genes:,} genes have a rhythm of {period:g} h.",

@@ -17,7 +17,7 @@ class Simulation(Result):
     Attributes
     ----------
     data
-        The simulated table; written as ``expression.tsv``, with ``samples.tsv`` if it has facts.
+        The simulated table; written as ``expression.tsv``, with any sheet as ``samples.tsv``.
     truth
         What the analysis should find; written as ``truth.tsv``.
     extra_tables, extra_files

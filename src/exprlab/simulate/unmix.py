@@ -5,14 +5,15 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
+from exprlab.simulate.options import UnmixData
 from exprlab.simulate.simulation import Simulation
 
 _TYPES = ("tumour", "stroma", "lymphocyte", "macrophage", "endothelium")
-_MAX_VALUES = 100_000_000
 
 
+@documented_by(UnmixData)
 def unmix_data(
     *,
     n_genes: int = 2000,
@@ -25,33 +26,14 @@ def unmix_data(
     """Simulate linear mixtures in which each type has genes of its own.
 
     The truth is the fractions. Further tables hold the ``signature``, the ``markers``, fractions
-    ``measured`` with error, and the genes ``changed`` by treatment.
-
-    Parameters
-    ----------
-    n_genes, n_samples, n_types
-        The size of the table, and the number of cell types.
-    noise
-        The typical standard deviation of a value, as a share of it. Genes differ in noise.
-    changed
-        The share of genes that treatment doubles in the first type, in every other sample.
-    seed
-        The seed.
+    ``measured`` with error, and the genes ``changed`` by treatment, which every other sample gets.
 
     Examples
     --------
     >>> unmix_data(n_genes=200, n_types=2).truth.columns.tolist()
     ['sample', 'tumour', 'stroma']
     """
-    if not (
-        2 <= n_types <= 50 and n_genes >= 20 * n_types and 1 <= n_samples <= _MAX_VALUES / n_genes
-    ):
-        raise InputError(
-            "Simulate 2 to 50 types, 20 genes or more for each, at least one sample, and at most "
-            f"{_MAX_VALUES:,} values."
-        )
-    if not (0 <= noise <= 1 and 0 <= changed <= 0.5):
-        raise InputError("noise must be from 0 to 1, and changed from 0 to 0.5.")
+    options = UnmixData.of(locals())
     rng = generator(seed)
     genes = pd.Index([f"gene_{i + 1:04}" for i in range(n_genes)], name="gene")
     samples = pd.Index([f"mix_{i + 1:02}" for i in range(n_samples)], name="sample")
@@ -70,10 +52,10 @@ def unmix_data(
     measured = np.abs(fractions + rng.normal(0, 0.06, fractions.shape))
     measured /= measured.sum(axis=1, keepdims=True)
 
-    facts = pd.DataFrame({"group": np.where(treated, "treated", "control")}, samples)
+    sheet = pd.DataFrame({"group": np.where(treated, "treated", "control")}, samples)
     return Simulation(
-        provenance=Provenance(seed=seed),
-        data=Expression(pd.DataFrame(values, genes, samples), facts, scale="linear"),
+        provenance=Provenance().with_options(options),
+        data=Expression(pd.DataFrame(values, genes, samples), sheet, scale="linear"),
         truth=pd.DataFrame(fractions, samples, types).reset_index(),
         extra_tables={
             "signature": pd.DataFrame(profiles, genes, types).reset_index(),

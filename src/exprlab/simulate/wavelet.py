@@ -5,13 +5,15 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
+from exprlab.simulate.options import WaveletData
 from exprlab.simulate.simulation import Simulation
 
 STEP, PERIOD = 5.0, 60.0
 
 
+@documented_by(WaveletData)
 def wavelet_data(
     *,
     n_genes: int = 500,
@@ -31,9 +33,8 @@ def wavelet_data(
     >>> wavelet_data(n_genes=20).data
     <Expression: 20 genes × 192 samples, log2>
     """
-    if n_genes < 1 or n_times < 8 or n_replicates < 2 or not 0 < noise < np.inf:
-        raise InputError("This needs at least 1 gene, 8 times and 2 replicates, and some noise.")
-    random = generator(seed)
+    options = WaveletData.of(locals())
+    rng = generator(seed)
     times, along = STEP * np.arange(n_times), np.arange(n_times) / n_times
     shapes = {
         "none": 0 * along,
@@ -41,10 +42,10 @@ def wavelet_data(
         "bump": np.exp(-0.5 * ((along - 0.4) / 0.08) ** 2),
         "wave": np.sin(2 * np.pi * along),
     }
-    kind = random.choice(len(shapes), n_genes, p=[0.7, 0.1, 0.1, 0.1])
-    size = (kind > 0) * random.uniform(0.5, 1.2, n_genes) * random.choice([-1, 1], n_genes)
-    cycles = random.random(n_genes) < 0.2
-    amplitude, phase, level = random.uniform([0.5, 0, 5], [1.5, 1, 11], (n_genes, 3)).T[:, :, None]
+    kind = rng.choice(len(shapes), n_genes, p=[0.7, 0.1, 0.1, 0.1])
+    size = (kind > 0) * rng.uniform(0.5, 1.2, n_genes) * rng.choice([-1, 1], n_genes)
+    cycles = rng.random(n_genes) < 0.2
+    amplitude, phase, level = rng.uniform([0.5, 0, 5], [1.5, 1, 11], (n_genes, 3)).T[:, :, None]
     control = level + cycles[:, None] * amplitude * np.cos(2 * np.pi * (times / PERIOD - phase))
     treated = control + size[:, None] * np.array(list(shapes.values()))[kind]
     means = np.hstack([np.tile(control, n_replicates), np.tile(treated, n_replicates)])
@@ -55,11 +56,10 @@ def wavelet_data(
     ).to_frame(index=False)
     samples.index = [f"{group}_{time:g}min_rep{number}" for group, number, time in samples.values]
     genes = [f"gene{number + 1}" for number in range(n_genes)]
-    values = pd.DataFrame(random.normal(means, noise), genes, samples.index)
+    values = pd.DataFrame(rng.normal(means, noise), genes, samples.index)
     truth = {"cycles": cycles.astype(int), "effect": np.array(list(shapes))[kind]}
-    parameters = {"n_genes": n_genes, "n_times": n_times, "n_replicates": n_replicates}
     return Simulation(
-        provenance=Provenance(parameters=parameters | {"noise": noise}, seed=seed),
+        provenance=Provenance().with_options(options),
         data=Expression(values, samples, scale="log2", time_unit="min"),
         truth=pd.DataFrame({"gene": genes, **truth, "effect_size": size}),
         description=(

@@ -11,7 +11,15 @@ from exprlab._prepare.options import (
     group_option,
 )
 from exprlab._runtime.errors import InputError, flag
-from exprlab._runtime.options import GENE_LIST, Options, Typed, option, seed_option
+from exprlab._runtime.options import (
+    GENE_LIST,
+    Options,
+    Range,
+    Typed,
+    option,
+    seed_option,
+    split_list,
+)
 from exprlab._stats.options import PERIOD, PeriodOption
 from exprlab.normalize.options import Between
 
@@ -80,4 +88,44 @@ class StudyOptions(Options):
             raise InputError(
                 f"{flag('known')} names the motifs that are found in {flag('promoters')}. "
                 "Give both."
+            )
+
+
+def _whole_numbers(keyword: str, text: str) -> list[int]:
+    if not all(item.isdecimal() for item in split_list(text)):
+        raise InputError(f"{flag(keyword)} takes whole numbers, such as 6,12; not '{text}'.")
+    return list(map(int, split_list(text)))
+
+
+_POSITIVE = Range(0, exclusive=True)
+_MAX_PLANNED_SAMPLES = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class PowerOptions(Options):
+    """The rhythm experiments to try."""
+
+    times: Sequence[int] = option(
+        (6, 8, 12, 24),
+        "The numbers of evenly spaced times to try.",
+        typed=Typed(metavar="N,N", parse=_whole_numbers, hint="By default 6,8,12,24."),
+    )
+    replicates: Sequence[int] = option(
+        (1, 2, 3, 4),
+        "The numbers of independent samples at each time to try.",
+        typed=Typed(metavar="N,N", parse=_whole_numbers, hint="By default 1,2,3,4."),
+    )
+    cycles: float = option(1.0, "How many cycles the times cover.", within=_POSITIVE)
+    amplitude: float = option(0.5, "Half the height of a wave, in log2 units.", within=_POSITIVE)
+    noise_sd: float = option(0.3, "The noise's standard deviation, in log2.", within=_POSITIVE)
+    rhythmic: float = option(0.1, "The share of genes with a rhythm.", within=Range(0, 1))
+    n_genes: int = option(4000, "The number of genes.", within=Range(1, 100_000), typed=None)
+    seed: int = seed_option()
+
+    def check(self) -> None:
+        enough = min(self.times, default=0) >= 3 and min(self.replicates, default=0) >= 1
+        if not enough or max(self.times) * max(self.replicates) > _MAX_PLANNED_SAMPLES:
+            raise InputError(
+                "A design needs 3 or more times, 1 or more replicates, and at most "
+                f"{_MAX_PLANNED_SAMPLES:,} samples."
             )

@@ -11,11 +11,13 @@ import exprlab
 from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import run_tasks
 from exprlab.rhythm import detect
+from exprlab.study.options import PowerOptions
 
 GOOD_POWER = 0.8
-_MAX_SAMPLES = 1000
+"""The usual convention in planning experiments."""
 _COLUMNS = "times replicates samples power power_single_gene peak_time_error status"
 
 
@@ -49,6 +51,7 @@ class Power(Result):
         ]
 
 
+@documented_by(PowerOptions)
 def plan_rhythm(
     *,
     times: Sequence[int] = (6, 8, 12, 24),
@@ -62,65 +65,31 @@ def plan_rhythm(
 ) -> Power:
     """Simulate each design and run the default test on it, with the period known.
 
-    Parameters
-    ----------
-    times, replicates
-        The numbers of evenly spaced times, and of independent samples at each, to try.
-    cycles
-        How many cycles the times cover.
-    amplitude, noise_sd
-        Half the height of a wave, and the noise's standard deviation, both in log2 units.
-    rhythmic
-        The share of genes with a rhythm.
+    Rhythms are cosines of one amplitude in independent normal noise. Power is the share of the
+    rhythmic genes with q < 0.05, so it depends on how many genes have a rhythm.
 
     Examples
     --------
     >>> plan_rhythm(times=[12], replicates=[1, 3], n_genes=500).table["power"].gt(0.8).tolist()
     [False, True]
     """
-    designs = [(n, r) for n in sorted(set(times)) for r in sorted(set(replicates))]
-    if not designs or not all(n >= 3 and r >= 1 and n * r <= _MAX_SAMPLES for n, r in designs):
-        raise InputError(
-            "A design needs 3 or more times, 1 or more replicates, and at most "
-            f"{_MAX_SAMPLES:,} samples."
-        )
-    if not all(0 < value < np.inf for value in (cycles, amplitude, noise_sd)):
-        raise InputError(
-            f"{flag('cycles')}, {flag('amplitude')} and {flag('noise_sd')} must be positive "
-            "numbers."
-        )
-    if not 1 <= rhythmic * n_genes <= n_genes:
-        raise InputError(
-            f"{flag('rhythmic')} is a share from 0 to 1, and must amount to at least one gene."
-        )
-    options = {
-        "amplitude": amplitude,
-        "noise_sd": noise_sd,
-        "rhythmic": rhythmic,
-        "n_genes": n_genes,
-    }
-    rows = run_tasks(_try_design, designs, shared=(options, cycles, seed), label="Trying designs")
-    parameters = {
-        "kind": "power",
-        "times": list(times),
-        "replicates": list(replicates),
-        "cycles": cycles,
-    }
+    options = PowerOptions.of(locals())
+    if rhythmic * n_genes < 1:
+        raise InputError(f"{flag('rhythmic', rhythmic)} of {n_genes:,} genes is less than one.")
+    designs = [(n, r) for n in sorted(set(options.times)) for r in sorted(set(options.replicates))]
+    rows = run_tasks(_try_design, designs, shared=(options,), label="Trying designs")
     table = pd.DataFrame(rows).reindex(columns=_COLUMNS.split())
-    return Power(provenance=Provenance(parameters=parameters | options, seed=seed), table=table)
+    return Power(provenance=Provenance().with_options(options, kind="power"), table=table)
 
 
-def _try_design(
-    options: dict[str, Any], cycles: float, seed: int, design: tuple[int, int]
-) -> dict[str, Any]:
+def _try_design(options: PowerOptions, design: tuple[int, int]) -> dict[str, Any]:
     n_times, replicates = design
     row = {"times": n_times, "replicates": replicates, "samples": n_times * replicates}
-    times = np.arange(n_times) * cycles / n_times
-    simulated = exprlab.simulate.rhythm_data(
-        times=times, replicates=replicates, period=1, seed=seed, **options
-    )
+    settings = options.keywords() | {"replicates": replicates, "period": 1}
+    settings["times"] = np.arange(n_times) * settings.pop("cycles") / n_times
+    simulated = exprlab.simulate.rhythm_data(**settings)
     try:
-        table = detect(simulated.data, period=1, seed=seed).table.sort_index()
+        table = detect(simulated.data, period=1, seed=options.seed).table.sort_index()
     except InputError:
         return row | {"status": "cannot resolve the period"}
     found = table[simulated.truth["rhythmic"] == 1]

@@ -108,8 +108,8 @@ def _order(first: Spots, other: Spots, first_file: PathName, file: PathName) -> 
     elif len(other.genes) != len(first.genes):
         cause = f"it has {len(other.genes):,} spots, not {len(first.genes):,}, and may be truncated"
     elif not np.array_equal(other.layout, first.layout):
-        theirs = pd.Index(places(other.genes))
-        order = theirs.get_indexer(places(first.genes)) if theirs.is_unique else order * 0 - 1
+        ours, theirs = pd.Index(places(first.genes)), pd.Index(places(other.genes))
+        order = theirs.get_indexer(ours) if theirs.is_unique else order * 0 - 1
         cause = "its spots are laid out differently" if (order < 0).any() else ""
     if not cause and (differ := np.flatnonzero(other.genes.index[order] != first.genes.index)).size:
         row = differ[0]

@@ -8,7 +8,13 @@ import pandas as pd
 from exprlab._data.spots import Spots
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError
-from exprlab.io.arrays.scan import column_of, one_array, position_of, read_spot_table, spot_facts
+from exprlab.io.arrays.scan import (
+    annotate_spots,
+    column_of,
+    one_array,
+    position_of,
+    read_spot_table,
+)
 from exprlab.io.text import PathName
 
 SIGNATURE = re.compile(r'(^|[\r\n])"?(FEPARAMS|FEATURES)"?\t"?(Protocol_|FeatureNum)')
@@ -35,7 +41,9 @@ def read_agilent(path: PathName) -> Spots:
     rejected = (table[[name for name in _REJECTED if name in table]] > 0).any(axis="columns")
     positions = (np.ones(len(table)), position_of(table, "Row"), position_of(table, "Col"))
     annotation = table[[name for name in _ANNOTATION if name in table]]
-    genes = spot_facts(table.get("probename", pd.Series("", table.index)), positions, annotation)
+    genes = annotate_spots(
+        table.get("probename", pd.Series("", table.index)), positions, annotation
+    )
     return one_array(path, "Agilent", channels, np.where(rejected, -100.0, 0.0), genes)
 
 

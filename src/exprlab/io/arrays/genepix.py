@@ -8,7 +8,13 @@ import pandas as pd
 from exprlab._data.spots import Spots
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, preview
-from exprlab.io.arrays.scan import column_of, one_array, position_of, read_spot_table, spot_facts
+from exprlab.io.arrays.scan import (
+    annotate_spots,
+    column_of,
+    one_array,
+    position_of,
+    read_spot_table,
+)
 from exprlab.io.text import PathName, first_bytes
 
 SIGNATURE = re.compile(r'\t"?F\d+ (Median|Mean)"?\t', re.IGNORECASE)
@@ -28,13 +34,13 @@ def read_genepix(path: PathName) -> Spots:
     identifiers = table.get("id", table.get("name", pd.Series("", table.index)))
     annotation = table[[name for name in _ANNOTATION if name in table]]
     flags = column_of(table, "Flags") if "flags" in table else np.zeros(len(table))
-    genes = spot_facts(identifiers, (block, row, column), annotation)
+    genes = annotate_spots(identifiers, (block, row, column), annotation)
     return one_array(path, "GenePix", channels, flags, genes)
 
 
 def _colours(table: pd.DataFrame, path: PathName) -> dict[str, str]:
     """Tell the colour of each channel by its wavelength."""
-    found = (re.fullmatch(r"f(\d{1,4}) (mean|median)", name) for name in table)
+    found = (re.fullmatch(r"f(\d{1,4}) (mean|median)", name) for name in table.columns)
     waves = {match[1]: int(match[1]) for match in found if match}
     listed = re.search(rb"Wavelengths=(\d{3})\D+(\d{3})\b", first_bytes(path))
     if set(waves) == {"1", "2"}:  # Early versions number the channels.

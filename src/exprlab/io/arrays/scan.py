@@ -25,6 +25,9 @@ def read_spot_table(
     """Read the columns whose names match the patterns ``numbers`` and ``texts``."""
     grid = delimited(TextFile.open(path), "\t")
     row, header = _find_header(grid, is_header)
+    below = next((grid.texts(r) for r in grid.rows() if r.number > row.number), [])
+    if len(below) == len(header) + 1 and below[-1]:
+        header = ["", *header]  # R leaves out the header of the row names.
     names = pd.Series(header)
     numeric = names.index[names.str.fullmatch(numbers, case=False) & ~names.duplicated()].tolist()
     worded = names.index[names.str.fullmatch(texts, case=False) & ~names.duplicated()].tolist()
@@ -64,19 +67,19 @@ def position_of(table: pd.DataFrame, name: str) -> Floats:
     return values
 
 
-def spot_facts(
+def annotate_spots(
     identifiers: pd.Series, positions: tuple[Floats, Floats, Floats], annotation: pd.DataFrame
 ) -> pd.DataFrame:
     """Return the ``genes`` of `Spots`. A spot without an identifier is named by its position."""
-    facts = pd.DataFrame(np.column_stack(positions).astype(np.int64))
-    facts.columns = ["block", "row", "column"]
-    stated = annotation.get("controltype", pd.Series("", facts.index)).str.lower()
+    spots = pd.DataFrame(np.column_stack(positions).astype(np.int64))
+    spots.columns = ["block", "row", "column"]
+    stated = annotation.get("controltype", pd.Series("", spots.index)).str.lower()
     codes = {"0": "", "false": "", "1": "positive", "pos": "positive", "true": "control"}
     kinds = stated.replace(codes | {"-1": "negative", "neg": "negative"})
     named = identifiers.str.lower().replace({"blank": "empty", "": "empty"})
-    facts["control_type"] = kinds.mask((kinds == "") & named.isin(["control", "empty"]), named)
-    facts = facts.join(annotation.drop(columns="controltype", errors="ignore"))
-    return facts.set_axis(pd.Index(identifiers.mask(identifiers == "", places(facts)), name="gene"))
+    spots["control_type"] = kinds.mask((kinds == "") & named.isin(["control", "empty"]), named)
+    spots = spots.join(annotation.drop(columns="controltype", errors="ignore"))
+    return spots.set_axis(pd.Index(identifiers.mask(identifiers == "", places(spots)), name="gene"))
 
 
 def places(genes: pd.DataFrame) -> list[str]:

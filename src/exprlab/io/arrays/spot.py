@@ -10,7 +10,13 @@ import pandas as pd
 from exprlab._data.provenance import InputFile
 from exprlab._data.spots import Spots
 from exprlab._runtime.errors import InputError, preview
-from exprlab.io.arrays.scan import column_of, one_array, position_of, read_spot_table, spot_facts
+from exprlab.io.arrays.scan import (
+    annotate_spots,
+    column_of,
+    one_array,
+    position_of,
+    read_spot_table,
+)
 from exprlab.io.text import PathName
 
 SIGNATURE = re.compile(r'\bgrid\.r"?\t"?grid\.c"?\t')
@@ -38,12 +44,14 @@ def read_spot(path: PathName) -> Spots:
     flags = np.where(table.get("badspot", np.zeros(len(table))) > 0, -100.0, 0.0)
     gal = _gal_beside(Path(path))
     if gal is None:
-        genes = spot_facts(pd.Series("", table.index), positions, table[[]]).assign(control_type="")
+        genes = annotate_spots(pd.Series("", table.index), positions, table[[]]).assign(
+            control_type=""
+        )
         spots = one_array(path, "Spot", channels, flags, genes)
         warning = "No GAL file lies beside the Spot files, so spots are named by their position."
         return replace(spots, provenance=spots.provenance.add(warnings=[warning]))
     names = _names_at(gal, pd.MultiIndex.from_arrays(positions), path)
-    genes = spot_facts(names["id"], positions, names.drop(columns="id"))
+    genes = annotate_spots(names["id"], positions, names.drop(columns="id"))
     spots = one_array(path, "Spot", channels, flags, genes)
     return replace(spots, provenance=spots.provenance.add(inputs=[InputFile.of(gal)]))
 

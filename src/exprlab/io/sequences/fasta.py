@@ -10,7 +10,7 @@ from Bio.SeqIO.FastaIO import SimpleFastaParser
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.sequences.gff import read_genes
-from exprlab.io.text import PathName, read_lines
+from exprlab.io.text import MAX_TABLE_BYTES, PathName, check_size, read_lines
 from exprlab.motif.promoters import DEFAULT_LENGTH, Promoters, cut_promoters, require_dna
 
 _BEDTOOLS_SUFFIX = re.compile(r"(?<=.)(::\S+:\d+-\d+)?(\([+\-.]\))?$")
@@ -23,6 +23,8 @@ _ALIASES = {
     "gene in the UCSC header": re.compile(r"[^\s_]+_[^\s_]+_(\S+) range="),
     "transcript in the UCSC header": re.compile(r"(\S+)_up_\d+_"),
 }
+_MAX_BYTES = 2**30
+"""Of promoters: 10,000 bases for each of 100,000 genes. A genome may be as large as a table."""
 _BIOMART_EMPTY = "Sequenceunavailable"
 
 
@@ -36,7 +38,7 @@ def read_promoters(path: PathName) -> Promoters:
     sequences: dict[str, str] = {}
     aliases: dict[str, dict[str, str]] = {}
     repeated = []
-    for words, sequence in _records(path):
+    for words, sequence in _records(path, _MAX_BYTES):
         name = _BEDTOOLS_SUFFIX.sub("", words[0], count=1)
         if sequences.setdefault(name, sequence).upper() != sequence.upper():
             repeated.append(name)
@@ -56,7 +58,7 @@ def read_promoters(path: PathName) -> Promoters:
 def read_sequences(path: PathName) -> Promoters:
     """Read every sequence of a FASTA file, numbering the names that repeat."""
     sequences: dict[str, str] = {}
-    for number, (words, sequence) in enumerate(_records(path), start=1):
+    for number, (words, sequence) in enumerate(_records(path, MAX_TABLE_BYTES), start=1):
         sequences[f"{words[0]} ({number})" if words[0] in sequences else words[0]] = sequence
     require_dna(sequences, str(path))
     return Promoters(sequences, Provenance(inputs=(InputFile.of(path),)))
@@ -94,8 +96,8 @@ def format_fasta(sequences: Mapping[str, str]) -> str:
     return "".join(f">{name}\n{sequence}\n" for name, sequence in sequences.items())
 
 
-def _records(path: PathName) -> Iterator[tuple[list[str], str]]:
-    # A genome has more lines than a table may, and perhaps longer ones.
+def _records(path: PathName, max_bytes: int) -> Iterator[tuple[list[str], str]]:
+    check_size(path, max_bytes)
     # Files that were joined end to end keep their byte order marks.
     stripped = (line.lstrip("\ufeff").strip() for line in read_lines(path))
     lines = (line for line in stripped if line and line[0] not in ";#")

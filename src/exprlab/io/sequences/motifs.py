@@ -16,6 +16,7 @@ from exprlab.motif.matrix import KnownMotifs, Matrix, as_known
 _MAX_BYTES = 256 * 2**20
 _NUMBERS = re.compile(r"[-+]?\.?\d[-+.\deE\s]*")
 _USUAL_SITES = 20
+"""What MEME's format assumes for a matrix that does not state its number of sites."""
 
 
 def read_motifs(path: PathName) -> KnownMotifs:
@@ -68,13 +69,13 @@ def _meme_matrix(record: str) -> Matrix:
     # MEME, DREME and STREME number their motifs in the place of a name.
     name = others[0] if others and not re.match(r"(STR|DR|M)EME(-\d|$)", others[0]) else identifier
     heading, *lines = record.partition("letter-probability matrix")[2].split("\n")
-    settings = dict(re.findall(r"(\w+)\s*=\s*(\d+)", heading))
+    settings = dict(re.findall(r"(\w+)\s*=\s*(\d+\.?\d*(?:[eE][-+]?\d+)?)", heading))
     rows = [line.split() for line in takewhile(_NUMBERS.fullmatch, lines)]
     fault = InputError(
         f"The motif {identifier} needs a letter-probability matrix with a row for each of its "
         "positions, and four numbers in a row, for A, C, G and T. Protein motifs cannot be used."
     )
-    if {len(row) for row in rows} != {4} or len(rows) != int(settings.get("w", len(rows))):
+    if {len(row) for row in rows} != {4} or len(rows) != float(settings.get("w", len(rows))):
         raise fault
     try:
         frequencies = np.array(rows, dtype=float)
