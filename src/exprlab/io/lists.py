@@ -71,7 +71,7 @@ def _rows(grid: Grid) -> list[list[str]]:
 def _unnumbered(rows: list[list[str]]) -> list[list[str]]:
     rows = [[_BULLET.sub("", row[0]), *row[1:]] for row in rows]
     parts = [row if any(row[1:]) else row[0].split(maxsplit=1) or [""] for row in rows]
-    firsts = [row[0] for row in parts]
+    firsts = [_unquoted(row[0]) for row in parts]
     start = int(len(rows) > 1 and not firsts[0].isdecimal())
     counting = any(firsts[start:] == [str(n + k) for n in range(len(rows) - start)] for k in (0, 1))
     # R's write.csv gives the rows' numbers, in any order, in a column without a name.
