@@ -43,6 +43,6 @@ def exiting_on_interrupt() -> Iterator[None]:
         os._exit(128 + (received or signal.SIGINT))
 
 
-def _repeat(number: signal.Signals) -> None:
+def _repeat(number: int) -> None:
     time.sleep(_REPEAT_SECONDS)
-    _thread.interrupt_main(number)
+    _thread.interrupt_main(signal.Signals(number))

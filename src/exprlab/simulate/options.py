@@ -142,7 +142,8 @@ class UnmixData(_Seeded):
     n_samples: int = _number(24, "mixtures", 1)
     n_types: int = _number(3, "cell types", 2, 50)
     noise: float = _share(0.1, "The typical standard deviation of a value, as a share of it.")
-    changed: float = _share(
+    # The keyword hides a method of Options that simulators do not use.
+    changed: float = _share(  # type: ignore[assignment]
         0.01, "The share of genes that treatment doubles in the first type.", most=0.5
     )
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
+from exprlab._runtime.errors import flag, spelled_as_flags
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,4 +49,6 @@ class Simulation(Result):
         return {"n_genes": n_genes, "n_samples": n_samples, "try_it": self.try_it}
 
     def own_findings(self) -> list[str]:
-        return [self.description, f"In that folder, try: {self.try_it} --out results"]
+        with spelled_as_flags({}):  # A command line, even for a user of Python.
+            step = f"{self.try_it} {flag('out', 'results')}"
+        return [self.description, f"In that folder, try: {step}"]

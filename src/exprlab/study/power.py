@@ -85,7 +85,7 @@ def plan_rhythm(
 def _try_design(options: PowerOptions, design: tuple[int, int]) -> dict[str, Any]:
     n_times, replicates = design
     row = {"times": n_times, "replicates": replicates, "samples": n_times * replicates}
-    settings = options.keywords() | {"replicates": replicates, "period": 1}
+    settings: dict[str, Any] = options.keywords() | {"replicates": replicates, "period": 1}
     settings["times"] = np.arange(n_times) * settings.pop("cycles") / n_times
     simulated = exprlab.simulate.rhythm_data(**settings)
     try:

@@ -1,6 +1,6 @@
 """``exprlab simulate``."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import exprlab
 from exprlab._runtime.errors import InputError, flag
@@ -39,7 +39,7 @@ def command(
     n_genes
         The number of genes. Each kind has its own default.
     """
-    size = {} if n_genes is None else {"n_genes": n_genes}
+    size: dict[str, Any] = {} if n_genes is None else {"n_genes": n_genes}
     if kind == "power":
         return exprlab.study.plan_rhythm(**plan.keywords() | size)
     if given := plan.changed(*(name for name in plan.keywords() if name != "seed")):
