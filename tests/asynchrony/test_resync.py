@@ -155,9 +155,9 @@ def test_short_and_late_courses_are_flagged(simulation):
         ({"model": "branching"}, "cannot tell mothers"),
         ({"population": TRUE, "period": 70}, "nothing to estimate"),
         ({"population": Population(70, recovery=900)}, "hardly any cell"),
-        ({"bins": 10**6}, "--bins"),
-        ({"smoothing": float("nan")}, "--smoothing"),
-        ({"bootstrap": 3}, "--bootstrap"),
+        ({"bins": 10**6}, "bins="),
+        ({"smoothing": float("nan")}, "smoothing="),
+        ({"bootstrap": 3}, "bootstrap="),
     ],
 )
 def test_bad_options_are_named(simulation, options, message):
@@ -166,7 +166,7 @@ def test_bad_options_are_named(simulation, options, message):
 
 
 def test_logs_of_unknown_base_are_refused(simulation):
-    with pytest.raises(InputError, match="--scale"):
+    with pytest.raises(InputError, match="scale="):
         resync(np.log10(simulation.data.values.abs()))
 
 

@@ -13,8 +13,8 @@ from scipy import signal, stats
 from exprlab._stats.harmonic import waves
 from exprlab._stats.robust import fit_biweight
 from exprlab.rhythm import detect
-from exprlab.rhythm.fisher import fisher_p_value
 from exprlab.rhythm.jtk import _upper_tail
+from exprlab.rhythm.periodogram import fisher_p_value
 from exprlab.rhythm.spectrum import rank_spectra
 from validation import rhythm_agreement
 from validation.rhythm_calibration import as_table, wave

@@ -137,8 +137,8 @@ def test_subjects_nested_in_conditions():
         data, subject="subject"
     )
     as_series = replace(data, samples=data.samples.rename(columns={"subject": "series"}))
-    table = compare(as_series, by="condition", period=24).table
-    assert (table["p_value"] < 0.05).mean() == false_calls(data, covariates=["subject"])
+    table = compare(as_series, by="condition", period=24, between="none").table
+    assert (table["p_value"] < 0.05).mean() == false_calls(data, subject="subject", between="none")
     assert table["mean_difference"].mean() == pytest.approx(3, abs=0.1)
 
 
@@ -193,7 +193,7 @@ def test_designs_that_cannot_be_compared():
         ({"by": "time"}, "time course of its own"),
         ({"period": (20, 28)}, "one period"),
         ({"covariates": ["day"]}, "confounded"),
-        ({"covariates": ["Condition"]}, "cannot be a covariate"),
+        ({"covariates": ["Condition"]}, "given twice"),
     ]:
         with pytest.raises(InputError, match=message):
             compare(data, **{"by": "condition", "period": 24} | options)

@@ -126,7 +126,7 @@ def test_designs_that_cannot_be_compared(study):
         compare(data.take_samples(samples.eval("group == 'control' or time < 20").to_numpy()))
     with pytest.raises(InputError, match="Choose from: control, treated"):
         compare(data, baseline="mutant")
-    with pytest.raises(InputError, match="one sample per time and group"):
+    with pytest.raises(InputError, match="given twice"):
         compare(data, subject="group")
 
 

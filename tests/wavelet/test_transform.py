@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from exprlab import Expression, InputError, wavelet
-from exprlab.wavelet.filters import find_filter
+from exprlab.wavelet.modwt import find_filter
 
 FILTERS = ["haar", "d4", "d6", "d8", "d16", "la8", "la16"]
 
@@ -122,7 +122,7 @@ def test_the_picture_follows_a_change_of_period():
 def test_uneven_sampling_is_refused_with_remedies_that_work():
     times = [10, 30, 50, 70, 80, 90, 100, 110, 120, 130, 140, 150, 170]
     data = course(np.random.default_rng(0).normal(size=(5, 13)), times)
-    with pytest.raises(InputError, match=r"evenly spaced.*--window 70:150.*--allow-gaps"):
+    with pytest.raises(InputError, match=r"evenly spaced.*window=\(70, 150\).*allow_gaps"):
         wavelet.analyse(data)
     assert len(wavelet.analyse(data, window=(70, 150)).series.times) == 9
     filled = wavelet.analyse(data, allow_gaps=True).tables()["filled"]

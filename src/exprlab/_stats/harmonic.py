@@ -22,6 +22,11 @@ def waves(times: Floats, period: Floats | float, drift: float = 0.0) -> Floats:
     return np.hstack([fading * np.sin(angles), fading * np.cos(angles)])
 
 
+def resolves_wave(wave: Floats) -> bool:
+    """Tell whether `waves` fall on the three different phases that fix a level, sine and cosine."""
+    return bool(np.linalg.matrix_rank(wave - wave.mean(axis=0), tol=1e-6) == 2)
+
+
 def trend_column(times: Floats) -> Floats:
     """Return time scaled to [-1, 1], as samples × 1."""
     column: Floats = (2 * (times - times.min()) / np.ptp(times) - 1)[:, None]

@@ -1,39 +1,39 @@
 """Correct a time course for the cells' loss of synchrony."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
-from exprlab._prepare.courses import single_course, times_of
+from exprlab._data.status import NOT_ABOVE_ZERO, OK, Statuses, describe_status
+from exprlab._prepare.courses import times_of
 from exprlab._prepare.pipeline import Needs, prepare
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.options import documented_by
 from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony import inversion
 from exprlab.asynchrony.assay import Assay
-from exprlab.asynchrony.estimate import PopulationFit
 from exprlab.asynchrony.inversion import Smoother
+from exprlab.asynchrony.options import BINS, Model, ResyncOptions
 from exprlab.asynchrony.population import (
     WAITING_STATES,
-    Model,
     Population,
+    PopulationFit,
     PopulationTable,
     bin_phases,
     check_parameters,
 )
-from exprlab.asynchrony.quality import describe_genes, gene_status, measure_detail
-from exprlab.asynchrony.result import Resynchronized
-from exprlab.asynchrony.sources import check_bootstrap, estimate_population
+from exprlab.asynchrony.result import Resynchronized, describe_genes, measure_detail
 from exprlab.normalize.options import Between
 
 DEFAULT_BINS = 24
-_BINS = range(4, 101)
 _TIMES = range(6, 2001)
 
 
+@documented_by(ResyncOptions)
 def resync(
     data: ExpressionLike,
     *,
@@ -54,31 +54,13 @@ def resync(
     Every sample averages cells at many phases, and more so as time passes. This undoes that
     averaging, on the linear scale and without negative values. It assumes that time 0 is the
     release from arrest, that all cells contribute alike, and that every cycle repeats the same
-    profile. Any sampling will do. We know of no equivalent in R.
+    profile. Any sampling will do. Without cell counts or a known population, the spread of the
+    cells is estimated from how the genes' rhythms fade. We know of no equivalent in R.
 
     Parameters
     ----------
     data
         One time course. Logarithms must have a declared scale.
-    period
-        The length of the cycle. By default it is estimated.
-    budding, dna_content
-        Cell counts from the same culture, to estimate the population from. Without them it is
-        estimated from the expression data.
-    population
-        A population that is already known.
-    model
-        ``drift`` or ``branching``. By default, whichever fits the cell counts better.
-    fixed
-        Parameters of `Population` that are known; the others are estimated.
-    bins
-        The number of phases in a profile; by default 24.
-    smoothing
-        The weight of the roughness penalty. By default each gene's follows its noise.
-    bootstrap
-        The number of draws behind the 95% bands; 0 for none.
-    seed
-        For the bootstrap.
 
     Examples
     --------
@@ -87,36 +69,39 @@ def resync(
     >>> round(result.population.period), result.profiles.shape
     (70, (200, 24))
     """
-    course = single_course(as_expression(data))
-    table = course.take_samples(course.values.notna().any().to_numpy())
-    times = times_of(table)
-    known = _known_parameters(period, fixed)
-    bins = _check_options(times, population, bins, smoothing)
-    check_bootstrap(bootstrap)
-    linear = prepare(table, Needs(scale="linear", courses="one", between=between)).data
-    status = gene_status(table)
-    usable = (status == "ok").to_numpy()
-    values = linear.matrix[usable]
-    assays = [assay for assay in (budding, dna_content) if assay is not None]
-    fit = None
-    if population is None:
-        if "period" in known:
-            _require_resolved(known["period"], times)
-        assays = [a.in_unit(table.time_unit) if isinstance(a, Assay) else a for a in assays]
-        fit = estimate_population(
-            values, times, assays, model=model, fixed=known, bootstrap=bootstrap, seed=seed
+    options = ResyncOptions.of(locals())
+    table = as_expression(data)
+    needs = Needs(
+        scale="linear", courses="one", min_values=_TIMES[0], min_present=1 / 2, between=between
+    )
+    ready = prepare(table, needs)
+    linear, status, times = ready.data, ready.status, times_of(ready.data)
+    if unused := ready.design.covariates:
+        linear = linear.noted(
+            steps=[f"The model has no other terms, so {preview(unused)} went unused."]
         )
-        population = fit.population
-    elif assays or known or model is not None:
+    if (n_times := len(np.unique(times))) not in _TIMES:
         raise InputError(
-            f"{flag('population')} leaves nothing to estimate. Omit it, or omit {flag('period')}, "
-            f"{flag('budding')}, {flag('dna_content')}, {flag('model')} and {flag('fix')}."
+            f"Correcting for asynchrony needs {_TIMES[0]} to {_TIMES[-1]:,} different times, "
+            f"and these samples have {n_times:,}."
         )
+    status[ready.usable & (np.nansum(linear.matrix, axis=1) <= 0)] = NOT_ABOVE_ZERO
+    usable = status == OK
+    if not usable.any():
+        raise InputError(f"No gene can be corrected: {describe_status(status)}.")
+    values, fit = linear.matrix[usable], None
+    if population is None:
+        fit = _estimate_population(linear, values, options)
+        population = fit.population
     elif isinstance(population, Population):
         fit = PopulationFit(population=population, source="the values given")
+    elif not isinstance(population, PopulationTable):
+        raise InputError(f"{flag('population')} must be a Population or a PopulationTable.")
+    bins = bins or (population.bins if isinstance(population, PopulationTable) else DEFAULT_BINS)
+    BINS.require("bins", bins, whole=True)
 
     smoother = Smoother.of(population.shares(times, bins=bins).to_numpy())
-    warnings = _coverage_doubts(population, times, smoother)
+    warnings = _coverage_warnings(population, times, smoother)
     states, weights = inversion.invert(values, smoother, smoothing)
     bands, peak_limits = None, np.full((2, len(values)), np.nan)
     if bootstrap:
@@ -125,68 +110,30 @@ def resync(
         draws = draws or [smoother] * bootstrap
         bands, peak_limits = inversion.resample(values, weights, smoother, draws, seed)
     genes = describe_genes(values, states, weights, peak_limits, smoother, population)
-    parameters = {"period": period, "model": model, "fixed": dict(fixed or {}), "bins": bins}
     provenance = linear.provenance.merge(population.provenance, *[fit.provenance] if fit else [])
-    provenance = provenance.add(
-        warnings=warnings,
-        parameters=parameters | {"smoothing": smoothing, "bootstrap": bootstrap},
-        seed=seed,
+    provenance = provenance.add(warnings=warnings)
+    # A sample without values still gets its forecast.
+    sheet = table.samples.filter(["time"])[table.values.isna().all().to_numpy()].dropna()
+    all_times = (
+        pd.concat([linear.samples[["time"]], sheet])["time"].sort_index().sort_values(kind="stable")
     )
     all_states = _labelled(states, linear, usable)
     lower, upper = (None, None) if bands is None else (_labelled(b, linear, usable) for b in bands)
     return Resynchronized(
-        provenance=provenance,
+        provenance=provenance.with_options(options, fixed=dict(fixed or {}), bins=bins),
+        normalization=ready.normalization,
         data=linear,
-        times=course.samples["time"],
+        times=all_times,
         profiles=_phases(all_states),
         lower=None if lower is None else _phases(lower),
         upper=None if upper is None else _phases(upper),
         waiting=all_states[list(WAITING_STATES)],
         genes=_ranked(genes, linear, status),
-        shares=population.shares(np.unique(times_of(course)), bins=bins),
+        shares=population.shares(np.unique(all_times), bins=bins),
         detail=measure_detail(smoother, genes),
         population=population,
         fit=fit,
     )
-
-
-def _known_parameters(period: float | None, fixed: Mapping[str, float] | None) -> dict[str, float]:
-    known = dict(fixed or {})
-    if period is not None:
-        check_parameters({"period": period})
-        if known.setdefault("period", period) != period:
-            raise InputError(
-                f"{flag('period')} and {flag('fix')} give different periods. Omit one."
-            )
-    check_parameters(known)
-    return known
-
-
-def _check_options(
-    times: Floats,
-    population: Population | PopulationTable | None,
-    bins: int | None,
-    smoothing: float | None,
-) -> int:
-    """Return the number of bins."""
-    if (n_times := len(np.unique(times))) not in _TIMES:
-        raise InputError(
-            f"Correcting for asynchrony needs {_TIMES[0]} to {_TIMES[-1]:,} different times, "
-            f"and these samples have {n_times:,}."
-        )
-    if not isinstance(population, Population | PopulationTable | None):
-        raise InputError("population must be a Population or a PopulationTable.")
-    if smoothing is not None and not 1e-4 <= smoothing <= 1e4:
-        raise InputError(
-            f"{flag('smoothing')} must lie between 0.0001 and 10,000, not {smoothing:g}."
-        )
-    if bins is None:
-        bins = population.bins if isinstance(population, PopulationTable) else DEFAULT_BINS
-    if bins not in _BINS:
-        raise InputError(
-            f"A profile needs {_BINS[0]} to {_BINS[-1]} phase {flag('bins')}, not {bins}."
-        )
-    return int(bins)
 
 
 def _require_resolved(period: float, times: Floats) -> None:
@@ -198,7 +145,7 @@ def _require_resolved(period: float, times: Floats) -> None:
         )
 
 
-def _coverage_doubts(
+def _coverage_warnings(
     population: Population | PopulationTable, times: Floats, smoother: Smoother
 ) -> list[str]:
     if smoother.shares[:, : smoother.bins].sum() < 1:
@@ -210,18 +157,18 @@ def _coverage_doubts(
         return []
     _require_resolved(population.period, times)
     cycles = (times.max() - max(times.min(), population.recovery)) / population.period
-    doubts = []
+    warnings = []
     if cycles < 1.5:
-        doubts.append(
+        warnings.append(
             f"The samples cover only {max(cycles, 0):.1f} cycles. With under 1.5, a response to "
             "the arrest cannot be told from the cycle."
         )
     if (missed := (times.min() - population.recovery) / population.period) > 2:
-        doubts.append(
+        warnings.append(
             f"The first sample comes {missed:.0f} cycles after time 0, which is taken as the "
             "release from arrest. If it is not, count the times from the release."
         )
-    return doubts
+    return warnings
 
 
 def _labelled(states: Floats, data: Expression, usable: Bools) -> pd.DataFrame:
@@ -236,7 +183,86 @@ def _phases(states: pd.DataFrame) -> pd.DataFrame:
     return phases.set_axis(phases.columns.astype(float).rename("phase"), axis="columns")
 
 
-def _ranked(genes: pd.DataFrame, data: Expression, status: pd.Series) -> pd.DataFrame:
-    table = genes.set_axis(np.flatnonzero(status == "ok")).reindex(range(len(status)))
+def _ranked(genes: pd.DataFrame, data: Expression, status: Statuses) -> pd.DataFrame:
+    table = genes.set_axis(np.flatnonzero(status == OK)).reindex(range(len(status)))
     table.insert(0, "gene", data.values.index)
-    return table.assign(status=status).sort_values("cycle_share", ascending=False, kind="stable")
+    table = data.gene_index.with_symbols(table.assign(status=status))
+    return table.sort_values("cycle_share", ascending=False, kind="stable")
+
+
+@documented_by(ResyncOptions)
+def fit_population(
+    *assays: Assay,
+    model: Model | None = None,
+    fixed: Mapping[str, float] | None = None,
+    bootstrap: int = 100,
+    seed: int = 0,
+) -> PopulationFit:
+    """Estimate a population from budding counts, DNA content or both, by maximum likelihood.
+
+    Cells are taken to leave the arrest at time 0, and to change stage at fixed phases. The
+    branching model is akin to that of the program CLOCCS.
+
+    Examples
+    --------
+    >>> times = np.arange(0, 200, 5)
+    >>> shares = Population(70, recovery=20, initial_spread=8, drift=0.1).shares(times, bins=4)
+    >>> assay = Assay.budding(times, shares.iloc[:, 1:4].sum(axis=1))
+    >>> round(fit_population(assay, model="drift", bootstrap=0).population.period)
+    70
+    """
+    fixed = _known_parameters(ResyncOptions.of(locals()))
+    from exprlab.asynchrony.calibration import fit_assays
+
+    if not assays or not all(isinstance(assay, Assay) for assay in assays):
+        raise InputError(
+            "Cell counts must be an Assay: make one with Assay.budding or Assay.dna_content, or "
+            "read one with exprlab.io.cells.read_budding or read_dna_content."
+        )
+    model = "branching" if "daughter_delay" in fixed else model
+    unit = assays[0].time_unit
+    alike = [assay.in_unit(unit) for assay in assays]
+    return fit_assays(alike, model=model, fixed=fixed, bootstrap=bootstrap, seed=seed)
+
+
+def _estimate_population(
+    course: Expression, values: Floats, options: ResyncOptions
+) -> PopulationFit:
+    """Use the cell counts if there are any, and otherwise these linear genes × samples."""
+    times, fixed = times_of(course), _known_parameters(options)
+    model, bootstrap, seed = options.model, options.bootstrap, options.seed
+    if "period" in fixed:
+        _require_resolved(fixed["period"], times)
+    if assays := [assay for assay in (options.budding, options.dna_content) if assay is not None]:
+        assays = [a.in_unit(course.time_unit) if isinstance(a, Assay) else a for a in assays]
+        _require_same_clock([a for a in assays if isinstance(a, Assay)], times)
+        return fit_population(*assays, model=model, fixed=fixed, bootstrap=bootstrap, seed=seed)
+    needed = {"period", "initial_spread", "drift"}
+    if needed <= set(fixed) and (model != "branching" or "daughter_delay" in fixed):
+        return PopulationFit(population=Population.of(fixed), source="the values given")
+    if model == "branching" or "daughter_delay" in fixed:
+        raise InputError(
+            "Expression alone cannot tell mothers from daughters. For the branching model, give "
+            f"{flag('budding')} or {flag('dna_content')}, or {flag('fixed')} for period, "
+            "initial_spread, drift and daughter_delay."
+        )
+    from exprlab.asynchrony.damping import fit_expression
+
+    return fit_expression(values, times, fixed=fixed, bootstrap=bootstrap, seed=seed)
+
+
+def _known_parameters(options: ResyncOptions) -> dict[str, float]:
+    known = dict(options.fixed or {}) | (
+        {} if options.period is None else {"period": options.period}
+    )
+    check_parameters(known)
+    return known
+
+
+def _require_same_clock(assays: Sequence[Assay], times: Floats) -> None:
+    for assay in assays:
+        if not 0.1 < np.abs(assay.times).max() / np.abs(times).max() < 10:
+            raise InputError(
+                f"The {assay.kind} times reach {assay.times.max():g}, but the expression times "
+                f"reach {times.max():g}. Give both in one unit, counted from the release."
+            )

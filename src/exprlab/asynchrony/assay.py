@@ -92,7 +92,7 @@ class Assay:
         kept = np.flatnonzero(np.isfinite(times) & (counts.sum(axis=1) > 0))
         order = kept[np.lexsort((*counts[kept].T, times[kept]))]
         steps = [f"{len(times) - len(kept)} incomplete rows of the {kind} table were left out."]
-        record = Provenance().add(steps=steps * (len(kept) < len(times)))
+        record = Provenance().add(steps=steps if len(kept) < len(times) else [])
         times, counts = times[order], counts[order]
         if len(np.unique(times)) < MIN_TIMES or len(times) > MAX_TIMES:
             raise InputError(

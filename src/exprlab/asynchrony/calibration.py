@@ -15,8 +15,8 @@ from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks, generator, run_tasks
 from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony.assay import Assay
-from exprlab.asynchrony.estimate import PopulationFit
-from exprlab.asynchrony.population import Model, Population
+from exprlab.asynchrony.options import Model
+from exprlab.asynchrony.population import Population, PopulationFit
 
 _ASSAY_BOUNDS = {
     "budding": {"bud_phase": (0.01, 0.95), "budded_floor": (1e-4, 0.5)},
@@ -130,7 +130,7 @@ def fit_assays(
         curves=_curves(problem, values),
     )
     record = Provenance().merge(*(assay.provenance for assay in assays))
-    return replace(fit, provenance=record.add(steps=steps, warnings=_doubts(fit, problem)))
+    return replace(fit, provenance=record.add(steps=steps, warnings=_warnings(fit, problem)))
 
 
 def _problem(assays: Sequence[Assay], fixed: Mapping[str, float], model: Model) -> _Problem:
@@ -228,19 +228,19 @@ def _curves(problem: _Problem, values: Mapping[str, float]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _doubts(fit: PopulationFit, problem: _Problem) -> list[str]:
-    doubts = []
+def _warnings(fit: PopulationFit, problem: _Problem) -> list[str]:
+    warnings = []
     if (fit.rms or 0) > _POOR_RMS:
         cause = "the values that you fixed" if problem.fixed else "the counts and their times"
-        doubts.append(
+        warnings.append(
             f"The population fits the {fit.source} data poorly (RMS error {fit.rms:.2f} in the "
             f"fraction of cells), so the corrected profiles are doubtful. Check {cause}."
         )
     population = fit.population
     last = max(assay.times.max() for assay in problem.assays)
     if "period" in problem.bounds and last < population.recovery + 1.25 * population.period:
-        doubts.append(
+        warnings.append(
             f"The {fit.source} data end before the second cycle is under way, so they fix the "
             f"period poorly. Give {flag('period')} if it is known."
         )
-    return doubts
+    return warnings

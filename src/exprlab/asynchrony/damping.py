@@ -15,8 +15,7 @@ from exprlab._stats.harmonic import supports_trend, trend_column, waves
 from exprlab._stats.period import beats_chance, explained_shares, n_leading, shuffled_series
 from exprlab._stats.projection import centred
 from exprlab._stats.timecourse import median_step
-from exprlab.asynchrony.estimate import PopulationFit
-from exprlab.asynchrony.population import MAX_CYCLES, Population
+from exprlab.asynchrony.population import MAX_CYCLES, Population, PopulationFit
 
 _MAX_SCANNED, _MAX_REFINED = 3000, 300
 _DRIFTS = (0.0, 0.05, 0.08, 0.11, 0.15, 0.2)
@@ -30,24 +29,26 @@ def fit_expression(
 ) -> PopulationFit:
     """Fit the period and the drift to the most rhythmic of these linear genes × samples."""
     curves = _candidates(values)
-    start, chosen, doubts = _scan(curves, times, fixed)
+    start, chosen, warnings = _scan(curves, times, fixed)
     free = [name for name in start if name not in fixed]
     estimates = _refine(chosen, times, start, free)
     widest = _widest_spread(chosen, times, **(start | estimates))
     steps = [f"The population was fitted to the {len(chosen):,} most rhythmic genes."]
     if "initial_spread" not in fixed:
         estimates["initial_spread"] = widest / 2
-        doubts.append(
+        warnings.append(
             "Expression alone cannot tell a spread at release from a smaller amplitude. Since no "
             f"level can be negative, that spread is at most about {widest:.3g}; half of that "
             f"was used, and any bands cover the whole range. {flag('budding')} or "
-            f"{flag('dna_content')} measure it, and {flag('fix')} initial_spread=0 corrects for "
-            "the later drift only."
+            f"{flag('dna_content')} measure it, and {flag('fixed', {'initial_spread': 0})} "
+            "corrects for the later drift only."
         )
     if "recovery" not in fixed:
         steps.append("Without cell counts, phase 0 is where the cells were at time 0.")
     if estimates.get("drift", 0) > 0.99 * _MAX_DRIFT:
-        doubts.append("The rhythms fade too fast for a drift to be measured; they may not repeat.")
+        warnings.append(
+            "The rhythms fade too fast for a drift to be measured; they may not repeat."
+        )
     parts = run_tasks(
         _redraw,
         blocks(bootstrap, 10),
@@ -60,7 +61,7 @@ def fit_expression(
         source="expression",
         estimates=estimates,
         draws=pd.DataFrame([draw for part in parts for draw in part], columns=list(estimates)),
-        provenance=Provenance().add(steps=steps, warnings=doubts),
+        provenance=Provenance().add(steps=steps, warnings=warnings),
     )
 
 
@@ -81,7 +82,7 @@ def _candidates(values: Floats) -> Floats:
 def _scan(
     curves: Floats, times: Floats, fixed: Mapping[str, float]
 ) -> tuple[dict[str, float], Floats, list[str]]:
-    """Return the best damped wave on a grid, the genes that follow it, and any doubts."""
+    """Return the best damped wave on a grid, the genes that follow it, and any warnings."""
     span = float(np.ptp(times))
     shortest, longest = max(4 * median_step(times), span / MAX_CYCLES), span / 1.2
     if "period" in fixed:
@@ -117,8 +118,8 @@ def _scan(
             f"{longest:.3g}, so the population cannot be estimated from them. Give "
             f"{flag('period')}, or cell counts with {flag('budding')} or {flag('dna_content')}."
         )
-    doubts = [f"Genes follow a period of {periods[0]:g} little better than chance."] * faint
-    return grid[best], chosen, doubts
+    warning = f"Genes follow a period of {periods[0]:g} little better than chance."
+    return grid[best], chosen, [warning] if faint else []
 
 
 def _repeats(curves: Floats, times: Floats, period: float) -> bool:

@@ -13,8 +13,8 @@ from scipy.linalg import eigh
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.nnls import nnls
-from exprlab.asynchrony.estimate import CONFIDENCE_QUANTILES
-from exprlab.asynchrony.population import WAITING_STATES, bin_phases
+from exprlab._stats.ranks import content_order
+from exprlab.asynchrony.population import CONFIDENCE_QUANTILES, WAITING_STATES, bin_phases
 
 _PILOT_SMOOTHING = 0.1
 _SMOOTHING_RANGE = (0.03, 10.0)
@@ -97,15 +97,16 @@ def resample(
 ) -> tuple[Floats, Floats]:
     """Return 95% limits: of profiles as 2 × genes × states, and of peak phases as 2 × genes."""
     size = _BLOCK_CELLS // (len(draws) * smoother.shares.shape[1] ** 2)
+    order = content_order(values)  # A gene's draws must not depend on its place in the table.
     parts = run_tasks(
         _resample,
         blocks(len(values), max(size, 20)),
-        shared=(values, smoothing, smoother, draws),
+        shared=(values[order], smoothing[order], smoother, draws),
         seed=(seed, 2),
         label="Bootstrap",
     )
     bands, peaks = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
-    return bands, peaks
+    return bands[:, np.argsort(order)], peaks[:, np.argsort(order)]
 
 
 def peak_phases(profiles: Floats) -> Floats:

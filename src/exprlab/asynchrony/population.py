@@ -1,9 +1,9 @@
 """How a population of cells spreads over its cycle."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,10 @@ from scipy.special import comb, ndtr
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, flag, preview, require_choice
+from exprlab._runtime.errors import InputError, flag, preview
+from exprlab.asynchrony.options import Model
 
-Model: TypeAlias = Literal["drift", "branching"]
+CONFIDENCE_QUANTILES = (0.025, 0.975)
 
 PARAMETERS = ("period", "recovery", "initial_spread", "drift", "daughter_delay")
 WAITING_STATES = ("recovering", "daughters")
@@ -179,7 +180,8 @@ class PopulationTable:
 def check_parameters(values: Mapping[str, float]) -> None:
     """Refuse unknown names and impossible values."""
     for name, value in values.items():
-        require_choice("A population's parameter", name, PARAMETERS)
+        if name not in PARAMETERS:
+            raise InputError(f"A population has no '{name}'. Choose from: {', '.join(PARAMETERS)}.")
         if not math.isfinite(value):
             raise InputError(f"The {name} must be a finite number, not {value}.")
         if (value < 0 and name != "recovery") or (value == 0 and name == "period"):
@@ -194,3 +196,57 @@ def check_parameters(values: Mapping[str, float]) -> None:
 def bin_phases(bins: int) -> Floats:
     """Return the centres of equal phase bins."""
     return (np.arange(bins) + 0.5) / bins
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PopulationFit:
+    """An estimated population.
+
+    Attributes
+    ----------
+    source
+        What it was estimated from.
+    estimates
+        The parameters that were estimated, with those of the assays, such as ``bud_phase``.
+    draws
+        Bootstrap estimates, a row each.
+    curves
+        For assays: the ``measured`` and ``fitted`` fraction by ``assay``, ``stage`` and ``time``.
+    """
+
+    population: Population
+    source: str
+    estimates: Mapping[str, float] = field(default_factory=dict)
+    draws: pd.DataFrame = field(default_factory=pd.DataFrame)
+    curves: pd.DataFrame | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def rms(self) -> float | None:
+        """The root mean square of the fitted less the measured fractions, if there were assays."""
+        if self.curves is None:
+            return None
+        return float(np.sqrt(np.mean((self.curves["fitted"] - self.curves["measured"]) ** 2)))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each ``parameter``, with its ``value`` and a 95% bootstrap interval."""
+        values = self.population.parameters | dict(self.estimates)
+        draws = self.draws.reindex(columns=list(values)).astype(float)
+        lower, upper = draws.quantile(CONFIDENCE_QUANTILES).to_numpy()
+        columns = {
+            "parameter": list(values),
+            "value": np.array(list(values.values()), dtype=float),
+            "lower": lower,
+            "upper": upper,
+            "source": [self.source if name in self.estimates else "fixed" for name in values],
+        }
+        return pd.DataFrame(columns)
+
+    def drawn_populations(self) -> Sequence[Population]:
+        """Return the population of each bootstrap draw."""
+        known = self.population.parameters
+        return [Population.of(known | draw) for draw in self.draws.to_dict("records")]
+
+    def __repr__(self) -> str:
+        return f"<PopulationFit from {self.source}: {self.population}>"

@@ -39,4 +39,5 @@ def gene_table(
     rows = shown.index.to_numpy()
     known = annotation(data, table).iloc[rows].set_axis(shown.index)
     note = f" These are the first {len(shown):,} genes; {file} has all." * (len(shown) < len(table))
-    return pd.concat([shown.iloc[:, :1], known, shown.iloc[:, 1:]], axis=1), rows, note
+    names = [name for name in ("gene", "symbol") if name in shown]
+    return pd.concat([shown[names], known, shown.drop(columns=names)], axis=1), rows, note

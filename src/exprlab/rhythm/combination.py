@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -66,7 +66,8 @@ class CombinedRhythms(Result):
         findings = [
             f"With {len(self.experiments)} experiments combined, {len(self.rhythmic):,} of "
             f"{self.summary()['n_tested']:,} tested genes are rhythmic at q < {Q_LIMIT}. "
-            f"The ranking begins with {preview(self.table['gene'].head(6))}."
+            "The ranking begins with "
+            f"{preview(self.table.get('symbol', self.table['gene']).head(6))}."
         ]
         for name, result in self.experiments.items():
             period = result.period and result.period.describe(result.data.time_unit)
@@ -86,7 +87,7 @@ def combine(experiments: Mapping[str, Rhythms], *, fdr: Correction = "bh") -> Co
     Parameters
     ----------
     experiments
-        Results of `detect` with one method, by name. Genes are matched by identifier.
+        Results of `detect` with one method, by name. Genes are matched by any of their names.
     fdr
         The correction behind ``q_value``.
 
@@ -121,6 +122,9 @@ def combine(experiments: Mapping[str, Rhythms], *, fdr: Correction = "bh") -> Co
         "status": wide.xs("status", axis=1, level=1).bfill(axis=1).iloc[:, 0].where(count == 0, OK),
     }
     columns |= {f"{name}:{column}": wide[name, column] for name in named for column in _SHOWN}
+    if "symbol" in wide.columns.get_level_values(1):
+        symbols = wide.xs("symbol", axis=1, level=1).bfill(axis=1).iloc[:, 0]
+        columns["symbol"] = symbols.fillna(genes.to_series())
     table = pd.DataFrame(columns).sort_values("score", ascending=False, kind="stable")
     rows = wide.xs("row", axis=1, level=1).loc[table.index].fillna(-1).astype(int)
     return CombinedRhythms(
@@ -174,10 +178,17 @@ def _matched(experiments: Mapping[str, Rhythms]) -> tuple[dict[str, pd.DataFrame
         genes = table["gene"].to_numpy(dtype=object, copy=True)
         if tables:
             least = max(min(len(genes), len(known)) // 20, 1)
-            match = GeneIndex(known).find(
-                genes, sources=(name, "the tables before it"), minimum=least
+            before = pd.concat(tables.values()).filter(["symbol"])
+            match = GeneIndex(known, before[~before.index.duplicated()].reindex(known)).find(
+                GeneIndex(genes, result.data.genes.iloc[table.index]),
+                sources=(name, "the tables before it"),
+                minimum=least,
             )
-            genes[match.left] = known[match.right]
+            # Of probes that lead to one gene, the most expressed stands for it.
+            order = np.argsort(-table["mean"].to_numpy()[match.left], kind="stable")
+            first = order[np.unique(match.right[order], return_index=True)[1]]
+            renamed = first[~known[match.right[first]].isin(genes)]
+            genes[match.left[renamed]] = known[match.right[renamed]]
             steps.append(match.step)
         tables[name] = table.set_axis(pd.Index(genes, dtype=str))
         known = known.union(tables[name].index, sort=False)
@@ -185,9 +196,10 @@ def _matched(experiments: Mapping[str, Rhythms]) -> tuple[dict[str, pd.DataFrame
 
 
 def _record(experiments: Mapping[str, Rhythms]) -> Provenance:
-    record = Provenance()
+    record, alerts = Provenance(), []
     for name, result in experiments.items():
         own = result.provenance
+        alerts += [f"{name}: {alert}" for alert in own.alerts]
         record = record.add(
             inputs=own.inputs,
             steps=[f"{name}: {step}" for step in own.steps],
@@ -195,4 +207,4 @@ def _record(experiments: Mapping[str, Rhythms]) -> Provenance:
             seed=own.seed,
         )
     parameters = {name: dict(result.provenance.parameters) for name, result in experiments.items()}
-    return record.add(parameters={"experiments": parameters})
+    return replace(record, parameters={"experiments": parameters}, alerts=tuple(alerts))

@@ -1,35 +1,36 @@
 """Test whether rhythms differ between conditions."""
 
 from collections.abc import Sequence
-from typing import get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from exprlab._data.convert import ExpressionLike
-from exprlab._prepare.courses import stated_period
-from exprlab._prepare.pipeline import Needs, prepare
-from exprlab._prepare.roles import Question
-from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, flag, require_choice
+from exprlab._data.status import TOO_FEW
+from exprlab._prepare.courses import stated_period, times_of
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, analysis_name, flag
+from exprlab._runtime.options import documented_by
 from exprlab._stats.fdr import adjust
-from exprlab._stats.harmonic import peak_time
-from exprlab._stats.options import Correction
+from exprlab._stats.harmonic import peak_time, waves
+from exprlab._stats.options import Correction, PeriodOption
 from exprlab._stats.period import estimate_period
+from exprlab._stats.timecourse import average_replicates
 from exprlab.normalize.options import Between
-from exprlab.rhythm.changes import RhythmChanges
-from exprlab.rhythm.conditions import add_extras, phase_doubts, read_conditions, require_comparable
-from exprlab.rhythm.detection import MAX_SAMPLES
+from exprlab.rhythm.conditions import Conditions, add_extras, phase_warnings, require_comparable
 from exprlab.rhythm.differences import Differences, fit_differences
-from exprlab.rhythm.result import Q_LIMIT
+from exprlab.rhythm.options import CompareOptions
+from exprlab.rhythm.result import Q_LIMIT, RhythmChanges
+from exprlab.rhythm.samples import Samples
 
 
+@documented_by(CompareOptions)
 def compare(
     data: ExpressionLike,
     *,
     by: str,
-    period: float | tuple[float, float] | None = None,
+    period: PeriodOption = None,
     baseline: str | float | None = None,
     covariates: Sequence[str] = (),
     subject: str | None = None,
@@ -43,26 +44,12 @@ def compare(
     taken to share one period, and all subjects of a condition one rhythm. In R, this is limma's
     moderated F-test of condition × wave terms (with voom for counts), as in ``compareRhythms``.
 
+    Each subject gets a level of its own, as does each series if a condition has several.
+
     Parameters
     ----------
     data
         Genes × samples, with a time and a condition per sample. The times may differ by condition.
-    by
-        The sample fact that names two or more conditions.
-    period
-        By default 24 for ZT and CT times, and otherwise the period that the genes share.
-    baseline
-        The condition that differences are measured from. By default one named like a control,
-        or else the first in order.
-    covariates
-        Further sample facts that shift levels, such as a batch.
-    subject
-        The sample fact that names who or what was sampled repeatedly. By default the ``series``,
-        if a condition has several.
-    trend
-        Give each condition a linear trend. By default this is done if many genes need it.
-    fdr
-        The correction behind ``q_value``.
 
     Examples
     --------
@@ -72,62 +59,58 @@ def compare(
     >>> changes.conditions, changes.table["change"].value_counts().index[:2].tolist()
     (['control', 'mutant'], ['arrhythmic', 'same'])
     """
-    require_choice("fdr", fdr, get_args(Correction))
-    covariates = [covariates] if isinstance(covariates, str) else list(covariates)
-    question = Question(group=by, baseline=baseline)
-    ready = prepare(
-        data,
-        Needs(
-            courses="several", min_values=6, min_present=2 / 3, question=question, between=between
-        ),
-    )
-    timed, status = ready.data, ready.status
-    if timed.values.shape[1] > MAX_SAMPLES:
-        raise InputError(f"A comparison of rhythms takes up to {MAX_SAMPLES:,} samples.")
-    model = read_conditions(timed, by, baseline=baseline, covariates=covariates, subject=subject)
-    rows = np.flatnonzero(ready.usable)
-    values = ready.data.matrix[rows]
-    _require_times(model.times, model.labels, by)
-    cycle = stated_period(timed, period) or estimate_period(
-        values, model.times, np.hstack([model.members[:, 1:], model.offsets])
+    options = CompareOptions.of(locals())
+    samples = Samples.of(data, options, by, baseline)
+    ready, times = samples.ready, times_of(samples.data)
+    status, rows = ready.status, np.flatnonzero(ready.usable)
+    if pd.Series(times).groupby(samples.labels).nunique().max() < 3:
+        raise InputError(
+            f"Each '{by}' needs a time course of its own, but none has samples at 3 or more times. "
+            f"To compare levels alone, use {analysis_name('diff', 'differential.compare')}."
+        )
+    values, members = samples.data.matrix[rows], np.eye(len(ready.design.levels))[samples.labels]
+    cycle = stated_period(samples.data, period) or estimate_period(
+        values, times, np.hstack([members, samples.crossed_terms()])
     )
     if cycle.is_range:
         raise InputError(
             f"Rhythms are compared at one period. Give {flag('period')} as a single number."
         )
+    wave = np.hstack([members * column[:, None] for column in waves(times, cycle.low).T])
+    samples = samples.fitting(members, wave)
+    model = Conditions.of(samples)
     require_comparable(model, cycle.low)
     model = add_extras(model, values, cycle.low, trend)
-    found = fit_differences(values, model, cycle.low, ready.library_sizes)
-    status[rows[np.isnan(found.p_value)]] = "too few values"
+    weights = ready.precision(model.design(cycle.low)[samples.merged]).weights
+    if weights is not None:
+        weights = weights[rows]
+        if len(times) < len(samples.merged):
+            weights = average_replicates(weights, samples.merged)
+    found = fit_differences(values, model, cycle.low, weights)
+    status[rows[np.isnan(found.p_value)]] = TOO_FEW
 
+    data = samples.data
     table = _table(found, model.names, cycle.low, fdr).set_axis(rows).reindex(range(len(status)))
-    table.insert(0, "gene", timed.values.index)
-    adjusted = ready.data.matrix.copy()
+    table.insert(0, "gene", data.values.index)
+    table = data.gene_index.with_symbols(table.assign(status=status))
+    adjusted = data.matrix.copy()
     adjusted[rows] = found.adjusted
-    parameters = {"compare": by, "period": period, "baseline": model.names[0], "subject": subject}
-    parameters |= {"trend": trend, "fdr": fdr}
+    provenance = data.provenance.add(
+        steps=[*model.steps, *found.steps],
+        warnings=[*model.warnings, *phase_warnings(model, cycle.low)],
+    )
     return RhythmChanges(
-        provenance=ready.data.provenance.add(
-            steps=[*model.steps, *found.steps],
-            warnings=[*model.warnings, *phase_doubts(model, cycle.low)],
-            parameters={**parameters, "covariates": covariates},
-        ),
-        data=ready.data,
-        table=table.assign(status=status).sort_values("p_value", kind="stable"),
+        provenance=provenance.with_options(options, compare=by, baseline=model.names[0]),
+        data=data,
+        normalization=ready.normalization,
+        table=table.sort_values("p_value", kind="stable"),
+        terms=[*samples.named, *samples.found],
         conditions=model.names,
         labels=model.labels,
         period=cycle,
         adjusted=adjusted,
-        weighted=ready.library_sizes is not None,
+        weighted=weights is not None,
     )
-
-
-def _require_times(times: Floats, labels: Ints, by: str) -> None:
-    if pd.Series(times).groupby(labels).nunique().max() < 3:
-        raise InputError(
-            f"Each '{by}' needs a time course of its own, but none has samples at 3 or more times. "
-            "To compare levels alone, use `exprlab diff`."
-        )
 
 
 def _table(found: Differences, names: list[str], period: float, fdr: Correction) -> pd.DataFrame:

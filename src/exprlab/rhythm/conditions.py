@@ -1,28 +1,23 @@
 """The linear model that compares rhythms: a mean and a wave for each condition."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy.linalg import orth
 from scipy.special import fdtrc
 
 from exprlab._data.design import (
-    covariate_columns,
-    describe_covariates,
-    is_label,
     require_identifiable,
-    split_groups,
 )
-from exprlab._data.expression import Expression
 from exprlab._prepare.courses import times_of
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.fdr import adjust
-from exprlab._stats.harmonic import supports_trend, trend_column, waves
+from exprlab._stats.harmonic import resolves_wave, supports_trend, trend_column, waves
 from exprlab._stats.projection import project_out, residuals
 from exprlab._stats.timecourse import median_step
+from exprlab.rhythm.samples import Samples, column_rank, less_fit
 
 _MIN_DF_FOR_EXTRAS = 6
 _PHASE_STEPS = 48
@@ -65,64 +60,40 @@ class Conditions:
         members = self.members
         return np.hstack([members, members * sine, members * cosine, self.offsets, self.extras])
 
-
-def read_conditions(
-    data: Expression,
-    by: str,
-    *,
-    baseline: str | None,
-    covariates: Sequence[str],
-    subject: str | None,
-) -> Conditions:
-    """Find the conditions, subjects and covariates of samples that are in order of time."""
-    names, labels = split_groups(data, by, baseline=baseline)
-    members = np.eye(len(names))[labels]
-    steps = [f"Differences are measured from {by} '{names[0]}'."]
-    subject = subject or _implied_subject(data, labels, covariates)
-    covariates = [name for name in covariates if name != subject]
-    if any(data.sample_column(name).name == data.sample_column(by).name for name in covariates):
-        raise InputError(f"'{by}' is the condition, so it cannot be a covariate too.")
-    terms = covariate_columns(data, covariates)
-    courses, own_levels = labels, []
-    if subject is not None and np.bincount(found := _courses(data, subject, labels)).max() > 1:
-        # A level for each subject in each condition suits nested and crossed designs alike.
-        courses, levels = found, np.eye(found.max() + 1)[found]
-        own_levels = [_less_means(levels, members)]
-        steps.append(f"Each '{subject}' was given a level of its own.")
-        for name in [name for name in terms if np.allclose(_less_means(terms[name], levels), 0)]:
-            del terms[name]
-            steps.append(f"'{name}' is constant within each '{subject}', whose level covers it.")
-    elif subject is not None:
-        steps.append(f"Each '{subject}' was sampled once, so the samples are independent.")
-    steps += describe_covariates(data, list(terms))
-
-    warnings = []
-    for name, columns in terms.items():
-        within = _less_means(columns, members)
-        if (
-            is_label(data.sample_column(name))
-            and np.linalg.matrix_rank(within, tol=1e-8) < within.shape[1]
-        ):
-            terms[name] = within
-            warnings.append(
-                f"Some conditions share no '{name}', so differences in mean may be due to it. "
-                "The test of rhythms allows for its levels all the same."
-            )
-    none = np.empty((len(labels), 0))
-    offsets = np.hstack([none, *own_levels, *(c - c.mean(axis=0) for c in terms.values())])
-    offsets = orth(offsets, 1e-8) if np.abs(offsets).sum() > 1e-8 else none
-    return Conditions(
-        names, labels, times_of(data), courses, offsets, none, tuple(steps), tuple(warnings)
-    )
+    @classmethod
+    def of(cls, samples: Samples) -> Self:
+        """Centre the samples' other terms, and keep them clear of the conditions' means."""
+        design, labels, warnings = samples.ready.design, samples.labels, []
+        terms, members = samples.named | samples.found, np.eye(len(design.levels))[labels]
+        for name in [name for name in design.covariates if name in terms]:
+            within = less_fit(terms[name], members)
+            movable = design.columns[name].is_label or name in samples.found
+            if movable and column_rank(within) < within.shape[1]:
+                terms[name] = within
+                warnings.append(
+                    f"Some conditions share no '{name}', so differences in mean may be due to it. "
+                    "The test of rhythms allows for its levels all the same."
+                )
+        none = members[:, :0]
+        offsets = np.hstack([none, *(term - term.mean(axis=0) for term in terms.values())])
+        within = less_fit(offsets, members)
+        if samples.found and column_rank(within) < column_rank(
+            offsets
+        ):  # Together they span a condition.
+            offsets = within
+        offsets = orth(offsets, 1e-8) if np.abs(offsets).sum() > 1e-8 else none
+        courses = labels if samples.courses is None else samples.courses
+        step = f"Differences are measured from {design.group} '{design.levels[0]}'."
+        times, names = times_of(samples.data), list(design.levels)
+        return cls(names, labels, times, courses, offsets, none, (step,), tuple(warnings))
 
 
 def require_comparable(conditions: Conditions, period: float) -> None:
     """Refuse a design in which some condition's wave cannot be estimated."""
     for label, name in enumerate(conditions.names):
         times = conditions.times[conditions.labels == label]
-        wave = waves(times, period)
         spanned = len(np.unique(times)) > 2 and np.ptp(times) + median_step(times) >= 0.75 * period
-        if not spanned or np.linalg.matrix_rank(wave - wave.mean(axis=0), tol=1e-6) < 2:
+        if not spanned or not resolves_wave(waves(times, period)):
             listed = preview(f"{time:g}" for time in np.unique(times))
             raise InputError(
                 "Each condition needs samples at 3 or more phases, over three quarters of a "
@@ -143,7 +114,7 @@ def require_comparable(conditions: Conditions, period: float) -> None:
     )
 
 
-def phase_doubts(conditions: Conditions, period: float) -> list[str]:
+def phase_warnings(conditions: Conditions, period: float) -> list[str]:
     """Warn if few phases, which differ by condition, let a sharp peak pass for a change."""
     steps = np.round(conditions.times / period * _PHASE_STEPS) % _PHASE_STEPS
     phases = {frozenset(steps[column > 0]) for column in conditions.members.T}
@@ -164,7 +135,7 @@ def add_extras(
     would cost power.
     """
     members, times = conditions.members, conditions.times
-    trends = _less_means(members * trend_column(times), members)
+    trends = less_fit(members * trend_column(times), members)
     if trend:
         conditions = _with(conditions, trends, "Each condition was given a linear trend.")
         if project_out(conditions.design(period)).df < 2:
@@ -190,7 +161,7 @@ def _with(conditions: Conditions, columns: Floats, step: str) -> Conditions:
 def _widely_needed(values: Floats, design: Floats, columns: Floats) -> bool:
     """Tell whether clearly more genes need these terms than chance would make it seem."""
     plain, wider = project_out(design), project_out(np.hstack([design, columns]))
-    aliased = plain.df - wider.df < np.linalg.matrix_rank(columns, tol=1e-8)
+    aliased = plain.df - wider.df < column_rank(columns)
     if wider.df < _MIN_DF_FOR_EXTRAS or aliased:
         return False
     before, after = (np.nansum(residuals(values, p) ** 2, axis=1) for p in (plain, wider))
@@ -199,26 +170,3 @@ def _widely_needed(values: Floats, design: Floats, columns: Floats) -> bool:
     p_values = fdtrc(gained, df, f)
     by_chance = 0.05 + max(0.02, 3 * np.sqrt(0.05 / len(values)) + 1 / len(values))
     return bool((p_values < 0.05).mean() > by_chance or (adjust(p_values) < 0.01).mean() > 0.01)
-
-
-def _courses(data: Expression, subject: str, labels: Ints) -> Ints:
-    fact = data.sample_column(subject)
-    if fact.isna().any():
-        raise InputError(f"These samples have no '{subject}': {preview(fact.index[fact.isna()])}.")
-    codes = pd.factorize(fact.astype(str), sort=True)[0]
-    return np.unique(codes * (labels.max() + 1) + labels, return_inverse=True)[1]
-
-
-def _implied_subject(data: Expression, labels: Ints, covariates: Sequence[str]) -> str | None:
-    """Take a covariate named subject, or else the series if a condition has several."""
-    for name in covariates:
-        if name.casefold() == "subject":
-            return name
-    if "series" in data.samples and data.samples["series"].groupby(labels).nunique().max() > 1:
-        return "series"
-    return None
-
-
-def _less_means(columns: Floats, members: Floats) -> Floats:
-    rest: Floats = columns - members @ np.linalg.lstsq(members, columns)[0]
-    return rest

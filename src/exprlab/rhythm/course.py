@@ -1,14 +1,16 @@
 """What every rhythm test takes, and what it gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks
 from exprlab._stats.harmonic import trend_column
 from exprlab._stats.period import Period, scan_periods
+from exprlab._stats.timecourse import average_replicates
 
 _BLOCK_CELLS = 500_000
 
@@ -17,7 +19,8 @@ _BLOCK_CELLS = 500_000
 class Course:
     """The testable genes of one time course, on the log2 scale and in order of time.
 
-    ``period`` is None when a spectral test searches all its frequencies.
+    ``period`` is None when a spectral test searches all its frequencies. ``subjects`` numbers
+    those that were followed over time.
     """
 
     values: Floats
@@ -25,6 +28,7 @@ class Course:
     period: Period | None
     covariates: Floats
     trend: bool
+    subjects: Ints | None = None
 
     @property
     def periods(self) -> Floats:
@@ -38,6 +42,13 @@ class Course:
         if len(periods) == 1:
             return float(periods[0])
         return scan_periods(self.values, self.times, periods).best
+
+    def by_time(self) -> Self:
+        """Average the samples of each time."""
+        times, which = np.unique(self.times, return_inverse=True)
+        values = average_replicates(self.values, which)
+        covariates = average_replicates(self.covariates.T, which).T
+        return replace(self, values=values, times=times, covariates=covariates, subjects=None)
 
     @property
     def nuisance(self) -> Floats:

@@ -18,8 +18,8 @@ from exprlab._stats.harmonic import peak_time
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 
 MIN_SIZE = 5
-_WINDOWS = 8
-_WIDTH = 0.25
+_WINDOWS, _WIDTH = 8, 0.25
+"""Quarters of the cycle that overlap by half, so that any eighth lies wholly within one."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,11 +79,16 @@ def enrich(rhythms: Rhythms, sets: GeneSets | Mapping[str, Sequence[str]]) -> Pe
     """
     sets = sets if isinstance(sets, GeneSets) else GeneSets(sets)
     listed = sorted({gene for genes in sets.members.values() for gene in genes})
-    genes = _tested_genes(rhythms, listed)
-    match = GeneIndex(genes.index).find(
+    tested = rhythms.table[rhythms.table["status"] == OK]
+    match = GeneIndex(tested["gene"], rhythms.data.genes.iloc[tested.index]).find(
         listed, sources=("the gene sets", "the tested genes"), minimum=MIN_SIZE
     )
-    row_of = dict(zip(np.array(listed)[match.left].tolist(), match.right.tolist(), strict=True))
+    # A gene counts once, by its best row, under the kind of name that the sets use most.
+    found_as, names = np.array(listed)[match.left], tested["gene"]
+    if 2 * len(GeneIndex(names).find(listed, sources=("", ""), minimum=0).left) < len(found_as):
+        names = rhythms.data.gene_index.symbols[tested.index]
+    genes = tested.set_axis(names.to_numpy())[~names.duplicated().to_numpy()]
+    row_of = dict(zip(found_as.tolist(), pd.factorize(names)[0][match.right].tolist(), strict=True))
     phase = (genes["peak_time"] / genes["period"]).where(genes["q_value"] < Q_LIMIT).to_numpy()
     starts = np.arange(_WINDOWS) / _WINDOWS
     windows = np.vstack([~np.isnan(phase), (phase - starts[:, None]) % 1 < _WIDTH])
@@ -111,15 +116,6 @@ def enrich(rhythms: Rhythms, sets: GeneSets | Mapping[str, Sequence[str]]) -> Pe
         table=table.sort_values("p_value", kind="stable", ignore_index=True),
         cycle=cycle,
     )
-
-
-def _tested_genes(rhythms: Rhythms, listed: list[str]) -> pd.DataFrame:
-    """Return the best row of each gene, under the kind of name that the sets use most."""
-    tested = rhythms.table[rhythms.table["status"] == OK]
-    wanted = {name.casefold() for name in listed}
-    choices = (tested["gene"], rhythms.data.gene_index.symbols[tested.index])
-    names = max(choices, key=lambda names: names.str.casefold().isin(wanted).sum())
-    return tested.set_axis(names.to_numpy())[~names.duplicated().to_numpy()]
 
 
 def _best_window(

@@ -8,7 +8,7 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab.rhythm.course import Course, Outcome, log_score
-from exprlab.rhythm.grid import allowed_periods, require_grid
+from exprlab.rhythm.periodogram import allowed_periods, require_grid
 
 _ROUNDED_PI = 3.1416
 """As published: with the exact value, mirrored points of a template would tie."""
@@ -25,8 +25,8 @@ def jtk_test(course: Course) -> Outcome:
     first, second = np.nonzero(positions[:, None] < positions)
     if len(first) * len(lag) > _MAX_TEMPLATE_CELLS:
         raise InputError(
-            f"{flag('method')} jtk would compare {len(first):,} pairs of samples with {len(lag):,} "
-            f"templates. Narrow {flag('period')}, or use the robust method."
+            f"{flag('method', 'jtk')} would compare {len(first):,} pairs of samples with "
+            f"{len(lag):,} templates. Narrow {flag('period')}, or use the robust method."
         )
     templates = np.cos(_ROUNDED_PI * (2 * positions[:, None] + lag) / length)
     order = np.sign(templates[first] - templates[second]).astype(np.float32)

@@ -1,15 +1,12 @@
-"""Learn from all genes how noise is correlated over time and between replicates.
+"""What the genes of a time course show together: their noise, and any wave of whole samples."""
 
-A short series says little about its own autocorrelation, but thousands of them show how it is
-distributed over genes. That distribution is the prior, and each gene's residuals update it.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import flag
 from exprlab._stats.autoregression import (
     AUTOCORRELATIONS,
     between_time_df,
@@ -17,10 +14,19 @@ from exprlab._stats.autoregression import (
     noise_posterior,
     shared_by_replicates,
 )
-from exprlab._stats.harmonic import trend_column, waves
+from exprlab._stats.averages import column_medians, row_means
+from exprlab._stats.harmonic import fit_waves, trend_column, waves
+from exprlab._stats.projection import project_out
+from exprlab._stats.ranks import mid_ranks, sample_rows
+from exprlab.rhythm.course import Course
 
-_STRATA = 5
-_MIN_STRATUM = 200
+_MIN_GENES = 200
+"""In a smaller table, most genes might truly cycle together."""
+_DOUBTFUL_SHIFT = 1.0
+"""A common wave of this many noise variances makes about 12% of flat genes reach p < 0.05."""
+
+_STRATA, _MIN_STRATUM = 5, 200
+"""Variable genes have other noise than quiet ones, so each group of them gets its own prior."""
 _FEW_GENES = 50
 _MIN_TIME_DF = 4
 _MIN_FLEXIBLE_DF = 8
@@ -37,17 +43,17 @@ class Noise:
     warnings: tuple[str, ...]
 
 
-def learn_noise(
-    ranks: Floats, spread: Floats, times: Floats, nuisance: Floats, period: float
-) -> Noise:
+def learn_noise(ranks: Floats, spread: Floats, course: Course, period: float) -> Noise:
     """Estimate the noise of each gene. ``spread`` in (0, 1] ranks the genes' variability."""
-    designs = _designs(times, nuisance, period)
-    time_df = between_time_df(times, designs[0])
+    times, subjects = course.times, course.subjects
+    designs = _designs(times, course.nuisance, period)
+    # Subjects show their autocorrelation one by one; other replicates only by their means.
+    time_df = between_time_df(times, designs[0]) if subjects is None else project_out(designs[0]).df
     rhos = AUTOCORRELATIONS if time_df >= _MIN_TIME_DF else (0.0,)
     shared = shared_by_replicates(ranks, times, designs[-1])
     shares = (0.0, shared / 3, shared, 3 * shared, 10 * shared) if shared else (0.0,)
     candidates = np.array([(rho, share) for share in shares for rho in rhos])
-    covariances = [noise_covariance(times, rho, share) for rho, share in candidates]
+    covariances = [noise_covariance(times, rho, share, subjects) for rho, share in candidates]
 
     n_strata = int(np.clip(len(ranks) // _MIN_STRATUM, 1, _STRATA))
     strata = np.minimum((spread * n_strata).astype(np.int64), n_strata - 1)
@@ -64,12 +70,6 @@ def learn_noise(
     return Noise(
         [covariances[i] for i in used], posterior[:, used], table.reset_index(), steps, warnings
     )
-
-
-def replicate_correlation(ranks: Floats, times: Floats, nuisance: Floats, period: float) -> float:
-    """Return the correlation between the noise of replicates, in the typical gene."""
-    shared = shared_by_replicates(ranks, times, _designs(times, nuisance, period)[-1])
-    return shared / (1 + shared)
 
 
 def _designs(times: Floats, nuisance: Floats, period: float) -> list[Floats]:
@@ -104,3 +104,51 @@ def _remarks(n_genes: int, time_df: int, shared: float) -> tuple[tuple[str, ...]
             f"{shared / (1 + shared):.2f} in the typical gene), and the test allowed for that."
         )
     return tuple(steps), tuple(warnings)
+
+
+def common_wave_warnings(course: Course) -> list[str]:
+    """Warn if the level of whole samples rises and falls enough to make flat genes rhythmic."""
+    if len(course.values) < _MIN_GENES:
+        return []
+    times, values = course.times, sample_rows(course.values)
+    harmonics = np.ptp(times) / np.arange(1, len(np.unique(times)) / 2)
+    periods = harmonics if course.period is None else course.periods
+    nuisance = project_out(course.nuisance)
+    common = fit_waves(_offsets(values)[None], times, periods, nuisance)
+    explained = np.nan_to_num(common.explained[0])
+    genes = fit_waves(values, times, periods[[explained.argmax()]], nuisance)
+    noise = (genes.rss / np.maximum(genes.df, 1))[:, 0]
+    if not explained.max() > _DOUBTFUL_SHIFT * np.median(noise[~np.isnan(noise)]):
+        return []
+    return [
+        "Whole samples rise and fall together, enough to make flat genes look rhythmic. Unless "
+        "most genes truly cycle in step, normalize with "
+        f"{flag('between', 'quantile')}."
+    ]
+
+
+def replicates_to_merge(course: Course) -> str | None:
+    """Say why the replicates of each time must be averaged, if they share most of their noise.
+
+    Their ranks then lie side by side whatever their distance, so no test of ranks can weigh them.
+    """
+    if len(np.unique(course.times)) == len(course.times):
+        return None
+    period, few = course.typical_period(), replace(course, values=sample_rows(course.values))
+    design = _designs(course.times, course.nuisance, period)[-1]
+    shared, merged = (
+        shared_by_replicates(mid_ranks(few.values), course.times, design),
+        few.by_time(),
+    )
+    if shared < 1 or not project_out(np.hstack([merged.nuisance, waves(merged.times, period)])).df:
+        return None
+    return (
+        "Replicates share most of their noise, as technical replicates do (correlation "
+        f"{shared / (1 + shared):.2f} in the typical gene), so they were averaged."
+    )
+
+
+def _offsets(logs: Floats) -> Floats:
+    """Return how far each sample lies above the others, for the typical gene."""
+    offsets: Floats = np.nan_to_num(column_medians(logs - row_means(logs)[:, None]))
+    return offsets

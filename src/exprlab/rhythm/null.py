@@ -1,15 +1,21 @@
-"""Simulated nulls of tests that fit waves."""
+"""Null distributions: simulated once for tests that fit waves, or permuted gene by gene."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.parallel import blocks
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.harmonic import fit_waves
 from exprlab._stats.projection import project_out
-from exprlab._stats.ranks import mid_ranks
+from exprlab._stats.ranks import content_order, mid_ranks
+
+_ENOUGH_EXCEEDANCES = 30
+"""This many fix a p-value to within about 18%."""
+_MAX_BATCH = 4096
+_GENES_PER_TASK = 16
 
 DRAWS = 200_000
 _MAX_CELLS = 5_000_000
@@ -46,7 +52,7 @@ class _Curve:
     """The true -ln p against the nominal one: simulated quantiles, then a straight line."""
 
     knots: Floats
-    surprise: Floats
+    minus_log_p: Floats
     slope: float
 
     @classmethod
@@ -54,15 +60,15 @@ class _Curve:
         draws = np.sort(np.round(draws[~np.isnan(draws)], 9))
         beyond = np.geomspace(len(draws), _TAIL_DRAWS / 3, 60).astype(int)
         knots = np.unique(draws[len(draws) - beyond])
-        surprise = -np.log(1 - np.searchsorted(draws, knots) / len(draws))
+        minus_log_p = -np.log(1 - np.searchsorted(draws, knots) / len(draws))
         mean_excess = float(np.mean(draws[-_TAIL_DRAWS:] - draws[-_TAIL_DRAWS]))
         # The F distribution has slope 1; no tail is taken to be thinner than that.
-        return cls(knots, surprise, 1 / max(mean_excess, 1))
+        return cls(knots, minus_log_p, 1 / max(mean_excess, 1))
 
     def __call__(self, evidence: Floats) -> Floats:
         tail = self.slope * np.maximum(evidence - self.knots[-1], 0)
-        surprise: Floats = np.interp(evidence, self.knots, self.surprise) + tail
-        return surprise
+        minus_log_p: Floats = np.interp(evidence, self.knots, self.minus_log_p) + tail
+        return minus_log_p
 
 
 @dataclass(frozen=True)
@@ -76,8 +82,8 @@ class Null:
     def p_values(self, evidence: Floats, n_gaps: Ints) -> Floats:
         """Return p-values. Between the two simulated cases, -ln p is interpolated."""
         share = n_gaps / max(self.max_gaps, 1)
-        surprise = (1 - share) * self.complete(evidence) + share * self.gapped(evidence)
-        p_values: Floats = np.exp(-np.minimum(surprise, 690))
+        minus_log_p = (1 - share) * self.complete(evidence) + share * self.gapped(evidence)
+        p_values: Floats = np.exp(-np.minimum(minus_log_p, 690))
         return p_values
 
 
@@ -114,3 +120,47 @@ def _draw(test: WaveTest, count: int, ranked: bool, rng: np.random.Generator) ->
             noise = mid_ranks(noise) if ranked else noise
         draws[block] = np.fmax.reduce(test.evidence(noise), axis=1)
     return draws
+
+
+def permutation_p_values(
+    values: Floats, statistic: Callable[[Floats], Floats], *, limit: int, seed: int
+) -> Floats:
+    """Permute each gene among its observed positions (Besag and Clifford 1991).
+
+    Drawing stops at the 30th permutation that does as well as the data, or after ``limit``.
+    ``statistic`` maps rows to one number each, and must be picklable.
+    """
+    order, p_values = content_order(values), np.empty(len(values))
+    items = [values[order[block]] for block in blocks(len(values), _GENES_PER_TASK)]
+    parts = run_tasks(_block, items, shared=(statistic, limit), seed=(seed, 1), label="Permuting")
+    p_values[order] = np.concatenate([np.empty(0), *parts])
+    return p_values
+
+
+def _block(
+    statistic: Callable[[Floats], Floats], limit: int, values: Floats, rng: np.random.Generator
+) -> Floats:
+    pairs = zip(values, statistic(values), strict=True)
+    return np.array([_p_value(row, observed, statistic, limit, rng) for row, observed in pairs])
+
+
+def _p_value(
+    row: Floats,
+    observed: float,
+    statistic: Callable[[Floats], Floats],
+    limit: int,
+    rng: np.random.Generator,
+) -> float:
+    if np.isnan(observed):
+        return np.nan
+    present = ~np.isnan(row)
+    drawn = exceeded = 0
+    while drawn < limit:
+        size = min(max(drawn // 2, 2 * _ENOUGH_EXCEEDANCES), _MAX_BATCH, limit - drawn)
+        shuffled = np.tile(row, (size, 1))
+        shuffled[:, present] = rng.permuted(shuffled[:, present], axis=1)
+        hits = np.flatnonzero(~(statistic(shuffled) < observed * (1 - 1e-9)))
+        if exceeded + len(hits) >= _ENOUGH_EXCEEDANCES:
+            return _ENOUGH_EXCEEDANCES / float(drawn + hits[_ENOUGH_EXCEEDANCES - exceeded - 1] + 1)
+        drawn, exceeded = drawn + size, exceeded + len(hits)
+    return (exceeded + 1) / (drawn + 1)

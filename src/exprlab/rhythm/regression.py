@@ -12,8 +12,8 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.harmonic import waves
 from exprlab._stats.robust import fit_biweight
 from exprlab.rhythm.course import Course, Outcome, log_score
-from exprlab.rhythm.grid import allowed_periods, g_statistic
-from exprlab.rhythm.permutation import permutation_p_values
+from exprlab.rhythm.null import permutation_p_values
+from exprlab.rhythm.periodogram import allowed_periods, g_statistic
 
 
 def regression_test(course: Course, *, draws: int, seed: int) -> Outcome:

@@ -1,24 +1,23 @@
-"""The result of rhythm detection."""
+"""The results of rhythm detection, and of a comparison between conditions."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
-from exprlab._data.status import OK
+from exprlab._data.status import OK, describe_status
 from exprlab._prepare.courses import times_of
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import preview
 from exprlab._stats.harmonic import trend_column
 from exprlab._stats.options import Correction
 from exprlab._stats.period import Period
+from exprlab.rhythm.options import Method
 
-Method: TypeAlias = Literal[
-    "robust", "spectrum", "fisher", "fourier", "regression", "jtk", "lomb-scargle"
-]
+CHANGES = ("gain", "loss", "altered", "same", "arrhythmic")
 
 Q_LIMIT = 0.05
 """Genes below this q-value are called rhythmic."""
@@ -43,6 +42,8 @@ class Rhythms(Result):
     period
         The period or range that was tested, with the scan if it was estimated. None if a
         spectral test searched all its frequencies.
+    terms
+        The columns of the sample sheet that were allowed for.
     spectrum
         Genes × frequencies in the order of ``table``, for ``spectrum`` and ``fisher``.
     corrections
@@ -59,6 +60,7 @@ class Rhythms(Result):
     period: Period | None
     trend: bool
     fdr: Correction
+    terms: list[str]
     corrections: dict[Correction, int]
     spectrum: pd.DataFrame | None = None
     noise: pd.DataFrame | None = None
@@ -132,9 +134,7 @@ class Rhythms(Result):
             findings = [f"None of the {tested:,} tested genes is rhythmic at q < {Q_LIMIT}."]
             findings.append(self._period_finding())
         if tested < len(status):
-            reasons = status[status != OK].value_counts()
-            listed = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
-            findings.append(f"{len(status) - tested:,} genes were not tested ({listed}).")
+            findings.append(f"Not tested: {describe_status(status)}.")
         return findings
 
     def names(self, rows: pd.DataFrame) -> list[str]:
@@ -150,3 +150,82 @@ class Rhythms(Result):
         if self.period.source == "estimated" and self.rhythmic.empty:
             return f"The period that fitted best, {text}, may therefore be chance."
         return f"The period is {text}, {_SOURCES[self.period.source]}."
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RhythmChanges(Result):
+    """How each gene's rhythm differs between conditions.
+
+    Attributes
+    ----------
+    table
+        A row per gene, best first. Its index is the gene's row in ``data``.
+    data
+        The log2 values that were tested, with samples in order of time.
+    conditions, labels
+        The conditions' names, the baseline first, and each sample's place among them.
+    adjusted
+        The values less the effects of subjects and covariates, for plots.
+    weighted
+        Whether the values were counts, and so had precision weights.
+    terms
+        The columns of the sample sheet that were allowed for.
+    """
+
+    command, view = "rhythm", "compare"
+
+    data: Expression
+    table: pd.DataFrame
+    conditions: list[str]
+    labels: Ints
+    period: Period
+    adjusted: Floats
+    weighted: bool
+    terms: list[str]
+
+    @property
+    def changed(self) -> pd.DataFrame:
+        """The rows with q < 0.05, best first."""
+        return self.table[self.table["q_value"] < Q_LIMIT]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of genes in each class."""
+        return {change: int((self.table["change"] == change).sum()) for change in CHANGES}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"compare": self.table}
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "period": self.period.low,
+            "period_source": self.period.source,
+            "time_unit": self.data.time_unit,
+            "conditions": self.conditions,
+            "baseline": self.conditions[0],
+            "n_genes": len(self.table),
+            "n_tested": int((self.table["status"] == OK).sum()),
+            "n_changed": len(self.changed),
+            "changes": self.counts,
+        }
+
+    def own_findings(self) -> list[str]:
+        counts, changed, tested = self.counts, self.changed, self.summary()["n_tested"]
+        estimated = " (estimated)" * (self.period.source == "estimated")
+        findings = [
+            f"At a period of {self.period.describe(self.data.time_unit)}{estimated}, the rhythms "
+            f"of {len(changed):,} of {tested:,} tested genes differ between "
+            f"{preview(self.conditions[1:])} and {self.conditions[0]} at q < {Q_LIMIT}."
+        ]
+        if len(changed):
+            findings.append(
+                f"Compared with {self.conditions[0]}, {counts['gain']:,} gain a rhythm, "
+                f"{counts['loss']:,} lose it, and {counts['altered']:,} alter its amplitude or "
+                "peak time. The clearest are "
+                f"{preview(self.data.gene_index.symbols[changed.index[:6]])}."
+            )
+        findings.append(
+            f"{counts['same']:,} are rhythmic with no evidence of a change, and "
+            f"{counts['arrhythmic']:,} show no rhythm."
+        )
+        return findings

@@ -29,7 +29,7 @@ def robust_test(course: Course, *, seed: int) -> Outcome:
         ranks = np.vstack(run_tasks(mid_ranks, gene_blocks(ranks), label="Ranking"))
     spread = _spread_ranks(course.values)
     typical = course.typical_period()
-    noise = learn_noise(ranks, spread, times, nuisance, typical)
+    noise = learn_noise(ranks, spread, course, typical)
 
     tests = [WaveTest(times, periods, nuisance, covariance) for covariance in noise.covariances]
     max_gaps = int(np.isnan(ranks).sum(axis=1).max())

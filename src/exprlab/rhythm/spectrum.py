@@ -9,8 +9,8 @@ from exprlab._runtime.jit import kernel
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.timecourse import average_replicates
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
-from exprlab.rhythm.grid import allowed_periods, g_statistic, require_grid, spectrum_table
-from exprlab.rhythm.permutation import permutation_p_values
+from exprlab.rhythm.null import permutation_p_values
+from exprlab.rhythm.periodogram import allowed_periods, g_statistic, require_grid, spectrum_table
 
 _MAX_TIED_SHARE = 0.2
 

@@ -1,6 +1,6 @@
 from .analysis import analyse as analyse
 from .comparison import CurveAnova as CurveAnova
-from .decomposition import Transform as Transform
+from .result import Transform as Transform
 from .result import WaveletAnalysis as WaveletAnalysis
 from .steps import denoise as denoise
 from .steps import estimate_variance as estimate_variance

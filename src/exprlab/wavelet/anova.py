@@ -9,7 +9,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.fft import dct, idct
@@ -22,8 +21,6 @@ from exprlab._stats.unequal_noise import relative_variances
 from exprlab.wavelet.series import fill_gaps
 from exprlab.wavelet.shrinkage import Shrinkage
 from exprlab.wavelet.variance import BLOCK_VALUES
-
-Null: TypeAlias = Literal["simulation", "permutation"]
 
 MAX_PERMUTATIONS = 1000
 UNUSUAL, EXTREME = 1e-2, 1e-3

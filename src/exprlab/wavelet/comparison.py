@@ -1,19 +1,86 @@
-"""ANOVA of replicate curves, as tables."""
+"""Arrange samples as replicate curves in groups, and compare those by ANOVA."""
 
 from dataclasses import dataclass, replace
-from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from exprlab._data.status import OK
-from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, require_choice
+from exprlab._data.provenance import Provenance
+from exprlab._data.status import IDENTICAL_REPLICATES, OK, TOO_FEW, Statuses, describe_status
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError, analysis_name, flag
 from exprlab._stats.fdr import adjust
+from exprlab._stats.timecourse import average_replicates
 from exprlab.wavelet import anova
-from exprlab.wavelet.curves import Curves
-from exprlab.wavelet.series import TOO_FEW, Series, describe_status
+from exprlab.wavelet.options import Null
+from exprlab.wavelet.series import Series
 from exprlab.wavelet.shrinkage import Shrinkage
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Genes × curves × times, NaN where nothing was measured.
+
+    ``labels`` gives each curve's place in ``groups``, whose first is the baseline. ``steps`` say
+    how samples were joined into curves.
+    """
+
+    values: Floats
+    labels: Ints
+    groups: list[str]
+    steps: list[str]
+
+
+def _replicate_curves(series: Series) -> Curves:
+    """Join each group's samples into curves."""
+    design, values = series.ready.design, series.data.matrix
+    group, groups, labels = design.group, list(design.levels), design.labels
+    for label, name in enumerate(groups):
+        n_times = len(np.unique(series.positions[labels == label]))
+        if n_times < 2 * len(series.times) / 3:
+            raise InputError(
+                f"Curves can be compared only at times that they share, but {group} '{name}' has "
+                f"samples at {n_times} of the {len(series.times)} times."
+            )
+    cells = pd.DataFrame({"label": labels, "position": series.positions})
+    steps = []
+    if (
+        design.subject
+        and (keys := cells.assign(subject=design.codes(design.subject))).duplicated().any()
+    ):
+        values = average_replicates(
+            values, keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+        )
+        cells = cells[~keys.duplicated()]
+        steps.append(f"Samples of one '{design.subject}' at one time were averaged.")
+    if cells.duplicated().sum() < len(series.times) / 2:
+        raise InputError(
+            f"Comparing curves needs replicates, to measure the noise, but each {group} has only "
+            f"one sample at most times. {analysis_name('rhythm --compare', 'rhythm.compare')} "
+            "needs none."
+        )
+    members, step = _members(series, cells)
+    pairs, curve = np.unique(
+        np.column_stack([cells["label"], members]), axis=0, return_inverse=True
+    )
+    curves = np.full((len(values), len(pairs), len(series.times)), np.nan)
+    curves[:, curve, cells["position"].to_numpy()] = values
+    return Curves(curves, pairs[:, 0], groups, [*steps, step])
+
+
+def _members(series: Series, cells: pd.DataFrame) -> tuple[Ints, str]:
+    """Number the curves, by the first column whose levels have one sample per group and time."""
+    design = series.ready.design
+    others = [name for name in design.named("unused") if name not in series.data.roles]
+    for name in design.named("subject") or [*design.named("series", "block"), *others]:
+        members = design.codes(name)[cells.index]
+        # Animals that were sampled once each are replicates, but not curves.
+        followed = len(cells) >= 0.5 * cells["position"].nunique() * len(np.unique(members))
+        repeated = cells.assign(member=members).duplicated().any()
+        if followed and not repeated and design.samples[name].notna().all():
+            return members, f"Samples with the same '{name}' were taken as one curve."
+    by_name = cells.groupby(["label", "position"]).cumcount().to_numpy()
+    return by_name, "Replicates were joined into curves in the order of their names."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,14 +113,14 @@ class CurveAnova:
 
 
 def compare_curves(
-    series: Series, curves: Curves, shrinkage: Shrinkage, *, null: anova.Null, seed: int
-) -> CurveAnova:
-    """Test and estimate the differences between groups."""
-    require_choice("null", null, get_args(anova.Null))
+    series: Series, shrinkage: Shrinkage, *, null: Null, seed: int
+) -> tuple[CurveAnova, Provenance]:
+    """Test and estimate the differences between groups, and say how."""
+    curves = _replicate_curves(series)
     everyone = anova.summarize(curves.values, curves.labels)
     residuals = np.nan_to_num(curves.values - everyone.means[:, curves.labels])
     status = _status(series, everyone, residuals)
-    tested = (status == OK).to_numpy()
+    tested = status == OK
     if not tested.any():
         raise InputError(f"No gene's curves can be compared: {describe_status(status)}.")
     cells = anova.Cells(everyone.means[tested], everyone.counts[tested])
@@ -90,9 +157,9 @@ def compare_curves(
 
     table = pd.DataFrame({name: for_all(values) for name, values in columns.items()})
     table.insert(0, "gene", series.data.values.index)
-    table = table.assign(status=status).sort_values(["p_value", "statistic"], ascending=[1, 0])
-    return CurveAnova(
-        table,
+    table = series.data.gene_index.with_symbols(table.assign(status=status))
+    found = CurveAnova(
+        table.sort_values(["p_value", "statistic"], ascending=[True, False]),
         curves.groups,
         np.where(everyone.counts > 0, everyone.means, np.nan),
         for_all(effects),
@@ -100,13 +167,35 @@ def compare_curves(
         anova.smallest_permutation_p(curves.labels) if null == "permutation" else 0.0,
         float(np.sqrt(precision.max() / precision.min())),
     )
+    return found, _remarks(found, curves, null)
 
 
-def _status(series: Series, cells: anova.Cells, residuals: Floats) -> pd.Series:
+def _remarks(found: CurveAnova, curves: Curves, null: Null) -> Provenance:
+    steps, warnings = list(curves.steps), []
+    steps.append(
+        f"Effects are measured from '{curves.groups[0]}'. Variance, ranking and denoising "
+        f"describe the mean curve of all groups; for one group's, use {flag('where')}."
+    )
+    simulating = flag("null", "simulation")
+    if found.noise_ratio > 1:
+        unequal = f"Noise differs up to {found.noise_ratio:.2g}-fold between groups or times"
+        if null == "simulation":
+            steps.append(f"{unequal}. Only the wavelet test allowed for that.")
+        else:
+            warnings.append(f"{unequal}. {simulating} allows for that; permuting does not.")
+    if found.smallest_p > 0.01:
+        warnings.append(
+            f"Permuting {len(curves.labels)} curves allows no p-value below "
+            f"{found.smallest_p:.2g}. {simulating} has no such limit."
+        )
+    return Provenance().add(steps=steps, warnings=warnings)
+
+
+def _status(series: Series, cells: anova.Cells, residuals: Floats) -> Statuses:
     n_sampled = len(np.unique(series.positions))
     sparse = ((cells.counts > 0).sum(axis=2) < 2 * n_sampled / 3).any(axis=1)
     identical = np.abs(residuals).max(axis=(1, 2)) <= 1e-12 * np.abs(cells.means).max(axis=(1, 2))
     status = series.status.copy()
-    status[series.usable & identical] = "identical replicates"
+    status[series.usable & identical] = IDENTICAL_REPLICATES
     status[series.usable & (sparse | (cells.residual_df < n_sampled / 3))] = TOO_FEW
     return status

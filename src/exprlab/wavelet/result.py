@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.result import Result
-from exprlab._data.status import OK
+from exprlab._data.status import OK, describe_status
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import preview
+from exprlab._runtime.errors import preview, require_choice
 from exprlab.wavelet import modwt
 from exprlab.wavelet.comparison import CurveAnova
-from exprlab.wavelet.decomposition import part_names
-from exprlab.wavelet.series import Series, describe_status, fill_gaps
+from exprlab.wavelet.modwt import Filter
+from exprlab.wavelet.series import Series, fill_gaps
 from exprlab.wavelet.shrinkage import Shrinkage
 
 
@@ -75,7 +75,7 @@ class WaveletAnalysis(Result):
         tables |= {
             "ranking": self.ranking,
             "variance": self.variance,
-            "scalogram": self.scalogram.reset_index(),
+            "scalogram": series.data.gene_index.with_symbols(self.scalogram.reset_index()),
             "denoised": self._stacked(self.denoised.to_numpy()[:, None], {}),
             "components": self._stacked(self.components.swapaxes(0, 1), parts),
             "time_period": self.time_period,
@@ -120,7 +120,9 @@ class WaveletAnalysis(Result):
         ]
         if left_out := describe_status(self.series.status):
             findings[0] += f" Left out: {left_out}."
-        best = self.ranking.loc[self.ranking["status"] == OK, "gene"].head(5)
+        best = self.series.data.gene_index.symbols[
+            self.ranking.index[self.ranking["status"] == OK][:5]
+        ]
         if len(best):
             findings.append(
                 f"At level {self.cycle_level} (periods of {self.band(self.cycle_level)}), "
@@ -144,3 +146,47 @@ class WaveletAnalysis(Result):
             table.insert(0, name, curve_names * n_genes)
         table.insert(0, "gene", self.series.data.values.index.repeat(n_curves))
         return table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transform:
+    """The maximal-overlap transform of every gene, with the ends wrapped round.
+
+    Attributes
+    ----------
+    coefficients
+        Parts × genes × times. The parts are the levels, finest first, and then the smooth.
+    """
+
+    series: Series
+    bank: Filter
+    coefficients: Floats
+
+    @property
+    def parts(self) -> list[str]:
+        """The names of the parts: ``level_1``, ``level_2``… and ``smooth``."""
+        return part_names(len(self.coefficients) - 1)
+
+    def part(self, name: str) -> pd.DataFrame:
+        """Return one part's coefficients, as genes × times."""
+        require_choice("part", name, self.parts)
+        return self.series.frame(self.coefficients[self.parts.index(name)])
+
+    def inverse(self) -> pd.DataFrame:
+        """Return the series that have these coefficients."""
+        return self.series.frame(modwt.inverse(self.coefficients, self.bank))
+
+    def components(self) -> dict[str, pd.DataFrame]:
+        """Return the multiresolution components, which add up to the series."""
+        components = modwt.components(self.coefficients, self.bank)
+        return dict(zip(self.parts, map(self.series.frame, components), strict=True))
+
+    def scalogram(self) -> pd.DataFrame:
+        """Return the energy of genes × parts. Each row adds up to the series' sum of squares."""
+        energy = np.einsum("pgt,pgt->gp", self.coefficients, self.coefficients)
+        return pd.DataFrame(energy, self.series.data.values.index, self.parts)
+
+
+def part_names(levels: int) -> list[str]:
+    """Name the levels and the smooth."""
+    return [*(f"level_{level}" for level in range(1, levels + 1)), "smooth"]

@@ -1,21 +1,23 @@
 """From a table to evenly spaced series on the log2 scale."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
-from exprlab._data.status import LOW_COUNTS, OK
-from exprlab._prepare.courses import single_course, timed_samples, times_of
+from exprlab._data.status import Statuses
+from exprlab._prepare.courses import times_of
+from exprlab._prepare.pipeline import Needs, Prepared, prepare
+from exprlab._prepare.roles import Question
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.errors import InputError, analysis_name, flag, preview
 from exprlab._stats.timecourse import MAX_GRID_POINTS, average_replicates, common_grid
-from exprlab.normalize.scales import to_log2
+from exprlab.wavelet.options import WaveletOptions
 
 MIN_TIMES = 4
-TOO_FEW = "too few values"
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,49 +26,54 @@ class Series:
 
     Attributes
     ----------
-    data
-        The samples on the log2 scale, in order of time.
+    ready, data
+        The prepared table, and its log2 samples in order of time with the steps taken since.
     positions
         Each sample's place among ``times``.
     values
         Genes × times, replicates averaged. Rows whose ``status`` is not ``ok`` are NaN.
     """
 
+    ready: Prepared
     data: Expression
     positions: Ints
     times: Floats
     step: float
     values: Floats
-    status: pd.Series
 
     @property
+    def status(self) -> Statuses:
+        """``ok`` for each gene, or why it cannot be analysed."""
+        return self.ready.status
+
+    @cached_property
     def usable(self) -> Bools:
         """Which genes can be analysed."""
-        usable: Bools = (self.status == OK).to_numpy()
-        return usable
+        return self.ready.usable
 
     def frame(self, values: Floats) -> pd.DataFrame:
         """Label genes × times."""
         return pd.DataFrame(values, self.data.values.index, pd.Index(self.times, name="time"))
 
 
-def even_series(
-    data: ExpressionLike,
-    *,
-    window: tuple[float, float] | None = None,
-    allow_gaps: bool = False,
-    several_courses: bool = False,
-) -> Series:
-    """Log the values and average replicates; refuse sampling that is not even."""
-    table = as_expression(data)
-    table = timed_samples(table) if several_courses else single_course(table)
-    if window is not None:
-        table = _within(table, window)
-    positions, step = _grid(times_of(table), allow_gaps)
+def even_series(data: ExpressionLike, options: WaveletOptions) -> Series:
+    """Prepare the table and average replicates; refuse sampling that is not even."""
+    needs = Needs(
+        courses="one" if options.group is None else "several",
+        min_values=MIN_TIMES,
+        min_present=2 / 3,
+        question=Question(group=options.group, baseline=options.baseline, subject=options.subject),
+        between=options.between,
+    )
+    ready = prepare(data if options.window is None else _within(data, *options.window), needs)
+    table, values = ready.data, ready.data.matrix
+    if unused := ready.design.covariates:
+        table = table.noted(
+            steps=[f"Wavelets take no other terms, so {preview(unused)} went unused."]
+        )
+    positions, step = _grid(times_of(table), options.allow_gaps)
     times = times_of(table).min() + step * np.arange(positions.max() + 1)
     times[positions] = times_of(table)
-    logged = to_log2(table)
-    table, values = logged.data, logged.data.matrix
     n_sampled = len(np.unique(positions))
     if n_sampled < len(positions):
         table = table.noted(steps=["Samples taken at the same time were averaged."])
@@ -75,24 +82,9 @@ def even_series(
         table = table.noted(steps=[f"Times without a sample count as missing values: {absent}."])
     if n_sampled < max(len(positions), len(times)):
         values = average_replicates(values, positions)
-    observed = (~np.isnan(values)).sum(axis=1)
-    faults = {
-        LOW_COUNTS: ~logged.expressed,
-        TOO_FEW: observed < max(MIN_TIMES, 2 * n_sampled / 3),
-        "constant": np.fmax.reduce(table.matrix, axis=1) == np.fmin.reduce(table.matrix, axis=1),
-    }
-    codes = np.select(list(faults.values()), [1, 2, 3], 0)
-    status = pd.Series(pd.Index([OK, *faults]).take(codes), name="status")
-    if codes.all():
-        raise InputError(f"No gene can be analysed: {describe_status(status)}.")
-    values = np.where(codes[:, None] == 0, values, np.nan)
-    return Series(table, positions, times, step, values, status)
-
-
-def describe_status(status: pd.Series) -> str:
-    """Count the genes that were left out, by reason."""
-    counts = status[status != OK].value_counts()
-    return ", ".join(f"{reason} ({count:,})" for reason, count in counts.items())
+    return Series(
+        ready, table, positions, times, step, np.where(ready.usable[:, None], values, np.nan)
+    )
 
 
 def fill_gaps(values: Floats) -> Floats:
@@ -109,13 +101,14 @@ def fill_gaps(values: Floats) -> Floats:
     return filled
 
 
-def _within(table: Expression, window: tuple[float, float]) -> Expression:
-    first, last = window
-    if not first < last:
+def _within(data: ExpressionLike, first: float, last: float) -> Expression:
+    table = as_expression(data)
+    inside = table.sample_column("time").between(first, last).to_numpy()
+    if inside.sum() < MIN_TIMES:
         raise InputError(
-            f"{flag('window')} must run from an earlier time to a later one, not {window}."
+            f"Wavelet analysis needs {MIN_TIMES} or more different times, and {flag('window')} "
+            f"holds {inside.sum()} samples."
         )
-    inside = (times_of(table) >= first) & (times_of(table) <= last)
     step = f"Only the {inside.sum()} samples from time {first:g} to {last:g} were used."
     return table.take_samples(inside).noted(steps=[step])
 
@@ -136,12 +129,15 @@ def _grid(times: Floats, allow_gaps: bool) -> tuple[Ints, float]:
     remedies = []
     first, last = _longest_even_stretch(distinct)
     if last - first + 1 >= MIN_TIMES:
-        remedies += [
-            f"keep the even stretch with {flag('window')} {distinct[first]:g}:{distinct[last]:g}"
-        ]
+        ends = tuple(
+            int(time) if time % 1 == 0 else time for time in distinct[[first, last]].tolist()
+        )
+        remedies += [f"keep the even stretch with {flag('window', ends)}"]
     if fillable:
-        remedies += [f"treat the {n_gaps} absent times as missing values with {flag('allow_gaps')}"]
-    remedies += ["use `exprlab rhythm`, which takes any times"]
+        remedies += [
+            f"treat the {n_gaps} absent times as missing values with {flag('allow_gaps', True)}"
+        ]
+    remedies += [f"use {analysis_name('rhythm', 'rhythm.detect')}, which takes any times"]
     raise InputError(
         "Wavelet analysis needs evenly spaced times, but the sampling is uneven: steps range from "
         f"{steps.min():g} to {steps.max():g} (the longest follows time "

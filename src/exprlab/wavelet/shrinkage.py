@@ -2,18 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import require_choice
 from exprlab.wavelet import modwt
-from exprlab.wavelet.filters import Filter
-
-Threshold: TypeAlias = Literal["adaptive", "hard", "soft"]
-Boundary: TypeAlias = Literal["mirror", "wrap"]
+from exprlab.wavelet.modwt import Filter
+from exprlab.wavelet.options import Boundary, Threshold
 
 _MEDIAN_OF_NORMAL = 0.6745
 
@@ -26,10 +22,6 @@ class Shrinkage:
     levels: int
     threshold: Threshold
     boundary: Boundary
-
-    def __post_init__(self) -> None:
-        require_choice("threshold", self.threshold, get_args(Threshold))
-        require_choice("boundary", self.boundary, get_args(Boundary))
 
     def transform(self, values: Floats) -> Floats:
         """Return the coefficients; if the ends are mirrored, twice as many as there are times."""

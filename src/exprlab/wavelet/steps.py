@@ -1,28 +1,42 @@
 """The steps of a wavelet analysis, one at a time."""
 
+import math
+
 import numpy as np
 import pandas as pd
+from scipy.fft import fft, fftfreq, ifft
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError
+from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab.normalize.options import Between
 from exprlab.wavelet import modwt
-from exprlab.wavelet.decomposition import Transform
-from exprlab.wavelet.filters import choose_levels, find_filter
-from exprlab.wavelet.morlet import morlet_amplitudes
+from exprlab.wavelet.modwt import choose_levels, find_filter
+from exprlab.wavelet.options import Boundary, Interval, Threshold, WaveletOptions
+from exprlab.wavelet.result import Transform
 from exprlab.wavelet.series import Series, even_series, fill_gaps
-from exprlab.wavelet.shrinkage import Boundary, Shrinkage, Threshold
-from exprlab.wavelet.variance import BLOCK_VALUES, Interval, variance_table
+from exprlab.wavelet.shrinkage import Shrinkage
+from exprlab.wavelet.variance import BLOCK_VALUES, variance_table
+
+_CYCLES = 6.0
+"""The Morlet wavelet's frequency in radians per standard deviation: the customary value."""
+_PERIODS_PER_OCTAVE = 8
 
 
+@documented_by(WaveletOptions)
 def transform(
-    data: ExpressionLike, *, filter: str = "haar", levels: int | None = None
+    data: ExpressionLike,
+    *,
+    filter: str = "haar",
+    levels: int | None = None,
+    between: Between | None = None,
 ) -> Transform:
     """Take the maximal-overlap wavelet transform of every gene, as ``waveslim::modwt`` does.
 
     The times must be evenly spaced, but may be any in number. Values are logged, replicates
-    averaged and gaps interpolated first. See `analyse` for the options.
+    averaged and gaps interpolated first.
 
     Examples
     --------
@@ -31,11 +45,12 @@ def transform(
     >>> transform(table).scalogram().round(6).to_dict("records")
     [{'level_1': 4.0, 'level_2': 0.0, 'smooth': 0.0}]
     """
-    series, bank = even_series(data), find_filter(filter)
+    series, bank = even_series(data, WaveletOptions.of(locals())), find_filter(filter)
     levels = choose_levels(bank, len(series.times), levels, wrap=True)
     return Transform(series, bank, modwt.forward(fill_gaps(series.values), bank, levels))
 
 
+@documented_by(WaveletOptions)
 def estimate_variance(
     data: ExpressionLike,
     *,
@@ -43,11 +58,12 @@ def estimate_variance(
     levels: int | None = None,
     interval: Interval = "chi-square",
     confidence: float = 0.95,
+    between: Between | None = None,
 ) -> pd.DataFrame:
     """Estimate each gene's variance at each level, as ``waveslim::wave.variance`` does.
 
     Coefficients that wrap round the ends or touch a missing value are left out. The intervals
-    assume that a gene's variability does not change over time. See `analyse` for the options.
+    assume that a gene's variability does not change over time.
 
     Examples
     --------
@@ -56,11 +72,12 @@ def estimate_variance(
     >>> estimate_variance(table)["variance"].round(6).tolist()
     [1.0, 0.0]
     """
-    series, bank = even_series(data), find_filter(filter)
+    series, bank = even_series(data, WaveletOptions.of(locals())), find_filter(filter)
     levels = choose_levels(bank, len(series.times), levels)
     return variance_table(series, bank, levels, interval=interval, confidence=confidence)
 
 
+@documented_by(WaveletOptions)
 def denoise(
     data: ExpressionLike,
     *,
@@ -68,11 +85,12 @@ def denoise(
     levels: int | None = None,
     threshold: Threshold = "adaptive",
     boundary: Boundary = "mirror",
+    between: Between | None = None,
 ) -> pd.DataFrame:
     """Return denoised log2 values, as genes × times. Noise is taken to be white.
 
     With ``threshold="hard"`` or ``"soft"`` and ``boundary="wrap"``, this is
-    ``waveslim::universal.thresh.modwt``. See `analyse` for the options.
+    ``waveslim::universal.thresh.modwt``.
 
     Examples
     --------
@@ -81,13 +99,14 @@ def denoise(
     >>> denoise(table, threshold="hard").round().astype(int).loc["switch"].tolist()
     [0, 0, 0, 0, 5, 5, 5, 5]
     """
-    series, bank = even_series(data), find_filter(filter)
+    series, bank = even_series(data, WaveletOptions.of(locals())), find_filter(filter)
     levels = choose_levels(bank, len(series.times), levels, wrap=True)
     shrinkage = Shrinkage(bank, levels, threshold, boundary)
     return series.frame(take_apart(series, shrinkage)[0])
 
 
-def map_periods(data: ExpressionLike, gene: str) -> pd.DataFrame:
+@documented_by(WaveletOptions)
+def map_periods(data: ExpressionLike, gene: str, *, between: Between | None = None) -> pd.DataFrame:
     """Return one gene's amplitude by ``time`` and ``period``, from the Morlet wavelet.
 
     ``near_end`` marks values that the ends of the series pull down. In R, compare
@@ -101,7 +120,7 @@ def map_periods(data: ExpressionLike, gene: str) -> pd.DataFrame:
     >>> picture.nlargest(1, "amplitude")[["period", "amplitude"]].round(1).to_dict("records")
     [{'period': 8.0, 'amplitude': 2.0}]
     """
-    series = even_series(data)
+    series = even_series(data, WaveletOptions.of(locals()))
     return map_row(series, find_row(series, gene))
 
 
@@ -112,15 +131,14 @@ def map_row(series: Series, row: int) -> pd.DataFrame:
 
 def find_row(series: Series, gene: str) -> int:
     """Find the first usable row of a gene, by identifier or annotation, in any letter case."""
-    names = series.data.values.index
-    found = np.flatnonzero(names == gene)
-    for column in (names.to_series(), *(column for _, column in series.data.genes.items())):
-        if len(found) == 0:
-            found = np.flatnonzero(column.astype(str).str.casefold() == gene.strip().casefold())
+    found = series.data.gene_index.find(
+        [gene.strip()], sources=(flag("gene"), "the table"), minimum=0
+    ).every_right
     if len(found) == 0:
-        raise InputError(f"The table has no gene '{gene}'. Its genes are named like '{names[0]}'.")
+        example = series.data.values.index[0]
+        raise InputError(f"The table has no gene '{gene}'. Its genes are named like '{example}'.")
     if not series.usable[found].any():
-        reason = series.status.iloc[found[0]]
+        reason = series.status[found[0]]
         raise InputError(f"The gene '{gene}' cannot be analysed ({reason}). Choose another.")
     return int(found[series.usable[found]][0])
 
@@ -136,3 +154,25 @@ def _take_apart(values: Floats, shrinkage: Shrinkage, rows: slice) -> Floats:
     filled = fill_gaps(values[rows])
     components = modwt.components(shrinkage.transform(filled), shrinkage.bank)
     return np.concatenate([shrinkage.denoise(filled)[None], components[..., : values.shape[1]]])
+
+
+def morlet_amplitudes(curve: Floats, times: Floats, step: float) -> pd.DataFrame:
+    """Return the local amplitude at each time and period, and whether the ends distort it.
+
+    A long sine wave gives its own amplitude, at its own period.
+    """
+    n_times = len(curve)
+    octaves = math.log2(n_times / 2)
+    periods = np.geomspace(2, n_times, math.ceil(_PERIODS_PER_OCTAVE * octaves) + 1)
+    widths = _CYCLES * periods[:, None] / (2 * np.pi)
+    size = 8 * n_times
+    windows = 2 * np.exp(-0.5 * (2 * np.pi * fftfreq(size) * widths - _CYCLES) ** 2)
+    amplitudes = np.abs(ifft(fft(curve - curve.mean(), size) * windows))[:, :n_times]
+    from_end = np.minimum(np.arange(n_times), np.arange(n_times)[::-1])
+    columns = {
+        "time": np.tile(times, len(periods)),
+        "period": np.repeat(periods * step, n_times),
+        "amplitude": amplitudes.ravel(),
+        "near_end": (from_end < math.sqrt(2) * widths).ravel().astype(int),
+    }
+    return pd.DataFrame(columns)

@@ -1,20 +1,16 @@
 """Each series' variance by level, with intervals (Percival 1995)."""
 
-from typing import Literal, TypeAlias, get_args
-
 import numpy as np
 import pandas as pd
 from scipy.special import chdtri, ndtri
 
-from exprlab._data.status import OK
+from exprlab._data.status import GAPS_AT_LEVEL, OK
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab.wavelet import modwt
-from exprlab.wavelet.filters import Filter
+from exprlab.wavelet.modwt import Filter
+from exprlab.wavelet.options import Interval
 from exprlab.wavelet.series import Series
-
-Interval: TypeAlias = Literal["chi-square", "gaussian"]
 
 BLOCK_VALUES = 50_000
 """Values per task: few enough that a level of the transform stays in the processor's cache."""
@@ -24,11 +20,6 @@ def variance_table(
     series: Series, bank: Filter, levels: int, *, interval: Interval, confidence: float
 ) -> pd.DataFrame:
     """Return a row for each gene and level."""
-    require_choice("interval", interval, get_args(Interval))
-    if not 0 < confidence < 1:
-        raise InputError(
-            f"{flag('confidence')} must lie between 0 and 1, such as 0.95, not {confidence}."
-        )
     n_genes, n_times = series.values.shape
     parts = run_tasks(
         _estimate,
@@ -39,8 +30,8 @@ def variance_table(
     variance, lower, upper, n_used = np.concatenate(parts).reshape(-1, 4).T
     rows = np.repeat(np.arange(n_genes), levels)
     level = np.tile(np.arange(1, levels + 1), n_genes)
-    status = series.status.take(rows).reset_index(drop=True)
-    status[(n_used == 0) & series.usable[rows]] = "gaps at this level"
+    status = series.status[rows]
+    status[(n_used == 0) & series.usable[rows]] = GAPS_AT_LEVEL
     columns = {
         "gene": series.data.values.index.take(rows),
         "level": level,
@@ -52,13 +43,13 @@ def variance_table(
         "n_coefficients": n_used.astype(np.int64),
         "status": status,
     }
-    return pd.DataFrame(columns)
+    return series.data.gene_index.with_symbols(pd.DataFrame(columns))
 
 
 def rank_genes(series: Series, variance: pd.DataFrame, level: int) -> pd.DataFrame:
     """Order the genes by their variance at one level. The index keeps each gene's position."""
-    kept = ["gene", "variance", "lower", "upper", "status"]
-    ranking = variance.loc[variance["level"] == level, kept].reset_index(drop=True)
+    kept = ["gene", "variance", "lower", "upper", "status", "symbol"]
+    ranking = variance[variance["level"] == level].filter(kept).reset_index(drop=True)
     total = np.nansum(variance["variance"].to_numpy().reshape(len(ranking), -1), axis=1)
     ranking.insert(4, "share", ranking["variance"] / np.where(total > 0, total, np.nan))
     n_filled = np.isnan(series.values).sum(axis=1) * (series.status == OK)

@@ -1,110 +1,71 @@
 """``exprlab rhythm``."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._prepare.options import baseline_option, group_option
 from exprlab._runtime.errors import InputError
-from exprlab._runtime.options import split_list
-from exprlab._stats.options import Correction, parse_period
-from exprlab.cli.session import Running, session
+from exprlab._runtime.options import Options, Typed, option, split_list
+from exprlab._stats.options import PERIOD, PeriodOption, parse_period
+from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
+from exprlab.rhythm.options import PERIOD_HELP, CompareOptions, RhythmOptions
+
+if TYPE_CHECKING:
+    from exprlab._data.result import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(Options):
+    """What only the command needs, since it stands for three functions."""
+
+    period: str | None = option(
+        None,
+        PERIOD_HELP,
+        typed=Typed(metavar=PERIOD.metavar, hint="Several tables may have one each: 63,115."),
+    )
+    compare: str | None = group_option(
+        "Test whether rhythms differ between the conditions in this column of the sample sheet."
+    )
+    baseline: str | float | None = baseline_option()
 
 
 def command(
-    *tables: Path,
-    period: Annotated[str | None, Parameter(metavar="P|LOW:HIGH")] = None,
-    method: Literal[
-        "robust", "spectrum", "fisher", "fourier", "regression", "jtk", "lomb-scargle"
-    ] = "robust",
-    compare: Annotated[str | None, Parameter(metavar="COLUMN")] = None,
-    baseline: str | None = None,
-    covariates: Annotated[str | None, Parameter(metavar="A,B")] = None,
-    trend: Annotated[bool | None, Parameter(negative="--no-trend")] = None,
-    fdr: Correction = "bh",
-    moderated: bool = False,
-    null: Literal["simulated", "permutation"] = "simulated",
-    permutations: int | None = None,
-    reading: Reading,
-    running: Running,
-) -> None:
+    *tables: Path, task: Task, options: RhythmOptions, reading: Reading, run: Session
+) -> "Result":
     """Find rhythmic genes, compare their rhythms between conditions, or combine experiments.
 
     Parameters
     ----------
     tables
         A time course of genes × samples. Several are tested one by one, and combined.
-    period
-        In the unit of the times; a range gives each gene its own. By default 24 for ZT and CT
-        times, and otherwise estimated. Several tables may have one each: 63,115.
-    method
-        The test.
-    compare
-        Test whether rhythms differ between the conditions in this column of the sample sheet.
-    baseline
-        The condition that differences are measured from.
-    covariates
-        Columns of the sample sheet to allow for, such as a batch.
-    trend
-        Allow for a linear trend. By default the robust test does, if the times span 1.25 cycles.
-    fdr
-        The correction behind q_value.
-    moderated
-        Share variance between genes as limma does (fourier).
-    null
-        One simulated null, or permutations of every gene (spectrum).
-    permutations
-        The most draws per null (spectrum and regression).
     """
-    if compare is None and baseline:
-        raise InputError("--baseline applies to a comparison: add --compare COLUMN.")
-    if compare is not None and len(tables) > 1:
-        raise InputError("--compare takes one table, with the samples of all conditions in it.")
-    chosen_test = method != "robust" or moderated or null != "simulated" or permutations is not None
-    if compare is not None and chosen_test:
-        raise InputError(
-            "--compare has its own test. Omit --method, --moderated, --null and --permutations."
-        )
-    periods = _periods(period, len(tables))
-    with session(running) as run:
-        if compare is not None:
-            changes = exprlab.rhythm.compare(
-                run.read(tables[0], reading),
-                by=compare,
-                period=periods[0],
-                baseline=baseline,
-                covariates=split_list(covariates),
-                subject=reading.subject,
-                trend=trend,
-                fdr=fdr,
+    periods, keywords = _periods(task.period, len(tables)), options.keywords()
+    if task.compare is not None:
+        if len(tables) > 1:
+            raise InputError("--compare takes one table, with the samples of all conditions in it.")
+        if options.changed("method", "moderated", "null", "permutations"):
+            raise InputError(
+                "--compare has its own test. Omit --method, --moderated, --null and --permutations."
             )
-            return run.finish(changes)
-        courses = [run.read(table, reading) for table in tables]
-        results = {}
-        for name, data, own_period in zip(_names(tables), courses, periods, strict=True):
-            try:
-                results[name] = exprlab.rhythm.detect(
-                    data,
-                    period=own_period,
-                    method=method,
-                    covariates=split_list(covariates),
-                    trend=trend,
-                    fdr=fdr,
-                    moderated=moderated,
-                    null=null,
-                    permutations=permutations,
-                    seed=running.seed,
-                )
-            except InputError as error:
-                raise InputError(f"{name}: {error}") if len(tables) > 1 else error from None
-        several = len(tables) > 1
-        return run.finish(exprlab.rhythm.combine(results, fdr=fdr) if several else results[name])
+        keywords |= {"by": task.compare, "baseline": task.baseline, "period": periods[0]}
+        data = run.read(tables[0], reading)
+        return exprlab.rhythm.compare(data, **CompareOptions.of(keywords).keywords())
+    if task.baseline:
+        raise InputError("--baseline applies to a comparison: add --compare COLUMN.")
+    courses, results = [run.read(table, reading) for table in tables], {}
+    for name, data, period in zip(_names(tables), courses, periods, strict=True):
+        try:
+            results[name] = exprlab.rhythm.detect(data, **keywords | {"period": period})
+        except InputError as error:
+            raise InputError(f"{name}: {error}") if len(tables) > 1 else error from None
+    return exprlab.rhythm.combine(results, fdr=options.fdr) if len(tables) > 1 else results[name]
 
 
-def _periods(text: str | None, n_tables: int) -> list[float | tuple[float, float] | None]:
+def _periods(text: str | None, n_tables: int) -> list[PeriodOption]:
     """Read one period for all tables, or one for each."""
     if not n_tables:
         raise InputError("Give a table: exprlab rhythm TABLE --out DIR.")

@@ -32,8 +32,8 @@ def methods_paragraph(result: Rhythms) -> str:
     """Describe the analysis as it was run."""
     parameters = result.provenance.parameters
     sentences = [_TESTS[result.method], _period(result)]
-    if terms := [*(["a linear trend"] if result.trend else []), *parameters["covariates"]]:
-        sentences.append(f"The model also held {' and '.join(terms)}.")
+    if terms := [*(["a linear trend"] if result.trend else []), *result.terms]:
+        sentences.append(f"The analysis allowed for {' and '.join(terms)}.")
     if parameters["moderated"]:
         sentences.append("Variances were moderated by empirical Bayes (Smyth 2004).")
     weights = ", with weights that favour variable genes" if result.method == "robust" else ""

@@ -80,9 +80,9 @@ def _genes(result: CombinedRhythms) -> Table:
     first, experiment = next(iter(result.experiments.items()))
     known = annotation(experiment.data, table).reset_index(drop=True)
     table = (
-        table[["gene"]]
+        table.filter(["gene", "symbol"])
         .join(known.reindex(result.rows[first]).set_axis(table.index))
-        .join(table.iloc[:, 1:])
+        .join(table.drop(columns=["gene", "symbol"], errors="ignore"))
     )
     for index, (name, experiment) in enumerate(result.experiments.items()):
         data, rows = experiment.data, result.rows[name].to_numpy()

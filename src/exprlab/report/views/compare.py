@@ -24,11 +24,10 @@ def sections(result: RhythmChanges) -> list[Section]:
         blocks += [_against_baseline(result, other, "amplitude")]
         blocks += [_against_baseline(result, other, "peak_time")]
     parameters = result.provenance.parameters
-    terms = [*parameters["covariates"], *filter(None, [parameters["subject"]])]
     methods = (
         f"Log2 expression was fitted with a mean and a sine and cosine wave (period "
         f"{result.period.describe(result.data.time_unit)}) for each condition"
-        + (f", allowing for {', '.join(terms)}" if terms else "")
+        + (f", allowing for {', '.join(result.terms)}" if result.terms else "")
         + (", with precision weights for counts" if result.weighted else "")
         + ". Differences between the conditions' waves were tested by an F-test with empirical "
         f"Bayes moderation of the variances, and corrected by the "
@@ -67,6 +66,7 @@ def _p_values(result: RhythmChanges) -> Plot:
 
 def _against_baseline(result: RhythmChanges, other: str, figure_name: str) -> Plot:
     baseline, peaks = result.conditions[0], figure_name == "peak_time"
+    symbols = result.data.gene_index.symbols
     traces, top = [], result.period.low if peaks else 0.0
     for change in ("same", "altered") if peaks else _COLOURS:
         rows = result.table[result.table["change"] == change]
@@ -74,7 +74,9 @@ def _against_baseline(result: RhythmChanges, other: str, figure_name: str) -> Pl
         x, y = (rows[f"{name}:{figure_name}"] for name in (baseline, other))
         marker = {"color": _COLOURS[change], "size": 5, "opacity": 0.7}
         traces.append(
-            go.Scatter(x=x, y=y, text=rows["gene"], mode="markers", name=change, marker=marker)
+            go.Scatter(
+                x=x, y=y, text=symbols[rows.index], mode="markers", name=change, marker=marker
+            )
         )
         top = max([top, *x, *y])
     equal = go.Scatter(x=[0, top], y=[0, top], mode="lines", line_color=GREY, showlegend=False)

@@ -9,7 +9,7 @@ from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Tabl
 from exprlab.report.courses import gene_table, p_value_bars, time_title
 from exprlab.report.style import BLUE, GREY, INK, RED, SEQUENTIAL, colour, new_figure
 from exprlab.wavelet import CurveAnova, WaveletAnalysis
-from exprlab.wavelet.decomposition import part_names
+from exprlab.wavelet.result import part_names
 
 _DENOISING = {
     "adaptive": (
