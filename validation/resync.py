@@ -65,7 +65,7 @@ def _scores(noise, seed):
         "expression alone": {},
     }
     for source, options in sources.items():
-        result = resync(data, bootstrap=100 * (seed == 0), **options)
+        result = resync(data, bootstrap=100 * (seed == 0), between="none", **options)
         truth = single_cell_profile(simulation.truth, result.profiles.columns.to_numpy())
         inside = np.nan if seed else (result.lower <= truth) & (truth <= result.upper)
         yield {

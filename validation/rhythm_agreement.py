@@ -22,7 +22,7 @@ def _run(series, reference, scale=None, **options):
     data = data.take_genes(data.values.index.isin(reference.index))
     if scale:
         data = data.with_values(data.matrix, scale=scale, step="Taken as it is.")
-    return detect(data, **options)
+    return detect(data, between="none", **options)  # The peers got the values as they are.
 
 
 def _table(series, reference, **options):

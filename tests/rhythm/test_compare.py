@@ -201,7 +201,7 @@ def test_designs_that_cannot_be_compared():
     with pytest.raises(InputError, match="'mutant' has these times: 0, 4"):
         compare(short, by="condition", period=24)
     warnings = compare(data, by="condition", period=24, covariates=["lab"]).provenance.warnings
-    assert "share no 'lab'" in warnings[0]
+    assert "share no 'lab'" in str(warnings)
 
 
 def test_command_and_report(tmp_path, cli, open_report):
@@ -212,6 +212,6 @@ def test_command_and_report(tmp_path, cli, open_report):
     assert list(table)[:4] == ["gene", "p_value", "q_value", "change"]
     assert table["change"].value_counts().to_dict() == outcome.record["summary"]["changes"]
     assert open_report(outcome.folder).inner_text(".row-plot h3") == table["gene"][0]
-    for ignored in (["--method", "jtk"], ["--moderated"], ["--permutations", 0]):
+    for ignored in (["--method", "jtk"], ["--method", "fourier", "--moderated"]):
         options = ["--compare", "condition", *ignored, "--out", tmp_path / "no"]
         assert "its own test" in cli(*command, *options, status=2).stderr

@@ -161,7 +161,7 @@ def test_bad_genes_keep_their_rows_and_stop_nothing(method):
         (TIMES, {"period": -1}, "positive number"),
         (TIMES, {"period": float("nan")}, "positive number"),
         (TIMES, {"period": (70, 60)}, "or a range"),
-        (TIMES[:5], {"period": 20}, "at least 6 samples"),
+        (TIMES[:5], {"period": 20}, "6 or more of the 5 samples"),
         (TIMES**1.3, {"method": "jtk", "period": 200}, "evenly spaced"),
         (TIMES, {"method": "cosinor"}, "Choose from: robust"),
         (TIMES, {"method": "jtk", "trend": True}, "takes no covariates"),

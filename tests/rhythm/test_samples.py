@@ -130,6 +130,6 @@ def test_a_comparison_names_its_genes_by_symbol():
         data, genes=pd.DataFrame({"symbol": "Sym" + data.values.index}, data.values.index)
     )
     result = compare(data, by="series", baseline="BmWt")
-    lost = result.table.query("change == 'loss'")
+    lost = result.changed.query("amplitude_difference < -0.5")
     assert set(lost["symbol"]) >= {f"Symg{number}" for number in range(10)}
     assert "The clearest are Symg" in " ".join(result.findings())

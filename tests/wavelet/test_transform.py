@@ -150,13 +150,13 @@ def test_bad_genes_keep_their_rows():
         ({"filter": "morlet"}, "Choose from: haar"),
         ({"filter": "la8", "levels": 2}, "reaches level 1, not 2"),
         ({"levels": 0}, "1 or more"),
-        ({"levels": 10**9}, "--levels 4 or fewer"),
-        ({"period": float("nan")}, "--period"),
+        ({"levels": 10**9}, "levels=4 or fewer"),
+        ({"period": float("nan")}, "period="),
         ({"period": 1}, "two steps"),
         ({"confidence": 95}, "between 0 and 1"),
         ({"gene": "absent"}, "no gene 'absent'"),
-        ({"window": (3, 4)}, "between 4 and"),
-        ({"baseline": "a"}, "add --group"),
+        ({"window": (3, 4)}, "4 or more different"),
+        ({"baseline": "a"}, "add group="),
     ],
 )
 def test_bad_options_are_named(options, message):

@@ -1,6 +1,7 @@
 """Which samples make a time course, and which period they imply."""
 
 import numpy as np
+import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats
@@ -84,3 +85,11 @@ def _require_resolvable(period: Period, times: Floats) -> None:
             f"A period of {period.high:g} cannot be resolved by times from {times.min():g} to "
             f"{times.max():g}: they must cover three quarters of a cycle. {hint}"
         )
+
+
+def times_without_values(data: Expression) -> pd.Series:
+    """Return the times of the empty samples that `prepare` leaves out, by their names."""
+    times = (
+        data.samples["time"] if "time" in data.samples else pd.Series(np.nan, data.samples.index)
+    )
+    return times[np.isnan(data.matrix).all(axis=0)].dropna().astype(float)

@@ -34,9 +34,9 @@ def common_grid(times: Floats) -> tuple[Ints, float] | None:
     return np.round(positions).astype(np.int64), float(step)
 
 
-def average_replicates(values: Floats, positions: Ints) -> Floats:
-    """Average the observed values at each grid position; positions without any are NaN."""
-    members = (positions[:, None] == np.arange(positions.max() + 1)).astype(float)
+def average_replicates(values: Floats, positions: Ints, size: int = 0) -> Floats:
+    """Average the observed values at each position, or at ``size`` of them; NaN without any."""
+    members = (positions[:, None] == np.arange(max(positions.max() + 1, size))).astype(float)
     observed = ~np.isnan(values)
     counts = observed @ members
     means: Floats = np.where(observed, values, 0) @ members / np.where(counts > 0, counts, np.nan)

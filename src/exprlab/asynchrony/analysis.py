@@ -8,7 +8,7 @@ import pandas as pd
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
 from exprlab._data.status import NOT_ABOVE_ZERO, OK, Statuses, describe_status
-from exprlab._prepare.courses import times_of
+from exprlab._prepare.courses import times_of, times_without_values
 from exprlab._prepare.pipeline import Needs, prepare
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag, preview
@@ -113,10 +113,8 @@ def resync(
     provenance = linear.provenance.merge(population.provenance, *[fit.provenance] if fit else [])
     provenance = provenance.add(warnings=warnings)
     # A sample without values still gets its forecast.
-    sheet = table.samples.filter(["time"])[table.values.isna().all().to_numpy()].dropna()
-    all_times = (
-        pd.concat([linear.samples[["time"]], sheet])["time"].sort_index().sort_values(kind="stable")
-    )
+    all_times = pd.concat([linear.samples["time"], times_without_values(table)])
+    all_times = all_times.sort_index().sort_values(kind="stable")
     all_states = _labelled(states, linear, usable)
     lower, upper = (None, None) if bands is None else (_labelled(b, linear, usable) for b in bands)
     return Resynchronized(

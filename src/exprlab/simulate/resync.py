@@ -58,7 +58,7 @@ def resync_data(*, n_genes: int = 500, noise: float = 0.05, seed: int = 0) -> Si
             f"{n_genes:,} genes were averaged over cells with a cycle of {PERIOD:g} minutes, an "
             f"initial spread of {INITIAL_SPREAD:g} minutes and a drift of {DRIFT:g}."
         ),
-        try_it="exprlab resync expression.tsv --scale linear --budding budding.tsv",
+        try_it="exprlab resync expression.tsv --scale linear --between none --budding budding.tsv",
     )
 
 

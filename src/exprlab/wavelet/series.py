@@ -9,7 +9,7 @@ import pandas as pd
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
 from exprlab._data.status import Statuses
-from exprlab._prepare.courses import times_of
+from exprlab._prepare.courses import times_of, times_without_values
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.roles import Question
 from exprlab._runtime.arrays import Bools, Floats, Ints
@@ -65,15 +65,20 @@ def even_series(data: ExpressionLike, options: WaveletOptions) -> Series:
         question=Question(group=options.group, baseline=options.baseline, subject=options.subject),
         between=options.between,
     )
-    ready = prepare(data if options.window is None else _within(data, *options.window), needs)
+    table = as_expression(data)
+    table = table if options.window is None else _within(table, *options.window)
+    # A failed sample leaves a gap in the series, and does not make the sampling uneven.
+    ready, failed = prepare(table, needs), times_without_values(table)
     table, values = ready.data, ready.data.matrix
     if unused := ready.design.covariates:
         table = table.noted(
             steps=[f"Wavelets take no other terms, so {preview(unused)} went unused."]
         )
-    positions, step = _grid(times_of(table), options.allow_gaps)
-    times = times_of(table).min() + step * np.arange(positions.max() + 1)
-    times[positions] = times_of(table)
+    planned = np.append(times_of(table), failed)
+    positions, step = _grid(planned, options.allow_gaps)
+    times = planned.min() + step * np.arange(positions.max() + 1)
+    times[positions] = planned
+    positions = positions[: values.shape[1]]
     n_sampled = len(np.unique(positions))
     if n_sampled < len(positions):
         table = table.noted(steps=["Samples taken at the same time were averaged."])
@@ -81,7 +86,7 @@ def even_series(data: ExpressionLike, options: WaveletOptions) -> Series:
         absent = preview(f"{time:g}" for time in np.delete(times, positions))
         table = table.noted(steps=[f"Times without a sample count as missing values: {absent}."])
     if n_sampled < max(len(positions), len(times)):
-        values = average_replicates(values, positions)
+        values = average_replicates(values, positions, len(times))
     return Series(
         ready, table, positions, times, step, np.where(ready.usable[:, None], values, np.nan)
     )
@@ -101,8 +106,7 @@ def fill_gaps(values: Floats) -> Floats:
     return filled
 
 
-def _within(data: ExpressionLike, first: float, last: float) -> Expression:
-    table = as_expression(data)
+def _within(table: Expression, first: float, last: float) -> Expression:
     inside = table.sample_column("time").between(first, last).to_numpy()
     if inside.sum() < MIN_TIMES:
         raise InputError(
