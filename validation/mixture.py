@@ -22,7 +22,7 @@ from scipy.optimize import linear_sum_assignment
 import exprlab
 from exprlab import Expression
 from exprlab.mixture import build_signature, unmix
-from exprlab.mixture.profiles import Interval
+from exprlab.mixture.options import Interval
 from exprlab.simulate.unmix import unmix_data
 from validation._harness import Row, data_folder
 

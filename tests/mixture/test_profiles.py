@@ -104,7 +104,7 @@ def test_noise_free_data_is_recovered_and_bad_genes_keep_their_rows(method):
         np.nan,
         0,
         np.nan,
-        np.inf,
+        np.nan,
     )
     result = unmix(linear(values), fractions=run.fractions, method=method)
     statuses = result.intervals["status"][::3].tolist()
@@ -130,7 +130,7 @@ def test_warns_of_a_sample_on_its_own_scale():
 
 
 def test_cross_validation_matches_brute_force_and_finds_the_true_set():
-    from exprlab.mixture.selection import _left_out_error
+    from exprlab.mixture.components import _left_out_error
 
     run = simulated(n_genes=300, n_samples=10)
     values, design = run.mixtures.matrix, run.fractions.to_numpy()

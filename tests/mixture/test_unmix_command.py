@@ -41,7 +41,7 @@ def fraction_error(outcome):
         ("--fractions measured.tsv --refine", ["measured.tsv"], 0.025),
     ],
 )
-def test_each_route_writes_the_same_tables(run, options, files, limit):
+def test_each_kind_of_knowledge_writes_the_same_tables(run, options, files, limit):
     outcome = run(options)
     assert fraction_error(outcome) < limit
     assert list(outcome.table("profiles")) == ["gene", *TRUTH.columns]
@@ -53,9 +53,9 @@ def test_each_route_writes_the_same_tables(run, options, files, limit):
 def test_logs_are_undone_in_their_own_base_and_never_guessed(run):
     np.log10(SIMULATION.data.values).to_csv("logs.csv")
     np.log(SIGNATURE).to_csv("ln.csv")
-    assert "--scale log2, ln or log10" in run("--signature ln.csv", "logs.csv", 2).stderr
+    assert "--scale as log2, ln or log10" in run("--signature ln.csv", "logs.csv", 2).stderr
     assert "--signature-scale" in run("--signature ln.csv --scale log10", "logs.csv", 2).stderr
-    assert "give --scale log2" in run("--samples samples.tsv --pure group", "logs.csv", 2).stderr
+    assert "give --scale as log2" in run("--samples samples.tsv --pure group", "logs.csv", 2).stderr
     outcome = run("--signature ln.csv --scale log10 --signature-scale ln", "logs.csv")
     assert fraction_error(outcome) < 0.02
 
@@ -120,7 +120,7 @@ def test_bad_options(run, options, message):
         ),
         ({"signature": SIGNATURE.assign(copy=SIGNATURE["stroma"])}, "stroma, copy are copies"),
         ({"signature": SIGNATURE.assign(ghost=0)}, "ghost expresses none"),
-        ({"signature": SIGNATURE[:30].round()}, "--signature-scale linear"),
+        ({"signature": SIGNATURE[:30].round()}, "scale='linear'"),
         ({"signature": SIGNATURE.T}, "genes in columns"),
         ({"signature": SIGNATURE[:4]}, "need at least 6"),
         ({"markers": {"a": ["gene_0001"], "b": ["absent"]}}, "For b, no marker"),
@@ -176,7 +176,7 @@ def test_markers_as_users_save_them(tmp_path, name, text):
     assert pairs == [["Cd19", "B"], ["Ms4a1", "B"], ["Cd3e", "T"]]
 
 
-def test_every_route_has_figures_even_with_awkward_samples():
+def test_every_kind_of_result_has_figures_even_with_awkward_samples():
     values = SIMULATION.data.values
     same = values[["mix_01"]].to_numpy() * np.random.default_rng(0).normal(1, 0.1, values.shape)
     results = {

@@ -8,6 +8,9 @@ from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import require_choice
 from exprlab._stats.options import Correction
 
+_NULL_ABOVE = 0.5
+"""Storey's λ: larger p-values are taken to be null. One half is the usual fixed choice."""
+
 CORRECTION_NAMES: dict[Correction, str] = {
     "bh": "Benjamini–Hochberg",
     "by": "Benjamini–Yekutieli",
@@ -45,7 +48,7 @@ def adjust(p_values: Floats, method: Correction = "bh", *, weights: Floats | Non
     q = np.minimum(q, 1)
     if method == "storey":
         # With no large p-value the estimated share of nulls, and every q, would be zero.
-        large = max(weight[p_values[tested] >= 0.5].sum(), weight.max())
-        q *= min(1, 2 * large / count)
+        large = max(weight[p_values[tested] >= _NULL_ABOVE].sum(), weight.max())
+        q *= min(1, large / (1 - _NULL_ABOVE) / count)
     q_values[tested] = q
     return q_values

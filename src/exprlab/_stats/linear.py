@@ -14,6 +14,7 @@ from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.projection import ESTIMABLE, SINGULAR_GRAM, decompose
 
 _BLOCK_CELLS = 500_000
+"""Bounds the memory of a task. No answer depends on it."""
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,8 @@ def weighted_grams(weights: Floats | Bools, design: Floats) -> Floats:
 
 def determined(grams: Floats, weights: Floats | Bools) -> Bools:
     """Tell which of `weighted_grams` fix every term, and leave a degree of freedom."""
-    return full_rank(grams) & (np.count_nonzero(weights, axis=1) > grams.shape[-1])
+    spare: Bools = np.count_nonzero(weights, axis=1) > grams.shape[-1]
+    return full_rank(grams) & spare
 
 
 def invert_grams(grams: Floats, weights: Floats | Bools) -> Floats:

@@ -11,6 +11,13 @@ from exprlab._stats.averages import median, weighted_median
 PASSES = 4
 """One plain fit, then three that give outliers less weight."""
 _WEIGHTED_ANCHORS = 200
+"""As limma's ``weightedLowess``. This and the next three make the curves agree with R's."""
+_ANCHOR_STEP = 0.01
+"""The share of the range between anchors: the default ``delta`` of R's ``lowess``."""
+_OUTLIER = 6
+"""A residual of this many times the median size gets no weight, as in Cleveland's method."""
+_EDGE = 0.999
+"""Points beyond this share of the radius have no weight."""
 
 
 def lowess(x: Floats, y: Floats, *, span: float, weights: Floats | None = None) -> Floats:
@@ -39,7 +46,7 @@ def lowess(x: Floats, y: Floats, *, span: float, weights: Floats | None = None) 
 def sorted_lowess(x: Floats, y: Floats, *, span: float) -> Floats:
     """Return the smooth of finite values that are sorted by ``x``, as R's ``lowess``."""
     extent = x[-1] - x[0]
-    anchors = _anchors(x, 0.01 * extent, beyond=False)
+    anchors = _anchors(x, _ANCHOR_STEP * extent, beyond=False)
     at, ones = x[anchors], np.ones(len(x))
     radii = _radii(*_windows(x, span), at)
 
@@ -126,7 +133,7 @@ def _robust_weights(
     weights = prior
     for _ in range(PASSES - 1):
         size = np.abs(y - smooth(weights))
-        limit = 6 * centre(size)
+        limit = _OUTLIER * centre(size)
         if limit * len(size) <= 1e-7 * size.sum():
             break
         weights = _bisquare(size, limit, prior)
@@ -172,7 +179,7 @@ def _fit_windows(
         for i in range(len(xs)):
             offset = xs[i] - centre
             u = abs(offset) * inverse
-            near = 1 - u * u * u if u <= 0.999 else 0.0
+            near = 1 - u * u * u if u <= _EDGE else 0.0
             weight = near * near * near * ws[i]
             moment = weight * offset
             total += weight

@@ -7,6 +7,11 @@ from scipy.special import digamma, polygamma
 
 from exprlab._runtime.arrays import Bools, Floats
 
+_FLOOR = 1e-5
+"""Of the median variance. As in limma, it keeps the log of an exact fit from setting the prior."""
+_GENES_FOR_KNOTS = (3, 6, 30)
+"""The genes that each further knot of the trend needs, so that results agree with limma's."""
+
 
 @dataclass(frozen=True)
 class Moderated:
@@ -33,7 +38,7 @@ def moderate(variance: Floats, df: Floats, *, trend: Floats | None = None) -> Mo
     if usable.sum() <= design.shape[1]:
         return Moderated(variance, df, np.full(len(variance), np.nan), 0.0)
     half = df[usable] / 2
-    floored = np.maximum(variance[usable], 1e-5 * (np.median(variance[usable]) or 1.0))
+    floored = np.maximum(variance[usable], _FLOOR * (np.median(variance[usable]) or 1.0))
     logs = np.log(floored) - digamma(half) + np.log(half)
     coefficients, _, rank, _ = np.linalg.lstsq(design[usable], logs)
     centre = design @ coefficients
@@ -55,7 +60,7 @@ def spline_trend(levels: Floats, usable: Bools) -> Floats:
     Its knots are the extremes and terciles of the usable genes; fewer, if those are few.
     """
     known = levels[usable]
-    n_knots = 1 + sum(len(known) >= least for least in (3, 6, 30))
+    n_knots = 1 + sum(len(known) >= least for least in _GENES_FOR_KNOTS)
     knots = np.unique(np.quantile(known, np.linspace(0, 1, n_knots))) if len(known) else known
     if len(knots) < 2:
         return np.ones((len(levels), 1))

@@ -9,6 +9,9 @@ from exprlab._runtime.parallel import blocks
 from exprlab._stats.averages import row_means
 from exprlab._stats.linear import fit_genes
 
+_SPAN = 0.5
+"""The share of the genes that shapes each point of the trend: the default of ``voom``."""
+
 
 @dataclass(frozen=True)
 class Precision:
@@ -43,17 +46,17 @@ def precision_weights(
     if len(level) < 2:
         return Precision(np.ones(logs.shape), level, root_sd, root_sd)
     # A line through few genes can dip below zero, where its fourth power means nothing.
-    trend = np.maximum(sorted_lowess(level, root_sd, span=0.5), root_sd.min() / 2)
+    trend = np.maximum(sorted_lowess(level, root_sd, span=_SPAN), root_sd.min() / 2)
     # The trend is straight between its anchors, so only those need searching.
-    corners = _corners(level, trend)
+    bends = _bends(level, trend)
     weights = np.empty(logs.shape)
     for rows in blocks(len(logs), 200_000 // len(design)):
         fitted = fit.coefficients[rows] @ design.T + offsets
-        weights[rows] = 1 / np.square(np.square(np.interp(fitted, *corners)))
+        weights[rows] = 1 / np.square(np.square(np.interp(fitted, *bends)))
     return Precision(weights, level, root_sd, trend)
 
 
-def _corners(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+def _bends(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     x, first = np.unique(x, return_index=True)
     y = y[first]
     bent = np.ones(len(x), dtype=bool)

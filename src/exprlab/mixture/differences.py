@@ -1,108 +1,152 @@
-"""Differential expression within each cell type."""
+"""Differential expression within each cell type, by the model of TOAST.
+
+Each gene is regressed on the fractions, and on the fractions again within each group but the
+baseline. A coefficient of the second kind is the change of one type's pure level in one group.
+Fractions are taken as exact.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from exprlab._data.design import split_groups
-from exprlab._data.expression import Expression
+from exprlab._data.design import Design
+from exprlab._data.status import OK
+from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import flag, preview
 from exprlab._stats.averages import mean_levels
 from exprlab._stats.fdr import adjust
-from exprlab._stats.linear import full_rank
-from exprlab.mixture.brightness import sample_brightness
-from exprlab.mixture.components import informative, weigh_genes
-from exprlab.mixture.inputs import MAX_SAMPLES_TO_LEARN
-from exprlab.mixture.noise import measure_noise
+from exprlab._stats.linear import full_rank, solve_genes
+from exprlab.mixture.components import MAX_SAMPLES, MIN_PRESENT, informative, weigh_genes
+from exprlab.mixture.inputs import require_design
+from exprlab.mixture.noise import measure_noise, regression_status
 from exprlab.mixture.refinement import alternate, shows_types
-from exprlab.mixture.screening import gene_status, require_design
+from exprlab.mixture.result import Unmixing
 
-_EVENED = (
-    "For the tests, each sample was divided by the median ratio of its steadiest genes to their "
-    "fit, which assumes that most genes are unchanged."
-)
-_REFITTED = (
-    "For the tests, the estimated fractions were refined on the genes that a first round of tests "
-    "found unchanged."
-)
-_MIN_UNCHANGED = 100
+_MIN_GENES = 100
+"""A convention: of fewer genes, as in a chosen panel, most may well have changed."""
+_MAX_GENES, _ROUNDS = 2000, 5
+"""They bound the time that goes into the samples' brightness."""
 _MAX_MOVE = 0.5
+"""In standard deviations of a type's fractions. A batch can outweigh a weak type and take its
+place, which a larger move betrays."""
 
 
 def compare_within_types(
-    data: Expression,
-    fractions: pd.DataFrame,
-    labels: pd.Series,
-    *,
-    moderated: bool,
-    estimated: bool,
-) -> tuple[pd.DataFrame, list[str]]:
-    """Test each gene, in each type, for a difference between each group and the baseline.
-
-    ``estimated`` says that the fractions came from these values. Returns the tests, and the steps
-    that prepared for them.
-    """
-    values, fractions = data.values[labels.index], fractions.loc[labels.index]
-    for group, members in fractions.groupby(labels, observed=False):
-        require_design(members.to_numpy(), list(fractions.columns), where=f" in group '{group}'")
-    steps = []
+    result: Unmixing, fractions: pd.DataFrame, ready: Prepared, *, moderated: bool
+) -> Unmixing:
+    """Add the tests to a result. ``fractions`` are shares of the signal, not of cells."""
+    n_unmixed, fractions = len(fractions), fractions.loc[ready.data.values.columns]
+    known = fractions.notna().all(axis="columns").to_numpy()
+    design = replace(
+        ready.design, samples=ready.design.samples[known], labels=ready.design.labels[known]
+    )
+    values, fractions = ready.data.matrix[np.ix_(ready.usable, known)], fractions[known]
+    steps, warnings = [], _confounding(fractions, design) if result.known == "nothing" else []
+    if left_out := n_unmixed - len(fractions):
+        steps.append(
+            f"Samples without a group or fractions were left out of the tests only: {left_out:,}."
+        )
+    _require_groups(fractions, design)
+    if design.subject:
+        steps.append(f"For the tests, each '{design.subject}' was averaged within its group.")
+    if design.covariates and not _separable(fractions.to_numpy(), design):
+        warnings.append(
+            f"The tests do not allow for {preview(design.covariates)}: there are too few samples, "
+            "or their effects cannot be told from those of the groups and the fractions."
+        )
+        columns = {n: c for n, c in design.columns.items() if n not in design.covariates}
+        design = replace(design, columns=columns)
     # Dividing by totals is not enough: when bright genes rise, the share of all others falls.
-    brightness = sample_brightness(values.to_numpy(), fractions.to_numpy()) if moderated else None
-    if brightness is not None:
+    if moderated and (brightness := _sample_brightness(values, fractions.to_numpy())) is not None:
         values = values / brightness
-        steps.append(_EVENED)
-    tests = _tests(values, fractions, labels, moderated)
-    changed = tests["gene"][tests["q_value"] < 0.05]
-    if moderated and estimated and len(changed):
-        refitted = _refitted(values[~values.index.isin(changed)].to_numpy(), fractions, labels)
+        steps.append(
+            "For the tests, each sample was divided by the median ratio of its steadiest genes to "
+            "their fit, which assumes that most genes are unchanged."
+        )
+    tests = _tests(ready, values, fractions, design, moderated)
+    called = (tests["q_value"] < 0.05).to_numpy().reshape(-1, len(ready.status))
+    estimated = result.known != "fractions" or len(result.measured)
+    if moderated and estimated and called.any():
+        refitted = _refitted(values[~called[:, ready.usable].any(axis=0)], fractions, design)
         if refitted is not None:
-            tests = _tests(values, refitted, labels, moderated)
-            steps.append(_REFITTED)
-    return tests, steps
+            tests = _tests(ready, values, refitted, design, moderated)
+            steps.append(
+                "For the tests, the estimated fractions were refined on the genes that a first "
+                "round of tests found unchanged."
+            )
+    tests = tests.sort_values("p_value", kind="stable", ignore_index=True)
+    return replace(
+        result,
+        differences=ready.data.gene_index.with_symbols(tests),
+        provenance=result.provenance.add(steps=steps, warnings=warnings),
+    )
 
 
-def _refitted(unchanged: Floats, fractions: pd.DataFrame, labels: pd.Series) -> pd.DataFrame | None:
-    """Free the fractions of the pull of changed genes, which would make all others seem changed."""
-    if informative(unchanged).sum() < _MIN_UNCHANGED or len(labels) > MAX_SAMPLES_TO_LEARN:
-        return None
-    genes = weigh_genes(unchanged)
-    if not shows_types(genes, fractions.shape[1]):
-        return None
-    before = fractions.to_numpy()
-    tied = alternate(genes, before)[0]
-    design = _design(tied, labels)
-    # A batch can outweigh a weak type and take its place, which a large move betrays.
-    near = np.std(tied - before, axis=0) < _MAX_MOVE * np.std(before, axis=0)
-    usable = near.all() and full_rank(design.T @ design)
-    return pd.DataFrame(tied, fractions.index, fractions.columns) if usable else None
+def _by_subject(rows: Floats, design: Design) -> Floats:
+    """Average the samples (rows) that one subject gave to one group.
+
+    The mean of mixtures is the mixture of their mean fractions, so the model still holds. That
+    takes all of the samples, so a gap in one is a gap in the mean.
+    """
+    if design.subject is None:
+        return rows
+    units = design.codes(design.subject) * len(design.levels) + design.labels
+    order = np.argsort(units, kind="stable")
+    _, starts, sizes = np.unique(units[order], return_index=True, return_counts=True)
+    means: Floats = np.add.reduceat(rows[order], starts) / sizes[:, None]
+    return means
+
+
+def _require_groups(fractions: pd.DataFrame, design: Design) -> None:
+    means = _by_subject(np.column_stack([design.labels, fractions]), design)
+    for label, group in enumerate(design.levels):
+        require_design(
+            pd.DataFrame(means[means[:, 0] == label, 1:], columns=fractions.columns),
+            where=f" in group '{group}'",
+            units=f"subjects ('{design.subject}')" if design.subject else "samples",
+        )
+
+
+def _model_matrix(fractions: Floats, design: Design) -> Floats:
+    """Return the fractions, the same within each group but the baseline, and the covariates."""
+    within = [fractions * (design.labels == k)[:, None] for k in range(1, len(design.levels))]
+    # Centred, so that the baseline's levels are those of the average batch.
+    covariates = [term - term.mean(axis=0) for term in design.terms().values()]
+    return _by_subject(np.hstack([fractions, *within, *covariates]), design)
+
+
+def _separable(fractions: Floats, design: Design) -> bool:
+    model = _model_matrix(fractions, design)
+    return len(model) > model.shape[1] and bool(full_rank(model.T @ model))
 
 
 def _tests(
-    table: pd.DataFrame, fractions: pd.DataFrame, labels: pd.Series, moderated: bool
+    ready: Prepared, values: Floats, fractions: pd.DataFrame, design: Design, moderated: bool
 ) -> pd.DataFrame:
-    groups, values = labels.cat.categories, table.to_numpy()
-    design = _design(fractions.to_numpy(), labels)
-    status = gene_status(values, design)
-    usable = status == "ok"
-    levels = mean_levels(values)[usable, None]
-    noise = measure_noise(
-        values[usable] / levels, levels[:, 0], design, power=None if moderated else 0
-    )
+    """Test the usable genes' ``values``. The table lists all genes, for each group and type."""
+    values, model = _by_subject(values.T, design).T, _model_matrix(fractions.to_numpy(), design)
+    status = ready.status.copy()
+    status[ready.usable] = own = regression_status(values, model)
+    usable, values = status == OK, values[own == OK]
+    levels = mean_levels(values)[:, None]
+    noise = measure_noise(values / levels, levels[:, 0], model, power=None if moderated else 0)
     variance, df = noise.moderated() if moderated else (noise.variance, noise.df)
-    estimates, t, p = np.full((3, len(values), design.shape[1]), np.nan)
+    estimates, t, p = np.full((3, len(status), model.shape[1]), np.nan)
     estimates[usable] = noise.coefficients * levels
     t[usable] = noise.coefficients / np.sqrt(noise.unit_variances * variance[:, None])
     p[usable] = 2 * stdtr(df[:, None], -np.abs(t[usable]))
     k = fractions.shape[1]
     parts = []
-    for term in range(k, design.shape[1]):
+    for term in range(k, k * len(design.levels)):
         before, change = estimates[:, term % k], estimates[:, term]
         positive = (before > 0) & (before + change > 0)
         part = {
-            "gene": table.index,
+            "gene": ready.data.values.index,
             "type": fractions.columns[term % k],
-            "group": groups[term // k],
+            "group": design.levels[term // k],
             "baseline_level": before,
             "difference": change,
             "log2_fold_change": np.log2(1 + change / np.where(positive, before, np.nan)),
@@ -112,19 +156,50 @@ def _tests(
             "status": status,
         }
         parts.append(pd.DataFrame(part))
-    return pd.concat(parts).sort_values("p_value", kind="stable", ignore_index=True)
+    return pd.concat(parts)
 
 
-def _design(fractions: Floats, labels: pd.Series) -> Floats:
-    """Return the fractions, then the fractions again within each group but the baseline."""
-    members = [(labels == group).to_numpy() for group in labels.cat.categories[1:]]
-    return np.hstack([fractions, *(fractions * member[:, None] for member in members)])
+def _sample_brightness(values: Floats, fractions: Floats) -> Floats | None:
+    """Return each sample's median ratio to its fit; None if too few genes can tell.
+
+    Most genes are taken to be unchanged. The half that fit worst are left out, so that many
+    changes in one direction do not pull the median.
+    """
+    positive = np.flatnonzero((values > 0).mean(axis=1) >= MIN_PRESENT)
+    if len(positive) < _MIN_GENES:
+        return None
+    brighter = positive[np.argsort(mean_levels(values[positive]))[len(positive) // 2 :]]
+    genes = values[brighter[:: len(brighter) // _MAX_GENES + 1]]
+    genes = np.where(genes > 0, genes, np.nan)
+    brightness = np.ones(values.shape[1])
+    for _ in range(_ROUNDS):
+        scaled = genes / brightness
+        fitted = solve_genes(scaled, fractions).fitted
+        logs = pd.DataFrame(np.log(scaled / np.where(fitted > 0, fitted, np.nan)))
+        misfit = (logs**2).mean(axis="columns")
+        steady = logs[misfit <= misfit.median()]
+        brightness *= np.exp(steady.median().fillna(0).to_numpy())
+        brightness /= np.median(brightness)
+    return brightness
 
 
-def confounding_warnings(fractions: pd.DataFrame, labels: pd.Series) -> list[str]:
+def _refitted(unchanged: Floats, fractions: pd.DataFrame, design: Design) -> pd.DataFrame | None:
+    """Free the fractions of the pull of changed genes, which would make all others seem changed."""
+    if informative(unchanged).sum() < _MIN_GENES or len(fractions) > MAX_SAMPLES:
+        return None
+    genes = weigh_genes(unchanged)
+    if not shows_types(genes, fractions.shape[1]):
+        return None
+    before = fractions.to_numpy()
+    tied = alternate(genes, before)[0]
+    near = np.std(tied - before, axis=0) < _MAX_MOVE * np.std(before, axis=0)
+    usable = near.all() and _separable(tied, design)
+    return pd.DataFrame(tied, fractions.index, fractions.columns) if usable else None
+
+
+def _confounding(fractions: pd.DataFrame, design: Design) -> list[str]:
     """Warn of discovered types that follow the groups, as they may be the treatment itself."""
-    fractions = fractions.loc[labels.index]
-    explained = fractions.groupby(labels, observed=False).transform("mean").var()
+    explained = fractions.groupby(design.labels).transform("mean").var()
     confounded = fractions.columns[explained > 0.8 * fractions.var()]
     warning = (
         f"The fractions of {preview(confounded)} mostly follow the groups. A discovered type may "
@@ -132,10 +207,3 @@ def confounding_warnings(fractions: pd.DataFrame, labels: pd.Series) -> list[str
         f"{flag('signature')}."
     )
     return [warning] if len(confounded) else []
-
-
-def group_labels(data: Expression, column: str, baseline: str | None) -> pd.Series:
-    """Return the group of each sample that has one, as categories with the baseline first."""
-    grouped = data.take_samples(data.sample_column(column).notna().to_numpy())
-    names, places = split_groups(grouped, column, baseline=baseline)
-    return pd.Series(pd.Categorical.from_codes(places, names), grouped.values.columns)

@@ -1,35 +1,20 @@
-"""Check what users know about their mixtures, and match it to the table."""
+"""Match what users know about their mixtures to the table, and check that it can be unmixed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from exprlab._data.design import level_names
 from exprlab._data.expression import Expression
 from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
 from exprlab._data.samples import Notes, join_sheet
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.errors import InputError, analysis_name, flag, preview
+from exprlab._stats.linear import full_rank, solve_genes
 from exprlab.mixture.components import informative
-from exprlab.normalize.scales import to_linear
-
-Markers: TypeAlias = Mapping[str, Sequence[str]] | pd.DataFrame
-
-MAX_TYPES = 50
-MAX_SAMPLES_TO_LEARN = 3000
-"""Learning from the mixtures takes the cube of their number."""
-
-
-def linear_values(data: Expression, *, option: str = "scale") -> Expression:
-    """Return linear values with the samples in order of name, so that their order cannot matter."""
-    linear = to_linear(data, option=option)
-    if np.isinf(linear.matrix).any():
-        finite = np.where(np.isinf(linear.matrix), np.nan, linear.matrix)
-        linear = linear.with_values(finite, step="Infinite values were taken as missing.")
-    return linear.take_samples(np.argsort(linear.values.columns.to_numpy(dtype=str)))
+from exprlab.mixture.options import MAX_TYPES, Markers
 
 
 def require_types(names: Sequence[str], source: str) -> None:
@@ -42,7 +27,7 @@ def require_types(names: Sequence[str], source: str) -> None:
     if len(names) > MAX_TYPES:
         raise InputError(
             f"There are {len(names):,} cell types in {source}, over the limit of {MAX_TYPES}. "
-            f"Merge types; {flag('pure')} averages the replicates of each."
+            f"Merge types; {signature_builder()} averages the replicates of each."
         )
     if clash := [name for name in names if names.count(name) > 1 or name in ("gene", "sample")]:
         raise InputError(
@@ -51,13 +36,18 @@ def require_types(names: Sequence[str], source: str) -> None:
         )
 
 
-def type_labels(facts: pd.Series) -> pd.Series:
-    """Return facts as text. Letter case makes no new type: the commonest spelling stands."""
-    texts = facts.map(lambda fact: f"{fact:.12g}" if isinstance(fact, float) else fact).astype(str)
+def signature_builder() -> str:
+    """Name the way to average pure samples, as the user has it in hand."""
+    return analysis_name("unmix --pure", "mixture.build_signature")
+
+
+def type_labels(names: pd.Series) -> pd.Series:
+    """Return names as text. Letter case makes no new type: the commonest spelling stands."""
+    texts = level_names(names)
     return texts.groupby(texts.str.casefold()).transform(lambda same: same.mode().iloc[0])
 
 
-def record_of(table: object) -> Provenance:
+def _record_of(table: object) -> Provenance:
     """Return what a reader noted on a table."""
     record: Provenance = getattr(table, "attrs", {}).get("provenance", Provenance())
     return record
@@ -69,7 +59,7 @@ def match_fractions(
     """Return fractions that sum to one, a row for each sample of ``data``."""
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Give {source} as a DataFrame of samples × types.")
-    record, samples = record_of(table), data.values.columns
+    record, samples = _record_of(table), data.values.columns
     table = table.rename(index=str, columns=str)
     if "sample" in table:
         table = table.set_index("sample").rename(index=str)
@@ -88,7 +78,7 @@ def match_fractions(
 
 
 def _shares(rows: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
-    bad = np.argwhere(~(np.isfinite(rows) & (rows >= 0)).to_numpy())
+    bad = np.argwhere(~(np.isfinite(rows.to_numpy()) & (rows.to_numpy() >= 0)))
     if len(bad):
         row, column = bad[0]
         fault = "negative" if rows.iloc[row, column] < 0 else "missing or not a number"
@@ -110,42 +100,37 @@ def _shares(rows: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
     return rows.div(totals, axis="index"), steps
 
 
-def match_markers(markers: Markers, data: Expression) -> tuple[dict[str, Ints], Provenance]:
+def match_markers(markers: "Markers", data: Expression) -> tuple[dict[str, Ints], Provenance]:
     """Return the rows of each type's usable markers. A gene listed for two types marks neither."""
     if isinstance(markers, pd.DataFrame) and {"gene", "type"} <= set(markers):
-        pairs = markers[["gene", "type"]].dropna()
+        pairs = markers.dropna(subset=["gene", "type"])
     elif isinstance(markers, Mapping) and not any(isinstance(g, str) for g in markers.values()):
         listed = [(gene, name) for name, genes in markers.items() for gene in list(genes) or [""]]
         pairs = pd.DataFrame(listed, columns=["gene", "type"])
     else:
         raise InputError("Give markers as {type: [genes]}, or as columns 'gene' and 'type'.")
-    pairs = pairs.astype(str).reset_index(drop=True)
-    pairs["type"] = type_labels(pairs["type"])
-    types, names = list(pairs["type"].unique()), data.values.index
+    labels = type_labels(pairs["type"])
+    types = list(labels.unique())
     require_types(types, "the marker list")
-    distinct = pairs["gene"].unique()
-    match = GeneIndex(names).find(distinct, sources=("the marker list", "the table"))
-    pairs["gene"] = pairs["gene"].map(
-        dict(zip(distinct[match.left], names[match.right], strict=True))
-    )
-    pairs = pairs.dropna().drop_duplicates()
-    shared = pairs["gene"].duplicated(keep=False)
+    first = pairs[~pairs["gene"].duplicated()]
+    index = GeneIndex(first["gene"], first.drop(columns=["gene", "type"]))
+    match = data.gene_index.find(index, sources=("the marker list", "the table"))
+    found = pd.DataFrame({"gene": first["gene"].array[match.every_left], "row": match.every_right})
+    marked = found.merge(pairs[["gene"]].assign(type=labels.array)).drop_duplicates(["row", "type"])
+    shared = marked["row"].duplicated(keep=False)
     steps = [match.step]
     if shared.any():
-        twice = preview(pairs["gene"][shared].unique())
+        twice = preview(marked["gene"][shared].unique())
         steps.append(f"Genes listed for several types were not used: {twice}.")
-    usable, own = informative(data.matrix), pairs[~shared]
-    rows = {
-        name: np.flatnonzero(usable & names.isin(own["gene"][own["type"] == name]))
-        for name in types
-    }
-    seen = {name: np.isfinite(data.matrix[found]).any(axis=0) for name, found in rows.items()}
+    own = marked[~shared & informative(data.matrix[marked["row"]])]
+    rows = {name: np.sort(own["row"][own["type"] == name]) for name in types}
+    seen = {name: np.isfinite(data.matrix[used]).any(axis=0) for name, used in rows.items()}
     if lacking := [name for name in types if not seen[name].all()]:
         raise InputError(
             f"For {preview(lacking)}, no marker is in the table, varies, marks that type alone "
             f"and covers every sample. {match.step} List more markers, or leave the type out."
         )
-    return rows, record_of(markers).add(steps=steps)
+    return rows, _record_of(markers).add(steps=steps)
 
 
 def match_yields(yields: Mapping[str, float] | None, types: Sequence[str]) -> Floats:
@@ -157,7 +142,7 @@ def match_yields(yields: Mapping[str, float] | None, types: Sequence[str]) -> Fl
             f"{flag('yields')} must give a number for each of the signature's types, and for no "
             f"other: {preview(types, 12)}."
         )
-    sources = ("the signature", "--yields")
+    sources = ("the signature", flag("yields"))
     match = GeneIndex(yields).find(types, sources=sources, minimum=len(types), what="types")
     given = pd.to_numeric(pd.Series(list(yields.values())), errors="coerce").to_numpy(dtype=float)
     if not ((given > 0) & np.isfinite(given)).all() or given.max() / 1e6 > given.min():
@@ -169,26 +154,58 @@ def match_yields(yields: Mapping[str, float] | None, types: Sequence[str]) -> Fl
     return relative
 
 
-def require_learnable(data: Expression) -> None:
-    """Refuse samples from which the types cannot be learned."""
-    samples = data.values.columns
-    if len(samples) > MAX_SAMPLES_TO_LEARN:
-        raise InputError(
-            f"{flag('types')}, {flag('refine')} and {flag('candidates')} take up to "
-            f"{MAX_SAMPLES_TO_LEARN:,} samples, not {len(samples):,}. Learn the profiles from "
-            f"some, and give them as a {flag('signature')}."
-        )
-    require_signal(data)
-
-
 def require_signal(data: Expression) -> None:
     """Refuse samples without a single positive value, which would distort every profile."""
-    empty = ~(data.matrix > 0).any(axis=0)
-    if empty.any():
+    empty = np.flatnonzero(~(data.matrix > 0).any(axis=0))
+    if len(empty):
         names = preview(data.values.columns[empty])
         raise InputError(f"These samples have no positive values: {names}. Leave them out.")
 
 
-def with_record(data: Expression, *records: Provenance) -> Expression:
-    """Return the data with other inputs on its record."""
-    return replace(data, provenance=data.provenance.merge(*records))
+def inseparable_types(design: Floats, names: Sequence[str]) -> list[str]:
+    """Name the columns that are zero, or combinations of each other."""
+    gram = design.T @ design
+    if full_rank(gram):
+        return []
+    null = np.abs(np.linalg.eigh(gram)[1][:, 0])
+    return [name for name, part in zip(names, null, strict=True) if part > 0.01 * null.max()]
+
+
+def require_design(fractions: pd.DataFrame, *, where: str = "", units: str = "samples") -> None:
+    """Refuse fractions from which the types' profiles cannot be worked out."""
+    n, k = fractions.shape
+    if n <= k:
+        raise InputError(
+            f"Too few mixtures{where}: {k} cell types need at least {k + 1} {units}, but there "
+            f"{'is' if n == 1 else 'are'} {n}. Add {units} or merge types. Fractions from a "
+            f"{flag('signature')} need only one sample."
+        )
+    if tied := inseparable_types(fractions.to_numpy(), list(fractions.columns)):
+        cause = "is absent from" if len(tied) == 1 else "keep the same proportions in"
+        raise InputError(
+            f"The fractions{where} are singular: {preview(tied)} {cause} every sample, so the "
+            "types cannot be told apart. Merge or drop types, or add different mixtures."
+        )
+
+
+def design_warnings(values: pd.DataFrame, fractions: pd.DataFrame) -> list[str]:
+    """Warn of types that the mixtures hardly separate, and of samples on a scale of their own."""
+    design, warnings = fractions.to_numpy(), []
+    if len(vague := fractions.columns[np.linalg.norm(np.linalg.pinv(design), axis=1) > 10]):
+        warnings.append(
+            f"The mixtures hardly separate {preview(vague)}: the noise of a single value is "
+            f"multiplied more than tenfold (condition number {np.linalg.cond(design):,.0f})."
+        )
+    matrix = values.to_numpy()
+    lowest = matrix.min(axis=1)
+    positive = np.flatnonzero((lowest > 0) & (lowest < matrix.max(axis=1)))
+    if len(positive) >= 20:
+        bright = matrix[positive[:: len(positive) // 4000 + 1]]
+        fitted = solve_genes(bright, design).fitted
+        ratios = np.median(fitted / bright, axis=0)
+        if len(odd := values.columns[(ratios < 0.75) | (ratios > 1 / 0.75)]):
+            warnings.append(
+                f"Across most genes, these samples are much brighter or dimmer than their "
+                f"composition explains: {preview(odd)}. Normalize, or check their fractions."
+            )
+    return warnings

@@ -7,13 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from exprlab._data.status import OK, TOO_FEW, Statuses, gene_status
 from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.errors import InputError
 from exprlab._runtime.parallel import blocks, run_tasks
-from exprlab._stats.linear import Solution, solve_genes
+from exprlab._stats.linear import Solution, determined, solve_genes, weighted_grams
 from exprlab._stats.moderation import moderate
 
 _BIN_SIZE = 500
+"""Enough genes to fix a variance, and few enough to be of like brightness."""
 _MIN_VARIANCE = 1e-24
+"""Rounding error, so that an exact fit divides nothing by zero."""
 
 
 @dataclass(frozen=True)
@@ -140,3 +144,18 @@ def _noise_power(relative: Floats, design: Floats) -> float:
         # Dividing by the gene's own mean alone would bias small designs; by none, outliers rule.
         slopes.append(np.nansum(heights * (squares - means) / (means + 3 * np.median(means))))
     return float(np.interp(0, -np.minimum.accumulate(slopes), powers))
+
+
+def regression_status(values: Floats, design: Floats) -> Statuses:
+    """Return each gene's status, with too few values also where gaps leave a term undetermined."""
+    status, seen = gene_status(values), np.isfinite(values)
+    partial = np.flatnonzero(~seen.all(axis=1))
+    for block in gene_blocks(len(partial), design):
+        genes = partial[block]
+        status[genes[~determined(weighted_grams(seen[genes], design), seen[genes])]] = TOO_FEW
+    if OK not in status:
+        raise InputError(
+            f"No gene varies and has values in more than {design.shape[1]} samples of different "
+            "composition. Check the table, or unmix fewer types."
+        )
+    return status

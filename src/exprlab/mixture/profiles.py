@@ -1,26 +1,40 @@
-"""Pure profiles from mixtures of known composition, with intervals."""
+"""Pure profiles from mixtures of known composition, with intervals.
+
+Each gene is regressed on the fractions. The default estimate is then shrunk: a gene's departures
+from its mean level, relative to that level, have a normal prior. Its width is one of several,
+whose shares are fitted across genes (empirical Bayes). So types are drawn together as far as
+noise hides their differences, and each is given its mean over the positive values.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
+from scipy.special import erfcx, ndtri, stdtrit
 
+from exprlab._data.status import OK, Statuses
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab._stats.averages import mean_levels
 from exprlab._stats.linear import solve_genes, weighted_grams
 from exprlab._stats.robust import fit_huber, residual_scale
-from exprlab.mixture.estimates import Estimates
-from exprlab.mixture.noise import Noise, bin_medians, gene_blocks, level_bins, measure_noise
-from exprlab.mixture.screening import gene_status
-from exprlab.mixture.shrinkage import shrunken_profiles
+from exprlab.mixture.noise import (
+    Noise,
+    bin_medians,
+    gene_blocks,
+    level_bins,
+    measure_noise,
+    noise_shape,
+    regression_status,
+)
+from exprlab.mixture.options import Interval, Method
 
-Method: TypeAlias = Literal["shrunken", "least-squares", "nnls", "huber", "huber-rlm"]
-Interval: TypeAlias = Literal["moderated", "pooled", "bootstrap"]
+_PRIOR_VARIANCES = np.geomspace(0.01, 10, 17) ** 2
+"""Widths from a hundredth of the level, which is no difference, to ten times, which is no prior."""
+_EM_ROUNDS = 40
+"""A fixed number for speed: neighbouring widths trade shares slowly, and shrink nearly alike."""
 
+NEGATIVE = "negative estimate"
 _ROBUST = ("huber", "huber-rlm")
 _IMPULSE = 5
 """A Huber residual beyond this many standard deviations says nothing about the gene's noise."""
@@ -45,22 +59,22 @@ class Settings:
 
 
 def fit_profiles(
-    values: Floats, design: Floats, settings: Settings, *, alternatives: Floats | None = None
-) -> tuple[Estimates, NDArray[np.object_]]:
-    """Return genes × types estimates, and each gene's status.
+    values: Floats, design: Floats, settings: Settings, alternatives: Floats | None
+) -> tuple[Floats, Statuses]:
+    """Return (estimate, lower, upper) × genes × types, and each gene's status.
 
     ``alternatives`` are other plausible designs; their spread widens the intervals.
     """
-    status = gene_status(values, design)
-    usable = np.flatnonzero(status == "ok")
+    status = regression_status(values, design)
+    usable = np.flatnonzero(status == OK)
     levels = mean_levels(values)[usable]
     relative = values[usable]
     relative /= levels[:, None]
     table = np.full((3, len(values), design.shape[1]), np.nan)
     table[:, usable] = _fit_usable(relative, levels, design, settings, alternatives)
     table[:, usable] *= levels[:, None]
-    status[(table[0] < 0).any(axis=1)] = "negative estimate"
-    return Estimates(*table), status
+    status[(table[0] < 0).any(axis=1)] = NEGATIVE
+    return table, status
 
 
 def _fit_usable(
@@ -146,7 +160,9 @@ def _margins(noise: Noise, design: Floats, settings: Settings) -> tuple[Floats, 
         return below * unit, above * unit
     variance, df = noise.moderated() if settings.interval == "moderated" else noise.pooled()
     distinct, which = np.unique(df, return_inverse=True)
-    margin = unit * (np.sqrt(variance) * stdtrit(distinct, settings.quantile)[which])[:, None]
+    margin: Floats = (
+        unit * (np.sqrt(variance) * stdtrit(distinct, settings.quantile)[which])[:, None]
+    )
     if settings.robust:
         gaussian = generator(settings.seed).standard_normal((2000, len(design)))
         robust = np.std(_errors(gaussian, design, settings.method), axis=0)
@@ -179,3 +195,64 @@ def _design_variance(profiles: Floats, design: Floats, alternatives: Floats) -> 
     changes = np.linalg.pinv(alternatives) @ design - np.eye(design.shape[1])
     spreads = np.einsum("bki,bkj->kij", changes, changes) / len(changes)
     return np.column_stack([np.sum(profiles @ spread * profiles, axis=1) for spread in spreads])
+
+
+@dataclass(frozen=True)
+class _Contrasts:
+    """The differences between a gene's types, rotated so that their errors are independent."""
+
+    values: Floats
+    variances: Floats
+    loadings: Floats
+    """The covariance of each type's estimate with each contrast."""
+
+    def likelihoods(self) -> Floats:
+        totals = self.variances[:, None] + _PRIOR_VARIANCES[:, None]
+        logs = -0.5 * np.sum(np.log(totals) + self.values[:, None] ** 2 / totals, axis=2)
+        scaled: Floats = np.exp(logs - logs.max(axis=1, keepdims=True))
+        return scaled
+
+
+def shrunken_profiles(relative: Floats, design: Floats, noise: Noise) -> Floats:
+    """Return positive profiles, genes × types, relative to each gene's level."""
+    variance, _ = noise.moderated()
+    sample = slice(None, None, len(relative) // 4000 + 1)
+    likelihoods = _contrasts(relative[sample], design, noise.power, variance[sample]).likelihoods()
+    shares = np.ones(len(_PRIOR_VARIANCES))
+    for _ in range(_EM_ROUNDS):
+        # No width is ruled out: the rare gene that needs one may not be in the sample.
+        shares = shares * np.mean(likelihoods / (likelihoods @ shares)[:, None], axis=0) + 1e-6
+    shared = (relative, design, noise, variance, shares)
+    genes = gene_blocks(len(relative), design)
+    return np.concatenate(run_tasks(_shrink, genes, shared=shared, label="Estimating profiles"))
+
+
+def _contrasts(relative: Floats, design: Floats, power: float, variance: Floats) -> _Contrasts:
+    fit = solve_genes(relative, design)
+    covariance = fit.sandwich(noise_shape(fit, power))[0] * variance[:, None, None]
+    k = design.shape[1]
+    basis = np.linalg.svd(np.eye(k) - 1 / k)[0][:, : k - 1]
+    variances, rotation = np.linalg.eigh(basis.T @ covariance @ basis)
+    directions = basis @ rotation
+    values = np.einsum("gk,gkj->gj", fit.coefficients, directions)
+    return _Contrasts(values, variances, covariance @ directions)
+
+
+def _shrink(
+    relative: Floats, design: Floats, noise: Noise, variance: Floats, shares: Floats, genes: slice
+) -> Floats:
+    contrasts = _contrasts(relative[genes], design, noise.power, variance[genes])
+    posterior = contrasts.likelihoods() * shares
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    totals = contrasts.variances[:, None] + _PRIOR_VARIANCES[:, None]
+    precision = np.sum(posterior[:, :, None] / totals, axis=1)
+    pull = np.einsum("gkj,gj->gk", contrasts.loadings, precision * contrasts.values)
+    before = noise.unit_variances[genes] * variance[genes, None]
+    after = before - np.einsum("gkj,gj->gk", contrasts.loadings**2, precision)
+    spread = np.sqrt(np.maximum(after, 1e-12 * before))
+    # A mean far below zero shows a misfit, not a level known to be tiny, so it counts as zero.
+    centre = np.maximum(noise.coefficients[genes] - pull, 0)
+    with np.errstate(over="ignore"):
+        lift = np.sqrt(2 / np.pi) / erfcx(-centre / (spread * np.sqrt(2)))
+    positive_mean: Floats = centre + spread * lift
+    return positive_mean

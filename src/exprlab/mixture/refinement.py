@@ -8,10 +8,11 @@ import numpy as np
 
 from exprlab._runtime.arrays import Floats
 from exprlab.mixture.components import Weighted, components
-from exprlab.mixture.estimates import Estimates, fraction_estimates
+from exprlab.mixture.result import Estimates, fraction_estimates
 
 _MAX_ROUNDS = 200
 _MAX_FURTHER_PATTERNS = 3
+"""Each one that is added keeps more of the error of measurement."""
 _DRAWS = 200
 
 

@@ -1,15 +1,18 @@
 """What unmixing returns."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
+from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview
-from exprlab.mixture.estimates import Estimates
+
+Known: TypeAlias = Literal["fractions", "signature", "markers", "nothing"]
 
 GIVEN = "as given"
 """The name of the user's own set of types, among the candidates."""
@@ -24,7 +27,7 @@ class Unmixing(Result):
     known
         What the analysis started from.
     fractions
-        Samples × types; each row sums to one.
+        Samples × types; each row sums to one. It is the main ``table``.
     profiles
         Genes × types, linear. With a signature, the part of it that was used.
     intervals
@@ -48,7 +51,7 @@ class Unmixing(Result):
 
     command = view = "unmix"
 
-    known: Literal["fractions", "signature", "markers", "nothing"]
+    known: Known
     fractions: pd.DataFrame
     profiles: pd.DataFrame
     intervals: pd.DataFrame
@@ -73,10 +76,11 @@ class Unmixing(Result):
         return lower, upper
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        with_symbols = self.mixtures.gene_index.with_symbols
         tables = {
             "fractions": self.fractions.reset_index(),
-            "profiles": self.profiles.reset_index(),
-            "intervals": self.intervals,
+            "profiles": with_symbols(self.profiles.reset_index()),
+            "intervals": self.intervals if len(self.fit) else with_symbols(self.intervals),
             "fit": self.fit.reset_index(),
             "selection": self.selection,
             "anchors": self.anchors,
@@ -132,20 +136,40 @@ class Unmixing(Result):
         return findings
 
 
+@dataclass(frozen=True)
+class Estimates:
+    """Estimates with a column per type, and the ends of their intervals."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
+
+
+def fraction_estimates(
+    fractions: Floats, errors: Floats, df: Floats | float, confidence: float
+) -> Estimates:
+    """Return t intervals, cut off at 0 and 1."""
+    margins = errors * stdtrit(df, (1 + confidence) / 2)
+    return Estimates(
+        fractions, np.maximum(fractions - margins, 0), np.minimum(fractions + margins, 1)
+    )
+
+
 def interval_rows(
     estimates: Estimates, names: pd.Index, types: pd.Index, status: object = "ok"
 ) -> pd.DataFrame:
     """Lay out estimates as rows of ``intervals``. ``names`` are the samples or the genes."""
-    k = len(types)
+    k, samples = len(types), names.name == "sample"
+    # Text is repeated as an Index, which is much quicker than converting every row.
+    own, blank = names.repeat(k), pd.Index([None], dtype="str").repeat(k * len(names))
     rows = {
-        "quantity": "fraction" if names.name == "sample" else "profile",
-        "sample": None,
-        "gene": None,
+        "quantity": pd.Index(["fraction" if samples else "profile"]).repeat(len(own)),
+        "sample": own if samples else blank,
+        "gene": blank if samples else own,
         "type": types[np.tile(np.arange(k), len(names))],
         "estimate": estimates.value.ravel(),
         "lower": estimates.lower.ravel(),
         "upper": estimates.upper.ravel(),
-        "status": np.repeat(np.broadcast_to(np.asarray(status, dtype=object), len(names)), k),
+        "status": pd.Index(np.broadcast_to(np.asarray(status, dtype=object), len(names))).repeat(k),
     }
-    rows[names.name] = names.repeat(k)
-    return pd.DataFrame(rows).astype({"sample": "str", "gene": "str"})
+    return pd.DataFrame(rows)

@@ -95,9 +95,8 @@ def _quality(result: Unmixing) -> list[Block]:
 def _fraction_methods(result: Unmixing) -> str:
     opening = "Samples were modelled as mixtures of cell types on the linear scale. "
     if result.known == "signature":
-        per_cell = ", divided by the RNA yield of each type" * bool(
-            result.provenance.parameters["yields"]
-        )
+        yields = result.provenance.parameters["yields"]
+        per_cell = ", divided by the RNA yield of each type" if yields else ""
         return opening + (
             f"Fractions were fitted to a signature of {len(result.profiles):,} genes by "
             "non-negative least squares, with genes weighted inversely to their mean in the "
@@ -194,6 +193,12 @@ def _symbols(annotation: pd.DataFrame) -> pd.DataFrame:
 
 
 def _annotated(frame: pd.DataFrame, result: Unmixing) -> pd.DataFrame:
+    """Put the first of the annotation beside the genes, unless it only repeats their symbols."""
     genes = _symbols((result.data or result.mixtures).genes)
     notes = genes[~genes.index.duplicated()].reindex(frame["gene"]).set_axis(frame.index)
-    return pd.concat([frame.iloc[:, :1], notes, frame.iloc[:, 1:]], axis="columns")
+    if "symbol" in frame:
+        named = frame["symbol"] != frame["gene"]
+        others = [name for name in notes if (notes[name] != frame["symbol"])[named].any()]
+        notes = pd.concat([frame["symbol"], notes[others]], axis="columns")
+    rest = frame.iloc[:, 1:].drop(columns="symbol", errors="ignore")
+    return pd.concat([frame.iloc[:, :1], notes, rest], axis="columns")

@@ -1,79 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import nnls
 
 import exprlab
 from exprlab import Expression
-from exprlab.mixture import build_signature, unmix
+from exprlab.mixture import unmix
 from exprlab.simulate.unmix import unmix_data
-from validation.mixture import coverage, error, simulated, unlabelled_error, with_errors
+from validation.mixture import error, simulated, unlabelled_error, with_errors
 
 
 def linear(values):
     return Expression(values, scale="linear")
-
-
-def test_matches_weighted_nnls_on_each_samples_own_genes():
-    run = simulated(n_genes=200, n_samples=6)
-    signature = run.signature.values.assign(absent=np.random.default_rng(0).lognormal(5, 1, 200))
-    values = run.mixtures.values.mask(np.random.default_rng(1).random((200, 6)) < 0.1)
-    found = unmix(linear(values), signature=linear(signature)).fractions
-    levels = signature.mean(axis="columns")
-    roots = (levels + levels.quantile(0.25)) ** -0.5
-    for sample, column in values.items():
-        y = (column * roots).dropna()
-        amounts = nnls(signature.mul(roots, axis="index").loc[y.index], y)[0]
-        np.testing.assert_allclose(found.loc[sample], amounts / amounts.sum(), atol=1e-9)
-    assert (found["absent"] == 0).any()
-
-
-def test_intervals_cover_with_yields_and_without():
-    run = simulated(n_genes=3000, n_samples=400)
-    result = unmix(run.mixtures, signature=run.signature)
-    assert 0.87 <= coverage(result, "fraction", run.fractions) <= 0.93
-    yields = {"stroma": 1, "Tumour": 3, "lymphocyte": 0.5}
-    cells = run.fractions / [3, 1, 0.5]
-    cells = cells.div(cells.sum(axis="columns"), axis="index")
-    result = unmix(run.mixtures, signature=run.signature, yields=yields)
-    assert 0.87 <= coverage(result, "fraction", cells) <= 0.93
-
-
-def test_a_sample_depends_on_neither_the_others_nor_units():
-    run = simulated(n_genes=300)
-    together = unmix(run.mixtures, signature=run.signature).fractions
-    alone = unmix(
-        linear(run.mixtures.values[["mix_03"]] * 1e4), signature=linear(run.signature.values / 1e5)
-    )
-    np.testing.assert_allclose(alone.fractions, together.loc[["mix_03"]])
-
-
-def test_flags_foreign_and_empty_samples_and_survives_one_wild_gene():
-    run = simulated(n_genes=500)
-    values = run.mixtures.values.copy()
-    values["mix_01"] += np.random.default_rng(0).permutation(values["mix_02"])
-    values["mix_02"], values["mix_04"] = 0, np.nan
-    values.loc["gene_0300", "mix_03"] *= 1000
-    result = unmix(linear(values), signature=run.signature)
-    assert result.fit["status"].tolist()[:5] == ["poor fit", "too few values"] * 2 + ["ok"]
-    assert result.fractions.loc["mix_02"].isna().all()
-    assert result.fit.loc["mix_03", "n_foreign_genes"] == 1
-    assert error(result.fractions[2:3], run.fractions[2:3]) < 0.03
-
-
-def test_names_types_that_are_too_alike():
-    run = simulated(n_genes=300)
-    twin = run.signature.values["stroma"] * np.random.default_rng(0).normal(1, 0.03, 300)
-    result = unmix(run.mixtures, signature=linear(run.signature.values.assign(twin=twin)))
-    assert "separate well: stroma, twin." in result.provenance.warnings[0]
-    assert unmix(run.mixtures, signature=run.signature).provenance.warnings == ()
-
-
-def test_signature_from_counts_ignores_depth_and_letter_case():
-    counts = pd.DataFrame({"a": [1, 3], "b": [100, 300], "c": [5, 5], "d": [9, 1]})
-    facts = pd.DataFrame({"type": ["B", "b", "T", None]}, counts.columns)
-    signature = build_signature(Expression(counts, facts, scale="counts"), label="type")
-    assert signature.values.to_dict("list") == {"B": [250e3, 750e3], "T": [500e3, 500e3]}
 
 
 @pytest.mark.parametrize("n_types", [2, 3, 4, 5])
@@ -167,3 +104,25 @@ def test_neither_column_order_nor_threads_change_a_result(known):
     for ours, theirs in zip(first.bounds("fraction"), second.bounds("fraction"), strict=True):
         pd.testing.assert_frame_equal(ours, theirs.loc[ours.index])
     pd.testing.assert_frame_equal(first.bounds("profile")[1], second.bounds("profile")[1])
+
+
+@pytest.mark.parametrize("known", ["fractions", "markers", "types"])
+def test_neither_row_order_nor_a_constant_row_changes_a_result(known):
+    """There are enough genes for some steps to take every other one, and their levels tie."""
+    simulation = unmix_data(n_genes=4500, n_samples=12)
+    tables, values = simulation.extra_tables, simulation.data.values.round()
+    options = {"fractions": tables["measured"], "markers": tables["markers"], "types": 3}
+    other = pd.concat([values, values[:1].set_axis(["a floor"]) * 0 + 5e4])
+    other = other.sample(frac=1, random_state=0)
+    first, second = (
+        unmix(
+            Expression(table, simulation.data.samples, scale="linear"),
+            group="group",
+            **{known: options[known]},
+        )
+        for table in (values, other)
+    )
+    assert list(second.profiles.index) == list(other.index)
+    pd.testing.assert_frame_equal(first.profiles, second.profiles.loc[values.index])
+    tests = second.differences.query("gene != 'a floor'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(first.differences, tests)

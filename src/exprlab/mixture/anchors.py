@@ -1,7 +1,9 @@
 """Fractions from genes that belong to one type each, whether listed or discovered.
 
 Divided by its mean, such a gene is proportional to its type's fraction. Every other gene is a
-blend of these patterns, so the genes fill a simplex and the types are its corners.
+blend of these patterns, so the genes fill a simplex and the types are its corners. This is the
+idea of DSA and linseed, and needs genes that each type alone expresses. The constants were set on
+simulations.
 """
 
 from collections.abc import Sequence
@@ -9,17 +11,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import mean_levels
 from exprlab.mixture.components import Weighted, components
-from exprlab.mixture.estimates import Estimates, fraction_estimates
 from exprlab.mixture.noise import bin_medians, level_bins
+from exprlab.mixture.result import Estimates, fraction_estimates
 
 _MAX_ANCHORS = 30
+"""For each type: enough to average out noise, and few enough to stay at the corner."""
 _DRAWS = 200
 _SLACK = 0.02
 """Genes this close to a corner, as a share of the simplex, are as good as on it."""
-_SURELY = 4
+_STAND_OUT = 4
 """Standard errors by which a gene must stand out, as the best of thousands is being picked."""
 _TOTAL_SPREAD = 0.2
 """How much the total signals of types are expected to differ, as a share."""
@@ -29,13 +33,13 @@ _TOTAL_SPREAD = 0.2
 class Anchors:
     """The genes of one type: their rows in the table, their patterns and their weights.
 
-    ``doubt`` is how far out, as a share of the simplex, picking extreme genes may have put them.
+    ``overshoot`` is how far out picking extreme genes may have put them, in simplex widths.
     """
 
     rows: Ints
     patterns: Floats
     weights: Floats
-    doubt: float = 0.0
+    overshoot: float = 0.0
 
 
 def find_anchors(genes: Weighted, n_types: int) -> list[Anchors]:
@@ -89,7 +93,7 @@ def _first_corners(points: Floats, noise: Floats) -> Floats:
     corners = []
     for found in range(k):
         lengths = np.linalg.norm(left, axis=1)
-        best = int(np.argmax(lengths - (_SURELY + np.sqrt(k - found)) * noise))
+        best = int(np.argmax(lengths - (_STAND_OUT + np.sqrt(k - found)) * noise))
         corners.append(points[best])
         direction = left[best] / max(lengths[best], 1e-300)
         left -= np.outer(left @ direction, direction)
@@ -98,7 +102,7 @@ def _first_corners(points: Floats, noise: Floats) -> Floats:
 
 def _near_corner(shares: Floats, errors: Floats) -> tuple[Ints, Floats]:
     """Return the genes that are surely near one corner and may be on it, and their weights."""
-    best = np.argsort(_SURELY * errors - shares, kind="stable")[:_MAX_ANCHORS]
+    best = np.argsort(_STAND_OUT * errors - shares, kind="stable")[:_MAX_ANCHORS]
     surely = np.sort(shares[best] - errors[best])[-min(2, len(best))]
     members = best[shares[best] + 2 * errors[best] + _SLACK >= surely]
     weights = 1 / (errors[members] ** 2 + _SLACK**2)
@@ -121,12 +125,12 @@ def anchored_fractions(
 
     A type with a single gene shows no noise, so the fractions then have no intervals.
     """
-    levels = mean_levels(values)
-    totals = np.nansum(np.abs(values), axis=0) / (levels @ np.isfinite(values))
+    counted = np.isfinite(values) & informative_rows(values)[:, None]
+    totals = np.abs(values).sum(axis=0, where=counted) / (mean_levels(values) @ counted)
     patterns = np.column_stack([group.weights @ group.patterns for group in anchors])
     fractions = _scaled(patterns, totals)
     draws = np.stack([_reweighted(group, rng) for group in anchors], axis=-1)
-    outward = (patterns - patterns.mean(axis=1, keepdims=True)) * [g.doubt for g in anchors]
+    outward = (patterns - patterns.mean(axis=1, keepdims=True)) * [g.overshoot for g in anchors]
     draws += rng.standard_normal((_DRAWS, 1, len(anchors))) * outward
     others = np.array([_scaled(draw, totals) for draw in draws])
     df = min(1 / float(group.weights @ group.weights) for group in anchors) - 1

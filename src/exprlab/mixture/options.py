@@ -1,0 +1,169 @@
+"""The options of unmixing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from exprlab._data.options import DeclaredScale
+from exprlab._prepare.options import baseline_option, group_option
+from exprlab._runtime.errors import InputError, flag
+from exprlab._runtime.options import (
+    COLUMN,
+    Options,
+    Range,
+    Typed,
+    option,
+    seed_option,
+    split_list,
+    split_pair,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from exprlab._data.convert import ExpressionLike
+
+Method: TypeAlias = Literal["shrunken", "least-squares", "nnls", "huber", "huber-rlm"]
+Interval: TypeAlias = Literal["moderated", "pooled", "bootstrap"]
+Markers: TypeAlias = "Mapping[str, Sequence[str]] | pd.DataFrame"
+
+MAX_TYPES = 50
+"""Time and memory grow with the square of their number."""
+
+
+def _number_of_types(keyword: str, types: object) -> int | Literal["auto"]:
+    text = str(types).strip().casefold() if isinstance(types, str | Integral) else ""
+    if text == "auto":
+        return "auto"
+    if not (text.isdecimal() and len(text) < 5 and 2 <= int(text) <= MAX_TYPES):
+        raise InputError(
+            f"{flag(keyword)} must be auto or a number from 2 to {MAX_TYPES}, not {types}."
+        )
+    return int(text)
+
+
+def _parse_yields(keyword: str, text: str) -> dict[str, float]:
+    pairs = [split_pair(keyword, item) for item in split_list(text)]
+    if len(dict(pairs)) < len(pairs):
+        raise InputError(f"{flag(keyword)} names a type twice in '{text}'. Give each one number.")
+    try:
+        return {name: float(number) for name, number in pairs}
+    except ValueError as error:
+        raise InputError(f"{flag(keyword)} takes TYPE=NUMBER,TYPE=NUMBER, not '{text}'.") from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnmixOptions(Options):
+    """The options of ``unmix``."""
+
+    signature: "ExpressionLike | None" = option(
+        None, "Genes × types, as from `build_signature`. Gives fractions.", typed=None
+    )
+    fractions: "pd.DataFrame | None" = option(
+        None,
+        "A row per sample and a column per type, summing to 1 or 100. Gives profiles.",
+        typed=Typed(reader="read_fractions"),
+    )
+    markers: "Markers | None" = option(
+        None,
+        "Genes that one type alone expresses, listed by type or in columns gene and type. Gives "
+        "fractions and profiles.",
+        typed=Typed(reader="read_markers"),
+    )
+    types: int | Literal["auto"] | None = option(
+        None,
+        "The number of types to discover, or auto to choose it by cross-validation. Gives "
+        "fractions and profiles.",
+        convert=_number_of_types,
+        typed=Typed(type=str, metavar="K|auto"),
+    )
+    yields: Mapping[str, float] | None = option(
+        None,
+        "With a signature, each type's relative RNA per cell. Fractions become shares of cells.",
+        typed=Typed(metavar="TYPE=X,...", parse=_parse_yields),
+    )
+    method: Method = option(
+        "shrunken",
+        "How to estimate profiles. shrunken is always positive; huber resists outliers, also at "
+        "high leverage; huber-rlm is the variant of R's MASS.",
+    )
+    interval: Interval = option("moderated", "How to estimate the intervals of profiles.")
+    confidence: float = option(
+        0.9, "The intended coverage of the intervals.", within=Range(0.5, 0.999)
+    )
+    refine: bool = option(False, "Treat the fractions as measured with error, and improve them.")
+    candidates: "Mapping[str, pd.DataFrame] | None" = option(
+        None,
+        "Other tables of fractions, to compare with the given one by cross-validation.",
+        typed=Typed(reader="read_fractions", repeated=True, hint="May be repeated."),
+    )
+    group: str | None = group_option(
+        "Test within each type for differences between the groups in this column of the sample "
+        "sheet."
+    )
+    baseline: str | float | None = baseline_option()
+    moderated: bool = option(
+        True,
+        "Whether those tests share information between genes, about their noise and the samples' "
+        "scales, or are plain t-tests on the values as they are, as in TOAST.",
+        typed=Typed(
+            flags=("--plain-test",),
+            hint="Test the values as they are, each gene with its own variance, as TOAST and "
+            "csSAM do.",
+        ),
+    )
+    seed: int = seed_option()
+
+    def check(self) -> None:
+        if self.group is None and (idle := self.changed("baseline", "moderated")):
+            raise InputError(
+                f"{flag(idle[0])} needs {flag('group')}, the column that holds the groups."
+            )
+
+    def require_one_source(self) -> None:
+        """Refuse all but one kind of knowledge. The command adds its signature after `check`."""
+        given = self.changed("fractions", "signature", "markers", "types")
+        if len(given) != 1:
+            got = f", not {' and '.join(map(flag, given))} together" if given else ""
+            raise InputError(
+                f"Say what is known with one of {flag('fractions')}, {flag('signature')}, "
+                f"{flag('markers')} or {flag('types')} (a number, or auto){got}."
+            )
+        needs = {"refine": "fractions", "candidates": "fractions", "yields": "signature"}
+        for keyword, source in needs.items():
+            if getattr(self, keyword) and given != [source]:
+                raise InputError(f"{flag(keyword)} works only with {flag(source)}. Leave it out.")
+        if given == ["signature"] and self.changed("method", "interval"):
+            raise InputError(
+                f"{flag('method')} and {flag('interval')} are for estimating profiles, which a "
+                f"{flag('signature')} already gives. Leave them out."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignatureFiles(Options):
+    """Where the command finds a signature, or the pure samples to build one from."""
+
+    signature: Path | None = option(None, "A row per gene and a column per type. Gives fractions.")
+    signature_scale: DeclaredScale | None = option(
+        None, "The scale of the signature. By default it is inferred."
+    )
+    signature_samples: Path | None = option(None, "The sample sheet of the signature's columns.")
+    pure: str | None = option(
+        None,
+        "Average pure samples by this column of their sheet. They are the columns of the "
+        "signature or, without one, the samples of the table that have a label.",
+        typed=COLUMN,
+    )
+
+    def check(self) -> None:
+        sheet = flag("signature_samples")
+        if self.signature is None and (self.signature_scale or self.signature_samples):
+            raise InputError(f"{flag('signature_scale')} and {sheet} need a {flag('signature')}.")
+        if self.signature and (self.signature_samples is None) != (self.pure is None):
+            raise InputError(
+                f"To average the columns of {flag('signature')}, give both {sheet}, their sheet, "
+                f"and {flag('pure')}, the column that names their types."
+            )
