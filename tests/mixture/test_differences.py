@@ -4,7 +4,7 @@ import pytest
 
 from exprlab import Expression, InputError
 from exprlab._prepare.pipeline import Needs, prepare
-from exprlab._prepare.roles import Question
+from exprlab._prepare.question import Question
 from exprlab.mixture import unmix
 from exprlab.mixture.differences import compare_within_types
 

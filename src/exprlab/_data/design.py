@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -17,30 +18,11 @@ from exprlab._runtime.errors import InputError, flag, preview
 MAX_GROUPS = 50
 
 _CONTROL = re.compile(
-    "controls?|ctrl|ctl|wt|wildtype|untreated|normal|healthy|mock|vehicle|dmso|placebo|"
-    "baseline|before|pre|ref|reference"
+    "controls?|ctrl|ctl|ctr|con|cntl|wt|wildtype|untreated|normal|healthy|mock|vehicle|veh|dmso|"
+    "placebo|baseline|before|pre|ref|reference|saline|pbs|sham|uninfected|unstimulated|unstim|"
+    "unexposed|uninduced|undifferentiated|naive|scrambled?|scr|igg|input|parental|none|ntc|"
+    "nontargeting|emptyvector|nontreated|notreatment|nontumou?r|(si|sh|sg)(ctrl|control|nt|nc|scr)"
 )
-
-_LABEL_WORDS = [
-    "animal",
-    "array",
-    "batch",
-    "block",
-    "chip",
-    "donor",
-    "individual",
-    "lane",
-    "mouse",
-    "pair",
-    "patient",
-    "plate",
-    "rep",
-    "replicate",
-    "run",
-    "series",
-    "slide",
-    "subject",
-]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +38,15 @@ class Design:
     levels, labels
         The groups of the tested column, the baseline first, and each sample's place among them.
         Without such a column there is one group.
+    rivals
+        Columns that are not part of the tested term, but could explain what it finds.
     """
 
     samples: pd.DataFrame
     columns: Mapping[str, Column]
     levels: tuple[str, ...]
     labels: Ints
+    rivals: tuple[str, ...] = ()
 
     def named(self, *roles: Role) -> list[str]:
         """Return the columns that have one of these roles."""
@@ -86,6 +71,10 @@ class Design:
         """Number a column's levels from 0, in an order that the samples' order does not change."""
         return level_codes(self.samples[name])
 
+    def separates(self, name: str) -> bool:
+        """Tell whether some group has more than one value of a column."""
+        return bool(self.samples[name].groupby(self.labels).nunique().max() > 1)
+
     def terms(self, names: Iterable[str] | None = None) -> dict[str, Floats]:
         """Return samples × columns for each of the `covariates`, to go beside an intercept."""
         return {
@@ -96,7 +85,9 @@ class Design:
 
 def level_names(column: pd.Series) -> pd.Series:
     """Spell a column as the names of groups, which are empty where it is missing."""
-    return column.astype(object).map(level_name).astype(str)
+    codes, levels = pd.factorize(column)
+    names = np.array([*map(level_name, levels.tolist()), ""], dtype=object)
+    return pd.Series(names[codes], column.index, dtype=str, name=column.name)
 
 
 def level_codes(column: pd.Series) -> Ints:
@@ -146,7 +137,16 @@ def is_label(fact: pd.Series) -> bool:
         return True
     words = "".join(c if c.isalpha() else " " for c in str(fact.name).casefold()).split()
     words = [word for word in words if word not in ("no", "nr", "num", "number")]
-    named_as_label = bool(words) and words[-1].removesuffix("id") in ("", *_LABEL_WORDS)
+    named_as_label = bool(words) and words[-1].removesuffix("id") in (
+        "",
+        "batch",
+        "patient",
+        "subject",
+        "replicate",
+        "series",
+        "plate",
+        "donor",
+    )
     return named_as_label and bool((fact.dropna() % 1 == 0).all())
 
 
@@ -192,6 +192,36 @@ def level_name(value: object) -> str:
     return f"{value:.12g}" if isinstance(value, float) else " ".join(str(value).split())
 
 
+def name_words(name: object) -> list[str]:
+    """Split a name into its words, in lower case.
+
+    >>> name_words("BmWt_day2"), name_words("siCtrl")
+    (['bm', 'wt', 'day'], ['si', 'ctrl'])
+    """
+    return [word.casefold() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
+
+
+def control_among(levels: Sequence[str]) -> str | None:
+    """Return the group that is most plainly a control, if one is more so than some other.
+
+    >>> control_among(["BmKo", "BmWt"]), control_among(["WT_treated", "WT_mock", "KO_mock"])
+    ('BmWt', 'WT_mock')
+    >>> control_among(["WT_liver", "WT_lung"]) is None
+    True
+    """
+
+    def score(level: str) -> int:
+        if _CONTROL.fullmatch(plain_name(level)) or level == "0":
+            return 10
+        words = name_words(level)
+        marks = [*words, *map("".join, pairwise(words))]
+        negated = {"non", "not", "no"} & set(words)
+        return 0 if negated else sum(bool(_CONTROL.fullmatch(word)) for word in marks)
+
+    scores = [score(level) for level in levels]
+    return levels[scores.index(max(scores))] if max(scores) > min(scores) else None
+
+
 def order_levels(names: Iterable[str], column: str, baseline: str | float | None) -> list[str]:
     """List groups in natural order, after the baseline: by default, one named like a control.
 
@@ -205,7 +235,7 @@ def order_levels(names: Iterable[str], column: str, baseline: str | float | None
             "Spell them alike if they are one group, or rename them if they are not."
         )
     if baseline is None:
-        first = next((name for name in levels if _CONTROL.fullmatch(plain_name(name))), levels[0])
+        first = control_among(levels) or levels[0]
     else:
         wanted = level_name(baseline)
         matches = [name for name in levels if _natural(name)[:2] == _natural(wanted)[:2]]

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from exprlab._data.design import level_names, name_words
 from exprlab._data.expression import Expression
+from exprlab._prepare.conditions import SeveralConditions
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.options import PeriodOption
@@ -11,11 +13,48 @@ from exprlab._stats.period import Period
 from exprlab._stats.timecourse import median_step
 
 _MIN_CYCLES = 0.75
+"""Over less of a cycle, a wave cannot be told from a curved trend."""
+_MIN_PATIENTS = 10
+"""Shorter series are often sampled at uneven times."""
+_EVENTS = {
+    "event",
+    "status",
+    "dead",
+    "death",
+    "died",
+    "censor",
+    "censored",
+    "relapse",
+    "vital",
+    "os",
+}
 
 
 def is_time_course(data: Expression) -> bool:
     """Tell whether the samples follow something over time. Two times are only two groups."""
-    return "time" in data.samples and data.samples["time"].nunique() >= 3
+    if "time" not in data.samples or data.roles.get("time") == "unused":
+        return False
+    return data.samples["time"].nunique() >= 3 and event_column(data) is None
+
+
+def event_column(data: Expression) -> str | None:
+    """Return the column of events, if the times are how long each patient was followed.
+
+    Then nearly every sample has a time of its own, at no regular step, beside a column of 0 and 1.
+    """
+    times = data.samples["time"].dropna()
+    if data.roles.get("time") == "time" or "clock" in data.samples or len(times) < _MIN_PATIENTS:
+        return None
+    steps = pd.Series(np.diff(np.unique(times))).round(6)
+    if times.nunique() < 0.7 * len(times):
+        return None
+    regular = steps.value_counts().iloc[:2].sum() >= 0.6 * len(steps)
+    for name, values in data.samples.items():
+        named = bool(_EVENTS & set(name_words(name)))
+        coded = not regular and set(values.dropna().tolist()) == {0, 1}
+        if values.nunique() == 2 and (named or coded) and data.roles.get(str(name)) != "unused":
+            return str(name)
+    return None
 
 
 def timed_samples(data: Expression) -> Expression:
@@ -27,6 +66,14 @@ def timed_samples(data: Expression) -> Expression:
         raise InputError(
             f"No times could be read from the sample names ({preview(data.values.columns)}). "
             f"Give a sample sheet with a 'time' column, using {flag('samples')}."
+        )
+    if data.roles.get("time") == "unused":
+        raise InputError(f"This analysis needs the times, so {flag('ignore')} cannot have them.")
+    if (event := event_column(data)) and _EVENTS & set(name_words(event)):
+        raise InputError(
+            f"These are survival times and no time course: nearly every sample has its own, "
+            f"beside the column '{event}'. If they are times of sampling, say so with "
+            f"{flag('time', 'time')}."
         )
     times = data.samples["time"].to_numpy(dtype=float)
     order = np.lexsort((data.values.columns.to_numpy(dtype=str), times))
@@ -41,11 +88,7 @@ def single_course(data: Expression) -> Expression:
     """Return `timed_samples`, and refuse a table that holds several time courses."""
     timed = timed_samples(data)
     if "series" in timed.samples and timed.samples["series"].nunique() > 1:
-        names = sorted(timed.samples["series"].dropna().unique(), key=str)
-        raise InputError(
-            f"The table holds {len(names)} time courses: {preview(names)}. "
-            f"Choose one, for example with {flag('where', {'series': names[0]})}."
-        )
+        raise SeveralConditions("series", level_names(timed.samples["series"]))
     return timed
 
 

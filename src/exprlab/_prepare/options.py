@@ -28,6 +28,16 @@ def covariates_option(
     return option((), help, convert=as_names, typed=NAMES)
 
 
+def subject_option() -> str | None:
+    """Declare ``subject``. In a command, it is the one among the options for reading."""
+    return option(
+        None,
+        "The column that names the unit that was sampled repeatedly, such as a patient. By "
+        "default it is found from the sheet and the data.",
+        typed=COLUMN,
+    )
+
+
 def between_option() -> Between | None:
     """Declare ``between``."""
     return option(

@@ -11,12 +11,17 @@ from typing import Literal
 import numpy as np
 
 from exprlab._data.convert import ExpressionLike, as_table
-from exprlab._data.design import Design
+from exprlab._data.design import Design, control_among
 from exprlab._data.expression import Expression
+from exprlab._data.provenance import Column, Provenance
 from exprlab._data.spots import Spots
 from exprlab._data.status import OK, Statuses, describe_status, gene_status, informative_rows
-from exprlab._prepare.courses import single_course, timed_samples
-from exprlab._prepare.roles import Question, decide_design, describe_design, labelled_samples
+from exprlab._prepare.checks import check_samples
+from exprlab._prepare.courses import is_time_course, single_course, timed_samples
+from exprlab._prepare.overview import overview
+from exprlab._prepare.question import Question, labelled_samples
+from exprlab._prepare.replicates import are_technical, summed
+from exprlab._prepare.roles import decide_design
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import row_means
@@ -122,15 +127,14 @@ def prepare(data: ExpressionLike | Spots, needs: Needs) -> Prepared:
     """
     table = spot_table(data, data.flags) if isinstance(data, Spots) else as_table(data)
     table = _chosen_samples(table, needs)
-    design = decide_design(table, needs.question, timed=needs.courses is not None)
     plan = replace(needs.arrays, between=needs.between)
-    min_samples = _min_samples(design.labels, timed=needs.courses is not None)
-    done: Normalized | None
+    done = None
     if isinstance(data, Spots):
         done = normalize_spots(choose_arrays(data, table), plan)
-        table = values = replace(done.data, provenance=done.provenance)
-    else:
-        values, done = _normalized(table, needs, plan, min_samples)
+        table = replace(done.data, provenance=done.provenance, roles=table.roles)
+    table, design = _with_design(table, needs)
+    min_samples = _min_samples(design.labels, timed=needs.courses is not None)
+    values, done = (table, done) if done else _normalized(table, needs, plan, min_samples)
     expressed = done.expressed if done else None
     if table.scale == "counts" and done is None and needs.scale != "any":
         expressed = expressed_genes(table.matrix, min_samples)
@@ -143,11 +147,86 @@ def prepare(data: ExpressionLike | Spots, needs: Needs) -> Prepared:
             f"No gene can be analysed: {describe_status(status)}. Each needs values that vary, "
             f"in {math.ceil(min_values - 1e-9)} or more of the {len(table.samples)} samples."
         )
-    record = values.provenance.add(steps=describe_design(design))
-    record = replace(record, design=tuple(design.columns.values()))
-    return Prepared(
-        data=replace(values, provenance=record), status=status, design=design, normalization=done
+    return Prepared(data=values, status=status, design=design, normalization=done)
+
+
+def described(table: Expression, group: str | None) -> Provenance:
+    """Return a table's record with its design and checks, and refuse nothing for its layout."""
+    timed = is_time_course(table)
+    needs = Needs(question=Question(group=group), courses="several" if timed else None)
+    record = _with_design(_chosen_samples(table, needs), needs)[0].provenance
+    return replace(record, steps=table.provenance.steps)
+
+
+def _with_design(table: Expression, needs: Needs) -> tuple[Expression, Design]:
+    """Decide the design, add up technical replicates, and record both with the checks."""
+    question, view, merged = needs.question, overview(table), {}
+    design = decide_design(table, question, view, courses=needs.courses)
+    if needs.normalized and are_technical(table, design, view):
+        merged = {
+            name: replace(column, role="unused", reason="")
+            for name, column in design.columns.items()
+        }
+        merged[str(design.subject)] = Column(
+            str(design.subject),
+            "subject",
+            True,
+            "its samples are technical replicates, and were added up",
+        )
+        library, table, question = (
+            design.subject,
+            summed(table, design),
+            replace(question, subject=None),
+        )
+        design = decide_design(table, question, view := overview(table), courses=needs.courses)
+        merged |= {name: column for name, column in design.columns.items() if name != library}
+    alerts, checks = check_samples(table, design, view)
+    record = replace(
+        table.provenance.add(steps=_design_steps(design, question)),
+        design=tuple((merged or design.columns).values()),
+        alerts=(*_design_alerts(design, question), *alerts),
+        checks=tuple(checks),
     )
+    return replace(table, provenance=record), design
+
+
+def _design_steps(design: Design, question: Question) -> list[str]:
+    """Say how each fitted column enters the model, a sentence each."""
+    steps = []
+    for name in design.covariates:
+        column, n_levels = design.columns[name], design.samples[name].nunique(dropna=False)
+        shape = f"a factor with {n_levels} levels" if column.is_label else "a straight line"
+        if column.role == "covariate":
+            steps.append(f"The covariate '{name}' was fitted as {shape}.")
+        elif not column.reason:
+            steps.append(f"Samples were paired by '{name}'.")
+        else:
+            steps.append(
+                f"'{name}' was fitted as {shape} ({flag('ignore', [name])} leaves it out)."
+            )
+    return steps
+
+
+def _design_alerts(design: Design, question: Question) -> list[str]:
+    alerts, levels = [], design.levels
+    if design.group and question.signed and question.baseline is None and not control_among(levels):
+        alerts.append(
+            f"No group is named like a control, so changes are measured from '{levels[0]}': a "
+            f"positive one is higher in {preview(map(repr, levels[1:]), 3)}. {flag('baseline')} "
+            "turns this round."
+        )
+    for name in design.rivals:
+        if design.columns[name].role == "unused" and not design.separates(name):
+            alerts.append(
+                f"Each group has a '{name}' of its own, so any difference between the groups may "
+                "be one of processing. No analysis can tell the two apart."
+            )
+        elif design.named("time"):
+            alerts.append(
+                f"Expression also depends on '{name}', whose levels are pooled here. To analyse "
+                f"one of them, choose it with {flag('where')}."
+            )
+    return alerts
 
 
 def _chosen_samples(table: Expression, needs: Needs) -> Expression:
@@ -161,7 +240,9 @@ def _chosen_samples(table: Expression, needs: Needs) -> Expression:
     if needs.courses is None:
         return table
     # Giving the series a role declares them to be repeats of one experiment.
-    pooled = needs.courses == "several" or "series" in needs.question.roles(table)
+    pooled = needs.courses == "several" or "series" in needs.question.roles(table) | dict(
+        table.roles
+    )
     return timed_samples(table) if pooled else single_course(table)
 
 

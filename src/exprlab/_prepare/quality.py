@@ -1,17 +1,27 @@
 """The numbers behind a quality report. Large tables are judged on evenly spread genes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from exprlab._data.design import level_codes
 from exprlab._data.expression import Expression
-from exprlab._runtime.arrays import Floats, Ints
+from exprlab._data.provenance import Column
+from exprlab._prepare.courses import is_time_course
+from exprlab._prepare.overview import MIN_GENES, Overview, evenly, overview
+from exprlab._runtime.arrays import Floats
 from exprlab.normalize.counts import log_cpm
 from exprlab.normalize.scales import glog, glog_offset
 
 QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
-_CELLS, _MIN_GENES = 3_000_000, 500
+MIN_SAMPLES = 5
+"""Fewer cannot show what distance between samples is usual."""
+_FAR, _DEVIATIONS = 1.75, 4
+"""A failed sample's distance, over the usual one and in robust standard deviations above it.
+Sound samples of human cohorts reach 1.5, and failed libraries of yeast 1.8 to 2.8."""
+_CELLS, _MIN_ROWS = 3_000_000, 500
 _PCA_GENES, _COMPARED_SAMPLES, _MAPPED_SAMPLES = 1000, 1000, 120
 
 
@@ -52,22 +62,17 @@ def assess(data: Expression) -> Quality:
     # A gap takes its gene's mean, where it adds nothing to any difference.
     means = np.nanmean(logs, axis=1, keepdims=True)
     logs = np.where(np.isnan(logs), means, logs)
-    scores, explained = _components(logs - means)
+    scores, explained = components(logs - means)
     table[["pc1", "pc2"]] = scores
-    table["distance"] = np.where(table["missing"] < 1, _distances(logs - means), np.nan)
-    table["outlier"] = _outlying(table["distance"]) & (len(logs) >= 50) & (data.scale != "boolean")
-    shown = spread(len(names), _MAPPED_SAMPLES)
+    table = table.join(failed_samples(data, overview(data), data.provenance.design))
+    table.loc[table["missing"] == 1, ["distance", "outlier"]] = np.nan, False
+    shown = evenly(len(names), _MAPPED_SAMPLES)
     correlation = pd.DataFrame(_correlation(logs[:, shown]), names[shown], names[shown])
     return Quality(table, correlation, explained, len(logs), unit)
 
 
-def spread(n: int, limit: int) -> Ints:
-    """Return at most ``limit`` evenly spread positions below ``n``."""
-    return np.linspace(0, n - 1, min(n, limit)).round().astype(np.int64)
-
-
 def _comparable(data: Expression, table: pd.DataFrame) -> tuple[Floats, str]:
-    rows = data.matrix[spread(len(data.values), max(_CELLS // len(table), _MIN_GENES))]
+    rows = data.matrix[evenly(len(data.values), max(_CELLS // len(table), _MIN_ROWS))]
     rows = rows[~np.isnan(rows).all(axis=1)]
     if data.scale == "counts":
         detected = np.nanmean(rows, axis=1) >= 5
@@ -86,7 +91,7 @@ def _quantiles(logs: Floats) -> Floats:
     return found
 
 
-def _components(centred: Floats) -> tuple[Floats, Floats]:
+def components(centred: Floats) -> tuple[Floats, Floats]:
     top = centred[np.argsort(-np.square(centred).sum(axis=1), kind="stable")[:_PCA_GENES]]
     scores, explained = np.zeros((centred.shape[1], 2)), np.zeros(2)
     if not top.any():
@@ -102,27 +107,61 @@ def _components(centred: Floats) -> tuple[Floats, Floats]:
     return scores, explained
 
 
-def _distances(centred: Floats) -> Floats:
-    """Return each sample's root-mean-square distance to its nearest other sample."""
-    n_genes, n_samples = centred.shape
-    if n_samples < 2 or n_genes == 0:
-        return np.full(n_samples, np.nan)
-    levelled = centred - centred.mean(axis=0)
-    others = spread(n_samples, _COMPARED_SAMPLES)
-    norms = np.square(levelled).sum(axis=0)
-    squares = norms[:, None] + norms[others] - 2 * levelled.T @ levelled[:, others]
+def failed_samples(data: Expression, view: Overview, roles: Iterable[Column]) -> pd.DataFrame:
+    """Return each sample's ``distance`` to its neighbours, and whether it is an ``outlier``.
+
+    Failed samples resemble each other, so the neighbour that counts is a sixth of the way through
+    the others, but no further than the middle of the sample's own group. In a time course only
+    the nearest is alike.
+    """
+    values, n_samples = view.typical, len(data.samples)
+    peers = np.full(n_samples, n_samples - 1)
+    groups = np.zeros(n_samples, dtype=np.int64)
+    for column in roles:
+        if column.role in ("tested", "series") and column.name in data.samples:
+            groups = groups * n_samples + level_codes(data.samples[column.name])
+        if column.is_label and column.name in data.samples and column.role != "subject":
+            codes = level_codes(data.samples[column.name])
+            if column.role == "tested" or 2 * codes.max() < n_samples:
+                peers = np.minimum(peers, np.bincount(codes)[codes] - (column.role == "tested"))
+    timed = is_time_course(data)
+    others = evenly(n_samples, _COMPARED_SAMPLES)
+    ranks = (
+        np.clip(peers // 2, 1, 1 if timed else max(n_samples // 6, 1)) * len(others) // n_samples
+    )
+    norms = np.square(values).sum(axis=1)
+    squares = norms[:, None] + norms[others] - 2 * values @ values[others].T
     squares[others, np.arange(len(others))] = np.inf
-    distances: Floats = np.sqrt(np.maximum(squares.min(axis=1), 0) / n_genes)
-    return distances
-
-
-def _outlying(distances: pd.Series) -> pd.Series:
-    """Find distances over 1.75 times the median, and 5 robust deviations above it."""
-    seen = distances.dropna()
-    if len(seen) < 5 or seen.median() < 1e-6:
-        return pd.Series(False, distances.index)
-    deviation = 1.4826 * (seen - seen.median()).abs().median()
-    return distances > float(max(1.75 * seen.median(), seen.median() + 5 * deviation))
+    chosen = np.sort(squares, axis=1)[np.arange(n_samples), np.maximum(ranks - 1, 0)]
+    distance = np.sqrt(np.maximum(chosen, 0) / max(values.shape[1], 1))
+    table = pd.DataFrame(
+        {"distance": np.where(np.isfinite(distance), distance, np.nan)}, data.values.columns
+    )
+    usual = np.median(distance)
+    if (
+        n_samples < MIN_SAMPLES
+        or values.shape[1] < MIN_GENES
+        or usual < 1e-6
+        or data.scale == "boolean"
+    ):
+        return table.assign(outlier=False)
+    limit = max(_FAR * usual, usual + _DEVIATIONS * 1.4826 * np.median(np.abs(distance - usual)))
+    # Some tissues are noisier than others.
+    own = pd.Series(distance).groupby(groups)
+    limit = np.fmax(
+        limit, _FAR * own.transform("median").where(own.transform("size") >= MIN_SAMPLES).to_numpy()
+    )
+    # The only sample of a group is far from the others for a reason, as are those of a fast change.
+    outlier = (distance > limit) & (peers > 0)
+    if timed:
+        times = data.samples["time"].to_numpy(float)
+        for sample in np.flatnonzero(outlier):
+            same = times == times[sample]
+            nearest = np.argsort(np.abs(times - times[sample]), kind="stable")[: max(same.sum(), 3)]
+            around = distance[nearest[nearest != sample]]
+            at_end = same.sum() == 1 and times[sample] in (np.nanmin(times), np.nanmax(times))
+            outlier[sample] = not at_end and distance[sample] > _FAR * np.median(around)
+    return table.assign(outlier=outlier)
 
 
 def _correlation(logs: Floats) -> Floats:

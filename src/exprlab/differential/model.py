@@ -13,9 +13,10 @@ from exprlab._data.design import (
 )
 from exprlab._data.expression import Expression
 from exprlab._data.spots import Spots
-from exprlab._prepare.roles import Question, group_levels
-from exprlab._runtime.arrays import Floats
+from exprlab._prepare.question import Question, group_levels
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._stats.association import orthonormal
 from exprlab.differential.contrasts import parse_contrast
 from exprlab.differential.options import DiffOptions
 
@@ -29,7 +30,8 @@ class Model:
     """A linear model of the samples, and the questions put to it.
 
     ``matrix`` is samples × terms and ``contrasts`` is comparisons × terms. ``labels`` has each
-    sample's group or, for two colours, its pair of samples.
+    sample's group or, for two colours, its pair of samples. ``subjects`` numbers the units of
+    replication, if any was sampled more than once.
     """
 
     matrix: Floats
@@ -37,6 +39,7 @@ class Model:
     comparisons: tuple[str, ...]
     baseline: str
     labels: pd.Series
+    subjects: Ints | None
     steps: tuple[str, ...]
 
 
@@ -71,14 +74,19 @@ def build_model(data: Expression, design: Design, options: DiffOptions) -> Model
             _require_one_orientation(data, group)
         levels, labels = list(design.levels), level_names(data.samples[group])
         terms = {group: _indicators(labels, levels), **nuisance}
-        matrix = np.roll(require_identifiable(terms), -1, axis=1)
-    if len(matrix) <= matrix.shape[1]:
+        matrix = np.hstack([*terms.values(), np.ones((len(labels), 1))])
+    comparisons, weights = _comparisons(levels, options.contrasts)
+    contrasts = np.pad(weights[:, 1:], ((0, 0), (0, matrix.shape[1] - len(levels) + 1)))
+    # Terms may overlap, as patients do with their arms, so long as the questions have answers.
+    row_space = orthonormal(matrix.T)
+    if group and not np.allclose(contrasts @ row_space @ row_space.T, contrasts, atol=1e-7):
+        _refuse_confounded(terms, design)
+    if len(matrix) <= row_space.shape[1]:
         raise InputError(
             f"The {len(matrix)} samples leave no replicates to estimate noise from, since the "
             f"model of {preview([group or 'sample', *nuisance])} has as many terms. "
             "Add replicates, or use fewer groups or covariates."
         )
-    comparisons, weights = _comparisons(levels, options.contrasts)
     sizes = preview((f"{label} ({n})" for label, n in sorted(labels.value_counts().items())), 12)
     steps = [f"Groups of '{group}': {sizes}." if group else f"Arrays, as Cy5 / Cy3: {sizes}."]
     if not options.contrasts:
@@ -86,8 +94,30 @@ def build_model(data: Expression, design: Design, options: DiffOptions) -> Model
         steps.append(f"Fold changes are relative to '{levels[0]}'{chosen}.")
     if options.dye_effect:
         steps.append("A dye effect was fitted for each gene.")
-    contrasts = np.pad(weights[:, 1:], ((0, 0), (0, matrix.shape[1] - len(levels) + 1)))
-    return Model(matrix, contrasts, comparisons, levels[0], labels, tuple(steps))
+    subjects = _subjects(design, len(levels))
+    return Model(matrix, contrasts, comparisons, levels[0], labels, subjects, tuple(steps))
+
+
+def _refuse_confounded(terms: dict[str, Floats], design: Design) -> None:
+    for name in design.named("block"):
+        if design.samples[design.group].groupby(design.codes(name)).nunique().max() == 1:
+            raise InputError(
+                f"The design is confounded: each '{name}' lies within one '{design.group}', so "
+                f"there are no pairs to compare. If they were sampled repeatedly, give "
+                f"{flag('subject', name)} in place of {flag('pair')}."
+            )
+    require_identifiable(terms)
+
+
+def _subjects(design: Design, n_groups: int) -> Ints | None:
+    if design.subject is None or (codes := design.codes(design.subject)).max() + 1 == len(codes):
+        return None
+    if codes.max() < n_groups and not design.separates(design.subject):
+        raise InputError(
+            f"Each group has only one '{design.subject}', so there are no replicates to tell a "
+            "difference between the groups from one between those. Add some."
+        )
+    return codes
 
 
 def _indicators(labels: pd.Series, levels: list[str]) -> Floats:

@@ -12,13 +12,14 @@ from exprlab._data.expression import Expression
 from exprlab._data.spots import Spots
 from exprlab._data.status import OK, TOO_FEW, Statuses
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
-from exprlab._prepare.roles import Question
+from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._stats.averages import median
 from exprlab._stats.fdr import adjust
 from exprlab._stats.linear import LinearFit, fit_genes
+from exprlab._stats.mixed import fit_correlated, shared_correlation
 from exprlab._stats.moderation import Moderated, moderate, spline_trend
 from exprlab._stats.options import Correction
 from exprlab.differential.model import MAX_GROUPS, Model, build_model, require_groups
@@ -29,6 +30,8 @@ from exprlab.normalize.tables import MIN_GENES
 
 _ROUNDING = 1e-20
 """A variance below this is the rounding error of logs that were equal."""
+_MAX_RIVALS, _NOTABLE_CHANGE = 3, 0.25
+"""Each rival column costs a fit. A quarter of the calls is more than an idle term loses."""
 _DOUBTFUL_T, _BANDS = 1.0, 5
 """Without a common shift, the mean t in a fifth of the genes is a small fraction of 1."""
 
@@ -42,6 +45,7 @@ def compare(
     baseline: str | float | None = None,
     covariates: Sequence[str] | str = (),
     pair: str | None = None,
+    subject: str | None = None,
     contrasts: Sequence[str] | str = (),
     dye_effect: bool = False,
     trend: bool = False,
@@ -53,8 +57,9 @@ def compare(
     Each gene gets a linear model, and its variance is shrunk towards that of all genes, which
     makes the t test reliable with few replicates (Smyth 2004). Counts are weighted by the
     precision that their size predicts (Law et al. 2014). Samples are taken to be independent,
-    given the covariates and pairs, and each gene to have one variance in all groups. In R this is
-    limma's ``lmFit``, ``contrasts.fit`` and ``eBayes``, after ``voom`` for counts.
+    given the covariates, pairs and subjects, and each gene to have one variance in all groups.
+    In R this is limma's ``lmFit``, ``contrasts.fit`` and ``eBayes``, after ``voom`` for counts,
+    and ``duplicateCorrelation`` for subjects.
 
     Parameters
     ----------
@@ -83,11 +88,35 @@ def analyse(data: Expression | Spots, options: DiffOptions) -> Differences:
         baseline=options.baseline,
         covariates=options.covariates,
         pair=options.pair,
+        subject=options.subject,
         max_groups=MAX_GROUPS,
+        signed=not options.contrasts,
     )
     arrays = NormalizeOptions.of(options.keywords())
     ready = prepare(data, Needs(question=question, between=options.between, arrays=arrays))
-    return _moderated_tests(ready, build_model(ready.data, ready.design, options), options)
+    result = _moderated_tests(ready, build_model(ready.data, ready.design, options), options)
+    rivals = [name for name in ready.design.rivals if ready.design.separates(name)]
+    found = (_without_and_with(name, result, ready, options) for name in rivals[:_MAX_RIVALS])
+    alerts = (*result.provenance.alerts, *filter(None, found))
+    return replace(result, provenance=replace(result.provenance, alerts=alerts))
+
+
+def _without_and_with(name: str, result: Differences, ready: Prepared, options: DiffOptions) -> str:
+    """Give the counts both ways, if allowing for a column that follows the groups changes them."""
+    columns = {**ready.design.columns, name: replace(ready.design.columns[name], role="covariate")}
+    try:
+        model = build_model(ready.data, replace(ready.design, columns=columns), options)
+        adjusted = _moderated_tests(ready, model, options)
+    except InputError:  # The samples are too few to fit it.
+        return ""
+    before, after = (r.summary()["n_significant"] for r in (result, adjusted))
+    if abs(before - after) <= _NOTABLE_CHANGE * max(before, after, 10):
+        return ""
+    return (
+        f"'{name}' goes with the groups and changes the answer: {before:,} genes differ without "
+        f"it, as reported here, and {after:,} once it is allowed for. If it is no consequence of "
+        f"the groups, add {flag('covariates', [*options.covariates, name])}."
+    )
 
 
 def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Differences:
@@ -97,7 +126,25 @@ def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Dif
     weights = precision.weights
     if ready.library_sizes is not None:
         steps.append("Each value was weighted by the precision expected of its count (voom).")
-    fit = fit_genes(values, model.matrix, weights=weights, contrasts=model.contrasts)
+    if model.subjects is None:
+        fit, correlation = (
+            fit_genes(values, model.matrix, weights=weights, contrasts=model.contrasts),
+            None,
+        )
+    else:
+        correlation = shared_correlation(values[ready.usable], model.matrix, model.subjects)
+        fit = fit_correlated(
+            values,
+            model.matrix,
+            model.subjects,
+            correlation,
+            weights=weights,
+            contrasts=model.contrasts,
+        )
+        steps.append(
+            f"Samples of one '{ready.design.subject}' were not taken as independent: all genes "
+            f"share a correlation of {correlation:.2f} between them (Smyth et al. 2005)."
+        )
     usable, levels = ready.usable, ready.levels
     df = np.where(usable, fit.df, 0)
     if median(fit.variance[df > 0]) < _ROUNDING:
@@ -144,6 +191,7 @@ def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Dif
         overall=overall,
         variances=pd.DataFrame(variances),
         prior_df=moderated.prior_df,
+        correlation=correlation,
         count_trend=pd.DataFrame(count_trend),
         normalization=ready.normalization,
         labels=model.labels,

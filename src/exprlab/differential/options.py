@@ -8,6 +8,7 @@ from exprlab._prepare.options import (
     between_option,
     covariates_option,
     group_option,
+    subject_option,
 )
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import COLUMN, Typed, as_names, option
@@ -30,6 +31,7 @@ class DiffOptions(ArrayOptions):
         "The column that names the subject or block within which samples are compared.",
         typed=COLUMN,
     )
+    subject: str | None = subject_option()
     contrasts: Sequence[str] = option(
         (),
         'Comparisons such as "B - A" or "(B + C)/2 - A", in place of those with a baseline.',

@@ -30,6 +30,8 @@ class Differences(Result):
         Per gene: ``residual_sd``, its ``df``, and the ``prior_sd`` that it was shrunk towards.
     prior_df
         The weight of the prior, in degrees of freedom.
+    correlation
+        Between samples of one subject, if subjects were sampled repeatedly.
     count_trend
         For counts, the mean–variance trend behind the weights: ``log_count``, ``root_sd``,
         ``trend``. Otherwise empty.
@@ -46,6 +48,7 @@ class Differences(Result):
     overall: pd.DataFrame
     variances: pd.DataFrame
     prior_df: float
+    correlation: float | None
     count_trend: pd.DataFrame
     labels: pd.Series
 
@@ -71,6 +74,7 @@ class Differences(Result):
             "n_tested": int(self.overall["p_value"].notna().sum()),
             "n_significant": int((self.overall["q_value"] < FDR).sum()),
             "prior_df": self.prior_df,
+            "correlation": self.correlation,
             "comparisons": comparisons,
         }
 

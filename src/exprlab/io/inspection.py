@@ -1,6 +1,6 @@
 """What was understood of a table, and how good its samples are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,8 @@ import pandas as pd
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
+from exprlab._prepare.pipeline import described
 from exprlab._prepare.quality import Quality, assess
-from exprlab._runtime.errors import preview
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -46,6 +46,7 @@ class Inspection(Result):
             "scale_declared": data.scale_declared,
             "time_unit": data.time_unit,
             "annotation": list(data.genes.columns),
+            "design": self.provenance.design_record(),
             "steps": list(self.provenance.steps),
             "warnings": list(self.provenance.warnings),
             "samples": facts.where(facts.notna(), None).to_dict("records"),
@@ -62,10 +63,6 @@ class Inspection(Result):
                 f"{100 * missing.mean():.2g}% of values are missing; the most, "
                 f"{100 * missing.max():.3g}%, in {missing.idxmax()}."
             )
-        if table["outlier"].any():
-            found.append(f"Far from every other sample: {preview(table.index[table['outlier']])}.")
-        elif n_samples >= 5 and self.quality.n_genes >= 50:
-            found.append("No sample is far from all the others.")
         return found
 
     def _facts(self) -> pd.DataFrame:
@@ -74,15 +71,17 @@ class Inspection(Result):
         return facts.reindex(columns=["time", *others]).reset_index()
 
 
-def inspect(data: ExpressionLike) -> Inspection:
+def inspect(data: ExpressionLike, *, group: str | None = None) -> Inspection:
     """Describe a table and the quality of its samples, for `exprlab.report.write`.
 
-    An outlying sample is one whose distance to its nearest neighbour, over all genes, is more
-    than 1.75 times the median such distance and 5 robust deviations above it. In R,
-    ``arrayQualityMetrics`` does similar work.
+    An outlying sample is one whose distance to its near neighbours, over all genes, is more
+    than 1.75 times the median such distance and 4 robust deviations above it. In R,
+    ``arrayQualityMetrics`` does similar work. The columns of the sample sheet get the roles that
+    an analysis would give them: of the ``group``, if one is named, or else of the times.
 
     >>> inspect(pd.DataFrame({"a": [0, 7], "b": [3, None]})).summary()["n_missing"]
     1
     """
     table = as_expression(data)
-    return Inspection(data=table, provenance=table.provenance)
+    record = described(table, group)
+    return Inspection(data=replace(table, provenance=record), provenance=record)

@@ -17,7 +17,7 @@ from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
 from exprlab._data.status import LOW_COUNTS, OK, gene_status
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
-from exprlab._prepare.roles import Question
+from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by

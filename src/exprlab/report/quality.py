@@ -5,7 +5,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._data.expression import Expression
-from exprlab._prepare.quality import Quality, assess, spread
+from exprlab._prepare.overview import evenly
+from exprlab._prepare.quality import Quality, assess
 from exprlab._runtime.errors import preview
 from exprlab.report.blocks import Block, Plot, Section, Text
 from exprlab.report.style import BLUE, COLOURS, DIVERGING, RED, SEQUENTIAL, colour, new_figure
@@ -52,7 +53,7 @@ def _sample_axis(n: int) -> dict[str, object]:
 
 
 def _distributions(quality: Quality) -> Plot:
-    shown = quality.samples.iloc[spread(len(quality.samples), _BOXES)]
+    shown = quality.samples.iloc[evenly(len(quality.samples), _BOXES)]
     boxes = go.Box(
         x=shown.index.tolist(),
         lowerfence=shown["p05"].to_numpy(),
@@ -77,7 +78,7 @@ def _part(n_shown: int, quality: Quality) -> str:
 
 
 def _bars(title: str, heights: pd.Series, unit: str, caption: str) -> Plot:
-    shown = heights.iloc[spread(len(heights), _POINTS)]
+    shown = heights.iloc[evenly(len(heights), _POINTS)]
     bars = go.Bar(x=shown.index.tolist(), y=shown.to_numpy(), marker_color=BLUE, name="")
     return Plot(
         title, new_figure(bars, x="sample", y=unit, xaxis=_sample_axis(len(shown))), caption
@@ -98,7 +99,7 @@ def _colouring(data: Expression, group: str | None) -> pd.Series | None:
 
 
 def _components(data: Expression, quality: Quality, group: str | None) -> Plot:
-    shown = spread(len(quality.samples), _POINTS)
+    shown = evenly(len(quality.samples), _POINTS)
     table, fact = quality.samples.iloc[shown], _colouring(data, group)
 
     def points(rows: pd.DataFrame, name: str, **marker: object) -> go.Scatter:

@@ -13,7 +13,7 @@ from exprlab._data.convert import ExpressionLike
 from exprlab._data.expression import Expression
 from exprlab._prepare.courses import times_of
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
-from exprlab._prepare.roles import Question
+from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
 from exprlab._stats.projection import decompose, project_out, residuals

@@ -21,6 +21,7 @@ def find_differences(
     baseline: str | float | None = None,
     covariates: Sequence[str] | str = (),
     pair: str | None = None,
+    subject: str | None = None,
     contrasts: Sequence[str] | str = (),
     dye_effect: bool = False,
     trend: bool = False,

@@ -14,8 +14,9 @@ from exprlab._data.genes import GeneSets
 from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
 from exprlab._data.spots import Spots
+from exprlab._prepare.conditions import SeveralConditions
 from exprlab._prepare.courses import is_time_course
-from exprlab._prepare.roles import Question, group_levels, labelled_samples
+from exprlab._prepare.question import Question, group_levels, labelled_samples
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
 from exprlab._stats.options import PeriodOption
@@ -46,6 +47,7 @@ class Stages:
 
     results: dict[str, Result] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, InputError] = field(default_factory=dict)
 
     def attempt(
         self, name: str, stage: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs
@@ -54,7 +56,7 @@ class Stages:
         try:
             result = stage(*args, **kwargs)
         except InputError as error:
-            self.skipped[name] = str(error)
+            self.skipped[name], self.errors[name] = str(error), error
             return None
         if result.normalization is not None:  # It is shown once, as a stage of its own.
             self.results.setdefault("normalize", result.normalization)
@@ -116,7 +118,15 @@ def run(
         unmix = exprlab.mixture.unmix
         stages.attempt("unmix", unmix, table, signature=signature, fractions=fractions, seed=seed)
     if is_time_course(table):
-        _time_course(table, plan if table is raw else replace(plan, between="none"), stages)
+        timed = plan if table is raw else replace(plan, between="none")
+        try:
+            _time_course(table, timed, stages)
+        except SeveralConditions as several:
+            plan = replace(plan, group=several.column)
+            _time_course(table, replace(timed, group=plan.group), stages)
+        # Times that allow no rhythm test still leave the groups to compare.
+        if plan.group is not None and not stages.results.keys() & {"rhythm", "compare"}:
+            _case_control(raw, table, plan, stages)
     elif group is not None or isinstance(raw, Spots):
         _case_control(raw, table, plan, stages)
     elif not mixed:
@@ -135,7 +145,7 @@ def run(
     parameters = {name: dict(result.provenance.parameters) for name, result in results.items()}
     return Study(
         provenance=replace(provenance, parameters=parameters, seed=seed),
-        data=table,
+        data=replace(table, provenance=replace(table.provenance, design=provenance.design)),
         results=results,
         skipped=stages.skipped,
     )
@@ -149,10 +159,11 @@ def _joint_record(prepared: Provenance, results: Mapping[str, Result]) -> Proven
         label = "" if name == "normalize" else f"{STAGES[name].title}: "
         steps = tuple(label + step for step in record.steps if step not in seen)
         joint = joint.merge(replace(record, steps=steps))
-        if name in ("compare", "diff") or not joint.design:  # The comparison uses most columns.
-            joint = replace(joint, design=record.design)
         seen.update(record.steps)
-    return joint
+    # The main analysis saw every sample and column.
+    leading = [results[name] for name in ("compare", "diff", "rhythm") if name in results]
+    main = [*leading, *results.values()][0].provenance
+    return replace(joint, design=main.design, alerts=main.alerts, checks=main.checks)
 
 
 def _time_course(table: Expression, plan: StudyOptions, stages: Stages) -> None:
@@ -172,6 +183,9 @@ def _time_course(table: Expression, plan: StudyOptions, stages: Stages) -> None:
     covariates = [name for name in plan.covariates if table.sample_column(name).nunique() > 1]
     detect = exprlab.rhythm.detect
     rhythms = stages.attempt("rhythm", detect, table, covariates=covariates, seed=seed, **shared)
+    if plan.group is None and isinstance(stages.errors.get("rhythm"), SeveralConditions):
+        del stages.skipped["rhythm"]
+        raise stages.errors.pop("rhythm")
     if plan.budding is not None:
         shared["period"] = None if isinstance(plan.period, tuple) else plan.period
         resync = exprlab.asynchrony.resync

@@ -11,7 +11,7 @@ from exprlab._data.expression import Expression
 from exprlab._data.status import Statuses
 from exprlab._prepare.courses import times_of, times_without_values
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
-from exprlab._prepare.roles import Question
+from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag, preview
 from exprlab._stats.timecourse import MAX_GRID_POINTS, average_replicates, common_grid

@@ -15,6 +15,7 @@ def command(
     file: Path,
     /,
     *,
+    group: str | None = None,
     json: bool = False,
     out: Path | None = None,
     writing: Writing,
@@ -26,6 +27,8 @@ def command(
     ----------
     file
         An expression table, in any format.
+    group
+        Show the design for a comparison of this column's groups.
     json
         Print JSON for a script, in place of text.
     out
@@ -38,11 +41,13 @@ def command(
     if out is not None:
         with session(Running(out=out, **writing.keywords())) as run:
             run = replace(run, terminal=terminal)
-            run.finish(result := exprlab.io.inspect(run.read(file, reading)))
+            run.finish(result := exprlab.io.inspect(run.read(file, reading), group=group))
     elif writing.changed("force", "no_report", "xlsx"):
         raise InputError("--force, --no-report and --xlsx apply to a folder. Add --out DIR.")
     else:
-        result = exprlab.io.inspect(exprlab.read(file, **reading.keywords()))
+        result = exprlab.io.inspect(exprlab.read(file, **reading.keywords()), group=group)
         terminal.understood(file, result.data.describe(), result.provenance)
+        if checks := [*result.provenance.alerts, *result.provenance.checks]:
+            terminal.findings(checks)
     if json:
         sys.stdout.write(dumps(plain(result.summary()), indent=2, default=str) + "\n")

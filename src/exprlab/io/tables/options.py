@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from exprlab._data.options import CollapseRule, DeclaredScale
+from exprlab._prepare.options import subject_option
 from exprlab._runtime.options import COLUMN, NAMES, Options, Typed, as_names, option, split_pair
 
 if TYPE_CHECKING:
@@ -47,12 +48,7 @@ class Reading(Options):
     time: str | None = option(
         None, "The column of the sample sheet that holds times, whatever its name.", typed=COLUMN
     )
-    subject: str | None = option(
-        None,
-        "The column that names the unit that was sampled repeatedly, such as a patient. By "
-        "default it is found from the sheet and the data.",
-        typed=COLUMN,
-    )
+    subject: str | None = subject_option()
     factors: Sequence[str] = option(
         (), "Columns that hold labels, even if they are numbered.", convert=as_names, typed=NAMES
     )

@@ -1,0 +1,76 @@
+"""A few genes that stand for a whole table, for quick questions about its samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from exprlab._data.expression import Expression
+from exprlab._data.status import informative_rows
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._stats.averages import row_means
+from exprlab.normalize.counts import MIN_COUNT, library_totals, log_cpm
+from exprlab.normalize.scales import glog, glog_offset
+
+_GENES = 1000
+"""The mean of this many genes' shares of variance is known to a hundredth."""
+_SEARCHED_CELLS = 1_500_000
+"""Variable genes are sought among this many values, which bounds the time for a large table."""
+MIN_GENES = 50
+"""Fewer genes cannot show a sample's brightness, or what a usual distance between samples is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Overview:
+    """Samples × genes on a log scale, without gaps, brightness or the genes' means.
+
+    The choice of genes looks at no label, so it favours no column of the sample sheet.
+
+    Attributes
+    ----------
+    typical
+        Genes spread evenly over the range of expression.
+    variable
+        At each level of expression, the gene that varies most.
+    rows
+        The table's rows of the typical genes, faintest first.
+    """
+
+    typical: Floats
+    variable: Floats
+    rows: Ints
+
+
+def overview(data: Expression) -> Overview:
+    """Choose the genes, whatever the order of the rows."""
+    matrix, n_samples = data.matrix, len(data.samples)
+    means = row_means(matrix)
+    usable = informative_rows(matrix) & ~np.isnan(means)
+    if data.scale == "counts" and (usable & (means >= MIN_COUNT)).any():
+        usable &= means >= MIN_COUNT
+    rows = np.flatnonzero(usable)
+    order = np.argsort(means[rows].round(6), kind="stable")
+    if (np.diff(means[rows][order]) < 1e-6).any():  # Names break the ties.
+        order = np.lexsort((data.values.index.to_numpy(str)[rows], means[rows].round(6)))
+    rows = rows[order][evenly(len(rows), max(_SEARCHED_CELLS // n_samples, _GENES // 2))]
+    logs = matrix[rows]
+    if data.scale == "counts":
+        logs = log_cpm(logs, library_totals(logs))
+    elif data.scale == "linear":
+        logs = glog(logs, glog_offset(logs))
+    logs = np.clip(logs, -1e70, 1e70)
+    logs -= row_means(logs)[:, None]
+    seen = ~np.isnan(logs)
+    logs[~seen] = 0
+    chosen = evenly(len(rows), _GENES)
+    if len(rows) >= MIN_GENES:
+        brightness = np.median(logs[chosen], axis=0)
+        logs -= seen * (brightness - brightness.mean())
+    spread = np.einsum("ij,ij->i", logs, logs).round(9)
+    band = np.arange(len(rows)) * _GENES // max(len(rows), 1)
+    best = np.lexsort((spread, band))[np.flatnonzero(np.diff(band, append=_GENES + 1))]
+    return Overview(logs[chosen].T, logs[best].T, rows[chosen])
+
+
+def evenly(n: int, limit: int) -> Ints:
+    """Return at most ``limit`` evenly spread positions below ``n``."""
+    return np.linspace(0, n - 1, min(n, limit)).round().astype(np.int64)

@@ -1,0 +1,113 @@
+"""Does a column of the sample sheet go with expression? Asked of all genes at once.
+
+The statistic is the share of a gene's residual variance that the column explains, averaged over
+genes. Genes are correlated, so its null is not that of independent tests: it is the share that a
+randomly rotated column would explain, whose mean, variance and range follow from the eigenvalues
+of the residuals. This is PERMANOVA's question (Anderson 2001), with rotations for permutations.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betaincc
+
+from exprlab._runtime.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Association:
+    """How strongly a column goes with expression.
+
+    Attributes
+    ----------
+    share
+        The share of the average gene's residual variance that it explains beyond chance. For
+        labels, this estimates the correlation between samples that have one.
+    p_value
+        The chance of so large a share, given how the genes are correlated.
+    z
+        The excess, in standard errors that independent genes would give.
+    df
+        The terms that it adds to the model.
+    """
+
+    share: float = 0.0
+    p_value: float = 1.0
+    z: float = 0.0
+    df: int = 0
+
+
+def orthonormal(columns: Floats) -> Floats:
+    """Return an orthonormal basis of some columns, whose entries are of the order of 1."""
+    left, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return left[:, sizes > 1e-7]
+
+
+def level_sums(rows: Floats, codes: Ints) -> Floats:
+    """Add up samples × anything within each level. Codes run from 0 without holes."""
+    order = np.argsort(codes, kind="stable")
+    return np.add.reduceat(rows[order], np.flatnonzero(np.diff(codes[order], prepend=-1)))
+
+
+def level_means(rows: Floats, codes: Ints) -> Floats:
+    """Average samples × anything within each level."""
+    return level_sums(rows, codes) / np.bincount(codes)[:, None]
+
+
+class Residuals:
+    """Samples × genes without gaps, less a model of samples × terms that spans the intercept.
+
+    Genes count alike, unless they may weigh up to ``max_weight`` times the median gene, by their
+    variance. That suits a large effect in few genes.
+    """
+
+    def __init__(self, values: Floats, model: Floats, *, max_weight: float | None = None) -> None:
+        self.basis = orthonormal(model)
+        self.df = len(model) - self.basis.shape[1]
+        rest = values - self.basis @ (self.basis.T @ values)
+        norms = np.linalg.norm(rest, axis=0)
+        varies = norms > 1e-9 * (1 + np.abs(values).max(initial=0))
+        self.unit: Floats = rest[:, varies] / norms[varies]
+        if max_weight is not None and varies.any():
+            weights = np.minimum(np.square(norms[varies] / np.median(norms[varies])), max_weight)
+            self.unit *= np.sqrt(weights / weights.mean())
+
+    @cached_property
+    def _spectrum(self) -> Floats:
+        """The share of the residuals in each of their ``df`` directions, largest first."""
+        n_samples, n_genes = self.unit.shape
+        gram = self.unit @ self.unit.T if n_samples <= n_genes else self.unit.T @ self.unit
+        shares = np.linalg.eigvalsh(gram)[::-1][: self.df] / n_genes
+        return np.pad(shares, (0, self.df - len(shares)))
+
+    def with_labels(self, codes: Ints) -> Association:
+        """Test a column of labels, in time that does not grow with their number."""
+        sizes = np.bincount(codes)
+        # The model and the labels together span the labels, and what they leave of the model.
+        rest = orthonormal(self.basis - level_means(self.basis, codes)[codes])
+        between = np.square(level_sums(self.unit, codes)).sum(axis=1) @ (1 / sizes)
+        explained = between + np.square(rest.T @ self.unit).sum()
+        return self._judged(float(explained), len(sizes) + rest.shape[1] - self.basis.shape[1])
+
+    def with_columns(self, columns: Floats) -> Association:
+        """Test samples × terms."""
+        added = orthonormal(columns - self.basis @ (self.basis.T @ columns))
+        return self._judged(float(np.square(added.T @ self.unit).sum()), added.shape[1])
+
+    def _judged(self, explained: float, k: int) -> Association:
+        d, n_genes = self.df, self.unit.shape[1]
+        if not 0 < k < d or n_genes == 0:
+            return Association(df=k)
+        observed, mean, spectrum = explained / n_genes, k / d, self._spectrum
+        one_gene = 2 * k * (d - k) / (d**2 * (d + 2))
+        variance = one_gene * (d * float(spectrum @ spectrum) - 1) / (d - 1)
+        low, high = float(spectrum[-k:].sum()), float(spectrum[:k].sum())
+        p_value = 1.0
+        if variance > 1e-18:  # A beta distribution with that range, mean and variance.
+            size = max((mean - low) * (high - mean) / variance - 1, 1e-3)
+            centre, place = (np.clip((x - low) / (high - low), 0, 1) for x in (mean, observed))
+            p_value = float(betaincc(centre * size, (1 - centre) * size, place))
+        z = (observed - mean) / math.sqrt(one_gene / n_genes)
+        return Association((observed - mean) / (1 - mean), p_value, z, k)

@@ -1,0 +1,138 @@
+"""Repeated samples of one subject: a correlation that all genes share (Smyth et al. 2005).
+
+With few subjects a gene cannot tell its own correlation, but the genes together can. Given that,
+each gene gets generalized least squares. In R this is limma's ``duplicateCorrelation``, and
+``lmFit`` with ``block``.
+"""
+
+import numpy as np
+
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.parallel import blocks
+from exprlab._stats.association import level_sums, orthonormal
+from exprlab._stats.averages import row_means
+from exprlab._stats.linear import LinearFit, fit_genes
+
+_TRIM, _MARGIN = 0.15, 0.01
+"""limma's: the share of genes cut from each end, and the distance kept from a singular matrix."""
+_BLOCK_CELLS = 2_000_000
+
+
+def shared_correlation(values: Floats, design: Floats, subjects: Ints) -> float:
+    """Return the trimmed mean, on Fisher's scale, of each gene's REML correlation.
+
+    Genes without gaps decide it, if they are at least a tenth; otherwise gaps take their means.
+    """
+    complete = ~np.isnan(values).any(axis=1)
+    if complete.mean() >= 0.1:
+        values = values[complete]
+    else:
+        values = np.where(np.isnan(values), row_means(values)[:, None], values)
+    basis, members = orthonormal(design), np.eye(subjects.max() + 1)[subjects]
+    rest = values - values @ basis @ basis.T
+    axes, sizes, _ = np.linalg.svd(members - basis @ (basis.T @ members), full_matrices=False)
+    axes, loadings = axes[:, sizes > 1e-7], np.square(sizes[sizes > 1e-7])
+    within_df = len(design) - basis.shape[1] - len(loadings)
+    if len(loadings) == 0 or (within_df == 0 and np.ptp(loadings) < 1e-7):
+        return 0.0
+    # Along each axis the variance is noise + loading × the subjects' own; elsewhere, noise.
+    squares = np.square(rest @ axes)
+    within = np.maximum(np.square(rest).sum(axis=1) - squares.sum(axis=1), 0)
+    loadings, which, df = np.unique(loadings.round(9), return_inverse=True, return_counts=True)
+    sums = level_sums(squares.T, which).T
+    if within_df:
+        sums, df = np.column_stack([sums, within]), np.append(df, within_df)
+        loadings = np.append(loadings, 0)
+    noise, own = _variance_components(sums[sums.sum(axis=1) > 1e-20] / df, df, loadings).T
+    lowest = 1 / (1 - np.bincount(subjects).max()) + _MARGIN
+    z = np.sort(np.arctanh(np.clip(own / (noise + own), lowest, 1 - _MARGIN)))
+    cut = int(_TRIM * len(z))
+    return float(np.tanh(z[cut : len(z) - cut].mean())) if len(z) else 0.0
+
+
+def _variance_components(mean_squares: Floats, df: Ints, loadings: Floats) -> Floats:
+    """Fit mean square = a + b × loading to each row, by Fisher scoring of a gamma model."""
+    terms = np.column_stack([np.ones(len(df)), loadings])
+    products = (terms[:, :, None] * terms[:, None, :]).reshape(len(df), 4)
+    total = mean_squares @ df / df.sum()
+    estimates = np.column_stack([total, np.zeros(len(total))])
+    for _ in range(50):
+        fitted = estimates @ terms.T
+        weights = df / np.square(fitted / total[:, None])
+        score = (weights * (mean_squares - fitted)) @ terms
+        step = np.linalg.solve((weights @ products).reshape(-1, 2, 2), score[..., None])[..., 0]
+        # No variance may fall by more than nine tenths in a step, or below a millionth of all.
+        fall = np.maximum(-(step @ terms.T), 1e-300)
+        room = np.minimum(0.9 * fitted, np.maximum(fitted - 1e-6 * total[:, None], 0))
+        step *= np.min(room / np.maximum(fall, room), axis=1, where=fall > 1e-300, initial=1)[
+            :, None
+        ]
+        estimates += step
+        if (np.abs(step).max(axis=1, initial=0) <= 1e-7 * total).all():
+            break
+    return estimates
+
+
+def fit_correlated(
+    values: Floats,
+    design: Floats,
+    subjects: Ints,
+    correlation: float,
+    *,
+    weights: Floats | None = None,
+    contrasts: Floats,
+) -> LinearFit:
+    """Do as `fit_genes` does, where a subject's samples have this correlation.
+
+    Taking a share of each subject's mean from the values and the design makes them independent.
+    """
+    seen = np.isfinite(values) if weights is None else np.isfinite(values) & (weights > 0)
+    if weights is None and seen.all():
+        roots = np.ones((1, len(design)))
+        plain = _whitened(design[None], roots, subjects, correlation)[0]
+        white = _whitened(values[..., None], roots, subjects, correlation)[..., 0]
+        return fit_genes(white, plain, contrasts=contrasts)
+    parts = []
+    for rows in blocks(len(values), _BLOCK_CELLS // design.size):
+        roots = np.sqrt(np.where(seen[rows], 1.0 if weights is None else weights[rows], 0))
+        own = _whitened(design[None], roots, subjects, correlation)
+        white = _whitened(
+            np.where(seen[rows], values[rows], 0)[..., None], roots, subjects, correlation
+        )
+        parts.append(_fit_own_designs(white, own, seen[rows].sum(axis=1), contrasts))
+    return LinearFit(*(np.concatenate(part) for part in zip(*parts, strict=True)))
+
+
+def _whitened(columns: Floats, roots: Floats, subjects: Ints, correlation: float) -> Floats:
+    """Whiten genes × samples × columns, given the roots of genes × samples of weights."""
+    weighted = np.moveaxis(columns * roots[..., None], 1, 0)
+    present = (roots > 0).T[..., None].astype(float)
+    sizes = np.maximum(level_sums(present, subjects), 1)
+    shares = 1 - np.sqrt((1 - correlation) / (1 + (sizes - 1) * correlation))
+    weighted = weighted - present * (level_sums(weighted, subjects) * shares / sizes)[subjects]
+    return np.moveaxis(weighted, 0, 1) / float(np.sqrt(1 - correlation))
+
+
+def _fit_own_designs(
+    values: Floats, designs: Floats, counts: Ints, contrasts: Floats
+) -> tuple[Floats, ...]:
+    """Return the fields of `LinearFit`, where whitening has given each gene its own design."""
+    grams = designs.mT @ designs
+    inverse = np.linalg.pinv(grams, rcond=1e-11, hermitian=True)
+    coefficients = inverse @ (designs.mT @ values)
+    df = counts - np.round(np.einsum("gij,gji->g", inverse, grams))
+    rss = np.square(values - designs @ coefficients).sum(axis=(1, 2))
+    estimable = np.isclose(contrasts @ inverse @ grams, contrasts, atol=1e-6).all(axis=2)
+    asked = contrasts * estimable[..., None]
+    estimates, covariance = asked @ coefficients, asked @ inverse @ asked.mT
+    precision = np.linalg.pinv(covariance, rcond=1e-11, hermitian=True)
+    blank = np.where(estimable, 1, np.nan)
+    return (
+        coefficients[..., 0],
+        estimates[..., 0] * blank,
+        np.diagonal(covariance, axis1=1, axis2=2) * blank,
+        (estimates.mT @ precision @ estimates)[:, 0, 0],
+        np.round(np.einsum("gij,gji->g", precision, covariance)),
+        rss / np.where(df > 0, df, np.nan),
+        df,
+    )
