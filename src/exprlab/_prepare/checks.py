@@ -63,7 +63,8 @@ def check_samples(data: Expression, design: Design, view: Overview) -> tuple[lis
 
 
 def _less_covariates(values: Floats, design: Design, *, timed: bool) -> Floats:
-    terms = list(design.terms().values())
+    rivals = [name for name in design.rivals if design.separates(name)]
+    terms = list(design.terms([*design.covariates, *rivals]).values())
     if timed:
         terms.append(smooth_curves(design.samples["time"].to_numpy(float))[:, 1:])
     if not terms:
@@ -160,10 +161,12 @@ def _time_alerts(data: Expression, design: Design, values: Floats) -> list[str]:
 
 def _best_fitted(values: Floats, curves: Floats, count: int = _TIME_GENES) -> tuple[Floats, float]:
     """Return the genes that some curves fit best, at one scale, and their mean R²."""
-    values = values / np.maximum(np.linalg.norm(values, axis=0), 1e-12)
-    shares = np.square(orthonormal(curves).T @ values).sum(axis=0)
-    best = np.argsort(-shares)[: min(count, len(shares) // 5)]
-    return values[:, best], float(shares[best].mean())
+    totals = np.maximum(np.square(values).sum(axis=0), 1e-12)
+    fitted = np.square(orthonormal(curves).T @ values).sum(axis=0)
+    # A moderated F, or quiet genes that fit by luck would be taken for the best.
+    merit = fitted / (totals - fitted + np.median(totals - fitted) + 1e-12)
+    best = np.argsort(-merit)[: min(count, len(merit) // 5)]
+    return values[:, best] / np.sqrt(totals[best]), float((fitted / totals)[best].mean())
 
 
 def _at_other_times(values: Floats, times: Floats, *, daily: bool) -> list[tuple[int, float]]:

@@ -334,7 +334,9 @@ class _Sheet:
                 if not apart:
                     reason += "; it goes with the groups, and may be a consequence of them"
                     self.rivals.append(name)
-            self.assign(name, "unused", reason)
+            self.assign(
+                name, "unused", reason, is_label=True if name in labels and reason else None
+            )
 
 
 def _is_numeric(values: pd.Series) -> bool:

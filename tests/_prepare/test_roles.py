@@ -1,0 +1,247 @@
+"""The design is decided by structure and data, so most columns here have nonsense for names."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import exprlab
+from exprlab import InputError
+from exprlab.differential import compare
+from tests.fixtures.arrays import table_of
+
+CASES = Path(__file__).parents[1] / "fixtures/cases"
+
+
+def case(name, **renamed):
+    folder = CASES / name
+    table = next(
+        path for path in sorted(folder.iterdir()) if not path.name.startswith(("sam", "net"))
+    )
+    sheet = pd.read_csv(next(folder.glob("samples*")), sep=r"[,\t]", engine="python")
+    return exprlab.read(table, samples=sheet.rename(columns=renamed))
+
+
+def roles(result):
+    return {column.name: column.role for column in result.provenance.design}
+
+
+def called(result):
+    return set(result.table["gene"][result.table["q_value"] < 0.05])
+
+
+def noise(rng, n_samples, n_genes=400):
+    return rng.normal(8, 2, (n_genes, 1)) + rng.normal(0, 0.3, (n_genes, n_samples))
+
+
+def effects(rng, codes, size=0.4, n_genes=400):
+    return rng.normal(0, size, (n_genes, np.max(codes) + 1))[:, codes]
+
+
+def test_repeated_biopsies_are_no_replicates():
+    data = case("repeated_biopsies", patient="zork")
+    result = compare(data, group="group")
+    assert roles(result) == {"group": "tested", "zork": "subject"}
+    assert len(called(result)) <= 2
+    assert len(called(compare(exprlab.as_expression(data, ignore="zork"), group="group"))) > 50
+
+
+@pytest.mark.parametrize("telling_names", [True, False])
+def test_lanes_of_one_library_are_added_up(telling_names):
+    data = case("technical-replicates", replicate="zork", tech="blip")
+    if not telling_names:
+        names = [f"x{letter}" for letter in "abcdefghijklmnopqr"]
+        frame = data.values.set_axis(names, axis="columns")
+        data = exprlab.as_expression(frame, samples=data.samples.set_axis(names))
+    result = compare(data, group="condition")
+    assert result.summary()["n_samples"] == 6
+    assert not called(result)
+    assert result.normalization.sample_table["library_size"].sum() > 0.99 * data.matrix.sum()
+
+
+def test_mice_numbered_within_each_group_are_subjects_and_not_blocks():
+    rng, mouse = np.random.default_rng(0), np.repeat(np.arange(8), 3)
+    data = table_of(noise(rng, 24) + effects(rng, mouse), group=mouse // 4, zork=mouse % 4 + 1)
+    result = compare(data, group="group")
+    assert result.correlation == pytest.approx(0.64, abs=0.05)
+    assert len(called(result)) <= 2
+
+
+def test_pairs_that_cross_the_groups_are_fitted_unasked():
+    data = case("numbered-label-as-line", litter="zork")
+    for covariates in [], ["zork"]:
+        assert {f"g{n:04}" for n in range(1, 21)} <= called(
+            compare(data, group="group", covariates=covariates)
+        )
+
+
+def test_a_dose_that_acts_as_a_line_stays_one():
+    rng, dose = np.random.default_rng(0), np.tile([1, 2, 3, 4], 4)
+    values = noise(rng, 16) + rng.normal(0, 0.3, (400, 1)) * dose
+    data = table_of(values, group=np.arange(16) // 8, zork=dose)
+    assert not compare(data, group="group", covariates="zork").provenance.design[1].is_label
+    labelled = exprlab.as_expression(data, factors="zork")
+    assert compare(labelled, group="group", covariates="zork").provenance.design[1].is_label
+
+
+@pytest.mark.parametrize("covariates", [[], ["site"], ["site", "batch"]])
+def test_a_batch_that_follows_the_groups_is_fitted(covariates):
+    assert not called(compare(case("site_and_unused_batch"), group="group", covariates=covariates))
+
+
+def test_what_may_be_a_consequence_is_not_fitted_but_counted_both_ways():
+    rng, group = np.random.default_rng(0), np.repeat([0, 1], 12)
+    grade = np.where(np.arange(24) % 6 == 0, 1 - group, group)
+    result = compare(
+        table_of(noise(rng, 24) + effects(rng, grade), group=group, zork=grade), group="group"
+    )
+    assert roles(result)["zork"] == "unused"
+    assert len(called(result)) > 50
+    assert f"{len(called(result))} genes differ without it" in result.findings()[0]
+    assert "and 0 once it is allowed for" in result.findings()[0]
+
+
+def test_a_batch_for_each_group_leads_the_findings():
+    values = noise(np.random.default_rng(0), 6)
+    data = table_of(values, group=["control"] * 3 + ["x"] * 3, batch=[1, 1, 1, 2, 2, 2])
+    assert "'batch' of its own" in compare(data, group="group").findings()[0]
+
+
+def test_real_studies_that_follow_the_groups_give_no_calls(shared_data):
+    folder = shared_data / "cohorts"
+    data = exprlab.read(
+        folder / "confounded_null.tsv.gz", samples=folder / "confounded_null_samples.tsv"
+    )
+    assert len(called(compare(data, group="group"))) <= 5
+
+
+@pytest.mark.parametrize("pair", ["patient", None])
+def test_an_estimable_contrast_is_not_refused(pair):
+    contrast = "(R_post - R_pre) - (N_post - N_pre)"
+    result = compare(case("responder_by_time"), group="arm", pair=pair, contrasts=contrast)
+    assert called(result) == {f"gene{number}" for number in range(20)}
+
+
+def test_pairs_within_one_group_are_pointed_to_subjects():
+    with pytest.raises(InputError, match="subject='patient'"):
+        compare(case("repeated_biopsies"), group="group", pair="patient")
+
+
+def test_a_sample_without_a_covariate_is_left_out_and_counted():
+    data = table_of(
+        noise(np.random.default_rng(0), 8), group=np.arange(8) % 2, age=[np.nan, *range(7)]
+    )
+    result = compare(data, group="group", covariates="age")
+    assert result.summary()["n_samples"] == 7
+    assert "1 of 8 samples have no 'age'" in result.provenance.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "covariates", "cell"),
+    [("age_dirty", ["age"], "sp has '>69'"), ("group_with_period", [], r"sa has 'control\.'")],
+)
+def test_a_slip_in_the_sheet_is_named(sheet, covariates, cell):
+    data = exprlab.read(CASES / "groups.tsv.gz", samples=CASES / f"{sheet}.csv.gz")
+    with pytest.raises(InputError, match=cell):
+        compare(data, group="group", covariates=covariates)
+
+
+@pytest.mark.parametrize(
+    ("control", "other"),
+    [
+        ("Saline", "Agonist"),
+        ("siCtrl", "siAKT1"),
+        ("BmWt", "BmKo"),
+        ("sham op", "MCAO"),
+        ("IgG", "CTCF"),
+        ("uninfected", "infected"),
+    ],
+)
+def test_a_plain_control_is_the_baseline(control, other):
+    data = table_of(noise(np.random.default_rng(0), 4, 20), group=[other, control] * 2)
+    assert compare(data, group="group").findings()[0].startswith(f"{other} vs {control}")
+
+
+def test_without_a_control_the_findings_begin_with_the_direction():
+    data = table_of(noise(np.random.default_rng(0), 4, 20), group=["CD4+", "CD4-"] * 2)
+    assert "higher in 'CD4-'" in compare(data, group="group").findings()[0]
+
+
+def test_conditions_are_never_pooled():
+    data = case("pooled-conditions", genotype="zork")
+    with pytest.raises(InputError, match=r"one for each 'zork'.*where=.*compare"):
+        exprlab.rhythm.detect(data)
+    assert len(called(exprlab.study.run(data).results["compare"])) >= 10
+
+
+def test_repeats_are_pooled():
+    rng, times, repeat = (
+        np.random.default_rng(0),
+        np.tile(np.arange(0, 48, 4), 3),
+        np.repeat([0, 1, 2], 12),
+    )
+    values = noise(rng, 36) + effects(rng, repeat)
+    values[:40] += 0.6 * np.cos(2 * np.pi * (times / 24 - rng.random((40, 1))))
+    rhythms = exprlab.rhythm.detect(table_of(values, time=times * 1.0, zork=repeat), period=24)
+    assert roles(rhythms)["zork"] == "block"
+    assert 38 <= len(rhythms.rhythmic) <= 46
+
+
+def test_each_stress_is_a_series_of_its_own():
+    folder = CASES / "pooled-conditions"
+    sheet = pd.read_csv(folder / "network_samples.tsv.gz", sep="\t").rename(
+        columns={"stress": "zork"}
+    )
+    data = exprlab.read(folder / "network.tsv.gz", samples=sheet)
+    assert exprlab.network.infer(data, surrogates=0).summary()["n_transitions"] == 45
+
+
+@pytest.mark.parametrize(
+    ("name", "renamed", "first"),
+    [("survival_time_column", {"event": "zork"}, "gene0"), ("run-stops-on-times", {}, "g0001")],
+)
+def test_run_compares_groups_whose_times_are_no_course(name, renamed, first):
+    study = exprlab.study.run(case(name, **renamed), group="group")
+    assert "rhythm" not in study.results
+    assert first in called(study.results["diff"])
+    assert 20 <= len(called(study.results["diff"])) <= 24
+
+
+def test_a_single_series_in_two_batches_is_no_survival_study():
+    data = table_of(
+        noise(np.random.default_rng(0), 24, 60), time=np.arange(24.0) * 2, zork=np.arange(24) % 2
+    )
+    assert "rhythm" in exprlab.study.run(data, period=24).results
+
+
+def test_idle_columns_change_nothing():
+    rng, harmed = np.random.default_rng(0), 0
+    for n_samples in [6, 8, 12, 20] * 10:
+        values = noise(rng, n_samples, 200) + rng.normal(0, 0.15, (200, 2)) @ rng.normal(
+            size=(2, n_samples)
+        )
+        names = ["batch", "lane", "patient", *"abcdefg"]
+        idle = {name: rng.permutation(np.arange(n_samples) % rng.integers(2, 5)) for name in names}
+        result = compare(table_of(values, group=np.arange(n_samples) % 2, **idle), group="group")
+        flagged = any("samples" in alert for alert in result.provenance.alerts)
+        harmed += flagged or set(roles(result).values()) != {"tested", "unused"}
+    assert harmed <= 2
+
+
+def test_the_design_is_shown_and_recorded(cli, tmp_path):
+    folder = CASES / "repeated_biopsies"
+    options = [
+        folder / "expression.tsv.gz",
+        "--samples",
+        folder / "samples.tsv.gz",
+        "--group",
+        "group",
+    ]
+    done = cli("diff", *options, "--out", tmp_path / "diff")
+    assert done.record["design"]["patient"]["role"] == "subject"
+    assert done.stdout.index("patient  subject") < done.stdout.index("Findings")
+    assert "subject (labels)" in (done.folder / "report.html").read_text("utf-8")
+    assert "patient  subject" in cli("inspect", *options).stdout
+    ignored = cli("diff", *options, "--ignore", "patient", "--no-report", "--out", tmp_path / "b")
+    assert ignored.record["design"]["patient"]["role"] == "unused"
