@@ -17,13 +17,13 @@ from exprlab.io.networks.bif import format_bif, parse_bif
 from exprlab.io.networks.models import read_pbn, write_network
 from exprlab.io.networks.pbn import parse_pbn
 from exprlab.network.probabilistic.chain import Chain, transition_matrix
+from exprlab.network.probabilistic.dbn import to_dbn
 from exprlab.network.probabilistic.from_dbn import from_dbn
 from exprlab.network.probabilistic.learning import learn_pbn
 from exprlab.network.probabilistic.sampling import simulate_series
 from exprlab.network.probabilistic.smoothing import smooth
 from exprlab.network.probabilistic.solving import passage_times
 from exprlab.network.probabilistic.steady import steady_state
-from exprlab.network.probabilistic.to_dbn import to_dbn
 from exprlab.simulate.pbn import pbn_data, random_pbn
 from validation._harness import Row, data_folder
 from validation._plain_pbn import agrum_marginals, all_states, any_dbn, any_pbn, plain_matrix

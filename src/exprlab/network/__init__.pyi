@@ -1,6 +1,6 @@
-from .dynamics.paths import trajectory as trajectory
 from .dynamics.result import Attractors as Attractors
 from .dynamics.search import attractors as attractors
+from .dynamics.search import trajectory as trajectory
 from .functions.classification import Classification as Classification
 from .functions.classification import classify as classify
 from .functions.membership import activities as activities
@@ -25,6 +25,7 @@ from .order.result import Order as Order
 from .probabilistic.chain import transition_matrix as transition_matrix
 from .probabilistic.dbn import DynamicBayesianNetwork as DynamicBayesianNetwork
 from .probabilistic.dbn import Node as Node
+from .probabilistic.dbn import to_dbn as to_dbn
 from .probabilistic.from_dbn import from_dbn as from_dbn
 from .probabilistic.from_dbn import from_transition_matrix as from_transition_matrix
 from .probabilistic.influence import influences as influences
@@ -39,4 +40,3 @@ from .probabilistic.smoothing import Smoothing as Smoothing
 from .probabilistic.smoothing import smooth as smooth
 from .probabilistic.steady import SteadyState as SteadyState
 from .probabilistic.steady import steady_state as steady_state
-from .probabilistic.to_dbn import to_dbn as to_dbn

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exprlab import InputError
-from exprlab.network.functions.fitting import best_members
 from exprlab.network.functions.membership import (
     activities,
     classify_functions,
@@ -17,6 +16,7 @@ from exprlab.network.functions.membership import (
 )
 from exprlab.network.functions.sampling import class_members, sample_functions
 from exprlab.network.functions.walk import walk_intersecting
+from exprlab.network.inference.bestfit.functions import best_members
 from validation._definitions import by_definition, varied_tables
 
 CLASSES = ["forcing", "nested", "A2", "a2", "A3", "Ainf", "ainf", "A2_or_a2", "Ainf_or_ainf"]

@@ -8,10 +8,9 @@ from exprlab.io.networks.bif import format_bif, parse_bif
 from exprlab.io.networks.models import read_pbn, write_network
 from exprlab.io.networks.pbn import format_pbn, parse_pbn
 from exprlab.network.probabilistic.chain import transition_matrix
-from exprlab.network.probabilistic.dbn import DynamicBayesianNetwork, Node
+from exprlab.network.probabilistic.dbn import DynamicBayesianNetwork, Node, to_dbn
 from exprlab.network.probabilistic.from_dbn import from_dbn, from_transition_matrix
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
-from exprlab.network.probabilistic.to_dbn import to_dbn
 from exprlab.simulate.pbn import random_pbn
 from validation._plain_pbn import (
     agrum_marginals,

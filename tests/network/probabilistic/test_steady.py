@@ -9,6 +9,7 @@ import exprlab
 from exprlab import InputError
 from exprlab.io.networks.models import read_pbn
 from exprlab.network.probabilistic.chain import Chain, states_with, transition_matrix
+from exprlab.network.probabilistic.dbn import to_dbn
 from exprlab.network.probabilistic.from_dbn import from_dbn
 from exprlab.network.probabilistic.influence import influences
 from exprlab.network.probabilistic.intervention import rank_interventions
@@ -16,7 +17,6 @@ from exprlab.network.probabilistic.model import ProbabilisticNetwork
 from exprlab.network.probabilistic.sampling import simulate_series
 from exprlab.network.probabilistic.solving import basins_of, eliminated, passage_times, reweighted
 from exprlab.network.probabilistic.steady import steady_state
-from exprlab.network.probabilistic.to_dbn import to_dbn
 from exprlab.network.probabilistic.updates import FactoredUpdate
 from exprlab.simulate.pbn import random_pbn
 from validation._plain_pbn import all_states, any_pbn, plain_limit, plain_matrix

@@ -11,10 +11,9 @@ from exprlab.io.networks.pbn import format_pbn, parse_pbn
 from exprlab.io.tables.writer import replacing
 from exprlab.io.text import PathName, read_text
 from exprlab.network.model.boolean import BooleanNetwork
-from exprlab.network.probabilistic.dbn import DynamicBayesianNetwork
+from exprlab.network.probabilistic.dbn import DynamicBayesianNetwork, to_dbn
 from exprlab.network.probabilistic.from_dbn import from_dbn
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
-from exprlab.network.probabilistic.to_dbn import to_dbn
 
 _BIF = re.compile(r"(?m)^[ \t]*+variable\s++[^\s{},]++\s*+\{")
 _BOOLEAN_FORMATS = (".bnet", ".sbml", ".graphml")

@@ -1,4 +1,4 @@
-"""The two-slice dynamic Bayesian network."""
+"""The two-slice dynamic Bayesian network, and how a probabilistic Boolean one becomes it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,8 +11,21 @@ import numpy as np
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, preview
-from exprlab.network.probabilistic.model import SUM_TOLERANCE
+from exprlab._runtime.errors import InputError, flag, preview
+from exprlab.network.options import PerturbationModel
+from exprlab.network.probabilistic.chain import transition_matrix
+from exprlab.network.probabilistic.model import (
+    SUM_TOLERANCE,
+    NetworkLike,
+    ProbabilisticNetwork,
+    as_probabilistic,
+    state_columns,
+)
+
+SELECTOR, FLIP, ANY = "selector", "_flip", "_any"
+"""Hidden nodes: the network in use; whether a gene flips; whether it or an earlier one does."""
+MAX_TABLE_ROWS = 1 << 20
+MAX_WITHIN_SLICE_GENES = 9
 
 NOW, NEXT = "_0", "_t"
 """A gene's nodes in the two slices are its name followed by these."""
@@ -124,3 +137,105 @@ def _checked(name: str, node: Node, sizes: Mapping[str, int]) -> Node:
             "Probabilities must not be negative, and each row must sum to 1."
         )
     return Node(node.parents, node.table / sums)
+
+
+def to_dbn(network: NetworkLike, *, within_slice: bool = False) -> DynamicBayesianNetwork:
+    """Return the dynamic Bayesian network with the same transition probabilities.
+
+    A gene's parents are the inputs of its rules. What ties genes together becomes hidden nodes:
+    the choice of network in a dependent model, and flips that replace the update.
+
+    Parameters
+    ----------
+    network
+        A probabilistic or Boolean network, with its perturbation.
+    within_slice
+        Use edges within the second slice instead of hidden nodes; for up to 9 genes.
+
+    Examples
+    --------
+    >>> network = ProbabilisticNetwork.from_rules({"A": [("B", 0.75), ("!A", 0.25)], "B": "A"})
+    >>> node = to_dbn(network).nodes["A_t"]
+    >>> node.parents, node.table[..., 1].tolist()
+    (('A_0', 'B_0'), [[0.25, 1.0], [0.0, 0.75]])
+    """
+    model = as_probabilistic(network)
+    p, selects = model.perturbation, model.dependent and len(model.predictors[0]) > 1
+    hidden_flips = p > 0 and (selects or model.perturbation_model == "flip")
+    if within_slice and (selects or hidden_flips):
+        return DynamicBayesianNetwork(model.genes, _chain_rule(model), model.provenance)
+    _check_size(model, selects=selects, hidden_flips=hidden_flips)
+    nodes = {}
+    if selects:
+        nodes[SELECTOR] = Node((), np.array([weight for _, weight in model.predictors[0]]))
+    for position, gene in enumerate(model.genes):
+        parents = tuple(model.genes[parent] + NOW for parent in model.parents[position])
+        on = _selected(model, position) if selects else model.conditional_table(position)
+        on = on.reshape(on.shape[:-1] + (2,) * len(parents))
+        parents = (SELECTOR, *parents) if selects else parents
+        nodes[gene + NEXT] = _binary(parents, on if hidden_flips else p + (1 - 2 * p) * on)
+    if hidden_flips:
+        nodes = with_flips(nodes, model.genes, p, model.perturbation_model)
+    return DynamicBayesianNetwork(model.genes, nodes, model.provenance)
+
+
+def with_flips(
+    nodes: Mapping[str, Node], genes: Sequence[str], p: float, model: PerturbationModel
+) -> dict[str, Node]:
+    """Add a perturbation to the nodes of an unperturbed network."""
+    added = {gene + FLIP: _binary((), np.array(p)) for gene in genes}
+    # The OR of all flips is built up gene by gene, as one table would have 2^n rows.
+    anything = genes[0] + FLIP
+    for gene in genes[1:] if model == "flip" else ():
+        added[gene + ANY] = _binary((anything, gene + FLIP), np.array([[0.0, 1.0], [1.0, 1.0]]))
+        anything = gene + ANY
+    for gene in genes:
+        old, table = nodes[gene + NEXT]
+        extra = (gene + NOW, anything) if model == "flip" else ()
+        parents = tuple(dict.fromkeys((*old, *extra, gene + FLIP)))
+        bit = {name: spread(np.arange(2), [name], parents) for name in (*extra, gene + FLIP)}
+        on = spread(table[..., 1], old, parents)
+        if model == "flip":
+            on = np.where(bit[anything], bit[gene + NOW], on)
+        added[gene + NEXT] = _binary(parents, np.where(bit[gene + FLIP], 1 - on, on))
+    return {name: node for name, node in nodes.items() if name not in added} | added
+
+
+def _binary(parents: tuple[str, ...], on: Floats) -> Node:
+    return Node(parents, np.stack([1 - on, on], axis=-1))
+
+
+def _selected(model: ProbabilisticNetwork, gene: int) -> Floats:
+    rows = state_columns(len(model.parents[gene]))
+    columns = dict(zip(model.parents[gene], rows, strict=True))
+    tables = [model.outputs(rule, columns, rows.shape[1]) for rule, _ in model.predictors[gene]]
+    return np.array(tables, dtype=float)
+
+
+def _check_size(model: ProbabilisticNetwork, *, selects: bool, hidden_flips: bool) -> None:
+    per_row = (len(model.predictors[0]) if selects else 1) * (8 if hidden_flips else 1)
+    if sum(per_row << len(parents) for parents in model.parents) > MAX_TABLE_ROWS:
+        count, gene = max(zip(map(len, model.parents), model.genes, strict=True))
+        raise InputError(
+            f"The tables of the Bayesian network would have more than {MAX_TABLE_ROWS:,} rows: "
+            f"the rules of {gene} read {count} genes, and each doubles its table. "
+            "Split wide rules with intermediate genes."
+        )
+
+
+def _chain_rule(model: ProbabilisticNetwork) -> dict[str, Node]:
+    """Let each gene depend on the whole previous state and on the genes before it."""
+    n_genes = len(model.genes)
+    if n_genes > MAX_WITHIN_SLICE_GENES:
+        raise InputError(
+            f"Edges within a slice need tables of up to 2^{2 * n_genes - 1} rows, so they are "
+            f"limited to {MAX_WITHIN_SLICE_GENES} genes. Leave out {flag('within_slice')}."
+        )
+    names = [gene + suffix for suffix in (NOW, NEXT) for gene in model.genes]
+    joint, nodes = transition_matrix(model).reshape((2,) * len(names)), {}
+    while joint.ndim > n_genes:
+        given = joint.sum(axis=-1, keepdims=True)
+        table = np.divide(joint, given, out=np.full_like(joint, 0.5), where=given > 0)
+        nodes[names[joint.ndim - 1]] = Node(tuple(names[: joint.ndim - 1]), table)
+        joint = given[..., 0]
+    return dict(reversed(nodes.items()))

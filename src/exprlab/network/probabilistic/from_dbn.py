@@ -14,12 +14,15 @@ from exprlab._runtime.errors import InputError
 from exprlab.network.model.rule import Rule
 from exprlab.network.options import PerturbationModel
 from exprlab.network.probabilistic.dbn import (
+    ANY,
+    FLIP,
     MAX_JOINT_STATES,
     NEXT,
     NOW,
     DynamicBayesianNetwork,
     Node,
     spread,
+    with_flips,
 )
 from exprlab.network.probabilistic.model import (
     MAX_NETWORKS,
@@ -28,7 +31,6 @@ from exprlab.network.probabilistic.model import (
     Predictor,
     ProbabilisticNetwork,
 )
-from exprlab.network.probabilistic.to_dbn import ANY, FLIP, with_flips
 
 MAX_RULE_ROWS = 1 << 22
 """The most truth-table rows, over all rules, that a conversion may make."""

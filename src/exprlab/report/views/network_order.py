@@ -7,8 +7,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Bools
+from exprlab.network.order.measures import SETTLING_STEPS, WATCHED_STEPS
 from exprlab.network.order.result import Order
-from exprlab.network.order.trials import SETTLING_STEPS, WATCHED_STEPS
 from exprlab.report.blocks import Block, Plot, Section, Table
 from exprlab.report.style import BLUE, GREY, RED, colour, new_figure
 

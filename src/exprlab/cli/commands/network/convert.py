@@ -40,8 +40,8 @@ def command(
     from exprlab.cli.terminal import Terminal
     from exprlab.io.networks.models import read_pbn, write_network
     from exprlab.network.probabilistic.conditions import describe_network, describe_perturbation
+    from exprlab.network.probabilistic.dbn import to_dbn
     from exprlab.network.probabilistic.model import as_probabilistic
-    from exprlab.network.probabilistic.to_dbn import to_dbn
 
     if within_slice and out.suffix.lower() != ".bif":
         raise InputError("--within-slice applies only to a .bif file.")
