@@ -35,7 +35,7 @@ def test_only_the_outer_tasks_announce_progress():
 
 @pytest.mark.parametrize("seed", [-1, 0.5])
 def test_bad_seeds_are_refused(seed):
-    with pytest.raises(exprlab.InputError, match="--seed"):
+    with pytest.raises(exprlab.InputError, match="seed="):
         run_tasks(draw, [0], seed=seed, label="")
 
 

@@ -130,6 +130,21 @@ def test_a_kill_at_any_move_leaves_a_whole_result(out, monkeypatch, file_system)
                 write(NEW, killed, force=True, report=False)
 
 
+def test_the_old_result_outlasts_a_failure_to_undo(out, monkeypatch, file_system):
+    before, rename, count = (out / "truth.tsv").read_bytes(), Path.rename, iter(range(99))
+
+    def failing(self, target):
+        if next(count) >= 5:
+            raise OSError(errno.EIO, "Input/output error")
+        return rename(self, target)
+
+    monkeypatch.setattr(Path, "rename", failing)
+    with pytest.raises(InputError, match="Input/output"):
+        write(NEW, out, force=True, report=False)
+    (record,) = out.rglob("run.json")
+    assert record.with_name("truth.tsv").read_bytes() == before
+
+
 @pytest.mark.parametrize("moves", range(8))
 def test_an_interrupt_while_moving_leaves_the_old_result(out, monkeypatch, moves, file_system):
     before, rename, count = contents(out.parent), Path.rename, iter(range(99))

@@ -15,6 +15,7 @@ from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
 ROW_BYTES = 128
+"""Two cache lines, and a whole number of vector registers on any processor."""
 
 
 def new_rows(count: int, dtype: DTypeLike) -> NDArray[Any]:

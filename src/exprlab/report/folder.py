@@ -102,20 +102,21 @@ def _swap_in(scratch: Path, target: Path) -> None:
     if not target.exists():
         (scratch / "new").rename(target)
         return
-    spare = scratch / "spare"
+    spare, was_empty = scratch / "spare", not _entries(target)
     _copy(target, spare)
-    if _exchange(spare, target):
-        try:
-            _move_in(scratch, spare)
-        finally:
-            if not _exchange(spare, target):
+    exchanged = _exchange(spare, target)
+    if not exchanged:
+        spare.rename(target / _PREVIOUS)
+    original = spare if exchanged else target
+    try:
+        _move_in(scratch, original)
+    finally:
+        # The copy stays if even undoing the moves has failed.
+        if was_empty or (original / RECORD).exists():
+            if not exchanged:
+                (target / _PREVIOUS).rename(spare)
+            elif not _exchange(spare, target):
                 raise OSError("the folder could not be renamed")
-    else:
-        previous = spare.rename(target / _PREVIOUS)
-        try:
-            _move_in(scratch, target)
-        finally:
-            previous.rename(spare)
 
 
 def _copy(folder: Path, copy: Path) -> None:
