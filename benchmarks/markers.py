@@ -46,8 +46,11 @@ def _compare(first: np.ndarray, second: np.ndarray) -> tuple[float, int, float]:
 
 def _agreement(name: str, data: exprlab.Expression, gap_goal: float, scratch: Path) -> list[Row]:
     trial = select(data, group="class", budget=100_000)
-    genes, labels = list(trial.model.recipe.genes), trial.outcome.map(trial.model.classes.index)
-    x = trial.model.recipe.apply(data.values.loc[genes, labels.index].to_numpy()).T
+    genes, labels = (
+        list(trial.model.preprocessing.genes),
+        trial.outcome.map(trial.model.classes.index),
+    )
+    x = trial.model.preprocessing.apply(data.values.loc[genes, labels.index].to_numpy()).T
     prior, y = trial.table.set_index("gene")["prior"][genes].to_numpy(), labels.to_numpy(dtype=int)
 
     def timed(budget: int, seed: int) -> tuple[np.ndarray, int, float]:

@@ -6,18 +6,16 @@ import pytest
 from scipy import stats
 from scipy.special import log_ndtr, log_softmax, logsumexp, softmax
 
-from exprlab._selection import Sampling, Slab, select_classes
-from exprlab._selection import class_kernel as _class_kernel
-from exprlab._selection import latent_kernel as _latent_kernel
+from exprlab._selection import Sampling, Slab, kernels, select_classes
 from exprlab._selection.classes import ClassModel
-from exprlab._selection.direct import log_phi_table
-from exprlab._selection.prior import set_prior
-from exprlab.markers.agreement import split_rhat
+from exprlab._selection.classify import log_phi_table
+from exprlab._selection.posterior import set_prior
+from exprlab.markers.result import split_rhat
 
 
 def test_probit_kernel_is_a_sum_of_log_phi():
     margins = np.random.default_rng(0).normal(0, 5, (1, 300)).astype(np.float32)
-    found = _class_kernel._probit(margins, log_phi_table(), -np.inf)
+    found = kernels._probit(margins, log_phi_table(), -np.inf)
     assert found == pytest.approx(log_ndtr(margins.astype(float)).sum(), abs=5e-3)
 
 
@@ -26,7 +24,7 @@ def test_softmax_kernel_is_a_sum_of_log_shares(spread):
     rng = np.random.default_rng(0)
     eta = rng.normal(0, spread, (5, 200)).astype(np.float32)
     is_class = np.eye(5, dtype=np.float32)[:, rng.integers(5, size=200)].copy()
-    found = _class_kernel._softmax(eta, is_class, *np.zeros((2, 200), dtype=np.float32))
+    found = kernels._softmax(eta, is_class, *np.zeros((2, 200), dtype=np.float32))
     assert found == pytest.approx((log_softmax(eta.astype(float), 0) * is_class).sum(), abs=5e-3)
 
 
@@ -36,17 +34,17 @@ def test_latent_score_is_the_normal_density_of_z():
     sets = set_prior(0.2, 3, learn_size=False)
     model = ClassModel.of(x, np.ones(12, dtype=int), 2, np.empty((12, 0)), sets, Slab())
     members = np.array([3, 0, 2])
-    work = _latent_kernel.Work(np.zeros((3, 3)), np.zeros(3), np.zeros(3), members)
+    work = kernels.Collapsed(z[None], np.zeros((3, 3)), np.zeros(3), np.zeros(3), members)
     covariance = np.eye(12) + 10 + 2 * x[:, [0, 2]] @ x[:, [0, 2]].T
     expected = stats.multivariate_normal(cov=covariance).logpdf(z) + 6 * np.log(2 * np.pi)
-    found = _latent_kernel._score(model.problem, work, members, 3, z, np.log(2))
+    found = kernels._score(model.problem, work, members, 3, z, np.log(2))
     assert found == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("low", [-1.0, 0.5, 12.0])
 def test_truncated_normals_are_right_far_into_the_tail(low):
     rng = np.random.default_rng(0)
-    draws = [_latent_kernel._normal_above(low, rng) for _ in range(2000)]
+    draws = [kernels._normal_above(low, rng) for _ in range(2000)]
     assert stats.kstest(draws, stats.truncnorm(low, np.inf).cdf).pvalue > 0.01
 
 

@@ -32,7 +32,7 @@ def by_least_squares(x, y, forced, prior):
     return np.array(weights) / sum(weights), np.array(included), np.array(means)
 
 
-@pytest.mark.parametrize(("method", "tolerance"), [("enumerate", 1e-10), ("sample", 0.012)])
+@pytest.mark.parametrize(("method", "tolerance"), [("enumerate", 1e-10), ("direct", 0.012)])
 @pytest.mark.parametrize("seed", range(2))
 def test_agrees_with_least_squares_on_every_set(method, tolerance, seed):
     x, y, forced = problem(seed)
@@ -50,7 +50,7 @@ def test_agrees_with_least_squares_on_every_set(method, tolerance, seed):
     assert sorted(sets.member_lists()[0]) == list(np.flatnonzero(included[weights.argmax()]))
 
 
-@pytest.mark.parametrize(("method", "tolerance"), [("enumerate", 1e-9), ("sample", 0.01)])
+@pytest.mark.parametrize(("method", "tolerance"), [("enumerate", 1e-9), ("direct", 0.01)])
 @pytest.mark.parametrize("prior", ["fixed", "random"])
 def test_agrees_with_bms(shared_data, method, tolerance, prior):
     folder = shared_data / "selection" / "reference"
@@ -68,7 +68,7 @@ def test_copies_share_probability_and_constants_get_none(monkeypatch, max_gram):
     monkeypatch.setattr(linear, "_MAX_GRAM", max_gram)
     x, y, _ = problem(n=200)
     x[:, 5], x[:, 6] = -3 * x[:, 0], 7.0
-    found = select_linear(x, y, prior=0.2, method="sample", sampling=Sampling(budget=1_000_000))
+    found = select_linear(x, y, prior=0.2, method="direct", sampling=Sampling(budget=1_000_000))
     assert found.probability[[0, 5]] == pytest.approx(0.5, abs=0.03)
     assert found.probability[[0, 5]].sum() == pytest.approx(found.any_of([0, 5]))
     assert found.probability[6] == 0
@@ -84,11 +84,3 @@ def test_the_seed_fixes_the_result_and_the_budget_is_kept():
     assert np.array_equal(results[0].by_run, results[1].by_run)
     assert not results[0].agreed
     assert results[0].proposals <= 200_000
-
-
-@pytest.mark.parametrize(
-    "options", [{"runs": 1}, {"chains": 0}, {"tolerance": np.nan}, {"budget": 5}, {"budget": 1e30}]
-)
-def test_bad_sampling_options_are_named(options):
-    with pytest.raises(exprlab.InputError, match=next(iter(options))):
-        Sampling(**options)

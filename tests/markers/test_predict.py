@@ -7,9 +7,10 @@ import pytest
 
 import exprlab
 from exprlab import InputError, markers
+from exprlab._data.scale import Scale
 from exprlab.io.gene_priors import read_priors
 from exprlab.io.marker_model import format_model, read_marker_model
-from exprlab.markers.scoring import score
+from exprlab.markers.model import score
 from exprlab.simulate import markers_data
 
 SIMULATED = markers_data(n_genes=700, n_samples=160, n_markers=2)
@@ -86,7 +87,7 @@ def test_doubtful_samples_are_marked(model):
 
 def test_another_scale_is_converted_if_declared_and_refused_if_not(model):
     linear = 2**SIMULATED.data.values
-    with pytest.raises(InputError, match="--scale"):
+    with pytest.raises(InputError, match="scale="):
         markers.predict(model, linear)
     converted = shares(model, exprlab.as_expression(linear, scale="linear"))
     assert converted.to_numpy() == pytest.approx(shares(model, SIMULATED.data).to_numpy())
@@ -98,21 +99,25 @@ def test_a_panel_trained_on_other_logs_asks_for_the_scale(tmp_path, base):
     data = exprlab.as_expression(logs.values, samples=logs.samples, scale=base)
     fitted = markers.select(data, response="response").model
     (tmp_path / "model.json").write_text(format_model(fitted))
-    with pytest.raises(InputError, match=f"--scale {base}"):
+    with pytest.raises(InputError, match=f"scale='{base}'"):
         markers.predict(read_marker_model(tmp_path / "model.json"), logs.values)
     assert markers.predict(fitted, data).summary()["r2"] > 0.7
 
 
 def test_a_panel_trained_on_unnamed_logs_refuses_converted_ones():
     logs = markers_data(n_genes=4).data
-    fitted = markers.select(replace(logs, scale_declared=False), response="response").model
+    fitted = markers.select(
+        replace(logs, origin=Scale("log2", declared=False)), response="response"
+    ).model
     with pytest.raises(InputError, match="no stated base"):
         markers.predict(fitted, exprlab.as_expression(logs.values, scale="log10"))
     assert markers.predict(fitted, logs).summary()["r2"] > 0.7
 
 
 def test_the_best_set_ignores_all_other_genes(model):
-    assert {model.recipe.genes[j] for j in model.best_set.members} == set(SIMULATED.truth["gene"])
+    assert {model.preprocessing.genes[j] for j in model.best_set.members} == set(
+        SIMULATED.truth["gene"]
+    )
     best, average = (shares(model, SIMULATED.data, best_set=flag) for flag in (True, False))
     assert 0 < (best - average).abs().mean() < 0.05
 
@@ -152,8 +157,8 @@ def test_a_damaged_model_is_refused(model, tmp_path, damage, message):
 
 def test_format_version_1_keeps_its_meaning(tmp_path):
     draws = {"sizes": [1, 0], "members": [1], "coefficients": [[2]], "fixed": [[[-1]], [[0]]]}
-    recipe = {"scale": "linear", "offset": 0, "highest": 50, "scale_samples": False}
-    recipe["log_base"] = None
+    preprocessing = {"scale": "linear", "offset": 0, "highest": 50, "scale_samples": False}
+    preprocessing["log_base"] = None
     stored = {
         "format": "exprlab marker model",
         "format_version": 1,
@@ -162,7 +167,7 @@ def test_format_version_1_keeps_its_meaning(tmp_path):
         "link": "probit",
         "residual_sd": 0,
         "covariates": [],
-        "preprocessing": recipe | {"genes": ["x", "y"], "means": [3, 3], "sds": [1, 2]},
+        "preprocessing": preprocessing | {"genes": ["x", "y"], "means": [3, 3], "sds": [1, 2]},
         "draws": draws,
         "best_set": draws,
     }

@@ -8,15 +8,15 @@ import pytest
 import exprlab
 from exprlab import InputError, markers
 from exprlab.markers import fitting
-from exprlab.markers.agreement import split_rhat
+from exprlab.markers.result import split_rhat
 from exprlab.simulate import markers_data
 
 select = partial(markers.select, runs=3, budget=150_000)
 SMALL = markers_data(n_genes=30, n_samples=40).data
 
 
-def with_facts(data, **facts):
-    return replace(data, samples=data.samples.assign(**facts))
+def with_columns(data, **columns):
+    return replace(data, samples=data.samples.assign(**columns))
 
 
 def probabilities(result):
@@ -65,7 +65,7 @@ def test_held_out_samples_teach_the_model_nothing(held):
     others = (data.samples["split"] == "test").to_numpy() & (data.values.columns != "S004")
     altered = data.with_values(np.where(others, data.matrix[::-1] * 9, data.matrix), step="")
     flipped = data.samples["class"].map({"A": "B", "B": "A"})
-    altered = with_facts(altered, **{"class": np.where(others, flipped, data.samples["class"])})
+    altered = with_columns(altered, **{"class": np.where(others, flipped, data.samples["class"])})
     first, second = (
         select(table, group="class", **held).predictions.set_index("sample")["p_A"]
         for table in (data, altered)
@@ -93,9 +93,9 @@ def test_noise_in_a_few_samples_is_not_called_markers(n_genes, n_samples, outcom
 
 
 def test_a_signal_shared_by_many_genes_is_beyond_chance_but_names_none():
-    rng, facts = np.random.default_rng(0), pd.DataFrame({"class": ["A", "B"] * 10})
+    rng, sheet = np.random.default_rng(0), pd.DataFrame({"class": ["A", "B"] * 10})
     values = rng.normal(8, 1, (400, 20)) + np.outer(rng.choice([-9, 9], 400), np.arange(20) % 2)
-    data = exprlab.Expression(pd.DataFrame(values), facts, scale="log2")
+    data = exprlab.Expression(pd.DataFrame(values), sheet, scale="log2")
     result = select(data, group="class", budget=2_000_000, expected_size=3)
     assert result.beyond_chance
     assert "too many genes" in result.findings()[0]
@@ -114,7 +114,7 @@ def test_r_hat_tells_runs_that_keep_apart():
 
 
 def test_numbered_batches_are_levels_and_not_a_slope():
-    data = with_facts(SMALL, batch=np.arange(40) % 3 + 1, age=np.arange(40))
+    data = with_columns(SMALL, batch=np.arange(40) % 3 + 1, age=np.arange(40))
     model = select(data, group="class", covariates=["batch", "age"]).model
     assert [term.level for term in model.covariates] == ["1", "2", "3", None]
 
@@ -122,7 +122,7 @@ def test_numbered_batches_are_levels_and_not_a_slope():
 def test_classes_that_differ_in_case_are_pointed_out():
     labels = SMALL.samples["class"].mask(np.arange(40) < 10, SMALL.samples["class"].str.lower())
     with pytest.raises(InputError, match="differ only in letter case"):
-        select(with_facts(SMALL, kind=labels), group="kind")
+        select(with_columns(SMALL, kind=labels), group="kind")
 
 
 def test_near_copies_form_a_group_and_partners_do_not():
@@ -153,8 +153,8 @@ def test_a_quiet_marker_is_still_found():
 def test_a_covariate_takes_the_place_of_the_gene_that_mirrors_it(outcome):
     simulated = markers_data(n_genes=20, n_markers=2)
     mirrored, other = simulated.truth["gene"]
-    data = with_facts(
-        simulated.data, age=simulated.data.values.loc[mirrored], site=["x", "y"] * 100
+    data = with_columns(
+        simulated.data, age=simulated.data.values.loc[mirrored], site=[*"xyy"] * 66 + ["x", "y"]
     )
     result = select(data, covariates=["Age", "site"], test={"split": "train"}, **outcome)
     assert probabilities(result)[mirrored] < 0.4 < 0.9 < probabilities(result)[other]
@@ -177,7 +177,7 @@ def test_bad_genes_keep_their_rows():
     table = select(replace(SMALL, values=values, genes=pd.DataFrame()), group="class").table
     table = table.sort_index()
     assert list(table["gene"]) == list(values.index)
-    assert list(table["status"][:3]) == ["constant", "too many missing values", "ok"]
+    assert list(table["status"][:3]) == ["constant", "too few values", "ok"]
     assert "merged" in table["status"][3]
     assert table["probability"].isna().equals(table["status"] != "ok")
 
@@ -186,7 +186,7 @@ def test_unlabelled_lone_and_empty_samples_do_not_train():
     labels = SMALL.samples["class"].copy()
     labels.iloc[:2] = np.nan, "odd"
     data = SMALL.with_values(np.where(np.arange(40) == 2, np.nan, SMALL.matrix), step="")
-    result = select(with_facts(data, **{"class": labels}), group="class")
+    result = select(with_columns(data, **{"class": labels}), group="class")
     made = result.predictions
     assert list(made["role"][:4]) == ["unlabelled", "left out", "left out", "training"]
     assert list(made["predicted"][:4].notna()) == [True, True, False, True]
@@ -197,7 +197,7 @@ def test_unlabelled_lone_and_empty_samples_do_not_train():
 def test_a_spent_budget_is_a_warning():
     result = select(SMALL, group="class", tolerance=0)
     assert not result.agreement.agreed
-    assert any("--budget" in warning for warning in result.provenance.warnings)
+    assert any("budget=" in warning for warning in result.provenance.warnings)
 
 
 def test_counts_are_filtered_and_freed_of_library_size():
@@ -218,42 +218,46 @@ def test_default_priors_sum_to_the_expected_size():
     assert prior[sds.argmax()] == pytest.approx(10 * prior[sds.argmin()])
 
 
-FAULTY = with_facts(SMALL, one="A", lone=["B"] + ["A"] * 39, gap=[np.nan] + [1.0] * 39, same=2.0)
-FAULTY = with_facts(FAULTY, site=SMALL.samples["class"].map({"A": "north", "B": "south"}))
+FAULTY = with_columns(SMALL, one="A", lone=["B"] + ["A"] * 39, gap=[np.nan] + [1.0] * 39, same=2.0)
+FAULTY = with_columns(FAULTY, site=SMALL.samples["class"].map({"A": "north", "B": "south"}))
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"group": None}, "either --group"),
-        ({"response": "response"}, "either --group"),
+        ({"group": None}, "either group="),
+        ({"response": "response"}, "either group="),
         ({"group": "one"}, r"two classes.*A \(40\)"),
         ({"group": "lone"}, r"two classes.*B \(1\)"),
-        ({"group": "response"}, "use --response"),
-        ({"group": None, "response": "class"}, "use --group"),
+        ({"group": "response"}, "use response="),
+        ({"group": None, "response": "class"}, "use group="),
         ({"group": None, "response": "same"}, "does not vary"),
         ({"test": {"one": "A"}}, "matches 40 of the 40"),
         ({"test": {"split": "other"}}, "No sample has"),
-        ({"folds": 1}, "--folds"),
-        ({"folds": 41}, "--folds"),
+        ({"folds": 1}, "folds="),
+        ({"folds": 41}, "folds="),
         ({"folds": "one"}, "two or more values"),
         ({"folds": "gap"}, "S001"),
         ({"folds": "class"}, "cut across"),
-        ({"covariates": ["gap"]}, "S001"),
-        ({"covariates": ["CLASS"]}, "is the outcome"),
-        ({"expected_size": np.nan}, "--expected-size"),
-        ({"slab": 0}, "--slab"),
-        ({"slab_spread": -1}, "--slab-spread"),
-        ({"sampler": "gibbs"}, "--sampler"),
+        ({"covariates": ["CLASS"]}, "given twice"),
+        ({"expected_size": np.nan}, "expected_size="),
+        ({"slab": 0}, "slab="),
+        ({"slab_spread": -1}, "slab_spread="),
+        ({"sampler": "gibbs"}, "sampler="),
         ({"sampler": "enumerate", "runs": 9, "budget": None}, "limited to 10"),
         ({"sampler": "enumerate"}, "only to sampling"),
-        ({"group": None, "response": "response", "slab": 2}, "only to --group"),
+        ({"group": None, "response": "response", "slab": 2}, "only to group="),
         ({"covariates": ["site"]}, "confounded"),
         ({"test": "split=test"}, "must map"),
         ({"priors": {"gene1": 2}}, "gene1"),
         ({"genes": ["nothing"]}, "same kind of identifier"),
         ({"genes": ["gene1"], "priors": {"gene1": 0}}, "No usable gene"),
-        ({"seed": -1}, "--seed"),
+        ({"runs": 1}, "runs="),
+        ({"chains": 0}, "chains="),
+        ({"tolerance": np.nan}, "tolerance="),
+        ({"budget": 5}, "budget="),
+        ({"budget": 1e30}, "budget="),
+        ({"seed": -1}, "seed="),
     ],
 )
 def test_bad_input_is_named(options, message):

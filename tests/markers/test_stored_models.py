@@ -36,18 +36,18 @@ def predictions(link, **options):
 
 def as_documented(stored, draws, values, facts):
     """Predict one sample by the formulas in the manual."""
-    recipe = stored["preprocessing"]
+    preprocessing = stored["preprocessing"]
     x, means, sds = (
-        values[recipe["genes"]].to_numpy(),
-        *map(np.array, (recipe["means"], recipe["sds"])),
+        values[preprocessing["genes"]].to_numpy(),
+        *map(np.array, (preprocessing["means"], preprocessing["sds"])),
     )
-    if recipe["scale"] == "counts":
+    if preprocessing["scale"] == "counts":
         x = 1e6 * x / x.sum()
-    if recipe["scale"] == "log2":
+    if preprocessing["scale"] == "log2":
         x = x * np.log2(10)
     else:
-        x = np.log2((x + np.hypot(x, recipe["offset"])) / 2)
-    if recipe["scale_samples"]:
+        x = np.log2((x + np.hypot(x, preprocessing["offset"])) / 2)
+    if preprocessing["scale_samples"]:
         x = (x - x.mean()) / x.std() * np.sqrt(means.var() + np.mean(sds**2)) + means.mean()
     z, terms = (x - means) / sds, [1.0]
     for term in stored["covariates"]:

@@ -8,10 +8,8 @@ import numpy as np
 from scipy.special import log_ndtr, log_softmax, ndtr, softmax
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, flag
-from exprlab._selection.class_kernel import Problem
-from exprlab._selection.posterior import Draws
-from exprlab._selection.prior import SetPrior
+from exprlab._selection.kernels import ClassProblem
+from exprlab._selection.posterior import Draws, SetPrior
 
 FIXED_VARIANCE = 10.0
 """The prior variance of the intercept and of each forced covariate's coefficient."""
@@ -27,20 +25,12 @@ class Slab:
     variance: float = 1.0
     spread: float = 1.0
 
-    def __post_init__(self) -> None:
-        if not 0.01 <= self.variance <= 1000:
-            raise InputError(f"{flag('slab')} must be from 0.01 to 1000, not {self.variance}.")
-        if not (self.spread == 0 or 0.01 <= self.spread <= 3):
-            raise InputError(
-                f"{flag('slab_spread')} must be 0, or from 0.01 to 3, not {self.spread}."
-            )
-
 
 @dataclass(frozen=True)
 class ClassModel:
     """Data and priors. With two classes, each sample's values are multiplied by its sign."""
 
-    problem: Problem
+    problem: ClassProblem
 
     @classmethod
     def of(
@@ -59,7 +49,9 @@ class ClassModel:
         if n_classes == 2:
             rows *= is_class[1] - is_class[0]
         slab_prior = math.log(slab.variance), float(slab.spread)
-        return cls(Problem(rows, is_class, 1 + forced.shape[1], FIXED_VARIANCE, *slab_prior, *sets))
+        return cls(
+            ClassProblem(rows, is_class, 1 + forced.shape[1], FIXED_VARIANCE, *slab_prior, *sets)
+        )
 
     @property
     def n_candidates(self) -> int:

@@ -2,31 +2,34 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy.linalg import orth
 from scipy.special import softmax
 
-from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.parallel import Seed
-from exprlab._selection.linear_kernel import SINGULAR, Fit, Problem, sweep
-from exprlab._selection.posterior import Draws, Posterior
-from exprlab._selection.prior import SetPrior, log_prior, renormalize, set_prior
+from exprlab._selection.kernels import SINGULAR, Chains, Linear, LinearProblem
+from exprlab._selection.posterior import (
+    Draws,
+    Posterior,
+    SetPrior,
+    log_prior,
+    renormalize,
+    set_prior,
+)
 from exprlab._selection.runs import (
     Sampling,
     Schedule,
-    draw_buffers,
-    entry_by,
-    filled,
     promise_of,
+    run_sweeps,
     sample,
 )
 
 MAX_ENUMERATED = 16
 _MAX_GRAM = 4000
-_State: TypeAlias = tuple[Ints, Ints, Ints, Floats]
 
 
 def select_linear(
@@ -36,7 +39,7 @@ def select_linear(
     prior: float | Floats,
     forced: Floats | None = None,
     learn_size: bool = False,
-    method: Literal["auto", "sample", "enumerate"] = "auto",
+    method: Literal["auto", "direct", "collapsed", "enumerate"] = "auto",
     sampling: Sampling | None = None,
     seed: Seed = 0,
 ) -> Posterior:
@@ -58,7 +61,7 @@ def select_linear(
     learn_size
         Put a Beta prior on the inclusion rate.
     method
-        ``auto`` enumerates up to 16 candidates, and samples beyond.
+        ``auto`` enumerates up to 16 candidates. The two samplers are one here.
 
     Examples
     --------
@@ -82,7 +85,7 @@ def select_linear(
     if not len(gram):
         sets.log_odds[np.isinf(lengths)] = -1e300
     needed_rows = np.empty((0, 0)) if len(gram) else rows
-    problem = Problem(needed_rows, gram, rows @ target, float(n), float(freedom), *sets)
+    problem = LinearProblem(needed_rows, gram, rows @ target, float(n), float(freedom), *sets)
     if method == "enumerate" or (method == "auto" and p <= MAX_ENUMERATED):
         posterior = _enumerate(problem, sets)
     else:
@@ -114,7 +117,7 @@ def _residual_rows(columns: Floats, basis: Floats) -> tuple[Floats, Floats]:
     return rows, lengths
 
 
-def _enumerate(problem: Problem, sets: SetPrior) -> Posterior:
+def _enumerate(problem: LinearProblem, sets: SetPrior) -> Posterior:
     p = len(problem.with_response)
     if p > MAX_ENUMERATED:
         raise InputError(f"Enumeration is limited to {MAX_ENUMERATED} candidates, not {p:,}.")
@@ -122,7 +125,7 @@ def _enumerate(problem: Problem, sets: SetPrior) -> Posterior:
     return Posterior.of_every_set(draws, softmax(draws.log_likelihood + log_prior(sets, draws)), p)
 
 
-def _sets_of_size(problem: Problem, size: int) -> Draws:
+def _sets_of_size(problem: LinearProblem, size: int) -> Draws:
     members = np.array(list(combinations(range(len(problem.gram)), size)), dtype=np.int64)
     grams = problem.gram[members[:, :, None], members[:, None, :]]
     regular = np.linalg.eigvalsh(grams).min(axis=1, initial=1) > SINGULAR / 2
@@ -138,38 +141,34 @@ def _sets_of_size(problem: Problem, size: int) -> Draws:
 
 @dataclass(frozen=True)
 class _LinearSampler:
-    problem: Problem
+    problem: LinearProblem
+    round_length: int = 300_000
 
     @property
     def n_candidates(self) -> int:
         return len(self.problem.with_response)
 
-    @property
-    def round_length(self) -> int:
-        return 300_000
-
-    def start(self, chains: int, rng: np.random.Generator) -> _State:
+    def start(self, chains: int, rng: np.random.Generator) -> Chains:
         members = np.zeros((chains, len(self.problem.by_size)), dtype=np.int64)
         usable = np.flatnonzero(self.problem.with_response)
         if usable.size:
             members[:, 0] = rng.choice(usable, chains)
-        return members, np.full(chains, min(usable.size, 1)), np.arange(chains), np.zeros(chains)
+        sizes, (log_slab, fits) = np.full(chains, min(usable.size, 1)), np.zeros((2, chains))
+        b = np.zeros((*members.shape, 1))
+        return Chains(members, b, sizes, log_slab, fits, np.arange(chains))
 
     def advance(
-        self, state: _State, visits: Floats, schedule: Schedule, rng: np.random.Generator
-    ) -> tuple[_State, Draws, Floats]:
-        room, sweeps = len(self.problem.by_size), schedule.sweeps
-        state = (state[0].copy(), state[1].copy(), state[2].copy(), state[3].copy())
-        fit = Fit(np.zeros((room, room)), np.zeros(room), np.zeros(room), np.zeros(room))
-        out, exchanges = draw_buffers(sweeps, room, 0, 1), np.zeros(len(schedule.heats))
-        entry = entry_by(visits + promise_of(self.problem.log_odds, self._log_factors(state)))
-        used = sweep(self.problem, fit, entry, schedule, state, out, exchanges, rng)
-        return state, filled(out, used), exchanges
+        self, state: Chains, visits: Floats, schedule: Schedule, rng: np.random.Generator
+    ) -> tuple[Chains, Draws, Floats]:
+        room = len(self.problem.by_size)
+        work = Linear(np.zeros((room, room)), np.zeros(room), np.zeros(room), np.zeros(room))
+        promise = visits + promise_of(self.problem.log_odds, self._log_factors(state))
+        return run_sweeps(self.problem, work, state, promise, schedule, rng)
 
-    def _log_factors(self, state: _State) -> Floats:
+    def _log_factors(self, state: Chains) -> Floats:
         """Score each candidate against the hottest chain's residual."""
-        problem, chain = self.problem, state[2][-1]
-        members = state[0][chain, : state[1][chain]]
+        problem, chain = self.problem, state.order[-1]
+        members = state.members[chain, : state.sizes[chain]]
         rows, gram, products = problem.rows, problem.gram, problem.with_response
         cross = gram[:, members] if len(gram) else rows @ rows[members].T
         beta = np.linalg.lstsq(cross[members], products[members])[0]

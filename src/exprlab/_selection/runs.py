@@ -3,57 +3,43 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import expit
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import Seed, run_tasks
+from exprlab._selection.kernels import (
+    Chains,
+    ClassProblem,
+    Collapsed,
+    Direct,
+    Linear,
+    LinearProblem,
+    Singles,
+    sweep,
+)
 from exprlab._selection.posterior import Draws, Posterior, monte_carlo_error
 
-_MIN_PROPOSALS_PER_RUN = 10_000
 _MAX_DRAWS = 600_000
 _COOLING = 0.7
+"""Each chain sees the likelihood to this power of its cooler neighbour. It sets only the speed."""
 _ROUNDS = 20
-
-Buffers: TypeAlias = tuple[Ints, Ints, Floats, Floats, Floats]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
-    """How long and how widely to sample.
+    """Independent runs, the coupled chains in each, and when to stop.
 
-    Attributes
-    ----------
-    runs
-        Independent runs.
-    chains
-        Metropolis-coupled chains in each run; 1 turns heating off.
-    tolerance
-        The runs agree once no inclusion probability has a larger Monte Carlo standard error.
-    budget
-        The most proposals to make, over all runs and chains. By default, the length of
-        20 rounds: 10 million a run, or fewer where proposals are dear.
+    The runs agree once no inclusion probability has a Monte Carlo error above ``tolerance``.
+    The ``budget`` counts the proposals of all runs and chains; by default it is 20 rounds.
     """
 
     runs: int = 9
     chains: int = 3
     tolerance: float = 0.005
     budget: int | None = None
-
-    def __post_init__(self) -> None:
-        limits = [("--runs", self.runs, 2, 100), ("--chains", self.chains, 1, 16)]
-        if self.budget is not None:
-            limits.append(("--budget", self.budget, self.runs * _MIN_PROPOSALS_PER_RUN, 10**10))
-        for name, value, low, high in limits:
-            if not isinstance(value, int | np.integer) or not low <= value <= high:
-                raise InputError(
-                    f"{name} must be a whole number from {low:,} to {high:,}, not {value}."
-                )
-        if not 0 <= self.tolerance <= 0.5:
-            raise InputError(f"{flag('tolerance')} must be from 0 to 0.5, not {self.tolerance}.")
 
 
 class Schedule(NamedTuple):
@@ -65,13 +51,6 @@ class Schedule(NamedTuple):
     heats: Floats
     steps: Ints
     sweeps: int
-
-
-class Entry(NamedTuple):
-    """How entering candidates are proposed: uniformly from ``tickets``, so by ``log_weights``."""
-
-    tickets: Ints
-    log_weights: Floats
 
 
 class Sampler(Protocol):
@@ -103,29 +82,40 @@ class _Run(NamedTuple):
     rounds: int
 
 
-def entry_by(promise: Floats) -> Entry:
-    """Propose candidates mostly by their promise, yet all of them now and then."""
-    capped = np.minimum(promise, 0.25) + 1e-12
-    counts = np.ceil(2.5 + 7 * capped / capped.mean()).astype(np.int64)
-    return Entry(np.repeat(np.arange(len(counts)), counts), np.log(counts / counts.sum()))
-
-
 def promise_of(log_odds: Floats, log_factors: Floats) -> Floats:
     """Return rough chances of entering, from rough Bayes factors. They sum to 1 at most."""
     chances: Floats = expit(log_odds + log_factors)
     return chances / max(float(chances.sum()), 1.0)
 
 
-def draw_buffers(sweeps: int, room: int, n_fixed: int, width: int) -> Buffers:
-    """Return the fields of `Draws` for a kernel to fill. Unused room costs no memory."""
-    sizes, members = np.empty(sweeps, dtype=np.int64), np.empty(sweeps * room, dtype=np.int64)
-    coefficients, fixed = np.empty((sweeps * room, width)), np.empty((sweeps, n_fixed, width))
-    return sizes, members, coefficients, fixed, np.empty(sweeps)
-
-
-def filled(out: Buffers, used: int) -> Draws:
-    """Return the draws that a kernel wrote."""
-    return Draws(out[0], out[1][:used].copy(), out[2][:used].copy(), out[3], out[4])
+def run_sweeps(
+    problem: ClassProblem | LinearProblem,
+    work: Direct | Collapsed | Linear,
+    chains: Chains,
+    promise: Floats,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    table: Singles | None = None,
+) -> tuple[Chains, Draws, Floats]:
+    """Return the chains after the sweeps, the cold one's draws, and the exchanges accepted."""
+    # Candidates are proposed mostly by their promise, yet all of them now and then. Each is in a
+    # pool as often as its proposal weight asks, so that drawing one takes constant time.
+    capped = np.minimum(promise, 0.25) + 1e-12
+    counts = np.ceil(2.5 + 7 * capped / capped.mean()).astype(np.int64)
+    entry = np.repeat(np.arange(len(counts)), counts), np.log(counts / counts.sum())
+    chains, exchanges = Chains._make(part.copy() for part in chains), np.zeros(len(schedule.heats))
+    n, (_, room, width) = schedule.sweeps, chains.coefficients.shape
+    # Unused room costs no memory.
+    sizes, members = np.empty(n, dtype=np.int64), np.empty(n * room, dtype=np.int64)
+    b, fixed = np.empty((n * room, width)), np.empty((n, room - len(problem.by_size), width))
+    out = sizes, members, b, fixed, np.empty(n)
+    direct = work if isinstance(work, Direct) else None
+    collapsed = work if isinstance(work, Collapsed) else None
+    linear = work if isinstance(work, Linear) else None
+    used = sweep(
+        problem, table, direct, collapsed, linear, entry, chains, schedule, out, exchanges, rng
+    )
+    return chains, Draws(sizes, members[:used].copy(), b[:used].copy(), *out[3:]), exchanges
 
 
 def sample(sampler: Sampler, sampling: Sampling, seed: Seed) -> Posterior:

@@ -18,7 +18,7 @@ def read_priors(path: PathName) -> pd.Series:
     """
     records = read_records(path, expect=("gene", *_HEADERS))
     column = require_column(records, *_HEADERS)
-    others = [name for name in records if name != column]
+    others = [name for name in records.columns if name != column]
     if not others:
         raise InputError(f"{path} needs a column named 'gene' beside '{column}'.")
     genes = records[next(filter(is_identifier_header, others), others[0])]

@@ -12,9 +12,8 @@ from exprlab._runtime.errors import InputError
 from exprlab._runtime.version import __version__
 from exprlab._selection.posterior import Draws
 from exprlab.io.text import PathName, read_text
-from exprlab.markers.facts import Covariate
 from exprlab.markers.model import MarkerModel
-from exprlab.markers.recipe import KnownScale, Recipe
+from exprlab.markers.preprocessing import Covariate, KnownScale, Preprocessing
 
 FORMAT, FORMAT_VERSION = "exprlab marker model", 1
 MAX_MODEL_BYTES = 256 * 2**20
@@ -32,7 +31,7 @@ def format_model(model: MarkerModel) -> str:
         "link": _link(model.classes),
         "residual_sd": model.residual_sd,
         "covariates": [asdict(term) for term in model.covariates],
-        "preprocessing": vars(model.recipe),
+        "preprocessing": vars(model.preprocessing),
         "draws": _draw_fields(model.draws),
         "best_set": _draw_fields(model.best_set),
     }
@@ -77,20 +76,20 @@ def _draw_fields(draws: Draws) -> dict[str, Any]:
 
 
 def _model(stored: dict[str, Any], provenance: Provenance) -> MarkerModel:
-    classes, recipe = _names(stored, "classes"), _recipe(stored["preprocessing"])
+    classes, preprocessing = _names(stored, "classes"), _preprocessing(stored["preprocessing"])
     _require(len(classes) != 1, "classes")
     _require(stored["link"] == _link(classes), "link")
     _require(isinstance(stored["column"], str), "column")
     covariates = tuple(map(_covariate, stored["covariates"]))
-    shape = len(recipe.genes), 1 + len(covariates), len(classes) if len(classes) > 2 else 1
+    shape = len(preprocessing.genes), 1 + len(covariates), len(classes) if len(classes) > 2 else 1
     draws, best = (_draws(stored[key], *shape) for key in ("draws", "best_set"))
     noise = float(_numbers(stored, "residual_sd"))
     return MarkerModel(
-        stored["column"], classes, noise, recipe, covariates, draws, best, provenance
+        stored["column"], classes, noise, preprocessing, covariates, draws, best, provenance
     )
 
 
-def _recipe(stored: dict[str, Any]) -> Recipe:
+def _preprocessing(stored: dict[str, Any]) -> Preprocessing:
     genes = _names(stored, "genes")
     means, sds = (_numbers(stored, key, len(genes)) for key in ("means", "sds"))
     offset, highest = (float(_numbers(stored, key)) for key in ("offset", "highest"))
@@ -100,7 +99,7 @@ def _recipe(stored: dict[str, Any]) -> Recipe:
     _require(offset >= 0, "offset")
     base = stored["log_base"]
     _require(base in (None, "log2", "ln", "log10"), "log_base")
-    return Recipe(
+    return Preprocessing(
         stored["scale"], offset, highest, stored["scale_samples"], genes, means, sds, base
     )
 

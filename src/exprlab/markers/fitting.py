@@ -1,55 +1,46 @@
-"""Learn everything from the training samples: the preparation, the priors and the posterior."""
+"""Learn everything from the training samples, and learn it again without each fold."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
+from exprlab._data.status import OK, Statuses
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag
-from exprlab._runtime.parallel import Seed
+from exprlab._runtime.progress import listening, track
 from exprlab._selection import Draws, Posterior, Sampling, Slab, select_classes, select_linear
 from exprlab._selection.posterior import resample
-from exprlab.markers.facts import MIN_SAMPLES, covariate_rows, learn_covariates
-from exprlab.markers.model import MarkerModel
-from exprlab.markers.recipe import MIN_GENES_TO_SCALE, KnownScale, learn_recipe
+from exprlab.markers.model import MarkerModel, forecast
+from exprlab.markers.options import MarkerOptions
+from exprlab.markers.preprocessing import (
+    MIN_GENES_TO_SCALE,
+    blank_samples,
+    covariate_rows,
+    learn_covariates,
+    learn_preprocessing,
+)
+from exprlab.markers.result import CROSS_VALIDATION
+from exprlab.markers.training import Training, means_by
 
-SamplerName: TypeAlias = Literal["auto", "direct", "collapsed", "enumerate"]
-
+MIN_OBSERVATIONS = 4
 _MODEL_DRAWS = 4000
 _BEST_SET_DRAWS = 1000
 _QUIET_PRIOR = 0.1
 _SURE = 1 - 1e-12
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """The checked options of `select`.
-
-    ``priors`` has an entry for each row of the table: 0 excludes it, and NaN leaves the default.
-    """
-
-    column: str
-    classes: tuple[str, ...]
-    covariates: tuple[str, ...]
-    priors: Floats
-    expected_size: float
-    learn_size: bool
-    slab: Slab
-    sampler: SamplerName
-    sampling: Sampling
-    scale_samples: bool
-    renormalized: bool = True
+_FOLD_RUNS, _FOLD_TOLERANCE = 2, 0.05
+"""Predictions average over genes, so they settle long before each gene's probability does."""
 
 
 @dataclass(frozen=True)
 class Fit:
     """A model with the posterior behind it.
 
-    ``used`` are the table's rows that the recipe holds, ``candidates`` those among them that
+    ``used`` are the table's rows that the model holds, ``candidates`` those among them that
     could be selected, and ``status`` says why each row is one or not.
     """
 
@@ -58,48 +49,74 @@ class Fit:
     used: Ints
     candidates: Ints
     prior: Floats
-    status: np.ndarray
+    status: Statuses
+
+    def predict(self, data: Expression) -> pd.DataFrame:
+        """Predict samples of the table that the training ones came from."""
+        values = data.matrix[self.used]
+        values[:, blank_samples(values, data.scale)] = np.nan
+        return forecast(self.model, self.model.draws, values, data)
 
 
-def fit(data: Expression, outcome: Floats, settings: Settings, seed: Seed) -> Fit:
-    """Fit to training samples. ``outcome`` holds class numbers, or the continuous response."""
-    if len(outcome) < MIN_SAMPLES:
+def fit(training: Training, priors: Floats, options: MarkerOptions, fold: int | None = None) -> Fit:
+    """Fit a model: in full, or briefly for a fold. ``priors`` are NaN where none was given."""
+    data, outcome, units = training.data, training.outcome, training.units
+    if (count := units.max() + 1) < MIN_OBSERVATIONS:
         raise InputError(
-            f"Markers need {MIN_SAMPLES} or more training samples, not {len(outcome)}."
+            f"Markers need {MIN_OBSERVATIONS} or more independent training samples, not {count}."
         )
-    smallest = pd.Series(outcome).value_counts().min() if settings.classes else len(outcome)
-    recipe, status = learn_recipe(
-        data.matrix,
-        list(data.values.index),
-        cast("KnownScale", data.scale),
-        min_samples=int(min(smallest, math.ceil(len(outcome) / 5))),
-        scale_samples=settings.scale_samples,
+    smallest = pd.Series(outcome).value_counts().min() if training.classes else len(outcome)
+    min_samples = int(min(smallest, math.ceil(len(outcome) / 5)))
+    preprocessing, status = learn_preprocessing(
+        data, min_samples=min_samples, scale_samples=options.scale_samples
     )
-    recipe = replace(recipe, log_base=data.origin.log_base)
-    used = np.flatnonzero(status == "ok")
-    status[used[settings.priors[used] == 0]] = "excluded"
-    offered = np.flatnonzero(settings.priors[used] != 0)
+    used = np.flatnonzero(status == OK)
+    status[used[priors[used] == 0]] = "excluded"
+    offered = np.flatnonzero(priors[used] != 0)
     if not offered.size:
         raise InputError(
             f"No usable gene is left by {flag('genes')} and {flag('priors')}. Allow more genes."
         )
-    scores = recipe.apply(data.matrix if len(used) == len(status) else data.matrix[used])
-    scores = np.nan_to_num(scores if len(offered) == len(used) else scores[offered], copy=False)
-    prior = _prior(recipe.sds[offered], settings.priors[used[offered]], settings.expected_size)
-    covariates = learn_covariates(data, settings.covariates)
+    scores = preprocessing.apply(data.matrix if len(used) == len(status) else data.matrix[used])
+    scores = scores if len(offered) == len(used) else scores[offered]
+    prior = _prior(preprocessing.sds[offered], priors[used[offered]], options.expected_size)
+    covariates = learn_covariates(data, training.covariates)
     forced = covariate_rows(data, covariates)
 
-    posterior = _posterior(scores, outcome, forced, prior, settings, seed)
+    x, y, z = (np.nan_to_num(means_by(units, v), copy=False).T for v in (scores, outcome, forced))
+    posterior = _posterior(x, y, z, prior, len(training.classes), options, fold)
     draws, best = posterior.draws.take(resample(posterior.weights, _MODEL_DRAWS)), _best(posterior)
     residual_sd = 0.0
-    if not settings.classes:
-        draws, residual_sd = _with_fixed_terms(draws, scores, forced, outcome)
-        best = _with_fixed_terms(best.spread(1), scores, forced, outcome)[0]
+    if not training.classes:  # The noise is that of single samples, as new ones will be.
+        samples = np.nan_to_num(scores, copy=False), forced, outcome
+        draws, residual_sd = _with_fixed_terms(draws, *samples)
+        best = _with_fixed_terms(best.spread(1), *samples)[0]
     draws, best = (replace(part, members=offered[part.members]) for part in (draws, best))
     model = MarkerModel(
-        settings.column, settings.classes, residual_sd, recipe, covariates, draws, best
+        training.column, training.classes, residual_sd, preprocessing, covariates, draws, best
     )
     return Fit(model, posterior, used, used[offered], prior, status)
+
+
+def cross_validate(
+    training: Training, folds: pd.Series, priors: Floats, options: MarkerOptions
+) -> Iterator[pd.DataFrame]:
+    """Predict each fold from a model whose filters, scaling and genes were learned without it."""
+    names = sorted(folds.unique())
+    for number, name in enumerate(track(names, label="Cross-validating", total=len(names))):
+        inside = (folds == name).to_numpy()
+        if np.ptp(training.outcome[~inside]) == 0:
+            raise InputError(
+                f"Without the fold '{name}', all training samples have the same "
+                f"'{training.column}'. Choose {flag('folds')} that cut across it."
+            )
+        try:
+            with listening(None):
+                found = fit(training.take(~inside), priors, options, number)
+        except InputError as error:
+            raise InputError(f"Without the fold '{name}': {error}") from error
+        made = found.predict(training.data.take_samples(inside))
+        yield made.assign(role=CROSS_VALIDATION, fold=name)
 
 
 def _prior(sds: Floats, given: Floats, expected_size: float) -> Floats:
@@ -115,32 +132,33 @@ def _prior(sds: Floats, given: Floats, expected_size: float) -> Floats:
 
 
 def _posterior(
-    scores: Floats, outcome: Floats, forced: Floats, prior: Floats, settings: Settings, seed: Seed
+    x: Floats,
+    y: Floats,
+    forced: Floats,
+    prior: Floats,
+    n_classes: int,
+    options: MarkerOptions,
+    fold: int | None,
 ) -> Posterior:
-    sampler = settings.sampler
-    if settings.classes:
-        return select_classes(
-            scores.T,
-            outcome.astype(np.int64),
-            n_classes=len(settings.classes),
-            prior=prior,
-            forced=forced.T,
-            learn_size=settings.learn_size,
-            slab=settings.slab,
-            renormalized=settings.renormalized,
-            method="direct" if sampler == "auto" else sampler,
-            sampling=settings.sampling,
-            seed=seed,
-        )
-    return select_linear(
-        scores.T,
-        outcome,
-        prior=prior,
-        forced=forced.T,
-        learn_size=settings.learn_size,
-        method="auto" if sampler == "auto" else "enumerate" if sampler == "enumerate" else "sample",
-        sampling=settings.sampling,
-        seed=seed,
+    runs, tolerance, budget = options.runs, options.tolerance, options.budget
+    if fold is not None:
+        budget = budget and budget * _FOLD_RUNS // runs
+        runs, tolerance = _FOLD_RUNS, max(tolerance, _FOLD_TOLERANCE)
+    sampling = Sampling(runs=runs, chains=options.chains, tolerance=tolerance, budget=budget)
+    seed = (options.seed, 1) if fold is None else (options.seed, 2, fold)
+    shared: dict[str, Any] = {"prior": prior, "forced": forced, "sampling": sampling, "seed": seed}
+    sampler, learn_size = options.sampler, options.learn_size
+    if not n_classes:
+        return select_linear(x, y, learn_size=learn_size, method=sampler, **shared)
+    return select_classes(
+        x,
+        y.astype(np.int64),
+        n_classes=n_classes,
+        learn_size=learn_size,
+        slab=Slab(options.slab, options.slab_spread),
+        renormalized=fold is None,
+        method="direct" if sampler == "auto" else sampler,
+        **shared,
     )
 
 

@@ -1,25 +1,41 @@
-"""All that is needed to predict new samples."""
+"""A marker model, what it predicts for a sample, and how good such predictions are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv
 
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
+from exprlab._data.status import OK
 from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import preview
 from exprlab._runtime.parallel import blocks
 from exprlab._selection.classes import class_probabilities
 from exprlab._selection.posterior import Draws
-from exprlab.markers.facts import Covariate, covariate_rows
-from exprlab.markers.recipe import Recipe
+from exprlab.markers.preprocessing import (
+    Covariate,
+    Preprocessing,
+    covariate_rows,
+    labels_of,
+    numbers_of,
+)
 
 GENES_MISSING = "marker genes missing"
 COVARIATE_MISSING = "covariate missing or new"
 UNLIKE = "unlike the training samples"
 NO_VALUES = "no values"
+_CAUTIONS = {
+    NO_VALUES: "have no usable values, and were not predicted",
+    GENES_MISSING: "lack leading marker genes, so the training mean stood in for those",
+    UNLIKE: "are far from the training samples in most genes; check their scale and platform",
+    COVARIATE_MISSING: "have a missing or new covariate value, so the training mean stood in",
+}
 
 _MIN_COMPLETE = 0.05
+"""A convention: 5% of the stored draws are still some 200 to average over."""
 _MAX_DISTANCE = 2.0
 _MIN_GENES_FOR_DISTANCE = 5
 
@@ -31,16 +47,16 @@ class MarkerModel:
     Attributes
     ----------
     column
-        The sample fact that is predicted.
+        The column of the sample sheet that is predicted.
     classes
         The classes, or none for a continuous response.
     residual_sd
         What the genes leave unexplained of a continuous response.
-    recipe, covariates
+    preprocessing, covariates
         How genes and forced covariates are prepared.
     draws, best_set
         Equally weighted draws of all sets, and of the most probable one. Their members are
-        positions in ``recipe.genes``.
+        positions in ``preprocessing.genes``.
     provenance
         The file that the model was read from, if any.
     """
@@ -48,7 +64,7 @@ class MarkerModel:
     column: str
     classes: tuple[str, ...]
     residual_sd: float
-    recipe: Recipe
+    preprocessing: Preprocessing
     covariates: tuple[Covariate, ...]
     draws: Draws
     best_set: Draws
@@ -58,24 +74,24 @@ class MarkerModel:
         return f"<MarkerModel for {self.column}: {len(self.draws):,} draws of gene sets>"
 
 
-def forecast(model: MarkerModel, draws: Draws, values: Floats, facts: Expression) -> pd.DataFrame:
-    """Predict each column of ``values``, which has a row for each gene of the recipe.
+def forecast(model: MarkerModel, draws: Draws, values: Floats, data: Expression) -> pd.DataFrame:
+    """Predict each column of ``values``, which has a row for each gene of the model.
 
     A sample that lacks some genes is predicted by the sets that do without them. If too few do,
     the training mean stands in for those genes, and the ``status`` says so.
     """
-    forced = covariate_rows(facts, model.covariates)
+    forced = covariate_rows(data, model.covariates)
     parts = [
         _forecast_block(model, draws, values[:, block], forced[:, block])
         for block in blocks(values.shape[1], max(200 // max(len(model.classes), 1), 1))
     ]
-    return pd.concat(parts).set_axis(facts.values.columns)
+    return pd.concat(parts).set_axis(data.values.columns)
 
 
 def _forecast_block(
     model: MarkerModel, draws: Draws, values: Floats, forced: Floats
 ) -> pd.DataFrame:
-    scores = model.recipe.apply(values)
+    scores = model.preprocessing.apply(values)
     absent = np.isnan(scores)
     scores[absent] = 0
     complete = draws.matrix(len(scores)) @ absent.astype(np.float64) == 0
@@ -94,7 +110,7 @@ def _forecast_block(
     table.loc[blank] = np.nan
     problems = [blank, too_few, _unlike(scores, absent), np.isnan(forced).any(axis=0)]
     texts = [NO_VALUES, GENES_MISSING, UNLIKE, COVARIATE_MISSING]
-    return table.assign(status=np.select(problems, texts, "ok"))
+    return table.assign(status=np.select(problems, texts, OK))
 
 
 def _unlike(scores: Floats, absent: Bools) -> Bools:
@@ -103,3 +119,75 @@ def _unlike(scores: Floats, absent: Bools) -> Bools:
     far = (np.abs(scores) > _MAX_DISTANCE).sum(axis=0)
     unlike: Bools = (2 * far > seen) & (seen >= _MIN_GENES_FOR_DISTANCE)
     return unlike
+
+
+def truth_column(classes: Sequence[str]) -> str:
+    """Return the name of the column of known outcomes."""
+    return "class" if classes else "observed"
+
+
+def known_outcome(data: Expression, column: str, classes: Sequence[str]) -> pd.Series:
+    """Return each sample's class or response, which is missing where the sheet lacks it."""
+    if column.casefold() not in [str(name).casefold() for name in data.samples]:
+        return pd.Series(np.nan, data.values.columns, dtype=object if classes else float)
+    values = data.sample_column(column)
+    return labels_of(values) if classes else numbers_of(values, "response")
+
+
+def score(predictions: pd.DataFrame, classes: Sequence[str]) -> dict[str, float]:
+    """Score the rows whose outcome is known; return nothing if there are none.
+
+    The Brier score is half the summed squared error of the class probabilities, which for two
+    classes is the usual one. ``chance_error_rate`` is that of always naming the commonest class.
+    The error rate's exact binomial interval counts each ``subject`` once.
+    """
+    known = predictions.dropna(subset=[truth_column(classes), "predicted"])
+    n = len(known)
+    if n == 0:
+        return {}
+    if not classes:
+        squares, total = ((known["observed"] - known["predicted"]) ** 2).mean(), known["observed"]
+        r2 = 1 - squares / total.var(ddof=0) if total.nunique() > 1 else np.nan
+        return {"n": n, "rmse": float(np.sqrt(squares)), "r2": float(r2)}
+    truth = known["class"].to_numpy(dtype=object)[:, None] == np.array(classes, dtype=object)
+    shares = known[[f"p_{name}" for name in classes]].to_numpy(dtype=float)
+    errors = int((known["class"] != known["predicted"]).sum())
+    trials = n - (known["subject"].dropna().duplicated().sum() if "subject" in known else 0)
+    wrong, right = errors * trials / n, (n - errors) * trials / n
+    return {
+        "n": n,
+        "errors": errors,
+        "error_rate": errors / n,
+        "error_rate_lower": float(betaincinv(wrong, right + 1, 0.025)) if errors else 0.0,
+        "error_rate_upper": float(betaincinv(wrong + 1, right, 0.975)) if right else 1.0,
+        "chance_error_rate": 1 - known["class"].value_counts().max() / n,
+        "brier": float((((shares - truth) ** 2).sum(axis=1) + ~truth.any(axis=1)).mean() / 2),
+    }
+
+
+def describe_score(figures: dict[str, float]) -> str:
+    """Put a score into words."""
+    if "errors" not in figures:
+        r2, rmse, n = figures["r2"], figures["rmse"], figures["n"]
+        return f"R² {r2:.2f} and root mean squared error {rmse:.3g}, in {n:,} samples"
+    return (
+        f"{figures['errors']:,} of {figures['n']:,} samples wrong ({figures['error_rate']:.0%}, "
+        f"95% interval {figures['error_rate_lower']:.0%} to {figures['error_rate_upper']:.0%}; "
+        f"naming the commonest class gives {figures['chance_error_rate']:.0%}), "
+        f"Brier score {figures['brier']:.3f}"
+    )
+
+
+def cautions(predictions: pd.DataFrame, classes: Sequence[str]) -> list[str]:
+    """Return a warning for each kind of doubtful prediction."""
+    warnings = [
+        f"These samples {text}: {preview(affected)}."
+        for status, text in _CAUTIONS.items()
+        if len(affected := predictions["sample"][predictions["status"] == status])
+    ]
+    if classes and (new := sorted(set(predictions["class"].dropna()) - set(classes))):
+        warnings.append(
+            f"The model has not learned these classes, so it gets their samples wrong: "
+            f"{preview(new)}. It knows: {preview(classes)}."
+        )
+    return warnings

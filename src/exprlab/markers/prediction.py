@@ -1,29 +1,37 @@
 """Predict new samples from a saved model."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from exprlab._data.collapse import collapse
-from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.expression import Expression
-from exprlab._data.genes import GeneIndex, Match
 from exprlab._data.result import Result
+from exprlab._data.scale import ScaleKind
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.options import documented_by
 from exprlab._selection import Draws
-from exprlab.markers.facts import labels_of, numbers_of
-from exprlab.markers.model import MarkerModel, forecast
-from exprlab.markers.recipe import (
+from exprlab.markers.model import (
+    MarkerModel,
+    cautions,
+    describe_score,
+    forecast,
+    known_outcome,
+    score,
+    truth_column,
+)
+from exprlab.markers.options import PredictOptions
+from exprlab.markers.preprocessing import (
     MIN_GENES_TO_SCALE,
     KnownScale,
-    Recipe,
+    Preprocessing,
     blank_samples,
     to_logs,
 )
-from exprlab.markers.scoring import cautions, describe_score, score, truth_column
 
 _LARGEST_LOG = 64
 
@@ -65,6 +73,7 @@ class Predictions(Result):
         return lines
 
 
+@documented_by(PredictOptions)
 def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False) -> Predictions:
     """Predict samples by averaging over the model's gene sets.
 
@@ -77,9 +86,7 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
     model
         ``select(...).model``, or what `exprlab.io.read_marker_model` returns.
     data
-        Genes × samples. If its sample facts hold the model's outcome, the predictions are scored.
-    best_set
-        Use only the most probable gene set.
+        Genes × samples. If its sample sheet holds the model's outcome, the predictions are scored.
 
     Examples
     --------
@@ -91,93 +98,80 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
     """
     if not isinstance(model, MarkerModel):
         raise InputError(f"Expected a MarkerModel first, not {type(model).__name__}.")
-    given = as_expression(data)
-    recipe, draws = model.recipe, model.best_set if best_set else model.draws
-    declared = given.scale_declared and given.scale in ("counts", "linear", "log2")
-    _check_log_base(recipe, given.origin.log_base, declared=declared)
-    table = collapse(given if declared else replace(given, scale=recipe.scale))
-    match = _match_genes(recipe, draws, table)
-    values = np.full((len(recipe.genes), table.values.shape[1]), np.nan)
-    values[match.left] = table.matrix[match.right]
-    values[:, blank_samples(values, cast("KnownScale", table.scale))] = np.nan
+    options, given = PredictOptions(best_set=best_set), as_table(data)
+    preprocessing, draws = model.preprocessing, model.best_set if best_set else model.draws
+    scale, declared = (
+        preprocessing.scale,
+        given.scale_declared and given.scale in get_args(KnownScale),
+    )
+    _check_log_base(preprocessing, given.origin.log_base, declared=declared)
+    table = _model_genes(preprocessing, draws, given if declared else replace(given, scale=scale))
+    values = table.values.reindex(preprocessing.genes).to_numpy(copy=True)
+    values[:, blank_samples(values, table.scale)] = np.nan
     if not declared:
-        _check_scale(recipe, values)
-        table = table.noted(steps=[f"Values were taken as {recipe.scale}, like the training ones."])
-    elif table.scale != recipe.scale:
-        values = _on_training_scale(recipe, values, cast("KnownScale", table.scale))
+        _check_scale(preprocessing, values)
+        table = table.noted(steps=[f"Values were taken as {scale}, like the training ones."])
+    elif table.scale != scale:
+        values = _on_training_scale(preprocessing, values, table.scale)
         warning = (
-            f"The model was trained on {recipe.scale} values, and these are {table.scale}. They "
+            f"The model was trained on {scale} values, and these are {table.scale}. They "
             "were converted, but predictions are sound only if both were processed alike."
         )
         table = table.noted(warnings=[warning])
     predictions = forecast(model, draws, values, table)
-    predictions.insert(0, truth_column(model.classes), _known(model, table))
-    predictions = predictions.reset_index()
-    provenance = table.provenance.merge(model.provenance).add(
-        steps=[match.step, recipe.describe()],
-        warnings=[*_absence_warning(recipe, draws, match), *cautions(predictions, model.classes)],
-        parameters={"best_set": best_set},
+    predictions.insert(
+        0, truth_column(model.classes), known_outcome(table, model.column, model.classes)
     )
-    return Predictions(provenance=provenance, data=given, table=predictions, model=model)
+    predictions = predictions.reset_index()
+    record = table.provenance.merge(model.provenance).add(
+        steps=[preprocessing.describe()], warnings=cautions(predictions, model.classes)
+    )
+    return Predictions(
+        provenance=record.with_options(options), data=given, table=predictions, model=model
+    )
 
 
-def _known(model: MarkerModel, table: Expression) -> pd.Series:
-    if model.column.casefold() not in [str(name).casefold() for name in table.samples]:
-        return pd.Series(np.nan, table.values.columns, dtype=object if model.classes else float)
-    fact = table.sample_column(model.column)
-    return labels_of(fact) if model.classes else numbers_of(fact, "response")
-
-
-def _absent_weights(recipe: Recipe, draws: Draws, match: Match) -> tuple[pd.Series, float]:
-    """Return the absent genes' probabilities, largest first, and their share of all genes'."""
-    counts = np.bincount(draws.members, minlength=len(recipe.genes))
-    absent = pd.Series(counts / len(draws), list(recipe.genes))[match.missing]
-    share = absent.sum() * len(draws) / max(len(draws.members), 1)
-    return absent.sort_values(ascending=False, kind="stable"), float(share)
-
-
-def _match_genes(recipe: Recipe, draws: Draws, table: Expression) -> Match:
-    sources = ("the model", "the table")
-    match = GeneIndex(table.values.index).find(recipe.genes, sources=sources)
-    absent, share = _absent_weights(recipe, draws, match)
+def _model_genes(preprocessing: Preprocessing, draws: Draws, table: Expression) -> Expression:
+    """Return a row for each of the model's genes that the table has, under the model's name."""
+    genes = pd.Index(preprocessing.genes)
+    match = table.gene_index.find(genes, sources=("the model", "the table"))
+    counts = pd.Series(np.bincount(draws.members, minlength=len(genes)), genes)[match.missing]
+    absent = counts.sort_values(ascending=False, kind="stable") / len(draws)
+    share = counts.sum() / max(len(draws.members), 1)
     if share > 0.5 or (absent > 0.5).any():
         raise InputError(
             f"The table lacks genes that the model rests on: {preview(absent.index[absent > 0])}. "
             f"{match.step} Give a table that has them, or select markers again with "
             f"{flag('genes')} limited to the genes of this table."
         )
-    needed = MIN_GENES_TO_SCALE // 2 if recipe.scale_samples else 1
-    if recipe.scale == "counts" and not recipe.scale_samples:
-        needed = len(recipe.genes)  # They all count towards the library size.
+    needed = MIN_GENES_TO_SCALE // 2 if preprocessing.scale_samples else 1
+    if preprocessing.scale == "counts" and not preprocessing.scale_samples:
+        needed = len(preprocessing.genes)  # They all count towards the library size.
     if len(match.left) < needed:
         raise InputError(
             f"{match.step} The model needs {needed:,} to put each sample on its scale. Give the "
             "whole table or, for a small panel, select markers from a table of that panel alone."
         )
-    return match
-
-
-def _absence_warning(recipe: Recipe, draws: Draws, match: Match) -> list[str]:
-    if not match.missing:
-        return []
-    absent, share = _absent_weights(recipe, draws, match)
-    return [
+    warning = (
         f"The table lacks {len(absent):,} of the model's genes, which hold {share:.1%} of its "
         f"probability: {preview(absent.index)}. Gene sets that do without them were used."
-    ]
+    )
+    rows = table.values.iloc[match.every_right].set_axis(genes[match.every_left])
+    table = collapse(replace(table, values=rows, genes=pd.DataFrame()))
+    return table.noted(steps=[match.step], warnings=[warning] if match.missing else [])
 
 
-def _check_log_base(recipe: Recipe, base: str | None, *, declared: bool) -> None:
+def _check_log_base(preprocessing: Preprocessing, base: str | None, *, declared: bool) -> None:
     """Refuse logs that were converted on one side only. Scaling a sample cancels their base."""
-    if recipe.scale != "log2" or recipe.scale_samples:
+    if preprocessing.scale != "log2" or preprocessing.scale_samples:
         return
-    if not declared and recipe.log_base in ("ln", "log10"):
+    trained = preprocessing.log_base
+    if not declared and trained in ("ln", "log10"):
         raise InputError(
-            f"The model was trained on {recipe.log_base} values, and the base of the logs "
-            f"changes its answer. Give {flag('scale')} {recipe.log_base}, or this table's own "
-            "scale."
+            f"The model was trained on {trained} values, and the base of the logs changes its "
+            f"answer. Give {flag('scale', trained)}, or this table's own scale."
         )
-    if recipe.log_base is None and base in ("ln", "log10"):
+    if trained is None and base in ("ln", "log10"):
         raise InputError(
             f"The model was trained on logs of no stated base, so {base} values cannot be "
             f"converted for it. If the training values were {base} too, leave out {flag('scale')}. "
@@ -185,23 +179,23 @@ def _check_log_base(recipe: Recipe, base: str | None, *, declared: bool) -> None
         )
 
 
-def _check_scale(recipe: Recipe, values: Floats) -> None:
+def _check_scale(preprocessing: Preprocessing, values: Floats) -> None:
     highest = np.fmax.reduce(np.abs(values), axis=0)
-    if recipe.scale == "log2":
-        wrong, like = highest > max(_LARGEST_LOG, 4 * recipe.highest), "too large for logs"
+    if preprocessing.scale == "log2":
+        wrong, like = highest > max(_LARGEST_LOG, 4 * preprocessing.highest), "too large for logs"
     else:
-        wrong, like = highest < min(_LARGEST_LOG, recipe.highest / 50), "as small as logs"
+        wrong, like = highest < min(_LARGEST_LOG, preprocessing.highest / 50), "as small as logs"
     if 2 * wrong.sum() > np.isfinite(highest).sum():
         raise InputError(
-            f"The model was trained on {recipe.scale} values, but these are {like}. Give their "
-            f"{flag('scale')} (counts, linear, log2, ln or log10), or process them like the "
+            f"The model was trained on {preprocessing.scale} values, but these are {like}. Give "
+            f"their {flag('scale')} (counts, linear, log2, ln or log10), or process them like the "
             "training table."
         )
 
 
-def _on_training_scale(recipe: Recipe, values: Floats, scale: KnownScale) -> Floats:
+def _on_training_scale(preprocessing: Preprocessing, values: Floats, scale: ScaleKind) -> Floats:
     if scale == "log2":
         return np.exp2(values)
-    if recipe.scale == "log2":
+    if preprocessing.scale == "log2":
         return to_logs(values + 0.5 * (scale == "counts"), scale, 0.0)
     return values

@@ -1,35 +1,34 @@
 """Select marker genes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
-from typing import cast, get_args
+from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 from exprlab._data.collapse import collapse
-from exprlab._data.convert import ExpressionLike, as_expression
-from exprlab._data.design import describe_covariates
+from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.expression import Expression
 from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
+from exprlab._data.status import describe_status
 from exprlab._runtime.arrays import Floats
-from exprlab._runtime.errors import InputError, flag, preview, require_choice
-from exprlab._selection import Sampling, Slab
-from exprlab._selection.prior import MAX_SIZE
-from exprlab.markers.agreement import Agreement, history
-from exprlab.markers.evaluation import Split, evaluate, split_samples
-from exprlab.markers.evidence import beyond_chance
-from exprlab.markers.facts import assign_folds, require_unconfounded
-from exprlab.markers.fitting import Fit, SamplerName, Settings, fit
-from exprlab.markers.result import Markers
-from exprlab.markers.scoring import cautions
-from exprlab.markers.tables import tabulate
+from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.options import documented_by
+from exprlab._selection.posterior import MAX_SIZE
+from exprlab.markers.fitting import Fit, cross_validate, fit
+from exprlab.markers.model import cautions, known_outcome, truth_column
+from exprlab.markers.options import MAX_EXPECTED_SIZE, MarkerOptions, SamplerName
+from exprlab.markers.preprocessing import KnownScale, labels_of
+from exprlab.markers.result import TEST, TRAINING, UNLABELLED, Agreement, Markers, history
+from exprlab.markers.tables import beyond_chance, tabulate
+from exprlab.markers.training import Training, assign_folds, held_out, training_samples
 
-MAX_EXPECTED_SIZE = 100
 MAX_SAMPLES = 20_000
 
 
+@documented_by(MarkerOptions)
 def select(
     data: ExpressionLike,
     *,
@@ -37,7 +36,7 @@ def select(
     response: str | None = None,
     test: Mapping[str, object] | None = None,
     folds: str | int | None = None,
-    covariates: Sequence[str] = (),
+    covariates: Sequence[str] | str = (),
     genes: Sequence[str] | None = None,
     priors: "Mapping[str, float] | pd.Series | None" = None,
     expected_size: float = 5.0,
@@ -54,42 +53,16 @@ def select(
 ) -> Markers:
     """Find small sets of genes that predict a class or a measurement, and each gene's probability.
 
-    Two classes use a probit model, as R's ``BoomSpikeSlab::probit.spike``; more use softmax; a
-    continuous response uses a linear model, as ``BMS::bms``. Samples are assumed independent. A
-    gene's probability is that of being needed beside the others, so correlated markers share it.
+    Each gene is in the model with a small prior probability, and MCMC visits sets of genes in
+    proportion to how well they explain the outcome. A gene's probability is that of being needed
+    beside the others, so correlated markers share it. Two classes use a probit model, as R's
+    ``BoomSpikeSlab::probit.spike``; more use softmax; a continuous response uses a linear model,
+    as ``BMS::bms``. Samples are taken to be independent, but those of one subject are averaged.
 
     Parameters
     ----------
     data
-        Genes × samples, with the outcome among its sample facts.
-    group, response
-        The column of classes, or of a continuous response. Give one.
-    test
-        Hold out the samples with these facts, such as ``{"split": "test"}``, and predict them.
-    folds
-        Cross-validate over a column's values (a patient, for paired samples), or N random folds.
-    covariates
-        Sample facts that are in every model.
-    genes
-        Select among these genes only. All genes still serve to scale the samples.
-    priors
-        Prior inclusion probabilities for some genes; 0 excludes a gene, and 1 forces it in.
-    expected_size, learn_size
-        The prior mean number of genes, and whether to loosen it by a Beta prior on their rate.
-    slab, slab_spread
-        For classes: the median prior variance of a coefficient, and the standard deviation of
-        its logarithm (0 fixes it).
-    scale_samples
-        Centre and scale each sample, if there are 500 genes or more.
-    sampler
-        ``direct`` needs no latent variables, ``collapsed`` integrates out the coefficients, and
-        ``enumerate`` visits every set of a few genes. ``auto`` is ``direct``, but enumerates up to
-        16 genes for a continuous response.
-    runs, chains
-        Independent runs, and Metropolis-coupled chains in each.
-    tolerance, budget
-        Sampling goes on until no probability has a Monte Carlo error above ``tolerance``, or
-        ``budget`` proposals are spent (by default, up to 10 million a run).
+        Genes × samples, with the outcome in its sample sheet.
 
     Examples
     --------
@@ -99,109 +72,53 @@ def select(
     >>> set(found.table["gene"][:2]) == set(simulated.truth["gene"])
     True
     """
-    given = as_expression(data)
-    _check(given, group, response, sampler, expected_size)
-    sampling = Sampling(runs=runs, chains=chains, tolerance=tolerance, budget=budget)
-    _refuse_ignored(response, sampler, Slab(slab, slab_spread), sampling)
-    covariates = (covariates,) if isinstance(covariates, str) else tuple(covariates)
-    genes = [genes] if isinstance(genes, str) else genes
-    table = _in_name_order(collapse(given))
-    split = split_samples(table, group=group, response=response, test=test)
-    if split.column in [table.sample_column(name).name for name in covariates]:
+    options, given = MarkerOptions.of(locals()), as_table(data)
+    if given.values.shape[1] > MAX_SAMPLES:
         raise InputError(
-            f"'{split.column}' is the outcome, so it cannot be in {flag('covariates')}."
+            f"The table has {given.values.shape[1]:,} samples, and markers are limited to "
+            f"{MAX_SAMPLES:,}. Choose some with {flag('where')}."
         )
-    gene_priors, notes = _gene_priors(table.values.index, genes, priors)
-    settings = Settings(
-        column=split.column,
-        classes=split.classes,
-        covariates=covariates,
-        priors=gene_priors,
-        expected_size=expected_size,
-        learn_size=learn_size,
-        slab=Slab(slab, slab_spread),
-        sampler=sampler,
-        sampling=sampling,
-        scale_samples=scale_samples,
+    if given.scale not in get_args(KnownScale):
+        raise InputError(
+            f"The scale of the values cannot be told from them. Give {flag('scale')} as counts, "
+            "linear, log2, ln or log10; log2 takes the values as they are."
+        )
+    table = _in_name_order(collapse(given))
+    tested = held_out(table, test)
+    training = training_samples(table, tested, options)
+    gene_priors, matched = _gene_priors(table.gene_index, options)
+    fold_of = None if folds is None else assign_folds(training, folds, seed)
+    found, truth = (
+        fit(training, gene_priors, options),
+        known_outcome(table, training.column, training.classes),
     )
-    training = table if split.train.all() else table.take_samples(split.train)
-    if split.classes:
-        require_unconfounded(training, split.column, covariates)
-    fold_of = None if folds is None else assign_folds(training, folds, split.outcome, seed)
-    found = fit(training, split.outcome, settings, (seed, 1))
-    predictions = evaluate(found, table, split, fold_of, settings, seed)
-    predictions = predictions.reindex(given.values.columns).dropna(subset="role").reset_index()
-    provenance = table.provenance.merge(split.notes, notes, _notes(found, split)).add(
-        steps=describe_covariates(training, covariates),
-        warnings=cautions(predictions, split.classes),
-        parameters={
-            "group": group,
-            "response": response,
-            "test": test,
-            "folds": folds,
-            "covariates": covariates,
-            "genes": None if genes is None else list(genes),
-            "priors": None if priors is None else dict(priors),
-            "expected_size": expected_size,
-            "learn_size": learn_size,
-            "slab": slab,
-            "slab_spread": slab_spread,
-            "scale_samples": scale_samples,
-            "sampler": sampler,
-            **asdict(sampling),
-        },
-        seed=seed,
+
+    # With neither folds nor a test set, the training samples get their fitted values.
+    trained = table.values.columns.isin(training.data.values.columns)
+    roles = np.select([tested, trained, truth.isna()], [TEST, TRAINING, UNLABELLED], "left out")
+    direct = ~trained | (fold_of is None and not tested.any())
+    parts = []
+    if direct.any():
+        parts.append(found.predict(table.take_samples(direct)).assign(role=roles[direct]))
+    if fold_of is not None:
+        parts += cross_validate(training, fold_of, gene_priors, options)
+    predictions = _predictions(pd.concat(parts), table, training, given.values.columns)
+
+    record = training.data.provenance.merge(matched, _notes(found, training)).add(
+        warnings=[*cautions(predictions, training.classes), *_leaks(predictions, training)]
     )
+    listed = {"genes": options.genes, "priors": None if priors is None else dict(priors)}
     return Markers(
-        provenance=provenance,
+        provenance=record.with_options(options, **listed),
         data=given,
-        **vars(tabulate(found, training, given)),
+        **tabulate(found, training.data, given),
         predictions=predictions,
         model=found.model,
-        outcome=split.truth[split.train],
+        outcome=truth[trained],
         beyond_chance=beyond_chance(found.posterior, found.prior, learn_size=learn_size),
         agreement=None if found.posterior.enumerated else Agreement.of(found.posterior),
         history=history(found.posterior),
     )
-
-
-def _check(
-    data: Expression, group: str | None, response: str | None, sampler: str, expected_size: float
-) -> None:
-    if (group is None) == (response is None):
-        raise InputError(
-            f"Give either {flag('group')} COLUMN, for classes, or {flag('response')} COLUMN, for "
-            "a measurement."
-        )
-    require_choice("sampler", sampler, get_args(SamplerName))
-    if not 0.001 <= expected_size <= MAX_EXPECTED_SIZE:
-        raise InputError(
-            f"{flag('expected_size')} must be from 0.001 to {MAX_EXPECTED_SIZE}, not "
-            f"{expected_size}."
-        )
-    if data.values.shape[1] > MAX_SAMPLES:
-        raise InputError(
-            f"The table has {data.values.shape[1]:,} samples, and markers are limited to "
-            f"{MAX_SAMPLES:,}. Choose some with {flag('where')}."
-        )
-    if data.scale not in ("counts", "linear", "log2"):
-        raise InputError(
-            f"The scale of the values cannot be told from them. Give {flag('scale', 'counts')}, "
-            "linear, log2, ln or log10; log2 takes the values as they are."
-        )
-
-
-def _refuse_ignored(response: str | None, sampler: str, slab: Slab, sampling: Sampling) -> None:
-    if response is not None and slab != Slab():
-        raise InputError(
-            f"{flag('slab')} and {flag('slab_spread')} apply only to {flag('group')}. Leave them "
-            "out."
-        )
-    if sampler == "enumerate" and sampling != Sampling():
-        raise InputError(
-            f"{flag('runs')}, {flag('chains')}, {flag('tolerance')} and {flag('budget')} apply "
-            f"only to sampling. Leave them out with {flag('sampler')} enumerate."
-        )
 
 
 def _in_name_order(data: Expression) -> Expression:
@@ -209,15 +126,12 @@ def _in_name_order(data: Expression) -> Expression:
     rows, columns = data.values.index.argsort(), data.values.columns.argsort()
     names = data.values.index[rows], data.values.columns[columns]
     values = pd.DataFrame(data.matrix[np.ix_(rows, columns)], *names, copy=False)
-    return replace(data, values=values, genes=pd.DataFrame())
+    return replace(data, values=values, genes=data.genes.iloc[rows])
 
 
-def _gene_priors(
-    names: pd.Index,
-    genes: Sequence[str] | None,
-    priors: "Mapping[str, float] | pd.Series | None",
-) -> tuple[Floats, Provenance]:
-    each = np.full(len(names), np.nan)
+def _gene_priors(index: GeneIndex, options: MarkerOptions) -> tuple[Floats, Provenance]:
+    """Return each row's prior: 0 excludes it, and NaN leaves the default."""
+    each, priors = np.full(len(index.identifiers), np.nan), options.priors
     notes = getattr(priors, "attrs", {}).get("provenance", Provenance())
     matches = []
     if priors is not None:
@@ -226,34 +140,66 @@ def _gene_priors(
             raise InputError(
                 f"Priors must be from 0 to 1, but these genes' are not: {preview(bad)}."
             )
-        if given.sum() > MAX_EXPECTED_SIZE:
+        matches.append(match := index.find(given.index, sources=("the priors", "the table")))
+        # Of two names for one row, the lower prior holds, whichever came first.
+        np.fmin.at(each, match.every_right, given.to_numpy(dtype=float)[match.every_left])
+        if np.nansum(each) > MAX_EXPECTED_SIZE:
             raise InputError(
-                f"The priors sum to {given.sum():,.0f}, which is the number of genes they expect "
-                f"in the model. Scale them down to {MAX_EXPECTED_SIZE} at most."
+                f"The priors sum to {np.nansum(each):,.0f}, which is the number of genes they "
+                f"expect in the model. Scale them down to {MAX_EXPECTED_SIZE} at most."
             )
-        matches.append(GeneIndex(names).find(given.index, sources=("the priors", "the table")))
-        each[matches[-1].right] = cast("Floats", given.to_numpy())[matches[-1].left]
-    if genes is not None:
-        matches.append(GeneIndex(names).find(genes, sources=("the gene list", "the table")))
-        each[np.setdiff1d(np.arange(len(names)), matches[-1].right)] = 0
+    if options.genes is not None:
+        matches.append(match := index.find(options.genes, sources=("the gene list", "the table")))
+        each[np.setdiff1d(np.arange(len(each)), match.every_right)] = 0
     for match in matches:
         absent = [f"{match.step} Not found: {preview(match.missing)}."] if match.missing else []
         notes = notes.add(steps=[] if absent else [match.step], warnings=absent)
     return each, notes
 
 
-def _notes(found: Fit, split: Split) -> Provenance:
-    posterior, warnings = found.posterior, []
-    reasons = pd.Series(found.status[found.status != "ok"]).value_counts()
-    left_out = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
-    counts = split.truth[split.train].value_counts()
-    classes = preview((f"{name} ({counts[name]:,})" for name in split.classes), 8)
+def _predictions(
+    made: pd.DataFrame, table: Expression, training: Training, order: pd.Index
+) -> pd.DataFrame:
+    """Add what is known of each sample, and restore the order of the user's table."""
+    made.insert(
+        0, truth_column(training.classes), known_outcome(table, training.column, training.classes)
+    )
+    if (subject := training.subject) is not None:
+        sheet = table.samples.reindex(columns=[subject.name])
+        made["subject"] = subject.combine_first(labels_of(sheet.iloc[:, 0]))
+    return made.loc[order[order.isin(made.index)]].reset_index()
+
+
+def _leaks(predictions: pd.DataFrame, training: Training) -> list[str]:
+    """Warn of subjects that the user's own split puts on both sides."""
+    if training.subject is None:
+        return []
+    subjects = predictions["subject"]
+    both = subjects.isin(training.subject) & (predictions["role"] == TEST)
+    if "fold" in predictions:
+        both |= predictions.groupby("subject")["fold"].transform("nunique") > 1
+    warning = (
+        f"Samples of one subject were both learned from and predicted, which flatters "
+        f"the accuracy: {preview(subjects[both].unique())}. Hold out whole subjects."
+    )
+    return [warning] if both.any() else []
+
+
+def _notes(found: Fit, training: Training) -> Provenance:
+    posterior, n, warnings = found.posterior, len(training.outcome), []
+    counts = (f"{c} ({np.sum(training.outcome == k):,})" for k, c in enumerate(training.classes))
+    classes, left_out = preview(counts, 8), describe_status(found.status)
     steps = [
-        *([f"The training classes of '{split.column}' were {classes}."] if classes else []),
-        found.model.recipe.describe(),
-        f"{len(found.candidates):,} genes were candidates, in {split.train.sum():,} training "
-        f"samples{f' (left out as {left_out})' if left_out else ''}.",
+        *([f"The training classes of '{training.column}' were {classes}."] if classes else []),
+        found.model.preprocessing.describe(),
+        f"{len(found.candidates):,} genes were candidates, in {n:,} training samples."
+        + (f" Left out: {left_out}." if left_out else ""),
     ]
+    if (n_units := training.units.max() + 1) < n:
+        steps.append(
+            f"Repeated samples of a subject were averaged, which left {n_units:,} "
+            "observations to select genes on."
+        )
     if not posterior.agreed:
         warnings.append(
             f"The runs still differ after {posterior.proposals:,} proposals: Monte Carlo errors "

@@ -1,21 +1,20 @@
 """``exprlab predict``."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import exprlab
-from exprlab.cli.session import Running, session
+from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
+from exprlab.markers.options import PredictOptions
+
+if TYPE_CHECKING:
+    from exprlab._data.result import Result
 
 
 def command(
-    model: Path,
-    table: Path,
-    /,
-    *,
-    best_set: bool = False,
-    reading: Reading,
-    running: Running,
-) -> None:
+    model: Path, table: Path, /, *, options: PredictOptions, reading: Reading, run: Session
+) -> "Result":
     """Predict new samples from a marker model.
 
     Parameters
@@ -24,9 +23,6 @@ def command(
         The model.json that exprlab markers wrote.
     table
         New samples, measured like the training ones. One sample is enough.
-    best_set
-        Use only the most probable gene set, in place of the average over sets.
     """
-    with session(running) as run:
-        fitted = exprlab.io.read_marker_model(model)
-        run.finish(exprlab.markers.predict(fitted, run.read(table, reading), best_set=best_set))
+    fitted = exprlab.io.read_marker_model(model)
+    return exprlab.markers.predict(fitted, run.read(table, reading), **options.keywords())

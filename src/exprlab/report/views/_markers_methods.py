@@ -1,7 +1,7 @@
 """The methods paragraphs of a marker selection."""
 
 from exprlab.markers.result import CROSS_VALIDATION, TEST, Markers
-from exprlab.markers.substitutes import MIN_CORRELATION
+from exprlab.markers.tables import MIN_CORRELATION
 
 SUBSTITUTES = (
     f"Genes were grouped as substitutes if they correlated with the group's most probable gene "
@@ -35,6 +35,8 @@ def model(result: Markers) -> str:
         sentences.append("The least variable genes had a tenth of the others' prior probability.")
     if options["covariates"]:
         sentences.append(f"Every model included {', '.join(options['covariates'])}.")
+    if "subject" in result.predictions:
+        sentences.append("A subject's repeated samples were averaged before the selection.")
     if result.agreement is None:
         integrated = ", with coefficients integrated out by importance sampling" if classes else ""
         sentences.append(f"All gene sets were enumerated{integrated}.")
@@ -70,6 +72,8 @@ def predictions(result: Markers) -> str:
         )
     if (roles == CROSS_VALIDATION).any():
         by = f"defined by '{folds}'" if isinstance(folds, str) else "balanced on the outcome"
+        if "subject" in result.predictions and not isinstance(folds, str):
+            by = f"of whole subjects, {by}"
         sentences.append(
             f"Cross-validation used {result.predictions['fold'].nunique()} folds {by}; filtering, "
             "scaling and selection were repeated without each fold."

@@ -5,9 +5,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._runtime.errors import flag
-from exprlab.markers.agreement import TOP, Agreement
-from exprlab.markers.result import TRAINING, Markers
-from exprlab.markers.scoring import describe_score
+from exprlab.markers.model import describe_score
+from exprlab.markers.result import TOP, TRAINING, Agreement, Markers
 from exprlab.report.blocks import Block, KeyValues, Plot, RowPlot, RowValues, Section, Table, Text
 from exprlab.report.style import BLUE, DIVERGING, GREY, INK, SKY, colour, new_figure
 from exprlab.report.views import _markers_methods as methods
@@ -89,6 +88,8 @@ def _gene_table(result: Markers) -> Table:
     table = result.table.iloc[: len(result.profiles)].drop(columns=["status", "prior"])
     annotation = result.data.genes.iloc[table.index, :3].set_axis(table.index)
     annotation = annotation.drop(columns=annotation.columns.intersection(table.columns))
+    if "symbol" in table:  # It belongs beside the identifier.
+        annotation.insert(0, "symbol", table.pop("symbol"))
     frame = pd.concat([table[["gene"]], annotation, table.drop(columns="gene")], axis=1)
     outcome, classes = _ordered_outcome(result), result.model.classes
     values = result.profiles.loc[table["gene"], outcome.index].to_numpy().round(2)

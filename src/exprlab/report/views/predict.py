@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab.markers.model import describe_score, score, truth_column
 from exprlab.markers.prediction import Predictions
-from exprlab.markers.scoring import describe_score, score, truth_column
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.style import BLUE, GREY, INK, colour, new_figure
 
