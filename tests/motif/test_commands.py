@@ -69,9 +69,9 @@ def test_words(cli, tmp_path):
 
 def test_annotation_names_the_genes_as_in_other_commands(cli, tmp_path):
     genes = list(read_promoters("promoters.fa").sequences)
-    (tmp_path / "facts.tsv").write_text("id\tsymbol\n" + "".join(f"{g}\ts{g}\n" for g in genes))
+    (tmp_path / "sheet.tsv").write_text("id\tsymbol\n" + "".join(f"{g}\ts{g}\n" for g in genes))
     (tmp_path / "p.fa").write_text(Path("promoters.fa").read_text().replace(">", ">s"))
-    naming = ("--annotation", tmp_path / "facts.tsv", "--collapse-by", "symbol")
+    naming = ("--annotation", tmp_path / "sheet.tsv", "--collapse-by", "symbol")
     options = ("--promoters", tmp_path / "p.fa", "--clusters", 4, "--no-report")
     run = cli("motifs", "expression.tsv", *naming, *options, "--out", tmp_path / "out")
     assert run.table("groups")["gene"].str.startswith("sg").all()

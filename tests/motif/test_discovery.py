@@ -7,8 +7,7 @@ from exprlab import InputError
 from exprlab.io.lists import read_list
 from exprlab.io.sequences.fasta import read_promoters
 from exprlab.motif import Matrix, enrich, explain, find
-from exprlab.motif.cohort import Cohort
-from exprlab.motif.relatives import held_out_split
+from exprlab.motif.promoter_set import PromoterSet, held_out_split
 from exprlab.simulate.motifs import planted_promoters
 
 WORD = "TGACTCA"
@@ -142,7 +141,7 @@ def test_what_is_not_a_motif_is_not_found(trap):
 def test_the_split_keeps_overlapping_promoters_together():
     texts = list(planted_promoters({}, n_genes=200, length=400)[0].values())
     divergent = [flip(texts[i][:250]) + texts[100 + i][:150] for i in range(100)]
-    relatives = Cohort.of(texts[:100] + divergent).relatives
+    relatives = PromoterSet.of(texts[:100] + divergent).relatives
     assert len(set(relatives.families)) == 100
     assert len(set(relatives.copies)) == 200
     test = held_out_split(relatives.families, 1 / 3, np.random.default_rng(0))
@@ -189,25 +188,25 @@ def test_counts_are_logged_and_compared_with_the_baseline(planted):
     options = {"column": "after", "test_genes": values.index[:20]}
     found = find(counts, promoters, baseline="before", **options)
     assert found.table["effect"][0] == pytest.approx(2, abs=0.4)
-    assert "--baseline" in find(counts, promoters, **options).provenance.warnings[0]
+    assert "baseline=" in find(counts, promoters, **options).provenance.warnings[0]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "Give --column"),
-        ({"column": "a", "clusters": 3}, "Give --column"),
+        ({}, "Give column="),
+        ({"column": "a", "clusters": 3}, "Give column="),
         ({"column": "d"}, "no column 'd'. It has: a, b, c"),
         ({"column": "c"}, "values that vary"),
         ({"column": "a", "baseline": "A"}, "both a"),
-        ({"column": "a", "length": 0}, "--length"),
-        ({"column": "a", "seed": -1}, "--seed"),
+        ({"column": "a", "length": 0}, "length="),
+        ({"column": "a", "seed": -1}, "seed="),
         ({"column": "a", "known": "jaspar.meme"}, "read_motifs"),
         ({"column": "a", "test_genes": ["x", "y"]}, "0 of the 2 genes in the test list"),
         ({"column": "a", "test_genes": [f"g{i:05d}" for i in range(590)]}, "leaves 11"),
-        ({"clusters": 0}, "--clusters"),
-        ({"clusters": 3, "test_genes": ["x"]}, "--column only"),
-        ({"clusters": 3, "genes": ["g00001", "g00002", "g00003"]}, "fewer --clusters"),
+        ({"clusters": 0}, "clusters="),
+        ({"clusters": 3, "test_genes": ["x"]}, "column= only"),
+        ({"clusters": 3, "genes": ["g00001", "g00002", "g00003"]}, "fewer clusters="),
         ({"genes": ["x"]}, "In the list: x. In the promoters: g00001"),
         ({"genes": [f"g{i:05d}" for i in range(601)]}, "too few to compare"),
     ],

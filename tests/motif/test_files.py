@@ -2,6 +2,7 @@ import gzip
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from exprlab import InputError
@@ -9,7 +10,7 @@ from exprlab.io.sequences.fasta import read_promoters, read_upstream
 from exprlab.io.sequences.motifs import format_meme, read_motifs
 from exprlab.io.tables.statistics import read_statistic
 from exprlab.motif import Matrix, Promoters
-from exprlab.motif.matching import join
+from exprlab.motif.matching import match_promoters
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CHROMOSOME = "".join(np.random.default_rng(0).choice(list("ACGT"), 200))
@@ -75,15 +76,26 @@ def test_fasta_as_it_is_saved(saved, content):
 )
 def test_genes_are_found_in_the_headers_of_common_sources(saved, header):
     text = f">{header.format('NM_01')}\n{CHROMOSOME}\n\ufeff>other\nSequence unavailable\n"
-    joined = join(["NM_01"], read_promoters(saved(text)), length=None, source="", minimum=1)
-    assert joined.names.tolist() == ["NM_01"]
+    matched = match_promoters(
+        pd.DataFrame(index=["NM_01"]),
+        read_promoters(saved(text)),
+        length=None,
+        source="",
+        minimum=1,
+    )
+    assert matched.names.tolist() == ["NM_01"]
 
 
 def test_versioned_identifiers_beat_symbols_that_match_a_few():
     genes = [f"ENSG0000000000{i}" for i in range(3)]
     symbols = {f"{gene}.7": name for gene, name in zip(genes, [genes[0], "B", "C"], strict=True)}
     promoters = Promoters(dict.fromkeys(symbols, CHROMOSOME), aliases={"gene_name": symbols})
-    assert join(genes, promoters, length=None, source="", minimum=1).names.tolist() == genes
+    assert (
+        match_promoters(
+            pd.DataFrame(index=genes), promoters, length=None, source="", minimum=1
+        ).names.tolist()
+        == genes
+    )
 
 
 def test_a_repeated_name_keeps_its_first_sequence_and_is_reported(saved):

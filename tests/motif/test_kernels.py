@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from exprlab.motif import Matrix, _kernels
-from exprlab.motif.dna import Dna
+from exprlab.motif.dna import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Dna, Shape
 from exprlab.motif.enrichment import log_bayes_factor
 from exprlab.motif.regression import _word_odds, log_odds
-from exprlab.motif.shapes import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Shape
 from exprlab.motif.sites import HALF_BOUND, WEAKEST, find_sites, find_word
 
 texts = st.lists(st.text("ACGTACGTACGTacgtN", min_size=1, max_size=70), min_size=1, max_size=5)

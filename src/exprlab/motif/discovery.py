@@ -1,6 +1,10 @@
-"""From promoters and a value per gene, or groups of genes, to motifs and position weights."""
+"""From promoters and a value per gene, or groups of genes, to motifs and position weights.
 
-from collections.abc import Sequence
+Candidates are screened, grown into matrices and weighed. Shifted copies of a motif would split its
+probability, so they are merged at the end.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,20 +16,87 @@ from exprlab._runtime.errors import InputError
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab._selection import Posterior, Sampling, select_linear
 from exprlab.motif import enrichment, regression
-from exprlab.motif.candidate import Candidate
-from exprlab.motif.cohort import Cohort, adjusted
+from exprlab.motif.dna import N_CLASSES
 from exprlab.motif.enrichment import Enriched, Ranking
-from exprlab.motif.matrix import KnownMotifs
-from exprlab.motif.merging import Motif, merge
-from exprlab.motif.position import Regression, learn_weights
+from exprlab.motif.matrix import Candidate, KnownMotifs
+from exprlab.motif.promoter_set import PromoterSet, adjusted
 from exprlab.motif.refine import grow
-from exprlab.motif.shapes import N_CLASSES
+from exprlab.motif.regression import Regression, learn_weights
 from exprlab.motif.sites import find_sites
 
 MIN_GENES = 50
 _SAMPLING = Sampling(runs=6, tolerance=0.02, budget=18_000_000)
 _TYPICAL_SIGNAL = 30.0
 """The squared t statistic of a typical selected motif: the prior variance of its effect."""
+
+
+_WORTH_LISTING = 0.02
+_FEWEST_LISTED, _MOST_LISTED = 5, 60
+
+
+@dataclass(frozen=True, eq=False)
+class Motif:
+    """A candidate that stands for all its copies.
+
+    ``in_regression`` is the probability that any copy is in the regression, or NaN if there was
+    none. ``enriched`` is the best evidence that a copy is too frequent in a set of genes.
+    ``variants`` spells the best supported of the other copies.
+    """
+
+    candidate: Candidate
+    in_regression: float
+    enriched: Enriched | None
+    variants: tuple[str, ...]
+
+    @property
+    def in_set(self) -> float:
+        return self.enriched.probability if self.enriched else 0.0
+
+    @property
+    def probability(self) -> float:
+        return float(np.fmax(self.in_regression, self.in_set))
+
+
+def merge(
+    refined: Sequence[Candidate],
+    hits: Sequence[Enriched],
+    candidates: Sequence[Candidate] = (),
+    posterior: Posterior | None = None,
+    signs: Mapping[Candidate, float] | None = None,
+) -> list[Motif]:
+    """Return the motifs worth listing, the likeliest first.
+
+    Each candidate joins the closest leader that it resembles, or leads. The ``refined`` matrices
+    come first, in their order, then the rest by probability. Only leaders attract, so a chain of
+    resemblances cannot join two distinct motifs. Nor do candidates merge if their ``signs`` are
+    opposite: an activator's site may differ from a repressor's by one base.
+    """
+    support = {hit.candidate: hit.probability for hit in hits}
+    if posterior is not None:
+        for candidate, probability in zip(candidates, posterior.probability, strict=True):
+            support[candidate] = max(support.get(candidate, 0), probability)
+    families: dict[Candidate, set[Candidate]] = {}
+    ranked = sorted(support, key=lambda candidate: -support[candidate])
+    for candidate in dict.fromkeys([*refined, *ranked]):
+        matrix = candidate.matrix
+        allies = (c for c in families if signs is None or signs[c] == signs[candidate])
+        alike = [leader for leader in allies if leader.matrix.resembles(matrix)]
+        if alike:
+            families[max(alike, key=lambda c: c.matrix.correlation(matrix))].add(candidate)
+        elif len(families) < 2 * _MOST_LISTED:
+            families[candidate] = {candidate}
+    motifs = []
+    for leader, members in families.items():
+        inside = [i for i, candidate in enumerate(candidates) if candidate in members]
+        theirs = [hit for hit in hits if hit.candidate in members]
+        best = max(theirs, key=lambda hit: hit.log_odds, default=None)
+        spelled = (c.matrix.consensus for c in ranked if c in members and support[c] >= 0.01)
+        variants = [word for word in dict.fromkeys(spelled) if word != leader.matrix.consensus]
+        in_regression = posterior.any_of(inside) if posterior else np.nan
+        motifs.append(Motif(leader, in_regression, best, tuple(variants[:5])))
+    motifs.sort(key=lambda motif: -motif.probability)
+    worthy = sum(motif.probability >= _WORTH_LISTING for motif in motifs)
+    return motifs[: np.clip(worthy, _FEWEST_LISTED, _MOST_LISTED)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +109,14 @@ class Predictor:
     covariate_effects: Floats
     covariates_alone: Floats
 
-    def predict(self, cohort: Cohort) -> tuple[Floats, Floats]:
+    def predict(self, promoters: PromoterSet) -> tuple[Floats, Floats]:
         """Return predictions with the motifs, and from GC share and length alone."""
-        covariates = cohort.covariates(self.weights)
+        covariates = promoters.covariates(self.weights)
         matrices = [candidate.matrix for candidate in self.candidates]
-        found = run_tasks(find_sites, matrices, shared=(cohort.dna,), label="Scoring test genes")
+        found = run_tasks(find_sites, matrices, shared=(promoters.dna,), label="Scoring test genes")
         predicted = covariates @ self.covariate_effects
         for sites, effect in zip(found, self.effects, strict=True):
-            predicted += effect * sites.scores(self.weights, len(cohort))
+            predicted += effect * sites.scores(self.weights, len(promoters))
         return predicted, covariates @ self.covariates_alone
 
 
@@ -64,20 +135,30 @@ def count_examined(known: KnownMotifs) -> int:
 
 
 def discover(
-    cohort: Cohort, values: Floats, known: KnownMotifs, *, longest: int, seed: tuple[int, int]
+    promoters: PromoterSet,
+    values: Floats,
+    known: KnownMotifs,
+    *,
+    longest: int,
+    seed: tuple[int, int],
 ) -> tuple[Discovery, Predictor]:
     """Find the motifs that explain the values. The weights cover ``longest`` bases."""
     given = _known_candidates(known)
-    fit = _fit(cohort, values, given, given, longest, seed)
+    fit = _fit(promoters, values, given, given, longest, seed)
     motifs = merge(fit.refined, fit.hits, fit.candidates, fit.posterior, fit.signs)
     return Discovery(motifs, fit.predictor.weights, fit.posterior.agreed), fit.predictor
 
 
 def train(
-    cohort: Cohort, values: Floats, known: KnownMotifs, *, longest: int, seed: tuple[int, int]
+    promoters: PromoterSet,
+    values: Floats,
+    known: KnownMotifs,
+    *,
+    longest: int,
+    seed: tuple[int, int],
 ) -> Predictor:
     """Repeat discovery for prediction, which has no use for known matrices' tests in gene sets."""
-    return _fit(cohort, values, _known_candidates(known), [], longest, seed).predictor
+    return _fit(promoters, values, _known_candidates(known), [], longest, seed).predictor
 
 
 class _Fit(NamedTuple):
@@ -91,30 +172,30 @@ class _Fit(NamedTuple):
 
 
 def _fit(
-    cohort: Cohort,
+    promoters: PromoterSet,
     values: Floats,
     known: list[Candidate],
     known_in_sets: list[Candidate],
     longest: int,
     seed: tuple[int, int],
 ) -> _Fit:
-    distinct = cohort.without_copies()
-    cohort, values = cohort.take(distinct), values[distinct]
-    if len(cohort) < MIN_GENES:
+    distinct = promoters.without_copies()
+    promoters, values = promoters.take(distinct), values[distinct]
+    if len(promoters) < MIN_GENES:
         raise InputError(
             f"Finding motifs needs {MIN_GENES} genes whose promoters differ, but only "
-            f"{len(cohort)} are not near copies. Give the whole table and all promoters."
+            f"{len(promoters)} are not near copies. Give the whole table and all promoters."
         )
     # Normal scores keep the Bayes factors of rare words honest, whatever outliers there are.
     order = np.lexsort((generator(seed).random(len(values)), values))
     response = ndtri((np.argsort(order) + 0.5) / len(order))
     sizes = [size for size in enrichment.SET_SIZES if size <= len(order) / 4]
     rankings = [Ranking("top", order[::-1], sizes), Ranking("bottom", order, sizes)]
-    found = regression.shortlist(cohort, response, known)
-    hits = enrichment.find_enriched(cohort, rankings, known_in_sets)
-    hits, grown = _grow(cohort, hits, [c for c in found.candidates if c.source == "refined"])
-    found = found.plus(cohort.dna, grown)
-    scores, covariates = found.scores(len(cohort)), cohort.covariates(found.weights)
+    found = regression.shortlist(promoters, response, known)
+    hits = enrichment.find_enriched(promoters, rankings, known_in_sets)
+    hits, grown = _grow(promoters, hits, [c for c in found.candidates if c.source == "refined"])
+    found = found.plus(promoters.dna, grown)
+    scores, covariates = found.scores(len(promoters)), promoters.covariates(found.weights)
     prior = regression.EXPECTED_MOTIFS * np.exp([c.log_share for c in found.candidates])
     posterior = select_linear(
         scores, response, prior=prior, forced=covariates[:, 1:], sampling=_SAMPLING, seed=seed
@@ -135,18 +216,20 @@ def _fit(
 
 
 def discover_in_sets(
-    cohort: Cohort, rankings: Sequence[Ranking], known: KnownMotifs, *, longest: int
+    promoters: PromoterSet, rankings: Sequence[Ranking], known: KnownMotifs, *, longest: int
 ) -> Discovery:
     """Find the motifs that are too frequent in each ranking's sets."""
-    hits = enrichment.find_enriched(cohort, rankings, _known_candidates(known))
-    hits, grown = _grow(cohort, hits, [])
+    hits = enrichment.find_enriched(promoters, rankings, _known_candidates(known))
+    hits, grown = _grow(promoters, hits, [])
     motifs = merge(grown, hits)
     regressions = [
-        Regression(hit.response(len(cohort)), [find_sites(cohort.dna, motif.candidate.matrix)])
+        Regression(
+            hit.response(len(promoters)), [find_sites(promoters.dna, motif.candidate.matrix)]
+        )
         for motif in motifs
         if (hit := motif.enriched) and hit.log_odds > 0
     ]
-    return Discovery(motifs, learn_weights(cohort, regressions, np.ones(longest)))
+    return Discovery(motifs, learn_weights(promoters, regressions, np.ones(longest)))
 
 
 def _known_candidates(known: KnownMotifs) -> list[Candidate]:
@@ -156,7 +239,7 @@ def _known_candidates(known: KnownMotifs) -> list[Candidate]:
 
 
 def _grow(
-    cohort: Cohort, hits: Sequence[Enriched], existing: Sequence[Candidate]
+    promoters: PromoterSet, hits: Sequence[Enriched], existing: Sequence[Candidate]
 ) -> tuple[list[Enriched], list[Candidate]]:
     """Refine likely words that no matrix covers yet. Return the hits, and the new matrices."""
     chosen: list[Enriched] = []
@@ -165,8 +248,8 @@ def _grow(
         new = not any(hit.candidate.matrix.resembles(other.matrix) for other in covered)
         if hit.log_odds > 0 and hit.candidate.source == "word" and new:
             chosen.append(hit)
-    seeds = [(hit.candidate, hit.response(len(cohort))) for hit in chosen]
-    shared = (cohort, np.ones(cohort.dna.longest))
+    seeds = [(hit.candidate, hit.response(len(promoters))) for hit in chosen]
+    shared = (promoters, np.ones(promoters.dna.longest))
     grown = run_tasks(grow, seeds, shared=shared, label="Refining matrices")
     matrices = dict(zip(chosen, grown, strict=True))
     return [replace(hit, candidate=matrices.get(hit, hit.candidate)) for hit in hits], grown

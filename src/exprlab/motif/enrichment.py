@@ -15,13 +15,10 @@ from scipy.special import expit, gammaln
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import run_tasks
 from exprlab.motif import _kernels
-from exprlab.motif.candidate import Candidate
-from exprlab.motif.cohort import Cohort
-from exprlab.motif.dna import LETTERS, UNKNOWN, encode
-from exprlab.motif.matrix import Matrix
+from exprlab.motif.dna import LETTERS, LONG_PAIRS, N_CLASSES, PAIRS, UNKNOWN, WORDS, Shape, encode
+from exprlab.motif.matrix import Candidate, Matrix
+from exprlab.motif.promoter_set import PromoterSet, independent
 from exprlab.motif.refine import FLANK
-from exprlab.motif.relatives import independent
-from exprlab.motif.shapes import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Shape
 from exprlab.motif.sites import CLEAR, Sites, find_sites, find_word
 
 SHAPES = (*WORDS, *PAIRS, *LONG_PAIRS)
@@ -71,20 +68,20 @@ class Enriched:
 
 
 def find_enriched(
-    cohort: Cohort, rankings: Sequence[Ranking], known: Sequence[Candidate]
+    promoters: PromoterSet, rankings: Sequence[Ranking], known: Sequence[Candidate]
 ) -> list[Enriched]:
     """Return distinct motifs for each ranking, likely or not, the likeliest first."""
     rankings = [ranking for ranking in rankings if ranking.sizes]
     if not rankings:
         return []
     prior = float(np.log(EXPECTED_MOTIFS / len(rankings)))
-    shared = (cohort, rankings, prior)
+    shared = (promoters, rankings, prior)
     screened = run_tasks(_screen_words, SHAPES, shared=shared, label="Counting words in gene sets")
     if known:
         screened += run_tasks(_screen_known, known, shared=shared, label="Testing known motifs")
     seeds = [[seed for part in screened for seed in part[i]] for i in range(len(rankings))]
     seeds = [sorted(found, key=lambda seed: -seed.log_odds) for found in seeds if found]
-    chosen = run_tasks(_choose, seeds, shared=(cohort, prior), label="Weighing enriched words")
+    chosen = run_tasks(_choose, seeds, shared=(promoters, prior), label="Weighing enriched words")
     return sorted((hit for hits in chosen for hit in hits), key=lambda hit: -hit.log_odds)
 
 
@@ -112,29 +109,31 @@ def _log_factorials(largest: int) -> Floats:
 
 
 def _screen_words(
-    cohort: Cohort, rankings: Sequence[Ranking], prior: float, shape: Shape
+    promoters: PromoterSet, rankings: Sequence[Ranking], prior: float, shape: Shape
 ) -> list[list[Enriched]]:
     """Return each ranking's best words of one shape, by counts that ignore composition."""
-    words, shares = shape.read(cohort.dna), shape.log_shares()
+    words, shares = shape.read(promoters.dna), shape.log_shares()
 
     def carriers(genes: Ints, units: Ints, length: int) -> Ints:
         order = genes[np.argsort(units[genes], kind="stable")]
-        dna = cohort.dna.take(order).nearest(length)
+        dna = promoters.dna.take(order).nearest(length)
         table = np.zeros((len(shares) + 1, 2), dtype=np.int32)
         _kernels.count_carriers(words, dna.starts, dna.stops, units[order], table)
         return table[:-1, 0].astype(np.int64)
 
-    everyone = np.arange(len(cohort))
+    everyone = np.arange(len(promoters))
     log_odds = np.full((len(rankings), len(shares)), -np.inf)
     # A short word is in nearly every long promoter, and tells only by being near the gene.
-    for length in (cohort.dna.longest, cohort.dna.reach // 4)[: 1 if shape in LONG_PAIRS else 2]:
+    for length in (promoters.dna.longest, promoters.dna.reach // 4)[
+        : 1 if shape in LONG_PAIRS else 2
+    ]:
         in_all = carriers(everyone, everyone, length)
         for best, ranking in zip(log_odds, rankings, strict=True):
             for size in ranking.sizes:
-                in_set = carriers(ranking.genes[:size], cohort.relatives.families, length)
-                expected = in_all * (size / len(cohort))
+                in_set = carriers(ranking.genes[:size], promoters.relatives.families, length)
+                expected = in_all * (size / len(promoters))
                 some = np.flatnonzero(in_set >= expected + 2 * np.sqrt(expected) + 2)
-                factors = log_bayes_factor(in_set[some], size, in_all[some], len(cohort))
+                factors = log_bayes_factor(in_set[some], size, in_all[some], len(promoters))
                 odds = factors + shares[some] + prior - np.log(2 * len(ranking.sizes))
                 best[some] = np.maximum(best[some], odds)
     seeds = []
@@ -153,26 +152,26 @@ def _screen_words(
 
 
 def _screen_known(
-    cohort: Cohort, rankings: Sequence[Ranking], prior: float, candidate: Candidate
+    promoters: PromoterSet, rankings: Sequence[Ranking], prior: float, candidate: Candidate
 ) -> list[list[Enriched]]:
-    sites = _clear_sites(cohort, candidate)
-    hits = [_weigh(cohort, ranking, prior, candidate, sites) for ranking in rankings]
+    sites = _clear_sites(promoters, candidate)
+    hits = [_weigh(promoters, ranking, prior, candidate, sites) for ranking in rankings]
     return [[hit] if hit.log_odds > _LEAST_LOG_ODDS else [] for hit in hits]
 
 
-def _choose(cohort: Cohort, prior: float, seeds: Sequence[Enriched]) -> list[Enriched]:
+def _choose(promoters: PromoterSet, prior: float, seeds: Sequence[Enriched]) -> list[Enriched]:
     """Weigh the seeds in turn. A likely motif's sites are erased, so that none counts twice."""
-    erased = np.zeros(len(cohort.dna.bases), dtype=bool)
+    erased = np.zeros(len(promoters.dna.bases), dtype=bool)
     hits: list[Enriched] = []
     for seed in seeds:
         matrix = seed.candidate.matrix
         if any(hit.log_odds > 0 and hit.candidate.matrix.resembles(matrix) for hit in hits):
             continue
-        sites, telling = _clear_sites(cohort, seed.candidate), len(_telling(matrix))
+        sites, telling = _clear_sites(promoters, seed.candidate), len(_telling(matrix))
         sites = sites.take(2 * erased[_footprints(sites, matrix)].sum(axis=1) < max(telling, 1))
-        hit = _weigh(cohort, seed.ranking, prior, seed.candidate, sites)
+        hit = _weigh(promoters, seed.ranking, prior, seed.candidate, sites)
         if seed.candidate.source == "word":
-            hit = _lengthen(cohort, prior, hit, sites)
+            hit = _lengthen(promoters, prior, hit, sites)
         if hit.log_odds > 0:
             erased[_footprints(sites, matrix)] = True
         hits.append(hit)
@@ -181,10 +180,10 @@ def _choose(cohort: Cohort, prior: float, seeds: Sequence[Enriched]) -> list[Enr
     return hits
 
 
-def _clear_sites(cohort: Cohort, candidate: Candidate) -> Sites:
+def _clear_sites(promoters: PromoterSet, candidate: Candidate) -> Sites:
     if candidate.source == "word":
-        return find_word(cohort.dna, candidate.matrix.name)
-    sites = find_sites(cohort.dna, candidate.matrix)
+        return find_word(promoters.dna, candidate.matrix.name)
+    sites = find_sites(promoters.dna, candidate.matrix)
     return sites.take(sites.strengths >= CLEAR)
 
 
@@ -200,16 +199,18 @@ def _footprints(sites: Sites, matrix: Matrix) -> Ints:
 
 
 def _weigh(
-    cohort: Cohort, ranking: Ranking, prior: float, candidate: Candidate, sites: Sites
+    promoters: PromoterSet, ranking: Ranking, prior: float, candidate: Candidate, sites: Sites
 ) -> Enriched:
     """Sum the odds over sets and regions. A site in shared DNA counts once within a set."""
-    n_genes, strata, sizes = len(cohort), cohort.strata, np.array(ranking.sizes)
+    n_genes, strata, sizes = len(promoters), promoters.strata, np.array(ranking.sizes)
     members, stratum_sizes = ranking.genes[: sizes.max()], np.bincount(strata)
     ranks = np.full(n_genes, -1)
     ranks[members] = np.arange(len(members))
-    own = independent(cohort.dna, cohort.relatives.families, ranks, sites, len(candidate.matrix))
+    own = independent(
+        promoters.dna, promoters.relatives.families, ranks, sites, len(candidate.matrix)
+    )
     in_set, in_all = np.zeros((2, len(_REGIONS), len(sizes)), dtype=np.int64)
-    for region, limits in enumerate(np.array(_REGIONS) * cohort.dna.reach):
+    for region, limits in enumerate(np.array(_REGIONS) * promoters.dna.reach):
         in_set[region] = np.cumsum(_carriers(own, limits, n_genes)[members])[sizes - 1]
         carries = _carriers(sites, limits, n_genes)
         rates = np.bincount(strata[carries], minlength=len(stratum_sizes)) / stratum_sizes
@@ -227,10 +228,12 @@ def _carriers(sites: Sites, limits: Floats, n_genes: int) -> Bools:
     return carries
 
 
-def _lengthen(cohort: Cohort, prior: float, hit: Enriched, sites: Sites) -> Enriched:
+def _lengthen(promoters: PromoterSet, prior: float, hit: Enriched, sites: Sites) -> Enriched:
     """Add letters in the gap or the flanks while the odds, less the cost of the choice, rise."""
     letters = list("N" * FLANK + hit.candidate.matrix.name + "N" * FLANK)
-    windows = cohort.dna.windows(sites.positions, sites.reverse, len(hit.candidate.matrix), FLANK)
+    windows = promoters.dna.windows(
+        sites.positions, sites.reverse, len(hit.candidate.matrix), FLANK
+    )
     # The lengthened words of all other classes share the prior of one class.
     log_share = hit.candidate.log_share - np.log(N_CLASSES)
     best = hit
@@ -246,7 +249,7 @@ def _lengthen(cohort: Cohort, prior: float, hit: Enriched, sites: Sites) -> Enri
         sites, windows = sites.take(kept), windows[kept]
         word = Matrix.of_word("".join(letters).strip("N"))
         longer = replace(hit.candidate, matrix=word, log_share=log_share)
-        hit = _weigh(cohort, hit.ranking, prior, longer, sites)
+        hit = _weigh(promoters, hit.ranking, prior, longer, sites)
         if hit.log_odds > best.log_odds:
             best = hit
         elif hit.log_odds <= max(best.log_odds - _SETBACK, _LEAST_LOG_ODDS):

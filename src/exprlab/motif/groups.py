@@ -7,33 +7,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._data.convert import ExpressionLike, as_expression
-from exprlab._data.expression import Expression
+from exprlab._data.convert import ExpressionLike
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Bools
 from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.options import documented_by
 from exprlab.motif.discovery import MIN_GENES, discover_in_sets
 from exprlab.motif.enrichment import SET_SIZES, Ranking
-from exprlab.motif.matching import Joined, join
-from exprlab.motif.matrix import KnownLike, KnownMotifs, as_known
+from exprlab.motif.matching import Matched, match_promoters
+from exprlab.motif.matrix import KnownLike, as_known
+from exprlab.motif.options import MAX_GROUPS, SearchOptions
 from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import Motifs
-from exprlab.motif.table import MAX_CLUSTERS, logged
+from exprlab.motif.table import Logs, logged
 from exprlab.motif.tabulation import Scored, score
+from exprlab.normalize.options import Between
 
 SMALLEST_GROUP = 3
 _FEWEST_OTHERS = 20
 
 
+@documented_by(SearchOptions)
 def enrich(
     groups: pd.Series,
     promoters: PromotersLike,
     /,
-    *,
     data: ExpressionLike | None = None,
     background: Iterable[str] | None = None,
+    *,
     known: KnownLike = None,
     length: int | None = None,
+    between: Between | None = None,
 ) -> Motifs:
     """Find the motifs of each group of genes, against all the other genes.
 
@@ -51,10 +55,6 @@ def enrich(
     background
         The genes to compare with, such as all that were tested. By default they are the table's
         expressed genes, or all promoters if there is no table or it covers under half of them.
-    known
-        Matrices that join the candidates and give the motifs their names.
-    length
-        Use only this many bases next to each gene.
 
     Examples
     --------
@@ -64,83 +64,91 @@ def enrich(
     >>> enrich(pd.Series("induced", genes), promoters).table["consensus"][0]
     'TGACTCA'
     """
+    options = SearchOptions.of(locals())
     if not isinstance(groups, pd.Series):
         raise InputError(f"Expected a Series of labels by gene, not {type(groups).__name__}.")
-    collection = as_known(known)
     labels = groups.set_axis(groups.index.astype(str)).dropna().astype("category")
-    members = labels.rename("group").rename_axis("gene").reset_index().drop_duplicates()
-    if members["gene"].duplicated().any():
-        repeated = preview(members["gene"][members["gene"].duplicated()])
+    logs = None if data is None else logged(data, between)
+    genes = logs.data.genes if logs else pd.DataFrame(index=labels.index.unique())
+    source = "the table" if logs else "the list"
+    matched = match_promoters(
+        genes, promoters, length=length, source=source, minimum=SMALLEST_GROUP
+    )
+    match = matched.locate(labels.index, source="the list", minimum=SMALLEST_GROUP)
+    pairs = pd.DataFrame({"place": match.right, "group": labels.array[match.left]})
+    if len(both := labels.index[labels.astype(str).groupby(level=0).transform("nunique") > 1]):
         raise InputError(
-            f"These genes are in more than one group: {repeated}. Give each one label."
+            f"These genes are in more than one group: {preview(both.unique())}. Give each one."
         )
-    table = None if data is None else logged(as_expression(data))
-    genes, source = (table.values, "the table") if table else (labels, "the list")
-    names = list(genes.index.unique())
-    joined = join(names, promoters, length=length, source=source, minimum=SMALLEST_GROUP)
-    step = joined.locate(members["gene"], source="the list", minimum=SMALLEST_GROUP)[2]
-    joined = replace(joined, provenance=joined.provenance.add(steps=[step]))
-    return enrich_joined(members.set_index("gene"), joined, table, collection, background)
+    # Probes of one gene that fall into different groups say nothing about its promoter.
+    members = pairs.drop_duplicates().drop_duplicates("place", keep=False).set_index("place")
+    matched = replace(matched, provenance=matched.provenance.add(steps=[match.step]))
+    return enrich_matched(members, matched, logs, options, background)
 
 
-def enrich_joined(
+def enrich_matched(
     members: pd.DataFrame,
-    joined: Joined,
-    table: Expression | None,
-    known: KnownMotifs,
+    matched: Matched,
+    logs: Logs | None,
+    options: SearchOptions,
     background: Iterable[str] | None = None,
 ) -> Motifs:
-    """Test each ``group`` of ``members`` whole and, given a ``merit``, its best genes too."""
-    left, right, _ = joined.locate(members.index, source="the list", minimum=SMALLEST_GROUP)
-    members = members.iloc[left].set_axis(right).sort_index()
+    """Test each ``group`` of promoters (by place) whole and, given a ``merit``, its best ones."""
+    known, members = as_known(options.known), members.sort_index()
     members["group"] = members["group"].cat.remove_unused_categories().cat.rename_categories(str)
-    universe, compared = _universe(joined, table, background)
-    universe[right] = True
+    universe, compared = _universe(matched, logs, background)
+    universe[members.index] = True
     rankings, warnings = _rankings(members, universe)
-    cohort = joined.cohort
-    found = discover_in_sets(cohort.take(universe), rankings, known, longest=cohort.dna.longest)
+    promoters = matched.promoters
+    found = discover_in_sets(
+        promoters.take(universe), rankings, known, longest=promoters.dna.longest
+    )
     labels = members["group"].astype(object).reindex(range(len(universe))).rename("group")
     homes = [motif.enriched.ranking.label for motif in found.motifs if motif.enriched]
     inside = labels.to_numpy() == np.array(homes, dtype=object)[:, None]
-    scored = score(joined, found, known, list(np.where(universe, inside, np.nan)))
+    scored = score(matched, found, known, list(np.where(universe, inside, np.nan)))
     enrichment = _enrichment(scored, labels.to_numpy(), [r.label for r in rankings], universe)
     own = scored.table.merge(enrichment, left_on=["motif", "gene_set"], right_on=["motif", "group"])
-    fields = scored.fields({"effect": own["log2_enrichment"].to_numpy(dtype=float)}, table)
+    fields = scored.fields({"effect": own["log2_enrichment"].to_numpy(dtype=float)}, logs)
     fields["table"] = fields["table"].drop(columns=["regression_probability", "set_probability"])
-    provenance = (table.provenance if table else Provenance()).merge(
-        joined.provenance, known.provenance
-    )
+    record = logs.data.provenance if logs else Provenance()
+    record = record.merge(matched.provenance, known.provenance)
+    grouped = pd.DataFrame({"gene": matched.names[members.index], "group": members["group"].array})
     return Motifs(
         **fields,
         targets=scored.targets(inside.T.astype(float), labels),
-        groups=pd.DataFrame({"gene": joined.names[members.index], "group": members["group"].array}),
+        groups=matched.index.with_symbols(grouped),
         enrichment=enrichment[enrichment["motif"].isin(fields["scores"].columns)],
         subject=rankings[0].label if len(rankings) == 1 else f"the {len(rankings)} groups",
         n_genes=int(universe.sum()),
-        data=table,
-        provenance=provenance.add(steps=[compared], warnings=warnings),
+        provenance=record.add(steps=[compared], warnings=warnings).with_options(options),
     )
 
 
 def _universe(
-    joined: Joined, table: Expression | None, background: Iterable[str] | None
+    matched: Matched, logs: Logs | None, background: Iterable[str] | None
 ) -> tuple[Bools, str]:
     if background is not None:
-        universe = np.zeros(len(joined.names), dtype=bool)
-        universe[joined.locate(background, source="the background", minimum=MIN_GENES)[1]] = True
+        universe = np.zeros(len(matched.names), dtype=bool)
+        universe[matched.locate(background, source="the background", minimum=MIN_GENES).right] = (
+            True
+        )
         return universe, "Each group was compared with the other genes of the background."
-    if table is None or joined.names.isin(table.values.index).mean() < 0.5:
-        return np.ones(len(joined.names), bool), "Each group was compared with all other promoters."
-    expressed = joined.names.isin(table.values.dropna(how="all").index)
-    return expressed, "Each group was compared with the other expressed genes of the table."
+    if logs is not None:
+        expressed = logs.data.values.notna().any(axis="columns").to_frame()
+        shares = matched.by_promoter(expressed).to_numpy(dtype=float)[:, 0]
+        if np.isfinite(shares).mean() >= 0.5:
+            return (
+                shares > 0,
+                "Each group was compared with the other expressed genes of the table.",
+            )
+    return np.ones(len(matched.names), bool), "Each group was compared with all other promoters."
 
 
 def _rankings(members: pd.DataFrame, universe: Bools) -> tuple[list[Ranking], list[str]]:
     places, rankings, small = np.cumsum(universe) - 1, [], []
-    if (count := members["group"].nunique()) > MAX_CLUSTERS:
-        raise InputError(
-            f"There are {count:,} groups, and the limit is {MAX_CLUSTERS}. Merge some."
-        )
+    if (count := members["group"].nunique()) > MAX_GROUPS:
+        raise InputError(f"There are {count:,} groups, and the limit is {MAX_GROUPS}. Merge some.")
     for label, group in members.groupby("group", observed=True):
         if universe.sum() - len(group) < _FEWEST_OTHERS:
             raise InputError(
@@ -154,7 +162,7 @@ def _rankings(members: pd.DataFrame, universe: Bools) -> tuple[list[Ranking], li
         if "merit" in group:
             group = group.sort_values("merit", ascending=False, kind="stable")
             sizes[:0] = [size for size in SET_SIZES[1:] if size <= len(group) / 2]
-        rankings.append(Ranking(label, places[group.index], sizes))
+        rankings.append(Ranking(str(label), places[group.index], sizes))
     if not rankings:
         raise InputError(f"No group has {SMALLEST_GROUP} genes with a promoter. Merge the groups.")
     warning = f"Groups of under {SMALLEST_GROUP} genes were not tested: {preview(small)}."

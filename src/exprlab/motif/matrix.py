@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -143,3 +143,12 @@ def as_known(known: KnownLike) -> KnownMotifs:
             "Give those of your organism's group."
         )
     return known
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A matrix, where it came from, and the log of its share of the prior."""
+
+    matrix: Matrix
+    source: Literal["word", "refined", "known"]
+    log_share: float

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.errors import InputError, analysis_name, flag, preview
+from exprlab.motif.options import LENGTHS
 
 DEFAULT_LENGTH = 1000
-MIN_LENGTH, MAX_LENGTH = 20, 20_000
+MIN_LENGTH, MAX_LENGTH = LENGTHS.low, LENGTHS.high
 MAX_BASES = 500_000_000
 _DNA = b"ACGTUNacgtun"
 _AMBIGUOUS = b"RYSWKMBDHVXryswkmbdhvx-.*"
@@ -83,13 +83,12 @@ def as_promoters(promoters: PromotersLike) -> Promoters:
 
 def usable(promoters: Promoters, length: int | None) -> Promoters:
     """Keep the last ``length`` bases of each promoter that has any DNA to speak of, by name."""
-    if length is not None:
-        _require_length(length)
     sequences = {name: text[-(length or 0) :] for name, text in sorted(promoters.sequences.items())}
     if too_long := [name for name, text in sequences.items() if len(text) > MAX_LENGTH]:
+        cutter = analysis_name("motifs --genome --gff", "io.read_upstream")
         raise InputError(
             f"These sequences have over {MAX_LENGTH:,} bases: {preview(too_long)}. If they are "
-            f"chromosomes, give {flag('genome')} and {flag('gff')}; if they are promoters, give "
+            f"chromosomes, give them with their genes to {cutter}; if they are promoters, give "
             f"{flag('length')}."
         )
     if sum(map(len, sequences.values())) > MAX_BASES:
@@ -134,12 +133,11 @@ def cut_promoters(
     >>> cut_promoters({"I": "CATAACCG"}, genes).sequences
     {'g': 'CGGTT'}
     """
-    _require_length(length)
+    LENGTHS.require("length", length, whole=True)
     sequences: dict[str, str] = {}
     for chromosome, here in genes.groupby("chromosome", sort=False):
-        if chromosome not in genome:
+        if (dna := genome.get(str(chromosome))) is None:
             continue
-        dna = genome[chromosome]
         if here["start"].max() > len(dna):
             raise InputError(
                 f"The gene {here['start'].idxmax()} starts at {here['start'].max():,}, but "
@@ -164,18 +162,12 @@ def cut_promoters(
     warning = f"Genes on sequences that the genome lacks have no promoter: {preview(missing)}."
     provenance = Provenance(steps=(step,), warnings=(warning,) if missing else ())
     others = genes.drop(columns=["chromosome", "start", "end", "strand"])
-    aliases = {kind: names.dropna().to_dict() for kind, names in others.items()}
+    aliases = {
+        kind: {str(k): v for k, v in others[kind].dropna().items()} for kind in others.columns
+    }
     return Promoters(sequences, provenance, aliases)
 
 
 def _known_bases(text: str) -> int:
     raw = text.encode("ascii", "replace")
     return len(raw) - len(raw.translate(None, b"ACGTUacgtu"))
-
-
-def _require_length(length: int) -> None:
-    if not isinstance(length, int | np.integer) or not MIN_LENGTH <= length <= MAX_LENGTH:
-        raise InputError(
-            f"{flag('length')} must be a whole number from {MIN_LENGTH} to {MAX_LENGTH:,}, not "
-            f"{length}."
-        )

@@ -3,19 +3,19 @@
 import numpy as np
 
 from exprlab._runtime.arrays import Floats
-from exprlab.motif.candidate import Candidate
-from exprlab.motif.cohort import Cohort
 from exprlab.motif.dna import LETTERS, UNKNOWN, encode
-from exprlab.motif.matrix import Matrix
+from exprlab.motif.matrix import Candidate, Matrix
+from exprlab.motif.promoter_set import PromoterSet
 from exprlab.motif.sites import find_sites, find_word
 
 FLANK = 4
 _PRIOR_SITES = 40
+"""A convention: base shares at idle sites lean on the GC share, as if on this many sites."""
 _CLEAR_IN_FLANK, _CLEAR_IN_GAP = 11.34, 16.27
 """Chi-square on three degrees of freedom exceeds these once in 100 and in 1,000 times."""
 
 
-def grow(cohort: Cohort, weights: Floats, seed: tuple[Candidate, Floats]) -> Candidate:
+def grow(promoters: PromoterSet, weights: Floats, seed: tuple[Candidate, Floats]) -> Candidate:
     """Refine a word against a response. The matrix inherits the word's share of the prior.
 
     The best word often covers its motif off centre, so it is also tried one base to each side.
@@ -24,16 +24,16 @@ def grow(cohort: Cohort, weights: Floats, seed: tuple[Candidate, Floats]) -> Can
     word = candidate.matrix.name
 
     def fit(matrix: Matrix) -> float:
-        scores = find_sites(cohort.dna, matrix).scores(weights, len(cohort))
+        scores = find_sites(promoters.dna, matrix).scores(weights, len(promoters))
         return float(scores @ response / max(scores.std(), 1e-9))
 
-    first, shifted = refine(cohort, word, response, weights)
-    matrices = [first, *(refine(cohort, other, response, weights)[0] for other in shifted)]
+    first, shifted = refine(promoters, word, response, weights)
+    matrices = [first, *(refine(promoters, other, response, weights)[0] for other in shifted)]
     return Candidate(max(matrices, key=fit), "refined", candidate.log_share)
 
 
 def refine(
-    cohort: Cohort, word: str, response: Floats, weights: Floats
+    promoters: PromoterSet, word: str, response: Floats, weights: Floats
 ) -> tuple[Matrix, list[str]]:
     """Return a matrix of the sites that responding genes have in excess, and the word's shifts.
 
@@ -42,7 +42,7 @@ def refine(
     merely common. A letter of the word gains the substitutions that are still in excess. A gap
     or a flank gains a preference only if it is clear.
     """
-    sites = find_word(cohort.dna, word, mismatches=1)
+    sites = find_word(promoters.dna, word, mismatches=1)
     exact = sites.strengths == 1
     # A palindrome is seen once from each strand, which is no new evidence.
     views = exact.sum() / max(len(np.unique(sites.positions[exact])), 1)
@@ -53,12 +53,12 @@ def refine(
     if amounts[0, exact].sum() <= 0:
         return Matrix.of_word(word), []
     letters = encode(word)
-    near = cohort.dna.windows(sites.positions[~exact], sites.reverse[~exact], len(word))
+    near = promoters.dna.windows(sites.positions[~exact], sites.reverse[~exact], len(word))
     columns = ((near != letters) & (letters != UNKNOWN)).argmax(axis=1)
     cells = 4 * columns + near[np.arange(len(near)), columns]
     substituted = np.array([np.bincount(cells, row, 4 * len(word)) for row in amounts[:, ~exact]])
-    windows = cohort.dna.windows(sites.positions[exact], sites.reverse[exact], len(word), FLANK)
-    amounts, gc = amounts[:, exact], cohort.gc.mean()
+    windows = promoters.dna.windows(sites.positions[exact], sites.reverse[exact], len(word), FLANK)
+    amounts, gc = amounts[:, exact], promoters.gc.mean()
     prior = _PRIOR_SITES * np.array([1 - gc, gc, gc, 1 - gc]) / 2
     rows = []
     for column, bases in enumerate(windows.T, start=-FLANK):
@@ -79,7 +79,7 @@ def _trimmed(word: str, frequencies: Floats) -> tuple[Matrix, list[str]]:
     telling = frequencies.max(axis=1) > 0.25
     left, right = telling[:FLANK][::-1].cumprod().sum(), telling[-FLANK:].cumprod().sum()
     before, after = (LETTERS[base] for base in frequencies[[FLANK - 1, -FLANK]].argmax(axis=1))
-    shifted = [before + word[:-1]] * bool(left) + [word[1:] + after] * bool(right)
+    shifted = [new for new, side in ((before + word[:-1], left), (word[1:] + after, right)) if side]
     matrix = Matrix(word, frequencies[FLANK - left : FLANK + len(word) + right])
     return matrix, [] if "N" in word else shifted
 

@@ -1,20 +1,21 @@
-"""Candidates for a regression on all genes: words, matrices grown from them, known matrices."""
+"""Candidates for a regression on all genes, and how much a site counts at each distance.
+
+The candidates are words, matrices grown from them, and known matrices.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import nnls
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
 from exprlab.motif import _kernels
-from exprlab.motif.candidate import Candidate
-from exprlab.motif.cohort import Cohort, adjusted
-from exprlab.motif.dna import Dna
-from exprlab.motif.matrix import Matrix
-from exprlab.motif.position import Regression, learn_weights
+from exprlab.motif.dna import PAIRS, WORDS, Dna, Shape
+from exprlab.motif.matrix import Candidate, Matrix
+from exprlab.motif.promoter_set import PromoterSet, adjusted
 from exprlab.motif.refine import grow
-from exprlab.motif.shapes import PAIRS, WORDS, Shape
 from exprlab.motif.sites import Sites, find_sites
 
 SHAPES = (*WORDS, *PAIRS)
@@ -24,6 +25,65 @@ _WORDS_PER_ROUND = 90
 _MOST_KNOWN = 40
 _MOST_LEADERS = 30
 _STARTING_REACHES = (1, 1 / 2, 1 / 4, 1 / 8)
+
+_N_KNOTS = 8
+_STEP = 0.2
+"""The prior's standard deviation between neighbouring knots, on a curve that peaks at 1."""
+_ROUNDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A value for each gene, and the sites of the motifs that explain it."""
+
+    response: Floats
+    motifs: Sequence[Sites]
+
+
+def learn_weights(
+    promoters: PromoterSet, regressions: Sequence[Regression], start: Floats
+) -> Floats:
+    """Return a weight for each distance, at most 1; flat if there is nothing to learn from.
+
+    The curve is non-negative and linear between knots, which lie closer together near the gene.
+    Least squares alternates between the motifs' effects and the curve's heights.
+    """
+    regressions = [regression for regression in regressions if regression.motifs]
+    if not regressions:
+        return np.ones(len(start))
+    knots = promoters.dna.reach * np.linspace(0, 1, _N_KNOTS) ** 1.5
+    distances = np.arange(len(start))
+    hats = np.array([np.interp(distances, knots, unit) for unit in np.eye(_N_KNOTS)])
+    covariates = promoters.covariates(start)
+    problems = [_by_knot(regression, hats, covariates) for regression in regressions]
+    heights = np.interp(knots, distances, start)
+    smoothness = np.diff(np.eye(_N_KNOTS), axis=0) / _STEP
+    for _ in range(_ROUNDS):
+        designs, responses = zip(*(_given(heights, *problem) for problem in problems), strict=True)
+        design = np.vstack([*designs, smoothness])
+        response = np.concatenate([*responses, np.zeros(len(smoothness))])
+        fitted = nnls(design, response)[0]  # Too small a problem to compile a solver for.
+        if not fitted.any():
+            break
+        heights = fitted / fitted.max()
+    weights: Floats = heights @ hats
+    return weights
+
+
+def _by_knot(regression: Regression, hats: Floats, covariates: Floats) -> tuple[Floats, Floats]:
+    """Return scores as genes × motifs × knots, and the response, both less the covariates."""
+    n_genes = len(covariates)
+    scores = np.array([sites.scores(hat, n_genes) for sites in regression.motifs for hat in hats])
+    by_knot = adjusted(scores.T, covariates).reshape(n_genes, -1, len(hats))
+    return by_knot, adjusted(regression.response, covariates)
+
+
+def _given(heights: Floats, by_knot: Floats, response: Floats) -> tuple[Floats, Floats]:
+    """Fit the effects, and return the regression for the heights, in units of the noise."""
+    scores = by_knot @ heights
+    effects = np.linalg.lstsq(scores, response)[0]
+    noise = max(float(np.std(response - scores @ effects)), 1e-9)
+    return effects @ by_knot / noise, response / noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,26 +107,26 @@ class Shortlist:
         return Shortlist(self.candidates + new, self.sites + sites, self.weights)
 
 
-def shortlist(cohort: Cohort, response: Floats, known: Sequence[Candidate]) -> Shortlist:
+def shortlist(promoters: PromoterSet, response: Floats, known: Sequence[Candidate]) -> Shortlist:
     """Screen words against the response, and again against what the first ones leave of it.
 
     The second round finds small regulons behind a dominant one. Only words that are likely by
     themselves shape the position weights or grow into matrices: both steps fit the response, and
     would otherwise turn noise into evidence.
     """
-    found = Shortlist([], [], _starting_weights(cohort, response))
+    found = Shortlist([], [], _starting_weights(promoters, response))
     target = response
     for _ in range(2):
-        found = found.plus(cohort.dna, _best_words(cohort, target, found.weights))
-        leaders = _leaders(cohort, found, response)
+        found = found.plus(promoters.dna, _best_words(promoters, target, found.weights))
+        leaders = _leaders(promoters, found, response)
         regression = Regression(response, [found.sites[i] for i in leaders])
-        weights = learn_weights(cohort, [regression], found.weights)
+        weights = learn_weights(promoters, [regression], found.weights)
         found = Shortlist(found.candidates, found.sites, weights)
         if not leaders:
             break
-        target = _residuals(cohort, found, leaders, response)
-    found = found.plus(cohort.dna, _matrices(cohort, found, response))
-    return found.plus(cohort.dna, _best_known(cohort, known, found.weights, response, target))
+        target = _residuals(promoters, found, leaders, response)
+    found = found.plus(promoters.dna, _matrices(promoters, found, response))
+    return found.plus(promoters.dna, _best_known(promoters, known, found.weights, response, target))
 
 
 def log_odds(explained: Floats, n_genes: int, log_shares: Floats | float) -> Floats:
@@ -77,25 +137,27 @@ def log_odds(explained: Floats, n_genes: int, log_shares: Floats | float) -> Flo
     return odds
 
 
-def _starting_weights(cohort: Cohort, response: Floats) -> Floats:
+def _starting_weights(promoters: PromoterSet, response: Floats) -> Floats:
     """Start from the whole promoter, unless short words tell more in a part next to the gene."""
-    distances = np.arange(cohort.dna.longest)
+    distances = np.arange(promoters.dna.longest)
     curves = [
-        np.where(distances < share * cohort.dna.reach, 1.0, float(share == 1))
+        np.where(distances < share * promoters.dna.reach, 1.0, float(share == 1))
         for share in _STARTING_REACHES
     ]
-    best = run_tasks(_best_odds, curves, shared=(cohort, response), label="Trying distances")
+    best = run_tasks(_best_odds, curves, shared=(promoters, response), label="Trying distances")
     best[0] += np.log(len(curves))
     return curves[int(np.argmax(best))]
 
 
-def _best_odds(cohort: Cohort, response: Floats, weights: Floats) -> float:
-    target = adjusted(response, cohort.covariates(weights))
-    return max(float(_word_odds(cohort.dna, target, weights, shape).max()) for shape in WORDS[:3])
+def _best_odds(promoters: PromoterSet, response: Floats, weights: Floats) -> float:
+    target = adjusted(response, promoters.covariates(weights))
+    return max(
+        float(_word_odds(promoters.dna, target, weights, shape).max()) for shape in WORDS[:3]
+    )
 
 
-def _best_words(cohort: Cohort, response: Floats, weights: Floats) -> list[Candidate]:
-    shared = (cohort.dna, adjusted(response, cohort.covariates(weights)), weights)
+def _best_words(promoters: PromoterSet, response: Floats, weights: Floats) -> list[Candidate]:
+    shared = (promoters.dna, adjusted(response, promoters.covariates(weights)), weights)
     odds = run_tasks(_word_odds, SHAPES, shared=shared, label="Screening words")
     everything = np.concatenate(odds)
     chosen = np.zeros(len(everything), dtype=bool)
@@ -120,15 +182,18 @@ def _word_odds(dna: Dna, target: Floats, weights: Floats, shape: Shape) -> Float
     return log_odds(products**2 / np.maximum(spread, 1e-9), len(dna), shape.log_shares())
 
 
-def _leaders(cohort: Cohort, found: Shortlist, response: Floats) -> list[int]:
+def _leaders(promoters: PromoterSet, found: Shortlist, response: Floats) -> list[int]:
     """Add the likeliest candidate to the regression until none is likelier in than out."""
-    covariates = cohort.covariates(found.weights)
-    scores, left = adjusted(found.scores(len(cohort)), covariates), adjusted(response, covariates)
+    covariates = promoters.covariates(found.weights)
+    scores, left = (
+        adjusted(found.scores(len(promoters)), covariates),
+        adjusted(response, covariates),
+    )
     log_shares = np.array([candidate.log_share for candidate in found.candidates])
     leaders: list[int] = []
-    while len(leaders) < min(_MOST_LEADERS, len(cohort) // 10):
+    while len(leaders) < min(_MOST_LEADERS, len(promoters) // 10):
         spread = np.maximum((scores**2).sum(axis=0) * (left @ left), 1e-9)
-        odds = log_odds((left @ scores) ** 2 / spread, len(cohort), log_shares)
+        odds = log_odds((left @ scores) ** 2 / spread, len(promoters), log_shares)
         if odds.max() <= 0:
             break
         leaders.append(int(odds.argmax()))
@@ -137,29 +202,31 @@ def _leaders(cohort: Cohort, found: Shortlist, response: Floats) -> list[int]:
     return leaders
 
 
-def _residuals(cohort: Cohort, found: Shortlist, which: Sequence[int], response: Floats) -> Floats:
-    scores = [found.sites[i].scores(found.weights, len(cohort)) for i in which]
-    return adjusted(response, np.column_stack([cohort.covariates(found.weights), *scores]))
+def _residuals(
+    promoters: PromoterSet, found: Shortlist, which: Sequence[int], response: Floats
+) -> Floats:
+    scores = [found.sites[i].scores(found.weights, len(promoters)) for i in which]
+    return adjusted(response, np.column_stack([promoters.covariates(found.weights), *scores]))
 
 
-def _matrices(cohort: Cohort, found: Shortlist, response: Floats) -> list[Candidate]:
+def _matrices(promoters: PromoterSet, found: Shortlist, response: Floats) -> list[Candidate]:
     """Grow each leading word, against the response less what the unlike leaders explain."""
-    leaders = _leaders(cohort, found, response)
+    leaders = _leaders(promoters, found, response)
     seeds = []
     for i in leaders:
         word = found.candidates[i].matrix
         unlike = [j for j in leaders if not word.resembles(found.candidates[j].matrix)]
-        left = _residuals(cohort, found, unlike, response)
-        direction = np.sign(left @ found.sites[i].scores(found.weights, len(cohort)))
+        left = _residuals(promoters, found, unlike, response)
+        direction = np.sign(left @ found.sites[i].scores(found.weights, len(promoters)))
         seeds.append((found.candidates[i], direction * left))
-    return run_tasks(grow, seeds, shared=(cohort, found.weights), label="Refining matrices")
+    return run_tasks(grow, seeds, shared=(promoters, found.weights), label="Refining matrices")
 
 
 def _best_known(
-    cohort: Cohort, known: Sequence[Candidate], weights: Floats, *responses: Floats
+    promoters: PromoterSet, known: Sequence[Candidate], weights: Floats, *responses: Floats
 ) -> list[Candidate]:
-    targets = adjusted(np.column_stack(responses), cohort.covariates(weights))
-    shared = (cohort.dna, weights, targets / np.maximum(np.linalg.norm(targets, axis=0), 1e-9))
+    targets = adjusted(np.column_stack(responses), promoters.covariates(weights))
+    shared = (promoters.dna, weights, targets / np.maximum(np.linalg.norm(targets, axis=0), 1e-9))
     fits = run_tasks(_correlations, known, shared=shared, label="Scoring known motifs")
     order = np.argsort(-np.reshape(fits, (-1, len(responses))), axis=0, kind="stable")
     return [known[i] for i in np.unique(order[:_MOST_KNOWN])]

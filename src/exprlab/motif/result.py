@@ -8,7 +8,8 @@ import pandas as pd
 
 from exprlab._data.result import Result
 from exprlab.motif.matrix import Matrix
-from exprlab.motif.merging import LIKELY
+
+LIKELY = 0.5
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,11 @@ class Motifs(Result):
         return self.table[self.table["probability"] > LIKELY]
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        scores = self.scores.reset_index()
         tables = {
             "motifs": self.table,
             "sites": self.sites,
-            "scores": self.scores.reset_index(),
+            "scores": self.data.gene_index.with_symbols(scores) if self.data else scores,
             "targets": self.targets,
             "position_weights": self.position_weights,
             "activity": self.activity,
@@ -105,15 +107,15 @@ class Motifs(Result):
         likely = self.likely
         count = {0: "No motif goes", 1: "1 motif goes"}.get(len(likely), f"{len(likely)} motifs go")
         lines = [f"{count} with {self.subject} (probability > {LIKELY}; {self.n_genes:,} genes)."]
-        for row in likely.head(5).itertuples():
-            match = f" (like {row.known_match})" if pd.notna(row.known_match) else ""
+        for row in likely.head(5).to_dict("records"):
+            match = f" (like {row['known_match']})" if pd.notna(row["known_match"]) else ""
             if self.groups is not None:
-                change = f"{2**row.effect:.1f} times as frequent in {row.gene_set}"
-            elif row.regression_probability > LIKELY:
-                change = f"{row.effect:+.2f} per site"
+                change = f"{2 ** row['effect']:.1f} times as frequent in {row['gene_set']}"
+            elif row["regression_probability"] > LIKELY:
+                change = f"{row['effect']:+.2f} per site"
             else:
-                change = f"enriched in the {row.gene_set} genes"
-            lines.append(f"{row.consensus}{match}: {change}.")
+                change = f"enriched in the {row['gene_set']} genes"
+            lines.append(f"{row['consensus']}{match}: {change}.")
         if held_out := self.held_out:
             lines.append(
                 f"Held-out R² is {held_out.r2:.3f} on {len(held_out.predictions):,} test genes; "

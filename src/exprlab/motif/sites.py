@@ -19,6 +19,7 @@ CLEAR = 0.5
 """Sites of this strength are listed, and make their gene a carrier of the motif."""
 _CORE = 8
 _PSEUDO_FREQUENCY = 0.002
+"""Keeps the log-odds finite for a base that a matrix has never seen."""
 
 
 @dataclass(frozen=True, eq=False)

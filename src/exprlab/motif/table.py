@@ -2,21 +2,25 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.vq import kmeans, vq
 
 from exprlab._data.collapse import collapse
+from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.expression import Expression
 from exprlab._data.scale import infer_scale
+from exprlab._data.status import LOW_COUNTS, informative_rows
+from exprlab._prepare.pipeline import Needs, prepare
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import generator
 from exprlab._stats.projection import centred
-from exprlab.motif.activity import in_order
-from exprlab.normalize.scales import to_log2
+from exprlab.motif.options import MotifOptions
+from exprlab.normalize.options import Between
+from exprlab.normalize.result import Normalized
 
-MAX_CLUSTERS = 50
 _GENES_PER_CLUSTER = 10
 _STATISTIC = re.compile(r"(?i:.*log\d*[\W_]?(fc|fold[\W_]?change).*)|t|stat")
 
@@ -34,50 +38,58 @@ def statistic_table(results: pd.DataFrame, column: str) -> Expression:
     return Expression(results[[name]], genes=results.select_dtypes(exclude="number"), scale="log2")
 
 
-def logged(data: Expression) -> Expression:
-    """Return log2 values with a row per gene; those with too few counts are missing."""
-    logs = to_log2(collapse(data))
-    if logs.expressed.all():
-        return logs.data
-    kept = np.where(logs.expressed, 1, np.nan)
-    return replace(logs.data, values=logs.data.values.mul(kept, axis="index"))
+class Logs(NamedTuple):
+    """Log2 values with a row per gene, and the normalization that they needed."""
+
+    data: Expression
+    normalization: Normalized | None
 
 
-def column_values(
-    data: Expression, column: str, baseline: str | None
-) -> tuple[pd.Series, Expression]:
+def logged(data: ExpressionLike, between: Between | None) -> Logs:
+    """Prepare a table. Genes that it does not measure keep their rows, with missing values."""
+    table = collapse(as_table(data))
+    # Genes are compared with each other, so even one value of a gene is evidence.
+    ready = prepare(table, Needs(min_values=0, between=between))
+    logs, measured = ready.data, (ready.status != LOW_COUNTS) & informative_rows(table.matrix)
+    values = logs.values.mul(np.where(measured, 1, np.nan), axis="index")
+    return Logs(replace(logs, values=values), ready.normalization)
+
+
+def column_values(data: Expression, options: MotifOptions) -> tuple[pd.Series, Logs]:
     """Return a column on the log2 scale, less its baseline, and the table of log2 values.
 
     In a table of test results only the chosen columns are expression, so the rest are left out.
     """
     numbers = data.genes.select_dtypes("number")
     columns = [*data.values.columns, *numbers.columns]
-    names = [_find(columns, name) for name in (column, baseline) if name is not None]
+    names = [
+        _find(columns, str(name)) for name in (options.column, options.baseline) if name is not None
+    ]
     if len(set(names)) < len(names):
         raise InputError(
             f"{flag('column')} and {flag('baseline')} are both {names[0]}. Name two samples."
         )
     if numbers.columns.isin(names).any():
-        values = pd.concat([data.values, numbers], axis="columns")[names]
-        scale = "log2" if "log2" in names[0].casefold() else infer_scale(values.to_numpy(float))
+        frame = pd.concat([data.values, numbers], axis="columns")[names]
+        scale = "log2" if "log2" in names[0].casefold() else infer_scale(frame.to_numpy(float))
         data = Expression(
-            values,
+            frame,
             genes=data.genes.drop(columns=numbers.columns),
             scale=data.scale if data.scale_declared else scale,
             provenance=data.provenance,
         )
-    table = logged(data)
-    if baseline is not None:
-        return (table.values[names[0]] - table.values[names[1]]).rename(" − ".join(names)), table
-    values = table.values[names[0]]
+    logs = logged(data, options.between)
+    chosen = logs.data.values.reindex(columns=names)  # An empty sample has been left out.
+    values = chosen[names[0]]
+    if options.baseline is not None:
+        return (values - chosen[names[1]]).rename(" − ".join(names)), logs
     if abs(values.median()) > values.std():
-        table = table.noted(
-            warnings=[
-                f"{names[0]} holds levels rather than log ratios, so the motifs explain how "
-                f"strongly genes are expressed. To explain a change, give {flag('baseline')}."
-            ]
+        warning = (
+            f"{names[0]} holds levels rather than log ratios, so the motifs explain how "
+            f"strongly genes are expressed. To explain a change, give {flag('baseline')}."
         )
-    return values, table
+        logs = logs._replace(data=logs.data.noted(warnings=[warning]))
+    return values, logs
 
 
 def _find(columns: list[str], name: str) -> str:
@@ -87,17 +99,12 @@ def _find(columns: list[str], name: str) -> str:
     raise InputError(f"The table has no column '{name}'. It has: {preview(columns, 24)}.")
 
 
-def cluster(data: Expression, count: int, seed: int) -> pd.DataFrame:
+def cluster(values: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     """Group standardised profiles by k-means.
 
     Returns each gene's ``group``, numbered by the sample at which the group peaks, and its
     ``merit``: how far its profile goes in the direction of the group's.
     """
-    if not isinstance(count, int | np.integer) or not 2 <= count <= MAX_CLUSTERS:
-        raise InputError(
-            f"{flag('clusters')} must be a whole number from 2 to {MAX_CLUSTERS}, not {count}."
-        )
-    values = in_order(data).values.sort_index()
     if values.shape[1] < 3:
         raise InputError(
             f"Clusters need 3 or more samples, not {values.shape[1]}. Use {flag('column')}."
@@ -117,7 +124,14 @@ def cluster(data: Expression, count: int, seed: int) -> pd.DataFrame:
     labels = vq(shapes, centres)[0]
     names = [f"cluster {number + 1}" for number in range(len(centres))]
     columns = {
-        "group": pd.Categorical.from_codes(labels, names),
+        "group": pd.Categorical.from_codes(labels, pd.Index(names)),
         "merit": (profiles * centres[labels]).sum(axis=1),
     }
     return pd.DataFrame(columns, values.index)
+
+
+def in_order(data: Expression) -> Expression:
+    """Sort the samples by series, time and name, so that their order in the file is no matter."""
+    sheet = data.samples[[name for name in ("series", "time") if name in data.samples]]
+    order = sheet.reset_index().sort_values([*sheet.columns, "sample"]).index
+    return data.take_samples(order.to_numpy())

@@ -1,4 +1,4 @@
-"""Score every promoter for the motifs that were found, and lay out the tables."""
+"""Score every promoter for the motifs found, fit their effects, and lay out the tables."""
 
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -9,13 +9,14 @@ import pandas as pd
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
-from exprlab.motif.activity import activity_table
-from exprlab.motif.discovery import Discovery, count_examined
+from exprlab.motif.discovery import Discovery, Motif, count_examined
 from exprlab.motif.dna import Dna, decode
-from exprlab.motif.matching import Joined
+from exprlab.motif.matching import Matched
 from exprlab.motif.matrix import KnownMotifs, Matrix
-from exprlab.motif.merging import LIKELY, Motif
+from exprlab.motif.promoter_set import adjusted
+from exprlab.motif.result import LIKELY
 from exprlab.motif.sites import CLEAR, Sites, find_sites
+from exprlab.motif.table import Logs, in_order
 
 _Matches: TypeAlias = list[tuple[Matrix, float]]
 _NEAR_TIE = 0.08
@@ -26,7 +27,7 @@ _SITE_COLUMNS = ["motif", "gene", "start", "end", "strand", "sequence", "strengt
 class Scored:
     """The motifs' names, their clear sites, and scores and site counts as promoters × motifs."""
 
-    joined: Joined
+    matched: Matched
     found: Discovery
     known: KnownMotifs
     table: pd.DataFrame
@@ -41,7 +42,7 @@ class Scored:
 
     @property
     def covariates(self) -> Floats:
-        return self.joined.cohort.covariates(self.found.weights)
+        return self.matched.promoters.covariates(self.found.weights)
 
     def targets(self, response: Floats, values: pd.Series) -> pd.DataFrame:
         """List carriers whose ``response`` (promoters × motifs) is positive, with their values."""
@@ -51,21 +52,21 @@ class Scored:
         motifs, genes = motifs[order], genes[order]
         columns = {
             "motif": self.table["motif"].to_numpy()[motifs],
-            "gene": self.joined.names[genes],
+            "gene": self.matched.names[genes],
             values.name: values.to_numpy()[genes],
             "n_sites": self.counts[genes, motifs].astype(int),
             "score": self.scores[genes, motifs],
         }
-        return pd.DataFrame(columns)
+        return self.matched.index.with_symbols(pd.DataFrame(columns))
 
-    def fields(self, effects: dict[str, Floats], data: Expression | None) -> dict[str, Any]:
+    def fields(self, effects: dict[str, Floats], logs: Logs | None) -> dict[str, Any]:
         """Return the parts of a result that do not depend on what was explained."""
         table, names = self.table.copy(), self.table["motif"]
         for place, (column, values) in enumerate(effects.items(), start=3):
             table.insert(place, column, values)
         table["n_genes"] = (self.counts > 0).sum(axis=0)
         likely = names[: self.n_likely].to_list()
-        scores = pd.DataFrame(self.scores[:, : self.n_likely], self.joined.names, likely)
+        scores = pd.DataFrame(self.scores[:, : self.n_likely], self.matched.names, likely)
         weights = self.found.weights
         return {
             "table": table,
@@ -73,24 +74,26 @@ class Scored:
                 name: replace(motif.candidate.matrix, name=name, n_sites=len(sites.genes))
                 for name, motif, sites in zip(names, self.found.motifs, self.sites, strict=True)
             },
-            "sites": self._site_table(),
+            "sites": self.matched.index.with_symbols(self._site_table()),
             "scores": scores,
             "position_weights": pd.DataFrame(
                 {"distance": np.arange(len(weights)) + 1, "weight": weights}
             ),
-            "activity": None if data is None else activity_table(data, scores, self.covariates),
+            "activity": logs and _activities(logs.data, self.matched, scores, self.covariates),
+            "data": logs and logs.data,
+            "normalization": logs and logs.normalization,
             "n_examined": count_examined(self.known),
-            "gc": float(self.joined.cohort.gc.mean()),
+            "gc": float(self.matched.promoters.gc.mean()),
         }
 
     def _site_table(self) -> pd.DataFrame:
-        dna, parts = self.joined.cohort.dna, []
+        dna, parts = self.matched.promoters.dna, []
         for i, sites in enumerate(self.sites[: self.n_likely]):
             width = len(self.found.motifs[i].candidate.matrix)
             starts = sites.positions - dna.stops[sites.genes]
             columns = (
                 self.table["motif"][i],
-                self.joined.names[sites.genes],
+                self.matched.names[sites.genes],
                 starts,
                 starts + width - 1,
                 # A cell that begins with a sign would be guarded as a formula.
@@ -102,9 +105,11 @@ class Scored:
         return pd.concat(parts or [pd.DataFrame(columns=_SITE_COLUMNS)], ignore_index=True)
 
 
-def score(joined: Joined, found: Discovery, known: KnownMotifs, responses: list[Floats]) -> Scored:
+def score(
+    matched: Matched, found: Discovery, known: KnownMotifs, responses: list[Floats]
+) -> Scored:
     """Find the motifs' sites in every promoter, and name each motif with its response's help."""
-    dna = joined.cohort.dna
+    dna = matched.promoters.dna
     matrices = [motif.candidate.matrix for motif in found.motifs]
     everything = run_tasks(find_sites, matrices, shared=(dna,), label="Scoring promoters")
     clear = [sites.take(sites.strengths >= CLEAR) for sites in everything]
@@ -115,7 +120,7 @@ def score(joined: Joined, found: Discovery, known: KnownMotifs, responses: list[
     pairs = list(zip(found.motifs, responses, strict=True))
     shared = (dna, found.weights, known)
     matches = run_tasks(_known_matches, pairs, shared=shared, label="Naming motifs")
-    return Scored(joined, found, known, _motif_table(found.motifs, matches), clear, scores, counts)
+    return Scored(matched, found, known, _motif_table(found.motifs, matches), clear, scores, counts)
 
 
 def _known_matches(
@@ -163,3 +168,37 @@ def _motif_table(motifs: list[Motif], all_matches: list[_Matches]) -> pd.DataFra
     columns += ["known_correlation", "other_matches"]
     columns += ["regression_probability", "set_probability", "gene_set", "source", "variants"]
     return pd.DataFrame(rows, columns=columns).astype({"probability": float})
+
+
+def fit_effects(scores: Floats, covariates: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Return each score's effect and standard error, from the genes that have a value."""
+    seen = np.isfinite(values)
+    freedom = seen.sum() - scores.shape[1] - covariates.shape[1]
+    if freedom < 10:
+        return np.full(scores.shape[1], np.nan), np.full(scores.shape[1], np.nan)
+    left = adjusted(np.column_stack([scores, values])[seen], covariates[seen])
+    design, response = left[:, :-1], left[:, -1]
+    inverse = np.linalg.pinv(design.T @ design, rtol=1e-10)
+    effects = inverse @ (response @ design)
+    variance = ((response - design @ effects) ** 2).sum() / freedom
+    absent = ~scores[seen].any(axis=0)
+    errors = np.sqrt(variance * np.maximum(inverse.diagonal(), 0))
+    return np.where(absent, np.nan, effects), np.where(absent, np.nan, errors)
+
+
+def _activities(
+    data: Expression, matched: Matched, scores: pd.DataFrame, covariates: Floats
+) -> pd.DataFrame | None:
+    """Regress each sample's log2 values, centred by gene and series, on all motifs' scores."""
+    if data.values.shape[1] < 2 or scores.shape[1] == 0:
+        return None
+    data = in_order(data)
+    values = matched.by_promoter(data.values)
+    courses = data.samples["series"].astype(str) if "series" in data.samples else None
+    if courses is None or courses.value_counts().min() < 2 or courses.isna().any():
+        courses = pd.Series("", values.columns)
+    centred = (values.T - values.T.groupby(courses).transform("mean")).T.to_numpy()
+    fits = np.array([fit_effects(scores.to_numpy(), covariates, column) for column in centred.T])
+    sheet = data.samples[[name for name in ("series", "time") if name in data.samples]]
+    table = pd.DataFrame({"motif": scores.columns}).merge(sheet.reset_index(), how="cross")
+    return table.assign(activity=fits[:, 0].T.ravel(), standard_error=fits[:, 1].T.ravel())

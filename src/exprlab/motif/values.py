@@ -5,21 +5,22 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.convert import ExpressionLike
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
-from exprlab.motif.activity import fit_effects
-from exprlab.motif.discovery import MIN_GENES, Predictor, discover, train
-from exprlab.motif.matching import Joined, join
+from exprlab.motif.discovery import MIN_GENES, Motif, Predictor, discover, train
+from exprlab.motif.matching import Matched, match_promoters
 from exprlab.motif.matrix import KnownLike, as_known
-from exprlab.motif.merging import LIKELY, Motif
+from exprlab.motif.options import ExplainOptions
+from exprlab.motif.promoter_set import held_out_split
 from exprlab.motif.promoters import PromotersLike
-from exprlab.motif.relatives import held_out_split
-from exprlab.motif.result import HeldOut, Motifs
-from exprlab.motif.table import logged
-from exprlab.motif.tabulation import Scored, score
+from exprlab.motif.result import LIKELY, HeldOut, Motifs
+from exprlab.motif.table import Logs, logged
+from exprlab.motif.tabulation import Scored, fit_effects, score
+from exprlab.normalize.options import Between
 
 TEST_SHARE = 1 / 3
 _FEWEST_TESTED = 10
@@ -27,15 +28,17 @@ _WILD = 25
 """Values this many times the range of the middle 96% from the median are taken for mistakes."""
 
 
+@documented_by(ExplainOptions)
 def explain(
     values: pd.Series,
     promoters: PromotersLike,
     /,
-    *,
     data: ExpressionLike | None = None,
+    *,
     known: KnownLike = None,
     test_genes: Iterable[str] | None = None,
     length: int | None = None,
+    between: Between | None = None,
     seed: int = 0,
 ) -> Motifs:
     """Find the promoter motifs that explain a value per gene, such as a log fold change.
@@ -53,16 +56,6 @@ def explain(
         Upstream DNA by gene.
     data
         A table, for each motif's activity in its samples.
-    known
-        Matrices that join the candidates and give the motifs their names.
-    test_genes
-        Genes that serve only to measure held-out R². By default all genes are used, and discovery
-        is repeated on two thirds of them to predict the rest. An empty list skips that, and gives
-        the same motifs sooner.
-    length
-        Use only this many bases next to each gene.
-    seed
-        Fixes the split and the sampler.
 
     Examples
     --------
@@ -71,58 +64,66 @@ def explain(
     >>> explain(sites["TGACTCA"] + np.sin(np.arange(300)) / 3, promoters).table["consensus"][0]
     'TGACTCA'
     """
-    collection, subject = as_known(known), _subject(values)
-    values, tamed = _without_wild(_numeric(values))
-    table = None if data is None else logged(as_expression(data))
-    joined = join(
-        list(values.index), promoters, length=length, source="the table", minimum=MIN_GENES
+    options = ExplainOptions.of(locals())
+    if not isinstance(values, pd.Series):
+        raise InputError(f"Expected a Series of values by gene, not {type(values).__name__}.")
+    return explain_values(
+        values, promoters, None if data is None else logged(data, between), options
     )
-    left, right, step = joined.locate(values.index, source="the column", minimum=MIN_GENES)
-    y = np.full(len(joined.names), np.nan)
-    y[right] = values.to_numpy()[left]
-    test, record = _test_set(joined, np.isfinite(y), test_genes, seed)
+
+
+def explain_values(
+    values: pd.Series, promoters: PromotersLike, logs: Logs | None, options: ExplainOptions
+) -> Motifs:
+    """Do the work of `explain`, with a table that is already prepared."""
+    collection, test_genes, seed = as_known(options.known), options.test_genes, options.seed
+    subject = "the values" if values.name is None else str(values.name)
+    values, tamed = _without_wild(_numeric(values))
+    genes = logs.data.genes if logs else pd.DataFrame()
+    genes = genes.reindex(genes.index.union(values.index))
+    matched = match_promoters(
+        genes, promoters, length=options.length, source="the table", minimum=MIN_GENES
+    )
+    match = matched.locate(values.index, source="the column", minimum=MIN_GENES)
+    y = matched.by_promoter(values.to_frame(), match).to_numpy()[:, 0]
+    test, record = _test_set(matched, np.isfinite(y), test_genes, seed)
     training = np.isfinite(y) & ~test
     used = np.isfinite(y) if test_genes is None else training
-    longest = joined.cohort.dna.longest
+    longest = matched.promoters.dna.longest
     found, predictor = discover(
-        joined.cohort.take(used), y[used], collection, longest=longest, seed=(seed, 1)
+        matched.promoters.take(used), y[used], collection, longest=longest, seed=(seed, 1)
     )
     if test_genes is None and test.any():
-        part = joined.cohort.take(training)
+        part = matched.promoters.take(training)
         predictor = train(part, y[training], collection, longest=longest, seed=(seed, 2))
     seen = np.where(used, y, np.nan)
-    scored = score(joined, found, collection, [seen] * len(found.motifs))
+    scored = score(matched, found, collection, [seen] * len(found.motifs))
     effects = _effects(scored, seen)
     response = np.outer(y - np.nanmedian(y), _directions(found.motifs, effects["effect"]))
     unsettled = (
         f"The sampler's runs disagree, so the probabilities are rough. Try another {flag('seed')}."
     )
-    provenance = (table.provenance if table else Provenance()).merge(
-        joined.provenance.add(steps=[step]), collection.provenance, tamed, record
+    provenance = (logs.data.provenance if logs else Provenance()).merge(
+        matched.provenance.add(steps=[match.step]), collection.provenance, tamed, record
     )
     return Motifs(
-        **scored.fields(effects, table),
+        **scored.fields(effects, logs),
         targets=scored.targets(response, pd.Series(y, name="value")),
-        held_out=_check(joined, predictor, y, training, test) if test.any() else None,
+        held_out=_check(matched, predictor, y, training, test) if test.any() else None,
         subject=subject,
         n_genes=int(used.sum()),
-        data=table,
-        provenance=provenance.add(
-            warnings=[] if found.agreed else [unsettled], parameters={"length": length}, seed=seed
+        provenance=provenance.add(warnings=[] if found.agreed else [unsettled]).with_options(
+            options
         ),
     )
-
-
-def _subject(values: pd.Series) -> str:
-    if not isinstance(values, pd.Series):
-        raise InputError(f"Expected a Series of values by gene, not {type(values).__name__}.")
-    return "the values" if values.name is None else str(values.name)
 
 
 def _numeric(values: pd.Series) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(values):
         raise InputError("The values must be numbers. For labels, use exprlab.motif.enrich.")
-    numbers = pd.Series(values.to_numpy(dtype=float, na_value=np.nan), values.index.astype(str))
+    numbers: pd.Series = pd.Series(
+        values.to_numpy(dtype=float, na_value=np.nan), values.index.astype(str)
+    )
     numbers = numbers[np.isfinite(numbers)].groupby(level=0).mean()
     if len(numbers) < MIN_GENES or numbers.nunique() < 2:
         raise InputError(
@@ -143,9 +144,9 @@ def _without_wild(values: pd.Series) -> tuple[pd.Series, Provenance]:
 
 
 def _test_set(
-    joined: Joined, valued: Bools, genes: Iterable[str] | None, seed: int
+    matched: Matched, valued: Bools, genes: Iterable[str] | None, seed: int
 ) -> tuple[Bools, Provenance]:
-    test, relatives = np.zeros(len(valued), dtype=bool), joined.cohort.relatives
+    test, relatives = np.zeros(len(valued), dtype=bool), matched.promoters.relatives
     if genes is None:
         test[valued] = held_out_split(relatives.families[valued], TEST_SHARE, generator((seed, 0)))
         if test.sum() < _FEWEST_TESTED or len(set(relatives.copies[valued & ~test])) < MIN_GENES:
@@ -158,8 +159,8 @@ def _test_set(
         return test, Provenance(steps=(step,))
     if not (genes := list(genes)):
         return test, Provenance()
-    _, places, step = joined.locate(genes, source="the test list", minimum=_FEWEST_TESTED)
-    test[places] = True
+    match = matched.locate(genes, source="the test list", minimum=_FEWEST_TESTED)
+    test[match.right] = True
     test &= valued
     if test.sum() < _FEWEST_TESTED or (valued & ~test).sum() < MIN_GENES:
         raise InputError(
@@ -172,7 +173,7 @@ def _test_set(
         f"{related:.0%} of the test genes share promoter DNA with a training gene, which may "
         "flatter held-out R². Split by chromosome, or leave the split to exprlab."
     )
-    steps = (step, "The test genes were used for held-out R² only, not to find motifs.")
+    steps = (match.step, "The test genes were used for held-out R² only, not to find motifs.")
     return test, Provenance(steps=steps, warnings=(warning,) if related > 0.2 else ())
 
 
@@ -199,12 +200,12 @@ def _directions(motifs: list[Motif], effects: Floats) -> Floats:
 
 
 def _check(
-    joined: Joined, predictor: Predictor, y: Floats, training: Bools, test: Bools
+    matched: Matched, predictor: Predictor, y: Floats, training: Bools, test: Bools
 ) -> HeldOut:
-    predictions = predictor.predict(joined.cohort.take(test))
+    predictions = predictor.predict(matched.promoters.take(test))
     total = max(((y[test] - y[training].mean()) ** 2).sum(), 1e-300)
     r2, plain = (float(1 - ((y[test] - guess) ** 2).sum() / total) for guess in predictions)
     table = pd.DataFrame(
-        {"gene": joined.names[test], "value": y[test], "predicted": predictions[0]}
+        {"gene": matched.names[test], "value": y[test], "predicted": predictions[0]}
     )
-    return HeldOut(r2, plain, int(training.sum()), table)
+    return HeldOut(r2, plain, int(training.sum()), matched.index.with_symbols(table))

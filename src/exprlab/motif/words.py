@@ -10,15 +10,15 @@ from scipy.special import gammainc, gammaincc, xlogy
 from exprlab._data.result import Result
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
+from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import run_tasks
 from exprlab._stats.fdr import adjust
 from exprlab.motif import _kernels
-from exprlab.motif.dna import MARGIN, Dna
+from exprlab.motif.dna import MARGIN, Dna, Shape, reverse_codes
+from exprlab.motif.options import LONGEST_WORD, MAX_GAP, WordOptions
 from exprlab.motif.promoters import PromotersLike, as_promoters
-from exprlab.motif.shapes import MAX_GAP, Shape, reverse_codes
 
 SIGNIFICANT = 0.05
-LONGEST_WORD = 8
 _HALF = 3
 _PIECE = 2_000_000
 _PIECES_AT_ONCE = 16
@@ -31,7 +31,7 @@ class Words(Result):
     Attributes
     ----------
     table
-        A row per word and its reverse complement, the most surprising first: ``count`` on either
+        A row per word and its reverse complement, the most significant first: ``count`` on either
         strand, ``expected``, their ``ratio``, ``clumping`` (the count's variance over its
         mean), ``z``, the tails ``p_over`` and ``p_under``, ``p_value`` and ``q_value``.
     """
@@ -68,6 +68,7 @@ class Words(Result):
         return lines
 
 
+@documented_by(WordOptions)
 def count_words(
     sequences: PromotersLike,
     /,
@@ -88,13 +89,6 @@ def count_words(
     ----------
     sequences
         Promoters, chromosomes or any DNA, by name.
-    min_length, max_length
-        The lengths of the words, from 2 to 8.
-    max_gap
-        Also test pairs of three bases that are 1 to this many bases apart; 0 for none.
-    order
-        The order of the background, from 0 to 6. A word uses at most its length less 2, and a
-        spaced pair at most 3.
 
     Examples
     --------
@@ -103,11 +97,7 @@ def count_words(
     >>> count_words({"a": dna}, min_length=7, max_length=7, max_gap=0, order=0).table["word"][0]
     'TGACTCA'
     """
-    options = {"min_length": min_length, "max_length": max_length, "max_gap": max_gap}
-    _require_within("--min-length", min_length, 2, LONGEST_WORD)
-    _require_within("--max-length", max_length, min_length, LONGEST_WORD)
-    _require_within("--max-gap", max_gap, 0, MAX_GAP)
-    _require_within("--order", order, 0, LONGEST_WORD - 2)
+    options = WordOptions.of(locals())
     given = as_promoters(sequences)
     tested = [Shape(length) for length in range(min_length, max_length + 1)]
     tested += [Shape(_HALF, gap) for gap in range(1, max_gap + 1)]
@@ -126,13 +116,8 @@ def count_words(
         n_sequences=len(given.sequences),
         n_bases=int(counts[Shape(1)][:, 0].sum()),
         order=order,
-        provenance=given.provenance.add(parameters=options | {"order": order}),
+        provenance=given.provenance.with_options(options),
     )
-
-
-def _require_within(option: str, value: int, low: int, high: int) -> None:
-    if not isinstance(value, int | np.integer) or not low <= value <= high:
-        raise InputError(f"{option} must be a whole number from {low} to {high}, not {value}.")
 
 
 def _count(sequences: list[str], shapes: list[Shape]) -> list[Ints]:

@@ -1,15 +1,17 @@
-"""exprlab motifs"""
+"""``exprlab motifs``."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import exprlab
 from exprlab._runtime.errors import InputError
-from exprlab.cli.session import Running, Session, session
+from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
+from exprlab.motif.options import MotifOptions
 
 if TYPE_CHECKING:
     from exprlab import Expression
+    from exprlab._data.result import Result
     from exprlab.motif import Promoters
 
 
@@ -18,20 +20,14 @@ def command(
     /,
     *,
     promoters: Path | None = None,
-    column: str | None = None,
-    baseline: str | None = None,
-    genes: Path | None = None,
-    clusters: int | None = None,
-    known: Path | None = None,
-    test_genes: Path | None = None,
     genome: Path | None = None,
     gff: Path | None = None,
     feature: str | None = None,
     truncate: bool = False,
-    length: int | None = None,
+    options: MotifOptions,
     reading: Reading,
-    running: Running,
-) -> None:
+    run: Session,
+) -> "Result":
     """Find the promoter motifs that explain expression.
 
     Parameters
@@ -40,18 +36,6 @@ def command(
         The expression table.
     promoters
         A FASTA file of each gene's upstream DNA, ending just before the gene.
-    column
-        Explain this column of log ratios.
-    baseline
-        Explain the column's difference from this one.
-    genes
-        In place of a column, find the motifs of the genes in this list.
-    clusters
-        In place of a column, find the motifs of this many clusters: of all genes, or of the list.
-    known
-        Known matrices, in MEME or JASPAR format. They join the candidates, and name the motifs.
-    test_genes
-        A list of genes that serve only to measure held-out R². By default, a third of the genes.
     genome
         In place of promoters, a genome in FASTA to cut them from.
     gff
@@ -60,26 +44,11 @@ def command(
         What marks a gene's start in that file: gene by default, or CDS for the start codon.
     truncate
         Stop each promoter at the neighbouring gene.
-    length
-        The bases to use before each gene. By default 1,000 from a genome, and all from promoters.
     """
-    with session(running) as run:
-        dna = _read_dna(promoters, genome, gff, feature, truncate, length)
-        data = _read_table(run, table, reading, None if baseline else column)
-        run.terminal.labelled(str(promoters or genome), dna.describe())
-        result = exprlab.motif.find(
-            data,
-            dna,
-            column=column,
-            baseline=baseline,
-            genes=genes and run.read_file(exprlab.io.read_list, genes),
-            clusters=clusters,
-            known=exprlab.io.read_motifs(known) if known else None,
-            test_genes=test_genes and run.read_file(exprlab.io.read_list, test_genes),
-            length=length,
-            seed=running.seed,
-        )
-        run.finish(result)
+    dna = _read_dna(promoters, genome, gff, feature, truncate, options.length)
+    data = _read_table(run, table, reading, None if options.baseline else options.column)
+    run.terminal.labelled(str(promoters or genome), dna.describe())
+    return exprlab.motif.find(data, dna, **options.keywords())
 
 
 def _read_table(run: Session, path: Path, reading: Reading, column: str | None) -> "Expression":

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab.motif.merging import LIKELY
-from exprlab.motif.result import HeldOut, Motifs
+from exprlab.motif.result import LIKELY, HeldOut, Motifs
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.logo import logos
 from exprlab.report.style import BLUE, DIVERGING, GREY, INK, RED, colour, new_figure
