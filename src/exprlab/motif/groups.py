@@ -16,7 +16,7 @@ from exprlab.motif.discovery import MIN_GENES, discover_in_sets
 from exprlab.motif.enrichment import SET_SIZES, Ranking
 from exprlab.motif.matching import Matched, match_promoters
 from exprlab.motif.matrix import KnownLike, as_known
-from exprlab.motif.options import MAX_GROUPS, SearchOptions
+from exprlab.motif.options import MAX_GROUPS, EnrichOptions, SearchOptions
 from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import Motifs
 from exprlab.motif.table import Logs, logged
@@ -27,14 +27,14 @@ SMALLEST_GROUP = 3
 _FEWEST_OTHERS = 20
 
 
-@documented_by(SearchOptions)
+@documented_by(EnrichOptions)
 def enrich(
     groups: pd.Series,
     promoters: PromotersLike,
     /,
+    *,
     data: ExpressionLike | None = None,
     background: Iterable[str] | None = None,
-    *,
     known: KnownLike = None,
     length: int | None = None,
     between: Between | None = None,
@@ -50,11 +50,6 @@ def enrich(
         A label by gene. A gene whose label is missing is in no group. Categories keep their order.
     promoters
         Upstream DNA by gene.
-    data
-        A table, for each motif's activity in its samples.
-    background
-        The genes to compare with, such as all that were tested. By default they are the table's
-        expressed genes, or all promoters if there is no table or it covers under half of them.
 
     Examples
     --------
@@ -64,7 +59,7 @@ def enrich(
     >>> enrich(pd.Series("induced", genes), promoters).table["consensus"][0]
     'TGACTCA'
     """
-    options = SearchOptions.of(locals())
+    options = EnrichOptions.of(locals())
     if not isinstance(groups, pd.Series):
         raise InputError(f"Expected a Series of labels by gene, not {type(groups).__name__}.")
     labels = groups.set_axis(groups.index.astype(str)).dropna().astype("category")

@@ -10,6 +10,7 @@ from exprlab._runtime.options import GENE_LIST, Options, Range, Typed, option, s
 from exprlab.normalize.options import Between
 
 if TYPE_CHECKING:
+    from exprlab._data.convert import ExpressionLike
     from exprlab.motif.matrix import KnownLike
 
 LENGTHS = Range(20, 20_000)
@@ -42,7 +43,28 @@ class SearchOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExplainOptions(SearchOptions):
+class ActivityOptions(SearchOptions):
+    """Where genes come without their table, it may be given beside them."""
+
+    data: "ExpressionLike | None" = option(
+        None, "A table, for each motif's activity in its samples.", typed=Typed(reader="read")
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnrichOptions(ActivityOptions):
+    """The options of `enrich`."""
+
+    background: Iterable[str] | None = option(
+        None,
+        "The genes to compare with, such as all that were tested. By default the table's expressed "
+        "genes, or all promoters if there is no table or it covers under half of them.",
+        typed=GENE_LIST,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegressionOptions(SearchOptions):
     """The options for explaining a value per gene."""
 
     test_genes: Iterable[str] | None = option(
@@ -56,7 +78,12 @@ class ExplainOptions(SearchOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MotifOptions(ExplainOptions):
+class ExplainOptions(RegressionOptions, ActivityOptions):
+    """The options of `explain`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MotifOptions(RegressionOptions):
     """The options of ``motifs``."""
 
     column: str | None = option(None, "Explain this column of log ratios.")

@@ -14,7 +14,7 @@ from exprlab._runtime.parallel import generator
 from exprlab.motif.discovery import MIN_GENES, Motif, Predictor, discover, train
 from exprlab.motif.matching import Matched, match_promoters
 from exprlab.motif.matrix import KnownLike, as_known
-from exprlab.motif.options import ExplainOptions
+from exprlab.motif.options import ExplainOptions, RegressionOptions
 from exprlab.motif.promoter_set import held_out_split
 from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import LIKELY, HeldOut, Motifs
@@ -33,8 +33,8 @@ def explain(
     values: pd.Series,
     promoters: PromotersLike,
     /,
-    data: ExpressionLike | None = None,
     *,
+    data: ExpressionLike | None = None,
     known: KnownLike = None,
     test_genes: Iterable[str] | None = None,
     length: int | None = None,
@@ -54,8 +54,6 @@ def explain(
         By gene. Missing ones are left out, and those of a repeated gene are averaged.
     promoters
         Upstream DNA by gene.
-    data
-        A table, for each motif's activity in its samples.
 
     Examples
     --------
@@ -73,7 +71,7 @@ def explain(
 
 
 def explain_values(
-    values: pd.Series, promoters: PromotersLike, logs: Logs | None, options: ExplainOptions
+    values: pd.Series, promoters: PromotersLike, logs: Logs | None, options: RegressionOptions
 ) -> Motifs:
     """Do the work of `explain`, with a table that is already prepared."""
     collection, test_genes, seed = as_known(options.known), options.test_genes, options.seed
