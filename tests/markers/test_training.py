@@ -10,7 +10,6 @@ from scipy.stats import binomtest
 
 import exprlab
 from exprlab import markers
-from exprlab.markers import training
 from exprlab.simulate import markers_data
 
 select = partial(markers.select, runs=3, budget=300_000)
@@ -83,18 +82,19 @@ def test_a_sample_without_a_covariate_is_left_out_counted_and_predicted():
     )
 
 
-def test_a_batch_that_nobody_named_is_not_in_the_model(monkeypatch):
-    def with_batch(data, needs, prepare=training.prepare):
-        ready = prepare(data, needs)
-        batch = replace(ready.design.columns["split"], role="batch")
-        return replace(
-            ready, design=replace(ready.design, columns={**ready.design.columns, "split": batch})
-        )
+def test_subjects_are_found_without_being_named():
+    assert select(biopsies(), group="class").beyond_chance is False
 
-    monkeypatch.setattr(training, "prepare", with_batch)
-    result = select(SMALL, group="class")
-    assert result.model.covariates == ()
-    assert result.provenance.design_record()["split"]["role"] == "unused"
+
+def test_a_batch_that_nobody_named_is_not_in_the_model():
+    data, day = markers_data(n_genes=300, n_samples=40).data, np.arange(40) // 10
+    shifts = np.random.default_rng(0).normal(size=(300, 4))[:, day]
+    data = data.with_values(data.matrix + shifts, step="")
+    data = replace(data, samples=data.samples.assign(day=np.array([*"wxyz"])[day]))
+    result = select(data, group="class")
+    assert "affects expression" in result.provenance.design_record()["day"]["reason"]
+    assert not any("'day'" in step for step in result.provenance.steps)
+    assert markers.predict(result.model, data.values).table["predicted"].notna().all()
 
 
 def test_lists_priors_and_models_find_genes_by_symbol():

@@ -12,7 +12,7 @@ from exprlab._data.expression import Expression
 from exprlab._data.provenance import Column
 from exprlab._data.samples import chosen
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
-from exprlab._prepare.roles import Question, labelled_samples
+from exprlab._prepare.question import Question, labelled_samples
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import generator
@@ -88,9 +88,9 @@ def held_out(data: Expression, test: Mapping[str, object] | None) -> Bools:
 def training_samples(table: Expression, tested: Bools, options: MarkerOptions) -> Training:
     """Prepare the samples that can be learned from. The held-out ones take no part, even here."""
     column = str(table.sample_column(options.group or options.response or "").name)
-    question = Question(group=column, covariates=options.covariates, max_groups=MAX_CLASSES)
-    subject = next((name for name, role in table.roles.items() if role == "subject"), None)
-    question = replace(question, subject=subject)
+    question = Question(
+        group=column, covariates=options.covariates, max_groups=MAX_CLASSES, signed=False
+    )
     unused = tested | blank_samples(table.matrix, table.scale)
     data = labelled_samples(table.take_samples(~unused) if unused.any() else table, question)
     if options.group is None:
