@@ -1,6 +1,7 @@
 """Every function that takes a table gets the same series, genes and values from it."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from exprlab.network.inference.courses import series_labels
 from exprlab.simulate import network_data
 from validation._plain_networks import courses
 
+POOLED = Path(__file__).parents[2] / "fixtures/cases/pooled-conditions"
 RING = BooleanNetwork.from_rules({"Sym0": "!Sym1", "Sym1": "Sym0"})
 ON = np.array([[1, 1, 0, 0] * 4, [0, 1, 1, 0] * 4])
 
@@ -143,3 +145,14 @@ def test_every_series_and_subject_of_the_design_splits_the_samples():
     design = Design(sheet, columns, ("",), np.zeros(4, int))
     data = Expression(pd.DataFrame([[0.0, 1, 0, 1]], ["A"], sheet.index), sheet)
     assert series_labels(data, design).tolist() == ["a, 1", "a, 2", "b, 1", "b, 1"]
+
+
+def test_conditions_with_their_own_time_courses_are_not_averaged(cli, tmp_path):
+    table, sheet = POOLED / "network.tsv.gz", POOLED / "network_samples.tsv.gz"
+    run = cli("network", "infer", table, "--samples", sheet, "--no-report", "--out", tmp_path / "x")
+    assert run.record["summary"]["n_transitions"] == 45
+    assert (
+        run.table("edges").set_index(["regulator", "target"]).loc[("A", "B"), "probability"] > 0.5
+    )
+    model = BooleanNetwork.from_rules({"A": "A", "B": "A"})
+    assert smooth(model, exprlab.read(table, samples=sheet)).samples["series"].nunique() == 9
