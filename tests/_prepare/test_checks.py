@@ -49,7 +49,7 @@ def test_a_failed_sample_is_named():
 def test_samples_at_the_wrong_time_are_named():
     times = np.arange(0.0, 48, 2)
     values = course(times)
-    assert not exprlab.io.inspect(table_of(values, time=times)).provenance.alerts
+    assert not exprlab.io.inspect(table_of(values, time=times)).provenance.leading()
     values[:, [3, 9]] = values[:, [9, 3]]
     alert = exprlab.rhythm.detect(table_of(values, time=times), period=24).findings()[0]
     assert "s3 (at 6," in alert
@@ -61,14 +61,16 @@ def test_a_scrambled_course_is_named_but_not_a_shifted_one():
     parts = [course(times, phase, seed) for seed, phase in enumerate([0, 0, 0, 0, 10, 0])]
     parts[5] = parts[5][:, np.random.default_rng(0).permutation(12)]
     data = table_of(np.hstack(parts), time=np.tile(times, 6), series=np.repeat(list("ABCDEF"), 12))
-    (alert,) = exprlab.io.inspect(data).provenance.alerts
+    (alert,) = exprlab.io.inspect(data).provenance.leading()
     assert alert.startswith("The time labels of F look wrong")
 
 
 def test_real_tissues_with_wrong_times_and_real_failed_libraries(shared_data):
     tissues = exprlab.read(shared_data / "courses/tissues.tsv.gz")
     for where in None, {"series": "BAT"}:
-        (alert,) = exprlab.io.inspect(exprlab.as_expression(tissues, where=where)).provenance.alerts
+        (alert,) = exprlab.io.inspect(
+            exprlab.as_expression(tissues, where=where)
+        ).provenance.leading()
         assert alert.startswith("The time labels of BAT look wrong")
     samples = exprlab.io.inspect(
         exprlab.read(shared_data / "cohorts/yeast_wt.tsv.gz")

@@ -224,7 +224,7 @@ def test_idle_columns_change_nothing():
         names = ["batch", "lane", "patient", *"abcdefg"]
         idle = {name: rng.permutation(np.arange(n_samples) % rng.integers(2, 5)) for name in names}
         result = compare(table_of(values, group=np.arange(n_samples) % 2, **idle), group="group")
-        flagged = any("samples" in alert for alert in result.provenance.alerts)
+        flagged = any("samples" in alert for alert in result.provenance.leading())
         harmed += flagged or set(roles(result).values()) != {"tested", "unused"}
     assert harmed <= 2
 

@@ -41,3 +41,16 @@ def test_a_known_correlation_is_recovered(rho):
     values = own + np.sqrt(1 - rho) * rng.normal(size=(800, 36))
     design = np.column_stack([np.ones(36), subjects < 6])
     assert shared_correlation(values, design, subjects) == pytest.approx(rho, abs=0.04)
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_genes_that_the_shared_correlation_does_not_suit_are_not_called(paired):
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(6), 4)
+    group = np.arange(24) % 2 if paired else subjects // 3
+    own = rng.normal(size=(3000, 6))[:, subjects] * rng.lognormal(-1.5, 0.8, (3000, 1))
+    values = own + rng.normal(size=(3000, 24)) * rng.lognormal(-1.7, 0.4, (3000, 1))
+    values[:100] += 2 * group
+    data = table_of(values + 8, group=group, who=subjects)
+    table = exprlab.differential.compare(data, group="group", subject="who").table
+    assert (table["p_value"][100:] < 0.001).mean() < 0.003
+    assert (table["q_value"][:100] < 0.05).mean() > 0.5

@@ -1,7 +1,7 @@
 """Where a table or a result came from, and what was done to it."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -48,6 +48,10 @@ class InputFile:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def _unchecked() -> tuple[list[str], list[str]]:
+    return [], []
+
+
 @dataclass(frozen=True)
 class Provenance:
     """The record that travels from the file to the report.
@@ -66,9 +70,11 @@ class Provenance:
         The seed, if the analysis draws random numbers.
     design
         Each column of the sample sheet, with the role that the analysis gave it.
-    alerts, checks
-        What the checks of the samples and the design found, a sentence each. Alerts come before
-        the findings, since they change how those are read, and the rest after them.
+    alerts
+        What the design means for the findings, a sentence each. They come before them.
+    sample_checks
+        Returns further alerts, and what else the checks of the samples found. It works only when
+        it is asked, so that a script which wants the table alone does not wait for it.
     """
 
     inputs: tuple[InputFile, ...] = ()
@@ -78,7 +84,9 @@ class Provenance:
     seed: int | None = None
     design: tuple[Column, ...] = ()
     alerts: tuple[str, ...] = ()
-    checks: tuple[str, ...] = ()
+    sample_checks: Callable[[], tuple[list[str], list[str]]] = field(
+        default=_unchecked, compare=False
+    )
 
     def add(
         self,
@@ -106,6 +114,14 @@ class Provenance:
             k: self.parameters[k] for k in given if given[k] is None and k in self.parameters
         }
         return self.add(parameters=given | settled | resolved, seed=getattr(options, "seed", None))
+
+    def leading(self) -> list[str]:
+        """Return the sentences that come before the findings."""
+        return [*self.alerts, *self.sample_checks()[0]]
+
+    def trailing(self) -> list[str]:
+        """Return the sentences that come after the findings."""
+        return self.sample_checks()[1]
 
     def design_record(self) -> dict[str, dict[str, str]]:
         """Return the ``design`` of ``run.json``."""

@@ -53,7 +53,7 @@ class Result(ABC):
 
     def findings(self) -> list[str]:
         """Return the findings in plain sentences, with those of the checks on the samples."""
-        return [*self.provenance.alerts, *self.own_findings(), *self.provenance.checks]
+        return [*self.provenance.leading(), *self.own_findings(), *self.provenance.trailing()]
 
     def stages(self) -> dict[str, "Result"]:
         """Return the results inside this one, by subfolder."""

@@ -23,13 +23,31 @@ _MISFIT = 4.0
 """A sample lies twice as far from its own time as from another, and as samples usually do."""
 
 
-def check_samples(data: Expression, design: Design, view: Overview) -> tuple[list[str], list[str]]:
+class SampleChecks:
+    """The checks of one table, made on the first call."""
+
+    def __init__(self, view: Overview, design: Design) -> None:
+        self._subject: tuple[Overview, Design] | None = view, design
+        self._found: tuple[list[str], list[str]] = [], []
+
+    def __call__(self) -> tuple[list[str], list[str]]:
+        if (subject := self._subject) is not None:
+            self._found, self._subject = _check_samples(*subject), None
+        return self._found
+
+    def __getstate__(self) -> dict[str, object]:
+        self()  # A few sentences travel to a worker, and not the table.
+        return self.__dict__
+
+
+def _check_samples(view: Overview, design: Design) -> tuple[list[str], list[str]]:
     """Return what the user must look into, and what else the checks found."""
+    data = view.data
     names, n_genes = data.values.columns, view.typical.shape[1]
     if n_genes < MIN_GENES or len(names) < 4 or data.scale == "boolean":
         return [], []
     alerts, passed = [], []
-    failed = failed_samples(data, view, design.columns.values())["outlier"].to_numpy()
+    failed = failed_samples(view, design.columns.values())["outlier"].to_numpy()
     if failed.any():
         alerts.append(
             f"Far from the other samples, as failed ones are: {preview(sorted(names[failed]))}. "

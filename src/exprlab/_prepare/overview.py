@@ -1,6 +1,7 @@
 """A few genes that stand for a whole table, for quick questions about its samples."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,25 +24,33 @@ MIN_GENES = 50
 class Overview:
     """Samples × genes on a log scale, without gaps, brightness or the genes' means.
 
-    The choice of genes looks at no label, so it favours no column of the sample sheet.
-
-    Attributes
-    ----------
-    typical
-        Genes spread evenly over the range of expression.
-    variable
-        At each level of expression, the gene that varies most.
-    rows
-        The table's rows of the typical genes, faintest first.
+    The choice of genes looks at no label, so it favours no column of the sample sheet. It is made
+    on first use.
     """
 
-    typical: Floats
-    variable: Floats
-    rows: Ints
+    data: Expression
+
+    @cached_property
+    def _chosen(self) -> tuple[Floats, Floats, Ints]:
+        return _choose_genes(self.data)
+
+    @property
+    def typical(self) -> Floats:
+        """Genes spread evenly over the range of expression."""
+        return self._chosen[0]
+
+    @property
+    def variable(self) -> Floats:
+        """At each level of expression, the gene that varies most."""
+        return self._chosen[1]
+
+    @property
+    def rows(self) -> Ints:
+        """The table's rows of the typical genes, faintest first."""
+        return self._chosen[2]
 
 
-def overview(data: Expression) -> Overview:
-    """Choose the genes, whatever the order of the rows."""
+def _choose_genes(data: Expression) -> tuple[Floats, Floats, Ints]:
     matrix, n_samples = data.matrix, len(data.samples)
     means = row_means(matrix)
     usable = informative_rows(matrix) & ~np.isnan(means)
@@ -68,7 +77,7 @@ def overview(data: Expression) -> Overview:
     spread = np.einsum("ij,ij->i", logs, logs).round(9)
     band = np.arange(len(rows)) * _GENES // max(len(rows), 1)
     best = np.lexsort((spread, band))[np.flatnonzero(np.diff(band, append=_GENES + 1))]
-    return Overview(logs[chosen].T, logs[best].T, rows[chosen])
+    return logs[chosen].T, logs[best].T, rows[chosen]
 
 
 def evenly(n: int, limit: int) -> Ints:

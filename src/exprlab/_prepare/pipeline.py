@@ -16,9 +16,9 @@ from exprlab._data.expression import Expression
 from exprlab._data.provenance import Column, Provenance
 from exprlab._data.spots import Spots
 from exprlab._data.status import OK, Statuses, describe_status, gene_status, informative_rows
-from exprlab._prepare.checks import check_samples
+from exprlab._prepare.checks import SampleChecks
 from exprlab._prepare.courses import is_time_course, single_course, timed_samples
-from exprlab._prepare.overview import overview
+from exprlab._prepare.overview import Overview
 from exprlab._prepare.question import Question, labelled_samples
 from exprlab._prepare.replicates import are_technical, summed
 from exprlab._prepare.roles import decide_design
@@ -160,32 +160,21 @@ def described(table: Expression, group: str | None) -> Provenance:
 
 def _with_design(table: Expression, needs: Needs) -> tuple[Expression, Design]:
     """Decide the design, add up technical replicates, and record both with the checks."""
-    question, view, merged = needs.question, overview(table), {}
-    design = decide_design(table, question, view, courses=needs.courses)
-    if needs.normalized and are_technical(table, design, view):
-        merged = {
-            name: replace(column, role="unused", reason="")
-            for name, column in design.columns.items()
-        }
-        merged[str(design.subject)] = Column(
-            str(design.subject),
-            "subject",
-            True,
-            "its samples are technical replicates, and were added up",
-        )
-        library, table, question = (
-            design.subject,
-            summed(table, design),
-            replace(question, subject=None),
-        )
-        design = decide_design(table, question, view := overview(table), courses=needs.courses)
-        merged |= {name: column for name, column in design.columns.items() if name != library}
-    alerts, checks = check_samples(table, design, view)
+    question, view = needs.question, Overview(table)
+    design = decide_design(view, question, courses=needs.courses)
+    columns = dict(design.columns)
+    if needs.normalized and (library := design.subject) and are_technical(view, design):
+        table, question = summed(table, design), replace(question, subject=None)
+        design = decide_design(view := Overview(table), question, courses=needs.courses)
+        # Columns that differed between the lanes are gone, but the user's sheet has them.
+        columns = {name: replace(old, role="unused", reason="") for name, old in columns.items()}
+        reason = "its samples are technical replicates, and were added up"
+        columns |= {**design.columns, library: Column(library, "subject", True, reason)}
     record = replace(
         table.provenance.add(steps=_design_steps(design, question)),
-        design=tuple((merged or design.columns).values()),
-        alerts=(*_design_alerts(design, question), *alerts),
-        checks=tuple(checks),
+        design=tuple(columns.values()),
+        alerts=tuple(_design_alerts(design, question)),
+        sample_checks=SampleChecks(view, design),
     )
     return replace(table, provenance=record), design
 

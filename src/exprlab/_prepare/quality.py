@@ -10,7 +10,7 @@ from exprlab._data.design import level_codes
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Column
 from exprlab._prepare.courses import is_time_course
-from exprlab._prepare.overview import MIN_GENES, Overview, evenly, overview
+from exprlab._prepare.overview import MIN_GENES, Overview, evenly
 from exprlab._runtime.arrays import Floats
 from exprlab.normalize.counts import log_cpm
 from exprlab.normalize.scales import glog, glog_offset
@@ -64,7 +64,7 @@ def assess(data: Expression) -> Quality:
     logs = np.where(np.isnan(logs), means, logs)
     scores, explained = components(logs - means)
     table[["pc1", "pc2"]] = scores
-    table = table.join(failed_samples(data, overview(data), data.provenance.design))
+    table = table.join(failed_samples(Overview(data), data.provenance.design))
     table.loc[table["missing"] == 1, ["distance", "outlier"]] = np.nan, False
     shown = evenly(len(names), _MAPPED_SAMPLES)
     correlation = pd.DataFrame(_correlation(logs[:, shown]), names[shown], names[shown])
@@ -107,14 +107,14 @@ def components(centred: Floats) -> tuple[Floats, Floats]:
     return scores, explained
 
 
-def failed_samples(data: Expression, view: Overview, roles: Iterable[Column]) -> pd.DataFrame:
+def failed_samples(view: Overview, roles: Iterable[Column]) -> pd.DataFrame:
     """Return each sample's ``distance`` to its neighbours, and whether it is an ``outlier``.
 
     Failed samples resemble each other, so the neighbour that counts is a sixth of the way through
     the others, but no further than the middle of the sample's own group. In a time course only
     the nearest is alike.
     """
-    values, n_samples = view.typical, len(data.samples)
+    data, values, n_samples = view.data, view.typical, len(view.typical)
     peers = np.full(n_samples, n_samples - 1)
     groups = np.zeros(n_samples, dtype=np.int64)
     for column in roles:

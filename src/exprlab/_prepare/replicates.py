@@ -16,8 +16,9 @@ _POISSON = 1.5
 yeast, vary several times as much in their brighter genes."""
 
 
-def are_technical(counts: Expression, design: Design, view: Overview) -> bool:
+def are_technical(view: Overview, design: Design) -> bool:
     """Tell whether a subject's samples are one library, read several times."""
+    counts = view.data
     if counts.scale != "counts" or design.subject is None:
         return False
     units = design.codes(design.subject)

@@ -13,7 +13,6 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from exprlab._data.design import Design, level_codes, level_names, model_columns, name_words
-from exprlab._data.expression import Expression
 from exprlab._data.provenance import Column, Role
 from exprlab._prepare.conditions import (
     SeveralConditions,
@@ -60,10 +59,9 @@ _MIN_DF = 2
 """No column that the user did not name may leave less than this to measure noise with."""
 
 
-def decide_design(
-    data: Expression, question: Question, view: Overview, *, courses: str | None
-) -> Design:
+def decide_design(view: Overview, question: Question, *, courses: str | None) -> Design:
     """Give each column its role. ``courses`` is what the analysis makes of times, if anything."""
+    data = view.data
     roles = question.roles(data)
     samples = data.samples.copy(deep=False)
     group = next((name for name, role in roles.items() if role == "tested"), None)
@@ -88,7 +86,7 @@ def decide_design(
         sheet.settle_covariate(name)
     if courses is not None:
         sheet.find_courses(pooled=courses == "one")
-    if group is not None or courses is not None:
+    if (group is not None or courses is not None) and (sheet.open_labels() or sheet.named("block")):
         sheet.find_batches_and_subjects()
     sheet.explain_the_rest(timed=courses is not None or not is_time_course(data))
     columns = {n: c for n, c in sheet.columns.items() if n != LANES or c.role != "unused"}

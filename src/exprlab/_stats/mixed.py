@@ -5,13 +5,16 @@ each gene gets generalized least squares. In R this is limma's ``duplicateCorrel
 ``lmFit`` with ``block``.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks
 from exprlab._stats.association import level_sums, orthonormal
 from exprlab._stats.averages import row_means
 from exprlab._stats.linear import LinearFit, fit_genes
+from exprlab._stats.moderation import Moderated, moderate
 
 _TRIM, _MARGIN = 0.15, 0.01
 """limma's: the share of genes cut from each end, and the distance kept from a singular matrix."""
@@ -101,6 +104,64 @@ def fit_correlated(
         )
         parts.append(_fit_own_designs(white, own, seen[rows].sum(axis=1), contrasts))
     return LinearFit(*(np.concatenate(part) for part in zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Each gene's residual variance between subjects and within them, each moderated by itself.
+
+    Where the shared correlation suits a gene, the two are equal. Where its subjects differ more
+    than most genes' do, the pooled variance is too small for a comparison between subjects.
+    ``shares`` says how far each contrast is such a comparison.
+    """
+
+    between: Moderated
+    within: Moderated
+    shares: Floats
+
+    def variance(self, share: float) -> tuple[Floats, Floats]:
+        """Return the variance that suits a contrast, and its Satterthwaite degrees of freedom."""
+        parts = [(share, self.between), (1 - share, self.within)]
+        terms = [(weight * part.variance, part.df) for weight, part in parts if weight > 1e-6]
+        total = np.sum([variance for variance, _ in terms], axis=0)
+        spread = np.sum([variance**2 / np.maximum(df, 1e-9) for variance, df in terms], axis=0)
+        return total, total**2 / np.where(spread > 0, spread, np.nan)
+
+
+def split_strata(
+    values: Floats,
+    fit: LinearFit,
+    design: Floats,
+    subjects: Ints,
+    correlation: float,
+    *,
+    weights: Floats | None,
+    contrasts: Floats,
+    usable: Bools,
+) -> Strata:
+    """Split the residuals of `fit_correlated`. Degrees of freedom follow the complete design."""
+    plain = _whitened(design[None], np.ones((1, len(design))), subjects, correlation)[0]
+    sizes, estimators = (
+        np.bincount(subjects)[:, None],
+        np.linalg.pinv(plain, rcond=1e-10).T @ contrasts.T,
+    )
+    shares = (np.square(level_sums(estimators, subjects)) / sizes).sum(axis=0) / np.square(
+        estimators
+    ).sum(axis=0)
+    fitted_df = (np.square(level_sums(orthonormal(plain), subjects)) / sizes).sum()
+    roots = np.sqrt(np.isfinite(values) * (1.0 if weights is None else np.maximum(weights, 0)))
+    rest = np.nan_to_num(values - fit.coefficients @ design.T) * roots
+    counts = level_sums((roots > 0).T.astype(float), subjects)
+    inflation = np.maximum(counts, 1) * (1 + np.maximum(counts - 1, 0) * correlation)
+    between = (np.square(level_sums(rest.T, subjects)) / inflation).sum(axis=0)
+    between_df = np.clip((counts > 0).sum(axis=0) - fitted_df, 0, fit.df)
+    within = np.maximum(np.nan_to_num(fit.variance) * fit.df - between, 0)
+
+    def moderated(squares: Floats, df: Floats) -> Moderated:
+        df = np.where(usable & (df > 0.5), df, 0)
+        return moderate(squares / np.where(df > 0, df, np.nan), df)
+
+    return Strata(moderated(between, between_df), moderated(within, fit.df - between_df), shares)
 
 
 def _whitened(columns: Floats, roots: Floats, subjects: Ints, correlation: float) -> Floats:

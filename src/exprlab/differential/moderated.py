@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,14 +20,17 @@ from exprlab._runtime.options import documented_by
 from exprlab._stats.averages import median
 from exprlab._stats.fdr import adjust
 from exprlab._stats.linear import LinearFit, fit_genes
-from exprlab._stats.mixed import fit_correlated, shared_correlation
-from exprlab._stats.moderation import Moderated, moderate, spline_trend
+from exprlab._stats.mixed import Strata, fit_correlated, shared_correlation, split_strata
+from exprlab._stats.moderation import moderate, spline_trend
 from exprlab._stats.options import Correction
 from exprlab.differential.model import MAX_GROUPS, Model, build_model, require_groups
 from exprlab.differential.options import DiffOptions
 from exprlab.differential.result import Differences
 from exprlab.normalize.options import Between, NormalizeOptions
 from exprlab.normalize.tables import MIN_GENES
+
+Noise: TypeAlias = tuple[Floats, Floats]
+"""Each gene's variance, and its degrees of freedom."""
 
 _ROUNDING = 1e-20
 """A variance below this is the rounding error of logs that were equal."""
@@ -126,24 +130,12 @@ def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Dif
     weights = precision.weights
     if ready.library_sizes is not None:
         steps.append("Each value was weighted by the precision expected of its count (voom).")
-    if model.subjects is None:
-        fit, correlation = (
-            fit_genes(values, model.matrix, weights=weights, contrasts=model.contrasts),
-            None,
-        )
-    else:
-        correlation = shared_correlation(values[ready.usable], model.matrix, model.subjects)
-        fit = fit_correlated(
-            values,
-            model.matrix,
-            model.subjects,
-            correlation,
-            weights=weights,
-            contrasts=model.contrasts,
-        )
+    fit, correlation, strata = _fit(ready, model, weights)
+    if correlation is not None:
         steps.append(
             f"Samples of one '{ready.design.subject}' were not taken as independent: all genes "
-            f"share a correlation of {correlation:.2f} between them (Smyth et al. 2005)."
+            f"share a correlation of {correlation:.2f} between them (Smyth et al. 2005). A gene "
+            "that it does not suit was tested by its own variance between or within subjects."
         )
     usable, levels = ready.usable, ready.levels
     df = np.where(usable, fit.df, 0)
@@ -156,7 +148,12 @@ def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Dif
     moderated = moderate(np.where(usable, fit.variance, np.nan), df, trend=spline)
     usable &= moderated.variance > 0
     variance = np.where(usable, moderated.variance, np.nan)
-    overall = _f_tests(data, fit, variance, moderated.df, status, fdr)
+
+    def noises(comparisons: slice) -> list[Noise]:
+        own = [] if strata is None else [strata.variance(float(strata.shares[comparisons].mean()))]
+        return [(variance, moderated.df), *own]
+
+    overall = _f_tests(data, fit, noises(slice(None)), status, fdr)
     if overall["p_value"].isna().all():
         raise InputError(
             "No gene can be tested: each is constant, lacks values in a group, or has no "
@@ -171,7 +168,9 @@ def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Dif
             "the complete design; overall.tsv has that value too, as f_limma."
         )
     parts = [
-        _t_tests(data, fit.estimates[:, k], fit.unscaled_variance[:, k] * variance, moderated, fdr)
+        _t_tests(
+            data, fit.estimates[:, k], fit.unscaled_variance[:, k], noises(slice(k, k + 1)), fdr
+        )
         .assign(comparison=name, mean_expression=levels)
         .pipe(_finished, data, status)
         for k, name in enumerate(model.comparisons)
@@ -214,14 +213,30 @@ def _shift_warnings(parts: list[pd.DataFrame]) -> list[str]:
     return [warning] if shifted else []
 
 
+def _fit(
+    ready: Prepared, model: Model, weights: Floats | None
+) -> tuple[LinearFit, float | None, Strata | None]:
+    values, design, subjects = ready.data.matrix, model.matrix, model.subjects
+    given: dict[str, Any] = {"weights": weights, "contrasts": model.contrasts}
+    if subjects is None:
+        return fit_genes(values, design, **given), None, None
+    rho = shared_correlation(values[ready.usable], design, subjects)
+    fit = fit_correlated(values, design, subjects, rho, **given)
+    return fit, rho, split_strata(values, fit, design, subjects, rho, usable=ready.usable, **given)
+
+
 def _t_tests(
-    data: Expression, estimate: Floats, variance: Floats, moderated: Moderated, fdr: Correction
+    data: Expression, estimate: Floats, unscaled: Floats, noises: list[Noise], fdr: Correction
 ) -> pd.DataFrame:
-    error = np.sqrt(variance)
-    estimate, df = (np.where(np.isnan(error), np.nan, x) for x in (estimate, moderated.df))
-    p_values = 2 * stdtr(df, -np.abs(estimate / error))
-    distinct, which = np.unique(df, return_inverse=True)
-    margin = stdtrit(distinct, 0.975)[which] * error
+    """Give t by the first estimate of noise, and p and the interval by the most cautious."""
+    error = np.sqrt(unscaled * noises[0][0])
+    estimate, df = (np.where(np.isnan(error), np.nan, x) for x in (estimate, noises[0][1]))
+    p_values, margin = np.full((2, len(error)), np.nan)
+    for variance, own_df in noises:
+        own_error = np.sqrt(unscaled * variance)
+        p_values = np.fmax(p_values, 2 * stdtr(own_df, -np.abs(estimate / own_error)))
+        distinct, which = np.unique(own_df, return_inverse=True)
+        margin = np.fmax(margin, stdtrit(distinct, 0.975)[which] * own_error)
     columns = {
         "gene": data.values.index,
         "log2_fold_change": estimate,
@@ -236,15 +251,12 @@ def _t_tests(
 
 
 def _f_tests(
-    data: Expression,
-    fit: LinearFit,
-    variance: Floats,
-    df: Floats,
-    status: Statuses,
-    fdr: Correction,
+    data: Expression, fit: LinearFit, noises: list[Noise], status: Statuses, fdr: Correction
 ) -> pd.DataFrame:
-    f = fit.joint_ss / np.where(fit.joint_df > 0, fit.joint_df, np.nan) / variance
-    p_values = np.asarray(fdtrc(fit.joint_df, df, f), dtype=float)
+    mean_square = fit.joint_ss / np.where(fit.joint_df > 0, fit.joint_df, np.nan)
+    f = mean_square / noises[0][0]
+    each = [fdtrc(fit.joint_df, df, mean_square / variance) for variance, df in noises]
+    p_values = np.where(np.isnan(f), np.nan, np.fmax.reduce(each))
     columns = {"gene": data.values.index, "f": f, "p_value": p_values}
     return _finished(pd.DataFrame(columns).assign(q_value=adjust(p_values, fdr)), data, status)
 

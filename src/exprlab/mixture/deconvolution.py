@@ -15,7 +15,7 @@ from exprlab._data.collapse import collapse
 from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
-from exprlab._data.status import LOW_COUNTS, OK, gene_status
+from exprlab._data.status import LOW_COUNTS
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Floats, Ints
@@ -30,7 +30,6 @@ from exprlab.mixture.profiles import NEGATIVE, Settings, fit_profiles
 from exprlab.mixture.refinement import refine_fractions, shows_types
 from exprlab.mixture.result import GIVEN, Estimates, Known, Unmixing, interval_rows
 from exprlab.mixture.signature import unmix_by_signature
-from exprlab.normalize.scales import to_linear
 
 _NEEDS = Needs(scale="linear", normalized=False)
 _MAX_SAMPLES_TO_RANK = 1000
@@ -80,11 +79,6 @@ def unmix(
     options.require_one_source()
     given = as_table(data)
     table, places = _by_name(given if signature is None else collapse(given))
-    # A signature unmixes a single sample too, in which no gene can vary.
-    if signature is not None and group is None and OK not in gene_status(table.matrix):
-        return _finished(
-            unmix_by_signature(to_linear(table), signature, options)[0], given, options
-        )
     ready, tested = _prepare(table, options)
     if signature is None:
         result = _with_profiles(ready, _composition(ready.data, options), options, places)
@@ -117,7 +111,9 @@ def _by_name(table: Expression) -> tuple[Expression, Ints]:
 def _prepare(table: Expression, options: UnmixOptions) -> tuple[Prepared, Prepared | None]:
     """Prepare the samples to unmix, and those of them to test: the ones that have a group."""
     if options.group is None:
-        return prepare(table, _NEEDS), None
+        # A signature unmixes a single sample too, in which no gene can vary.
+        single = options.signature is not None
+        return prepare(table, replace(_NEEDS, min_values=0) if single else _NEEDS), None
     question = Question(group=options.group, baseline=options.baseline)
     tested = prepare(table, replace(_NEEDS, question=question))
     if len(tested.data.samples) == len(table.samples):

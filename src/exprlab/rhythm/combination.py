@@ -199,7 +199,7 @@ def _record(experiments: Mapping[str, Rhythms]) -> Provenance:
     record, alerts = Provenance(), []
     for name, result in experiments.items():
         own = result.provenance
-        alerts += [f"{name}: {alert}" for alert in own.alerts]
+        alerts += [f"{name}: {alert}" for alert in own.leading()]
         record = record.add(
             inputs=own.inputs,
             steps=[f"{name}: {step}" for step in own.steps],

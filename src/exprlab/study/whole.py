@@ -163,7 +163,7 @@ def _joint_record(prepared: Provenance, results: Mapping[str, Result]) -> Proven
     # The main analysis saw every sample and column.
     leading = [results[name] for name in ("compare", "diff", "rhythm") if name in results]
     main = [*leading, *results.values()][0].provenance
-    return replace(joint, design=main.design, alerts=main.alerts, checks=main.checks)
+    return replace(joint, design=main.design, alerts=main.alerts, sample_checks=main.sample_checks)
 
 
 def _time_course(table: Expression, plan: StudyOptions, stages: Stages) -> None:

@@ -47,7 +47,7 @@ def command(
     else:
         result = exprlab.io.inspect(exprlab.read(file, **reading.keywords()), group=group)
         terminal.understood(file, result.data.describe(), result.provenance)
-        if checks := [*result.provenance.alerts, *result.provenance.checks]:
+        if checks := [*result.provenance.leading(), *result.provenance.trailing()]:
             terminal.findings(checks)
     if json:
         sys.stdout.write(dumps(plain(result.summary()), indent=2, default=str) + "\n")
