@@ -9,7 +9,7 @@ from pathlib import Path
 
 import exprlab
 from benchmarks._timing import Cost, command_cost
-from exprlab.simulate.motifs import motifs_data
+from exprlab.simulate import motifs_data
 from validation._harness import Row, data_folder
 
 

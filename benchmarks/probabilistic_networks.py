@@ -15,10 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks._timing import command_cost, cpu_seconds, process_cost, r_version, run_r
-from exprlab.io.networks.models import write_network
-from exprlab.network.functions.membership import classify_functions
-from exprlab.network.probabilistic.steady import steady_state
-from exprlab.simulate.pbn import random_pbn
+from exprlab.io import write_network
+from exprlab.network import classify_functions, steady_state
+from exprlab.simulate import random_pbn
 from validation._harness import Row
 
 _MARKOV = """

@@ -9,7 +9,7 @@ import exprlab
 from benchmarks._growth import growth_row
 from benchmarks._timing import command_cost, cpu_seconds
 from exprlab.asynchrony import resync
-from exprlab.io.cells import read_budding
+from exprlab.io import read_budding
 from validation._harness import Row, data_folder
 
 

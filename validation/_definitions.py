@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from exprlab.network.functions.sampling import sample_functions
+from exprlab.network import sample_functions
 
 
 def by_definition(tables: np.ndarray) -> pd.DataFrame:

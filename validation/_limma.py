@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import exprlab
-from exprlab.io.arrays import read_spots
+from exprlab.io import read_spots
 from exprlab.normalize import normalize
 from exprlab.normalize.background import correct
 from exprlab.normalize.vsn import vsn

@@ -96,15 +96,19 @@ def edge_matrix(genes, edges, column=None):
     return matrix
 
 
-def edge_scores(scores, truth):
-    """Return AUPR (average precision, ties as one block) and AUROC, without self-edges."""
-    others = ~np.eye(len(truth), dtype=bool)
-    values, positive = scores[others], truth[others] > 0
+def average_precision(values, positive):
+    """Return the area under the precision-recall curve (AUPR), with ties as one block."""
     order = np.argsort(-values)
     ends = np.flatnonzero(np.diff(values[order], append=-np.inf))
     hits = np.cumsum(positive[order])[ends]
-    precision = (np.diff(hits, prepend=0) * hits / (ends + 1)).sum() / positive.sum()
-    return float(precision), roc_auc(values, positive)
+    return float((np.diff(hits, prepend=0) * hits / (ends + 1)).sum() / positive.sum())
+
+
+def edge_scores(scores, truth):
+    """Return AUPR and AUROC, without self-edges."""
+    others = ~np.eye(len(truth), dtype=bool)
+    values, positive = scores[others], truth[others] > 0
+    return average_precision(values, positive), roc_auc(values, positive)
 
 
 def lagged_correlation(data):

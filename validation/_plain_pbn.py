@@ -7,9 +7,7 @@ from math import prod
 
 import numpy as np
 
-from exprlab.network.model.rule import Rule
-from exprlab.network.probabilistic.dbn import DynamicBayesianNetwork, Node
-from exprlab.network.probabilistic.model import ProbabilisticNetwork
+from exprlab.network import DynamicBayesianNetwork, Node, ProbabilisticNetwork, Rule
 
 NAMES = ["A", "H2-K1", "2310001A20Rik", "x_x1_t", "TNF α", "B_0", "table", "C"]
 

@@ -56,8 +56,12 @@ def synchronous(folder):
         outcomes.append(equal)
     yield all_equal("Models whose synchronous attractors and basins equal BoolNet's", outcomes)
     yeast = attractors(read_network(folder / "models/li2004_budding_yeast.bnet"))
-    basins, goal = ", ".join(map(str, yeast.leading(3)["basin"])), "1764, 151, 109"
-    yield Row("Largest basins of Li's yeast model", basins, goal=goal, met=basins == goal)
+    stored = json.loads((folder / "reference/sync/li2004_budding_yeast.json").read_text())
+    largest = sorted((x["basin"] for x in stored["attractors"]), reverse=True)[:3]
+    ours, theirs = (", ".join(map(str, x)) for x in (yeast.leading(3)["basin"], largest))
+    yield Row(
+        "Largest basins of Li's yeast model", ours, f"BoolNet {theirs}", "equal", ours == theirs
+    )
 
 
 def asynchronous(folder):

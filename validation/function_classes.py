@@ -3,8 +3,8 @@
 The spectral tests are compared with the definitions, applied by brute force. Class sizes for five
 inputs come from testing every function that could belong: all that have a constant half, and all
 whose true rows meet in pairs. Ensembles have 4 inputs and the default sizes. They are compared with
-an independent simulation, and differences are given in standard errors of the difference, taking
-its error to be like ours at its own sample size.
+a stored simulation by separate code of our own, and differences are given in standard errors of the
+difference, taking its error to be like ours at its own sample size.
 """
 
 import json
@@ -12,9 +12,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from exprlab.network.functions.membership import classify_functions
-from exprlab.network.functions.sampling import class_members
-from exprlab.network.order.measures import ensemble_order
+from exprlab.network import class_members, classify_functions, ensemble_order
 from validation._definitions import by_definition, varied_tables
 from validation._harness import Row, data_folder
 

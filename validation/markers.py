@@ -2,7 +2,12 @@
 
 The linear model is compared with BMS's enumeration, and the probit samplers with numerical
 integration of all 256 sets of 8 genes. Golub's leukaemias and Alon's colon samples start from the
-raw tables. Peers' figures are saved runs, on the customary preprocessing of each data set.
+raw tables, and the method was developed with both in view. Peers' figures are saved runs of glmnet
+and pamr, on the customary preprocessing of each data set. The breast cohorts (VDX to train, expO to
+test) played no part in that; the ridge logistic regression is scikit-learn's, with genes standardized in each
+cohort. exprlab makes no fewer errors than these peers. Its probabilities are a little better on Alon,
+and much worse on Golub. What it adds is a probability for each gene.
+
 Calibration uses simulated genes in correlated modules. Where the markers and their effects are
 drawn from the prior, probabilities must be calibrated, which tests the sampler. Where there are 3
 markers and the prior expects 5, the surplus falls on other genes, so middling probabilities run high.
@@ -13,11 +18,12 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.stats import zscore
 
 import exprlab
 from exprlab._selection import Sampling, Slab, select_classes, select_linear
 from exprlab._selection.classes import FIXED_VARIANCE
-from exprlab.markers import select
+from exprlab.markers import predict, select
 from exprlab.simulate import markers_data
 from validation._harness import Row, data_folder
 
@@ -60,13 +66,16 @@ def _exactness() -> list[Row]:
 
 
 def _prediction(golub: exprlab.Expression, alon: exprlab.Expression) -> list[Row]:
-    lasso = _reference("classification_peers").loc["glmnet lasso"]
+    peers = _reference("classification_peers").loc[["glmnet lasso", "glmnet elastic net", "PAM"]]
     result = select(golub, group="class", test={"split": "test"})
     test, order = result.summary()["test"], list(result.table["gene"])
     ranks = [order.index(gene) + 1 for gene in ("X95735_at", "M27891_at")]
     # The folds do not depend on how long the fit to all samples is sampled.
     folded = select(alon, group="class", folds="fold", tolerance=0.05).summary()["cross_validation"]
-    peer = [f"lasso {lasso[key]}" for key in lasso.index]
+    peer = [
+        "; ".join(f"{name.removeprefix('glmnet ')} {figure}" for name, figure in peers[key].items())
+        for key in peers
+    ]
     return [
         Row("Golub: errors of 34", f"{test['errors']}", peer[0], "≤ 2", test["errors"] <= 2),
         Row("Golub: Brier score", f"{test['brier']:.3f}", peer[1]),
@@ -80,6 +89,28 @@ def _prediction(golub: exprlab.Expression, alon: exprlab.Expression) -> list[Row
         Row("Alon: errors of 62", f"{folded['errors']}", peer[3], "≤ 8", folded["errors"] <= 8),
         Row("Alon: Brier score", f"{folded['brier']:.3f}", peer[4]),
     ]
+
+
+def _other_cohort() -> list[Row]:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GridSearchCV
+
+    folder = data_folder() / "cohorts"
+    train, test = (
+        exprlab.read(
+            folder / f"breast_{name}.tsv.gz", samples=folder / f"breast_{name}_samples.tsv"
+        )
+        for name in ("vdxs", "expos")
+    )
+    train, test = (x.take_samples(x.samples["er"].notna().to_numpy()) for x in (train, test))
+    genes = train.values.dropna().index.intersection(test.values.dropna().index)
+    x, new = (zscore(part.values.loc[genes].to_numpy().T) for part in (train, test))
+    ridge = GridSearchCV(LogisticRegression(), {"C": np.logspace(-4, 0, 9)}, scoring="neg_log_loss")
+    ridge.fit(x, train.samples["er"])
+    ours = predict(select(train, group="er").model, test).table["predicted"]
+    ours, theirs = ((np.asarray(y) != test.samples["er"]).sum() for y in (ours, ridge.predict(new)))
+    what = f"Breast tumours, receptor status in another cohort: errors of {len(new)}"
+    return [Row(what, f"{ours}", f"ridge {theirs}")]
 
 
 def _slab_priors(golub: exprlab.Expression, alon: exprlab.Expression) -> list[Row]:
@@ -151,5 +182,10 @@ def _calibration() -> list[Row]:
 
 def measure() -> list[Row]:
     golub, alon = read_study("golub"), read_study("alon")
-    real = [*_prediction(golub, alon), *_slab_priors(golub, alon), *_shuffled(alon)]
+    real = [
+        *_prediction(golub, alon),
+        *_other_cohort(),
+        *_slab_priors(golub, alon),
+        *_shuffled(alon),
+    ]
     return [*_exactness(), *real, *_calibration()]

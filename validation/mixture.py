@@ -2,12 +2,20 @@
 
 Real data: rat liver, brain and lung arrays (rat3, GSE19830), rat liver and brain arrays (rat2) and
 SEQC RNA-seq counts, all mixed in known proportions and with separately measured pure samples. Peers'
-figures are their stored results on the same files. Errors of fractions are mean absolute errors.
+figures are the best of their stored results on the same files. Errors of fractions are mean absolute
+errors. The signature's gene weights and the rule that keeps profiles positive were chosen with these
+three sets in view, so the lead on them is optimistic.
+
+Blood with flow cytometry (Newman et al. 2015, Monaco et al. 2019) is the harder and fairer test: there
+exprlab is level with the peers on average, and worse with the LM22 signature. Those peers are
+re-implementations of NNLS, robust regression (rlm), CIBERSORT's ν-SVR (nusvr) and DWLS; the best by error
+and by mean correlation per type are shown. The matching of cell types is model-labelled.
+
 Simulations come from `simulate.unmix_data`; the reference-free ones draw the number of samples
 (10 to 40), of genes (1,000 to 5,000) and the noise (2% to 30%) at random. The constants of the
-reference-free method were set on simulations; the signature's gene weights and the rule that keeps
-profiles positive were chosen with these real sets in view. Intervals are meant to cover 90% under
-noise alone, so on real data the bias of the platform takes them far below that.
+reference-free method were set on simulations, and on rat3 it is worse than its peers. Intervals
+are meant to cover 90% under noise alone, so on real data the bias of the platform takes them far
+below that.
 """
 
 from dataclasses import dataclass
@@ -17,13 +25,14 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
 import exprlab
 from exprlab import Expression
 from exprlab.mixture import build_signature, unmix
 from exprlab.mixture.options import Interval
-from exprlab.simulate.unmix import unmix_data
+from exprlab.simulate import unmix_data
 from validation._harness import Row, data_folder
 
 _FILES = {"rat3": ("_log2", "log2"), "rat2": ("", "linear"), "seqc": ("_counts", "counts")}
@@ -53,7 +62,7 @@ def reference(folder: Path, name: str) -> pd.DataFrame:
     return pd.read_csv(path, keep_default_na=False)
 
 
-def error(found: pd.DataFrame, truth: pd.DataFrame) -> float:
+def error(found: pd.DataFrame | float, truth: pd.DataFrame) -> float:
     return float(np.abs((found - truth).to_numpy()).mean())
 
 
@@ -140,20 +149,60 @@ def _fractions(folder: Path) -> list[Row]:
     ]
 
 
+def _blood(folder: Path) -> list[Row]:
+    folder, rows, ours = folder / "blood", [], []
+    peers = pd.read_csv(folder / "peer_scores.tsv", sep="\t")
+
+    def text(scores: pd.Series) -> str:
+        return f"{scores['error']:.3f}, {scores['correlation']:.2f}"
+
+    def best(scores: pd.DataFrame) -> str:
+        means = scores.groupby("method")[["error", "correlation"]].mean()
+        leaders = dict.fromkeys([means["error"].idxmin(), means["correlation"].idxmax()])
+        return "; ".join(f"{name} {text(means.loc[name])}" for name in leaders)
+
+    for (name, signature), scores in peers.groupby(["data", "signature"], sort=False):
+        types, truth = (
+            pd.read_csv(folder / name / f"{part}_{signature}.tsv", sep="\t", index_col=0)
+            for part in ("map", "truth")
+        )
+        found = unmix(
+            exprlab.read(folder / name / "mix.tsv.gz", scale="linear"),
+            signature=exprlab.read(folder / f"signature_{signature}.tsv.gz", scale="linear"),
+        ).fractions
+        found = found.T.groupby(types["truth_type"]).sum().T.loc[truth.index, truth.columns]
+        found = found.div(found.sum(axis="columns"), axis="index")
+        varying = found.loc[:, found.std() > 0]  # A type that is never found counts as 0.
+        correlation = varying.corrwith(truth).fillna(0).mean()
+        ours.append(pd.Series({"error": error(found, truth), "correlation": correlation}))
+        what = f"Blood, {name} with {signature}: error, correlation"
+        rows.append(Row(what, text(ours[-1]), best(scores)))
+    mean = pd.DataFrame(ours).mean()
+    goal = "error ≤ 0.08", mean["error"] <= 0.08
+    return [
+        Row("Blood, mean of the five pairs: error, correlation", text(mean), best(peers), *goal),
+        *rows,
+    ]
+
+
 def _profiles(folder: Path) -> list[Row]:
     rows = []
     for name in ("rat3", "rat2"):
         rat = experiment(folder, name)
         result = unmix(rat.mixtures, fractions=rat.fractions)
-        plain = unmix(rat.mixtures, fractions=rat.fractions, method="least-squares").profiles
-        ours, theirs = profile_error(rat, result.profiles), profile_error(rat, plain)
+        plain = {
+            method: unmix(rat.mixtures, fractions=rat.fractions, method=method).profiles
+            for method in ("least-squares", "nnls", "huber-rlm")
+        }
+        errors = pd.Series({name: profile_error(rat, found) for name, found in plain.items()})
+        ours, theirs = profile_error(rat, result.profiles), errors.min()
         negative = int((result.profiles < 0).to_numpy().sum())
         covered = coverage(result, "profile", rat.signature.values)
         rows += [
             Row(
                 f"{name}, profiles against pure samples: mean absolute log2 error",
                 f"{ours:.3f} ({1 - ours / theirs:.0%} lower); {negative} negative",
-                f"{theirs:.3f} (least squares)",
+                f"{theirs:.3f} (best: `{errors.idxmin()}`)",
                 "≥ 10% lower; none negative",
                 ours <= 0.9 * theirs and negative == 0,
             ),
@@ -264,12 +313,24 @@ def _reference_free(folder: Path) -> list[Row]:
         gap = unlabelled_error(unmix(rat.mixtures, types=k).fractions, rat.fractions)
         peers = f"linseed {scores['linseed_top3000']:.3f}, TOAST {scores['TOAST_Tsisal']:.3f}"
         ours = f"{gap:.3f}; `auto` chooses {chosen}"
-        rows.append(Row(f"{name}, reference-free, {k} types", ours, peers * (name == "rat3")))
+        peers = [peers] if name == "rat3" else []
+        peers.append(f"equal fractions {error(1 / k, rat.fractions):.3f}")
+        rows.append(Row(f"{name}, reference-free, {k} types", ours, "; ".join(peers)))
     rat = experiment(folder, "rat3")
     genes = (folder / "mixtures/reference/mixtures/rat3_markers.txt").read_text().split()
     markers = rat.signature.values.loc[genes].idxmax(axis="columns").rename("type").reset_index()
     gap = error(unmix(rat.mixtures, markers=markers).fractions, rat.fractions)
     return [*rows, Row("rat3, from marker lists", f"{gap:.3f}", f"DSA {scores['DSA_markers']:.3f}")]
+
+
+def _interaction_calls(data: Expression, fractions: pd.DataFrame, cell_type: str) -> pd.Index:
+    """Return the genes that least squares calls for one type, by its interaction with the group."""
+    second = data.samples[["group"]].to_numpy() == 1
+    design = np.hstack([fractions, fractions * second])
+    effects, residuals, rank, _ = np.linalg.lstsq(design, data.matrix.T)
+    term, df = fractions.shape[1] + fractions.columns.get_loc(cell_type), len(design) - rank
+    t = effects[term] / np.sqrt(residuals / df * np.linalg.inv(design.T @ design)[term, term])
+    return data.values.index[stats.false_discovery_control(2 * stats.t.sf(np.abs(t), df)) < 0.05]
 
 
 def _differences(folder: Path) -> list[Row]:
@@ -279,11 +340,12 @@ def _differences(folder: Path) -> list[Row]:
     called = tests[tests["q_value"] < 0.05]
     true = called["gene"][called["type"] == "Brain"].isin(genes)
     found, false = int(true.sum()), 1 - true.mean()
+    plain = _interaction_calls(data, rat.fractions, "Brain").isin(genes)
     return [
         Row(
             f"rat3, {len(genes)} genes doubled in Brain",
             f"{found} found; {false:.1%} of calls false",
-            "TOAST: 562; 3.3%",
+            f"least squares: {plain.sum()}; {1 - plain.mean():.1%}",
             "≥ 560; < 5%",
             found >= 560 and false < 0.05,
         ),
@@ -296,6 +358,7 @@ def measure() -> list[Row]:
     return [
         *_agreement(folder),
         *_fractions(folder),
+        *_blood(folder),
         *_profiles(folder),
         *_coverage(),
         *_coverage_when_both_are_estimated(),

@@ -1,23 +1,34 @@
 """Network inference.
 
 Edges are scored without self-edges, by average precision (AUPR) and AUROC, with default options.
-The peer on DREAM4 is a stored run of tree ensembles built as in dynGENIE3. Simulated networks have
-50 genes with up to three inputs, in 10 series of 11 times, ten of each kind. Independent genes are
-12 genes at 24 times, in 50 runs of each kind with 19 surrogates; the sinusoids share a period and
-have random phases, and so do their damped, drifting and peaked kinds. IRMA's edges include its two
-protein interactions.
+DREAM4 is simulated, and the method was chosen on these networks, as the best of several variants,
+so its lead there is optimistic. The peers are the best stored runs of each kind: tree ensembles
+built as in dynGENIE3, lagged correlation, and one of the two kinds of model that exprlab combines.
+
+On real series of a whole genome, plain correlation ranks edges better than exprlab does. B. subtilis
+has 160 samples and a list of factors, of which those with a curated edge are scored; "as z-scores"
+sets each squared correlation against the others of its factor and its target, as CLR does. IRMA is a real
+network of five genes, too small to tell methods apart; its edges include its two protein interactions.
+
+Simulated networks have 50 genes with up to three inputs, in 10 series of 11 times, ten of each kind.
+They come from our own simulator, and no trees were run on them. Independent genes are 12 genes at 24
+times, in 50 runs of each kind with 19 surrogates; the sinusoids share a period and have random
+phases, and so do their damped, drifting and peaked kinds.
 """
 
 import json
 
 import numpy as np
 import pandas as pd
+from scipy.stats import zscore
 
 import exprlab
+from exprlab.io import read_list
 from exprlab.network import binarize, infer
 from exprlab.simulate import network_data
 from validation._harness import Row, data_folder
 from validation._plain_networks import (
+    average_precision,
     edge_matrix,
     edge_scores,
     independent_genes,
@@ -25,12 +36,14 @@ from validation._plain_networks import (
 )
 
 BINARIZATIONS = {"two-means": "kmeans", "first-gap": "firstEdge", "largest-gap": "maxEdge"}
+_STORED = {"trees": "^dyngenie3", "lagged correlation": "^lagged", "one model": "^bdeu|^gauss"}
 
 
 def measure() -> list[Row]:
     folder = data_folder() / "networks"
     with exprlab.workers(jobs=1):
-        return [*agreement(folder), *dream4(folder), *irma(folder), *simulated(), *chance()]
+        real = [*bacillus(data_folder() / "regulators"), *irma(folder)]
+        return [*agreement(folder), *dream4(folder), *real, *simulated(), *chance()]
 
 
 def agreement(folder):
@@ -68,9 +81,14 @@ def scores_of(data, true_edges):
     return np.array([edge_scores(x, truth) for x in (*rankings, lagged_correlation(data))])
 
 
+def correlation(data):
+    """Return the absolute correlation of genes at the same time."""
+    return np.abs(np.corrcoef(data.matrix))
+
+
 def dream4(folder):
-    stored = pd.read_csv(folder / "reference/dream4_scores.csv")
-    trees = stored.query("method == 'dyngenie3_style_allfeatures'").groupby("size")
+    stored = pd.read_csv(folder / "reference/dream4_scores.csv").groupby(["size", "method"])
+    means = stored[["aupr", "auroc"]].mean()[stored.size() == 3]
     for size, goals in {100: (0.24, 0.76), 10: (0.57, None)}.items():
         stems = [folder / f"dream4/size{size}_net{k}" for k in (1, 2, 3)]
         runs = [
@@ -80,13 +98,36 @@ def dream4(folder):
         for name, ours, goal in zip(
             ("aupr", "auroc"), np.mean(runs, axis=0)[0], goals, strict=True
         ):
+            peers = means[name][size]
             yield Row(
                 f"DREAM4 size {size}, networks 1–3, mean {name.upper()}",
                 f"{ours:.3f}",
-                f"trees {trees[name].mean()[size]:.3f}",
+                "; ".join(f"{k} {peers.filter(regex=v).max():.3f}" for k, v in _STORED.items()),
                 f"≥ {goal}" if goal else "",
                 goal and ours >= goal,
             )
+
+
+def bacillus(folder):
+    data = exprlab.read(folder / "bsub.tsv.gz", samples=folder / "bsub_samples.tsv")
+    genes, factors = data.values.index, read_list(folder / "bsub_factors.txt")
+    truth = edge_matrix(genes, pd.read_csv(folder / "bsub_edges.tsv", sep="\t")) > 0
+    scored = truth.any(axis=0) & genes.isin(factors) & ~np.eye(len(genes), dtype=bool)
+    # Edges are ranked with two inputs at most, so a third would only slow the search for rules.
+    edges = infer(data, regulators=factors, max_inputs=2, surrogates=0).edges
+    plain = correlation(data)
+    listed, clr = genes.isin(factors), np.zeros_like(plain)
+    clr[:, listed] = np.hypot(*(zscore(plain[:, listed] ** 2, axis).clip(0) for axis in (0, 1)))
+    rankings = edge_matrix(genes, edges, "score"), plain, clr
+    ours, plain, clr = (average_precision(x[scored], truth[scored]) for x in rankings)
+    chance = truth[scored].mean()
+    yield Row(
+        f"Real B. subtilis series, {len(genes):,} genes, AUPR (at random: {chance:.3f})",
+        f"{ours:.3f}",
+        f"correlation {plain:.3f}; as z-scores {clr:.3f}",
+        "twice chance",
+        ours >= 2 * chance,
+    )
 
 
 def irma(folder):
@@ -94,11 +135,14 @@ def irma(folder):
     for name in ("switch_on", "switch_off"):
         data = exprlab.read(folder / f"irma/{name}.csv")
         data = exprlab.Expression(data.values.rename(lambda gene: gene.rstrip(".")), data.samples)
-        ours, _, lagged = (f"{a:.2f} / {b:.2f}" for a, b in scores_of(data, edges))
+        same_time = edge_scores(correlation(data), edge_matrix(data.values.index, edges))
+        ours, _, lagged, plain = (
+            f"{a:.2f} / {b:.2f}" for a, b in (*scores_of(data, edges), same_time)
+        )
         yield Row(
             f"IRMA {name.replace('_', '-')}, AUPR / AUROC (at random: {len(edges) / 20:.2f} / 0.50)",
             f"{ours}; p = {infer(data).chance.p_value:.2f} against surrogates",
-            f"lagged correlation {lagged}",
+            f"correlation {plain}; lagged {lagged}",
         )
 
 

@@ -2,8 +2,12 @@
 
 Agreement is the largest absolute difference from stored answers of limma 3.54.1, impute 1.72.3
 and vsn 3.75.0, on the swirl, GenePix, khan and kidney data. edgeR and voom are run on the pasilla
-counts, with the genes that our filter keeps. Methods without a reference are run on four simulated
-dye-swapped arrays of 4,000 spots, with noise of SD 0.15 and true log2 changes of 2.
+counts, with the genes that our filter keeps. `--impute auto` was chosen on these hidden khan entries.
+
+Methods without a reference are run on four simulated dye-swapped arrays of 4,000 spots, with noise
+of SD 0.15 and true log2 changes of 2. Each simulation has the very fault that its method removes,
+so it shows that the method works, and not that it is the better choice on real arrays. In the last
+rows every change goes one way: when many genes do that, no normalization here keeps calls true.
 """
 
 import tempfile
@@ -14,9 +18,9 @@ import pandas as pd
 
 import exprlab
 from benchmarks._timing import r_version, run_r
-from exprlab.io.arrays import read_spots
+from exprlab.io import read_spots
 from exprlab.normalize import SpotOptions, normalize
-from exprlab.simulate.diff import diff_data
+from exprlab.simulate import diff_data
 from exprlab.study.differences import find_differences
 from tests.fixtures.arrays import biased_arrays, spots_of, table_of
 from validation._harness import Row, data_folder
@@ -43,7 +47,11 @@ def _agreement(data):
     )
     swirl = read_spots(data / "mixtures/swirl/SwirlSample.txt")
     n = find_differences(swirl, within="print-tip", between="scale").summary()["n_significant"]
-    yield Row("Swirl from raw files: spots at q < 0.05", f"{n}", "156", "156", n == 156)
+    stored = pd.read_csv(data / "mixtures/reference/preprocess/de_priors.csv", index_col=0)
+    peer = stored["n_bh05"]["swirl"]
+    yield Row(
+        "Swirl from raw files: spots at q < 0.05", f"{n}", f"limma {peer}", "equal", n == peer
+    )
     found = masked_khan(data, "auto")
     ours, peer = (_rms(found[name] - found["truth"]) for name in ("ours", "knn_exact"))
     yield Row(
@@ -154,23 +162,24 @@ def _simulated():
     yield _recovery(name, change, ratios(spots, spots=on), "no filters", ratios(spots, spots=off))
 
 
-def _defaults():
-    """Intensities of 6 against 6, with a gain that follows the groups and 5% of genes up."""
+def _defaults(share):
+    """Intensities of 6 against 6, with a gain that follows the groups and ``share`` of genes up."""
     rng, second = np.random.default_rng(0), np.repeat([0, 1], 6)
-    changed = rng.random(5000) < 0.05
+    changed = rng.random(5000) < share
     logs = rng.normal(8, 2, (5000, 1)) + np.outer(2 * changed + 0.3, second)
     data = table_of(2 ** rng.normal(logs, 0.2), "linear", group=second)
-    ours, peer = (
+    methods = ("scale", "quantile", "cyclic-loess")
+    ours, *peers = (
         1 - changed[find_differences(data, group="group", between=m).table["q_value"] < 0.05].mean()
-        for m in (None, "quantile")
+        for m in (None, *methods)
     )
     return Row(
-        "Simulated intensities, 6 against 6, with 5% of genes up: calls at q < 0.05 that are false",
+        f"Simulated intensities, 6 against 6, with {share:.0%} of genes up: calls at q < 0.05 that are false",
         f"{ours:.0%}",
-        f"{peer:.0%} (quantile)",
+        "; ".join(f"{name} {false:.0%}" for name, false in zip(methods, peers, strict=True)),
     )
 
 
 def measure():
     data = data_folder()
-    return [*_agreement(data), *_counts(data), *_simulated(), _defaults()]
+    return [*_agreement(data), *_counts(data), *_simulated(), *map(_defaults, (0.05, 0.3))]

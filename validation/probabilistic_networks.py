@@ -3,7 +3,8 @@
 Exact results are compared with dense linear solves and with BoolNet's `markovSimulation` on two
 models, of 3 and 10 genes. Conversions use random models of 1 to 4 genes: independent and dependent,
 with either perturbation or none. pyAgrum reads BIF files in single precision. Intervals, learning
-and smoothing use random networks whose truth is known.
+and smoothing use random networks whose truth is known. Smoothing is given the true network, which
+its baseline is not, so it is a best case.
 """
 
 import json
@@ -13,18 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
+from exprlab.io import read_pbn, write_network
 from exprlab.io.networks.bif import format_bif, parse_bif
-from exprlab.io.networks.models import read_pbn, write_network
 from exprlab.io.networks.pbn import parse_pbn
+from exprlab.network import from_dbn, learn_pbn, simulate_series, smooth, steady_state, to_dbn
 from exprlab.network.probabilistic.chain import Chain, transition_matrix
-from exprlab.network.probabilistic.dbn import to_dbn
-from exprlab.network.probabilistic.from_dbn import from_dbn
-from exprlab.network.probabilistic.learning import learn_pbn
-from exprlab.network.probabilistic.sampling import simulate_series
-from exprlab.network.probabilistic.smoothing import smooth
 from exprlab.network.probabilistic.solving import passage_times
-from exprlab.network.probabilistic.steady import steady_state
-from exprlab.simulate.pbn import pbn_data, random_pbn
+from exprlab.simulate import pbn_data, random_pbn
 from validation._harness import Row, data_folder
 from validation._plain_pbn import agrum_marginals, all_states, any_dbn, any_pbn, plain_matrix
 

@@ -2,7 +2,8 @@
 
 Files from GEO, the Broad Institute, scanners, counting tools, R and a journal supplement are
 read with default options, and compared with what other readers (GEOquery, limma, readxl, R's
-`read.delim`, h5py) find in them. Their times, groups and scales are model-labelled.
+`read.delim`, h5py) find in them. Their times, groups and scales are model-labelled. The reader
+was developed on these files, so they show which formats it knows, and not how often a new file opens.
 """
 
 import json

@@ -4,7 +4,12 @@ False calls are the share of p < 0.05 among 6,000 null genes. False discoveries 
 q < 0.05, pooled over 4 tables of 3,000 genes of which a tenth have a rhythm of twice the noise's scale. Each
 cell has the period given, then estimated (where the times can tell it). Heavy tails are t with 2 degrees of freedom,
 ties are Poisson(0.7), and the trend is a ramp of ±1.5 standard deviations. Technical replicates leave six
-independent values, in which such a rhythm is almost never called, so theirs is three times as large.
+independent values, in which such a rhythm is almost never called, so theirs is three times as large. The test was
+developed on these kinds of noise.
+
+The peers' power is from stored simulations of the same design: the most powerful test that holds its level in white
+noise, RAIN and JTK. In brackets are their false calls in white noise and under AR(1) 0.5. The default gives up a little
+power to keep its level under autocorrelation, which none of the three does.
 """
 
 import numpy as np
@@ -13,7 +18,7 @@ import pandas as pd
 from exprlab import Expression
 from exprlab.rhythm import detect
 from exprlab.simulate import rhythm_data
-from validation._harness import Row
+from validation._harness import Row, data_folder
 
 DESIGNS = {
     "18 points": (np.arange(18) * 7.0, 63.0),
@@ -123,6 +128,19 @@ def _rates(function, kind, design):
     return rates, ", ".join(f"{rate:.1%}" for rate in rates)
 
 
+def _power_rows():
+    stored = pd.read_csv(data_folder() / "rhythms/reference/calibration.csv", index_col=0)
+    for outliers, goal, column in ((0, 0.85, "power_clean"), (2, 0.5, "power_outliers")):
+        strongest = stored[column][stored["white"] <= 0.065].idxmax()
+        peers = (
+            f"{name} {row[column]:.2f} ({row['white']:.0%}, {row['ar1_0.5']:.0%})"
+            for name, row in stored.loc[[strongest, "RAIN", "JTK"]].iterrows()
+        )
+        found = power(outliers)
+        what = f"Power at 18 points, amplitude √2 in unit noise, {outliers} outliers"
+        yield Row(what, f"{found:.2f}", "; ".join(peers), f"≥ {goal}", found >= goal)
+
+
 def measure():
     rows = []
     for design in DESIGNS:
@@ -138,10 +156,7 @@ def measure():
             limit = 0.08 if kind in mixed else 0.07
             what = f"False discoveries: {design}, {kind}"
             rows.append(Row(what, text, goal=f"≤ {limit:.0%}", met=max(rates) <= limit))
-    for outliers, goal, jtk in ((0, 0.85, 0.76), (2, 0.5, 0.37)):
-        found = power(outliers)
-        what = f"Power at 18 points, amplitude √2 in unit noise, {outliers} outliers"
-        rows.append(Row(what, f"{found:.2f}", f"JTK {jtk}", f"≥ {goal}", found >= goal))
+    rows += _power_rows()
     for kind in ("white", "heavy tails", "20% gaps", "AR(1) 0.5"):
         text = "{:.1%}, {:.1%}".format(*coverage(kind))
         rows.append(Row(f"Coverage of 95% intervals for amplitude and peak time: {kind}", text))

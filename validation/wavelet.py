@@ -1,13 +1,20 @@
 """Wavelets.
 
 Agreement is with waveslim 1.8.4 on six yeast genes at 50 times. Coverage is the worst of Haar
-levels 1–3 over 4,000 simulated series. Denoising errors are root mean squares relative to the
-noise, on 36 times; the peer is the universal hard threshold. The ANOVA compares two groups of
-three curves at 32 times, for 6,000 genes; its peer is ANOVA time by time.
+levels 1–3 over 4,000 simulated series; our intervals equal waveslim's chi-square ones, and are shown
+beside its Gaussian ones. Denoising errors are root mean squares relative to the noise, on 36 times.
+The baseline is the best for each shape, chosen in hindsight, of the universal hard and soft
+thresholds, moving means of 3, 5 and 7 times, and no smoothing. One of them usually beats the
+default, which has to serve every shape.
+
+The ANOVA compares two groups of three curves at 32 times, for 6,000 genes. Its peer is ANOVA time
+by time, whose effects also get the best of those moving means, which wins on smooth shapes.
+Known cycling genes are ranked no better than by a cosinor's amplitude, from a stored run.
 """
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
 import exprlab
@@ -84,11 +91,18 @@ def _denoising():
     }
     for name, truth in shapes.items():
         data = _course(random.normal(truth))
-        ours, peer = (
-            np.sqrt(np.mean((wavelet.denoise(data, threshold=rule).to_numpy() - truth) ** 2))
-            for rule in ("adaptive", "hard")
-        )
-        yield Row(f"Error after denoising: {name}", f"{ours:.2f}", f"{peer:.2f}")
+        rules = ("adaptive", "hard", "soft")
+        found = {rule: wavelet.denoise(data, threshold=rule).to_numpy() for rule in rules}
+        found |= _moving_means(data.matrix)
+        errors = pd.Series({key: np.sqrt(np.mean((x - truth) ** 2)) for key, x in found.items()})
+        ours = errors.pop("adaptive")
+        peer = f"{errors.min():.2f} ({errors.idxmin()})"
+        yield Row(f"Error after denoising: {name}", f"{ours:.2f}", peer)
+
+
+def _moving_means(series):
+    means = {f"mean of {n}": uniform_filter1d(series, n) for n in (3, 5, 7)}
+    return {"unsmoothed": series} | means
 
 
 def _anova():
@@ -111,7 +125,10 @@ def _anova():
         found = compare(white() + np.outer([0, 0, 0, 3, 3, 3], shape))
         ours, peer = (np.std(e[:, 0] - 3 * shape) for e in (found.effects, found.pointwise_effects))
         what = f"ANOVA effect error over the time domain's: a {name} of 3 noise SDs"
-        yield Row(what, f"{ours / peer:.2f}×", "1×", "≤ 0.7×", ours <= 0.7 * peer)
+        means = _moving_means(found.pointwise_effects[:, 0])
+        smoothed = pd.Series({key: np.std(x - 3 * shape) / peer for key, x in means.items()})
+        best = f"{smoothed.min():.2f}× ({smoothed.idxmin()})"
+        yield Row(what, f"{ours / peer:.2f}×", best, "≤ 0.7×", ours <= 0.7 * peer)
     weak = white() + np.outer([0, 0, 0, 1.5, 1.5, 1.5], shapes["bump"])
     cases = {
         "false calls at 5%, white noise": (white(), True),
@@ -130,10 +147,15 @@ def _anova():
 def _ranking():
     folder = data_folder() / "rhythms"
     known = pd.read_csv(folder / "yeast_labels.tsv", sep="\t").query("B1 == 1")["gene"]
-    for name in ("spellman_alpha", "kelliher2016_counts"):
+    stored = pd.read_csv(folder / "reference/auc.csv").query("labels == 'B1'")
+    stored = stored.set_index(["data", "method"])["auc"]
+    for name, short in {"spellman_alpha": "alpha", "kelliher2016_counts": "kelliher"}.items():
         result = wavelet.analyse(exprlab.read(folder / f"{name}.tsv.gz"))
         ranking = result.ranking.dropna(subset="variance")
         auc = roc_auc(ranking["variance"].to_numpy(), ranking["gene"].isin(known).to_numpy())
         yield Row(
-            f"Known cycling genes (B1) in {name}: AUC, level {result.cycle_level}", f"{auc:.3f}"
+            f"Known cycling genes (B1) in {name}: AUC, level {result.cycle_level}",
+            f"{auc:.3f}",
+            f"amplitude {stored[short, 'amplitude (with trend term)']:.3f}; "
+            f"standard deviation {stored[short, 'standard deviation only']:.3f}",
         )
