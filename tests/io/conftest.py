@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import exprlab
@@ -20,3 +22,15 @@ def save(tmp_path):
 def load(save):
     """Read a table from text."""
     return lambda text, **options: exprlab.read(save(text), **options)
+
+
+@pytest.fixture
+def case():
+    """Read a made-up table that was once misread, with a sheet from the same folder."""
+    folder = Path(__file__).parents[1] / "fixtures/cases/reading"
+
+    def read(name, samples=None, **options):
+        path = folder / name if (folder / name).exists() else folder / f"{name}.gz"
+        return exprlab.read(path, samples=samples and path.parent / f"{samples}.gz", **options)
+
+    return read

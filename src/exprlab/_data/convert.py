@@ -44,7 +44,7 @@ def as_expression(
     where
         Keep only the samples with these values in it, such as ``{"tissue": "liver"}``.
     scale
-        ``counts``, ``linear``, ``log2``, ``ln`` or ``log10``. By default it is inferred.
+        ``counts``, ``linear``, ``log2``, ``ln``, ``log10`` or ``ct``. By default it is inferred.
     layer
         The layer of an AnnData to use in place of ``X``, or ``raw``.
     time, subject, factors, ignore
@@ -56,14 +56,17 @@ def as_expression(
     >>> as_expression(frame, scale="log2").samples["time"].tolist()
     [0.0, 12.0]
     """
-    if not isinstance(data, Expression) or samples is not None or where or scale or layer or time:
+    labels, unused = as_names("factors", factors), as_names("ignore", ignore)
+    reread = where or scale or layer or time or unused
+    if not isinstance(data, Expression) or samples is not None or reread:
         # The rules for guessing what a table holds are the readers', so this import points up.
         from exprlab.io.tables.frames import read_object
 
-        data = read_object(data, samples=samples, where=where, scale=scale, layer=layer)
+        data = read_object(
+            data, samples=samples, where=where, scale=scale, layer=layer, time=time, ignore=unused
+        )
     if subject is None and not factors and not ignore:
         return data
-    labels, unused = as_names("factors", factors), as_names("ignore", ignore)
     return data.with_roles(subject=subject, factors=labels, ignore=unused)
 
 

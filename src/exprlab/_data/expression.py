@@ -104,6 +104,8 @@ class Expression:
         alike = [name for name in names if str(name).casefold() == column.strip().casefold()]
         if column in names or len(alike) == 1:
             return self.samples[column if column in names else alike[0]]
+        if column.strip().casefold() == "time" and "time_label" in names:  # It held no times.
+            return self.samples["time_label"]
         known = f"Known: {preview(names, 12)}."
         if not names:
             known = f"Give a sample sheet with {flag('samples')}."
@@ -122,6 +124,8 @@ class Expression:
         roles = dict(self.roles)
         if subject is not None:
             roles[str(self.sample_column(subject).name)] = "subject"
+        if "time_label" in self.samples:  # The sheet's own column, beside times from elsewhere.
+            ignore = ["time_label" if name.casefold() == "time" else name for name in ignore]
         roles |= {str(self.sample_column(name).name): "unused" for name in ignore}
         labels = {self.sample_column(name).name: "category" for name in factors}
         return replace(self, samples=self.samples.astype(labels), roles=roles)

@@ -2,5 +2,5 @@
 
 from typing import Literal, TypeAlias
 
-DeclaredScale: TypeAlias = Literal["counts", "linear", "log2", "ln", "log10"]
+DeclaredScale: TypeAlias = Literal["counts", "linear", "log2", "ln", "log10", "ct"]
 CollapseRule: TypeAlias = Literal["auto", "sum", "mean", "median", "highest"]

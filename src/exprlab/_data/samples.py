@@ -1,4 +1,4 @@
-"""Metadata about samples: typing them, joining a sheet by name, and choosing samples by them."""
+"""Sample sheets: typing their columns, joining them by name, and choosing samples by them."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import pandas as pd
 
 from exprlab._data.names import plain_name, positions_by
 from exprlab._data.numbers import MISSING, find_decimal_mark, is_ambiguous, parse_number
-from exprlab._data.times import Moment, common_axis, parse_moment, time_column
+from exprlab._data.times import time_column
 from exprlab._runtime.arrays import Bools, Ints
 from exprlab._runtime.errors import InputError, preview
 
@@ -20,6 +20,9 @@ Where: TypeAlias = Mapping[str, object]
 
 SAMPLE_HEADERS = ("sample", "samples", "sampleid", "samplename", "name", "id", "array", "run")
 _ABSENT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>"})
+_ROW_NUMBERS = re.compile(r"|x1?|v1|column1|unnamed0|index|row|no|nr|none")
+"""What R, pandas and spreadsheets call a column that only numbers the rows."""
+_SEQUENCER_ENDING = re.compile(r"(_S\d+)?(_L\d{3})?(_R[12])?(_001)?$")
 _FILE_ENDING = re.compile(
     r"([._](aligned|sortedbycoord|sorted|out|markdup|counts?|htseq|agilent|genes))*"
     r"([._]?readspergene\.out)?"
@@ -55,6 +58,8 @@ def typed_columns(metadata: pd.DataFrame) -> pd.DataFrame:
 def _typed(column: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column):
         return column
+    if isinstance(column.dtype, pd.CategoricalDtype):  # Its owner has said that it holds labels.
+        return column.mask(column.astype(str).isin(_ABSENT)).cat.remove_unused_categories()
     text = column.astype(str).str.strip()
     text = text.mask(text.isin(_ABSENT))
     cells = text.dropna().unique().tolist()
@@ -73,63 +78,8 @@ def _typed(column: pd.Series) -> pd.Series:
     return numeric.astype(np.int64) if whole else numeric
 
 
-def with_times(
-    metadata: pd.DataFrame, source: str, notes: Notes, *, strict: bool = True
-) -> tuple[pd.DataFrame, str | None]:
-    """Give metadata a float ``time`` and a text ``series``, if they have them; also return the unit.
-
-    With ``strict``, a ``time`` column that holds anything else than times is refused.
-    """
-    metadata = metadata.rename(columns=dict.fromkeys(_named(metadata, "series")[:1], "series"))
-    if "series" in metadata:
-        metadata["series"] = metadata["series"].map(_label, na_action="ignore").astype("str")
-    exact = _named(metadata, "time")[:1]
-    candidates = exact or [name for name in metadata.columns if time_column(str(name))]
-    candidates = [name for name in candidates if "time" in str(name).lower()] or candidates
-    if len(candidates) != 1:
-        return metadata, None
-    name = candidates[0]
-    texts = metadata[name].astype(str).fillna("").tolist()
-    if all(re.match(r"(?i)[zc]t-", text) for text in texts if text):  # A hyphen, and no minus.
-        texts = [text.replace("-", "", 1) for text in texts]
-    moments = [parse_moment(text) for text in texts]
-    stated = time_column(str(name)) or Moment(0)
-    read = [Moment(m.value, m.unit or stated.unit, m.clock or stated.clock) for m in moments if m]
-    axis = common_axis(read) if len(read) == len(texts) else None
-    if axis is None or (plain_name(name) == "ct" and len(set(texts)) == len(texts) > 24):
-        if exact:
-            _refuse_times(metadata[name], moments, source, notes, strict=strict)
-        return metadata.rename(columns=dict.fromkeys(exact, "time_label")), None
-    if not exact:
-        notes.steps.append(f"Times were taken from the column '{name}' of {source}.")
-    metadata = metadata.rename(columns=dict.fromkeys(exact, "time")).assign(time=axis.times)
-    if axis.clock:
-        metadata["clock"] = axis.clock
-    return metadata, "h" if "clock" in metadata and metadata["clock"].isin(
-        ["ZT", "CT"]
-    ).all() else axis.unit
-
-
-def _refuse_times(
-    column: pd.Series, moments: list[Moment | None], source: str, notes: Notes, *, strict: bool
-) -> None:
-    unread = column[[moment is None for moment in moments]]
-    cause = "mixes units with plain numbers"
-    if len(unread):
-        cause = f"has '{preview(unread[:1])}' for {unread.index[0]}, which is not a time"
-    message = f"The column '{column.name}' of {source} {cause}."
-    if strict and column.astype(str).str.contains(r"\d").any():
-        raise InputError(f"{message} Give the time since the start, such as 4, 4 h or ZT4.")
-    notes.warnings.append(f"{message} It was kept as 'time_label'.")
-
-
-def _named(metadata: pd.DataFrame, name: str) -> list[str]:
-    return sorted(
-        (n for n in metadata.columns if str(n).strip().casefold() == name), key=lambda n: n != name
-    )
-
-
-def _label(value: object) -> str:
+def label_of(value: object) -> str:
+    """Write a cell as text, and a whole number without its point."""
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
@@ -141,21 +91,28 @@ def join_sheet(
         raise InputError(f"The columns of {source} must have different names.")
     keys = _key_columns(sheet)
     for how, match in _MATCHERS.items():
-        for column, listed in keys.items():
-            rows = match(names, listed)
-            if (rows >= 0).all():
-                metadata = sheet.drop(columns=[] if column is None else [column])
-                _refuse_conflicts(metadata, listed, rows, source)
-                if how:
-                    example = f"{names[0]} is {listed[rows[0]]}"
-                    notes.warnings.append(f"Samples were matched to {source} {how}: {example}.")
-                if unused := sorted(set(listed) - {listed[row] for row in rows} - {""}):
-                    notes.steps.append(f"Rows of {source} without a sample: {preview(unused)}.")
-                metadata = typed_columns(metadata.iloc[rows].set_axis(pd.Index(names)))
-                notes.warnings.extend(_suspect_columns(metadata, source))
-                return metadata
+        matched = {column: match(names, listed) for column, listed in keys.items()}
+        if fitting := {column: rows for column, rows in matched.items() if (rows >= 0).all()}:
+            column = _one_key(fitting, source)
+            listed, rows = keys[column], fitting[column]
+            metadata = sheet.drop(columns=[] if column is None else [column])
+            samples = listed if match is not _by_stem else list(map(_stem, listed))
+            metadata = _without_lanes(metadata, samples, rows, source, notes)
+            if how:
+                example = f"{names[0]} is {listed[rows[0]]}"
+                notes.warnings.append(f"Samples were matched to {source} {how}: {example}.")
+            if unused := sorted(set(samples) - {samples[row] for row in rows} - {""}):
+                notes.steps.append(f"Rows of {source} without a sample: {preview(unused)}.")
+            metadata = typed_columns(metadata.iloc[rows].set_axis(pd.Index(names)))
+            notes.warnings.extend(_suspect_columns(metadata, source))
+            return metadata
     listed = max(keys.values(), key=lambda listed: len(set(listed) & set(names)), default=[])
     absent, spare = sorted(set(names) - set(listed)), sorted(set(listed) - set(names))
+    if len(absent) == 1 and absent[0] in sheet.columns:
+        raise InputError(
+            f"{source} has no header: its first row ({preview(sheet.columns)}) is already a "
+            "sample. Add a row that names the columns, such as sample and group."
+        )
     raise InputError(
         f"{len(absent)} of the table's {len(names)} samples have no row in {source}. "
         f"Only in the table: {preview(absent, 12)}. Only in the sheet: "
@@ -165,7 +122,15 @@ def join_sheet(
 
 def lists_all(sheet: pd.DataFrame, names: Iterable[str]) -> bool:
     """Tell whether a column of the sheet has every one of the names."""
-    return any(set(names) <= set(listed) for listed in _key_columns(sheet).values())
+    wanted = set(names)
+    return any(wanted <= set(listed) for listed in _key_columns(sheet).values())
+
+
+def has_names(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """Tell whether some cells name every sample, in any spelling that `join_sheet` accepts."""
+    return len(cells) >= len(set(names)) > 1 and any(
+        (match(names, cells) >= 0).all() for match in _MATCHERS.values()
+    )
 
 
 def _key_columns(sheet: pd.DataFrame) -> dict[str | None, list[str]]:
@@ -174,20 +139,64 @@ def _key_columns(sheet: pd.DataFrame) -> dict[str | None, list[str]]:
     keys: dict[str | None, list[str]] = {}
     # Row numbers are positions, and samples are never matched by position.
     if sheet.index.name != "line" and not isinstance(sheet.index, pd.RangeIndex):
-        keys[None] = [_label(name).strip() for name in sheet.index]
+        keys[None] = [label_of(name).strip() for name in sheet.index]
     named = any(plain_name(name).startswith("sample") for name in columns)
     for name in columns:
-        cells = [_label(cell).strip() for cell in sheet[name]]
+        cells = [label_of(cell).strip() for cell in sheet[name]]
         # Replicates 1, 2, 3 must not stand in for the names of samples 1, 2, 3.
         if not named or plain_name(name).startswith("sample") or not "".join(cells).isdecimal():
             keys[name] = cells
-    return keys
+    counting = [list(map(str, range(start, start + len(sheet)))) for start in (0, 1)]
+    others = {
+        name: cells
+        for name, cells in keys.items()
+        if cells not in counting
+        or not _ROW_NUMBERS.fullmatch(plain_name(sheet.index.name if name is None else name))
+    }
+    # Unnamed 1, 2, 3 are the names only in a sheet that has nothing else to tell its rows apart.
+    distinct = (c for c in others.values() if len(set(c)) == len(c))
+    rivals = any(not any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in c) for c in distinct)
+    return others if rivals else keys
+
+
+def _one_key(fitting: dict[str | None, Ints], source: str) -> str | None:
+    """Choose among the columns that hold all names. If they disagree, only its name can tell."""
+    named = [name for name in fitting if plain_name(name) in SAMPLE_HEADERS[:4]]
+    if len(named) == 1:
+        return named[0]
+    if len({rows.tobytes() for rows in fitting.values()}) > 1:
+        columns = preview("the index" if name is None else f"'{name}'" for name in fitting)
+        raise InputError(
+            f"In {source}, several columns hold the samples' names, in different orders: "
+            f"{columns}. Rename the right one 'sample'."
+        )
+    return next(iter(fitting))
 
 
 def _respelled(name: str) -> str:
     """Undo what R and file systems do to a name."""
     name = re.sub(r"^X(?=\d)", "", short_name(name))
     return re.sub(r"(?<=\w)[_. -]+(?=\w)", ".", name.casefold())
+
+
+def _unpadded(name: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)", "", _respelled(name))
+
+
+def _stem(name: str) -> str:
+    """Cut what a sequencer appends to a name, or what GEO appends to an accession."""
+    name = _SEQUENCER_ENDING.sub("", short_name(name), count=1)
+    return _unpadded(re.sub(r"^(GSM\d+)[_.-].*", r"\1", name))
+
+
+def _by_stem(names: Sequence[str], listed: Sequence[str]) -> Ints:
+    """Cut one side only, since ``liver_S1`` is not ``liver_S2``."""
+    stems = list(map(_stem, names))
+    if len(set(stems)) == len(set(names)):  # Two lanes are not one sample.
+        rows = positions_by(stems, listed, _unpadded)
+        if (rows >= 0).all():
+            return rows
+    return positions_by(names, list(map(_stem, listed)), _unpadded)
 
 
 def _without_shared_ending(names: Sequence[str], listed: Sequence[str]) -> Ints:
@@ -209,18 +218,39 @@ _MATCHERS: dict[str, Callable[[Sequence[str], Sequence[str]], Ints]] = {
     "apart from letter case, punctuation and file endings": (
         lambda names, listed: positions_by(names, listed, _respelled)
     ),
+    "apart from leading zeros": lambda names, listed: positions_by(names, listed, _unpadded),
+    "apart from what a sequencer or GEO appended": _by_stem,
     "after removing an ending that all names share": _without_shared_ending,
 }
 
 
-def _refuse_conflicts(metadata: pd.DataFrame, listed: list[str], rows: Ints, source: str) -> None:
-    keys = pd.Index(listed)
-    distinct = keys[~pd.DataFrame(np.column_stack([listed, metadata.astype(str)])).duplicated()]
-    if repeated := sorted(set(distinct[distinct.duplicated()]) & set(keys[rows])):
-        raise InputError(
-            f"In {source}, these samples have several rows that differ: {preview(repeated)}. "
-            "Keep one row for each."
+def _without_lanes(
+    metadata: pd.DataFrame, listed: list[str], rows: Ints, source: str, notes: Notes
+) -> pd.DataFrame:
+    """Where samples have a row for each lane or file, drop the columns that describe those."""
+    same = pd.Index(listed)
+    repeated = same.duplicated(keep=False) & same.isin(same[rows])
+    if not repeated.any():
+        return metadata
+    cells = metadata[repeated].astype(str).fillna("")
+    varies = cells.groupby(same[repeated].to_numpy()).nunique() > 1
+    lanes = []
+    for name in metadata.columns[varies.any().to_numpy()]:
+        # A lane differs within most samples that have several; a slip, within one.
+        usual = varies[name].sum() >= max(2, len(varies) / 2)
+        files = all(short_name(cell) != cell for cell in cells[name] if cell)
+        if not (usual or files or re.search(r"lane|^run|flowcell", plain_name(name))):
+            raise InputError(
+                f"In {source}, these samples have several rows that differ: "
+                f"{preview(varies.index[varies[name]])} (in '{name}'). Keep one row for each."
+            )
+        lanes.append(name)
+    if lanes:
+        notes.steps.append(
+            f"{source} has several rows for a sample, as for lanes. The columns that differ "
+            f"between them were left out: {preview(lanes)}."
         )
+    return metadata.drop(columns=lanes)
 
 
 def _suspect_columns(metadata: pd.DataFrame, source: str) -> Iterator[str]:
@@ -238,9 +268,9 @@ def _suspect_columns(metadata: pd.DataFrame, source: str) -> Iterator[str]:
 def chosen(column: pd.Series, wanted: object) -> Bools:
     """Find the samples whose column has the wanted value, or one of a list of values."""
     mask = np.zeros(len(column), dtype=bool)
-    texts = column.map(_label, na_action="ignore").astype("str")
+    texts = column.map(label_of, na_action="ignore").astype("str")
     for value in wanted if isinstance(wanted, list | tuple | set) else [wanted]:
-        text = _label(value).strip()
+        text = label_of(value).strip()
         hits = texts == text
         if not hits.any():
             hits = texts.str.casefold() == text.casefold()

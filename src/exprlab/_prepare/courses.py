@@ -5,6 +5,7 @@ import pandas as pd
 
 from exprlab._data.design import level_names, name_words
 from exprlab._data.expression import Expression
+from exprlab._data.times import column_times
 from exprlab._prepare.conditions import SeveralConditions
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
@@ -63,9 +64,13 @@ def timed_samples(data: Expression) -> Expression:
     The order makes every result independent of the order of the table's columns.
     """
     if "time" not in data.samples or data.samples["time"].isna().all():
+        if "time_label" in data.samples and "time_label" not in data.roles:
+            # Reading it again raises the reason why it holds no times.
+            column_times("time", data.samples["time_label"].astype(str).fillna("").to_dict())
         raise InputError(
             f"No times could be read from the sample names ({preview(data.values.columns)}). "
-            f"Give a sample sheet with a 'time' column, using {flag('samples')}."
+            f"Give a sample sheet with a 'time' column, using {flag('samples')}, or name another "
+            f"column with {flag('time')}."
         )
     if data.roles.get("time") == "unused":
         raise InputError(f"This analysis needs the times, so {flag('ignore')} cannot have them.")

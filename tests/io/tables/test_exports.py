@@ -52,7 +52,7 @@ def test_only_samples_are_samples(load, header, row, samples):
 
 
 def test_star_counts(save):
-    text = "N_unmapped|5|5|5\nN_noFeature|9|80|10\n" + rows("g{i}|{a}|{b}|0")
+    text = "N_unmapped|5|5|5\nN_noFeature|9|80|70\n" + rows("g{i}|{a}|{b}|0")
     values = exprlab.read(save(text, "liver_ReadsPerGene.out.tab")).values
     assert values["liver"].tolist() == [3, 13, 23, 33, 43, 53]
 
@@ -76,9 +76,9 @@ def test_samples_in_rows(load, header, row):
 
 
 @pytest.mark.parametrize("column", ["variable", "tissue"])
-def test_melted_table_is_refused(load, column):
-    with pytest.raises(InputError, match="Pivot"):
-        load(f"gene|{column}|value\nA|x|1.5\nB|x|2.5\nA|y|1.1\nB|y|3.3\n")
+def test_melted_table_is_pivoted(load, column):
+    data = load(f"gene|{column}|value\nA|x|1.5\nB|x|2.5\nA|y|1.1\nB|y|3.3\n")
+    assert data.values.to_dict("list") == {"x": [1.5, 2.5], "y": [1.1, 3.3]}
 
 
 def test_geo_times_in_words(load):

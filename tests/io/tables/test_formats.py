@@ -146,7 +146,7 @@ def test_targets_join_arrays_by_position(save):
     *top, first, second = GENEPIX.splitlines()
     save(GENEPIX, "one.gpr")
     targets = save(TARGETS, "targets.txt")
-    with pytest.raises(InputError, match=r"do not lie beside it: 'two\.gpr'"):
+    with pytest.raises(InputError, match=r"nor lie beside it: 'two\.gpr'"):
         read_spots(targets)
     swapped = "\n".join([*top, second, first.replace("|81|", "|99|")]).replace("|", "\t")
     save(gzip.compress(swapped.encode()), "two.gpr.gz")

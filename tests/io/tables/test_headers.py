@@ -90,7 +90,7 @@ def test_times_are_read(names, times, unit, series):
         "2D_1 2D_2 3D_1 3D_2",
         "LPS0 LPS1 LPS10 LPS100",
         "mix0 mix25 mix50 mix75 mix100",
-        "2020-01-01_20:00 2020-01-02_08:00 2020-01-02_20:00",
+        "01/02/2020_20:00 02/02/2020_08:00 03/02/2020_20:00",
         "dose0 dose10 dose20 dose40",
         "0uM 10uM 20uM 40uM",
         "MEFs 48h ESCs",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,8 @@ def is_scanner_file(path: PathName) -> bool:
 
 def is_spots_file(path: PathName) -> bool:
     """Tell whether `read_spots` is the reader for a file: a scanner file, or a list of them."""
+    if Path(path).is_dir():
+        return False
     if is_scanner_file(path):
         return True
     targets = find_targets(path)

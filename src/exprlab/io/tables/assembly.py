@@ -8,10 +8,29 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.names import unique_names
-from exprlab._data.samples import Notes, Where, chosen, join_sheet, typed_columns, with_times
-from exprlab._data.scale import BITS_PER_UNIT, Scale, ScaleKind, check_scale, infer_scale
+from exprlab._data.samples import (
+    Notes,
+    Where,
+    chosen,
+    has_names,
+    join_sheet,
+    lists_all,
+    typed_columns,
+)
+from exprlab._data.scale import (
+    BITS_PER_UNIT,
+    LAST_CYCLE,
+    Hint,
+    Scale,
+    ScaleKind,
+    are_cycles,
+    check_scale,
+    infer_scale,
+    log_offset,
+)
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.tables.headers import HeaderTimes, times_from_names
+from exprlab.io.tables.time_columns import TimeChoice, with_chosen_time, with_times
 
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mrz|mär|okt|dez"
 _DATE = re.compile(
@@ -19,6 +38,15 @@ _DATE = re.compile(
     r"|\d\d?[/.]\d\d?[/.](19|20)\d\d",
     re.IGNORECASE,
 )
+_PROBE_MARKS = ("_at\n", "_st\n", "\nILMN_", "\nA_23_P", "\nA_24_P", "\nA_33_P", "\nA_5")
+"""How Affymetrix, Illumina and Agilent name their probes, with one name on each line."""
+_CYCLES = re.compile(
+    r"(?<![A-Za-z])(?:d{0,2}|Δ+|[Dd]elta)C[tqp](?![A-Za-z\d])|\b[Cc][TtQq].values\b"
+)
+_NOT_CYCLES = re.compile(
+    r"2\s*\^|[-−]\s*(d+|Δ+|[Dd]elta.?)C|\d\s*[-−]\s*C|(?i:fold|relative|negative)"
+)
+"""Measures made from Ct, such as 2^−ΔΔCt or 40 − Ct, which already rise with expression."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +63,12 @@ class RawTable:
         The kind of file.
     scale
         The scale that the format declares, or ``log`` for logarithms of an unknown base.
+    offset
+        What the format says was added before logs were taken.
+    label
+        What the file calls its values, in its name, its corner cell or a title.
+    hint
+        What the format suggests of the scale.
     time_unit
         The unit of the times in ``samples``, if the format states it.
     titles
@@ -46,6 +80,9 @@ class RawTable:
     genes: pd.DataFrame = field(default_factory=pd.DataFrame)
     format: str = "table"
     scale: str | None = None
+    offset: float | None = None
+    label: str = ""
+    hint: Hint = None
     time_unit: str | None = None
     titles: list[str] | None = None
     notes: Notes = field(default_factory=Notes)
@@ -57,6 +94,7 @@ def assemble(
     sheet: pd.DataFrame | None = None,
     where: Where | None = None,
     scale: str | None = None,
+    timing: TimeChoice,
 ) -> Expression:
     """Join the sheet, choose the samples, and only then settle times and scale."""
     notes = Notes([*raw.notes.steps], [*raw.notes.warnings])
@@ -66,7 +104,7 @@ def assemble(
         repeated = preview(dict.fromkeys(h for h, n in zip(headers, names, strict=True) if h != n))
         notes.steps.append(f"Repeated sample names ({repeated}) were numbered as replicates.")
     own = raw.samples.set_axis(names) if raw.samples.shape[1] else pd.DataFrame(index=names)
-    own, unit = with_times(typed_columns(own), "the table", notes, strict=False)
+    own, unit = with_times(typed_columns(own), "the table", notes, timing)
     data = Expression(
         _finite(raw.values.set_axis(names, axis="columns"), notes),
         own,
@@ -77,9 +115,9 @@ def assemble(
     titles = pd.Series(raw.titles or headers, index=names)
     found = HeaderTimes() if "time" in own else times_from_names(titles.tolist())
     data = _with_header_times(data, found)
-    from_names = "time" not in own
+    from_names = "time" not in own and timing.column is None
     if sheet is not None:
-        data, timed_by_sheet = with_sheet(data, sheet, notes)
+        data, timed_by_sheet = with_sheet(data, sheet, notes, timing)
         from_names &= not timed_by_sheet
     data = select(data, where, notes)
     if from_names and where:
@@ -95,14 +133,23 @@ def assemble(
         )
     notes.warnings.extend(_date_warnings(data.values.index))
     data = data.noted(steps=notes.steps, warnings=notes.warnings)
-    return with_scale(data, scale) if scale is not None else _with_own_scale(data, raw.scale)
+    data = with_chosen_time(data, timing)
+    if scale is None:
+        return _with_own_scale(data, raw)
+    return with_scale(data, scale, raw.offset)
 
 
-def with_sheet(data: Expression, sheet: pd.DataFrame, notes: Notes) -> tuple[Expression, bool]:
-    """Add a sheet's metadata, which override the table's own. Also tell whether it gave times."""
+def with_sheet(
+    data: Expression, sheet: pd.DataFrame, notes: Notes, timing: TimeChoice
+) -> tuple[Expression, bool]:
+    """Add a sheet's columns, which override the table's own. Also tell whether it gave times."""
     source = str(sheet.attrs.get("source", "the sample sheet"))
-    joined = join_sheet(list(data.values.columns), sheet, source, notes)
-    metadata, unit = with_times(joined, source, notes)
+    names = list(data.values.columns)
+    if has_names(list(map(str, sheet.columns)), names) and not lists_all(sheet, names):
+        # A DataFrame that lies sideways, with its labels in the index or the first column.
+        unlabelled = isinstance(sheet.index, pd.RangeIndex)
+        sheet = (sheet.set_index(sheet.columns[0]) if unlabelled else sheet).T
+    metadata, unit = with_times(join_sheet(names, sheet, source, notes), source, notes, timing)
     replaced = {str(name).casefold() for name in metadata}
     if "time" not in metadata or (
         "time" in data.samples and metadata["time"].equals(data.samples["time"])
@@ -126,30 +173,52 @@ def select(data: Expression, where: Where | None, notes: Notes) -> Expression:
     return data
 
 
-def with_scale(data: Expression, declared: str) -> Expression:
-    """Declare the scale. Logarithms of other bases become log2."""
-    check_scale(data.matrix, declared)
-    known: dict[str, ScaleKind] = {"counts": "counts", "linear": "linear"}
-    kind = known.get(declared, "log2")
-    origin = Scale(kind, log_base=declared if kind == "log2" else None)
-    data = replace(data, scale=kind, origin=origin)
-    if declared in ("ln", "log10"):
+def with_scale(data: Expression, declared: str, offset: float | None = None) -> Expression:
+    """Declare the scale. Logarithms of other bases, and Ct values, become log2."""
+    origin = data.origin
+    if data.scale == "log2" and declared == ("ct" if origin.cycles else origin.log_base):
+        return data  # It must not be converted twice.
+    check_scale(data.values, declared)
+    plain: dict[str, ScaleKind] = {"counts": "counts", "linear": "linear"}
+    if declared in plain:
+        return replace(data, scale=plain[declared], origin=Scale(plain[declared]))
+    if declared == "ct":
+        step = f"Ct values fall as expression rises, so they were turned into {LAST_CYCLE} − Ct."
+        data = data.with_values(LAST_CYCLE - data.matrix, scale="log2", step=step)
+        return replace(data, origin=Scale("log2", log_base="log2", cycles=True))
+    if declared != "log2":
         step = f"Values were converted from {declared} to log2."
-        return data.with_values(data.matrix * BITS_PER_UNIT[declared], step=step)
-    return data
+        data = data.with_values(data.matrix * BITS_PER_UNIT[declared], step=step)
+    offset = log_offset(data.matrix) if offset is None else offset
+    return replace(data, scale="log2", origin=Scale("log2", log_base=declared, offset=offset))
 
 
-def _with_own_scale(data: Expression, stated: str | None) -> Expression:
+def _with_own_scale(data: Expression, raw: RawTable) -> Expression:
     """Take the format's word for the scale, unless the values have since been changed."""
-    if stated is not None:
+    if raw.scale is not None:
         try:
-            declared = with_scale(data, "log2" if stated == "log" else stated)
-            return replace(declared, origin=Scale("log2", False)) if stated == "log" else declared
+            data = with_scale(data, "log2" if raw.scale == "log" else raw.scale, raw.offset)
         except InputError:
-            warning = f"The file's format suggests {stated} values, which these cannot be."
+            warning = f"The file's format suggests {raw.scale} values, which these cannot be."
             data = data.noted(warnings=[warning])
-    inferred = infer_scale(data.matrix)
-    return replace(data, scale=inferred, origin=Scale(inferred, declared=False))
+        else:
+            return replace(data, origin=Scale("log2", False)) if raw.scale == "log" else data
+    hint = raw.hint or _hint(raw.label, data.values.index)
+    inferred = infer_scale(data.matrix, hint)
+    if (hint == "ct" or inferred in ("log2", "unknown")) and are_cycles(data.matrix, hint):
+        return with_scale(data, "ct")
+    offset = log_offset(data.matrix) if inferred == "log2" else 0.0
+    return replace(data, scale=inferred, origin=Scale(inferred, declared=False, offset=offset))
+
+
+def _hint(label: str, genes: pd.Index) -> Hint:
+    if _CYCLES.search(label) and not _NOT_CYCLES.search(label):
+        return "ct"
+    names = "\n".join(["", *genes.tolist(), ""])
+    if 2 * sum(map(names.count, _PROBE_MARKS)) > len(genes):
+        return "intensities"
+    counted = re.search(r"(?i)(?<![a-z])(raw|read|norm|gene)?counts?(?![a-z])", label)
+    return "counts" if counted and not re.search(r"(?i)[tc]pm|pkm|log|million", label) else None
 
 
 def _with_header_times(data: Expression, found: HeaderTimes) -> Expression:
@@ -176,8 +245,8 @@ def _finite(values: pd.DataFrame, notes: Notes) -> pd.DataFrame:
 
 def _date_warnings(identifiers: pd.Index) -> list[str]:
     names = identifiers.tolist()
-    dates = [name for name in names if _DATE.fullmatch(name)]
-    numeric = [name for name in names if name.isdecimal()]
+    dates = list(filter(_DATE.fullmatch, names))
+    numeric = list(filter(str.isdecimal, names))
     if 20 * len(numeric) < len(names):  # A spreadsheet counts days from 1900.
         dates += [name for name in numeric if len(name) == 5 and 36_500 < int(name) < 55_000]
     if not dates:

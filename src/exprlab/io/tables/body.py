@@ -20,7 +20,7 @@ from exprlab._data.numbers import (
 from exprlab._data.samples import Notes
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
-from exprlab.io.tables.grid import Grid, Row, clean, split_line
+from exprlab.io.tables.grid import Grid, Row, clean, clean_all, split_line
 from exprlab.io.tables.shape import Shape
 
 JOINT = "\t"
@@ -32,16 +32,19 @@ _ROW_END = 918_273_645_546_372
 MAX_CELLS = 500_000_000
 BATCH_CELLS = 1_500_000
 
+_NO_CYCLE = re.compile(r"(?i)undetermined|no c[tq]")
+"""What qPCR instruments write where nothing was amplified."""
 _REMARK = re.compile(r"[#*!]|\S+:(\s|$)|\S+\s+\S+\s+\S")
 
 
 @dataclass(frozen=True)
 class Body:
-    """The values, the text columns by position, and each row's line number."""
+    """The values, the text columns by position, each row's line number, and any sign of qPCR."""
 
     matrix: Floats
     texts: dict[int, list[str]]
     lines: list[int]
+    met_cycles: bool
 
 
 def check_cells(name: object, n_rows: int, n_columns: int) -> None:
@@ -69,16 +72,16 @@ def read_body(grid: Grid, shape: Shape, notes: Notes, decimal: DecimalMark | Non
         notes.warnings.append(
             f"Rows of text without values were left out: {preview(reader.remarks)}."
         )
-    return Body(matrix[: len(reader.lines)], reader.texts, reader.lines)
+    return Body(matrix[: len(reader.lines)], reader.texts, reader.lines, reader.numbers.met_cycles)
 
 
 def _batches(grid: Grid, shape: Shape) -> Iterator[list[Row]]:
     batch: list[Row] = []
-    size = 0
+    size, n_cells = 0, max(len(shape.header), 20)
     for row in grid.rows():
         if row.number > shape.after:
             batch.append(row)
-            size += max(len(shape.header), len(row.content) // 20, 20)
+            size += n_cells + len(row.content) // 100  # Long annotation takes memory too.
             if size >= BATCH_CELLS:
                 yield batch
                 batch, size = [], 0
@@ -101,6 +104,7 @@ class NumberReader:
     notes: Notes
     separator: str
     mark: DecimalMark | None = None
+    met_cycles: bool = False
     _with_thousands: str = ""
     _with_other_mark: str = ""
 
@@ -159,6 +163,9 @@ class NumberReader:
         return [self._cell(row, column, clean(cell), mark) for column, cell in enumerate(cells)]
 
     def _cell(self, row: int, column: int, text: str, mark: DecimalMark | None) -> float:
+        if _NO_CYCLE.fullmatch(text):
+            self.met_cycles = True
+            return np.nan
         value = parse_number(text, mark or ".")
         unsure = is_ambiguous(text) and (mark is None or mark not in text)
         if value is None:
@@ -208,19 +215,30 @@ class _Reader:
         places, rows = self.shape.values, batch
         # Values that stand together at the end of their line need not be split one by one.
         together = places[0] > 0 and places[0] + len(places) == len(self.shape.header)
-        parts = [self._split_off(row) for row in batch] if together else []
-        split = [cells for cells, _ in parts]
-        block = self.numbers.in_bulk([run for _, run in parts], len(places)) if all(split) else None
+        split, runs = self._split_off(batch) if together else ([], [])
+        block = self.numbers.in_bulk(runs, len(places)) if all(split) else None
         if block is None:
             checked = [(row, cells) for row in batch if (cells := self._checked(row))]
             rows, split = [row for row, _ in checked], [cells for _, cells in checked]
             block = self._from_cells(rows, [[cells[place] for place in places] for cells in split])
         for place, column in self.texts.items():
-            column.extend(clean(cells[place]) for cells in split)
-        self.lines.extend(row.number for row in rows)
+            column.extend(clean_all([cells[place] for cells in split]))
+        self.lines += [number for number, _ in rows]
         return block
 
-    def _split_off(self, row: Row) -> tuple[list[str], str]:
+    def _split_off(self, batch: list[Row]) -> tuple[list[list[str]], list[str]]:
+        """Split lines into their first cells and the runs of their values."""
+        separator, start = self.grid.separator, self.shape.values[0]
+        lines = [line for _, line in batch if isinstance(line, str) and '"' not in line]
+        if separator != " " and len(lines) == len(batch):  # The usual case, in few steps a line.
+            split = [line.split(separator, start) for line in lines]
+            runs = [cells.pop().replace(separator, JOINT) for cells in split]
+            if set(map(len, split)) == {start} and all(run.strip(JOINT) for run in runs):
+                return split, runs
+        parts = [self._split_row(row) for row in batch]
+        return [cells for cells, _ in parts], [run for _, run in parts]
+
+    def _split_row(self, row: Row) -> tuple[list[str], str]:
         """Split a line into its first cells and the run of its values, or give no cells."""
         line, separator, start = row.content, self.grid.separator, self.shape.values[0]
         if isinstance(line, str) and separator != " " and '"' not in line:

@@ -43,9 +43,15 @@ _ANNOTATION_PART = re.compile(
 _BESIDE_TESTS = ("t", "b", "f", "lr", "per", "lag", "amp", "period", "phase", "amplitude")
 _MEASURES = ("(raw|read)?.?counts?", "(avg.)?signal", "tpm", "[fr]pkm", "cpm", "mean")
 _DETAILS = "conf.(lo|hi)|detection|narrays|array.stdev|sd|sem?"
+_STATISTIC = "avg|ave|average|mean|median|sd|se|sem|std|stdev|cv|var|sum|total"
+_SUMMARY = re.compile(rf"(?i)^(?:{_STATISTIC})[\W_]+(?=\D+$)|[\W_]+(?:{_STATISTIC})\)?$")
+_CHANGE = re.compile(
+    r"(?i)^(?:l2?fc|fc|fold|(?:log2?.?)?ratio)$|^fc[\W_]\D{2}|[\W_]fc$|fold.?change"
+)
 _ERRORS = ("sem", "stdev", "stderr")
 _SAMPLE_COLUMN = re.compile(
     r"series|rep|replicate|batch|group|condition|class|treatment|genotype|subject|sex|age|dose"
+    r"|labels?|outcome|phenotype|diagnosis|response"
     r"|(mouse|animal|patient|donor|individual|subject)(id)?|tissue|(body)?weight"
 )
 
@@ -63,7 +69,7 @@ def annotation_headers(header: Sequence[str]) -> list[bool]:
     # The t and B of limma stand among its other statistics. Elsewhere they are kinds of cells.
     tested = {"adjpval", "pvalue", "adjp", "bhq"} & known and "a" not in known
     beside = (*spreads, *(_BESIDE_TESTS if tested else ()))
-    others = _other_measures(header)
+    others = _other_measures(header) | _summaries(header)
     return [
         bool(_ANNOTATION.fullmatch(word) or _ANNOTATION_PART.search(name))
         or word in beside
@@ -72,6 +78,21 @@ def annotation_headers(header: Sequence[str]) -> list[bool]:
         or is_identifier_header(name)
         for name, word in zip(header, plain, strict=True)
     ]
+
+
+def _summaries(header: Sequence[str]) -> set[str]:
+    """Find ``ctl_avg`` beside ``ctl_1`` and ``ctl_2``, and ``FC`` beside such replicates."""
+    found = {name: plain_name(_SUMMARY.sub("", name)) for name in header if _SUMMARY.search(name)}
+    changes = set(filter(_CHANGE.search, header))
+    if not found and not changes:
+        return set()
+    rest = [plain_name(name) for name in header if name not in found and name not in changes]
+    stems = [re.sub(r"(rep|r)?\d+$", "", name) for name in rest if name[-1:].isdigit()]
+    # SD and SE also name diets, and FC the frontal cortex, in tables without replicates.
+    summaries = {name for name, stem in found.items() if stem and stems.count(stem) >= 2}
+    if len(set(stems)) < len(stems):
+        summaries |= changes | {name for name in found if re.search(r"(?i)avg|average|mean", name)}
+    return summaries
 
 
 def _other_measures(header: Sequence[str]) -> set[str]:
@@ -188,36 +209,12 @@ class Columns:
         padded = any(re.search(r"(?<![\d.])0\d\d", name) for name in self.cells[0])
         return bool(timed) and not padded and not times_from_names(self.header[1:]).axis
 
-    def refuse_long_layout(self) -> None:
-        """Refuse a row for each gene and sample, which would pass for repeats of one sample."""
-        genes = [p for p in self.used if is_identifier_header(self.header[p])]
-        genes = [p for p in genes if not describes_samples(self.header[p])]
-        melted = [p for p in self.used if plain_name(self.header[p]) == "variable"]
-        samples = melted + [
-            p for p in self.used if describes_samples(self.header[p]) and p not in genes
-        ]
-        if not genes or not samples or sum(not self._is_text(p) for p in self.used) > 5:
-            return
-        cells = self.cells[samples[0]]
-        name, ids = self.header[samples[0]], self.cells[genes[0]]
-        repeated = 2 * len(set(ids)) <= len(ids) == len(set(zip(ids, cells, strict=True)))
-        naming = (
-            melted
-            or is_time_header(name)
-            or "sample" in name.lower()
-            or (repeated and self._is_text(samples[0]))
-        )
-        if naming and len(set(cells)) < len(cells) and self._is_text(genes[0]):
-            raise InputError(
-                f"{self.source} has a row for each '{self.header[genes[0]]}' and "
-                f"'{self.header[samples[0]]}'. Pivot it to a row for each gene and a column for "
-                "each sample."
-            )
-
     def roles_of_genes(self) -> tuple[None, list[int], list[int]]:
         """Return, where samples are in rows, no identifier, the metadata and the genes."""
         metadata = {p for p in self.used if self._is_text(p) or describes_samples(self.header[p])}
-        if not self.header[self.used[0]] or not metadata:
+        numbered = all(map(str.isdecimal, self.cells[self.used[0]]))
+        named = numbered and is_identifier_header(self.header[self.used[0]])
+        if not self.header[self.used[0]] or named:
             metadata.add(self.used[0])
         return None, sorted(metadata), self._checked([p for p in self.used if p not in metadata])
 
@@ -264,7 +261,8 @@ class Columns:
         if unnamed := [place for place in values if not self.header[place]]:
             raise InputError(
                 f"{self.source}: column {unnamed[0] + 1} has values but no name in the header "
-                f"({names}). Name it, or remove it."
+                f"({names}). If the header is shifted to the left, put a name for the genes "
+                "before it; otherwise name the column, or remove it."
             )
         if not values:
             raise InputError(f"{self.source} has no column of expression values, only: {names}.")

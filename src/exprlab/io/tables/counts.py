@@ -8,6 +8,7 @@ import pandas as pd
 
 from exprlab._data.samples import short_name
 from exprlab.io.tables.assembly import RawTable
+from exprlab.io.tables.targets import sample_of
 from exprlab.io.text import PathName
 
 _FEATURE_COUNTS = ["Chr", "Start", "End", "Strand", "Length"]
@@ -17,15 +18,23 @@ _ONE_SAMPLE = {
     "expected_count": "RSEM",
     "unstranded": "STAR",
 }
-_SAME_FOR_ALL = ("quant", "quant.genes", "abundance")
+_ALIGNMENTS = (".bam", ".sam", ".cram")
 
 
 def as_counting_tool(raw: RawTable, path: PathName) -> RawTable:
     """Declare counts, and name the samples, if a counting tool wrote the table."""
     names = list(raw.values.columns)
     if list(raw.genes.columns[:5]) == _FEATURE_COUNTS:
-        raw = replace(raw, format="featureCounts", scale="counts")
-    elif raw.format == "HTSeq counts":
+        # Attributes asked for with --extraAttributes stand before the alignments.
+        first = next((p for p, name in enumerate(names) if name.lower().endswith(_ALIGNMENTS)), 0)
+        extra = raw.values.iloc[:, :first].set_axis(raw.genes.index)
+        names, values = names[first:], raw.values.iloc[:, first:]
+        raw = replace(
+            raw, values=values, genes=raw.genes.join(extra), format="featureCounts", scale="counts"
+        )
+    elif raw.format in ("HTSeq counts", "DEXSeq counts") or (
+        raw.format == "STAR counts" and len(names) == 1
+    ):
         raw = replace(raw, scale="counts")
     elif re.match(r"(salmon|kallisto|rsem)\.merged\.\w*counts", Path(path).name):
         raw = replace(raw, format="merged counts", scale="counts")
@@ -41,14 +50,8 @@ def as_counting_tool(raw: RawTable, path: PathName) -> RawTable:
     return _with_short_names(raw, names)
 
 
-def sample_of(path: PathName) -> str:
-    """Name a sample after its file or, if every sample's file has that name, its folder."""
-    name = short_name(str(path))
-    return (Path(path).absolute().parent.name or name) if name in _SAME_FOR_ALL else name
-
-
 def _with_short_names(raw: RawTable, names: list[str]) -> RawTable:
-    if not all(name.lower().endswith((".bam", ".sam", ".cram")) for name in names):
+    if not all(name.lower().endswith(_ALIGNMENTS) for name in names):
         return raw
     for short in (map(short_name, names), (PureWindowsPath(name).parent.name for name in names)):
         shortened = list(short)

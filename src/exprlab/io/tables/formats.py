@@ -17,7 +17,7 @@ from exprlab.io.tables.counts import as_counting_tool
 from exprlab.io.tables.grid import delimited
 from exprlab.io.tables.shape import find_shape
 from exprlab.io.tables.table import read_table
-from exprlab.io.tables.targets import Targets, find_targets
+from exprlab.io.tables.targets import Targets, find_targets, folder_targets
 from exprlab.io.tables.workbook import (
     choose_sheet,
     has_uncomputed_formulas,
@@ -52,10 +52,13 @@ class Hints:
     layer: str | None = None
     decimal: DecimalMark | None = None
     samples_in_rows: bool = False
+    samples: PathName | None = None
 
 
 def read_raw(path: PathName, hints: Hints) -> RawTable:
     """Read a file of any known format."""
+    if Path(path).is_dir():
+        return _joined_samples(folder_targets(path, hints.samples), hints)
     start = first_bytes(path)
     for signature, kind in _OTHER_FILES.items():
         if start.startswith(signature):
@@ -104,7 +107,7 @@ def _read_plain(path: PathName, hints: Hints) -> RawTable:
         return as_counting_tool(_read_workbook(path, hints), path)
     grid, notes = delimited(TextFile.open(path)), Notes()
     shape = find_shape(grid, notes, in_rows=hints.samples_in_rows)
-    return as_counting_tool(read_table(grid, shape, notes, decimal=hints.decimal), path)
+    return as_counting_tool(read_table(grid, shape, notes, decimal=hints.decimal, found=True), path)
 
 
 def _read_workbook(path: PathName, hints: Hints) -> RawTable:
@@ -125,7 +128,7 @@ def _read_workbook(path: PathName, hints: Hints) -> RawTable:
             notes.warnings.append(
                 f"Sheet '{name}' was read. Give {flag('sheet')} for another: {others}."
             )
-        raw = read_table(grid, shape, notes, decimal=hints.decimal)
+        raw = read_table(grid, shape, notes, decimal=hints.decimal, found=True)
         if raw.values.isna().any(axis=None) and has_uncomputed_formulas(path):
             notes.warnings.append(
                 "The workbook has formulas that were never computed, which count as missing. "
@@ -163,11 +166,16 @@ def _from_spots(spots: Spots) -> RawTable:
 def _joined_samples(targets: Targets, hints: Hints) -> RawTable:
     """Join files of one sample each, such as HTSeq's, by the names of their genes."""
     first = _read_plain(targets.files[0], hints)
-    genes, columns = first.values.index, []
+    genes, columns, notes = first.values.index, [], Notes(files=list(map(str, targets.files)))
     for file in targets.files:
-        values = first.values if file == targets.files[0] else _read_plain(file, hints).values
+        one = first if file == targets.files[0] else _read_plain(file, hints)
+        notes.steps += [step for step in one.notes.steps if "named after" not in step]
+        notes.warnings += one.notes.warnings
+        values = one.values
         if values.shape[1] != 1:
-            raise InputError(f"{file} has {values.shape[1]} samples, but a listed file needs one.")
+            raise InputError(
+                f"{file} has {values.shape[1]} samples, but a file to be joined needs one."
+            )
         if not values.index.equals(genes):
             odd = values.index.symmetric_difference(genes)
             if len(odd) or genes.has_duplicates or values.index.has_duplicates:
@@ -178,6 +186,5 @@ def _joined_samples(targets: Targets, hints: Hints) -> RawTable:
             values = values.loc[genes]
         columns.append(values.to_numpy())
     values = pd.DataFrame(np.hstack(columns), genes, targets.metadata.index, copy=False)
-    step = f"The {len(columns):,} listed files were joined by gene."
-    notes = Notes([step], first.notes.warnings, list(map(str, targets.files)))
+    notes.steps.append(f"The {len(columns):,} files were joined by gene.")
     return replace(first, values=values, samples=targets.metadata, notes=notes)

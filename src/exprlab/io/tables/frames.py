@@ -1,6 +1,9 @@
 """Tables that arrive as a DataFrame or an AnnData."""
 
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,13 +12,12 @@ from exprlab._data.expression import Expression
 from exprlab._data.names import is_identifier_header
 from exprlab._data.numbers import looks_numeric, parse_number
 from exprlab._data.samples import Notes, Where
+from exprlab._data.scale import infer_scale
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.tables.assembly import RawTable, assemble, select, with_scale, with_sheet
 from exprlab.io.tables.columns import annotation_headers, has_samples_in_rows
-from exprlab.io.tables.layouts import samples_from_rows
-
-if TYPE_CHECKING:
-    pass
+from exprlab.io.tables.layouts import from_long_layout, samples_from_rows, without_summaries
+from exprlab.io.tables.time_columns import TimeChoice, with_chosen_time
 
 
 def read_object(
@@ -25,24 +27,31 @@ def read_object(
     where: Where | None,
     scale: str | None,
     layer: str | None,
+    time: str | None,
+    ignore: Sequence[str],
 ) -> Expression:
     """Do the work of `exprlab.as_expression`."""
     if samples is not None and not isinstance(samples, pd.DataFrame):
         raise InputError(f"samples must be a DataFrame, not {type(samples).__name__}.")
+    timing = TimeChoice(time, ignore)
     if hasattr(data, "obs") and hasattr(data, "layers") and not isinstance(data, pd.DataFrame):
-        return assemble(from_anndata(data, layer), sheet=samples, where=where, scale=scale)
+        return assemble(
+            from_anndata(data, layer), sheet=samples, where=where, scale=scale, timing=timing
+        )
     if layer is not None:
         raise InputError("Only an AnnData has layers.")
     if isinstance(data, pd.DataFrame):
-        return assemble(_from_frame(data), sheet=samples, where=where, scale=scale)
+        return assemble(_from_frame(data), sheet=samples, where=where, scale=scale, timing=timing)
     if not isinstance(data, Expression):
         raise InputError(
             f"Expected an Expression, a DataFrame or an AnnData, not {type(data).__name__}. "
             "To open a file, use exprlab.read."
         )
     notes = Notes()
-    table = select(data if samples is None else with_sheet(data, samples, notes)[0], where, notes)
-    table = table.noted(steps=notes.steps, warnings=notes.warnings)
+    table = select(
+        data if samples is None else with_sheet(data, samples, notes, timing)[0], where, notes
+    )
+    table = with_chosen_time(table.noted(steps=notes.steps, warnings=notes.warnings), timing)
     return table if scale is None else with_scale(table, scale)
 
 
@@ -66,21 +75,42 @@ def from_anndata(data: Any, layer: str | None) -> RawTable:
         notes.steps.append(f"Values are from {layer or 'X'}, of: {preview(['X', *layers], 12)}.")
     # Only what exprlab itself wrote about X is trusted.
     stored = data.uns.get("exprlab", {}) if layer in (None, "X") else {}
-    return RawTable(
+    raw = RawTable(
         values=values,
         samples=data.obs,
         genes=genes,
         format="AnnData",
         scale=stored.get("scale"),
         time_unit=stored.get("time_unit"),
+        label=layer or "",
         notes=notes,
     )
+    return _as_log1p(raw, data.uns["log1p"].get("base")) if _is_log1p(data, layer, raw) else raw
+
+
+def _is_log1p(data: Any, layer: str | None, raw: RawTable) -> bool:
+    """Tell whether scanpy's note is about this matrix. It stays after scaling or going back."""
+    if not hasattr(data.uns.get("log1p"), "get"):
+        return False
+    values = raw.values.to_numpy()
+    logged = np.nanmin(values, initial=0) >= 0 and (values % 1 > 0).any()
+    # In a layer, the values are as often counts that were only normalized.
+    return bool(logged and (layer in (None, "X", "raw") or infer_scale(values) == "log2"))
+
+
+def _as_log1p(raw: RawTable, base: float | None) -> RawTable:
+    raw.notes.steps.append("The AnnData states that its values are log(x + 1).")
+    names = {None: "ln", math.e: "ln", 2: "log2", 10: "log10"}
+    values = raw.values if base in names else raw.values * math.log2(base or math.e)
+    return replace(raw, values=values, scale=names.get(base, "log2"), offset=1.0)
 
 
 def _from_frame(frame: pd.DataFrame) -> RawTable:
     _require_cells(frame)
     if frame.columns.nlevels > 1 or frame.index.nlevels > 1:
         raise InputError("The DataFrame has a MultiIndex. Give each gene and sample one name.")
+    if long := from_long_layout(frame, "The DataFrame", Notes()):
+        return replace(long, format="DataFrame")
     names = [str(name) for name in frame.columns]
     numeric = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes])
     in_rows = has_samples_in_rows(names)
@@ -111,7 +141,10 @@ def _from_frame(frame: pd.DataFrame) -> RawTable:
         raise InputError(
             "Some genes have no name. pandas reads the gene NA as missing: use exprlab.read."
         )
-    return RawTable(values=values, genes=metadata, format="DataFrame")
+    label = str(frame.index.name or "")
+    return without_summaries(
+        RawTable(values=values, genes=metadata, format="DataFrame", label=label)
+    )
 
 
 def _as_numbers(column: pd.Series) -> pd.Series | None:

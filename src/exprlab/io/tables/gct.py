@@ -80,6 +80,9 @@ def _class_names(labels: list[str], names: list[str], path: PathName) -> list[st
     met = list(dict.fromkeys(labels))
     if set(met) <= set(names):
         return labels
+    folded = {name.casefold(): name for name in names}
+    if len(folded) == len(names) and all(label.casefold() in folded for label in met):
+        return [folded[label.casefold()] for label in labels]
     # GSEA pairs names with labels as they appear, and GenePattern by number. Both must agree.
     in_order = not all(map(str.isdecimal, met)) or met == sorted(met, key=lambda n: (len(n), n))
     if len(met) == len(names) and in_order and not set(met) & set(names):

@@ -8,7 +8,8 @@ from itertools import islice, takewhile
 import pandas as pd
 
 from exprlab._data.numbers import DecimalMark
-from exprlab._data.samples import Notes, typed_columns, with_times
+from exprlab._data.samples import Notes, typed_columns
+from exprlab._data.scale import BITS_PER_UNIT, infer_scale
 from exprlab._data.times import time_column
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.tables.assembly import RawTable
@@ -16,6 +17,7 @@ from exprlab.io.tables.grid import Grid, Row, delimited
 from exprlab.io.tables.headers import times_from_names
 from exprlab.io.tables.shape import fixed_shape
 from exprlab.io.tables.table import read_table
+from exprlab.io.tables.time_columns import TimeChoice, with_times
 from exprlab.io.text import TextFile, first_text
 
 SERIES_MATRIX = re.compile(r'\s*"?!(series|sample)_\w+"?[\t,;\r\n]', re.IGNORECASE)
@@ -25,7 +27,16 @@ _MAX_HEADER_ROWS = 100_000
 _SCALES = {"log2 ratio": "log2", "log10 ratio": "log10", "log e ratio": "ln", "log ratio": "log"}
 _NOT_A_COURSE = re.compile(
     r"title|source|rep|individual|batch|subject|animal|mouse|sample|time|clock|\bage\b"
+    r"|^(label|description)"
 )
+_LOG = re.compile(
+    r"\b(?:log[ _(-]*(?:base[ -]*)?(?P<base>2|10|e)(?![\d.]\d|\d|[a-z]{3})"
+    r"|ln\b|natural log|base[ -](?P<first>2|10) log)"
+    r"(?![\s)(-]*(?:of )?(?:the )?(?:adjusted )?(?:[pq][ .-]?val|fdr|fc\b|fold))"
+)
+"""A base of logarithms, other than that of p-values or fold changes computed afterwards."""
+_IF_VARIED = ("organism", "label", "description", "molecule", "platform")
+"""Lines that every record has. They are kept only if they tell samples apart."""
 _OUTCOME = re.compile(r"event|status|censor|surviv|death|dead|relapse|recurr")
 
 
@@ -41,7 +52,12 @@ def read_series_matrix(file: TextFile, decimal: DecimalMark | None) -> RawTable:
     about = [(key.lower(), cells) for key, *cells in lines if key.lower().startswith("!sample_")]
     listed = next((cells for key, cells in about if key == "!sample_geo_accession"), names)
     metadata = _characteristics(about, listed)
-    return _with_metadata(raw, metadata, "GEO series matrix")
+    said = {key: " ".join(dict.fromkeys(cells)) for key, cells in about}
+    processing = [c for key, cells in about if key == "!sample_data_processing" for c in set(cells)]
+    kinds = " ".join(c for key, *cells in lines if key.lower() == "!series_type" for c in cells)
+    arrayed = ("array" in kinds or said.get("!sample_type") == "RNA") and "sequencing" not in kinds
+    raw = _with_metadata(raw, metadata, "GEO series matrix")
+    return _as_processed(raw, " ".join(processing), arrayed=arrayed)
 
 
 def read_soft(file: TextFile, decimal: DecimalMark | None) -> RawTable:
@@ -59,7 +75,26 @@ def read_soft(file: TextFile, decimal: DecimalMark | None) -> RawTable:
         )
     raw = _Table(grid).read(decimal, n_annotation=1, needs_end="!dataset_table_begin" in stated)
     scale = _SCALES.get(stated.get("!dataset_value_type", "").lower())
-    return replace(_with_metadata(raw, _subsets(entries), "GEO DataSet"), scale=scale)
+    technology = stated.get("!dataset_platform_technology_type", "")
+    arrayed = bool(re.search("oligonucleotide|spotted", technology))
+    raw = _with_metadata(raw, _subsets(entries), "GEO DataSet")
+    return replace(raw, scale=scale, hint="intensities" if arrayed else None)
+
+
+def _as_processed(raw: RawTable, processing: str, *, arrayed: bool) -> RawTable:
+    """Take the scale from the submitter's prose, where it names one base that the values fit."""
+    bases = {found["base"] or found["first"] for found in _LOG.finditer(processing.lower())}
+    scales = {{"2": "log2", "10": "log10"}.get(base, "ln") for base in bases}
+    scale = scales.pop() if len(scales) == 1 else None
+    # No scanner or library reaches 2²⁵, so larger logs are of another base.
+    fits = scale and raw.values.abs().max().max() * BITS_PER_UNIT[scale] <= 25
+    if fits and infer_scale(raw.values.to_numpy()) in ("log2", "unknown"):
+        raw.notes.steps.append(f"The record says that the values are {scale}.")
+        return replace(raw, scale=scale)
+    # Prose mentions Ct on the way to other measures too, so the values must lie where cycles do.
+    if re.search(r"\bC[tq] values", processing) and raw.values.median().median() > 15:
+        return replace(raw, label=processing)
+    return replace(raw, hint="intensities" if arrayed else None)
 
 
 def _is_marked(row: Row) -> bool:
@@ -75,6 +110,7 @@ class _Table:
 
     def __init__(self, whole: Grid) -> None:
         self.ended = False
+        self.whole = whole
         self.grid = whole.section(lambda row: not _is_marked(row), self._ends)
 
     def _ends(self, row: Row) -> bool:
@@ -94,6 +130,11 @@ class _Table:
             raise InputError(
                 f"{self.grid.name} is truncated: its table stops at {raw.values.index[-1]}, "
                 "without the line that marks its end. Fetch it again."
+            )
+        if sum(_is_marked(row) and "_table_begin" in row.content for row in self.whole.rows()) > 1:
+            raise InputError(
+                f"{self.grid.name} holds several tables, as of two platforms whose files were "
+                "joined. Their values are not comparable: read each file on its own."
             )
         return raw
 
@@ -120,8 +161,9 @@ def _characteristics(
     """Gather metadata by their own labels, since one line may hold different ones."""
     metadata: dict[str, dict[str, str]] = defaultdict(dict)
     for key, cells in about:
-        found = re.fullmatch(r"!sample_(title|source|characteristics)(?:_name)?(?:_ch(\d))?", key)
-        if not found:
+        kinds = "|".join(["title", "source", "characteristics", *_IF_VARIED])
+        found = re.fullmatch(rf"!sample_({kinds})(?:_name|_id)?(?:_ch(\d))?", key)
+        if not found or (found[1] in _IF_VARIED and len(set(cells)) < 2):
             continue
         for name, cell in zip(names, cells, strict=False):
             label, colon, value = cell.partition(":")
@@ -152,7 +194,7 @@ def _with_metadata(raw: RawTable, found: dict[str, dict[str, str]], kind: str) -
     names = list(raw.values.columns)
     columns = {label: [cells.get(name, "") for name in names] for label, cells in found.items()}
     metadata = pd.DataFrame({label: cells for label, cells in columns.items() if any(cells)}, names)
-    timed, _ = with_times(typed_columns(metadata), "GEO", Notes(), strict=False)
+    timed, _ = with_times(typed_columns(metadata), "GEO", Notes(), TimeChoice())
     times = timed.get("time")
     if times is not None and not _is_course(times, metadata):
         metadata, times = (
@@ -161,6 +203,10 @@ def _with_metadata(raw: RawTable, found: dict[str, dict[str, str]], kind: str) -
         )
     titles = metadata["title"].tolist() if "title" in metadata else None
     titled = times_from_names(titles or [])
+    if not titled.axis and "description" in metadata:
+        described = times_from_names(metadata["description"].tolist())
+        if described.axis and described.axis.unit:
+            titles, titled = metadata["description"].tolist(), described
     if times is None and titled.axis and len(set(titled.series)) == 1:
         times = pd.Series(titled.axis.times, names)
     if times is not None and "series" not in metadata and (parts := _courses(metadata, times)):

@@ -15,7 +15,8 @@ from exprlab.io.text import TextFile
 
 MAX_COLUMNS = 500_000
 _HEAD_ROWS, _HEAD_CHARACTERS = 500, 500_000
-_MAX_LINES_IN_CELL = 30
+_MAX_LINES_IN_ROW, _MAX_LINES_IN_HEADER = 30, 5_000
+"""How far a quote is followed. In a header, every name may hold a line break."""
 _GUARD = re.compile(r"^'(?='*[=+\-@])")
 _PADDING = " \t\n\0\xa0\ufeff\u200b\u3000"
 _SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
@@ -86,6 +87,11 @@ def clean(cell: str) -> str:
     return _GUARD.sub("", cell) if cell.startswith("'") else cell
 
 
+def clean_all(cells: list[str]) -> list[str]:
+    """`clean` a column. Most need nothing, which one search shows."""
+    return cells if re.fullmatch(r"[!-&(-~]*", "".join(cells)) else list(map(clean, cells))
+
+
 def delimited(file: TextFile, separator: str | None = None) -> Grid:
     """Return the grid of a text file. By default the separator is told from its first lines."""
     sample = _sample_lines(file)
@@ -95,7 +101,11 @@ def delimited(file: TextFile, separator: str | None = None) -> Grid:
         raise InputError(
             f"{file.path} has more columns than the limit of {MAX_COLUMNS:,}. Use a part of it."
         )
-    width = _usual_width(sample, mark)[0]
+    # The lines of a header whose names hold line breaks start inside a quote, and do not count.
+    width = _usual_width(
+        [line for line in sample if f'"{mark}"' not in line or line[0] == '"'], mark
+    )[0]
+    width = width if width > 1 else _usual_width(sample, mark)[0]
     return Grid(str(file.path), lambda: _rows(file.lines(), mark, width), file.n_lines, mark)
 
 
@@ -122,22 +132,25 @@ def _rows(lines: Iterable[str], separator: str, width: int) -> Iterator[Row]:
     while item := (ahead.popleft() if ahead else next(numbered, None)):
         number, line = item
         if '"' in line and line.count('"') % 2:
-            ahead.extend(islice(numbered, _MAX_LINES_IN_CELL - len(ahead)))
-            for _ in range(_continuation(line, [text for _, text in ahead], separator, width)):
+            reach = _MAX_LINES_IN_HEADER if number <= 10 else _MAX_LINES_IN_ROW
+            ahead.extend(islice(numbered, max(reach - len(ahead), 0)))
+            following = (text for _, text in islice(ahead, reach))
+            for _ in range(_continuation(line, following, separator, width)):
                 line += "\n" + ahead.popleft()[1]
         if line.strip(blank) and not line.startswith("```"):
             yield Row(number, line)
 
 
-def _continuation(line: str, following: list[str], separator: str, width: int) -> int:
+def _continuation(line: str, following: Iterable[str], separator: str, width: int) -> int:
     """Count the lines that a quoted cell runs on for. A stray quote must not swallow rows."""
     if _unquoted(line, separator):
         return 0
-    for count, text in enumerate(following, start=1):
-        line += "\n" + text
+    parts = [line]
+    for text in following:
+        parts.append(text)
         if text.count('"') % 2:
-            whole = sum(part.count(separator) >= max(width - 1, 1) for part in line.split("\n"))
-            return count if whole < 2 and _unquoted(line, separator) else 0
+            whole = sum(part.count(separator) >= max(width - 1, 1) for part in parts)
+            return len(parts) - 1 if whole < 2 and _unquoted("\n".join(parts), separator) else 0
     return 0
 
 

@@ -14,8 +14,11 @@ from exprlab._data.times import (
     UNIT,
     Moment,
     TimeAxis,
+    axis_of_dates,
     common_axis,
     hours_on_clock,
+    is_time_of_day,
+    past_midnight,
     unit_named,
 )
 from exprlab._runtime.errors import preview
@@ -40,6 +43,9 @@ _UNIT_FIRST = re.compile(rf"(?<![a-z])(day|week|hour|hr|min)s?[_ .]?({NUMBER})",
 _BARE = re.compile(rf"X?(-?{NUMBER}(?:[eE][-+]\d\d?)?)([_\- ]\d{{1,2}}|[_.\- ]?[A-Za-z])?")
 _TWO_DOTS = re.compile(r"\D*\d+\.\d+\.(\d)")
 _HOURS_MINUTES = r"(?<![\d:.])\d{1,3}(:[0-5]\d(:00)?|h(00|15|20|30|40|45)|h[0-5]?\dmin)(?![\d:a-z])"
+_TIME_OF_DAY = re.compile(
+    r"(?<![\d:.])\d\d?(?:(?::[0-5]\d)? ?(?:[ap]m|[AP]M)(?![A-Za-z])|:[0-5]\d(?::00)?(?![\d:]))"
+)
 _LAST_NUMBER = re.compile(rf"(.*?)({NUMBER})()")
 _NUMBER_THEN_REPLICATE = re.compile(rf"(.*?)({NUMBER})([_\- ]\d|[_.\- ]?[a-fA-F])")
 _NOT_TIME = re.compile(
@@ -86,7 +92,9 @@ def times_from_names(names: Sequence[str]) -> HeaderTimes:
     numbered = sum(stem != name for stem, name in zip(stems, names, strict=True)) > len(names) / 2
     if (uncounted := _without_counters(stems)) != stems:
         stems, numbered = uncounted, True
-    stems = _respelled(stems)
+    if dated := axis_of_dates(stems):
+        return HeaderTimes(dated, [""] * len(stems))
+    stems = _respelled(_past_midnight(stems, names))
     for reading in (_marked, _bare, _prefixed):
         if parts := reading(stems):
             found = _assemble(parts, names, dots_may_count=not numbered)
@@ -101,6 +109,23 @@ def _without_counters(stems: list[str]) -> list[str]:
     cut = [stem.rpartition(".") for stem in stems]
     bases = [base if base and end in counters else base + dot + end for base, dot, end in cut]
     return bases if set(bases) <= set(stems) else stems
+
+
+def _past_midnight(stems: list[str], names: Sequence[str]) -> list[str]:
+    """Write times of day as hours that run on past 24, within names that are otherwise alike."""
+    found = [match for stem in stems if (match := _TIME_OF_DAY.search(stem))]
+    marked = (re.search(r"(?i)[zc]t|\d[-./]\d+[-./]\d", stem) for stem in stems)
+    if len(found) < len(stems) or any(marked) or not all(is_time_of_day(m[0]) for m in found):
+        return stems
+    hours = [hours_on_clock(match[0]) or 0.0 for match in found]
+    courses = defaultdict(list)
+    for place, name in enumerate(names):
+        courses[_TIME_OF_DAY.sub("", name)].append(place)
+    # Names that number the animals or libraries are all different, and make one course.
+    for places in courses.values() if 3 * len(courses) <= len(names) else [[*range(len(names))]]:
+        for place, hour in zip(places, past_midnight([hours[p] for p in places]), strict=True):
+            hours[place] = hour
+    return [_TIME_OF_DAY.sub(f"{h:.6f}h", stem, 1) for stem, h in zip(stems, hours, strict=True)]
 
 
 def _respelled(stems: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product, zip_longest
 from pathlib import Path
 from typing import Literal
 
@@ -15,18 +16,22 @@ from exprlab._data.names import plain_name
 from exprlab._data.numbers import MISSING, DecimalMark
 from exprlab._data.options import CollapseRule
 from exprlab._data.provenance import InputFile
-from exprlab._data.samples import SAMPLE_HEADERS, Where, lists_all
+from exprlab._data.samples import SAMPLE_HEADERS, Where, has_names, lists_all
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
-from exprlab.io.records import find_column, open_grid, read_records, records_of
+from exprlab.io.records import find_column, open_grid, records_of
 from exprlab.io.tables.assembly import RawTable, assemble
 from exprlab.io.tables.formats import Hints, read_raw
 from exprlab.io.tables.gct import CLS, read_cls
+from exprlab.io.tables.grid import Grid, Row
 from exprlab.io.tables.options import Reading
 from exprlab.io.tables.table import annotation_types
+from exprlab.io.tables.time_columns import TimeChoice
 from exprlab.io.tables.workbook import is_workbook, sheet_grid, sheet_names
 from exprlab.io.text import PathName, first_bytes, first_text
 
+_MAX_TURNED_ROWS = 100
+"""A longer sheet with a column for each sample holds genes."""
 _MARKS: dict[str | None, DecimalMark | None] = {None: None, "point": ".", "comma": ","}
 
 
@@ -59,7 +64,7 @@ def read(
     Parameters
     ----------
     path
-        The file. Text may be compressed.
+        The file, or a folder with a file of counts for each sample. Text may be compressed.
 
     Examples
     --------
@@ -73,13 +78,16 @@ def read(
         raise InputError(f"Expected a path, not {type(path).__name__}. Use exprlab.as_expression.")
     options = Reading.of(locals())
     try:
-        hints = Hints(sheet, layer, _MARKS[decimal], samples_in_rows)
+        listed = None if isinstance(samples, pd.DataFrame) else samples
+        hints = Hints(sheet, layer, _MARKS[decimal], samples_in_rows, listed)
         raw, metadata = _with_samples(path, hints, samples)
-        data = assemble(raw, sheet=metadata, where=where, scale=scale)
+        raw = replace(raw, label=f"{raw.label} {Path(path).name}")
+        timing = TimeChoice(time, options.ignore)
+        data = assemble(raw, sheet=metadata, where=where, scale=scale, timing=timing)
     except MemoryError as error:
         raise InputError(f"{path} does not fit in the memory. Use a part of it.") from error
     data = data.with_roles(subject=subject, factors=options.factors, ignore=options.ignore)
-    files = [path, *raw.notes.files]
+    files = [*([] if Path(path).is_dir() else [path]), *raw.notes.files]
     if isinstance(annotation, pd.DataFrame):
         data = annotate(data, annotation)
     elif annotation is not None:
@@ -104,7 +112,7 @@ def _with_samples(
         return raw, None
     if isinstance(samples, pd.DataFrame):
         metadata = samples
-    elif CLS.match(first_text(samples)):
+    elif not is_workbook(first_bytes(samples)) and CLS.match(first_text(samples)):
         return _with_classes(raw, samples), None
     else:
         metadata = _read_sheet(samples, list(raw.values.columns))
@@ -130,14 +138,36 @@ def _with_classes(raw: RawTable, path: PathName) -> RawTable:
 
 def _read_sheet(path: PathName, samples: list[str]) -> pd.DataFrame:
     """Read a sample sheet. In a workbook, it is the first sheet that lists the samples."""
-    for name in sheet_names(path) if is_workbook(first_bytes(path)) else []:
+    names = sheet_names(path) if is_workbook(first_bytes(path)) else []
+    # The table itself has the names along a row, so a sheet is turned only as a last resort.
+    for turn, name in product((False, True), names):
+        grid = sheet_grid(path, name)
         try:
-            metadata = records_of(sheet_grid(path, name), expect=SAMPLE_HEADERS)
+            metadata = records_of(_upright(grid, samples) if turn else grid, expect=SAMPLE_HEADERS)
         except InputError:
             continue
         if lists_all(metadata, samples):
             return metadata
-    return read_records(path, expect=SAMPLE_HEADERS)
+    return records_of(_upright(open_grid(path), samples), expect=SAMPLE_HEADERS)
+
+
+def _upright(grid: Grid, samples: list[str]) -> Grid:
+    """Turn a sheet that has the samples' names along a row."""
+    head = grid.head()
+    width = next((len(cells) for _, cells in head[:20] if has_names(cells, samples)), 0)
+    columns = zip_longest(*(cells for _, cells in head), fillvalue="")
+    if (
+        not width
+        or len(head) > _MAX_TURNED_ROWS
+        or any(has_names(cells, samples) for cells in columns)
+    ):
+        return grid
+    rows = [cells for row in grid.rows() if sum(map(bool, cells := grid.texts(row))) > 1]
+    width = max(map(len, rows))
+    if len(rows[0]) == width - 1:  # R leaves out the corner cell.
+        rows[0].insert(0, "")
+    turned = [Row(n, [*cells]) for n, cells in enumerate(zip_longest(*rows, fillvalue=""), start=1)]
+    return replace(grid, rows=lambda: (row for row in turned if any(row.content)), n_rows=width)
 
 
 def read_annotation(path: PathName) -> pd.DataFrame:
@@ -162,10 +192,11 @@ def annotate(data: Expression, table: pd.DataFrame) -> Expression:
     names = data.values.index
     spellings = {gene.casefold().partition(".")[0] for gene in names}
     # Only a rough count chooses the column, since platforms have dozens of long ones.
-    key = max(
-        table.columns,
-        key=lambda n: len(spellings & {c.casefold().partition(".")[0] for c in table[n].tolist()}),
-    )
+    shared = {
+        name: len(spellings & {cell.casefold().partition(".")[0] for cell in table[name].tolist()})
+        for name in table.columns
+    }
+    key = max(shared, key=shared.__getitem__)
     match = GeneIndex(table[key]).find(names, sources=("the table", source))
     rows = np.full(len(names), -1)
     rows[match.left] = match.right

@@ -1,7 +1,7 @@
 """Find a table's shape: its header, its identifiers, its annotation and its samples."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TypeAlias
@@ -35,6 +35,8 @@ class Shape:
         Further header rows, by name, with a cell for each column.
     in_rows
         Whether the rows are samples and the columns genes.
+    title
+        The text above the header.
     """
 
     header: list[str]
@@ -44,6 +46,7 @@ class Shape:
     values: list[int]
     metadata: dict[str, list[str]] = field(default_factory=dict)
     in_rows: bool = False
+    title: str = ""
 
 
 def fixed_shape(grid: Grid, header: Row, values: list[int], *, identifier: int = 0) -> Shape:
@@ -75,11 +78,17 @@ def find_shape(grid: Grid, notes: Notes, *, in_rows: bool = False) -> Shape:
         values=[place + margin for place in shape.values],
         metadata={name: [""] * margin + cells for name, cells in shape.metadata.items()},
         in_rows=shape.in_rows,
+        title=shape.title,
     )
 
 
 def _find_shape(grid: Grid, head: Head, notes: Notes, in_rows: bool) -> Shape:
     width, numeric = _measure(grid, head)
+    if _is_shifted(head[0][1], numeric, width):
+        notes.steps.append(
+            "The header lacks its corner cell and ends early, so it was moved right."
+        )
+        head = [(head[0][0], ["", *head[0][1][:-1]]), *head[1:]]
     top = _header_rows(head, numeric, width)
     if not top:
         return _headless(grid, head, width, notes)
@@ -93,7 +102,6 @@ def _find_shape(grid: Grid, head: Head, notes: Notes, in_rows: bool) -> Shape:
         notes.steps.append(f"Rows above the header were skipped ({len(skipped)}, from '{first}').")
     rows = [_padded(cells, len(header)) for cells in rows]
     columns = Columns(grid.name, header, [[row[p] for row in rows] for p in range(len(header))])
-    columns.refuse_long_layout()
     in_rows = in_rows or columns.hold_genes(grid.n_rows)
     identifier, annotation, values = columns.roles_of_genes() if in_rows else columns.roles(notes)
     return Shape(
@@ -104,7 +112,15 @@ def _find_shape(grid: Grid, head: Head, notes: Notes, in_rows: bool) -> Shape:
         values=values,
         metadata={name: _padded(cells, len(header)) for name, cells in metadata.items()},
         in_rows=in_rows,
+        title=" ".join(cell for cells in skipped for cell in cells if cell),
     )
+
+
+def _is_shifted(cells: list[str], numeric: list[int], width: int) -> bool:
+    """Tell whether a header starts with a sample's name, and so leaves the last column bare."""
+    if len(cells) != width or cells[-1] or not all(cells[:-1]) or numeric != [*range(1, width)]:
+        return False
+    return not is_identifier_header(cells[0]) and pattern_of(cells[0]) in map(pattern_of, cells[1:])
 
 
 def _measure(grid: Grid, head: Head) -> tuple[int, list[int]]:
@@ -128,14 +144,36 @@ def _measure(grid: Grid, head: Head) -> tuple[int, list[int]]:
     )
 
 
+def _star_column(head: Head) -> tuple[int, str]:
+    """Choose among STAR's columns. Read on the wrong strand, most reads have no feature."""
+    row = next((cells for _, cells in head if cells[0] == "N_noFeature"), [])
+    if len(row) == 4 and all(map(str.isdecimal, row[1:])):
+        forward, reverse = (max(int(cell) - int(row[1]), 0) for cell in row[2:])
+        # An unstranded library loses about as many reads either way; a stranded one, under a tenth.
+        if 4 * min(forward, reverse) < max(forward, reverse):
+            return (2, "forward-stranded") if forward < reverse else (3, "reverse-stranded")
+    return 1, "unstranded"
+
+
 def _headless(grid: Grid, head: Head, width: int, notes: Notes) -> Shape:
-    """Accept one sample without a header, as HTSeq and STAR write it."""
+    """Accept the counts of HTSeq and STAR, or any one sample, without a header."""
     number, first = next(row for row in head if len(row[1]) > 1)
     kinds = [kind_of([cells[p] for _, cells in head if len(cells) == width]) for p in range(width)]
     if first[0] == "N_unmapped" and width == 4:
-        notes.steps.append("Of STAR's three columns of counts, the unstranded one was read.")
-        header = ["gene", short_name(grid.name), "first strand", "second strand"]
-        return Shape(header=header, after=number - 1, identifier=0, annotation=[], values=[1])
+        place, kind = _star_column(head)
+        notes.steps.append(f"Of STAR's three columns of counts, the {kind} one was read.")
+        header = ["gene", *[short_name(grid.name)] * 3]
+        return Shape(header=header, after=number - 1, identifier=0, annotation=[], values=[place])
+    counted = [place for place in range(1, width) if kinds[place] == "numbers"]
+    if len(counted) > 1 and any(
+        grid.texts(row)[0] == "__no_feature" for row in deque(grid.rows(), 9)
+    ):
+        notes.warnings.append("HTSeq names no samples, so they were numbered in the order given.")
+        header = ["gene", *(f"column {place + 1}" for place in range(1, width))]
+        for sample, place in enumerate(counted, start=1):
+            header[place] = f"sample{sample}"
+        rest = [place for place in range(1, width) if place not in counted]
+        return Shape(header=header, after=number - 1, identifier=0, annotation=rest, values=counted)
     if "numbers" in kinds[1:-1] or kinds[-1] != "numbers":
         raise InputError(
             f"{grid.place(number)} holds values ({preview(first, 4)}), so the header seems to be "
@@ -280,7 +318,8 @@ def _names_and_metadata(
         notes.warnings.append(
             f"Another header row ({shown}) was read as the sample column '{name}'."
         )
-    return [labels[chosen][0].lstrip("# "), *labels[chosen][1:]], metadata
+    names = [re.sub(r"\s*\n\s*", " ", name) for name in labels[chosen]]
+    return [names[0].lstrip("# "), *names[1:]], metadata
 
 
 def _unlike_next(cells: list[str]) -> bool:

@@ -9,17 +9,20 @@ import pandas as pd
 from exprlab._data.names import is_identifier_header, plain_name
 from exprlab._data.numbers import DecimalMark, parse_number
 from exprlab._data.samples import Notes, typed_columns
+from exprlab._data.scale import Hint
 from exprlab._data.times import time_column
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.tables.assembly import RawTable
 from exprlab.io.tables.body import Body, read_body
 from exprlab.io.tables.grid import Grid
-from exprlab.io.tables.layouts import samples_from_rows
+from exprlab.io.tables.layouts import from_long_layout, samples_from_rows, without_summaries
 from exprlab.io.tables.shape import Shape
 
+_TOOLS = {"__no_feature": "HTSeq counts", "_empty": "DEXSeq counts", "N_unmapped": "STAR counts"}
 _NOT_A_GENE = re.compile(
     r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|_(ambiguous(_readpair_position)?|empty|lowaqual|notaligned)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)"
     r"|(?i:((grand|column) )?(totals?|sum|mean|average)( (reads|counts|of .*))?:?)"
 )
@@ -32,8 +35,12 @@ def read_table(
     *,
     decimal: DecimalMark | None = None,
     expected_rows: int | None = None,
+    found: bool = False,
 ) -> RawTable:
-    """Read a table of a known shape, and leave out the rows that are no genes."""
+    """Read a table of a known shape, and leave out the rows that are no genes.
+
+    A shape that was ``found``, and not given by the format, may also be long or hold summaries.
+    """
     body = read_body(grid, shape, notes, decimal)
     if expected_rows not in (None, len(body.lines)):
         raise InputError(
@@ -45,8 +52,11 @@ def read_table(
     for place in shape.annotation:
         name = shape.header[place] or ("" if shape.in_rows else f"column {place + 1}")
         metadata[f"{name} ({place + 1})" if name in metadata else name] = body.texts[place]
+    hint: Hint = "ct" if body.met_cycles else None
+    if found and (long := _pivoted(grid, shape, body, metadata, notes)):
+        return replace(long, hint=hint)
     if shape.in_rows:
-        return _turned(body, names, metadata, notes)
+        return replace(_turned(body, names, metadata, notes), hint=hint, label=shape.title)
     identifiers = body.texts[shape.identifier or 0]
     if not any(identifiers):
         raise InputError(f"{grid.name}: the column of identifiers is empty. Name each gene.")
@@ -59,13 +69,32 @@ def read_table(
     # Summary rows come last, where leaving them out needs no copy.
     kept = slice(int(genes.sum())) if genes[: genes.sum()].all() else genes
     values = pd.DataFrame(body.matrix[kept], pd.Index(labels)[kept], names, copy=False)
-    return RawTable(
+    ends = identifiers[:1] + identifiers[-9:]
+    raw = RawTable(
         values=values,
         samples=_header_metadata(shape, names),
         genes=annotation_types(metadata.iloc[kept]),
-        format="HTSeq counts" if "__no_feature" in identifiers[-9:] else "table",
+        format=next((_TOOLS[name] for name in ends if name in _TOOLS), "table"),
+        label=f"{shape.title} {shape.header[shape.identifier or 0]}",
+        hint=hint,
         notes=notes,
     )
+    return without_summaries(raw) if found else raw
+
+
+def _pivoted(
+    grid: Grid, shape: Shape, body: Body, texts: pd.DataFrame, notes: Notes
+) -> RawTable | None:
+    if len(shape.values) > 12:
+        return None
+    if shape.identifier is not None:
+        names = body.texts[shape.identifier]
+        if len(set(names)) == len(names) and shape.header[shape.identifier]:
+            return None
+        texts = pd.concat([pd.Series(names, name=shape.header[shape.identifier]), texts], axis=1)
+    values = pd.DataFrame(body.matrix, columns=[shape.header[place] for place in shape.values])
+    long = from_long_layout(pd.concat([texts, values], axis=1), grid.name, notes)
+    return long and replace(long, genes=annotation_types(long.genes))
 
 
 def annotation_types(metadata: pd.DataFrame) -> pd.DataFrame:
@@ -96,7 +125,7 @@ def _header_metadata(shape: Shape, names: list[str]) -> pd.DataFrame:
 
 
 def _gene_rows(identifiers: list[str], matrix: Floats, shape: Shape, notes: Notes) -> Bools:
-    genes = np.array([not _NOT_A_GENE.fullmatch(name) for name in identifiers])
+    genes = ~np.fromiter(map(bool, map(_NOT_A_GENE.fullmatch, identifiers)), bool)
     blank = [r for r, name in enumerate(identifiers) if not name and np.isnan(matrix[r]).all()]
     corner = shape.header[shape.identifier or 0]
     header = [parse_number(shape.header[place]) for place in shape.values]

@@ -15,6 +15,7 @@ from exprlab.io.text import BLOCK_BYTES, PathName
 MAX_WORKBOOK_BYTES = 2**30
 MAX_SHEET_CELLS = 30_000_000
 _UNCOMPUTED = re.compile(rb'(?<!t="str")><f>[^<]*</f>(<v ?/>|<v></v>)?</c>')
+_ODS_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell|)(?=[\s/>])([^<>]*)")
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -93,6 +94,9 @@ def _text(value: object) -> str:
         return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
     if isinstance(value, datetime.timedelta):
         return f"{value.total_seconds() / 3600:.10g} h"
+    if isinstance(value, datetime.date) and value.year == 1900:  # Excel's 30:00 is 1 January, 6:00.
+        clock = value if isinstance(value, datetime.datetime) else datetime.time()
+        return f"{24 * value.timetuple().tm_yday + clock.hour}:{clock.minute:02}:{clock.second:02}"
     return str(value)
 
 
@@ -107,8 +111,9 @@ def _check_archive(path: PathName) -> None:
                 f"{path} holds more than the limit of {MAX_WORKBOOK_BYTES // 2**20:,} MiB for a "
                 "workbook, once decompressed. Save the sheet as tab-separated text."
             )
-        for sheet in _worksheets(archive):
-            n_rows, n_columns = _extent(archive, sheet)
+        extents = (_extent(archive, sheet) for sheet in _worksheets(archive))
+        is_ods = "content.xml" in archive.namelist()
+        for n_rows, n_columns in _ods_extents(archive) if is_ods else extents:
             if n_rows * n_columns > MAX_SHEET_CELLS:
                 raise InputError(
                     f"{path} has a sheet that spans {n_rows:,} rows × {n_columns:,} columns, "
@@ -129,6 +134,29 @@ def _extent(archive: zipfile.ZipFile, sheet: str) -> tuple[int, int]:
     for letter in max(letters, key=lambda column: (len(column), column), default=b""):
         n_columns = 26 * n_columns + letter - ord("A") + 1
     return n_rows, n_columns
+
+
+def _ods_extents(archive: zipfile.ZipFile) -> Iterator[tuple[int, int]]:
+    """Yield how far each sheet is filled. One tag can stand for a million rows or cells."""
+    row = column = n_rows = n_columns = 0
+    rest = b""
+    with archive.open("content.xml") as stream:
+        while block := stream.read(BLOCK_BYTES):
+            text, mark, last = (rest + block).rpartition(b"<")
+            rest = (mark + last)[-BLOCK_BYTES:]
+            for kind, attributes in _ODS_TAG.findall(text):
+                repeated = re.search(rb"-repeated=.(\d{1,12})", attributes)
+                count = int(repeated[1]) if repeated else 1
+                if kind == b"-row":
+                    row, column = row + count, 0
+                elif kind == b"-cell":
+                    column += count
+                    if b"value" in attributes:
+                        n_rows, n_columns = row, max(n_columns, column)
+                else:
+                    yield n_rows, n_columns
+                    row = n_rows = n_columns = 0
+    yield n_rows, n_columns
 
 
 @contextmanager
