@@ -20,7 +20,7 @@ CURVES[1, 2] = np.nan
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Toy(Result):
-    command = view = "toy"
+    command = "toy"
 
     def tables(self):
         return {"toy": pd.DataFrame({"gene": NAMES, "value": CURVES[:, 2]})}

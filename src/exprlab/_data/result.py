@@ -27,8 +27,6 @@ class Result(ABC):
 
     command: ClassVar[str]
     """The command that makes this result, such as ``network infer``."""
-    view: ClassVar[str]
-    """The module that presents it, in ``report.views`` and perhaps ``report.exports``."""
 
     provenance: Provenance
     data: Expression | None = None

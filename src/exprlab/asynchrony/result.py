@@ -53,7 +53,7 @@ class Resynchronized(Result):
         The population, and its estimation unless it was given as a table.
     """
 
-    command = view = "resync"
+    command = "resync"
 
     data: Expression
     times: pd.Series

@@ -41,7 +41,7 @@ class Differences(Result):
         The log2 values that were tested.
     """
 
-    command = view = "diff"
+    command = "diff"
 
     data: Expression
     table: pd.DataFrame

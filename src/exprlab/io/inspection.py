@@ -18,7 +18,7 @@ from exprlab._prepare.quality import Quality, assess
 class Inspection(Result):
     """A table as it was read. `summary` is what ``exprlab inspect --json`` prints."""
 
-    command = view = "inspect"
+    command = "inspect"
 
     data: Expression
 

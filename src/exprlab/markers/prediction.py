@@ -49,7 +49,7 @@ class Predictions(Result):
         The model that was applied.
     """
 
-    command = view = "predict"
+    command = "predict"
 
     table: pd.DataFrame
     model: MarkerModel

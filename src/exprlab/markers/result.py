@@ -126,7 +126,7 @@ class Markers(Result):
         Diagnostics of the sampling, and thinned traces. None and empty after an enumeration.
     """
 
-    command = view = "markers"
+    command = "markers"
 
     table: pd.DataFrame
     runs: pd.DataFrame

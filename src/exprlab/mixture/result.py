@@ -49,7 +49,7 @@ class Unmixing(Result):
         Tests within each type, the smallest p-value first.
     """
 
-    command = view = "unmix"
+    command = "unmix"
 
     known: Known
     fractions: pd.DataFrame

@@ -55,7 +55,7 @@ class Motifs(Result):
         What was explained, in a few words.
     """
 
-    command = view = "motifs"
+    command = "motifs"
 
     table: pd.DataFrame
     matrices: Mapping[str, Matrix]

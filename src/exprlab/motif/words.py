@@ -36,7 +36,7 @@ class Words(Result):
         mean), ``z``, the tails ``p_over`` and ``p_under``, ``p_value`` and ``q_value``.
     """
 
-    command = view = "words"
+    command = "words"
 
     table: pd.DataFrame
     n_sequences: int

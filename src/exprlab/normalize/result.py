@@ -58,7 +58,7 @@ class Normalized(Result):
         For scanner files that give it, the ``x``, ``y`` and ``tip`` of each spot on the slide.
     """
 
-    command = view = "normalize"
+    command = "normalize"
 
     data: Expression
     expressed: Bools

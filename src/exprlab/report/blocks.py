@@ -1,5 +1,6 @@
 """What a report is made of. All text is plain text: the page escapes it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -83,5 +84,6 @@ class Section:
 
 
 def sections_of(result: Result) -> list[Section]:
-    """Return a result's own sections, from the view that it names."""
-    return list(import_module(f"exprlab.report.views.{result.view}").sections(result))
+    """Return a result's own sections, from the view that is named for its type."""
+    view = re.sub(r"(?<!^)(?=[A-Z])", "_", type(result).__name__).lower()
+    return list(import_module(f"exprlab.report.views.{view}").sections(result))

@@ -1,14 +1,13 @@
 """Write a result to its folder."""
 
 from collections.abc import Iterator, Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path, PurePosixPath
 
 from exprlab._data.result import Result
 from exprlab._runtime.progress import track
 from exprlab.io.tables.tsv import write_tsv
+from exprlab.report.exports import exported_files
 from exprlab.report.folder import RECORD, check_folder, hash_files, list_files, staged_folder
 from exprlab.report.record import record_text
 
@@ -49,7 +48,7 @@ def write(
     with staged_folder(folder) as staging:
         for place, part in parts:
             (staging / place).mkdir(exist_ok=True)
-            for name, text in _exports(part).items():
+            for name, text in exported_files(part).items():
                 (staging / place / name).write_text(text, "utf-8", "replace", newline="\n")
         for name, table in track(tables.items(), label="Writing tables", total=len(tables)):
             (staging / name).parent.mkdir(exist_ok=True)
@@ -76,8 +75,3 @@ def _parts(result: Result, place: PurePosixPath) -> Iterator[tuple[PurePosixPath
     yield place, result
     for name, stage in result.stages().items():
         yield from _parts(stage, place / name)
-
-
-def _exports(result: Result) -> dict[str, str]:
-    module = f"exprlab.report.exports.{result.view}"
-    return dict(import_module(module).files(result)) if find_spec(module) else {}

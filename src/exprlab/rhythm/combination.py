@@ -37,7 +37,7 @@ class CombinedRhythms(Result):
         For each row of ``table``, its row in each experiment's ``data``, or -1.
     """
 
-    command, view = "rhythm", "combined"
+    command = "rhythm"
 
     table: pd.DataFrame
     experiments: Mapping[str, Rhythms]

@@ -30,7 +30,6 @@ class PeakingSets(Result):
     """
 
     command = "run"
-    view = "gene_sets"
 
     table: pd.DataFrame
     cycle: float

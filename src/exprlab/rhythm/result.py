@@ -52,7 +52,7 @@ class Rhythms(Result):
         The autocorrelation that the default test found, by groups of rising variability.
     """
 
-    command = view = "rhythm"
+    command = "rhythm"
 
     data: Expression
     table: pd.DataFrame
@@ -172,7 +172,7 @@ class RhythmChanges(Result):
         The columns of the sample sheet that were allowed for.
     """
 
-    command, view = "rhythm", "compare"
+    command = "rhythm"
 
     data: Expression
     table: pd.DataFrame

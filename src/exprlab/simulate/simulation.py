@@ -29,7 +29,7 @@ class Simulation(Result):
         The command that analyses the files, from within their folder and without ``--out``.
     """
 
-    command = view = "simulate"
+    command = "simulate"
 
     data: Expression
     truth: pd.DataFrame

@@ -26,7 +26,6 @@ class Power(Result):
     """The share of rhythmic genes that each design finds: ``table`` has a row per design."""
 
     command = "simulate"
-    view = "power"
 
     table: pd.DataFrame
 

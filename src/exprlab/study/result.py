@@ -47,7 +47,6 @@ class Study(Result):
     """
 
     command = "run"
-    view = "study"
 
     data: Expression
     results: Mapping[str, Result]

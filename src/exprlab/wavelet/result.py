@@ -41,7 +41,7 @@ class WaveletAnalysis(Result):
         The comparison of groups, if there were any.
     """
 
-    command = view = "wavelet"
+    command = "wavelet"
 
     series: Series
     shrinkage: Shrinkage

@@ -36,7 +36,6 @@ class Attractors(Result):
     """
 
     command = "network attractors"
-    view = "network_attractors"
 
     network: BooleanNetwork
     update: str

@@ -41,7 +41,7 @@ class Classification(Result):
         ``p_value``; and the same for functions of each rule's own bias.
     """
 
-    command, view = "network classify", "network_classify"
+    command = "network classify"
 
     functions: pd.DataFrame
     activities: pd.DataFrame

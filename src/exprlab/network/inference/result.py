@@ -49,7 +49,6 @@ class InferredNetwork(Result):
     """
 
     command = "network infer"
-    view = "network_inference"
 
     method: str
     edges: pd.DataFrame

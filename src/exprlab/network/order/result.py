@@ -34,7 +34,7 @@ class Order(Result):
         A picture for each class: the frozen cells, and genes × steps of one damaged pair.
     """
 
-    command, view = "network order", "network_order"
+    command = "network order"
 
     derrida: pd.DataFrame
     damage: pd.DataFrame

@@ -58,7 +58,7 @@ class Interventions(Result):
         The same measures without intervention, and under the policy.
     """
 
-    command, view = "network intervene", "network_intervene"
+    command = "network intervene"
 
     network: ProbabilisticNetwork
     table: pd.DataFrame

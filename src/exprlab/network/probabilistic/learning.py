@@ -42,7 +42,7 @@ class LearnedNetwork(Result):
         ``n_on`` of what followed, and the ``probability`` of on with its 95% interval.
     """
 
-    command, view = "network infer", "network_learned"
+    command = "network infer"
 
     network: ProbabilisticNetwork
     probabilities: pd.DataFrame

@@ -54,7 +54,7 @@ class Smoothing(Result):
         The natural logarithm of the probability of all readings.
     """
 
-    command, view = "network smooth", "network_smooth"
+    command = "network smooth"
 
     network: ProbabilisticNetwork
     smoothed: pd.DataFrame

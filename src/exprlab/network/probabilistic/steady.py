@@ -61,7 +61,7 @@ class SteadyState(Result):
         The ``method`` and whether it ``converged``, with its estimated error or its run length.
     """
 
-    command, view = "network steady", "network_steady"
+    command = "network steady"
 
     network: ProbabilisticNetwork
     marginals: pd.DataFrame

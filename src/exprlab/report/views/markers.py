@@ -10,7 +10,7 @@ from exprlab.markers.result import TOP, TRAINING, Agreement, Markers
 from exprlab.report.blocks import Block, KeyValues, Plot, RowPlot, RowValues, Section, Table, Text
 from exprlab.report.style import BLUE, DIVERGING, GREY, INK, SKY, colour, new_figure
 from exprlab.report.views import _markers_methods as methods
-from exprlab.report.views.predict import prediction_blocks
+from exprlab.report.views.predictions import prediction_blocks
 
 _PLOTTED = 25
 _MAX_SAMPLES_DRAWN = 600

@@ -1,1 +1,0 @@
-"""Files other than tables, per kind of result: ``files(result) -> dict[name, text]``."""
