@@ -140,4 +140,4 @@ def times_without_values(data: Expression) -> pd.Series:
     times = (
         data.samples["time"] if "time" in data.samples else pd.Series(np.nan, data.samples.index)
     )
-    return times[np.isnan(data.matrix).all(axis=0)].dropna().astype(float)
+    return times[np.asarray(np.isnan(data.matrix).all(axis=0))].dropna().astype(float)

@@ -56,13 +56,11 @@ def noise_covariance(
     _, which, counts = np.unique(times, return_inverse=True, return_counts=True)
     cells = which if cells is None else cells
     together, own = cells[:, None] == cells, np.eye(len(times))
-    covariance: Floats
     if courses is None:
         of_mean = 1 / np.sqrt(np.outer(counts[which], counts[which]))
-        covariance = own - together * of_mean + ar1_correlation(times, rho) * (of_mean + share)
-    else:
-        covariance = (ar1_correlation(times, rho, courses) if rho else own) + share * together
-    return covariance
+        drifting = ar1_correlation(times, rho) * (of_mean + share)
+        return np.asarray(own - together * of_mean + drifting)
+    return np.asarray((ar1_correlation(times, rho, courses) if rho else own) + share * together)
 
 
 def _by_time(times: Floats) -> Floats:

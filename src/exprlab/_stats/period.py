@@ -163,7 +163,7 @@ def beats_chance(explained: float, shuffled: float) -> bool:
 def dominant_period(rows: Floats, times: Floats) -> float:
     """Return the period whose wave, beside a trend, explains most of complete rows' variance."""
     # The sums of squares depend only on the rows' cross-products, which this few rows share.
-    few, nuisance = np.linalg.qr(rows, mode="r"), _nuisance(times, None, trend=True)
+    few, nuisance = np.asarray(np.linalg.qr(rows, mode="r")), _nuisance(times, None, trend=True)
     frequencies = np.linspace(0.25 / np.ptp(times), 0.45 / median_step(times), 4 * len(times))
     for _ in range(5):
         best = np.nansum(

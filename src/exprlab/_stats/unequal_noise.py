@@ -7,6 +7,7 @@ from exprlab._runtime.arrays import Floats
 _MIN_GENES = 10
 _MIN_STANDARD_ERRORS = 4
 _MIN_RATIO = 1.15
+"""Both are conventions: weights are given only for a difference that is certain and not slight."""
 _STEPS = 50
 
 

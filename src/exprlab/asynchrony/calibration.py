@@ -25,6 +25,7 @@ _ASSAY_BOUNDS = {
 # These enter the model as squares, so the search moves in squares: at zero it would stall.
 _SQUARED = ("initial_spread", "drift")
 _N_GUESSES, _N_STARTS = 400, 4
+"""The likelihood has a peak for each number of cycles, so the search starts in several places."""
 _MAX_FITTED_CYCLES = 15
 _POOR_RMS = 0.08
 
@@ -70,9 +71,12 @@ class _Problem:
             values = (low + unit * (high - low)) ** (1 / power)
             return dict(zip(self.bounds, values.tolist(), strict=True))
 
+        def residuals(unit: Floats) -> Floats:
+            return self.residuals(named(unit))
+
         first = (np.array([start[name] for name in self.bounds]) ** power - low) / (high - low)
         found = least_squares(
-            lambda unit: self.residuals(named(unit)),
+            residuals,
             np.clip(first, 1e-4, 1 - 1e-4),
             bounds=(0, 1),
             x_scale="jac",

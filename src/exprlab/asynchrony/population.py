@@ -246,7 +246,10 @@ class PopulationFit:
     def drawn_populations(self) -> Sequence[Population]:
         """Return the population of each bootstrap draw."""
         known = self.population.parameters
-        return [Population.of(known | draw) for draw in self.draws.to_dict("records")]
+        return [
+            Population.of(known | dict(zip(self.draws.columns, row, strict=True)))
+            for row in self.draws.to_numpy().tolist()
+        ]
 
     def __repr__(self) -> str:
         return f"<PopulationFit from {self.source}: {self.population}>"

@@ -131,7 +131,7 @@ class Resynchronized(Result):
             else:
                 lasts = f"lasts {period['value']:.3g}{unit}"
                 limits = f"{period['lower']:.3g}", f"{period['upper']:.3g}"
-                lasts += f" (95% interval {'–'.join(limits)})" * (limits[0] != limits[1])
+                lasts += f" (95% interval {'–'.join(limits)})" if limits[0] != limits[1] else ""
             findings.append(
                 f"{cycle} {lasts}{delay}; {summary['model']} model, from {self.fit.source}{error}."
             )

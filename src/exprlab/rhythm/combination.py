@@ -103,10 +103,12 @@ def combine(experiments: Mapping[str, Rhythms], *, fdr: Correction = "bh") -> Co
     named = dict(zip(_folder_names(list(experiments)), experiments.values(), strict=True))
     tables, steps = _matched(named)
     genes = pd.Index(np.concatenate([table.index for table in tables.values()])).unique()
-    wide = pd.concat({name: table.reindex(genes) for name, table in tables.items()}, axis=1)
-    scores, p_values, q_values = (
-        wide.xs(c, axis=1, level=1) for c in ("score", "p_value", "q_value")
-    )
+
+    def across(column: str) -> pd.DataFrame:
+        """Return genes × experiments."""
+        return pd.DataFrame({name: t[column] for name, t in tables.items() if column in t}, genes)
+
+    scores, p_values, q_values = map(across, ("score", "p_value", "q_value"))
     count = p_values.notna().sum(axis=1)
     relative = scores / scores.mean().clip(lower=1e-12)
     p_value = chdtrc(2 * count, -2 * np.log(p_values.clip(lower=1e-300)).sum(axis=1)).where(
@@ -119,14 +121,17 @@ def combine(experiments: Mapping[str, Rhythms], *, fdr: Correction = "bh") -> Co
         "q_value": adjust(p_value.to_numpy(), fdr),
         "n_experiments": count,
         "n_rhythmic": (q_values < Q_LIMIT).sum(axis=1),
-        "status": wide.xs("status", axis=1, level=1).bfill(axis=1).iloc[:, 0].where(count == 0, OK),
+        "status": across("status").bfill(axis=1).iloc[:, 0].where(count == 0, OK),
     }
-    columns |= {f"{name}:{column}": wide[name, column] for name in named for column in _SHOWN}
-    if "symbol" in wide.columns.get_level_values(1):
-        symbols = wide.xs("symbol", axis=1, level=1).bfill(axis=1).iloc[:, 0]
-        columns["symbol"] = symbols.fillna(genes.to_series())
+    columns |= {
+        f"{name}:{column}": tables[name][column].reindex(genes)
+        for name in named
+        for column in _SHOWN
+    }
+    if not (symbols := across("symbol")).empty:
+        columns["symbol"] = symbols.bfill(axis=1).iloc[:, 0].fillna(genes.to_series())
     table = pd.DataFrame(columns).sort_values("score", ascending=False, kind="stable")
-    rows = wide.xs("row", axis=1, level=1).loc[table.index].fillna(-1).astype(int)
+    rows = across("row").loc[table.index].fillna(-1).astype(int)
     return CombinedRhythms(
         provenance=_record(named).add(steps=steps, parameters={"fdr": fdr}),
         table=table.reset_index(drop=True),
@@ -191,7 +196,7 @@ def _matched(experiments: Mapping[str, Rhythms]) -> tuple[dict[str, pd.DataFrame
             genes[match.left[renamed]] = known[match.right[renamed]]
             steps.append(match.step)
         tables[name] = table.set_axis(pd.Index(genes, dtype=str))
-        known = known.union(tables[name].index, sort=False)
+        known = known.append(tables[name].index).unique()
     return tables, steps
 
 

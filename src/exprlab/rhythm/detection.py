@@ -83,8 +83,8 @@ def detect(
         if method == "fourier"
         else replace(course, values=samples.without_found(course.values))
     )
-    if method == "robust" and (step := replicates_to_merge(tested)):
-        course, tested, data = course.by_time(), tested.by_time(), data.noted(steps=[step])
+    if method == "robust" and (reason := replicates_to_merge(tested)):
+        course, tested, data = course.by_time(), tested.by_time(), data.noted(steps=[reason])
     outcome = _run_test(tested, options)
     if course.period is not None and course.period.scan is not None:
         paid = pay_for_search(outcome.p_value, course.period.scan, course.times)
@@ -93,7 +93,7 @@ def detect(
 
     table = _columns(course, outcome, method, fdr).set_axis(rows).reindex(range(len(status)))
     table.insert(0, "gene", data.values.index)
-    table.insert(table.columns.get_loc("pve") + 1, "status", status)
+    table.insert(list(table).index("pve") + 1, "status", status)
     table = data.gene_index.with_symbols(table).sort_values(
         ["score", "pve"], ascending=False, kind="stable"
     )

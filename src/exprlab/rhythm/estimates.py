@@ -81,5 +81,4 @@ def _fit_block(
 
 def _t_quantiles(df: Floats) -> Floats:
     distinct, which = np.unique(df, return_inverse=True)
-    quantiles: Floats = stdtrit(distinct, (1 + LEVEL) / 2)[which]
-    return quantiles
+    return np.asarray(stdtrit(distinct, (1 + LEVEL) / 2), dtype=float)[which]

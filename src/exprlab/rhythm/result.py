@@ -211,7 +211,7 @@ class RhythmChanges(Result):
 
     def own_findings(self) -> list[str]:
         counts, changed, tested = self.counts, self.changed, self.summary()["n_tested"]
-        estimated = " (estimated)" * (self.period.source == "estimated")
+        estimated = " (estimated)" if self.period.source == "estimated" else ""
         findings = [
             f"At a period of {self.period.describe(self.data.time_unit)}{estimated}, the rhythms "
             f"of {len(changed):,} of {tested:,} tested genes differ between "

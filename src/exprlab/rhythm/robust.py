@@ -54,6 +54,7 @@ def robust_test(course: Course, *, seed: int) -> Outcome:
         period,
         score=None,
         # Under white noise a gene's ranks are independent of its spread, so spread may weight.
+        # The power puts most weight on the top fifth, and the floor leaves quiet genes a chance.
         weights=spread**6 + 0.03,
         variance_inflation=noise.posterior @ inflation,
         noise=noise.table,

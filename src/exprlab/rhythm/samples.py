@@ -117,7 +117,8 @@ class Samples:
 
     def fitting(self, base: Floats, wave: Floats) -> Self:
         """Keep the terms that can be fitted beside ``base`` and the columns of ``wave``."""
-        named, found, courses, steps, warnings = dict(self.named), {}, self.courses, [], []
+        found: dict[str, Floats] = {}
+        named, courses, steps, warnings = dict(self.named), self.courses, [], []
         for place, (name, term) in enumerate(self.found.items()):
             is_subject = place == 0 and self.courses is not None
             before = np.hstack([base, *named.values(), *found.values()])

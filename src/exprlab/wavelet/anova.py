@@ -27,6 +27,7 @@ UNUSUAL, EXTREME = 1e-2, 1e-3
 """Chances of a disagreement between replicates, past which effects and noise are capped."""
 _NULL_VALUES = 4_000_000
 _TAIL_DRAWS = 100
+"""The largest draws, which give the exponent of the tail to within about 10%."""
 _MIN_GENES_FOR_TREND = 50
 
 

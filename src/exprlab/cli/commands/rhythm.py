@@ -58,8 +58,9 @@ def command(
         raise InputError("--baseline applies to a comparison: add --compare COLUMN.")
     courses, results = [run.read(table, reading) for table in tables], {}
     for name, data, period in zip(_names(tables), courses, periods, strict=True):
+        keywords["period"] = period
         try:
-            results[name] = exprlab.rhythm.detect(data, **keywords | {"period": period})
+            results[name] = exprlab.rhythm.detect(data, **keywords)
         except InputError as error:
             raise InputError(f"{name}: {error}") if len(tables) > 1 else error from None
     return exprlab.rhythm.combine(results, fdr=options.fdr) if len(tables) > 1 else results[name]

@@ -76,7 +76,7 @@ def _overlap(result: CombinedRhythms) -> Plot:
 def _genes(result: CombinedRhythms) -> Table:
     figure = new_figure(y="log2, less the mean", showlegend=True)
     values, width = [], 1 / len(result.experiments)
-    table = result.table[[name for name in result.table if ":" not in name]]
+    table = result.table[[name for name in result.table.columns if ":" not in name]]
     first, experiment = next(iter(result.experiments.items()))
     known = annotation(experiment.data, table).reset_index(drop=True)
     table = (
