@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from scipy.stats import combine_pvalues
 import exprlab
 from exprlab import InputError
 from exprlab.rhythm import combine, detect
+from exprlab.simulate import rhythm_data
 from validation._harness import roc_auc
 
 GENES = np.array([f"gene{number}" for number in range(600)])
@@ -82,3 +85,14 @@ def test_command_and_report(tmp_path, cli, open_report):
         == outcome.table("combined")["gene"][0]
     )
     assert "day: " in cli(*command, "200", "--out", tmp_path / "no", status=2).stderr
+
+
+def test_experiments_are_matched_by_symbol_too():
+    first, second = (rhythm_data(n_genes=40, seed=seed).data for seed in (1, 2))
+    probes = "probe_" + second.values.index
+    symbols = second.values.index.to_frame(name="symbol").set_axis(probes)
+    renamed = replace(second, values=second.values.set_axis(probes), genes=symbols)
+    a, b, c = (detect(d, period=24, method="fourier") for d in (first, second, renamed))
+    expected = combine({"a": a, "b": b}).table.set_index("gene")["p_value"].to_dict()
+    for pair in ({"a": a, "c": c}, {"c": c, "a": a}):
+        assert combine(pair).table.set_index("symbol")["p_value"].to_dict() == expected

@@ -146,3 +146,12 @@ def test_command_and_report(tmp_path, cli, open_report):
     assert np.shape(
         page.evaluate("document.querySelectorAll('.row-plot .canvas')[1].data[2].z")
     ) == (2, 32)
+
+
+def test_curves_are_found_whatever_their_column_is_called():
+    data = wavelet_data(n_genes=20).data
+    sheet = data.samples.rename(columns={"replicate": "xq"})
+    steps = compare(replace(data, samples=sheet)).provenance.steps
+    assert "Samples with the same 'xq' were taken as one curve." in steps
+    ignored = compare(replace(data, samples=sheet).with_roles(ignore=["xq"])).provenance.steps
+    assert "Replicates were joined into curves in the order of their names." in ignored

@@ -172,7 +172,8 @@ def _folder_names(names: list[str]) -> list[str]:
 def _matched(experiments: Mapping[str, Rhythms]) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """Return a row per gene for each experiment, under the name that the gene first had."""
     tables: dict[str, pd.DataFrame] = {}
-    steps, known = [], pd.Index([], dtype=str)
+    steps: list[str] = []
+    known: pd.Index = pd.Index([], dtype=str)
     for name, result in experiments.items():
         table = result.table.assign(row=result.table.index).sort_index()
         if table["gene"].duplicated().any():

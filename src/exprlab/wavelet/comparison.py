@@ -49,7 +49,7 @@ def _replicate_curves(series: Series) -> Curves:
         and (keys := cells.assign(subject=design.codes(design.subject))).duplicated().any()
     ):
         values = average_replicates(
-            values, keys.groupby(list(keys), sort=False).ngroup().to_numpy(np.int64)
+            values, keys.groupby(list(keys), sort=False).ngroup().to_numpy().astype(np.int64)
         )
         cells = cells[~keys.duplicated()]
         steps.append(f"Samples of one '{design.subject}' at one time were averaged.")
@@ -79,7 +79,7 @@ def _members(series: Series, cells: pd.DataFrame) -> tuple[Ints, str]:
         repeated = cells.assign(member=members).duplicated().any()
         if followed and not repeated and design.samples[name].notna().all():
             return members, f"Samples with the same '{name}' were taken as one curve."
-    by_name = cells.groupby(["label", "position"]).cumcount().to_numpy(np.int64)
+    by_name = cells.groupby(["label", "position"]).cumcount().to_numpy().astype(np.int64)
     return by_name, "Replicates were joined into curves in the order of their names."
 
 
