@@ -177,7 +177,7 @@ def test_refusals_name_the_cause(times, options, message):
 def test_several_courses_are_never_one():
     data = rhythm_data(n_genes=50, replicates=2).data
     data = replace(data, samples=data.samples.assign(series=["a", "b"] * 24))
-    with pytest.raises(InputError, match="2 time courses: a, b"):
+    with pytest.raises(InputError, match=r"2 time courses.*a, b"):
         detect(data, period=24)
 
 

@@ -10,6 +10,7 @@ import pytest
 import exprlab
 from exprlab import Expression
 from exprlab._data.provenance import Column
+from exprlab._prepare.courses import subject_codes
 from exprlab.rhythm import compare, detect, samples
 
 CASES = Path(__file__).parents[1] / "fixtures/cases"
@@ -133,3 +134,12 @@ def test_a_comparison_names_its_genes_by_symbol():
     lost = result.changed.query("amplitude_difference < -0.5")
     assert set(lost["symbol"]) >= {f"Symg{number}" for number in range(10)}
     assert "The clearest are Symg" in " ".join(result.findings())
+
+
+def test_samples_that_name_no_subject_are_not_taken_for_one():
+    data = followed(n_genes=300, n_people=6)
+    names = data.samples["who"].map("p{}".format).where(data.samples["who"] < 4)
+    data = replace(data, samples=data.samples.assign(who=names))
+    design = samples.prepare(data, samples.Needs(courses="one")).design
+    codes = subject_codes(design, "who")
+    assert sorted(np.bincount(codes)[np.unique(codes)]) == [1] * 12 + [6] * 4

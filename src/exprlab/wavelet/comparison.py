@@ -7,6 +7,7 @@ import pandas as pd
 
 from exprlab._data.provenance import Provenance
 from exprlab._data.status import IDENTICAL_REPLICATES, OK, TOO_FEW, Statuses, describe_status
+from exprlab._prepare.courses import subject_codes
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag
 from exprlab._stats.fdr import adjust
@@ -46,7 +47,7 @@ def _replicate_curves(series: Series) -> Curves:
     steps = []
     if (
         design.subject
-        and (keys := cells.assign(subject=design.codes(design.subject))).duplicated().any()
+        and (keys := cells.assign(subject=subject_codes(design, design.subject))).duplicated().any()
     ):
         values = average_replicates(
             values, keys.groupby(list(keys), sort=False).ngroup().to_numpy().astype(np.int64)
@@ -73,11 +74,11 @@ def _members(series: Series, cells: pd.DataFrame) -> tuple[Ints, str]:
     design = series.ready.design
     others = [name for name in design.named("unused") if name not in series.data.roles]
     for name in design.named("subject") or [*design.named("series", "block"), *others]:
-        members = design.codes(name)[cells.index]
+        members = subject_codes(design, name)[cells.index]
         # Animals that were sampled once each are replicates, but not curves.
         followed = len(cells) >= 0.5 * cells["position"].nunique() * len(np.unique(members))
         repeated = cells.assign(member=members).duplicated().any()
-        if followed and not repeated and design.samples[name].notna().all():
+        if followed and not repeated:
             return members, f"Samples with the same '{name}' were taken as one curve."
     by_name = cells.groupby(["label", "position"]).cumcount().to_numpy().astype(np.int64)
     return by_name, "Replicates were joined into curves in the order of their names."
