@@ -73,7 +73,9 @@ def false_calls(kind, times, period, *, given=True, n_genes=6000, seed=0):
     values = noise(kind, n_genes, times, rng)
     if not given:  # Something must have the period for it to be found.
         values[:200] += 3 * wave(200, times, period, rng)
-    table = detect(as_table(values, times), period=period if given else None).table.sort_index()
+    # Normalization would remove a trend that all genes share, and leave the test nothing to face.
+    found = detect(as_table(values, times), period=period if given else None, between="none")
+    table = found.table.sort_index()
     return (table.p_value[200:].dropna() < 0.05).mean()
 
 
@@ -93,7 +95,8 @@ def false_discoveries(kind, times, period, *, given=True, n_genes=3000, tables=4
             amplitude = 6 if kind == "technical replicates" else 2
             values[: n_genes // 10] += amplitude * wave(n_genes // 10, times, period, rng)
             data = as_table(values, times)
-        called = detect(data, period=period if given else None).rhythmic.index
+        between = None if kind == "counts" else "none"
+        called = detect(data, period=period if given else None, between=between).rhythmic.index
         false, calls = false + (called >= n_genes // 10).sum(), calls + len(called)
     return false / max(calls, 1)
 

@@ -92,7 +92,8 @@ def _denoising():
     for name, truth in shapes.items():
         data = _course(random.normal(truth))
         rules = ("adaptive", "hard", "soft")
-        found = {rule: wavelet.denoise(data, threshold=rule).to_numpy() for rule in rules}
+        # Every gene has the shape, which normalization would take for the samples' brightness.
+        found = {x: wavelet.denoise(data, threshold=x, between="none").to_numpy() for x in rules}
         found |= _moving_means(data.matrix)
         errors = pd.Series({key: np.sqrt(np.mean((x - truth) ** 2)) for key, x in found.items()})
         ours = errors.pop("adaptive")
@@ -111,7 +112,7 @@ def _anova():
 
     def compare(curves):
         data = template.with_values(curves.reshape(6000, -1), step="Simulated.")
-        return wavelet.analyse(data, group="group", period=60).anova
+        return wavelet.analyse(data, group="group", period=60, between="none").anova
 
     def white(n_times=32):
         return random.normal(size=(6000, 6, n_times))
