@@ -7,8 +7,8 @@ the period, while the peers are given it: JTK (ours, which equals MetaCycle's) a
 moderated cosinor (which equals limma's), without and with a linear trend, as the range's middle.
 
 The default finds far more known genes than JTK in two series, but about as many as a cosinor with
-a trend in three, and half as many in cdc28. It makes fewer calls in all, since it allows for
-autocorrelation. It ranks no better than the cosinor's amplitude alone. In one day of six times it
+a trend in three, and half as many in cdc28. It makes fewer calls in all than that cosinor, which
+ignores autocorrelation. It ranks no better than the cosinor's amplitude alone. In one day of six times it
 finds few clock genes or none, where the cosinor finds most. The liver designs are the wild type
 of GSE34018 and cuts of Zhang et al. 2014; their 20 clock genes are model-labelled.
 """
