@@ -33,6 +33,10 @@ _HOURS_MINUTES = re.compile(
 )
 _AM_PM = re.compile(r"(0?[1-9]|1[0-2])(?:[:.]([0-5]\d)(?::00)?)? ?([ap])\.?m\.?", re.IGNORECASE)
 _DATE = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)(?:[ T_]+(.+?)Z?)?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WORDED_DATE = re.compile(
+    rf"(?:(\d\d?)[ .-]+)?({'|'.join(_MONTHS)})[a-z]*[ .-]+(?:(\d\d?),? )?(\d{{4}})( .+)?"
+)
 _SINCE = re.compile(r"(?<=[a-z]) (after|post)[ -][a-z -]+$", re.IGNORECASE)
 _TIME_COLUMN = re.compile(
     rf"(?:(?:sampling|collection)[ _.]?)?time(?:[ _.-]?points?|[ _.]of[ _.]day)?"
@@ -159,7 +163,7 @@ def axis_of_dates(texts: Sequence[str]) -> TimeAxis | None:
     [20.0, 56.0]
     """
     filled = [text for text in texts if text not in MISSING]
-    found = [match for text in filled if (match := _DATE.fullmatch(text))]
+    found = [match for text in filled if (match := _DATE.fullmatch(_numbered_month(text)))]
     if not found or len(found) < len(filled):
         return None
     hours = [hours_on_clock(match[5] or "0:00") for match in found]
@@ -174,6 +178,14 @@ def axis_of_dates(texts: Sequence[str]) -> TimeAxis | None:
     ]
     known = dict(zip(filled, map(float, times), strict=True))
     return TimeAxis([known.get(text, math.nan) for text in texts], "h" if timed else "d")
+
+
+def _numbered_month(text: str) -> str:
+    """Write ``1 Mar 2024`` and ``March 1, 2024`` as ``2024-3-1``."""
+    found = _WORDED_DATE.fullmatch(text.lower())
+    if not found or bool(found[1]) == bool(found[3]):
+        return text
+    return f"{found[4]}-{_MONTHS.index(found[2]) + 1}-{found[1] or found[3]}{found[5] or ''}"
 
 
 def _days(found: list[re.Match[str]], order: tuple[int, int, int]) -> tuple[int, ...]:

@@ -81,6 +81,17 @@ def test_tables_as_they_were_saved(case):
     assert case("case.gct").samples["class"].tolist() == ["MUT", "MUT", "WT", "WT"]
 
 
+def test_a_header_that_may_be_shifted_is_refused(load):
+    with pytest.raises(InputError, match="If the header is shifted, and 'liver'"):
+        load("liver,heart,brain,\na,1,2,3\nb,4,5,6\n")
+
+
+def test_the_export_of_a_qpcr_instrument(load):
+    rows = ["A1|wt|Dbp|21.5", "A2|wt|Per|24.25", "B1|ko|Dbp|23.5", "B2|ko|Per|Undetermined"]
+    values = load("\n".join(["Well|Sample Name|Target Name|CT", *rows])).values.fillna(-1)
+    assert values.to_dict("list") == {"wt": [18.5, 15.75], "ko": [16.5, -1]}
+
+
 def test_counting_tools(case):
     assert list(case("featurecounts_extra.txt").values) == ["a", "b", "c"]
     assert case("dexseq_counts.txt").values.shape == (30, 1)

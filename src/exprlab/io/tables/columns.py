@@ -46,7 +46,7 @@ _DETAILS = "conf.(lo|hi)|detection|narrays|array.stdev|sd|sem?"
 _STATISTIC = "avg|ave|average|mean|median|sd|se|sem|std|stdev|cv|var|sum|total"
 _SUMMARY = re.compile(rf"(?i)^(?:{_STATISTIC})[\W_]+(?=\D+$)|[\W_]+(?:{_STATISTIC})\)?$")
 _CHANGE = re.compile(
-    r"(?i)^(?:l2?fc|fc|fold|(?:log2?.?)?ratio)$|^fc[\W_]\D{2}|[\W_]fc$|fold.?change"
+    r"(?i)^(?:l2?fc|fc|fold|p|t.?test|(?:log2?.?)?ratio)$|^fc[\W_]\D{2}|[\W_]fc$|fold.?change"
 )
 _ERRORS = ("sem", "stdev", "stderr")
 _SAMPLE_COLUMN = re.compile(
@@ -212,6 +212,9 @@ class Columns:
     def roles_of_genes(self) -> tuple[None, list[int], list[int]]:
         """Return, where samples are in rows, no identifier, the metadata and the genes."""
         metadata = {p for p in self.used if self._is_text(p) or describes_samples(self.header[p])}
+        metadata -= {
+            p for p in metadata if self.header[p] == "CT" and not self._is_text(p)
+        }  # Perhaps a qPCR's values.
         numbered = all(map(str.isdecimal, self.cells[self.used[0]]))
         named = numbered and is_identifier_header(self.header[self.used[0]])
         if not self.header[self.used[0]] or named:

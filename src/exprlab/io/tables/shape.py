@@ -84,7 +84,7 @@ def find_shape(grid: Grid, notes: Notes, *, in_rows: bool = False) -> Shape:
 
 def _find_shape(grid: Grid, head: Head, notes: Notes, in_rows: bool) -> Shape:
     width, numeric = _measure(grid, head)
-    if _is_shifted(head[0][1], numeric, width):
+    if _is_shifted(grid, head, numeric, width):
         notes.steps.append(
             "The header lacks its corner cell and ends early, so it was moved right."
         )
@@ -116,11 +116,20 @@ def _find_shape(grid: Grid, head: Head, notes: Notes, in_rows: bool) -> Shape:
     )
 
 
-def _is_shifted(cells: list[str], numeric: list[int], width: int) -> bool:
+def _is_shifted(grid: Grid, head: Head, numeric: list[int], width: int) -> bool:
     """Tell whether a header starts with a sample's name, and so leaves the last column bare."""
+    cells, below = head[0][1], head[min(1, len(head) - 1)][1]
     if len(cells) != width or cells[-1] or not all(cells[:-1]) or numeric != [*range(1, width)]:
         return False
-    return not is_identifier_header(cells[0]) and pattern_of(cells[0]) in map(pattern_of, cells[1:])
+    corners = (is_identifier_header(c) or describes_samples(c) for c in (cells[0], below[0]))
+    if any(corners) or not below[0] or kind_of(below[1:]) != "numbers" or width < 3:
+        return False
+    if pattern_of(cells[0]) in map(pattern_of, cells[1:]):
+        return True
+    raise InputError(
+        f"{grid.name}: the last column has values but no name. If the header is shifted, and "
+        f"'{preview(cells[:1])}' is a sample, put 'gene' before it; otherwise name the column."
+    )
 
 
 def _measure(grid: Grid, head: Head) -> tuple[int, list[int]]:
