@@ -143,9 +143,12 @@ def _measure(grid: Grid, head: Head) -> tuple[int, list[int]]:
     width = Counter(map(len, reversed(wide))).most_common(1)[0][0]
     rows = [cells for cells in wide if len(cells) == width]
     # The last rows are surely below the header.
-    for low in (rows[len(rows) // 2 :][-30:], rows[1:]):
-        found = [p for p in range(width) if kind_of([cells[p] for cells in low]) == "numbers"]
-        if numeric := [place for place in found if place > 0] or found:
+    found = [
+        [p for p in range(width) if kind_of([cells[p] for cells in low]) == "numbers"]
+        for low in (rows[len(rows) // 2 :][-30:], rows[1:])
+    ]
+    for numeric in (*([place for place in places if place > 0] for places in found), *found):
+        if numeric:
             return width, numeric
     raise InputError(
         f"{grid.name} has no rows of numbers. Its first row is: {preview(head[0][1])}. "
