@@ -25,7 +25,7 @@ def measure():
         "Library call, from expression alone": cpu_seconds(lambda: resync(data, bootstrap=0)),
         "Whole command with its report": command_cost(*command, "--bootstrap", 0).cpu_seconds,
     }
-    profiles = resync(data, budding=budding, bootstrap=0, between="none").profiles
+    profiles = resync(data, budding=budding, bootstrap=0).profiles
     negative = int((profiles < 0).to_numpy().sum())
     return [
         *(

@@ -72,7 +72,7 @@ def _scores(noise, seed):
         "expression alone": {},
     }
     for source, options in sources.items():
-        result = resync(data, bootstrap=100 * (seed == 0), between="none", **options)
+        result = resync(data, bootstrap=100 * (seed == 0), **options)
         truth = single_cell_profile(simulation.truth, result.profiles.columns.to_numpy())
         inside = np.nan if seed else (result.lower <= truth) & (truth <= result.upper)
         yield {
@@ -110,7 +110,7 @@ def _forecast():
     )
     peer = f"flat line {flat:.3f}; at the last cycle's mean {recent:.3f}; sinusoid {sinusoid:.3f}"
     for source, options in (("budding counts", {"budding": budding}), ("expression alone", {})):
-        result = resync(data.take_samples(early), bootstrap=0, between="none", **options)
+        result = resync(data.take_samples(early), bootstrap=0, **options)
         ours = error(result.predict(times).to_numpy())
         what = f"Known cycling genes to 150 min, {source}: median forecast error"
         limit = 0.16 if options else 0.19

@@ -78,3 +78,11 @@ def test_values_cannot_be_changed_in_place():
     with pytest.raises(ValueError, match="read-only"):
         data.matrix[0, 0] = -1
     assert data.matrix.tolist() == [[1, 3], [2, 4]]
+
+
+def test_chosen_genes_that_rise_together_are_not_taken_for_brightness():
+    rng, late = np.random.default_rng(0), np.arange(12) >= 6
+    logs = rng.normal(8, 2, (300, 1)) + rng.normal(0, 0.25, (300, 12))
+    assert prepare(table_of(logs + 1.5 * late), Needs()).normalization is not None
+    induced = logs + rng.lognormal(0.4, 0.4, (300, 1)) * late
+    assert prepare(table_of(induced), Needs()).normalization is None

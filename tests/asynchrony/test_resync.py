@@ -34,7 +34,7 @@ def test_profiles_beat_the_raw_series(noise):
     raw = data.matrix - single_cell_profile(simulation.truth, times / 70)
     budding = Assay.budding(times, counts["budded"], counts["cells"])
     for options, limit in (({"population": TRUE}, 0.5), ({"budding": budding}, 0.7), ({}, 0.7)):
-        profiles = resync(data, bootstrap=0, between="none", **options).profiles
+        profiles = resync(data, bootstrap=0, **options).profiles
         error = rms(profiles - single_cell_profile(simulation.truth, profiles.columns.to_numpy()))
         assert error <= limit * rms(raw)
         assert error < rms(raw[:, times < 80])

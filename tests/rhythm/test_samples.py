@@ -130,8 +130,8 @@ def test_a_comparison_names_its_genes_by_symbol():
     data = replace(
         data, genes=pd.DataFrame({"symbol": "Sym" + data.values.index}, data.values.index)
     )
-    result = compare(data, by="series", baseline="BmWt")
-    lost = result.changed.query("amplitude_difference < -0.5")
+    result = compare(data, by="series")
+    lost = result.changed.query("change == 'loss'")
     assert set(lost["symbol"]) >= {f"Symg{number}" for number in range(10)}
     assert "The clearest are Symg" in " ".join(result.findings())
 

@@ -71,6 +71,10 @@ class Design:
         """Number a column's levels from 0, in an order that the samples' order does not change."""
         return level_codes(self.samples[name])
 
+    def units(self, name: str) -> Ints:
+        """Number the subjects in a column. A sample that names none is a subject of its own."""
+        return unit_codes(self.samples[name])
+
     def separates(self, name: str) -> bool:
         """Tell whether some group has more than one value of a column."""
         return bool(self.samples[name].groupby(self.labels).nunique().max() > 1)
@@ -92,7 +96,16 @@ def level_names(column: pd.Series) -> pd.Series:
 
 def level_codes(column: pd.Series) -> Ints:
     """Number a column's levels from 0, in the order of their names."""
-    return np.unique(level_names(column).to_numpy(str), return_inverse=True)[1]
+    codes, levels = pd.factorize(column)
+    names = np.array([*map(level_name, levels.tolist()), ""])
+    return np.unique(np.unique(names, return_inverse=True)[1][codes], return_inverse=True)[1]
+
+
+def unit_codes(column: pd.Series) -> Ints:
+    """Do as `level_codes` does, but give each sample without a value a number of its own."""
+    codes, unnamed = level_codes(column), (level_names(column) == "").to_numpy()
+    own = np.where(unnamed, len(codes) + np.arange(len(codes)), codes)
+    return np.unique(own, return_inverse=True)[1]
 
 
 def model_columns(column: pd.Series, *, is_label: bool) -> Floats:

@@ -239,7 +239,6 @@ def _component_findings(design: Design, values: Floats, used: Bools) -> list[str
     """Name the column that goes best with each of the two main components."""
     samples = design.samples[used].iloc[rows := evenly(int(used.sum()), 1000)]
     names = [name for name, c in design.columns.items() if c.role != "time" or name == "time"]
-    names = [name for name in names if samples[name].nunique() > 1]
     if not names:
         return []
     scores, explained = components((values[rows] - values[rows].mean(axis=0)).T)
@@ -250,7 +249,10 @@ def _component_findings(design: Design, values: Floats, used: Bools) -> list[str
         if column.is_label:
             codes = level_codes(samples[name])
             shares, k = np.square(level_means(scores, codes)).T @ np.bincount(codes), codes.max()
-        elif samples[name].notna().all() and pd.api.types.is_numeric_dtype(samples[name]):
+        elif (
+            pd.api.types.is_numeric_dtype(samples[name])
+            and np.ptp(samples[name].to_numpy(float)) > 0
+        ):
             line = model_columns(samples[name], is_label=False)
             basis = orthonormal(smooth_curves(line[:, 0], 12)[:, 1:] if name == "time" else line)
             shares, k = np.square(basis.T @ scores).sum(axis=0), basis.shape[1]

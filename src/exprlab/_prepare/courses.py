@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._data.design import Design, level_names, name_words
+from exprlab._data.design import level_names, name_words
 from exprlab._data.expression import Expression
 from exprlab._data.times import column_times
 from exprlab._prepare.conditions import SeveralConditions
-from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.options import PeriodOption
 from exprlab._stats.period import Period
@@ -141,10 +141,3 @@ def times_without_values(data: Expression) -> pd.Series:
         data.samples["time"] if "time" in data.samples else pd.Series(np.nan, data.samples.index)
     )
     return times[np.asarray(np.isnan(data.matrix).all(axis=0))].dropna().astype(float)
-
-
-def subject_codes(design: Design, name: str) -> Ints:
-    """Number the subjects in a column. A sample that names none is a subject of its own."""
-    codes = design.codes(name)
-    unnamed = (level_names(design.samples[name]) == "").to_numpy()
-    return np.where(unnamed, codes.max() + 1 + np.arange(len(codes)), codes)

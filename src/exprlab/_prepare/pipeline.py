@@ -54,6 +54,8 @@ class Needs:
     min_values, min_present
         The values that a gene must have, as a number and as a share of the samples.
         With ``min_values=0``, even a table in which no gene varies is accepted.
+    fits_terms
+        Whether it can fit the batches and blocks that the design finds.
     question
         The columns of the sample sheet that the user named.
     between, arrays
@@ -65,6 +67,7 @@ class Needs:
     courses: Literal["one", "several"] | None = None
     min_values: int = 2
     min_present: float = 0.0
+    fits_terms: bool = True
     question: Question = field(default_factory=Question)
     between: Between | None = None
     arrays: NormalizeOptions = field(default_factory=NormalizeOptions)
@@ -170,6 +173,18 @@ def _with_design(table: Expression, needs: Needs) -> tuple[Expression, Design]:
         columns = {name: replace(old, role="unused", reason="") for name, old in columns.items()}
         reason = "its samples are technical replicates, and were added up"
         columns |= {**design.columns, library: Column(library, "subject", True, reason)}
+    if not needs.fits_terms:
+        unfitted = {
+            name: replace(
+                column, role="unused", reason=f"{column.reason}, but cannot be fitted here"
+            )
+            for name in design.named("batch", "block")
+            if (column := design.columns[name]).reason
+        }
+        design, columns = (
+            replace(design, columns={**design.columns, **unfitted}),
+            columns | unfitted,
+        )
     record = replace(
         table.provenance.add(steps=_design_steps(design, question)),
         design=tuple(columns.values()),
@@ -259,6 +274,10 @@ def _normalized(
         if method is None:
             return to_linear(table) if needs.scale == "linear" else table, None
         plan = replace(plan, between=None if method == default_between(table)[0] else method)
+    curved = plan.between is None and default_between(table)[0] in ("cyclic-loess", "quantile")
+    if needs.scale == "linear" and curved:
+        # A method that needs linear values needs them proportional, so it gets a factor per sample.
+        plan = replace(plan, between="anova")
     done = normalize_table(table, plan, min_samples=min_samples)
     logs = replace(done.data, provenance=done.provenance)
     unchanged = done.provenance.parameters["between"] == "none" and table.scale != "counts"

@@ -21,7 +21,7 @@ def are_technical(view: Overview, design: Design) -> bool:
     counts = view.data
     if counts.scale != "counts" or design.subject is None:
         return False
-    units = design.codes(design.subject)
+    units = design.units(design.subject)
     fixed = design.named("tested", "time", "covariate", "series")
     values = counts.matrix[view.rows[len(view.rows) // 2 :]].T
     if np.isnan(counts.matrix).any() or not set(fixed) <= set(_constant(design.samples, units)):
@@ -37,7 +37,7 @@ def are_technical(view: Overview, design: Design) -> bool:
 def summed(counts: Expression, design: Design) -> Expression:
     """Add up each subject's samples, under the first of their names."""
     subject = str(design.subject)
-    units, names = design.codes(subject), counts.values.columns
+    units, names = design.units(subject), counts.values.columns
     first = pd.Series(names).groupby(units).idxmin().to_numpy()
     order = np.argsort(first)
     values = level_sums(counts.matrix.T, units)[order].T

@@ -7,6 +7,7 @@ which must be allowed for, or a consequence of the groups, which must not.
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,8 @@ class _Sheet:
     times: Floats | None = None
     columns: dict[str, Column] = field(default_factory=dict)
     rivals: list[str] = field(default_factory=list)
-    _codes: dict[str, Ints | None] = field(default_factory=dict)
+    _residuals: dict[tuple[Column, ...], Residuals] = field(default_factory=dict)
+    _tests: dict[str, Association] = field(default_factory=dict)
 
     def assign(
         self, name: str, role: Role, reason: str = "", *, is_label: bool | None = None
@@ -121,17 +123,36 @@ class _Sheet:
 
     def open_labels(self) -> dict[str, Ints]:
         """Return the codes of the columns without a role that could be labels that repeat."""
-        for name in (name for name in self.samples.columns if name not in self._codes):
-            self._codes[name] = _repeating_labels(self.samples[name])
-        codes = sorted(self._codes.items())
-        return {n: c for n, c in codes if c is not None and n not in self.columns}
+        return {name: codes for name, codes in self._labels.items() if name not in self.columns}
+
+    @cached_property
+    def _labels(self) -> dict[str, Ints]:
+        found = {str(name): _repeating_labels(values) for name, values in self.samples.items()}
+        return {name: codes for name in sorted(found) if (codes := found[name]) is not None}
+
+    def residuals(self) -> Residuals:
+        """Return what the tested term, and all that is fitted so far, leave of typical genes."""
+        fitted = tuple(self.columns[name] for name in self.named("covariate", "batch", "block"))
+        if fitted not in self._residuals:
+            self._residuals = {fitted: Residuals(self.view.typical, self.model())}
+            self._tests = {}
+        return self._residuals[fitted]
+
+    def test(self, name: str) -> Association:
+        """Test a column of labels beside all that is fitted so far."""
+        rest = self.residuals()
+        if name not in self._tests:
+            self._tests[name] = rest.with_labels(self._labels[name])
+        return self._tests[name]
 
     def matters(self, name: str, test: Association) -> bool:
         """Tell whether a column's effect is beyond chance, given how many columns are tried."""
+        if test.z <= _MIN_Z or test.share <= _MIN_SHARE:
+            return False
         names = [name, *self.open_labels().keys() - {name}]
         named = [n for n in names if n == LANES or _is_named(n, _PROCESSING | _UNITS)]
         limit = _P_NAMED / len(named) if name in named else _P_UNNAMED / len(names)
-        return test.p_value < limit and test.z > _MIN_Z and test.share > _MIN_SHARE
+        return test.p_value < limit
 
     @property
     def cells(self) -> Ints:
@@ -140,7 +161,7 @@ class _Sheet:
             return self.groups
         return _crossed(self.groups, np.unique(self.times, return_inverse=True)[1])
 
-    def model(self, *extra: Floats) -> Floats:
+    def model(self) -> Floats:
         """Return what is tested, with all that is fitted so far."""
         cells = self.cells
         tested = np.eye(cells.max() + 1)[cells]
@@ -153,7 +174,7 @@ class _Sheet:
             model_columns(self.samples[name], is_label=self.columns[name].is_label)
             for name in self.named("covariate", "batch", "block")
         ]
-        return np.hstack([tested, *fitted, *extra])
+        return np.hstack([tested, *fitted])
 
     def take_times(self, group: str | None) -> None:
         self.times = self.samples["time"].to_numpy(dtype=float)
@@ -173,7 +194,7 @@ class _Sheet:
         if (values % 1 == 0).all() and _is_named(name, _PROCESSING | _UNITS | {"", "array"}):
             return self.assign(name, "covariate", "its name says that the numbers are labels")
         if (codes := _repeating_labels(values)) is not None and self._separable(codes):
-            bends = Residuals(self.view.typical, self.model()).with_labels(codes)
+            bends = self.residuals().with_labels(codes)
             if bends.z > _MIN_Z and bends.share > _MIN_SHARE:
                 self.assign(name, "covariate", "a line fits the genes worse than its levels do")
         return None
@@ -212,8 +233,8 @@ class _Sheet:
     def find_batches_and_subjects(self) -> None:
         """Fit the columns that matter, the clearest first, and then look for a repeated unit."""
         while True:
-            rest = Residuals(self.view.typical, self.model())
-            found = {name: rest.with_labels(codes) for name, codes in self.open_labels().items()}
+            rest = self.residuals()
+            found = {name: self.test(name) for name in self.open_labels()}
             found = {name: test for name, test in found.items() if self.matters(name, test)}
             clearest = sorted(found, key=lambda name: -round(found[name].z, 6))
             if not any(self._fit(name, found[name], rest.df) for name in clearest):
@@ -279,7 +300,7 @@ class _Sheet:
     def _numbers_units(self, codes: Ints) -> bool:
         """Tell whether a level means nothing across groups, as when each has its mice 1, 2, 3."""
         units = _crossed(codes, self.groups)
-        rest = Residuals(self.view.typical, self.model())
+        rest = self.residuals()
         shared, own = rest.with_labels(codes), rest.with_labels(units)
         if not shared.df < own.df < rest.df:
             return False
@@ -313,12 +334,12 @@ class _Sheet:
         others = [name for name in self.samples.columns if name not in self.columns]
         if not others:
             return
-        rest, labels = Residuals(self.view.typical, self.model()), self.open_labels()
+        rest, labels = self.residuals(), self.open_labels()
         for name in others:
             values, test, reason, apart = self.samples[name], Association(), "", True
             if name in labels:
-                test, apart = rest.with_labels(labels[name]), _crosses(labels[name], self.groups)
-            elif _is_numeric(values) and np.isfinite(values).all() and values.nunique() > 1:
+                test, apart = self.test(name), _crosses(labels[name], self.groups)
+            elif _is_numeric(values) and 0 < np.ptp(values.to_numpy(float)) < np.inf:
                 line = model_columns(values, is_label=False)
                 test, apart = rest.with_columns(line), _line_crosses(line, self.groups)
             if name in labels and self.groups.any() and _nested(self.groups, labels[name]):
@@ -343,17 +364,16 @@ def _is_numeric(values: pd.Series) -> bool:
 
 def _repeating_labels(values: pd.Series) -> Ints | None:
     """Return codes, if the values could be labels and some repeat. A gap is a label too."""
-    n_levels = values.nunique()
-    if not 2 <= n_levels < values.count() or 2 * values.count() < len(values):
+    codes, levels = pd.factorize(values)
+    sizes = np.bincount(codes[codes >= 0])
+    if not 2 <= len(sizes) < sizes.sum() or 2 * sizes.sum() < len(values):
         return None
     if _is_numeric(values):
-        sizes = values.value_counts()
         # Ages repeat by chance, and some do not. Numbered patients or litters all do.
-        repeated = (sizes[sizes > 1].sum() >= 0.9 * sizes.sum()) and (
-            n_levels <= _MAX_NUMBERED_LEVELS or sizes.nunique() <= 2
-        )
+        regular = len(sizes) <= _MAX_NUMBERED_LEVELS or len(set(sizes)) <= 2
+        repeated = regular and sizes[sizes > 1].sum() >= 0.9 * sizes.sum()
         named = _is_named(str(values.name), _PROCESSING | _UNITS | {""})
-        if not ((values.dropna() % 1 == 0).all() and (repeated or named)):
+        if (levels.to_numpy(float) % 1).any() or not (repeated or named):
             return None
     return level_codes(values)
 

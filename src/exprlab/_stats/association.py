@@ -8,7 +8,6 @@ of the residuals. This is PERMANOVA's question (Anderson 2001), with rotations f
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import betaincc
@@ -69,35 +68,34 @@ class Residuals:
         rest = values - self.basis @ (self.basis.T @ values)
         norms = np.linalg.norm(rest, axis=0)
         varies = norms > 1e-9 * (1 + np.abs(values).max(initial=0))
-        self.unit: Floats = rest[:, varies] / norms[varies]
+        unit, self._n_genes = rest[:, varies] / norms[varies], int(varies.sum())
         if max_weight is not None and varies.any():
             weights = np.minimum(np.square(norms[varies] / np.median(norms[varies])), max_weight)
-            self.unit *= np.sqrt(weights / weights.mean())
-
-    @cached_property
-    def _spectrum(self) -> Floats:
-        """The share of the residuals in each of their ``df`` directions, largest first."""
-        n_samples, n_genes = self.unit.shape
-        gram = self.unit @ self.unit.T if n_samples <= n_genes else self.unit.T @ self.unit
-        shares = np.linalg.eigvalsh(gram)[::-1][: self.df] / n_genes
-        return np.pad(shares, (0, self.df - len(shares)))
+            unit *= np.sqrt(weights / weights.mean())
+        # Only the samples' cross-products matter, so many genes shrink to a column per sample.
+        tall = len(unit) > self._n_genes
+        sizes, axes = np.linalg.eigh(unit.T @ unit if tall else unit @ unit.T)
+        sizes = np.maximum(sizes, 0)
+        self._root: Floats = unit if tall else axes * np.sqrt(sizes)
+        shares = sizes[::-1][: self.df] / max(self._n_genes, 1)
+        self._spectrum = np.pad(shares, (0, self.df - len(shares)))
 
     def with_labels(self, codes: Ints) -> Association:
         """Test a column of labels, in time that does not grow with their number."""
         sizes = np.bincount(codes)
         # The model and the labels together span the labels, and what they leave of the model.
         rest = orthonormal(self.basis - level_means(self.basis, codes)[codes])
-        between = np.square(level_sums(self.unit, codes)).sum(axis=1) @ (1 / sizes)
-        explained = between + np.square(rest.T @ self.unit).sum()
+        between = np.square(level_sums(self._root, codes)).sum(axis=1) @ (1 / sizes)
+        explained = between + np.square(rest.T @ self._root).sum()
         return self._judged(float(explained), len(sizes) + rest.shape[1] - self.basis.shape[1])
 
     def with_columns(self, columns: Floats) -> Association:
         """Test samples × terms."""
         added = orthonormal(columns - self.basis @ (self.basis.T @ columns))
-        return self._judged(float(np.square(added.T @ self.unit).sum()), added.shape[1])
+        return self._judged(float(np.square(added.T @ self._root).sum()), added.shape[1])
 
     def _judged(self, explained: float, k: int) -> Association:
-        d, n_genes = self.df, self.unit.shape[1]
+        d, n_genes = self.df, self._n_genes
         if not 0 < k < d or n_genes == 0:
             return Association(df=k)
         observed, mean, spectrum = explained / n_genes, k / d, self._spectrum

@@ -11,7 +11,7 @@ from exprlab._data.status import NOT_ABOVE_ZERO, OK, Statuses, describe_status
 from exprlab._prepare.courses import times_of, times_without_values
 from exprlab._prepare.pipeline import Needs, prepare
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
 from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony import inversion
@@ -72,14 +72,15 @@ def resync(
     options = ResyncOptions.of(locals())
     table = as_expression(data)
     needs = Needs(
-        scale="linear", courses="one", min_values=_TIMES[0], min_present=1 / 2, between=between
+        scale="linear",
+        courses="one",
+        min_values=_TIMES[0],
+        min_present=1 / 2,
+        fits_terms=False,
+        between=between,
     )
     ready = prepare(table, needs)
     linear, status, times = ready.data, ready.status, times_of(ready.data)
-    if unused := ready.design.covariates:
-        linear = linear.noted(
-            steps=[f"The model has no other terms, so {preview(unused)} went unused."]
-        )
     if (n_times := len(np.unique(times))) not in _TIMES:
         raise InputError(
             f"Correcting for asynchrony needs {_TIMES[0]} to {_TIMES[-1]:,} different times, "

@@ -110,7 +110,7 @@ def _refuse_confounded(terms: dict[str, Floats], design: Design) -> None:
 
 
 def _subjects(design: Design, n_groups: int) -> Ints | None:
-    if design.subject is None or (codes := design.codes(design.subject)).max() + 1 == len(codes):
+    if design.subject is None or (codes := design.units(design.subject)).max() + 1 == len(codes):
         return None
     if codes.max() < n_groups and not design.separates(design.subject):
         raise InputError(

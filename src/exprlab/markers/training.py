@@ -98,8 +98,8 @@ def training_samples(table: Expression, tested: Bools, options: MarkerOptions) -
         data, question = data.with_roles(ignore=[column]), replace(question, group=None)
     else:
         data = _without_lone_classes(data, column)
-    ready = prepare(data, Needs(scale="any", normalized=False, question=question))
-    data, design = _as_fitted(ready, column, data.provenance.steps)
+    ready = prepare(data, Needs(scale="any", normalized=False, fits_terms=False, question=question))
+    data, design = _as_fitted(ready, column)
     classes = design.levels if options.group else ()
     outcome = design.labels if classes else numbers_of(data.samples[column], "response").to_numpy()
     if classes:
@@ -134,13 +134,9 @@ def _without_lone_classes(data: Expression, column: str) -> Expression:
     return data.take_samples(~labels.isin(lone).to_numpy()).noted(warnings=[warning])
 
 
-def _as_fitted(ready: Prepared, outcome: str, steps: tuple[str, ...]) -> tuple[Expression, Design]:
-    """Take batches and blocks that nobody named out of the design. ``steps`` came before it."""
+def _as_fitted(ready: Prepared, outcome: str) -> tuple[Expression, Design]:
+    """Show a response as the tested column, though it has no groups."""
     columns, record = dict(ready.design.columns), ready.data.provenance
-    for name in ready.design.named("batch", "block"):
-        reason = f"it affects expression, but a model fits only {flag('covariates')}"
-        columns[name] = replace(columns[name], role="unused", reason=reason)
-        record = replace(record, steps=steps)
     if ready.design.group is None:
         columns[outcome] = Column(outcome, "tested", is_label=False)
     record = replace(record, design=tuple(columns.values()))

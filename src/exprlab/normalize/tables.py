@@ -29,6 +29,8 @@ _LOG_RATIOS = 0.2
 """Log intensities are hardly ever negative, and about half of log-ratios are."""
 _PLAIN_MAJORITY = 0.8
 """No treatment moves this share of genes one way: 30% rising, beside noise, makes 65%."""
+_UNEQUAL = 0.25
+"""Real responses differ between genes by more than this share of their size."""
 _PLAIN_SHIFT = 0.1
 """In log2. Less than this, 7%, is within what normalizations leave."""
 
@@ -149,8 +151,21 @@ def brightness_gap(logs: Floats) -> tuple[float, bool]:
     differences = logs[rows, offsets.argmax()] - logs[rows, offsets.argmin()]
     higher, lower = (differences > 0).sum(), (differences < 0).sum()
     gap = float(np.ptp(offsets))
-    agreed = higher >= _PLAIN_MAJORITY * (higher + lower)
+    agreed = higher >= _PLAIN_MAJORITY * (higher + lower) and _equally(logs[rows], offsets)
     return gap, bool(len(rows) >= MIN_GENES and gap > _PLAIN_SHIFT and agreed)
+
+
+def _equally(logs: Floats, offsets: Floats) -> bool:
+    """Tell whether genes follow the samples' offsets by one amount, as they do with brightness.
+
+    A table of chosen genes that respond together has offsets too, but each gene has its own size.
+    """
+    centred, wave = np.nan_to_num(logs - row_means(logs)[:, None]), offsets - offsets.mean()
+    size = float(wave @ wave) or 1.0
+    slopes = centred @ wave / size
+    noise = np.square(centred - np.outer(slopes, wave)).sum(axis=1) / max(len(wave) - 2, 1) / size
+    scatter = 1.4826 * np.median(np.abs(slopes - np.median(slopes)))
+    return bool(len(wave) < 3 or scatter**2 - 1.5 * np.median(noise) < _UNEQUAL**2)
 
 
 def shown_rows(logs: Floats, expressed: Bools) -> Ints:

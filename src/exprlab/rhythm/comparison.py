@@ -149,9 +149,11 @@ def _table(found: Differences, names: list[str], period: float, fdr: Correction)
 
 def _classes(found: Differences, q_value: Floats, fdr: Correction) -> NDArray[np.str_]:
     """Let the direct test decide whether a rhythm differs, and each condition's only how."""
-    rhythmic = found.own_p_value < Q_LIMIT
-    first, others = rhythmic[:, 0], rhythmic[:, 1:]
     differs = q_value < Q_LIMIT
+    # Corrected among the genes that differ, or one lost rhythm in twenty would seem to remain.
+    own = np.where(differs[:, None], found.own_p_value, np.nan)
+    rhythmic = np.column_stack([adjust(column) for column in own.T]) < Q_LIMIT
+    first, others = rhythmic[:, 0], rhythmic[:, 1:]
     classes = {
         "gain": differs & ~first & others.any(axis=1),
         "loss": differs & first & ~others.all(axis=1),

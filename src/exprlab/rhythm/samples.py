@@ -11,7 +11,7 @@ import numpy as np
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.expression import Expression
-from exprlab._prepare.courses import subject_codes, times_of
+from exprlab._prepare.courses import times_of
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Floats, Ints
@@ -75,7 +75,7 @@ class Samples:
                 f"The rhythm tests take up to {MAX_SAMPLES:,} samples, not {len(merged):,}."
             )
         if design.subject:
-            cells = _numbered(times_of(data), design.labels, subject_codes(design, design.subject))
+            cells = _numbered(times_of(data), design.labels, design.units(design.subject))
             merged = cells if cells.max() + 1 < len(cells) else merged
         first, terms = np.unique(merged, return_index=True)[1], design.terms()
         if len(first) < len(merged):
@@ -89,7 +89,7 @@ class Samples:
         # In a comparison, several series in one condition are its subjects.
         series = [name for name in design.named("series") if name not in asked and group]
         for name in [design.subject] if design.subject else series:
-            courses = _numbered(subject_codes(design, name)[first], samples.labels)
+            courses = _numbered(design.units(name)[first], samples.labels)
             if design.subject or courses.max() >= len(design.levels):
                 samples = samples._following(name, courses)
         return samples

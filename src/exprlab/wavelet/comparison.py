@@ -7,7 +7,6 @@ import pandas as pd
 
 from exprlab._data.provenance import Provenance
 from exprlab._data.status import IDENTICAL_REPLICATES, OK, TOO_FEW, Statuses, describe_status
-from exprlab._prepare.courses import subject_codes
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag
 from exprlab._stats.fdr import adjust
@@ -47,7 +46,7 @@ def _replicate_curves(series: Series) -> Curves:
     steps = []
     if (
         design.subject
-        and (keys := cells.assign(subject=subject_codes(design, design.subject))).duplicated().any()
+        and (keys := cells.assign(subject=design.units(design.subject))).duplicated().any()
     ):
         values = average_replicates(
             values, keys.groupby(list(keys), sort=False).ngroup().to_numpy().astype(np.int64)
@@ -74,7 +73,7 @@ def _members(series: Series, cells: pd.DataFrame) -> tuple[Ints, str]:
     design = series.ready.design
     others = [name for name in design.named("unused") if name not in series.data.roles]
     for name in design.named("subject") or [*design.named("series", "block"), *others]:
-        members = subject_codes(design, name)[cells.index]
+        members = design.units(name)[cells.index]
         # Animals that were sampled once each are replicates, but not curves.
         followed = len(cells) >= 0.5 * cells["position"].nunique() * len(np.unique(members))
         repeated = cells.assign(member=members).duplicated().any()

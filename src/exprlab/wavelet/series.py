@@ -62,6 +62,7 @@ def even_series(data: ExpressionLike, options: WaveletOptions) -> Series:
         courses="one" if options.group is None else "several",
         min_values=MIN_TIMES,
         min_present=2 / 3,
+        fits_terms=False,
         question=Question(group=options.group, baseline=options.baseline, subject=options.subject),
         between=options.between,
     )
@@ -70,10 +71,6 @@ def even_series(data: ExpressionLike, options: WaveletOptions) -> Series:
     # A failed sample leaves a gap in the series, and does not make the sampling uneven.
     ready, failed = prepare(table, needs), times_without_values(table)
     table, values = ready.data, ready.data.matrix
-    if unused := ready.design.covariates:
-        table = table.noted(
-            steps=[f"Wavelets take no other terms, so {preview(unused)} went unused."]
-        )
     planned = np.append(times_of(table), failed)
     positions, step = _grid(planned, options.allow_gaps)
     times = planned.min() + step * np.arange(positions.max() + 1)

@@ -75,7 +75,7 @@ def prepare_with_gaps(
     """Prepare a table whose gaps matter: a sample without values stays, and no gene need vary."""
     table = as_expression(data)
     empty = np.asarray(np.isnan(table.matrix).all(axis=0))
-    needs = Needs(scale="any", courses=courses, min_values=0, between=between)
+    needs = Needs(scale="any", courses=courses, min_values=0, fits_terms=False, between=between)
     if empty.all() or not empty.any():
         return prepare_levels(table, needs)
     ready = prepare_levels(table.take_samples(~empty), needs)

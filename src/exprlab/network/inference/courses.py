@@ -94,7 +94,7 @@ def courses_of(data: ExpressionLike, options: CourseOptions) -> tuple[Prepared, 
     Samples are split into series by the design, and by the genes that the sample sheet's columns
     ``knockout`` and ``overexpressed`` name.
     """
-    needs = Needs(scale="any", courses="several", between=options.between)
+    needs = Needs(scale="any", courses="several", fits_terms=False, between=options.between)
     ready = prepare_levels(_without_infinite_others(as_expression(data), options.genes), needs)
     boolean = is_boolean(ready.data.matrix)
     table, expressed = _chosen_genes(ready, options.genes)
