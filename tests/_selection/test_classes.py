@@ -34,7 +34,7 @@ def test_latent_score_is_the_normal_density_of_z():
     sets = set_prior(0.2, 3, learn_size=False)
     model = ClassModel.of(x, np.ones(12, dtype=int), 2, np.empty((12, 0)), sets, Slab())
     members = np.array([3, 0, 2])
-    work = kernels.Collapsed(z[None], np.zeros((3, 3)), np.zeros(3), np.zeros(3), members)
+    work = kernels.Collapsed(np.zeros((3, 3)), np.zeros(3), np.zeros(3), members)
     covariance = np.eye(12) + 10 + 2 * x[:, [0, 2]] @ x[:, [0, 2]].T
     expected = stats.multivariate_normal(cov=covariance).logpdf(z) + 6 * np.log(2 * np.pi)
     found = kernels._score(model.problem, work, members, 3, z, np.log(2))

@@ -141,7 +141,7 @@ def test_what_is_not_a_motif_is_not_found(trap):
 def test_the_split_keeps_overlapping_promoters_together():
     texts = list(planted_promoters({}, n_genes=200, length=400)[0].values())
     divergent = [flip(texts[i][:250]) + texts[100 + i][:150] for i in range(100)]
-    relatives = PromoterSet.of(texts[:100] + divergent).relatives
+    relatives = PromoterSet.of(texts[:100] + divergent)
     assert len(set(relatives.families)) == 100
     assert len(set(relatives.copies)) == 200
     test = held_out_split(relatives.families, 1 / 3, np.random.default_rng(0))

@@ -116,8 +116,10 @@ class CollapsedSampler:
     ) -> tuple[tuple[Chains, Floats], Draws, Floats]:
         model, latent, room = self.model, state[1].copy(), state[0].members.shape[1]
         proposed = np.zeros(room, dtype=np.int64)
-        work = Collapsed(latent, np.zeros((room, room)), np.zeros(room), np.zeros(room), proposed)
-        chains, draws, exchanges = run_sweeps(model.problem, work, state[0], visits, schedule, rng)
+        work = Collapsed(np.zeros((room, room)), np.zeros(room), np.zeros(room), proposed)
+        chains, draws, exchanges = run_sweeps(
+            model.problem, work, state[0], visits, schedule, rng, latent
+        )
         fits = model.log_likelihood(model.predictors(draws))
         return (chains, latent), replace(draws, log_likelihood=fits), exchanges
 

@@ -287,13 +287,12 @@ def _walk_direct(
 
 
 class Collapsed(NamedTuple):
-    """Each chain's latent z > 0, and room for L, for L⁻¹X'z, for L⁻¹X', and for a proposed set.
+    """Room for L, for L⁻¹X'z, for L⁻¹X', and for a proposed set.
 
-    With A = X'X + D⁻¹ = LL' for the set's rows X and prior variances D, z is normal with
-    precision I − X A⁻¹ X' once the coefficients are integrated out.
+    With A = X'X + D⁻¹ = LL' for the set's rows X and prior variances D, the latent z > 0 is
+    normal with precision I − X A⁻¹ X' once the coefficients are integrated out.
     """
 
-    latent: Floats
     lower: Floats
     solved: Floats
     basis: Floats
@@ -355,7 +354,7 @@ def _redraw(
     rng: np.random.Generator,
 ) -> None:
     """Draw each z given the others, then their common scale. ``work`` must hold this set."""
-    _, lower, solved, basis, _ = work
+    lower, solved, basis, _ = work
     form = chi_squared = 0.0
     for i in range(len(z)):
         precision, residual = 1.0, z[i]
@@ -581,7 +580,7 @@ def _walk_linear(
 @vector_kernel
 def sweep(
     problem: Any,
-    table: Singles | None,
+    extra: Any,
     direct: Direct | None,
     collapsed: Collapsed | None,
     linear: Linear | None,
@@ -595,6 +594,7 @@ def sweep(
     """Move all chains, let neighbours exchange, and write the cold one's draws to ``out``.
 
     One sampler is given, and only its branches are compiled. Returns the entries written.
+    ``extra`` is the direct sampler's table of log Φ, if any, or the collapsed one's z by chain.
     """
     heats, steps, sweeps = schedule
     members, b, sizes, log_slab, fits, order = chains
@@ -605,9 +605,9 @@ def sweep(
             level = turn if linear is None else len(heats) - 1 - turn
             c, heat, count = order[level], heats[level], steps[level]
             if direct is not None:
-                _walk_direct(problem, table, entry, chains, direct, c, heat, count, rng)
+                _walk_direct(problem, extra, entry, chains, direct, c, heat, count, rng)
             if collapsed is not None:
-                z, log_heat = collapsed.latent[c], math.log(heat)
+                z, log_heat = extra[c], math.log(heat)
                 _walk_collapsed(problem, entry, chains, collapsed, c, z, log_heat, count, rng)
             if linear is not None:
                 sizes[c], fits[c] = _walk_linear(
@@ -621,7 +621,7 @@ def sweep(
                 for pairing in range(4):
                     whose, where = pairing // 2, pairing % 2
                     c = order[level + whose]
-                    z, heated = collapsed.latent[c], log_slab[c] + math.log(heats[level + where])
+                    z, heated = extra[c], log_slab[c] + math.log(heats[level + where])
                     score = _score(problem, collapsed, members[c], sizes[c], z, heated)
                     gain += -score if whose == where else score
             if math.log(rng.random()) < gain:
@@ -629,7 +629,7 @@ def sweep(
                 exchanges[level] += 1
         if collapsed is not None:  # Coefficients given z, for predictions: L⁻ᵀ(L⁻¹X'z + noise).
             cold = order[0]
-            z = collapsed.latent[cold]
+            z = extra[cold]
             _score(problem, collapsed, members[cold], sizes[cold], z, log_slab[cold])
             for a in range(sizes[cold] - 1, -1, -1):
                 total = collapsed.solved[a] + rng.standard_normal()

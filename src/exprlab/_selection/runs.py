@@ -95,7 +95,7 @@ def run_sweeps(
     promise: Floats,
     schedule: Schedule,
     rng: np.random.Generator,
-    table: Singles | None = None,
+    extra: Singles | Floats | None = None,
 ) -> tuple[Chains, Draws, Floats]:
     """Return the chains after the sweeps, the cold one's draws, and the exchanges accepted."""
     # Candidates are proposed mostly by their promise, yet all of them now and then. Each is in a
@@ -113,7 +113,7 @@ def run_sweeps(
     collapsed = work if isinstance(work, Collapsed) else None
     linear = work if isinstance(work, Linear) else None
     used = sweep(
-        problem, table, direct, collapsed, linear, entry, chains, schedule, out, exchanges, rng
+        problem, extra, direct, collapsed, linear, entry, chains, schedule, out, exchanges, rng
     )
     return chains, Draws(sizes, members[:used].copy(), b[:used].copy(), *out[3:]), exchanges
 

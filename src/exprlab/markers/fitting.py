@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
-from exprlab._data.status import OK, Statuses
+from exprlab._data.status import OK, Statuses, describe_status
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.progress import listening, track
@@ -74,9 +74,7 @@ def fit(training: Training, priors: Floats, options: MarkerOptions, fold: int | 
     status[used[priors[used] == 0]] = "excluded"
     offered = np.flatnonzero(priors[used] != 0)
     if not offered.size:
-        raise InputError(
-            f"No usable gene is left by {flag('genes')} and {flag('priors')}. Allow more genes."
-        )
+        raise InputError(f"No usable gene is left: {describe_status(status)}.")
     scores = preprocessing.apply(data.matrix if len(used) == len(status) else data.matrix[used])
     scores = scores if len(offered) == len(used) else scores[offered]
     prior = _prior(preprocessing.sds[offered], priors[used[offered]], options.expected_size)

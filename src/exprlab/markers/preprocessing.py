@@ -98,7 +98,11 @@ def learn_preprocessing(
     expressed = expressed_genes(values, min_samples) if scale == "counts" else None
     status = gene_status(values, expressed=expressed, min_values=_MIN_PRESENT * values.shape[1])
     usable = np.flatnonzero(status == OK)
-    _require_genes(len(usable))
+    if not usable.size:
+        raise InputError(
+            "No gene can be used: in the training samples each is constant, mostly missing or has "
+            f"too few counts. If the values are not read counts, give their {flag('scale')}."
+        )
     values = values if len(usable) == len(values) else values[usable]
     offset = glog_offset(values) if scale == "linear" else 0.0
     if scale == "counts":
@@ -110,7 +114,6 @@ def learn_preprocessing(
     means, sds = _moments(logs.T)
     varies = sds > 1e-9 * np.abs(means)
     status[usable[~varies]] = CONSTANT
-    _require_genes(int(varies.sum()))
     highest = float(np.nanmedian(np.fmax.reduce(values, axis=0)))
     genes = tuple(data.values.index[usable[varies]]), means[varies], sds[varies]
     learned = Preprocessing(scale, offset, highest, scale_samples, *genes, data.origin.log_base)
@@ -153,14 +156,6 @@ def _moments(columns: Floats) -> tuple[Floats, Floats]:
     squares = columns - means
     squares *= squares
     return means, np.sqrt(squares.sum(axis=0, where=seen) / count)
-
-
-def _require_genes(count: int) -> None:
-    if count == 0:
-        raise InputError(
-            "No gene can be used: in the training samples each is constant, mostly missing or has "
-            f"too few counts. If the values are not read counts, give their {flag('scale')}."
-        )
 
 
 @dataclass(frozen=True)

@@ -60,15 +60,14 @@ class Agreement:
         tops = [set(np.argsort(-run, kind="stable")[:TOP]) for run in by_run]
         varied = np.ptp(by_run, axis=1).all()
         pairs = np.triu_indices(len(by_run), 1)
+        correlation = np.asarray(np.corrcoef(by_run))[pairs].mean() if varied else np.nan
         return cls(
             agreed=posterior.agreed,
             proposals=posterior.proposals,
             budget=posterior.budget,
             largest_error=float(posterior.error.max()),
             largest_gap=float(np.ptp(by_run, axis=0).max()),
-            correlation=float(np.mean(np.asarray(np.corrcoef(by_run))[pairs]))
-            if varied
-            else np.nan,
+            correlation=float(correlation),
             top_shared=float(np.mean([len(a & b) for a, b in combinations(tops, 2)])),
             rhat_size=split_rhat(draws.sizes.reshape(len(by_run), -1).astype(np.float64)),
             rhat_log_likelihood=split_rhat(draws.log_likelihood.reshape(len(by_run), -1)),

@@ -88,10 +88,8 @@ def select(
     training = training_samples(table, tested, options)
     gene_priors, matched = _gene_priors(table.gene_index, options)
     fold_of = None if folds is None else assign_folds(training, folds, seed)
-    found, truth = (
-        fit(training, gene_priors, options),
-        known_outcome(table, training.column, training.classes),
-    )
+    found = fit(training, gene_priors, options)
+    truth = known_outcome(table, training.column, training.classes)
 
     # With neither folds nor a test set, the training samples get their fitted values.
     trained = table.values.columns.isin(training.data.values.columns)
@@ -102,7 +100,12 @@ def select(
         parts.append(found.predict(table.take_samples(direct)).assign(role=roles[direct]))
     if fold_of is not None:
         parts += cross_validate(training, fold_of, gene_priors, options)
-    predictions = _predictions(pd.concat(parts), table, training, given.values.columns)
+    made, order = pd.concat(parts), given.values.columns
+    made.insert(0, truth_column(training.classes), truth)
+    if (subject := training.subject) is not None:
+        sheet = table.samples.reindex(columns=[subject.name])
+        made["subject"] = subject.combine_first(labels_of(sheet.iloc[:, 0]))
+    predictions = made.loc[order[order.isin(made.index)]].reset_index()
 
     record = training.data.provenance.merge(matched, _notes(found, training)).add(
         warnings=[*cautions(predictions, training.classes), *_leaks(predictions, training)]
@@ -157,19 +160,6 @@ def _gene_priors(index: GeneIndex, options: MarkerOptions) -> tuple[Floats, Prov
     return each, notes
 
 
-def _predictions(
-    made: pd.DataFrame, table: Expression, training: Training, order: pd.Index
-) -> pd.DataFrame:
-    """Add what is known of each sample, and restore the order of the user's table."""
-    made.insert(
-        0, truth_column(training.classes), known_outcome(table, training.column, training.classes)
-    )
-    if (subject := training.subject) is not None:
-        sheet = table.samples.reindex(columns=[subject.name])
-        made["subject"] = subject.combine_first(labels_of(sheet.iloc[:, 0]))
-    return made.loc[order[order.isin(made.index)]].reset_index()
-
-
 def _leaks(predictions: pd.DataFrame, training: Training) -> list[str]:
     """Warn of subjects that the user's own split puts on both sides."""
     if training.subject is None:
@@ -179,7 +169,7 @@ def _leaks(predictions: pd.DataFrame, training: Training) -> list[str]:
     if "fold" in predictions:
         both |= predictions.groupby("subject")["fold"].transform("nunique") > 1
     warning = (
-        f"Samples of one subject were both learned from and predicted, which flatters "
+        "Samples of one subject were both learned from and predicted, which flatters "
         f"the accuracy: {preview(subjects[both].unique())}. Hold out whole subjects."
     )
     return [warning] if both.any() else []

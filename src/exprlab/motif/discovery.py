@@ -6,7 +6,6 @@ probability, so they are merged at the end.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -137,48 +136,17 @@ def count_examined(known: KnownMotifs) -> int:
 def discover(
     promoters: PromoterSet,
     values: Floats,
-    known: KnownMotifs,
+    collection: KnownMotifs,
     *,
     longest: int,
     seed: tuple[int, int],
+    listed: bool = True,
 ) -> tuple[Discovery, Predictor]:
-    """Find the motifs that explain the values. The weights cover ``longest`` bases."""
-    given = _known_candidates(known)
-    fit = _fit(promoters, values, given, given, longest, seed)
-    motifs = merge(fit.refined, fit.hits, fit.candidates, fit.posterior, fit.signs)
-    return Discovery(motifs, fit.predictor.weights, fit.posterior.agreed), fit.predictor
+    """Find the motifs that explain the values. The weights cover ``longest`` bases.
 
-
-def train(
-    promoters: PromoterSet,
-    values: Floats,
-    known: KnownMotifs,
-    *,
-    longest: int,
-    seed: tuple[int, int],
-) -> Predictor:
-    """Repeat discovery for prediction, which has no use for known matrices' tests in gene sets."""
-    return _fit(promoters, values, _known_candidates(known), [], longest, seed).predictor
-
-
-class _Fit(NamedTuple):
-    candidates: list[Candidate]
-    refined: list[Candidate]
-    """The matrices among the candidates, the closest to the response first."""
-    hits: list[Enriched]
-    signs: dict[Candidate, float]
-    posterior: Posterior
-    predictor: Predictor
-
-
-def _fit(
-    promoters: PromoterSet,
-    values: Floats,
-    known: list[Candidate],
-    known_in_sets: list[Candidate],
-    longest: int,
-    seed: tuple[int, int],
-) -> _Fit:
+    Unless they are to be ``listed``, the work that prediction has no use for is skipped.
+    """
+    known = _known_candidates(collection)
     distinct = promoters.without_copies()
     promoters, values = promoters.take(distinct), values[distinct]
     if len(promoters) < MIN_GENES:
@@ -192,7 +160,7 @@ def _fit(
     sizes = [size for size in enrichment.SET_SIZES if size <= len(order) / 4]
     rankings = [Ranking("top", order[::-1], sizes), Ranking("bottom", order, sizes)]
     found = regression.shortlist(promoters, response, known)
-    hits = enrichment.find_enriched(promoters, rankings, known_in_sets)
+    hits = enrichment.find_enriched(promoters, rankings, known if listed else [])
     hits, grown = _grow(promoters, hits, [c for c in found.candidates if c.source == "refined"])
     found = found.plus(promoters.dna, grown)
     scores, covariates = found.scores(len(promoters)), promoters.covariates(found.weights)
@@ -204,6 +172,8 @@ def _fit(
     kept = np.flatnonzero(posterior.probability > 0.001)
     effects = _shrunken_fit(scores[:, kept], covariates, values, posterior.probability[kept])
     predictor = Predictor([found.candidates[i] for i in kept], weights, *effects)
+    if not listed:
+        return Discovery([], weights), predictor
     closeness = adjusted(response, covariates) @ scores / np.maximum(scores.std(axis=0), 1e-9)
     ranked = [found.candidates[i] for i in np.argsort(-np.abs(closeness), kind="stable")]
     refined = [candidate for candidate in ranked if candidate.source == "refined"]
@@ -212,7 +182,8 @@ def _fit(
     for hit in hits:
         if hit.log_odds > 0 or hit.candidate not in signs:
             signs[hit.candidate] = 1.0 if hit.ranking.label == "top" else -1.0
-    return _Fit(found.candidates, refined, hits, signs, posterior, predictor)
+    motifs = merge(refined, hits, found.candidates, posterior, signs)
+    return Discovery(motifs, weights, posterior.agreed), predictor
 
 
 def discover_in_sets(

@@ -130,7 +130,7 @@ def _screen_words(
         in_all = carriers(everyone, everyone, length)
         for best, ranking in zip(log_odds, rankings, strict=True):
             for size in ranking.sizes:
-                in_set = carriers(ranking.genes[:size], promoters.relatives.families, length)
+                in_set = carriers(ranking.genes[:size], promoters.families, length)
                 expected = in_all * (size / len(promoters))
                 some = np.flatnonzero(in_set >= expected + 2 * np.sqrt(expected) + 2)
                 factors = log_bayes_factor(in_set[some], size, in_all[some], len(promoters))
@@ -206,9 +206,7 @@ def _weigh(
     members, stratum_sizes = ranking.genes[: sizes.max()], np.bincount(strata)
     ranks = np.full(n_genes, -1)
     ranks[members] = np.arange(len(members))
-    own = independent(
-        promoters.dna, promoters.relatives.families, ranks, sites, len(candidate.matrix)
-    )
+    own = independent(promoters.dna, promoters.families, ranks, sites, len(candidate.matrix))
     in_set, in_all = np.zeros((2, len(_REGIONS), len(sizes)), dtype=np.int64)
     for region, limits in enumerate(np.array(_REGIONS) * promoters.dna.reach):
         in_set[region] = np.cumsum(_carriers(own, limits, n_genes)[members])[sizes - 1]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.provenance import Provenance
+from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Bools
 from exprlab._runtime.errors import InputError, preview
 from exprlab._runtime.options import documented_by
@@ -19,7 +20,7 @@ from exprlab.motif.matrix import KnownLike, as_known
 from exprlab.motif.options import MAX_GROUPS, EnrichOptions, SearchOptions
 from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import Motifs
-from exprlab.motif.table import Logs, logged
+from exprlab.motif.table import logged
 from exprlab.motif.tabulation import Scored, score
 from exprlab.normalize.options import Between
 
@@ -73,7 +74,7 @@ def enrich(
     pairs = pd.DataFrame({"place": match.right, "group": labels.array[match.left]})
     if len(both := labels.index[labels.astype(str).groupby(level=0).transform("nunique") > 1]):
         raise InputError(
-            f"These genes are in more than one group: {preview(both.unique())}. Give each one."
+            f"Genes are in more than one group: {preview(both.unique())}. Give each one label."
         )
     # Probes of one gene that fall into different groups say nothing about its promoter.
     members = pairs.drop_duplicates().drop_duplicates("place", keep=False).set_index("place")
@@ -84,7 +85,7 @@ def enrich(
 def enrich_matched(
     members: pd.DataFrame,
     matched: Matched,
-    logs: Logs | None,
+    logs: Prepared | None,
     options: SearchOptions,
     background: Iterable[str] | None = None,
 ) -> Motifs:
@@ -94,10 +95,8 @@ def enrich_matched(
     universe, compared = _universe(matched, logs, background)
     universe[members.index] = True
     rankings, warnings = _rankings(members, universe)
-    promoters = matched.promoters
-    found = discover_in_sets(
-        promoters.take(universe), rankings, known, longest=promoters.dna.longest
-    )
+    longest = matched.promoters.dna.longest
+    found = discover_in_sets(matched.promoters.take(universe), rankings, known, longest=longest)
     labels = members["group"].astype(object).reindex(range(len(universe))).rename("group")
     homes = [motif.enriched.ranking.label for motif in found.motifs if motif.enriched]
     inside = labels.to_numpy() == np.array(homes, dtype=object)[:, None]
@@ -109,6 +108,7 @@ def enrich_matched(
     record = logs.data.provenance if logs else Provenance()
     record = record.merge(matched.provenance, known.provenance)
     grouped = pd.DataFrame({"gene": matched.names[members.index], "group": members["group"].array})
+    steps = [f"Each group was compared with {compared}."]
     return Motifs(
         **fields,
         targets=scored.targets(inside.T.astype(float), labels),
@@ -116,28 +116,24 @@ def enrich_matched(
         enrichment=enrichment[enrichment["motif"].isin(fields["scores"].columns)],
         subject=rankings[0].label if len(rankings) == 1 else f"the {len(rankings)} groups",
         n_genes=int(universe.sum()),
-        provenance=record.add(steps=[compared], warnings=warnings).with_options(options),
+        provenance=record.add(steps=steps, warnings=warnings).with_options(options),
     )
 
 
 def _universe(
-    matched: Matched, logs: Logs | None, background: Iterable[str] | None
+    matched: Matched, logs: Prepared | None, background: Iterable[str] | None
 ) -> tuple[Bools, str]:
+    """Return the promoters that groups are compared with, and what to call them."""
+    places = np.arange(len(matched.names))
     if background is not None:
-        universe = np.zeros(len(matched.names), dtype=bool)
-        universe[matched.locate(background, source="the background", minimum=MIN_GENES).right] = (
-            True
-        )
-        return universe, "Each group was compared with the other genes of the background."
+        listed = matched.locate(background, source="the background", minimum=MIN_GENES).right
+        return np.isin(places, listed), "the other genes of the background"
     if logs is not None:
         expressed = logs.data.values.notna().any(axis="columns").to_frame()
         shares = matched.by_promoter(expressed).to_numpy(dtype=float)[:, 0]
         if np.isfinite(shares).mean() >= 0.5:
-            return (
-                shares > 0,
-                "Each group was compared with the other expressed genes of the table.",
-            )
-    return np.ones(len(matched.names), bool), "Each group was compared with all other promoters."
+            return shares > 0, "the other expressed genes of the table"
+    return places >= 0, "all other promoters"
 
 
 def _rankings(members: pd.DataFrame, universe: Bools) -> tuple[list[Ranking], list[str]]:

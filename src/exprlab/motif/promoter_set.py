@@ -26,23 +26,7 @@ _CONTEXT, _SAME_CONTEXT, _MOST_COMPARED = 15, 0.65, 60
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True, eq=False)
-class Relatives:
-    """Two labels for each promoter.
-
-    ``families`` joins promoters that overlap or are alike in part, on either strand, such as
-    those of divergent neighbours. ``copies`` joins those that are mostly the same on one strand.
-    """
-
-    families: Ints
-    copies: Ints
-
-    def take(self, which: Bools | Ints) -> "Relatives":
-        """Keep some of the promoters."""
-        return Relatives(self.families[which], self.copies[which])
-
-
-def find_relatives(dna: Dna) -> Relatives:
+def _relatives(dna: Dna) -> tuple[Ints, Ints]:
     """Link promoters by the 24-mers that they share."""
     parts = [_sampled_kmers(dna, block) for block in blocks(len(dna.codes) - MARGIN, 1 << 18)]
     kmers, positions, reverse = map(np.concatenate, zip(*parts, strict=True))
@@ -57,7 +41,7 @@ def find_relatives(dna: Dna) -> Relatives:
     leaders = np.flatnonzero(first)[np.cumsum(first) - 1]
     sizes = np.bincount(genes, minlength=len(dna))
     alike = ~first & (reverse == reverse[leaders])
-    return Relatives(
+    return (
         _components(genes[~first], genes[leaders[~first]], sizes, _LINKED_SHARE),
         _components(genes[alike], genes[leaders[alike]], sizes, _COPY_SHARE),
     )
@@ -123,10 +107,13 @@ class PromoterSet:
 
     Long promoters hold more of every word, and GC-rich ones more of every GC-rich word. Where
     either goes with expression, it would pass for a motif, so every test adjusts for both.
+    ``families`` joins promoters that overlap or are alike in part, on either strand, such as
+    those of divergent neighbours. ``copies`` joins those that are mostly the same on one strand.
     """
 
     dna: Dna
-    relatives: Relatives
+    families: Ints
+    copies: Ints
     gc: Floats
     lengths: Floats
 
@@ -136,19 +123,19 @@ class PromoterSet:
         dna = Dna.of(sequences)
         counts = dna.composition()
         lengths = counts.sum(axis=1)
-        return cls(dna, find_relatives(dna), counts[:, 1:3].sum(axis=1) / lengths, lengths)
+        return cls(dna, *_relatives(dna), counts[:, 1:3].sum(axis=1) / lengths, lengths)
 
     def __len__(self) -> int:
         return len(self.dna)
 
     def take(self, which: Bools | Ints) -> Self:
         """Keep some of the promoters."""
-        parts = (self.dna.take(which), self.relatives.take(which))
-        return type(self)(*parts, self.gc[which], self.lengths[which])
+        labels = self.families[which], self.copies[which], self.gc[which], self.lengths[which]
+        return type(self)(self.dna.take(which), *labels)
 
     def without_copies(self) -> Ints:
         """Return the first promoter of each set of near copies."""
-        return np.sort(np.unique(self.relatives.copies, return_index=True)[1])
+        return np.sort(np.unique(self.copies, return_index=True)[1])
 
     def covariates(self, weights: Floats) -> Floats:
         """Return a constant, the GC share, and the length as the position weights see it."""

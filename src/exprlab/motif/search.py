@@ -1,6 +1,7 @@
 """Motifs of an expression table: of a column, of a list of genes, or of clusters."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ from exprlab.motif.options import MotifOptions
 from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import Motifs
 from exprlab.motif.table import (
-    Logs,
     cluster,
     column_values,
     in_order,
@@ -68,7 +68,7 @@ def find(
     if column is not None:
         values, logs = column_values(as_table(data), options)
         return explain_values(values, promoters, logs, options)
-    table, normalization = logged(data, between)
+    table = (logs := logged(data, between)).data
     matched = match_promoters(
         table.genes, promoters, length=length, source="the table", minimum=SMALLEST_GROUP
     )
@@ -82,4 +82,4 @@ def find(
         profiles = matched.by_promoter(in_order(table).values).iloc[places]
         members = cluster(profiles, clusters, seed)
         steps.append(f"{len(members):,} standardised profiles were grouped by k-means.")
-    return enrich_matched(members, matched, Logs(table.noted(steps=steps), normalization), options)
+    return enrich_matched(members, matched, replace(logs, data=table.noted(steps=steps)), options)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,13 +12,12 @@ from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.expression import Expression
 from exprlab._data.scale import infer_scale
 from exprlab._data.status import LOW_COUNTS, informative_rows
-from exprlab._prepare.pipeline import Needs, prepare
+from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import generator
 from exprlab._stats.projection import centred
 from exprlab.motif.options import MotifOptions
 from exprlab.normalize.options import Between
-from exprlab.normalize.result import Normalized
 
 _GENES_PER_CLUSTER = 10
 _STATISTIC = re.compile(r"(?i:.*log\d*[\W_]?(fc|fold[\W_]?change).*)|t|stat")
@@ -38,24 +36,17 @@ def statistic_table(results: pd.DataFrame, column: str) -> Expression:
     return Expression(results[[name]], genes=results.select_dtypes(exclude="number"), scale="log2")
 
 
-class Logs(NamedTuple):
-    """Log2 values with a row per gene, and the normalization that they needed."""
-
-    data: Expression
-    normalization: Normalized | None
-
-
-def logged(data: ExpressionLike, between: Between | None) -> Logs:
+def logged(data: ExpressionLike, between: Between | None) -> Prepared:
     """Prepare a table. Genes that it does not measure keep their rows, with missing values."""
     table = collapse(as_table(data))
     # Genes are compared with each other, so even one value of a gene is evidence.
     ready = prepare(table, Needs(min_values=0, between=between))
     logs, measured = ready.data, (ready.status != LOW_COUNTS) & informative_rows(table.matrix)
     values = logs.values.mul(np.where(measured, 1, np.nan), axis="index")
-    return Logs(replace(logs, values=values), ready.normalization)
+    return replace(ready, data=replace(logs, values=values))
 
 
-def column_values(data: Expression, options: MotifOptions) -> tuple[pd.Series, Logs]:
+def column_values(data: Expression, options: MotifOptions) -> tuple[pd.Series, Prepared]:
     """Return a column on the log2 scale, less its baseline, and the table of log2 values.
 
     In a table of test results only the chosen columns are expression, so the rest are left out.
@@ -88,7 +79,7 @@ def column_values(data: Expression, options: MotifOptions) -> tuple[pd.Series, L
             f"{names[0]} holds levels rather than log ratios, so the motifs explain how "
             f"strongly genes are expressed. To explain a change, give {flag('baseline')}."
         )
-        logs = logs._replace(data=logs.data.noted(warnings=[warning]))
+        logs = replace(logs, data=logs.data.noted(warnings=[warning]))
     return values, logs
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
+from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
 from exprlab.motif.discovery import Discovery, Motif, count_examined
@@ -16,7 +17,7 @@ from exprlab.motif.matrix import KnownMotifs, Matrix
 from exprlab.motif.promoter_set import adjusted
 from exprlab.motif.result import LIKELY
 from exprlab.motif.sites import CLEAR, Sites, find_sites
-from exprlab.motif.table import Logs, in_order
+from exprlab.motif.table import in_order
 
 _Matches: TypeAlias = list[tuple[Matrix, float]]
 _NEAR_TIE = 0.08
@@ -59,7 +60,7 @@ class Scored:
         }
         return self.matched.index.with_symbols(pd.DataFrame(columns))
 
-    def fields(self, effects: dict[str, Floats], logs: Logs | None) -> dict[str, Any]:
+    def fields(self, effects: dict[str, Floats], logs: Prepared | None) -> dict[str, Any]:
         """Return the parts of a result that do not depend on what was explained."""
         table, names = self.table.copy(), self.table["motif"]
         for place, (column, values) in enumerate(effects.items(), start=3):

@@ -1,24 +1,26 @@
 """Motifs that explain a value per gene."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.provenance import Provenance
+from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
-from exprlab.motif.discovery import MIN_GENES, Motif, Predictor, discover, train
+from exprlab.motif.discovery import MIN_GENES, Motif, Predictor, discover
 from exprlab.motif.matching import Matched, match_promoters
 from exprlab.motif.matrix import KnownLike, as_known
 from exprlab.motif.options import ExplainOptions, RegressionOptions
 from exprlab.motif.promoter_set import held_out_split
 from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import LIKELY, HeldOut, Motifs
-from exprlab.motif.table import Logs, logged
+from exprlab.motif.table import logged
 from exprlab.motif.tabulation import Scored, fit_effects, score
 from exprlab.normalize.options import Between
 
@@ -71,7 +73,7 @@ def explain(
 
 
 def explain_values(
-    values: pd.Series, promoters: PromotersLike, logs: Logs | None, options: RegressionOptions
+    values: pd.Series, promoters: PromotersLike, logs: Prepared | None, options: RegressionOptions
 ) -> Motifs:
     """Do the work of `explain`, with a table that is already prepared."""
     collection, test_genes, seed = as_known(options.known), options.test_genes, options.seed
@@ -87,13 +89,11 @@ def explain_values(
     test, record = _test_set(matched, np.isfinite(y), test_genes, seed)
     training = np.isfinite(y) & ~test
     used = np.isfinite(y) if test_genes is None else training
-    longest = matched.promoters.dna.longest
-    found, predictor = discover(
-        matched.promoters.take(used), y[used], collection, longest=longest, seed=(seed, 1)
-    )
+    search = partial(discover, collection=collection, longest=matched.promoters.dna.longest)
+    found, predictor = search(matched.promoters.take(used), y[used], seed=(seed, 1))
     if test_genes is None and test.any():
         part = matched.promoters.take(training)
-        predictor = train(part, y[training], collection, longest=longest, seed=(seed, 2))
+        predictor = search(part, y[training], seed=(seed, 2), listed=False)[1]
     seen = np.where(used, y, np.nan)
     scored = score(matched, found, collection, [seen] * len(found.motifs))
     effects = _effects(scored, seen)
@@ -119,10 +119,8 @@ def explain_values(
 def _numeric(values: pd.Series) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(values):
         raise InputError("The values must be numbers. For labels, use exprlab.motif.enrich.")
-    numbers: pd.Series = pd.Series(
-        values.to_numpy(dtype=float, na_value=np.nan), values.index.astype(str)
-    )
-    numbers = numbers[np.isfinite(numbers)].groupby(level=0).mean()
+    given = pd.Series(values.to_numpy(dtype=float, na_value=np.nan), values.index.astype(str))
+    numbers: pd.Series = given[np.isfinite(given)].groupby(level=0).mean()
     if len(numbers) < MIN_GENES or numbers.nunique() < 2:
         raise InputError(
             f"Finding motifs needs values that vary in at least {MIN_GENES} genes, but there are "
@@ -144,10 +142,10 @@ def _without_wild(values: pd.Series) -> tuple[pd.Series, Provenance]:
 def _test_set(
     matched: Matched, valued: Bools, genes: Iterable[str] | None, seed: int
 ) -> tuple[Bools, Provenance]:
-    test, relatives = np.zeros(len(valued), dtype=bool), matched.promoters.relatives
+    test, promoters = np.zeros(len(valued), dtype=bool), matched.promoters
     if genes is None:
-        test[valued] = held_out_split(relatives.families[valued], TEST_SHARE, generator((seed, 0)))
-        if test.sum() < _FEWEST_TESTED or len(set(relatives.copies[valued & ~test])) < MIN_GENES:
+        test[valued] = held_out_split(promoters.families[valued], TEST_SHARE, generator((seed, 0)))
+        if test.sum() < _FEWEST_TESTED or len(set(promoters.copies[valued & ~test])) < MIN_GENES:
             warning = "There are too few unrelated promoters to split, so there is no held-out R²."
             return np.zeros_like(test), Provenance(warnings=(warning,))
         step = (
@@ -166,7 +164,7 @@ def _test_set(
             f"and leaves {(valued & ~test).sum():,}. It must hold {_FEWEST_TESTED} and leave "
             f"{MIN_GENES}."
         )
-    related = np.isin(relatives.families[test], relatives.families[valued & ~test]).mean()
+    related = np.isin(promoters.families[test], promoters.families[valued & ~test]).mean()
     warning = (
         f"{related:.0%} of the test genes share promoter DNA with a training gene, which may "
         "flatter held-out R². Split by chromosome, or leave the split to exprlab."
