@@ -9,13 +9,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from exprlab._data.expression import Expression
 from exprlab._data.names import plain_name
 from exprlab._data.provenance import Column, Role
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.errors import InputError, flag, preview
-
-MAX_GROUPS = 50
+from exprlab._runtime.errors import InputError, preview
 
 _CONTROL = re.compile(
     "controls?|ctrl|ctl|ctr|con|cntl|wt|wildtype|untreated|normal|healthy|mock|vehicle|veh|dmso|"
@@ -117,62 +114,6 @@ def model_columns(column: pd.Series, *, is_label: bool) -> Floats:
     return np.reshape((numbers - numbers.mean()) / numbers.std(), (-1, 1))
 
 
-def covariate_columns(data: Expression, names: Sequence[str] | str) -> dict[str, Floats]:
-    """Return samples × columns for each named fact, to go beside an intercept.
-
-    Text gives a column for each level after the first. Numbers give one centred column, unless
-    they are labels (see `is_label`).
-    """
-    terms = {}
-    for name in [names] if isinstance(names, str) else names:
-        fact = data.sample_column(name)
-        if fact.isna().any():
-            lacking = preview(fact.index[fact.isna()])
-            raise InputError(f"The covariate '{name}' has no value for these samples: {lacking}.")
-        if fact.nunique() < 2:
-            raise InputError(f"The covariate '{name}' is the same for all samples. Leave it out.")
-        if is_label(fact):
-            levels = fact.astype(str).to_numpy(dtype=str)
-            terms[name] = (levels[:, None] == np.unique(levels)[1:]).astype(float)
-        else:
-            numbers = fact.to_numpy(dtype=float)
-            terms[name] = ((numbers - numbers.mean()) / numbers.std())[:, None]
-    return terms
-
-
-def is_label(fact: pd.Series) -> bool:
-    """Tell labels from quantities. Batch 3 is not three times batch 1, though both are numbers.
-
-    >>> is_label(pd.Series([1, 2, 3], name="Batch")), is_label(pd.Series([1, 2, 3], name="dose"))
-    (True, False)
-    """
-    if not pd.api.types.is_numeric_dtype(fact) or pd.api.types.is_bool_dtype(fact):
-        return True
-    words = "".join(c if c.isalpha() else " " for c in str(fact.name).casefold()).split()
-    words = [word for word in words if word not in ("no", "nr", "num", "number")]
-    named_as_label = bool(words) and words[-1].removesuffix("id") in (
-        "",
-        "batch",
-        "patient",
-        "subject",
-        "replicate",
-        "series",
-        "plate",
-        "donor",
-    )
-    return named_as_label and bool((fact.dropna() % 1 == 0).all())
-
-
-def describe_covariates(data: Expression, names: Sequence[str]) -> list[str]:
-    """Say how each covariate enters the model, a sentence each."""
-    facts = {name: data.sample_column(name) for name in names}
-    return [
-        f"The covariate '{name}' was fitted as "
-        + (f"a factor with {fact.nunique()} levels." if is_label(fact) else "a straight line.")
-        for name, fact in facts.items()
-    ]
-
-
 def require_identifiable(terms: Mapping[str, Floats]) -> Floats:
     """Return an intercept and the terms side by side, or name the terms that are confounded."""
     if _full_rank(list(terms.values())):
@@ -199,7 +140,7 @@ def _full_rank(columns: Sequence[Floats]) -> bool:
 
 
 def level_name(value: object) -> str:
-    """Spell a fact as the name of a group; empty if it is missing."""
+    """Spell a value as the name of a group; empty if it is missing."""
     if pd.isna(value):
         return ""
     return f"{value:.12g}" if isinstance(value, float) else " ".join(str(value).split())
@@ -242,11 +183,6 @@ def order_levels(names: Iterable[str], column: str, baseline: str | float | None
     ['Wild-type', 'day 2', 'day 10']
     """
     levels = sorted(names, key=_natural)
-    if (alike := pd.Index(levels).str.casefold().duplicated(keep=False)).any():
-        raise InputError(
-            f"Groups of '{column}' differ only in letter case: {preview(pd.Index(levels)[alike])}. "
-            "Spell them alike if they are one group, or rename them if they are not."
-        )
     if baseline is None:
         first = control_among(levels) or levels[0]
     else:
@@ -265,26 +201,3 @@ def _natural(name: str) -> tuple[float, str, str]:
     if re.fullmatch(r"-?\d+\.?\d*", name):
         return float(name), "", name
     return math.inf, re.sub(r"\d+", lambda number: number[0].zfill(12), name.casefold()), name
-
-
-def split_groups(
-    data: Expression, column: str, *, baseline: str | None = None
-) -> tuple[list[str], Ints]:
-    """Return the groups' names, the baseline first, and each sample's place among them.
-
-    By default the baseline is the group that is named like a control, or else the first in order.
-    """
-    fact = data.sample_column(column)
-    if fact.isna().any():
-        raise InputError(
-            f"These samples have no '{column}': {preview(fact.index[fact.isna()])}. "
-            f"Fill it in, or leave them out with {flag('where')}."
-        )
-    texts = fact.map(level_name)
-    names = order_levels(texts.unique(), column, baseline)
-    if not 2 <= len(names) <= MAX_GROUPS:
-        raise InputError(
-            f"A comparison needs 2 to {MAX_GROUPS} groups, but '{column}' has {len(names)}: "
-            f"{preview(names)}. Name the column that tells the conditions apart."
-        )
-    return names, np.array([names.index(text) for text in texts], dtype=np.int64)

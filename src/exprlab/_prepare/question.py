@@ -91,6 +91,7 @@ def group_levels(names: pd.Series, column: str, question: Question) -> tuple[str
             f"A comparison needs 2 to {question.max_groups} groups, but '{column}' has "
             f"{len(levels):,}: {preview(levels)}. Name the column that tells the conditions apart."
         )
+    _require_one_spelling(names, column)
     return tuple(order_levels(levels, column, question.baseline))
 
 

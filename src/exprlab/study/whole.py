@@ -214,7 +214,7 @@ def _motifs_by_peak(
     tested = rhythms.table["gene"][rhythms.table["p_value"].notna()]
     groups = cycle.peak_groups(rhythms)
     return exprlab.motif.enrich(
-        groups, promoters, data=rhythms.data, background=tested, known=known
+        groups, promoters, data=rhythms.data, between="none", background=tested, known=known
     )
 
 
@@ -226,7 +226,7 @@ def _case_control(
         "diff", find_differences, raw, baseline=plan.baseline, between=plan.between, **shared
     )
     if plan.group is not None:
-        # A model keeps a recipe for new samples, so by default it starts from measured values.
+        # A model keeps its preprocessing for new samples, so by default it starts from measured values.
         if plan.between is not None and table is raw:
             done = exprlab.normalize.normalize(table, between=plan.between)
             table = replace(done.data, provenance=done.provenance).take_genes(done.expressed)
@@ -247,7 +247,9 @@ def _motifs_of_changes(
         raise InputError("They explain the differences, which could not be tested.")
     name, changes = next(iter(differences.by_comparison().items()))
     values = changes.set_index("gene")["log2_fold_change"].rename(name)
-    return exprlab.motif.explain(values, promoters, known=plan.known, seed=plan.seed)
+    return exprlab.motif.explain(
+        values, promoters, data=differences.data, between="none", known=plan.known, seed=plan.seed
+    )
 
 
 def _skip_unused(plan: StudyOptions, stages: Stages) -> None:
