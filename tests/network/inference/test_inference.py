@@ -12,9 +12,9 @@ from exprlab import Expression, InputError
 from exprlab.network import infer, transitions_of
 from exprlab.network.inference import ranking
 from exprlab.network.inference.courses import courses_of
+from exprlab.network.inference.options import CourseOptions
 from exprlab.network.inference.surrogates import Surrogates
 from exprlab.network.inference.transitions import examples_of
-from exprlab.network.options import CourseOptions
 from exprlab.simulate import network_data
 from validation._plain_networks import (
     courses,

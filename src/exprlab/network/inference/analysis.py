@@ -33,11 +33,11 @@ from exprlab.network.inference.controls import (
     threshold_stability,
 )
 from exprlab.network.inference.courses import Courses, courses_of
+from exprlab.network.inference.options import Binarization, Edges, InferenceMethod, InferOptions
 from exprlab.network.inference.ranking import Ranking, rank_edges
 from exprlab.network.inference.result import InferredNetwork
 from exprlab.network.inference.transitions import Transitions, examples_of
 from exprlab.network.model.boolean import BooleanNetwork
-from exprlab.network.options import Binarization, Edges, InferenceMethod, InferOptions
 from exprlab.normalize.options import Between
 
 if TYPE_CHECKING:

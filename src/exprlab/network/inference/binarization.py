@@ -13,7 +13,7 @@ from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview, require_choice
 from exprlab._stats.averages import row_means
-from exprlab.network.options import Binarization, BinarizeOptions
+from exprlab.network.inference.options import Binarization, BinarizeOptions
 from exprlab.normalize.options import Between
 
 

@@ -12,10 +12,10 @@ from exprlab.network.inference.bestfit.kernel import FORBIDDEN
 from exprlab.network.inference.bestfit.search import Plan, Problem, Tier, plan_search, solve
 from exprlab.network.inference.binarization import thresholds
 from exprlab.network.inference.courses import Courses
+from exprlab.network.inference.options import Binarization
 from exprlab.network.inference.ranking import log_bayes_factor
 from exprlab.network.inference.surrogates import Surrogates
 from exprlab.network.inference.transitions import Transitions, examples_of
-from exprlab.network.options import Binarization
 
 LEVEL = 0.05
 """The conventional significance level."""

@@ -22,7 +22,7 @@ from exprlab._prepare.pipeline import Needs, Prepared
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.network.inference.binarization import is_boolean, prepare_levels
-from exprlab.network.options import CourseOptions
+from exprlab.network.inference.options import CourseOptions
 
 MAX_GENES = 5000
 _FORCING_COLUMNS = {"knockout": 0, "overexpressed": 1}

@@ -15,7 +15,7 @@ from exprlab._runtime.errors import InputError
 from exprlab._runtime.options import documented_by
 from exprlab.network.inference.binarization import thresholds
 from exprlab.network.inference.courses import Courses, courses_of
-from exprlab.network.options import Binarization, CourseOptions
+from exprlab.network.inference.options import Binarization, CourseOptions
 from exprlab.normalize.options import Between
 
 

@@ -16,8 +16,8 @@ from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab.network.inference.binarization import thresholds
 from exprlab.network.inference.courses import Courses, courses_of
+from exprlab.network.inference.options import Binarization, LearnOptions
 from exprlab.network.inference.transitions import Transitions, examples_of
-from exprlab.network.options import Binarization, LearnOptions
 from exprlab.network.probabilistic.from_dbn import threshold_predictors
 from exprlab.network.probabilistic.influence import influences
 from exprlab.network.probabilistic.model import ProbabilisticNetwork

@@ -19,8 +19,9 @@ from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import run_tasks
 from exprlab.network.inference.binarization import is_boolean, prepare_with_gaps, thresholds
 from exprlab.network.inference.courses import forcing_columns, series_labels
+from exprlab.network.inference.options import Binarization
 from exprlab.network.model.boolean import gene_values
-from exprlab.network.options import Binarization, PerturbationModel, SmoothOptions
+from exprlab.network.options import PerturbationModel, SmoothOptions
 from exprlab.network.probabilistic.chain import Chain, marginals_of
 from exprlab.network.probabilistic.conditions import (
     describe_values,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import exprlab
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
-from exprlab.network.options import InferOptions
+from exprlab.network.inference.options import InferOptions
 
 if TYPE_CHECKING:
     from exprlab._data.result import Result
