@@ -23,6 +23,7 @@ _ABSENT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>"})
 _ROW_NUMBERS = re.compile(r"|x1?|v1|column1|unnamed0|index|row|no|nr|none")
 """What R, pandas and spreadsheets call a column that only numbers the rows."""
 _SEQUENCER_ENDING = re.compile(r"(_S\d+)?(_L\d{3})?(_R[12])?(_001)?$")
+_CODE = re.compile(r"0\d|[A-Za-z]|\d+E\d+$|\d{16}")
 _FILE_ENDING = re.compile(
     r"([._](aligned|sortedbycoord|sorted|out|markdup|counts?|htseq|agilent|genes))*"
     r"([._]?readspergene\.out)?"
@@ -60,22 +61,29 @@ def _typed(column: pd.Series) -> pd.Series:
         return column
     if isinstance(column.dtype, pd.CategoricalDtype):  # Its owner has said that it holds labels.
         return column.mask(column.astype(str).isin(_ABSENT)).cat.remove_unused_categories()
-    text = column.astype(str).str.strip()
-    text = text.mask(text.isin(_ABSENT))
-    cells = text.dropna().unique().tolist()
-    mark = find_decimal_mark(cells)
-    values = {}
+    # Plain Python on the distinct cells, since pandas is slow on a sheet's many short columns.
+    codes, distinct = pd.factorize(column.to_numpy(object))
+    texts = [str(cell).strip() for cell in distinct]
+    cells = [cell for cell in texts if cell not in _ABSENT]
+    if (numbers := _as_numbers(cells)) is None:
+        labels = [None if cell in _ABSENT else cell for cell in texts]
+        return pd.Series(np.array([*labels, None], dtype=object)[codes], column.index, dtype="str")
+    numeric = np.array([*(numbers.get(cell, np.nan) for cell in texts), np.nan])[codes]
+    whole = ((np.abs(numeric) < 1e15) & (numeric == numeric.round())).all()
+    return pd.Series(numeric.astype(np.int64) if whole else numeric, column.index)
+
+
+def _as_numbers(cells: list[str]) -> dict[str, float] | None:
+    """Return each cell's number, or None if they are labels."""
+    mark, numbers = find_decimal_mark(cells), {}
     for cell in cells:
-        values[cell] = parse_number(cell, mark or ".")
+        number = parse_number(cell, mark or ".")
         # Codes such as 007, TRUE and 1E5 are labels.
-        label = re.match(r"0\d|[A-Za-z]|\d+E\d+$|\d{16}", cell) and cell not in MISSING
-        if values[cell] is None or label or (mark is None and is_ambiguous(cell)):
-            return text
-    if all(cell in MISSING for cell in cells):
-        return text
-    numeric = text.map(values).astype(float)
-    whole = (numeric.abs() < 1e15).all() and (numeric == numeric.round()).all()
-    return numeric.astype(np.int64) if whole else numeric
+        label = _CODE.match(cell) and cell not in MISSING
+        if number is None or label or (mark is None and is_ambiguous(cell)):
+            return None
+        numbers[cell] = number
+    return None if all(cell in MISSING for cell in cells) else numbers
 
 
 def label_of(value: object) -> str:
@@ -142,7 +150,7 @@ def _key_columns(sheet: pd.DataFrame) -> dict[str | None, list[str]]:
         keys[None] = [label_of(name).strip() for name in sheet.index]
     named = any(plain_name(name).startswith("sample") for name in columns)
     for name in columns:
-        cells = [label_of(cell).strip() for cell in sheet[name]]
+        cells = [label_of(cell).strip() for cell in sheet[name].tolist()]
         # Replicates 1, 2, 3 must not stand in for the names of samples 1, 2, 3.
         if not named or plain_name(name).startswith("sample") or not "".join(cells).isdecimal():
             keys[name] = cells

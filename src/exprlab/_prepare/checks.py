@@ -90,7 +90,8 @@ def _less_covariates(values: Floats, design: Design, *, timed: bool) -> Floats:
     nuisance = np.hstack(terms)
     within = nuisance - level_means(nuisance, design.labels)[design.labels]
     effects = np.linalg.pinv(within, rcond=1e-8) @ values
-    return values - (nuisance - nuisance.mean(axis=0)) @ effects
+    rest: Floats = values - (nuisance - nuisance.mean(axis=0)) @ effects
+    return rest
 
 
 def _in_other_groups(values: Floats, labels: Ints) -> list[tuple[int, int, int]]:

@@ -44,7 +44,8 @@ def smooth_curves(times: Floats, limit: int = _MAX_TERMS) -> Floats:
     """Return samples × cosines, the constant first, for all patterns of four steps or longer."""
     distinct, place = np.unique(times, return_inverse=True)
     orders = np.arange(min(len(distinct) // 2 + 1, limit))
-    return np.cos(np.pi * np.outer((place + 0.5) / len(distinct), orders))
+    curves: Floats = np.cos(np.pi * np.outer((place + 0.5) / len(distinct), orders))
+    return curves
 
 
 def patterns_differ(

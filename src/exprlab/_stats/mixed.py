@@ -171,7 +171,8 @@ def _whitened(columns: Floats, roots: Floats, subjects: Ints, correlation: float
     sizes = np.maximum(level_sums(present, subjects), 1)
     shares = 1 - np.sqrt((1 - correlation) / (1 + (sizes - 1) * correlation))
     weighted = weighted - present * (level_sums(weighted, subjects) * shares / sizes)[subjects]
-    return np.moveaxis(weighted, 0, 1) / float(np.sqrt(1 - correlation))
+    white: Floats = np.moveaxis(weighted, 0, 1) / np.sqrt(1 - correlation)
+    return white
 
 
 def _fit_own_designs(
@@ -183,7 +184,7 @@ def _fit_own_designs(
     coefficients = inverse @ (designs.mT @ values)
     df = counts - np.round(np.einsum("gij,gji->g", inverse, grams))
     rss = np.square(values - designs @ coefficients).sum(axis=(1, 2))
-    estimable = np.isclose(contrasts @ inverse @ grams, contrasts, atol=1e-6).all(axis=2)
+    estimable = np.abs(contrasts @ inverse @ grams - contrasts).max(axis=2) < 1e-6
     asked = contrasts * estimable[..., None]
     estimates, covariance = asked @ coefficients, asked @ inverse @ asked.mT
     precision = np.linalg.pinv(covariance, rcond=1e-11, hermitian=True)
