@@ -12,6 +12,7 @@ from .mixtures import read_fractions as read_fractions
 from .mixtures import read_markers as read_markers
 from .networks.boolean import read_edges as read_edges
 from .networks.boolean import read_network as read_network
+from .networks.boolean import read_prior as read_prior
 from .networks.models import read_dbn as read_dbn
 from .networks.models import read_pbn as read_pbn
 from .networks.models import write_network as write_network

@@ -234,7 +234,8 @@ def test_the_smallest_tables_work(shape, method):
     data = courses(np.random.default_rng(0).normal(size=shape))
     result = infer(data, method=method, surrogates=19)
     assert result.chance.beaten is False
-    assert len(exprlab.report.figures(result)) == 3
+    assert len(exprlab.report.figures(result)) == 1
+    assert len(exprlab.report.figures(replace(result, chance=None))) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Read and write Boolean networks, in whichever format."""
 
+import pandas as pd
+
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.networks.bnet import format_bnet, parse_bnet
@@ -10,6 +12,7 @@ from exprlab.io.text import PathName, read_text
 from exprlab.network.model.boolean import BooleanNetwork
 
 MAX_MODEL_BYTES = 64 * 2**20
+_ENDS = ("regulator", "target")
 
 
 def read_network(path: PathName) -> BooleanNetwork:
@@ -24,12 +27,25 @@ def read_network(path: PathName) -> BooleanNetwork:
 
 def read_edges(path: PathName) -> list[tuple[str, str]]:
     """Read (regulator, target) pairs from a table with those columns."""
-    records = read_records(path, expect=("regulator", "target"))
+    return list(zip(*_edge_ends(path, read_records(path, expect=_ENDS)), strict=True))
+
+
+def read_prior(path: PathName) -> pd.DataFrame:
+    """Read a table of edges with the columns ``regulator``, ``target`` and ``probability``."""
+    records = read_records(path, expect=_ENDS)
+    regulators, targets = _edge_ends(path, records)
+    chances = pd.to_numeric(records[require_column(records, "probability")], errors="coerce")
+    if lines := preview(records.index[~chances.between(0, 1)]):
+        raise InputError(f"{path}, line {lines}: a probability must be a number from 0 to 1.")
+    return pd.DataFrame({"regulator": regulators, "target": targets, "probability": chances})
+
+
+def _edge_ends(path: PathName, records: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     regulators = records[require_column(records, "regulator", "source", "from", "tf")]
     targets = records[require_column(records, "target", "to")]
     if lines := preview(records.index[(regulators == "") | (targets == "")]):
         raise InputError(f"{path}, line {lines}: an edge needs both a regulator and a target.")
-    return list(zip(regulators, targets, strict=True))
+    return regulators, targets
 
 
 def format_network(network: BooleanNetwork, extension: str) -> str:

@@ -33,6 +33,7 @@ from exprlab.network.inference.controls import (
     threshold_stability,
 )
 from exprlab.network.inference.courses import Courses, courses_of
+from exprlab.network.inference.knowledge import constraint_matrix, edge_pairs, prior_log_odds
 from exprlab.network.inference.options import Binarization, Edges, InferenceMethod, InferOptions
 from exprlab.network.inference.ranking import Ranking, rank_edges
 from exprlab.network.inference.result import InferredNetwork
@@ -42,8 +43,6 @@ from exprlab.normalize.options import Between
 
 if TYPE_CHECKING:
     from exprlab.network.probabilistic.learning import LearnedNetwork
-from exprlab._runtime.errors import preview
-from exprlab.network.inference.courses import rows_by_name
 
 MAX_TRANSITIONS = 50_000
 
@@ -59,6 +58,7 @@ def infer(
     regulators: Sequence[str] | None = None,
     required: Edges = (),
     forbidden: Edges = (),
+    prior: pd.DataFrame | None = None,
     weights: str | None = None,
     function_class: str = "all",
     max_error: float | None = None,
@@ -98,7 +98,7 @@ def infer(
         raise InputError(
             f"The values are already 0 and 1, so {flag('binarize')} has no use. Leave it out."
         )
-    default: InferenceMethod = "best-fit" if courses.boolean else "bayes"
+    default: InferenceMethod = "best-fit" if courses.boolean and prior is None else "bayes"
     result = _infer(courses, replace(options, method=method or default))
     return replace(result, data=ready.data, normalization=ready.normalization)
 
@@ -109,6 +109,7 @@ def _infer(courses: Courses, options: InferOptions) -> InferredNetwork:
     cuts = thresholds(courses.values, options.binarize)
     examples = measured.binarized(cuts)
     problem, warnings = _problem(courses, examples, options)
+    odds, unmatched = prior_log_odds(courses, problem.constraints != FORBIDDEN, options.prior)
     plan = plan_search(problem, budget=EXACT_SECONDS, candidates=options.candidates)
     functions, cut_short = _list_functions(examples, problem, plan, options)
     learned = _learn(courses, examples, problem) if options.probabilistic else None
@@ -119,7 +120,8 @@ def _infer(courses: Courses, options: InferOptions) -> InferredNetwork:
     known = problem.constraints == REQUIRED
     rows = np.flatnonzero(courses.usable | known.any(axis=0) | known.any(axis=1))
     active = courses.take(rows)
-    ranking = _rank(active, problem, rows, seed) if bayes else None
+    odds = odds[np.ix_(rows, rows)]
+    ranking = _rank(active, problem, odds, rows, seed) if bayes else None
     network = tables.build_network(examples, chosen, ranking, options.function_class)
     stability = chance = None
     if not courses.boolean:
@@ -130,17 +132,20 @@ def _infer(courses: Courses, options: InferOptions) -> InferredNetwork:
         inputs, signed = problem.inputs[rows], problem.signed[rows]
         constraints = problem.constraints[np.ix_(rows, rows)]
         fewer = replace(problem, inputs=inputs, signed=signed, constraints=constraints)
-        chance = compare_with_chance(active, fewer, binarize=rule, count=count, seed=(seed, 2))
+        chance = compare_with_chance(
+            active, fewer, odds, binarize=rule, count=count, seed=(seed, 2)
+        )
     columns = _edge_columns(problem, ranking, optima, chosen, network)
     edges, left_out = tables.edge_table(network, columns, stability)
 
     record = _noted((learned or examples).provenance, courses, cuts, plan, ranking, optima)
-    record = record.add(warnings=warnings + cut_short + left_out).with_options(
+    record = record.add(warnings=warnings + unmatched + cut_short + left_out).with_options(
         options,
         **{
             name: getattr(options, name)
             for name in ("genes", "regulators", "required", "forbidden")
         },
+        prior=None if options.prior is None else len(options.prior),
         binarize=None if courses.boolean else options.binarize,
         binarizations=ranking and ranking.n_draws,
         max_ties=problem.max_ties,
@@ -220,12 +225,12 @@ def _list_functions(
     return functions, [] if complete else [warning]
 
 
-def _rank(active: Courses, problem: Problem, rows: Ints, seed: int) -> Ranking:
+def _rank(active: Courses, problem: Problem, odds: Floats, rows: Ints, seed: int) -> Ranking:
     """Rank the edges among the genes at ``rows``. All other edges score 0."""
     among = np.ix_(rows, rows)
     ranking = rank_edges(
         examples_of(active, prefer_complete=False),
-        problem.constraints[among] != FORBIDDEN,
+        odds,
         max_inputs=min(problem.max_inputs, len(rows)),
         name_ranks=active.name_ranks,
         seed=(seed, 0),
@@ -279,60 +284,3 @@ def _noted(
     if unsplit := courses.symbols(np.isnan(cuts) & courses.usable):
         warnings.append(f"These genes have no threshold, and count as off: {unsplit}.")
     return record.add(steps=steps, warnings=warnings)
-
-
-def edge_pairs(edges: Edges) -> list[tuple[str, str]]:
-    """Return (regulator, target) pairs, in sorted order."""
-    if isinstance(edges, pd.DataFrame):
-        table = edges.rename(columns=lambda name: str(name).strip().casefold())
-        if not {"regulator", "target"} <= set(table.columns):
-            raise InputError(
-                "A table of edges needs the columns 'regulator' and 'target', but has: "
-                f"{preview(edges.columns)}."
-            )
-        edges = list(table[["regulator", "target"]].itertuples(index=False))
-    pairs = list(edges)
-    if any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
-        raise InputError("Give edges as pairs, like [('regulator', 'target')].")
-    return sorted({(str(regulator), str(target)) for regulator, target in pairs})
-
-
-def constraint_matrix(
-    courses: Courses, options: InferOptions
-) -> tuple[NDArray[np.int8], list[str]]:
-    """Return targets × regulators of ``REQUIRED``, ``FORBIDDEN`` or 0, and any warnings."""
-    genes, regulators, max_inputs = courses.genes, options.regulators, options.max_inputs
-    required, forbidden = edge_pairs(options.required), edge_pairs(options.forbidden)
-    names = {*(regulators or ()), *(name for pair in required + forbidden for name in pair)}
-    rows = rows_by_name(courses.gene_index, names)
-    matrix = np.zeros((len(genes), len(genes)), np.int8)
-    if absent := sorted({name for pair in required for name in pair if not rows[name]}):
-        raise InputError(f"Required edges name genes that are not analysed: {preview(absent)}.")
-    for regulator, target in forbidden:
-        matrix[np.ix_(rows[target], rows[regulator])] = FORBIDDEN
-    for regulator, target in required:
-        if len(rows[regulator]) > 1:
-            raise InputError(
-                f"The required regulator {regulator} has several rows: "
-                f"{preview(genes[row] for row in rows[regulator])}. Name one of them."
-            )
-        if (matrix[rows[target], rows[regulator]] == FORBIDDEN).any():
-            raise InputError(f"{regulator} → {target} is both required and forbidden. Choose one.")
-        matrix[rows[target], rows[regulator]] = REQUIRED
-    matrix[(matrix == 0) & ~courses.usable] = FORBIDDEN
-    if regulators is not None:
-        listed = np.isin(np.arange(len(genes)), [row for name in regulators for row in rows[name]])
-        if not listed.any():
-            raise InputError(
-                f"None of the regulators ({preview(regulators)}) is among the genes "
-                f"({preview(genes)}). Use the same kind of identifier for both."
-            )
-        matrix[(matrix == 0) & ~listed & ~np.eye(len(genes), dtype=bool)] = FORBIDDEN
-    if crowded := courses.symbols((matrix == REQUIRED).sum(axis=1) > max_inputs):
-        raise InputError(
-            f"More than {max_inputs} regulators are required for: {crowded}. Raise "
-            f"{flag('max_inputs')}."
-        )
-    unknown = preview(name for name, found in rows.items() if not found)
-    warning = f"These regulators or forbidden edges name genes that are not analysed: {unknown}."
-    return matrix, [warning] if unknown else []

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import Seed, blocks, generator, run_tasks
 from exprlab.network.inference.bestfit.functions import description_length, shortest_tier
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN
@@ -52,7 +52,7 @@ class Chance:
 class _LinearEvidence:
     """The log Bayes factor of one regulator or none, against none, summed over targets."""
 
-    allowed: Bools
+    odds: Floats
     targets: Ints
 
     def __call__(self, courses: Courses) -> float:
@@ -76,9 +76,7 @@ class _LinearEvidence:
         response = unit(without(without(_standardized(examples.after)[self.targets], level), own))
         left = weights @ genes.T**2 - sum(((weights * x) @ genes.T) ** 2 for x in (level, own))
         explained = ((weights * response) @ genes.T) ** 2 / np.where(left > 1e-9, left, np.inf)
-        factors = log_bayes_factor(explained, 1, totals)
-        factors -= np.log(np.maximum(self.allowed.sum(axis=1, keepdims=True), 2))
-        factors = np.where(self.allowed, factors, -np.inf)
+        factors = log_bayes_factor(explained, 1, totals) + self.odds
         top = factors.max(axis=1, keepdims=True, initial=0)
         return float(
             (top[:, 0] + np.log(np.exp(-top[:, 0]) + np.exp(factors - top).sum(axis=1))).sum()
@@ -127,6 +125,7 @@ def chosen_tiers(problem: Problem, found: Sequence[Sequence[Tier]]) -> list[Tier
 def compare_with_chance(
     courses: Courses,
     problem: Problem,
+    odds: Floats,
     *,
     binarize: Binarization | None,
     count: int | None,
@@ -134,16 +133,17 @@ def compare_with_chance(
 ) -> Chance:
     """Measure the evidence in the data and in ``count`` surrogates; by default 99, or 19 if slow.
 
-    With ``binarize`` it is the evidence for Best-Fit rules, and otherwise for linear edges.
+    With ``binarize`` it is the evidence for Best-Fit rules, and otherwise for linear edges,
+    whose prior log ``odds`` count in the surrogates as they do in the data.
     """
     shuffled = generator(seed).permutation(len(courses.genes))[courses.name_ranks]
     targets = np.sort(np.argsort(shuffled + len(shuffled) * ~courses.usable)[:_MAX_TARGETS])
     evidence: Callable[[Courses], float]
     seconds = 2e-7 * courses.values.size + 1e-3
     if binarize is None:
-        allowed = (problem.constraints[targets] != FORBIDDEN) & courses.usable[targets, None]
-        allowed[np.arange(len(targets)), targets] = False
-        evidence = _LinearEvidence(allowed, targets)
+        odds = np.where(courses.usable[targets, None], odds[targets], -np.inf)
+        odds[np.arange(len(targets)), targets] = -np.inf
+        evidence = _LinearEvidence(odds, targets)
     else:
         fewer = replace(problem, signed=problem.signed[targets])
         plan = plan_search(fewer, budget=_SECONDS_PER_REPEAT)

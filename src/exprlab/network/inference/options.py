@@ -78,6 +78,11 @@ class InferOptions(CourseOptions):
     regulators: Sequence[str] | None = genes_option("Only these genes may regulate others.")
     required: Edges = option((), "Edges that the rules must have.", typed=_EDGES)
     forbidden: Edges = option((), "Edges that the rules may not have.", typed=_EDGES)
+    prior: "pd.DataFrame | None" = option(
+        None,
+        "How probable some edges are beforehand. Others keep odds of 1 to n, for n regulators.",
+        typed=Typed(reader="read_prior", hint="A table of regulator, target and probability."),
+    )
     function_class: str = option(
         "all",
         "Restrict rules to a class: forcing, nested, A2, a2, Ainf and so on.",
@@ -105,6 +110,11 @@ class InferOptions(CourseOptions):
     seed: int = seed_option()
 
     def check(self) -> None:
+        if self.prior is not None and self.method == "best-fit":
+            raise InputError(
+                f"{flag('prior')} weighs the edges of {flag('method', 'bayes')}. With best-fit, "
+                f"use {flag('required')} or {flag('forbidden')}."
+            )
         if self.candidates is not None:
             Range(self.max_inputs, 1e6).require("candidates", self.candidates, whole=True)
         if self.probabilistic:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exprlab._runtime.arrays import Bools, Floats, Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import Seed, blocks, generator, run_tasks
 from exprlab.network.inference.transitions import Transitions
 
@@ -33,9 +33,12 @@ class Ranking:
 
 
 def rank_edges(
-    examples: Transitions, allowed: Bools, *, max_inputs: int, name_ranks: Ints, seed: Seed
+    examples: Transitions, odds: Floats, *, max_inputs: int, name_ranks: Ints, seed: Seed
 ) -> Ranking:
-    """Combine a linear model's edge probabilities with those of many binarizations."""
+    """Combine a linear model's edge probabilities with those of many binarizations.
+
+    ``odds`` holds the prior log odds, as targets × regulators, with -inf for no candidate.
+    """
     n, m = examples.before.shape
     n_leaders = _leader_count(n, m) if max_inputs > 1 else 0
     rng = generator(seed)
@@ -49,7 +52,7 @@ def rank_edges(
     packed = np.stack([_pack(examples.before > cut[:, None]) for cut in cuts])
     # An example of half the largest weight takes part in half of the draws.
     bars = (rng.random(m) + np.arange(n_draws)[:, None] / n_draws) % 1 * examples.weights.max()
-    shared = (examples, allowed, n_leaders, cuts, packed, bars, _bdeu_terms(m))
+    shared = (examples, odds, n_leaders, cuts, packed, bars, _bdeu_terms(m))
     size = int(_PAIRS_PER_TASK / (work * n_draws))
     parts = run_tasks(_rank_targets, blocks(n, size), shared=shared, label="Ranking edges")
     signed = np.concatenate(parts)
@@ -105,17 +108,18 @@ def log_bayes_factor(explained: Floats, size: int, m: Floats | float) -> Floats:
 
 
 def _fit_linear(
-    examples: Transitions, target: int, allowed: Bools, n_leaders: int
+    examples: Transitions, target: int, odds: Floats, n_leaders: int
 ) -> tuple[Ints, Floats, Floats]:
     """Return a target's candidates, best first, with their probabilities and signs."""
     correlations, residuals, m = _partial_correlations(examples, target)
-    candidates = np.flatnonzero(allowed & (np.arange(len(allowed)) != target))
-    order = candidates[np.argsort(-np.abs(correlations[candidates]), kind="stable")]
-    r, residuals = correlations[order], residuals[order]
+    candidates = np.flatnonzero(np.isfinite(odds) & (np.arange(len(odds)) != target))
+    singles = log_bayes_factor(correlations[candidates] ** 2, 1, m) + odds[candidates]
+    best = np.argsort(-singles, kind="stable")
+    order, singles = candidates[best], singles[best]
+    r, residuals, odds = correlations[order], residuals[order], odds[order]
     overlap, leading = residuals[:n_leaders] @ residuals.T, r[:n_leaders, None]
     paired = (leading**2 + r**2 - 2 * overlap * leading * r) / np.maximum(1 - overlap**2, 1e-9)
-    singles = log_bayes_factor(r**2, 1, m) - _log_choices(allowed)
-    pairs = log_bayes_factor(paired, 2, m) - 2 * _log_choices(allowed)
+    pairs = log_bayes_factor(paired, 2, m) + odds[:n_leaders, None] + odds
     pairs[np.tril_indices_from(pairs)] = -np.inf
     top = max(singles.max(initial=0), pairs.max(initial=0))
     singles, pairs = np.exp(singles - top), np.exp(pairs - top)
@@ -125,13 +129,9 @@ def _fit_linear(
     return order, singles / total, np.where(r < 0, -1.0, 1.0)
 
 
-def _log_choices(allowed: Bools) -> float:
-    return math.log(max(allowed.sum(), 2))
-
-
 def _rank_targets(
     examples: Transitions,
-    allowed: Bools,
+    odds: Floats,
     n_leaders: int,
     cuts: Floats,
     packed: NDArray[np.uint64],
@@ -148,13 +148,13 @@ def _rank_targets(
     for row, target in zip(result, range(n)[targets], strict=True):
         if not (examples.usable[target] and examples.weights[target].any()):
             continue
-        order, linear, sign = _fit_linear(examples, target, allowed[target], n_leaders)
+        order, linear, sign = _fit_linear(examples, target, odds[target], n_leaders)
         cut = cuts[:, target, None]
         group = 2 * (examples.before[target] > cut) + (examples.after[target] > cut)
         group[examples.weights[target] <= bars] = -1
         groups = _pack(group[:, None] == np.arange(4)[:, None])
         boolean, leaders = np.zeros(len(order)), min(n_leaders, len(order))
-        prior = -_log_choices(allowed[target])
+        prior = odds[target, order]
         for bits, masks in zip(packed.take(order, axis=1), groups, strict=True):
             add_probabilities(bits, masks, leaders, prior, terms, counts, scores, boolean)
         both = np.maximum(linear, _FLOOR) * np.maximum(boolean / len(cuts), _FLOOR)

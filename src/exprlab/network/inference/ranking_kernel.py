@@ -17,7 +17,7 @@ def add_probabilities(
     bits: NDArray[np.uint64],
     groups: NDArray[np.uint64],
     n_leaders: int,
-    log_prior: float,
+    log_prior: Floats,
     terms: Floats,
     counts: Ints,
     scores: Floats,
@@ -45,7 +45,7 @@ def add_probabilities(
     )
     top = empty
     for gene in range(n):
-        score = log_prior
+        score = log_prior[gene]
         for group in (0, 2):
             n0, n1 = counts[gene, group], counts[gene, group + 1]
             score += _row(terms, one, n0, n1)
@@ -54,7 +54,7 @@ def add_probabilities(
         top = score if score > top else top
     for first in range(n_leaders):
         for second in range(first + 1, n):
-            score = 2 * log_prior
+            score = log_prior[first] + log_prior[second]
             for group in (0, 2):
                 n0 = n1 = 0
                 for word in range(n_words):

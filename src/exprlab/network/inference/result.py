@@ -64,6 +64,11 @@ class InferredNetwork(Result):
     log10_networks: float
 
     @property
+    def unsupported(self) -> bool:
+        """Whether the fit proved no better than chance. Reports do not draw such a network."""
+        return self.chance is not None and self.chance.beaten is False
+
+    @property
     def threshold_stability(self) -> float:
         """The share of the network's edges that other thresholds choose again, or NaN."""
         return float(self.edges["stability"].mean())
@@ -121,14 +126,15 @@ class InferredNetwork(Result):
                 "from a common cause such as a batch effect."
             )
         return (
-            "The network fits no better than chance: independent genes with the same memory, drift "
-            f"and rhythm fit as well {figures}. Its edges are no evidence of regulation. Several "
-            "series with different perturbations would say more."
+            f"The network fits no better than chance {figures}, so its edges are no evidence of "
+            "regulation; several series with different perturbations would say more."
         )
 
     def own_findings(self) -> list[str]:
         figures = self.summary()
         found = [self.verdict()]
+        if self.unsupported:
+            return found
         if self.method == "bayes":
             likely = self.edges[self.edges["probability"] >= LIKELY]
             ends, labels = likely[["regulator", "target", "sign"]].to_numpy(), self.labels

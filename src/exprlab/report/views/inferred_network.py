@@ -19,6 +19,10 @@ def sections(result: InferredNetwork) -> list[Section]:
     blocks: list[Block] = [
         Text(result.verdict(), caution=not (result.chance and result.chance.beaten))
     ]
+    if result.chance and result.unsupported:
+        return [
+            Section("Regulatory network", [*blocks, _chance_plot(result.chance)], _methods(result))
+        ]
     blocks.append(_network_plot(result, labels))
     if result.chance is not None:
         blocks.append(_chance_plot(result.chance))
@@ -149,6 +153,8 @@ def _methods(result: InferredNetwork) -> str:
             f"and under BDeu scores of {options['binarizations']} random binarizations, weighted "
             "towards regulators with other targets. "
         )
+    if options["prior"]:
+        text += f"Prior probabilities were given for {options['prior']:,} edges. "
     if result.chance is not None:
         text += (
             f"The evidence that genes predict each other was compared with that in "
