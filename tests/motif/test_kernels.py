@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from exprlab._sequence.dna import Dna
+from exprlab._sequence.sites import HALF_BOUND, WEAKEST, find_sites, find_word
 from exprlab.motif import Matrix, _kernels
-from exprlab.motif.dna import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Dna, Shape
 from exprlab.motif.enrichment import log_bayes_factor
 from exprlab.motif.regression import _word_odds, log_odds
-from exprlab.motif.sites import HALF_BOUND, WEAKEST, find_sites, find_word
+from exprlab.motif.shapes import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Shape
 
 texts = st.lists(st.text("ACGTACGTACGTacgtN", min_size=1, max_size=70), min_size=1, max_size=5)
 shapes = st.sampled_from([Shape(2), Shape(5), Shape(8), Shape(3, 1), Shape(3, 20), Shape(4, 7)])

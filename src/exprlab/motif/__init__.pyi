@@ -1,11 +1,11 @@
 from .groups import enrich as enrich
-from .matrix import KnownMotifs as KnownMotifs
-from .matrix import Matrix as Matrix
-from .promoters import Promoters as Promoters
-from .promoters import cut_promoters as cut_promoters
 from .result import HeldOut as HeldOut
 from .result import Motifs as Motifs
 from .search import find as find
+from .sequences import KnownMotifs as KnownMotifs
+from .sequences import Matrix as Matrix
+from .sequences import Promoters as Promoters
+from .sequences import cut_promoters as cut_promoters
 from .values import explain as explain
 from .words import Words as Words
 from .words import count_words as count_words

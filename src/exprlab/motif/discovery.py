@@ -14,14 +14,14 @@ from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab._selection import Posterior, Sampling, select_linear
+from exprlab._sequence.matrix import KnownMotifs
+from exprlab._sequence.sites import find_sites
 from exprlab.motif import enrichment, regression
-from exprlab.motif.dna import N_CLASSES
 from exprlab.motif.enrichment import Enriched, Ranking
-from exprlab.motif.matrix import Candidate, KnownMotifs
 from exprlab.motif.promoter_set import PromoterSet, adjusted
 from exprlab.motif.refine import grow
 from exprlab.motif.regression import Regression, learn_weights
-from exprlab.motif.sites import find_sites
+from exprlab.motif.shapes import N_CLASSES, Candidate
 
 MIN_GENES = 50
 _SAMPLING = Sampling(runs=6, tolerance=0.02, budget=18_000_000)

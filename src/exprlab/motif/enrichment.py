@@ -14,12 +14,13 @@ from scipy.special import expit, gammaln
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import run_tasks
+from exprlab._sequence.dna import LETTERS, UNKNOWN, encode
+from exprlab._sequence.matrix import Matrix
+from exprlab._sequence.sites import CLEAR, Sites, find_sites, find_word
 from exprlab.motif import _kernels
-from exprlab.motif.dna import LETTERS, LONG_PAIRS, N_CLASSES, PAIRS, UNKNOWN, WORDS, Shape, encode
-from exprlab.motif.matrix import Candidate, Matrix
 from exprlab.motif.promoter_set import PromoterSet, independent
 from exprlab.motif.refine import FLANK
-from exprlab.motif.sites import CLEAR, Sites, find_sites, find_word
+from exprlab.motif.shapes import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Candidate, Shape
 
 SHAPES = (*WORDS, *PAIRS, *LONG_PAIRS)
 EXPECTED_MOTIFS = 4.0

@@ -13,12 +13,12 @@ from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Bools
 from exprlab._runtime.errors import InputError, preview
 from exprlab._runtime.options import documented_by
+from exprlab._sequence.matrix import KnownLike, as_known
+from exprlab._sequence.promoters import PromotersLike
 from exprlab.motif.discovery import MIN_GENES, discover_in_sets
 from exprlab.motif.enrichment import SET_SIZES, Ranking
 from exprlab.motif.matching import Matched, match_promoters
-from exprlab.motif.matrix import KnownLike, as_known
 from exprlab.motif.options import MAX_GROUPS, EnrichOptions, SearchOptions
-from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import Motifs
 from exprlab.motif.table import logged
 from exprlab.motif.tabulation import Scored, score

@@ -9,8 +9,8 @@ import pandas as pd
 from exprlab._data.genes import GeneIndex, Match
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.errors import preview
+from exprlab._sequence.promoters import PromotersLike, as_promoters, usable
 from exprlab.motif.promoter_set import PromoterSet
-from exprlab.motif.promoters import PromotersLike, as_promoters, usable
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,9 @@ from exprlab.normalize.options import Between
 
 if TYPE_CHECKING:
     from exprlab._data.convert import ExpressionLike
-    from exprlab.motif.matrix import KnownLike
+    from exprlab._sequence.matrix import KnownLike
+from exprlab._sequence.options import LENGTHS
 
-LENGTHS = Range(20, 20_000)
 MAX_GROUPS, MAX_GAP, LONGEST_WORD = 50, 20, 8
 
 

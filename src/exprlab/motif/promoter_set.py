@@ -11,8 +11,9 @@ from scipy.sparse.csgraph import connected_components
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks
-from exprlab.motif.dna import MARGIN, UNKNOWN, Dna, reverse_codes
-from exprlab.motif.sites import Sites
+from exprlab._sequence.dna import MARGIN, UNKNOWN, Dna
+from exprlab._sequence.sites import Sites
+from exprlab.motif.shapes import reverse_codes
 
 _GENES_PER_STRATUM = 100
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from exprlab._runtime.arrays import Floats
-from exprlab.motif.dna import LETTERS, UNKNOWN, encode
-from exprlab.motif.matrix import Candidate, Matrix
+from exprlab._sequence.dna import LETTERS, UNKNOWN, encode
+from exprlab._sequence.matrix import Matrix
+from exprlab._sequence.sites import find_sites, find_word
 from exprlab.motif.promoter_set import PromoterSet
-from exprlab.motif.sites import find_sites, find_word
+from exprlab.motif.shapes import Candidate
 
 FLANK = 4
 _PRIOR_SITES = 40

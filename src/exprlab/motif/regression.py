@@ -11,12 +11,13 @@ from scipy.optimize import nnls
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
+from exprlab._sequence.dna import Dna
+from exprlab._sequence.matrix import Matrix
+from exprlab._sequence.sites import Sites, find_sites
 from exprlab.motif import _kernels
-from exprlab.motif.dna import PAIRS, WORDS, Dna, Shape
-from exprlab.motif.matrix import Candidate, Matrix
 from exprlab.motif.promoter_set import PromoterSet, adjusted
 from exprlab.motif.refine import grow
-from exprlab.motif.sites import Sites, find_sites
+from exprlab.motif.shapes import PAIRS, WORDS, Candidate, Shape
 
 SHAPES = (*WORDS, *PAIRS)
 EXPECTED_MOTIFS = 10.0

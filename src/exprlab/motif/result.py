@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from exprlab._data.result import Result
-from exprlab.motif.matrix import Matrix
+from exprlab._sequence.matrix import Matrix
 
 LIKELY = 0.5
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._runtime.options import documented_by
+from exprlab._sequence.matrix import KnownLike
+from exprlab._sequence.promoters import PromotersLike
 from exprlab.motif.groups import SMALLEST_GROUP, enrich_matched
 from exprlab.motif.matching import match_promoters
-from exprlab.motif.matrix import KnownLike
 from exprlab.motif.options import MotifOptions
-from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import Motifs
 from exprlab.motif.table import (
     cluster,

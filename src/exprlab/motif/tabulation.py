@@ -10,13 +10,13 @@ from exprlab._data.expression import Expression
 from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
+from exprlab._sequence.dna import Dna, decode
+from exprlab._sequence.matrix import KnownMotifs, Matrix
+from exprlab._sequence.sites import CLEAR, Sites, find_sites
 from exprlab.motif.discovery import Discovery, Motif, count_examined
-from exprlab.motif.dna import Dna, decode
 from exprlab.motif.matching import Matched
-from exprlab.motif.matrix import KnownMotifs, Matrix
 from exprlab.motif.promoter_set import adjusted
 from exprlab.motif.result import LIKELY
-from exprlab.motif.sites import CLEAR, Sites, find_sites
 from exprlab.motif.table import in_order
 
 _Matches: TypeAlias = list[tuple[Matrix, float]]

@@ -13,12 +13,12 @@ from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
+from exprlab._sequence.matrix import KnownLike, as_known
+from exprlab._sequence.promoters import PromotersLike
 from exprlab.motif.discovery import MIN_GENES, Motif, Predictor, discover
 from exprlab.motif.matching import Matched, match_promoters
-from exprlab.motif.matrix import KnownLike, as_known
 from exprlab.motif.options import ExplainOptions, RegressionOptions
 from exprlab.motif.promoter_set import held_out_split
-from exprlab.motif.promoters import PromotersLike
 from exprlab.motif.result import LIKELY, HeldOut, Motifs
 from exprlab.motif.table import logged
 from exprlab.motif.tabulation import Scored, fit_effects, score

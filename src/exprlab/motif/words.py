@@ -12,11 +12,12 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import run_tasks
+from exprlab._sequence.dna import MARGIN, Dna
+from exprlab._sequence.promoters import PromotersLike, as_promoters
 from exprlab._stats.fdr import adjust
 from exprlab.motif import _kernels
-from exprlab.motif.dna import MARGIN, Dna, Shape, reverse_codes
 from exprlab.motif.options import LONGEST_WORD, MAX_GAP, WordOptions
-from exprlab.motif.promoters import PromotersLike, as_promoters
+from exprlab.motif.shapes import Shape, reverse_codes
 
 SIGNIFICANT = 0.05
 _HALF = 3

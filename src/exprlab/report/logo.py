@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats
-from exprlab.motif.matrix import Matrix
+from exprlab._sequence.matrix import Matrix
 from exprlab.report.style import BLUE, GREEN, GREY, INK, ORANGE, RED, new_figure
 
 _ROW = 3.3

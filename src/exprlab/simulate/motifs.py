@@ -9,10 +9,10 @@ from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
+from exprlab._sequence.dna import UNKNOWN, decode, encode, other_strand
+from exprlab._sequence.matrix import Matrix
 from exprlab.io.sequences.fasta import format_fasta
 from exprlab.io.sequences.motifs import format_meme
-from exprlab.motif.dna import UNKNOWN, decode, encode, other_strand
-from exprlab.motif.matrix import Matrix
 from exprlab.simulate.options import MotifsData
 from exprlab.simulate.simulation import Simulation
 

@@ -28,9 +28,9 @@ if TYPE_CHECKING:
 
     from exprlab._data.convert import ExpressionLike
     from exprlab._data.genes import GeneSets
+    from exprlab._sequence.matrix import KnownLike
+    from exprlab._sequence.promoters import PromotersLike
     from exprlab.asynchrony import Assay
-    from exprlab.motif.matrix import KnownLike
-    from exprlab.motif.promoters import PromotersLike
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,10 +28,10 @@ from exprlab.study.options import StudyOptions
 from exprlab.study.result import STAGES, Study
 
 if TYPE_CHECKING:
+    from exprlab._sequence.matrix import KnownLike
+    from exprlab._sequence.promoters import PromotersLike
     from exprlab.asynchrony import Assay
     from exprlab.differential import Differences
-    from exprlab.motif.matrix import KnownLike
-    from exprlab.motif.promoters import PromotersLike
     from exprlab.normalize.options import Between
 from collections.abc import Callable
 from dataclasses import field
@@ -226,7 +226,7 @@ def _case_control(
         "diff", find_differences, raw, baseline=plan.baseline, between=plan.between, **shared
     )
     if plan.group is not None:
-        # A model keeps its preprocessing for new samples, so by default it starts from measured values.
+        # A model keeps its preprocessing for new samples, so it starts from measured values.
         if plan.between is not None and table is raw:
             done = exprlab.normalize.normalize(table, between=plan.between)
             table = replace(done.data, provenance=done.provenance).take_genes(done.expressed)

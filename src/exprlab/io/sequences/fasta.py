@@ -9,9 +9,9 @@ from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError, preview
+from exprlab._sequence.promoters import DEFAULT_LENGTH, Promoters, cut_promoters, require_dna
 from exprlab.io.sequences.gff import read_genes
 from exprlab.io.text import MAX_TABLE_BYTES, PathName, check_size, read_lines
-from exprlab.motif.promoters import DEFAULT_LENGTH, Promoters, cut_promoters, require_dna
 
 _BEDTOOLS_SUFFIX = re.compile(r"(?<=.)(::\S+:\d+-\d+)?(\([+\-.]\))?$")
 _ALIASES = {

@@ -9,9 +9,9 @@ import numpy as np
 
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError
+from exprlab._sequence.dna import LETTERS
+from exprlab._sequence.matrix import KnownMotifs, Matrix, as_known
 from exprlab.io.text import PathName, read_text
-from exprlab.motif.dna import LETTERS
-from exprlab.motif.matrix import KnownMotifs, Matrix, as_known
 
 _MAX_BYTES = 256 * 2**20
 _NUMBERS = re.compile(r"[-+]?\.?\d[-+.\deE\s]*")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.errors import InputError, analysis_name, flag, preview
-from exprlab.motif.options import LENGTHS
+from exprlab._sequence.options import LENGTHS
 
 DEFAULT_LENGTH = 1000
 MIN_LENGTH, MAX_LENGTH = LENGTHS.low, LENGTHS.high

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError
-from exprlab.motif.dna import LETTERS, encode
+from exprlab._sequence.dna import LETTERS, encode
 
 MAX_WIDTH = 100
 MAX_KNOWN = 20_000
@@ -143,12 +143,3 @@ def as_known(known: KnownLike) -> KnownMotifs:
             "Give those of your organism's group."
         )
     return known
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A matrix, where it came from, and the log of its share of the prior."""
-
-    matrix: Matrix
-    source: Literal["word", "refined", "known"]
-    log_share: float

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab.motif import _kernels
-from exprlab.motif.dna import Dna
-from exprlab.motif.matrix import Matrix
+from exprlab._sequence import _kernels
+from exprlab._sequence.dna import Dna
+from exprlab._sequence.matrix import Matrix
 
 HALF_BOUND = 8.0
 """The log-odds at which a site counts half: about one chance match in 3,000 windows."""

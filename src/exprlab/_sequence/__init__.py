@@ -1,0 +1,1 @@
+"""Promoters, weight matrices and their sites: what `motif` and `regulators` both work on."""
