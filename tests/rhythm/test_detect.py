@@ -1,5 +1,6 @@
 """The default test, on data with known truth."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -110,10 +111,8 @@ def test_a_period_found_in_a_few_null_genes_is_paid_for():
     rng, p_values = np.random.default_rng(0), []
     while len(p_values) < 400:
         data = as_table(rng.normal(size=(2, 40)), np.arange(40.0))
-        try:
-            p_values += list(detect(data, method="fourier").table.p_value)
-        except InputError:
-            continue
+        with suppress(InputError):
+            p_values += list(detect(data, method="fourier").table.p_value.dropna())
     assert np.mean(np.array(p_values) < 0.05) < 0.075
 
 
@@ -155,7 +154,6 @@ def test_bad_genes_keep_their_rows_and_stop_nothing(method):
 @pytest.mark.parametrize(
     ("times", "options", "message"),
     [
-        (np.repeat(np.arange(6) * 4.0, 2), {}, "too few to estimate a period"),
         (TIMES, {"period": 14}, "longer than two steps"),
         (TIMES, {"period": 1440}, "three quarters of a cycle"),
         (TIMES, {"period": -1}, "positive number"),
@@ -196,5 +194,6 @@ def test_liver_clock(shared_data):
 
 
 def test_a_single_cycle_asks_for_the_period(shared_data):
-    with pytest.raises(InputError, match="period="):
-        rhythm_real.detect("spellman_elu")
+    result = rhythm_real.detect("spellman_elu")
+    assert result.pattern == "response"
+    assert "period=" in result.own_findings()[1]

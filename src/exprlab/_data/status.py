@@ -18,6 +18,7 @@ CONSTANT = "constant"
 HAS_GAPS = "has gaps"
 GAPS_AT_LEVEL = "gaps at this level"
 UNRESOLVED = "unresolved"
+NO_PERIOD = "no period"
 IDENTICAL_REPLICATES = "identical replicates"
 NOT_ABOVE_ZERO = "not above zero"
 

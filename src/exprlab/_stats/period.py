@@ -16,6 +16,8 @@ from exprlab._stats.timecourse import median_step
 
 _SCAN_MIN_STEPS = 4
 _SCAN_MIN_CYCLES = 1.5
+_MIN_STEPS_TO_FOLLOW = 3
+"""A wave takes three samples a cycle. Longer gaps, as at the end of a response, show none of it."""
 _SCAN_MAX_GENES = 5000
 _LEADING_SHARE = 0.03
 """Periods are scored on the genes that fit them best, since most genes have no rhythm."""
@@ -63,17 +65,27 @@ class Period:
         return period_grid(self.low, self.high, times) if self.is_range else np.array([self.low])
 
 
+class NoPeriod(InputError):
+    """The times allow no search for a period, or the genes show none within it."""
+
+
 def estimate_period(values: Floats, times: Floats, covariates: Floats | None = None) -> Period:
     """Return the period that the genes share, or ask for it if the series cannot tell."""
     low, high = searchable_range(times)
     scan = scan_periods(values, times, period_grid(low, high, times, density=40), covariates)
-    if scan.explained.argmax() in (0, len(scan.periods) - 1):
-        raise InputError(
-            f"The genes share no clear period between {low:.3g} and {high:.3g}, the range that "
-            "these times can tell: the fit is best at its very end. Give the period with "
-            f"{flag('period')}, or a range to let each gene have its own."
-        )
-    return Period(scan.best, scan.best, "estimated", scan)
+    best = scan.explained.argmax()
+    if 0 < best < len(scan.periods) - 1:
+        return Period(scan.best, scan.best, "estimated", scan)
+    # A clear fit at the short end is a rhythm too fast to estimate, and not the lack of one.
+    fast = best == 0 and beats_chance(
+        scan.explained[0],
+        scan_periods(shuffled_series(values), times, scan.periods, covariates).explained.max(),
+    )
+    raise (InputError if fast else NoPeriod)(
+        f"The genes share no clear period between {low:.3g} and {high:.3g}, the range that "
+        "these times can tell: the fit is best at its very end. Give the period with "
+        f"{flag('period')}, or a range to let each gene have its own."
+    )
 
 
 def searchable_range(times: Floats) -> tuple[float, float]:
@@ -81,14 +93,26 @@ def searchable_range(times: Floats) -> tuple[float, float]:
 
     Shorter ones are mimicked by artefacts that alternate between samples, longer ones by trends.
     """
-    low, high = _SCAN_MIN_STEPS * median_step(times), float(np.ptp(times)) / _SCAN_MIN_CYCLES
+    steps = np.sort(np.diff(np.unique(times)))
+    longest = np.cumsum(steps) / _SCAN_MIN_CYCLES
+    low = _SCAN_MIN_STEPS * median_step(times)
+    high = float(longest[longest >= _MIN_STEPS_TO_FOLLOW * steps].max(initial=0))
     if high < 1.2 * low or len(np.unique(times)) < 8:
-        raise InputError(
+        raise NoPeriod(
             f"{len(np.unique(times))} times from {times.min():g} to {times.max():g} are too few "
-            "to estimate a period: that takes about nine, over one and a half cycles. "
+            "to estimate a period: that takes about nine, evenly over one and a half cycles. "
             f"Give it with {flag('period')} (24 for a daily rhythm in hours)."
         )
     return low, high
+
+
+def shows_repetition(times: Floats, period: float) -> bool:
+    """Tell whether the times follow enough cycles to see a wave come back.
+
+    A gap of half a cycle could hide a whole peak, and counts for nothing.
+    """
+    steps = np.diff(np.unique(times)) / period
+    return bool(steps[steps < 0.5].sum() + np.median(steps) >= _SCAN_MIN_CYCLES - 1e-9)
 
 
 def period_grid(low: float, high: float, times: Floats, *, density: int = 12) -> Floats:

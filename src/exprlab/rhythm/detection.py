@@ -9,7 +9,7 @@ import pandas as pd
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.design import require_identifiable
-from exprlab._data.status import HAS_GAPS, UNRESOLVED
+from exprlab._data.status import HAS_GAPS, NO_PERIOD, UNRESOLVED
 from exprlab._prepare.courses import stated_period, times_of
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, preview
@@ -17,7 +17,7 @@ from exprlab._runtime.options import documented_by
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import resolves_wave, supports_trend, trend_column, waves
 from exprlab._stats.options import Correction, PeriodOption
-from exprlab._stats.period import Period, estimate_period, pay_for_search, searchable_range
+from exprlab._stats.period import NoPeriod, Period, estimate_period, pay_for_search, searchable_range
 from exprlab.normalize.options import Between
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.estimates import estimate_waves
@@ -25,6 +25,7 @@ from exprlab.rhythm.jtk import jtk_test
 from exprlab.rhythm.least_squares import fourier_test, lomb_scargle_test
 from exprlab.rhythm.noise import common_wave_warnings, replicates_to_merge
 from exprlab.rhythm.options import LINEAR_MODELS, Method, NullKind, RhythmOptions
+from exprlab.rhythm.pattern import judge_pattern
 from exprlab.rhythm.periodogram import fisher_test
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 from exprlab.rhythm.robust import robust_test
@@ -55,7 +56,8 @@ def detect(
 
     A subject that was followed over time gets a level of its own, and its samples of one time
     are averaged. Without a period, ``spectrum``, ``fisher`` and ``lomb-scargle`` search for each
-    gene's, and the other tests estimate the one that genes share.
+    gene's, and the other tests estimate the one that genes share. If the genes change but do not
+    repeat, the result's ``pattern`` is ``response``, and none is called rhythmic.
 
     Parameters
     ----------
@@ -71,7 +73,12 @@ def detect(
     24
     """
     options = RhythmOptions.of(locals())
-    course, samples = _course(Samples.of(data, options), options)
+    samples = Samples.of(data, options)
+    try:
+        cycle, untested = _period(samples, options), None
+    except NoPeriod as reason:
+        cycle, untested = None, str(reason)
+    course, samples = _course(samples, cycle, options)
     ready, data = samples.ready, samples.data.noted(warnings=common_wave_warnings(course))
     status, rows = ready.status, np.flatnonzero(ready.usable)
     if samples.found and method not in LINEAR_MODELS:
@@ -83,15 +90,24 @@ def detect(
         if method == "fourier"
         else replace(course, values=samples.without_found(course.values))
     )
-    if method == "robust" and (reason := replicates_to_merge(tested)):
-        course, tested, data = course.by_time(), tested.by_time(), data.noted(steps=[reason])
-    outcome = _run_test(tested, options)
+    if method == "robust" and not untested and (why := replicates_to_merge(tested)):
+        course, tested, data = course.by_time(), tested.by_time(), data.noted(steps=[why])
+    nothing = np.full(len(rows), np.nan)
+    outcome = Outcome(nothing, nothing, None) if untested else _run_test(tested, options)
     if course.period is not None and course.period.scan is not None:
         paid = pay_for_search(outcome.p_value, course.period.scan, course.times)
         outcome = replace(outcome, p_value=paid)
-    status[rows[np.isnan(outcome.p_value)]] = HAS_GAPS if method == "fisher" else UNRESOLVED
+    cause = NO_PERIOD if untested else HAS_GAPS if method == "fisher" else UNRESOLVED
+    status[rows[np.isnan(outcome.p_value)]] = cause
 
-    table = _columns(course, outcome, method, fdr).set_axis(rows).reindex(range(len(status)))
+    q_values = {name: _q_values(outcome, name) for name in get_args(Correction)}
+    verdict = judge_pattern(course, q_values[fdr] < Q_LIMIT, outcome.period)
+    # The published tests keep their published q-values, unless nothing repeats at all.
+    one_off = verdict.one_off & (method == "robust" or verdict.pattern != "rhythm")
+    for q in q_values.values():
+        q[one_off if verdict.pattern == "rhythm" else (q < Q_LIMIT) & one_off.any()] = 1
+
+    table = _columns(course, outcome, method, q_values[fdr]).set_axis(rows).reindex(range(len(status)))
     table.insert(0, "gene", data.values.index)
     table.insert(list(table).index("pve") + 1, "status", status)
     table = data.gene_index.with_symbols(table).sort_values(
@@ -113,26 +129,39 @@ def detect(
         trend=course.trend,
         fdr=fdr,
         terms=[*samples.named, *samples.found],
-        corrections={c: int((_q_values(outcome, c) < Q_LIMIT).sum()) for c in get_args(Correction)},
+        corrections={name: int((q < Q_LIMIT).sum()) for name, q in q_values.items()},
+        pattern=verdict.pattern,
+        repeated=verdict.repeated,
+        n_one_off=int(one_off.sum()),
+        untested=untested,
         spectrum=spectrum,
         noise=outcome.noise,
     )
 
 
-def _course(samples: Samples, options: RhythmOptions) -> tuple[Course, Samples]:
-    """Settle the period, the trend and the other terms."""
-    times, values = times_of(samples.data), samples.data.matrix[samples.ready.usable]
+def _period(samples: Samples, options: RhythmOptions) -> Period | None:
+    """Return the period to test, or None for a test that searches all frequencies."""
+    times = times_of(samples.data)
     if len(np.unique(times)) < 3 or len(times) < MIN_VALUES:
         raise InputError(
             f"A rhythm test needs at least {MIN_VALUES} independent samples at 3 or more different "
             f"times, but there are {len(times)} at {len(np.unique(times))}."
         )
-    period, ones = stated_period(samples.data, options.period), np.ones((len(times), 1))
-    if period is None and options.method == "lomb-scargle":
-        period = Period(*searchable_range(times), "estimated")
-    elif period is None and options.method not in ("spectrum", "fisher"):
-        period = estimate_period(values, times, samples.crossed_terms())
-    trend = bool(options.trend)
+    period = stated_period(samples.data, options.period)
+    if period is not None or options.method in ("spectrum", "fisher"):
+        return period
+    if options.method == "lomb-scargle":
+        return Period(*searchable_range(times), "estimated")
+    values = samples.data.matrix[samples.ready.usable]
+    return estimate_period(values, times, samples.crossed_terms())
+
+
+def _course(
+    samples: Samples, period: Period | None, options: RhythmOptions
+) -> tuple[Course, Samples]:
+    """Settle the trend and the other terms."""
+    times, values = times_of(samples.data), samples.data.matrix[samples.ready.usable]
+    trend, ones = bool(options.trend), np.ones((len(times), 1))
     if period is None:  # Any difference between times may be a wave.
         samples = samples.fitting(ones, np.equal.outer(times, np.unique(times)[1:]) * 1.0)
     else:
@@ -155,13 +184,13 @@ def _course(samples: Samples, options: RhythmOptions) -> tuple[Course, Samples]:
     return Course(values, times, period, columns, trend, samples.courses), samples
 
 
-def _columns(course: Course, outcome: Outcome, method: Method, fdr: Correction) -> pd.DataFrame:
+def _columns(course: Course, outcome: Outcome, method: Method, q_value: Floats) -> pd.DataFrame:
     estimates = estimate_waves(course, outcome, resistant=method in ("robust", "regression"))
     amplitude_score = estimates.pop("score")
     columns = {
         "score": amplitude_score if outcome.score is None else outcome.score,
         "p_value": outcome.p_value,
-        "q_value": _q_values(outcome, fdr),
+        "q_value": q_value,
         "period": outcome.period,
         **estimates,
         "mean": np.nanmean(course.values, axis=1),

@@ -16,6 +16,7 @@ from exprlab._stats.harmonic import trend_column
 from exprlab._stats.options import Correction
 from exprlab._stats.period import Period
 from exprlab.rhythm.options import Method
+from exprlab.rhythm.pattern import Pattern
 
 CHANGES = ("gain", "loss", "altered", "same", "arrhythmic")
 
@@ -26,6 +27,10 @@ _SOURCES = {
     "given": "as given",
     "clock": "as ZT and CT times imply",
     "estimated": "estimated from the genes that fit best",
+}
+_PATTERNS = {
+    "response": "Genes change over time but are not seen to repeat, so this counts as a response.",
+    "none": "No gene clearly changes over time.",
 }
 
 
@@ -41,7 +46,16 @@ class Rhythms(Result):
         The log2 values that were tested, with samples in order of time.
     period
         The period or range that was tested, with the scan if it was estimated. None if a
-        spectral test searched all its frequencies.
+        spectral test searched all its frequencies, or if none could be estimated.
+    pattern
+        ``rhythm`` if some genes are rhythmic; ``response`` if genes change over time but are not
+        seen to repeat; otherwise ``none``.
+    repeated
+        Whether the rhythms were seen to repeat, which takes one and a half cycles.
+    n_one_off
+        The genes that passed the test of a wave but do not repeat. Their q-value is set to 1.
+    untested
+        Why no period could be estimated, if so. No gene has a p-value then.
     terms
         The columns of the sample sheet that were allowed for.
     spectrum
@@ -62,6 +76,10 @@ class Rhythms(Result):
     fdr: Correction
     terms: list[str]
     corrections: dict[Correction, int]
+    pattern: Pattern
+    repeated: bool
+    n_one_off: int = 0
+    untested: str | None = None
     spectrum: pd.DataFrame | None = None
     noise: pd.DataFrame | None = None
 
@@ -110,6 +128,8 @@ class Rhythms(Result):
     def summary(self) -> dict[str, Any]:
         period = self.period
         return {
+            "pattern": self.pattern,
+            "repeated": self.repeated,
             "period": self.shared_period,
             "period_range": [period.low, period.high] if period and period.is_range else None,
             "period_source": period.source if period else None,
@@ -123,6 +143,8 @@ class Rhythms(Result):
     def own_findings(self) -> list[str]:
         status, called = self.table["status"], self.rhythmic
         tested = int((status == OK).sum())
+        if self.untested:
+            return [_PATTERNS[self.pattern], f"No gene was tested for a rhythm. {self.untested}"]
         if len(called):
             findings = [
                 f"{len(called):,} of {tested:,} tested genes are rhythmic at q < {Q_LIMIT}. "
@@ -130,9 +152,21 @@ class Rhythms(Result):
                 self._period_finding(),
                 f"The strongest are {preview(list(dict.fromkeys(self.names(called)))[:8], 8)}.",
             ]
+            if not self.repeated:
+                findings.append(
+                    "Repetition was not seen: the times follow under one and a half cycles, in "
+                    "which a rhythm cannot be told from a single rise and fall."
+                )
         else:
             findings = [f"None of the {tested:,} tested genes is rhythmic at q < {Q_LIMIT}."]
+            if self.pattern == "response":
+                findings.insert(0, _PATTERNS["response"])
             findings.append(self._period_finding())
+        if self.n_one_off:
+            findings.append(
+                f"{self.n_one_off:,} genes fit a wave better than a flat line, but were not "
+                "called, since they do not repeat."
+            )
         if tested < len(status):
             findings.append(f"Not tested: {describe_status(status)}.")
         return findings

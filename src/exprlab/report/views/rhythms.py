@@ -45,6 +45,9 @@ _SHOWN_COLUMNS = ("score", "p_value", "q_value", "period", "amplitude", "peak_ti
 
 
 def sections(result: Rhythms) -> list[Section]:
+    if result.untested:
+        said = Text(" ".join(result.own_findings()))
+        return [quality_section(result.data), Section("Rhythms", [said])]
     blocks: list[Block] = []
     if len(result.rhythmic):
         blocks += [_heat_map(result), _peak_times(result)]
