@@ -84,8 +84,8 @@ def test_if_no_stage_can_run_the_input_is_refused():
     short = simulate.rhythm_data(
         n_genes=100, times=range(0, 24, 4), replicates=2, noise="counts"
     ).data
-    with pytest.raises(InputError, match="period="):
-        run(short)
+    with pytest.raises(InputError, match="6 or more"):
+        run(short.take_samples(np.arange(0, 8, 2)))
     with pytest.raises(InputError, match="neither three or more times nor groups"):
         run(replace(short, samples=pd.DataFrame()))
     with pytest.raises(InputError, match="no column 'typo'"):

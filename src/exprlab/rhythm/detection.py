@@ -17,7 +17,13 @@ from exprlab._runtime.options import documented_by
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import resolves_wave, supports_trend, trend_column, waves
 from exprlab._stats.options import Correction, PeriodOption
-from exprlab._stats.period import NoPeriod, Period, estimate_period, pay_for_search, searchable_range
+from exprlab._stats.period import (
+    NoPeriod,
+    Period,
+    estimate_period,
+    pay_for_search,
+    searchable_range,
+)
 from exprlab.normalize.options import Between
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.estimates import estimate_waves
@@ -107,7 +113,9 @@ def detect(
     for q in q_values.values():
         q[one_off if verdict.pattern == "rhythm" else (q < Q_LIMIT) & one_off.any()] = 1
 
-    table = _columns(course, outcome, method, q_values[fdr]).set_axis(rows).reindex(range(len(status)))
+    table = (
+        _columns(course, outcome, method, q_values[fdr]).set_axis(rows).reindex(range(len(status)))
+    )
     table.insert(0, "gene", data.values.index)
     table.insert(list(table).index("pve") + 1, "status", status)
     table = data.gene_index.with_symbols(table).sort_values(
