@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from exprlab import InputError
+from exprlab import InputError, simulate
 from exprlab.differential import compare
 from exprlab.differential.contrasts import parse_contrast
+from exprlab.report.blocks import sections_of
 from tests.fixtures.arrays import table_of
 from tests.fixtures.limma.answers import answers
 
@@ -198,3 +199,8 @@ def test_contrasts_take_real_group_names(text, weights):
 def test_other_contrasts_are_refused(text):
     with pytest.raises(InputError, match="contrast"):
         parse_contrast(text, ["a", "b"])
+
+
+def test_the_methods_paragraph_names_a_batch_that_was_fitted_unasked():
+    result = compare(simulate.diff_data(n_genes=300).data, group="group")
+    assert "terms for group, batch was" in " ".join(s.methods for s in sections_of(result))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -148,6 +150,24 @@ def test_a_subjects_samples_count_once():
     pd.testing.assert_frame_equal(found, expected.differences)
     with pytest.raises(InputError, match=r"at least 3 subjects \('who'\), but there are 2"):
         differences_for(*biopsies(4), subject="who")
+
+
+def test_samples_that_name_no_subject_are_not_pooled():
+    data, fractions = biopsies(16)
+    question = Question(group="group", subject="who")
+    ready = prepare(data, Needs(scale="linear", normalized=False, question=question))
+    sheet, result = ready.design.samples, unmix(data, fractions=fractions)
+
+    def tested(who):
+        design = replace(ready.design, samples=sheet.assign(who=who))
+        found = compare_within_types(
+            result, fractions, replace(ready, design=design), moderated=False
+        )
+        return found.differences
+
+    blank = sheet["who"].where(sheet["who"] >= 4)
+    own = blank.fillna(pd.Series(100 + np.arange(len(sheet)), sheet.index))
+    pd.testing.assert_frame_equal(tested(blank), tested(own))
 
 
 def test_a_batch_in_the_design_is_fitted():

@@ -168,6 +168,7 @@ def test_fractions_as_users_save_them(tmp_path, text):
         ("m.csv", "p_val,cluster,gene\n0,B,Cd19\n0,B,Ms4a1\n0,T,Cd3e\n"),
         ("m.tsv", "B\tT\nCd19\tCd3e\nMs4a1\t\n"),
         ("m.gmt", "B\tna\tCd19\tMs4a1\r\n\r\nT\t\tCd3e\t\r\n"),
+        ("no_descriptions.gmt", "B\tCd19\tMs4a1\nT\tCd3e\n"),
     ],
 )
 def test_markers_as_users_save_them(tmp_path, name, text):

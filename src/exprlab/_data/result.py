@@ -1,14 +1,16 @@
 """What every analysis returns."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import pandas as pd
-
-from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
+
+if TYPE_CHECKING:  # Every command names this class, and ``--help`` must not wait for pandas.
+    import pandas as pd
+
+    from exprlab._data.expression import Expression
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -29,16 +31,20 @@ class Result(ABC):
     """The command that makes this result, such as ``network infer``."""
 
     provenance: Provenance
-    data: Expression | None = None
+    data: "Expression | None" = None
     normalization: "Result | None" = None
 
+    def __init_subclass__(cls) -> None:
+        if "table" in cls.__annotations__:  # The property would pass for that field's default.
+            cls.table = field()
+
     @cached_property
-    def table(self) -> pd.DataFrame:
+    def table(self) -> "pd.DataFrame":
         """The main table. Most results hold it as a field of this name."""
         return next(iter(self.tables().values()))
 
     @abstractmethod
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def tables(self) -> "dict[str, pd.DataFrame]":
         """Return the tables by file stem, the main one first. Their index is not written."""
 
     @abstractmethod

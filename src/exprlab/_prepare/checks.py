@@ -7,12 +7,14 @@ from scipy.special import fdtrc
 from exprlab._data.design import Design, level_codes, level_names, model_columns
 from exprlab._data.expression import Expression
 from exprlab._prepare.conditions import smooth_curves
-from exprlab._prepare.overview import MIN_GENES, Overview, evenly
+from exprlab._prepare.overview import MIN_GENES, Overview
 from exprlab._prepare.quality import MIN_SAMPLES, components, failed_samples
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import flag, preview
-from exprlab._stats.association import level_means, orthonormal
+from exprlab._stats.averages import level_means
 from exprlab._stats.harmonic import waves
+from exprlab._stats.projection import orthonormal
+from exprlab._stats.ranks import evenly
 
 _SEPARATION = 6.0
 """Groups this many standard deviations apart do not overlap, even among thousands of samples."""

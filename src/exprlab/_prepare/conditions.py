@@ -6,9 +6,10 @@ from scipy.special import fdtrc
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag, preview
-from exprlab._stats.association import Residuals, orthonormal
+from exprlab._stats.association import Residuals
 from exprlab._stats.fdr import adjust
 from exprlab._stats.moderation import moderate
+from exprlab._stats.projection import orthonormal
 
 _MIN_GENES, _MIN_SHARE = 3, 0.1
 """Patterns differ if they do so in this many genes, and in this share of those that have one."""

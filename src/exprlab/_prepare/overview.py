@@ -9,6 +9,7 @@ from exprlab._data.expression import Expression
 from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import row_means
+from exprlab._stats.ranks import evenly
 from exprlab.normalize.counts import MIN_COUNT, library_totals, log_cpm
 from exprlab.normalize.scales import glog, glog_offset
 
@@ -78,8 +79,3 @@ def _choose_genes(data: Expression) -> tuple[Floats, Floats, Ints]:
     band = np.arange(len(rows)) * _GENES // max(len(rows), 1)
     best = np.lexsort((spread, band))[np.flatnonzero(np.diff(band, append=_GENES + 1))]
     return logs[chosen].T, logs[best].T, rows[chosen]
-
-
-def evenly(n: int, limit: int) -> Ints:
-    """Return at most ``limit`` evenly spread positions below ``n``."""
-    return np.linspace(0, n - 1, min(n, limit)).round().astype(np.int64)

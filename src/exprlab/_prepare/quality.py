@@ -10,8 +10,9 @@ from exprlab._data.design import level_codes
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Column
 from exprlab._prepare.courses import is_time_course
-from exprlab._prepare.overview import MIN_GENES, Overview, evenly
+from exprlab._prepare.overview import MIN_GENES, Overview
 from exprlab._runtime.arrays import Floats
+from exprlab._stats.ranks import evenly
 from exprlab.normalize.counts import log_cpm
 from exprlab.normalize.scales import glog, glog_offset
 

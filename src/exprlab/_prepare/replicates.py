@@ -9,7 +9,7 @@ from exprlab._data.design import Design
 from exprlab._data.expression import Expression
 from exprlab._prepare.overview import Overview
 from exprlab._runtime.arrays import Ints
-from exprlab._stats.association import level_sums
+from exprlab._stats.averages import level_sums
 
 _POISSON = 1.5
 """Lanes vary as sampling alone makes them, a dispersion of 1. Biological replicates, even of

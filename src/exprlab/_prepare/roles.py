@@ -27,7 +27,9 @@ from exprlab._prepare.overview import Overview
 from exprlab._prepare.question import Question, group_levels
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
-from exprlab._stats.association import Association, Residuals, level_means, orthonormal
+from exprlab._stats.association import Association, Residuals
+from exprlab._stats.averages import level_means
+from exprlab._stats.projection import orthonormal
 
 _PROCESSING = {
     *("batch", "run", "plate", "lane", "study", "site", "centre", "center", "lab", "laboratory"),

@@ -13,6 +13,8 @@ import numpy as np
 from scipy.special import betaincc
 
 from exprlab._runtime.arrays import Floats, Ints
+from exprlab._stats.averages import level_means, level_sums
+from exprlab._stats.projection import orthonormal
 
 
 @dataclass(frozen=True)
@@ -36,23 +38,6 @@ class Association:
     p_value: float = 1.0
     z: float = 0.0
     df: int = 0
-
-
-def orthonormal(columns: Floats) -> Floats:
-    """Return an orthonormal basis of some columns, whose entries are of the order of 1."""
-    left, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    return left[:, sizes > 1e-7]
-
-
-def level_sums(rows: Floats, codes: Ints) -> Floats:
-    """Add up samples × anything within each level. Codes run from 0 without holes."""
-    order = np.argsort(codes, kind="stable")
-    return np.add.reduceat(rows[order], np.flatnonzero(np.diff(codes[order], prepend=-1)))
-
-
-def level_means(rows: Floats, codes: Ints) -> Floats:
-    """Average samples × anything within each level."""
-    return level_sums(rows, codes) / np.bincount(codes)[:, None]
 
 
 class Residuals:

@@ -1,8 +1,8 @@
-"""Means and medians that skip missing values, without NumPy's copies and warnings."""
+"""Means and medians: of rows with gaps, without NumPy's copies and warnings, and by level."""
 
 import numpy as np
 
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Floats, Ints
 
 
 def row_means(values: Floats) -> Floats:
@@ -52,3 +52,23 @@ def weighted_median(values: Floats, weights: Floats) -> float:
     total = np.cumsum(weights[order])
     middle = [total.searchsorted(total[-1] / 2), total.searchsorted(total[-1] / 2, "right")]
     return float(values[order[middle]].mean())
+
+
+def level_sums(rows: Floats, codes: Ints) -> Floats:
+    """Add up samples × anything within each level. Codes run from 0 without holes."""
+    order = np.argsort(codes, kind="stable")
+    return np.add.reduceat(rows[order], np.flatnonzero(np.diff(codes[order], prepend=-1)))
+
+
+def level_means(rows: Floats, codes: Ints) -> Floats:
+    """Average samples × anything within each level."""
+    return level_sums(rows, codes) / np.bincount(codes)[:, None]
+
+
+def combination_codes(*keys: Floats | Ints) -> Ints:
+    """Number the combinations that occur among some columns, from 0 and in sorted order.
+
+    >>> combination_codes(np.array([1, 0, 1, 1]), np.array([4.0, 8, 4, 0])).tolist()
+    [2, 0, 2, 1]
+    """
+    return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1]

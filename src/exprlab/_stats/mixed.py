@@ -11,10 +11,10 @@ import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks
-from exprlab._stats.association import level_sums, orthonormal
-from exprlab._stats.averages import row_means
+from exprlab._stats.averages import level_sums, row_means
 from exprlab._stats.linear import LinearFit, fit_genes
 from exprlab._stats.moderation import Moderated, moderate
+from exprlab._stats.projection import orthonormal
 
 _TRIM, _MARGIN = 0.15, 0.01
 """limma's: the share of genes cut from each end, and the distance kept from a singular matrix."""

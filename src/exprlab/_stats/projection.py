@@ -139,3 +139,16 @@ def restricted_log_likelihood(values: Floats, projections: list[Projection]) -> 
         floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + np.finfo(float).tiny
         result[:, column] = -(log_determinant + df * np.log(np.maximum(rss, floor))) / 2
     return result
+
+
+def orthonormal(columns: Floats) -> Floats:
+    """Return an orthonormal basis of some columns, whose entries are of the order of 1."""
+    left, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return left[:, sizes > 1e-7]
+
+
+def less_fit(columns: Floats, design: Floats) -> Floats:
+    """Return what a design leaves of samples × columns."""
+    basis = decompose(design)[0]
+    rest: Floats = columns - basis @ (basis.T @ columns)
+    return np.where(np.abs(rest) > 1e-10, rest, 0)

@@ -40,3 +40,8 @@ def content_order(values: Floats) -> Ints:
 def sample_rows(values: Floats) -> Floats:
     """Return up to 5,000 rows that stand for all, and the same ones in any order of the table."""
     return values[content_order(values)[:: -(-len(values) // _SAMPLED_ROWS)]]
+
+
+def evenly(n: int, limit: int) -> Ints:
+    """Return at most ``limit`` evenly spread positions below ``n``."""
+    return np.linspace(0, n - 1, min(n, limit)).round().astype(np.int64)

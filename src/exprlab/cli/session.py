@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 import exprlab
 from exprlab._data.provenance import InputFile, Provenance
+from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.options import REQUIRED, Options, Range, Typed, option, seed_option
 from exprlab.io.tables.options import Reading
 
 if TYPE_CHECKING:
     from exprlab import Expression
-    from exprlab._data.result import Result
     from exprlab._data.spots import Spots
     from exprlab.cli.terminal import Terminal
 
@@ -99,7 +99,7 @@ class Session:
         self.files.append(InputFile.of(path))
         return value
 
-    def finish(self, result: "Result") -> None:
+    def finish(self, result: Result) -> None:
         """Write the result, and print its findings."""
         running, called = self.running, invocation.get(Invocation())
         provenance = called.review(result.provenance.add(inputs=self.files))

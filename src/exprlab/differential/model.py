@@ -16,7 +16,7 @@ from exprlab._data.spots import Spots
 from exprlab._prepare.question import Question, group_levels
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
-from exprlab._stats.association import orthonormal
+from exprlab._stats.projection import orthonormal
 from exprlab.differential.contrasts import parse_contrast
 from exprlab.differential.options import DiffOptions
 

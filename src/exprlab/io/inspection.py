@@ -30,12 +30,12 @@ class Inspection(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         return {
             "quality": self.quality.samples.reset_index(),
-            "samples": self._facts().dropna(axis="columns", how="all"),
+            "samples": self._sheet().dropna(axis="columns", how="all"),
         }
 
     def summary(self) -> dict[str, Any]:
         data = self.data
-        facts = self._facts().astype(object)
+        sheet = self._sheet().astype(object)
         return {
             "format": data.format,
             "n_genes": len(data.values),
@@ -49,7 +49,7 @@ class Inspection(Result):
             "design": self.provenance.design_record(),
             "steps": list(self.provenance.steps),
             "warnings": list(self.provenance.warnings),
-            "samples": facts.where(facts.notna(), None).to_dict("records"),
+            "samples": sheet.where(sheet.notna(), None).to_dict("records"),
         }
 
     def own_findings(self) -> list[str]:
@@ -65,10 +65,10 @@ class Inspection(Result):
             )
         return found
 
-    def _facts(self) -> pd.DataFrame:
-        facts = self.data.samples.rename(columns={"sample": "sample_label"})
-        others = [name for name in facts if name != "time"]
-        return facts.reindex(columns=["time", *others]).reset_index()
+    def _sheet(self) -> pd.DataFrame:
+        sheet = self.data.samples.rename(columns={"sample": "sample_label"})
+        others = [name for name in sheet if name != "time"]
+        return sheet.reindex(columns=["time", *others]).reset_index()
 
 
 def inspect(data: ExpressionLike, *, group: str | None = None) -> Inspection:

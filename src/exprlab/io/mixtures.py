@@ -9,8 +9,9 @@ from exprlab._data.numbers import MISSING
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._data.samples import SAMPLE_HEADERS
 from exprlab._runtime.errors import InputError, preview
+from exprlab.io.gmt import read_gene_sets
 from exprlab.io.records import find_column, numbers, read_records
-from exprlab.io.text import PathName, read_text
+from exprlab.io.text import PathName
 
 _NOT_TYPES = {"pvalue", "correlation", "rmse", "total", "sum"}
 """Columns that CIBERSORT and spreadsheets add beside the fractions."""
@@ -42,17 +43,17 @@ def read_markers(path: PathName) -> pd.DataFrame:
     The file has those two columns, or a column of genes under each type's name, or is a GMT file.
     """
     if ".gmt" in map(str.casefold, Path(path).suffixes):
-        lines = [
-            [cell.strip() for cell in line.split("\t")] for line in read_text(path).splitlines()
-        ]
-        pairs = [(gene, cells[0]) for cells in lines for gene in cells[2:]]
+        sets = read_gene_sets(path)
+        pairs = [(gene, name) for name, genes in sets.members.items() for gene in genes]
+        record = sets.provenance
     else:
         pairs = _marker_pairs(read_records(path, expect=("gene", *_TYPE_HEADERS)), path)
+        record = Provenance((InputFile.of(path),))
     listed = [(gene, name) for gene, name in pairs if gene and name]
     if not listed:
         raise InputError(f"{path} lists no markers. Give it the columns 'gene' and 'type'.")
     table = pd.DataFrame(listed, columns=["gene", "type"])
-    table.attrs["provenance"] = Provenance((InputFile.of(path),))
+    table.attrs["provenance"] = record
     return table
 
 

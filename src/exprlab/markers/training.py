@@ -16,6 +16,7 @@ from exprlab._prepare.question import Question, labelled_samples
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import generator
+from exprlab._stats.projection import less_fit
 from exprlab.markers.options import MarkerOptions
 from exprlab.markers.preprocessing import blank_samples, labels_of, numbers_of
 
@@ -147,8 +148,7 @@ def _require_unconfounded(design: Design) -> None:
     """Refuse covariates that give a class away: they would predict it, and hide its markers."""
     model = np.column_stack([np.ones(len(design.labels)), *design.terms().values()])
     members = np.eye(len(design.levels))[design.labels]
-    left = members - model @ np.linalg.lstsq(model, members, rcond=1e-10)[0]
-    if (given_away := np.abs(left).max(axis=0) < 1e-8).any():
+    if (given_away := np.abs(less_fit(members, model)).max(axis=0) < 1e-8).any():
         raise InputError(
             f"The design is confounded: the covariates {preview(design.covariates)} alone tell "
             f"which samples have '{design.group}' {design.levels[given_away.argmax()]}, so no gene "

@@ -1,7 +1,7 @@
 """Fractions from genes that belong to one type each, whether listed or discovered.
 
 Divided by its mean, such a gene is proportional to its type's fraction. Every other gene is a
-blend of these patterns, so the genes fill a simplex and the types are its corners. This is the
+blend of these patterns, so the genes fill a simplex and the types are its vertices. This is the
 idea of DSA and linseed, and needs genes that each type alone expresses. The constants were set on
 simulations.
 """
@@ -19,10 +19,10 @@ from exprlab.mixture.noise import bin_medians, level_bins
 from exprlab.mixture.result import Estimates, fraction_estimates
 
 _MAX_ANCHORS = 30
-"""For each type: enough to average out noise, and few enough to stay at the corner."""
+"""For each type: enough to average out noise, and few enough to stay at the vertex."""
 _DRAWS = 200
 _SLACK = 0.02
-"""Genes this close to a corner, as a share of the simplex, are as good as on it."""
+"""Genes this close to a vertex, as a share of the simplex, are as good as on it."""
 _STAND_OUT = 4
 """Standard errors by which a gene must stand out, as the best of thousands is being picked."""
 _TOTAL_SPREAD = 0.2
@@ -43,18 +43,18 @@ class Anchors:
 
 
 def find_anchors(genes: Weighted, n_types: int) -> list[Anchors]:
-    """Find, for each type, the genes that lie at its corner."""
+    """Find, for each type, the genes that lie at its vertex."""
     basis = components(genes.scatter)[1][:, :n_types]
     rows, points, noise = _project(genes, basis)
-    corners = _first_corners(points, noise)
+    vertices = _first_vertices(points, noise)
     for _ in range(20):
-        shares = points @ np.linalg.pinv(corners)
-        errors = noise[:, None] * np.linalg.norm(_contrast(corners), axis=0)
-        chosen = [_near_corner(shares[:, k], errors[:, k]) for k in range(n_types)]
+        shares = points @ np.linalg.pinv(vertices)
+        errors = noise[:, None] * np.linalg.norm(_contrast(vertices), axis=0)
+        chosen = [_near_vertex(shares[:, k], errors[:, k]) for k in range(n_types)]
         moved = np.array([weights @ points[members] for members, weights in chosen])
-        if np.allclose(moved, corners, atol=1e-6):
+        if np.allclose(moved, vertices, atol=1e-6):
             break
-        corners = moved
+        vertices = moved
     to_samples = basis.T * genes.sample_noise
     return [
         Anchors(
@@ -78,30 +78,30 @@ def _project(genes: Weighted, basis: Floats) -> tuple[Ints, Floats, Floats]:
     return genes.rows[positive], points[positive] / means[positive, None], noise[positive]
 
 
-def _contrast(corners: Floats) -> Floats:
+def _contrast(vertices: Floats) -> Floats:
     """Map a gene's noise to that of its shares, which sum to one because its mean is fixed."""
-    inverse = np.linalg.pinv(corners)
+    inverse = np.linalg.pinv(vertices)
     total = inverse.sum(axis=1)
     centred: Floats = inverse - np.outer(total, total @ inverse) / (total @ total)
     return centred
 
 
-def _first_corners(points: Floats, noise: Floats) -> Floats:
-    """Take the gene that is surely farthest from the span of the corners so far, in turn."""
+def _first_vertices(points: Floats, noise: Floats) -> Floats:
+    """Take the gene that is surely farthest from the span of the vertices so far, in turn."""
     k = points.shape[1]
     left = points.copy()
-    corners = []
+    vertices = []
     for found in range(k):
         lengths = np.linalg.norm(left, axis=1)
         best = int(np.argmax(lengths - (_STAND_OUT + np.sqrt(k - found)) * noise))
-        corners.append(points[best])
+        vertices.append(points[best])
         direction = left[best] / max(lengths[best], 1e-300)
         left -= np.outer(left @ direction, direction)
-    return np.array(corners)
+    return np.array(vertices)
 
 
-def _near_corner(shares: Floats, errors: Floats) -> tuple[Ints, Floats]:
-    """Return the genes that are surely near one corner and may be on it, and their weights."""
+def _near_vertex(shares: Floats, errors: Floats) -> tuple[Ints, Floats]:
+    """Return the genes that are surely near one vertex and may be on it, and their weights."""
     best = np.argsort(_STAND_OUT * errors - shares, kind="stable")[:_MAX_ANCHORS]
     surely = np.sort(shares[best] - errors[best])[-min(2, len(best))]
     members = best[shares[best] + 2 * errors[best] + _SLACK >= surely]

@@ -16,7 +16,7 @@ from exprlab._data.status import OK
 from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import flag, preview
-from exprlab._stats.averages import mean_levels
+from exprlab._stats.averages import combination_codes, level_means, mean_levels
 from exprlab._stats.fdr import adjust
 from exprlab._stats.linear import full_rank, solve_genes
 from exprlab.mixture.components import MAX_SAMPLES, MIN_PRESENT, informative, weigh_genes
@@ -93,11 +93,7 @@ def _by_subject(rows: Floats, design: Design) -> Floats:
     """
     if design.subject is None:
         return rows
-    units = design.codes(design.subject) * len(design.levels) + design.labels
-    order = np.argsort(units, kind="stable")
-    _, starts, sizes = np.unique(units[order], return_index=True, return_counts=True)
-    means: Floats = np.add.reduceat(rows[order], starts) / sizes[:, None]
-    return means
+    return level_means(rows, combination_codes(design.units(design.subject), design.labels))
 
 
 def _require_groups(fractions: pd.DataFrame, design: Design) -> None:

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
+from exprlab._data.status import OK
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview
 
@@ -99,7 +100,7 @@ class Unmixing(Result):
         if self.known != "signature":
             summary["condition_number"] = np.linalg.cond(self.fractions.to_numpy())
         if len(self.fit):
-            summary["n_flagged_samples"] = int((self.fit["status"] != "ok").sum())
+            summary["n_flagged_samples"] = int((self.fit["status"] != OK).sum())
         if len(self.measured):
             summary["mean_change"] = (self.fractions - self.measured).abs().to_numpy().mean()
         if len(self.differences):
@@ -156,7 +157,7 @@ def fraction_estimates(
 
 
 def interval_rows(
-    estimates: Estimates, names: pd.Index, types: pd.Index, status: object = "ok"
+    estimates: Estimates, names: pd.Index, types: pd.Index, status: object = OK
 ) -> pd.DataFrame:
     """Lay out estimates as rows of ``intervals``. ``names`` are the samples or the genes."""
     k, samples = len(types), names.name == "sample"

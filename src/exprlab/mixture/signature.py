@@ -64,7 +64,7 @@ def build_signature(pure: ExpressionLike, *, label: str) -> Expression:
     data = data.take_samples(data.values.columns.isin(labels.index))
     linear = _linear(data)
     sizes = preview((f"{name}: {n}" for name, n in labels.value_counts().sort_index().items()), 12)
-    record = linear.provenance.add(steps=[f"The signature is the mean of pure samples ({sizes})."])
+    record = linear.provenance.add(steps=[f"Each type is the mean of its pure samples ({sizes})."])
     means = linear.values.T.groupby(labels).mean().T
     return Expression(means, genes=linear.genes, scale="linear", provenance=record)
 
@@ -150,7 +150,7 @@ def _match_signature(signature: Expression, data: Expression) -> tuple[Expressio
         sources=("the signature", "the table"),
         minimum=max(2 * len(types), round(_MIN_OVERLAP * smaller)),
     )
-    steps = tuple(s if "signature" in s else f"Signature: {s}" for s in notes.steps)
+    steps = [f"Signature: {step}" for step in notes.steps]
     record = data.provenance.merge(replace(notes, steps=(*steps, match.step)))
     signature, data = _shared_genes(signature, replace(data, provenance=record), match)
     if len(match.left) < smaller / 2:

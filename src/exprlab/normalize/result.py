@@ -75,13 +75,13 @@ class Normalized(Result):
 
     @cached_property
     def sample_table(self) -> pd.DataFrame:
-        """Each sample's facts and findings, with its centre and spread before and after."""
+        """Each sample's metadata and findings, with its centre and spread before and after."""
         found = dict(self.sample_findings)
         for stage, values in (("before", self.before.values), ("after", self.after.values)):
             found[f"median_{stage}"] = medians = column_medians(values)
             found[f"mad_{stage}"] = column_medians(np.abs(values - medians))
-        facts = self.data.samples.drop(columns="sample", errors="ignore")
-        return facts.assign(**found).reset_index()
+        sheet = self.data.samples.drop(columns="sample", errors="ignore")
+        return sheet.assign(**found).reset_index()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         values = self.data.values
@@ -111,19 +111,21 @@ class Normalized(Result):
         } | {name: self.provenance.parameters[name] for name in methods}
 
     def own_findings(self) -> list[str]:
-        facts = self.summary()
+        summary = self.summary()
         used = [
-            f"{step} {facts[step]}" for step in ("background", "within") if self.weights is not None
+            f"{step} {summary[step]}"
+            for step in ("background", "within")
+            if self.weights is not None
         ]
         unit = "log2 values" if self.intensities is None else "log2 ratios of Cy5 to Cy3"
         lines = [
-            f"{facts['n_genes']:,} rows × {facts['n_samples']:,} samples are now {unit} "
-            f"({', '.join([*used, 'between ' + facts['between']])})."
+            f"{summary['n_genes']:,} rows × {summary['n_samples']:,} samples are now {unit} "
+            f"({', '.join([*used, 'between ' + summary['between']])})."
         ]
         counts = {
             "genes have too few counts to analyse; genes.tsv marks them": (~self.expressed).sum(),
-            "values have weight 0; weights.tsv marks them": facts["n_failed_spots"],
-            "missing values were imputed; imputed.tsv lists them": facts["n_imputed"],
-            "values are missing": facts["n_missing"],
+            "values have weight 0; weights.tsv marks them": summary["n_failed_spots"],
+            "missing values were imputed; imputed.tsv lists them": summary["n_imputed"],
+            "values are missing": summary["n_missing"],
         }
         return lines + [f"{count:,} {what}." for what, count in counts.items() if count]

@@ -43,7 +43,7 @@ class _Matched:
 
 
 def choose_arrays(spots: Spots, table: Expression) -> Spots:
-    """Keep the arrays of a table that `exprlab.read` made of the same files, with its facts.
+    """Keep the arrays of a table that `exprlab.read` made of the same files, with its sheet.
 
     This applies a sample sheet, a ``where`` or annotation to scanner files.
     """

@@ -10,6 +10,7 @@ from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import column_medians, row_means
+from exprlab._stats.ranks import evenly
 from exprlab.normalize.columns import BETWEEN_STEPS, fill_gaps, match_columns
 from exprlab.normalize.counts import library_totals, log_cpm, tmm_factors
 from exprlab.normalize.options import DEFAULT_SPOTS, Between, NormalizeOptions
@@ -173,8 +174,7 @@ def shown_rows(logs: Floats, expressed: Bools) -> Ints:
     means = row_means(logs)
     rows = np.flatnonzero(expressed & ~np.isnan(means))
     rows = rows[np.argsort(means[rows].round(9), kind="stable")]
-    places: Ints = np.linspace(0, len(rows) - 1, min(len(rows), _SHOWN_GENES)).round().astype(int)
-    return rows[places]
+    return rows[evenly(len(rows), _SHOWN_GENES)]
 
 
 def _matched(data: Expression, logged: Logged, method: Between) -> Floats:

@@ -1,13 +1,16 @@
 """The section on sample quality, which every analysis of an expression table can show."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._data.expression import Expression
-from exprlab._prepare.overview import evenly
+from exprlab._data.provenance import Role
 from exprlab._prepare.quality import Quality, assess
 from exprlab._runtime.errors import preview
+from exprlab._stats.ranks import evenly
 from exprlab.report.blocks import Block, Plot, Section, Text
 from exprlab.report.style import BLUE, COLOURS, DIVERGING, RED, SEQUENTIAL, colour, new_figure
 
@@ -19,7 +22,7 @@ def quality_section(
 ) -> Section:
     """Show distributions, missing values, correlation, principal components and outliers.
 
-    ``group`` names the sample fact that colours the components; by default a likely one is
+    ``group`` names the column that colours the components; by default a likely one is
     chosen. ``quality`` saves assessing the data again.
     """
     quality = quality or assess(data)
@@ -86,21 +89,20 @@ def _bars(title: str, heights: pd.Series, unit: str, caption: str) -> Plot:
 
 
 def _colouring(data: Expression, group: str | None) -> pd.Series | None:
-    """Choose the fact to colour by: a few groups if there are any, or else time."""
+    """Choose the column to colour by: a few groups, by their role in the design, or else time."""
     if group is not None:
         return data.sample_column(group)
-    facts = data.samples
-    most = min(len(COLOURS), len(facts) // 2)
-    groups = [
-        n for n in facts if facts[n].dtype.kind not in "fi" and 1 < facts[n].nunique() <= most
-    ]
-    groups.sort(key=lambda name: str(name).lower() not in ("series", "group", "class", "condition"))
-    return facts[groups[0]] if groups else facts.get("time")
+    sheet, roles = data.samples, {column.name: column.role for column in data.provenance.design}
+    most = min(len(COLOURS), len(sheet) // 2)
+    labels = sheet.select_dtypes(exclude="number")
+    groups = [name for name in labels.columns if 1 < labels[name].nunique() <= most]
+    groups.sort(key=lambda name: get_args(Role).index(roles.get(name, "unused")))
+    return sheet[groups[0]] if groups else sheet.get("time")
 
 
 def _components(data: Expression, quality: Quality, group: str | None) -> Plot:
     shown = evenly(len(quality.samples), _POINTS)
-    table, fact = quality.samples.iloc[shown], _colouring(data, group)
+    table, column = quality.samples.iloc[shown], _colouring(data, group)
 
     def points(rows: pd.DataFrame, name: str, **marker: object) -> go.Scatter:
         return go.Scatter(
@@ -114,14 +116,14 @@ def _components(data: Expression, quality: Quality, group: str | None) -> Plot:
             hovertemplate="%{text}<extra></extra>",
         )
 
-    if fact is None:
+    if column is None:
         traces = [points(table, "", color=BLUE)]
-    elif fact.dtype.kind == "f" or (fact.dtype.kind == "i" and fact.nunique() > len(COLOURS)):
-        bar = {"title": {"text": str(fact.name)}, "thickness": 12}
-        shades = fact.iloc[shown].to_numpy(dtype=float)
+    elif column.dtype.kind == "f" or (column.dtype.kind == "i" and column.nunique() > len(COLOURS)):
+        bar = {"title": {"text": str(column.name)}, "thickness": 12}
+        shades = column.iloc[shown].to_numpy(dtype=float)
         traces = [points(table, "", color=shades, colorscale="Viridis", colorbar=bar)]
     else:
-        levels = table.groupby(fact.iloc[shown].astype(str).fillna("NA"))
+        levels = table.groupby(column.iloc[shown].astype(str).fillna("NA"))
         traces = [points(rows, name, color=colour(i)) for i, (name, rows) in enumerate(levels)]
     if table["outlier"].any():
         ring = {"symbol": "circle-open", "size": 17, "color": RED}
@@ -129,7 +131,7 @@ def _components(data: Expression, quality: Quality, group: str | None) -> Plot:
     x, y = (f"PC{i + 1} ({share:.0%} of variance)" for i, share in enumerate(quality.explained))
     caption = (
         "Samples that lie close together are alike. Replicates should cluster, and a time course "
-        "should trace a path." + ("" if fact is None else f" Colour shows {fact.name}.")
+        "should trace a path." + ("" if column is None else f" Colour shows {column.name}.")
     )
     figure = new_figure(*traces, x=x, y=y)
     return Plot("Principal components", figure, caption + _part(len(table), quality))

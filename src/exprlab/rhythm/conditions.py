@@ -15,9 +15,9 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import resolves_wave, supports_trend, trend_column, waves
-from exprlab._stats.projection import project_out, residuals
+from exprlab._stats.projection import less_fit, project_out, residuals
 from exprlab._stats.timecourse import median_step
-from exprlab.rhythm.samples import Samples, column_rank, less_fit
+from exprlab.rhythm.samples import Samples, column_rank
 
 _MIN_DF_FOR_EXTRAS = 6
 _PHASE_STEPS = 48

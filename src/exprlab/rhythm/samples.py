@@ -16,7 +16,8 @@ from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
-from exprlab._stats.projection import decompose, project_out, residuals
+from exprlab._stats.averages import combination_codes
+from exprlab._stats.projection import decompose, less_fit, project_out, residuals
 from exprlab._stats.timecourse import average_replicates
 from exprlab.rhythm.options import WaveOptions
 
@@ -75,7 +76,7 @@ class Samples:
                 f"The rhythm tests take up to {MAX_SAMPLES:,} samples, not {len(merged):,}."
             )
         if design.subject:
-            cells = _numbered(times_of(data), design.labels, design.units(design.subject))
+            cells = combination_codes(times_of(data), design.labels, design.units(design.subject))
             merged = cells if cells.max() + 1 < len(cells) else merged
         first, terms = np.unique(merged, return_index=True)[1], design.terms()
         if len(first) < len(merged):
@@ -89,7 +90,7 @@ class Samples:
         # In a comparison, several series in one condition are its subjects.
         series = [name for name in design.named("series") if name not in asked and group]
         for name in [design.subject] if design.subject else series:
-            courses = _numbered(design.units(name)[first], samples.labels)
+            courses = combination_codes(design.units(name)[first], samples.labels)
             if design.subject or courses.max() >= len(design.levels):
                 samples = samples._following(name, courses)
         return samples
@@ -164,17 +165,6 @@ class Samples:
         return levelled
 
 
-def less_fit(columns: Floats, design: Floats) -> Floats:
-    """Return what a design leaves of samples × columns."""
-    basis = decompose(design)[0]
-    rest: Floats = columns - basis @ (basis.T @ columns)
-    return np.where(np.abs(rest) > 1e-10, rest, 0)
-
-
 def column_rank(columns: Floats) -> int:
     """Count the independent columns, of which there may be none."""
     return int((np.linalg.svdvals(columns) > 1e-8).sum())
-
-
-def _numbered(*keys: Floats | Ints) -> Ints:
-    return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1]

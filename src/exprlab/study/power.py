@@ -10,6 +10,7 @@ import pandas as pd
 import exprlab
 from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
+from exprlab._data.status import OK
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import run_tasks
@@ -97,5 +98,5 @@ def _try_design(options: PowerOptions, design: tuple[int, int]) -> dict[str, Any
         "power": (found["q_value"] < 0.05).mean(),
         "power_single_gene": (found["p_value"] < 0.05).mean(),
         "peak_time_error": error.median(),
-        "status": "ok",
+        "status": OK,
     }

@@ -1,18 +1,15 @@
 """``exprlab diff``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.session import Session
 from exprlab.differential.options import DiffOptions
 from exprlab.io.tables.options import Reading
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(table: Path, /, *, options: DiffOptions, reading: Reading, run: Session) -> "Result":
+def command(table: Path, /, *, options: DiffOptions, reading: Reading, run: Session) -> Result:
     """Find the genes that differ between groups, from counts, logs or scanner files.
 
     Parameters

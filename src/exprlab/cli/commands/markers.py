@@ -1,18 +1,15 @@
 """``exprlab markers``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
 from exprlab.markers.options import MarkerOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(table: Path, /, *, options: MarkerOptions, reading: Reading, run: Session) -> "Result":
+def command(table: Path, /, *, options: MarkerOptions, reading: Reading, run: Session) -> Result:
     """Select small sets of genes that predict a class or a measurement.
 
     Parameters

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
@@ -11,7 +12,6 @@ from exprlab.motif.options import MotifOptions
 
 if TYPE_CHECKING:
     from exprlab import Expression
-    from exprlab._data.result import Result
     from exprlab.motif import Promoters
 
 
@@ -27,7 +27,7 @@ def command(
     options: MotifOptions,
     reading: Reading,
     run: Session,
-) -> "Result":
+) -> Result:
     """Find the promoter motifs that explain expression.
 
     Parameters

@@ -1,20 +1,15 @@
 """``exprlab normalize``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
 from exprlab.normalize.options import NormalizeOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(
-    table: Path, /, *, options: NormalizeOptions, reading: Reading, run: Session
-) -> "Result":
+def command(table: Path, /, *, options: NormalizeOptions, reading: Reading, run: Session) -> Result:
     """Turn counts, intensities or scanner files into comparable log2 values.
 
     Parameters

@@ -1,20 +1,17 @@
 """``exprlab predict``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
 from exprlab.markers.options import PredictOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
-
 
 def command(
     model: Path, table: Path, /, *, options: PredictOptions, reading: Reading, run: Session
-) -> "Result":
+) -> Result:
     """Predict new samples from a marker model.
 
     Parameters

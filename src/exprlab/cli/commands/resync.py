@@ -1,18 +1,15 @@
 """``exprlab resync``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.asynchrony.options import ResyncOptions
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(table: Path, /, *, options: ResyncOptions, reading: Reading, run: Session) -> "Result":
+def command(table: Path, /, *, options: ResyncOptions, reading: Reading, run: Session) -> Result:
     """Undo the cells' loss of synchrony, and estimate each gene's profile over one cycle.
 
     Parameters

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab._prepare.options import baseline_option, group_option
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.options import Options, Typed, option, split_list
@@ -13,9 +13,6 @@ from exprlab._stats.options import PERIOD, PeriodOption, parse_period
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
 from exprlab.rhythm.options import PERIOD_HELP, CompareOptions, RhythmOptions
-
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +32,7 @@ class Task(Options):
 
 def command(
     *tables: Path, task: Task, options: RhythmOptions, reading: Reading, run: Session
-) -> "Result":
+) -> Result:
     """Find rhythmic genes, compare their rhythms between conditions, or combine experiments.
 
     Parameters

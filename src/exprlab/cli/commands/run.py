@@ -1,17 +1,14 @@
 """``exprlab run``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
 from exprlab._data.options import DeclaredScale
+from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
 from exprlab.study.options import StudyOptions
-
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
 
 def command(
@@ -23,7 +20,7 @@ def command(
     options: StudyOptions,
     reading: Reading,
     run: Session,
-) -> "Result":
+) -> Result:
     """Run the whole study, and tell it in one report.
 
     A time course gets rhythms, a network and its attractors. Groups without times get

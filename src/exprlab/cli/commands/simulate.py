@@ -1,14 +1,12 @@
 """``exprlab simulate``."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError, flag
 from exprlab.cli.session import Session
 from exprlab.study.options import PowerOptions
-
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
 Kind = Literal[
     "rhythm",
@@ -28,7 +26,7 @@ Kind = Literal[
 
 def command(
     kind: Kind, /, *, n_genes: int | None = None, plan: PowerOptions, run: Session
-) -> "Result":
+) -> Result:
     """Make data with known truth to try an analysis on, or plan a rhythm experiment.
 
     Parameters

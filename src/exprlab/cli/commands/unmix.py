@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
@@ -12,12 +13,11 @@ from exprlab.mixture.options import SignatureFiles, UnmixOptions
 
 if TYPE_CHECKING:
     from exprlab import Expression
-    from exprlab._data.result import Result
 
 
 def command(
     table: Path, /, *, files: SignatureFiles, options: UnmixOptions, reading: Reading, run: Session
-) -> "Result":
+) -> Result:
     """Split mixed samples into the fractions and pure profiles of their cell types.
 
     Say what is known with one of --signature, --fractions, --markers and --types.

@@ -1,18 +1,15 @@
 """``exprlab wavelet``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
 from exprlab.wavelet.options import WaveletOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(table: Path, /, *, options: WaveletOptions, reading: Reading, run: Session) -> "Result":
+def command(table: Path, /, *, options: WaveletOptions, reading: Reading, run: Session) -> Result:
     """Split time courses by scale, denoise them, and compare groups of curves.
 
     Parameters

@@ -1,17 +1,14 @@
 """``exprlab words``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.session import Session
 from exprlab.motif.options import WordOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(fasta: Path, /, *, options: WordOptions, run: Session) -> "Result":
+def command(fasta: Path, /, *, options: WordOptions, run: Session) -> Result:
     """Find over- and under-represented words in a genome or any DNA.
 
     Parameters

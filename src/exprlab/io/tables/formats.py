@@ -15,7 +15,7 @@ from exprlab.io.tables import gct, geo, h5ad
 from exprlab.io.tables.assembly import RawTable
 from exprlab.io.tables.counts import as_counting_tool
 from exprlab.io.tables.grid import delimited
-from exprlab.io.tables.shape import find_shape
+from exprlab.io.tables.shape import NAMED_AFTER_FILE, find_shape
 from exprlab.io.tables.table import read_table
 from exprlab.io.tables.targets import Targets, find_targets, folder_targets
 from exprlab.io.tables.workbook import (
@@ -169,7 +169,7 @@ def _joined_samples(targets: Targets, hints: Hints) -> RawTable:
     genes, columns, notes = first.values.index, [], Notes(files=list(map(str, targets.files)))
     for file in targets.files:
         one = first if file == targets.files[0] else _read_plain(file, hints)
-        notes.steps += [step for step in one.notes.steps if "named after" not in step]
+        notes.steps += [step for step in one.notes.steps if step != NAMED_AFTER_FILE]
         notes.warnings += one.notes.warnings
         values = one.values
         if values.shape[1] != 1:

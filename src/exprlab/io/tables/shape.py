@@ -14,6 +14,7 @@ from exprlab.io.tables.columns import Columns, describes_samples, kind_of, patte
 from exprlab.io.tables.grid import Grid, Row
 
 Head: TypeAlias = list[tuple[int, list[str]]]
+NAMED_AFTER_FILE = "The table has no header, so its one sample is named after the file."
 _MAX_HEADER_ROWS = 40
 
 
@@ -191,7 +192,7 @@ def _headless(grid: Grid, head: Head, width: int, notes: Notes) -> Shape:
             f"{grid.place(number)} holds values ({preview(first, 4)}), so the header seems to be "
             "missing. Add a first row with 'gene' and then the name or time of each sample."
         )
-    notes.steps.append("The table has no header, so its one sample is named after the file.")
+    notes.steps.append(NAMED_AFTER_FILE)
     header = [
         "gene",
         *(f"column {place + 1}" for place in range(1, width - 1)),

@@ -116,7 +116,7 @@ class Attractors(Result):
             setting += f" and {preview(f'{gene} = {value}' for gene, value in self.fixed.items())}"
         n, steady = len(self.table), int((self.table["size"] == 1).sum())
         larger = self.table["size"][self.table["size"] > 1]
-        kinds = [_counted(steady, "steady state")] * (steady > 0)
+        kinds = [_counted(steady, "steady state")] if steady else []
         if len(larger):
             sizes = " to ".join(dict.fromkeys([f"{larger.min():,}", f"{larger.max():,}"]))
             noun = "cycle" if self.update == "sync" else "oscillating set"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.result import Result
+from exprlab._data.status import OK
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, preview
 from exprlab._runtime.parallel import generator, run_tasks
@@ -55,7 +56,7 @@ class Classification(Result):
         }
 
     def summary(self) -> dict[str, Any]:
-        tested = self.functions[self.functions["status"] == "ok"]
+        tested = self.functions[self.functions["status"] == OK]
         counts = dict(zip(CLASSES, memberships(tested).sum(axis=0).tolist(), strict=True))
         weights = tested["probability"]
         mean = float(tested["sensitivity"] @ weights / weights.sum())
@@ -129,7 +130,7 @@ def classify(network: NetworkLike, *, seed: int = 0) -> Classification:
         inputs=[len(rule.inputs) for _, rule, _ in rows],
         unused_inputs=[int((each.activities == 0).sum()) for each in tested],
         probability=[weight for _, _, weight in rows],
-        status=np.where(wide, f"more than {MAX_INPUTS} inputs", "ok"),
+        status=np.where(wide, f"more than {MAX_INPUTS} inputs", OK),
     )
     edges = [
         (name, gene, activity, weight)
@@ -187,7 +188,7 @@ def _warnings(functions: pd.DataFrame) -> list[str]:
             f"The rules of {idle} name inputs that never matter, so as written they are not "
             "nested canalizing. The enrichment leaves such inputs out."
         )
-    if wide := preview(functions["gene"][functions["status"] != "ok"].unique()):
+    if wide := preview(functions["gene"][functions["status"] != OK].unique()):
         warnings.append(f"The rules of {wide} have over {MAX_INPUTS} inputs, and were not tested.")
     return warnings
 

@@ -71,11 +71,13 @@ class Surrogates:
     @property
     def description(self) -> str:
         """How the copies are made, as a phrase."""
-        ways = ["exchanging each gene's series"] * bool(self.exchanged)
-        ways += [
-            "keeping each gene's values, autocorrelation and wave at the best shared period, with "
-            "any drift and damping, and randomising the signs of its remaining oscillations"
-        ] * bool(self.pieces)
+        ways = ["exchanging each gene's series"] if self.exchanged else []
+        if self.pieces:
+            ways.append(
+                "keeping each gene's values, autocorrelation and wave at the best shared period, "
+                "with any drift and damping, and randomising the signs of its remaining "
+                "oscillations"
+            )
         return ", or by ".join(ways)
 
     def draw(self, rng: np.random.Generator) -> Courses:

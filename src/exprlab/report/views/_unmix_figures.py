@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._data.status import OK
 from exprlab._runtime.arrays import Ints
+from exprlab._stats.ranks import evenly
 from exprlab.mixture.result import Unmixing
 from exprlab.report.blocks import RowPlot, RowValues
 from exprlab.report.style import BLUE, COLOURS, GREY, INK, RED, SEQUENTIAL, colour, new_figure
@@ -50,7 +52,7 @@ def refinement(result: Unmixing) -> go.Figure:
 
 
 def fit_quality(fit: pd.DataFrame) -> go.Figure:
-    marker = {"color": np.where(fit["status"] == "ok", BLUE, RED).tolist(), "size": 8}
+    marker = {"color": np.where(fit["status"] == OK, BLUE, RED).tolist(), "size": 8}
     points = go.Scatter(
         x=list(fit.index), y=fit["r_squared"].to_numpy(), mode="markers", marker=marker
     )
@@ -106,7 +108,7 @@ def gene_plot(result: Unmixing, order: Ints, percent: str) -> RowPlot:
     fractions, profiles = result.fractions, result.profiles.to_numpy()[order]
     shown = np.sort(np.argsort(-fractions.mean().to_numpy(), kind="stable")[:_MAX_PANELS])
     most = int(np.clip(_MAX_PLOTTED_VALUES // (len(order) * len(shown)), 12, _MAX_POINTS))
-    samples = np.linspace(0, len(fractions) - 1, min(most, len(fractions))).round().astype(int)
+    samples = evenly(len(fractions), most)
     values = result.mixtures.matrix[:, samples][order]
     if len(result.fit):
         values = values / result.fit["scale"].to_numpy()[samples]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._data.status import LOW_COUNTS
+from exprlab._data.status import LOW_COUNTS, OK
 from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import flag
 from exprlab._stats.fdr import CORRECTION_NAMES
@@ -34,7 +34,7 @@ def sections(result: Differences) -> list[Section]:
 
 
 def _comparison(result: Differences, name: str, part: pd.DataFrame, n_tables: int) -> Section:
-    tested = part.assign(gene=result.gene_labels())[part["status"] == "ok"]
+    tested = part.assign(gene=result.gene_labels())[part["status"] == OK]
     tested = tested.assign(evidence=-np.log10(tested["p_value"].clip(lower=1e-300)))
     volcano = _cloud(tested, "log2_fold_change", "evidence")
     by_level = _cloud(tested, "mean_expression", "log2_fold_change")
@@ -172,15 +172,22 @@ def _noise(result: Differences) -> list[Block]:
 
 def _methods(result: Differences) -> str:
     options = result.provenance.parameters
-    terms = [options["group"] or "the samples in the two channels", *options["covariates"]]
-    terms += [options["pair"]] * bool(options["pair"]) + ["dye"] * options["dye_effect"]
+    fitted = [c.name for c in result.provenance.design if c.role in ("covariate", "batch", "block")]
+    terms = [options["group"] or "the samples in the two channels", *fitted]
+    terms += ["dye"] if options["dye_effect"] else []
+    repeated = ""
+    if result.correlation is not None:
+        repeated = (
+            f" Samples of one subject shared a correlation of {result.correlation:.2f} "
+            "(Smyth et al. 2005)."
+        )
     weights = (
         ", with precision weights from the mean–variance trend of the counts (Law et al. 2014)"
     )
     return (
         f"A linear model with terms for {', '.join(terms)} was fitted to each gene's log2 values"
-        f"{weights if len(result.count_trend) else ''}. Residual variances were moderated by "
-        f"empirical Bayes (Smyth 2004) towards "
+        f"{weights if len(result.count_trend) else ''}.{repeated} Residual variances were "
+        f"moderated by empirical Bayes (Smyth 2004) towards "
         f"{'a spline in mean expression' if options['trend'] else 'a common value'}, with "
         f"{result.prior_df:.3g} prior degrees of freedom. Comparisons were tested by moderated t "
         f"statistics, and p-values were adjusted within each comparison by the "

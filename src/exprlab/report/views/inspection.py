@@ -9,7 +9,7 @@ def sections(result: Inspection) -> list[Section]:
     tables = result.tables()
     caption = (
         "'missing' is a share of the genes, 'p05' to 'p95' are quantiles, and 'distance' is the "
-        "root-mean-square difference from the most similar other sample."
+        "root-mean-square difference from a near neighbour among the other samples."
     )
     blocks = [Table("Figures for each sample", tables["quality"], caption)]
     if tables["samples"].shape[1] > 1:

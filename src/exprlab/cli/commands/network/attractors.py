@@ -1,17 +1,14 @@
 """``exprlab network attractors``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.session import Session
 from exprlab.network.options import AttractorOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(model: Path, /, *, options: AttractorOptions, run: Session) -> "Result":
+def command(model: Path, /, *, options: AttractorOptions, run: Session) -> Result:
     """Find the steady states and cycles of a Boolean network, and their basins.
 
     Parameters

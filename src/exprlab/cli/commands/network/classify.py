@@ -1,17 +1,14 @@
 """``exprlab network classify``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.models import read_model
 from exprlab.cli.session import Session
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(model: Path, /, *, run: Session) -> "Result":
+def command(model: Path, /, *, run: Session) -> Result:
     """Test a model's rules for the forcing, nested canalizing and Post classes.
 
     Parameters

@@ -1,18 +1,15 @@
 """``exprlab network intervene``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.models import read_model
 from exprlab.cli.session import Session
 from exprlab.network.options import InterventionOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(model: Path, /, *, options: InterventionOptions, run: Session) -> "Result":
+def command(model: Path, /, *, options: InterventionOptions, run: Session) -> Result:
     """Rank knock-outs, over-expressions and flips that steer a network to a goal.
 
     Parameters

@@ -1,19 +1,16 @@
 """``exprlab network order``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError
 from exprlab.cli.models import read_model
 from exprlab.cli.session import Session
 from exprlab.network.options import EnsembleOptions, OrderOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(model: Path | None = None, /, *, options: EnsembleOptions, run: Session) -> "Result":
+def command(model: Path | None = None, /, *, options: EnsembleOptions, run: Session) -> Result:
     """Measure order and chaos in a model, or in random networks from function classes.
 
     Parameters

@@ -1,21 +1,18 @@
 """``exprlab network smooth``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.models import read_model
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
 from exprlab.network.options import SmoothOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
-
 
 def command(
     model: Path, table: Path, /, *, options: SmoothOptions, reading: Reading, run: Session
-) -> "Result":
+) -> Result:
     """Fill the gaps and correct the errors of a time course with a network.
 
     Parameters

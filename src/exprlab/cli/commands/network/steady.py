@@ -1,18 +1,15 @@
 """``exprlab network steady``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
+from exprlab._data.result import Result
 from exprlab.cli.models import read_model
 from exprlab.cli.session import Session
 from exprlab.network.options import SteadyOptions
 
-if TYPE_CHECKING:
-    from exprlab._data.result import Result
 
-
-def command(model: Path, /, *, options: SteadyOptions, run: Session) -> "Result":
+def command(model: Path, /, *, options: SteadyOptions, run: Session) -> Result:
     """Find how often each gene of a probabilistic network is on in the long run.
 
     Parameters
