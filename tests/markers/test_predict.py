@@ -8,7 +8,7 @@ import pytest
 import exprlab
 from exprlab import InputError, markers
 from exprlab._data.scale import Scale
-from exprlab.io.gene_priors import read_priors
+from exprlab.io.lists import read_priors
 from exprlab.io.marker_model import format_model, read_marker_model
 from exprlab.markers.model import score
 from exprlab.simulate import markers_data

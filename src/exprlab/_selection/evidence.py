@@ -23,6 +23,8 @@ _FREEDOM = 8.0
 _POINTS = 4096
 _SLAB_NODES = 8
 _DRAWS_PER_SET = 256
+"""Quasi-random points for a set's evidence, Gauss–Hermite nodes for the slab, and the draws kept.
+They trade time for Monte Carlo error."""
 
 _BLOCK_CELLS = 2_000_000
 

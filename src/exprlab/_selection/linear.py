@@ -29,6 +29,7 @@ from exprlab._selection.runs import (
 )
 
 MAX_ENUMERATED = 16
+"""Each further candidate doubles the sets, which are 65,536 here."""
 _MAX_GRAM = 4000
 
 

@@ -26,6 +26,7 @@ _MAX_DRAWS = 600_000
 _COOLING = 0.7
 """Each chain sees the likelihood to this power of its cooler neighbour. It sets only the speed."""
 _ROUNDS = 20
+"""The default budget of each run, in rounds."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,9 @@ from exprlab._stats.timecourse import median_step
 
 _SCAN_MIN_STEPS = 4
 _SCAN_MIN_CYCLES = 1.5
+"""Chosen on Spellman's cdc15 series, where a wider scan picks an artefact of alternate samples."""
 _SCAN_MAX_GENES = 5000
+"""Bounds the time of a scan."""
 _LEADING_SHARE = 0.03
 """Periods are scored on the genes that fit them best, since most genes have no rhythm."""
 _CLEAR_GAIN = 0.15

@@ -27,7 +27,9 @@ _SQUARED = ("initial_spread", "drift")
 _N_GUESSES, _N_STARTS = 400, 4
 """The likelihood has a peak for each number of cycles, so the search starts in several places."""
 _MAX_FITTED_CYCLES = 15
+"""A convention, which bounds the search for short periods."""
 _POOR_RMS = 0.08
+"""Only a warning rests on it. Real budding counts are fitted to about half of this."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,10 @@ from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony.population import MAX_CYCLES, Population, PopulationFit
 
 _MAX_SCANNED, _MAX_REFINED = 3000, 300
+"""They bound the time: the genes that are scanned, and the best of them that are fitted."""
 _DRIFTS = (0.0, 0.05, 0.08, 0.11, 0.15, 0.2)
 _MAX_DRIFT = 0.3
+"""Conventions: the grid from which the fit starts, and its bound. Reaching that gets a warning."""
 _MAX_INITIAL_SPREAD = 0.2
 """As a share of the period. With more, the first cycle would show under half its amplitude."""
 

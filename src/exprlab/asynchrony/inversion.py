@@ -18,9 +18,11 @@ from exprlab.asynchrony.population import CONFIDENCE_QUANTILES, WAITING_STATES, 
 
 _PILOT_SMOOTHING = 0.1
 _SMOOTHING_RANGE = (0.03, 10.0)
+"""Conventions: the α of the first fit, and the limits of the α that each gene then gets."""
 _PROFILE_TO_ROUGHNESS = 5.0
 """A profile's variance over its mean squared second difference, if its peak is fairly sharp."""
 _STANDARD_BINS = 24
+"""The number of bins at which α is stated."""
 _BLOCK_CELLS = 30_000_000
 
 

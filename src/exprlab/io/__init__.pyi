@@ -2,11 +2,11 @@ from .arrays import read_spots as read_spots
 from .cells import read_budding as read_budding
 from .cells import read_dna_content as read_dna_content
 from .cells import read_population as read_population
-from .gene_priors import read_priors as read_priors
 from .gmt import read_gene_sets as read_gene_sets
 from .inspection import Inspection as Inspection
 from .inspection import inspect as inspect
 from .lists import read_list as read_list
+from .lists import read_priors as read_priors
 from .marker_model import read_marker_model as read_marker_model
 from .mixtures import read_fractions as read_fractions
 from .mixtures import read_markers as read_markers

@@ -30,8 +30,11 @@ from exprlab.markers.training import Training, means_by
 MIN_OBSERVATIONS = 4
 _MODEL_DRAWS = 4000
 _BEST_SET_DRAWS = 1000
+"""The draws that a model keeps. They bound its size, and the time of a prediction."""
 _QUIET_PRIOR = 0.1
+"""A convention: the prior of the least variable genes, as a share of the others'."""
 _SURE = 1 - 1e-12
+"""Stands for a prior of 1, whose log odds would be infinite."""
 _FOLD_RUNS, _FOLD_TOLERANCE = 2, 0.05
 """Predictions average over genes, so they settle long before each gene's probability does."""
 

@@ -38,6 +38,7 @@ _MIN_COMPLETE = 0.05
 """A convention: 5% of the stored draws are still some 200 to average over."""
 _MAX_DISTANCE = 2.0
 _MIN_GENES_FOR_DISTANCE = 5
+"""Conventions for a warning. Of a sample like the training ones, about 5% of genes lie so far."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

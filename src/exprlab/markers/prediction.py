@@ -34,6 +34,7 @@ from exprlab.markers.preprocessing import (
 )
 
 _LARGEST_LOG = 64
+"""No measurement reaches 2 to this power, so larger values are not logs."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

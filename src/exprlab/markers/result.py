@@ -20,6 +20,7 @@ TEST, CROSS_VALIDATION, TRAINING, UNLABELLED = "test", "cross-validation", "trai
 
 _WORTH_NAMING = 0.02
 _NOTABLE = 0.25
+"""Probabilities that decide only which genes the findings name."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from exprlab.markers.fitting import Fit
 _STRONG_BAYES_FACTOR = 10
 """The conventional bar for strong evidence."""
 _SURE_GENE = 0.95
+"""A convention: one gene that reaches this probability counts as beyond chance."""
 
 MIN_CORRELATION = 0.6
 MIN_PROBABILITY = 0.005

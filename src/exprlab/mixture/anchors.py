@@ -21,6 +21,7 @@ from exprlab.mixture.result import Estimates, fraction_estimates
 _MAX_ANCHORS = 30
 """For each type: enough to average out noise, and few enough to stay at the vertex."""
 _DRAWS = 200
+"""Enough to fix a standard error within about 5%."""
 _SLACK = 0.02
 """Genes this close to a vertex, as a share of the simplex, are as good as on it."""
 _STAND_OUT = 4

@@ -23,12 +23,15 @@ from exprlab.wavelet.shrinkage import Shrinkage
 from exprlab.wavelet.variance import BLOCK_VALUES
 
 MAX_PERMUTATIONS = 1000
+"""A convention. Up to this many arrangements of the curves are all tried; more are sampled."""
 UNUSUAL, EXTREME = 1e-2, 1e-3
 """Chances of a disagreement between replicates, past which effects and noise are capped."""
 _NULL_VALUES = 4_000_000
+"""Bounds the time of the simulated null, which has 5,000 to 100,000 draws."""
 _TAIL_DRAWS = 100
 """The largest draws, which give the exponent of the tail to within about 10%."""
 _MIN_GENES_FOR_TREND = 50
+"""A convention: with fewer genes, variances are moderated towards one value."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from exprlab.wavelet.modwt import Filter
 from exprlab.wavelet.options import Boundary, Threshold
 
 _MEDIAN_OF_NORMAL = 0.6745
+"""The median absolute value of a standard normal, which turns a median into a deviation."""
 
 
 @dataclass(frozen=True)

@@ -12,18 +12,12 @@ from exprlab._data.spots import Spots
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.progress import track
-from exprlab.io.arrays import agilent, genepix, spot
+from exprlab.io.arrays.programs import READERS
 from exprlab.io.arrays.scan import places
 from exprlab.io.tables.targets import find_targets
 from exprlab.io.text import PathName, first_text
 
 __all__ = ["is_scanner_file", "is_spots_file", "read_spots"]
-
-_READERS = (
-    (agilent.SIGNATURE, agilent.read_agilent),
-    (genepix.SIGNATURE, genepix.read_genepix),
-    (spot.SIGNATURE, spot.read_spot),
-)
 
 
 def read_spots(path: PathName) -> Spots:
@@ -64,7 +58,7 @@ def is_spots_file(path: PathName) -> bool:
 
 def _reader_for(path: PathName) -> Callable[[PathName], Spots] | None:
     start = first_text(path)
-    return next((reader for signature, reader in _READERS if signature.search(start)), None)
+    return next((reader for signature, reader in READERS if signature.search(start)), None)
 
 
 def _read_array(path: PathName) -> Spots:
