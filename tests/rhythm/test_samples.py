@@ -10,7 +10,6 @@ import pytest
 import exprlab
 from exprlab import Expression
 from exprlab._data.provenance import Column
-from exprlab._prepare.courses import subject_codes
 from exprlab.rhythm import compare, detect, samples
 
 CASES = Path(__file__).parents[1] / "fixtures/cases"
@@ -141,5 +140,5 @@ def test_samples_that_name_no_subject_are_not_taken_for_one():
     names = data.samples["who"].map("p{}".format).where(data.samples["who"] < 4)
     data = replace(data, samples=data.samples.assign(who=names))
     design = samples.prepare(data, samples.Needs(courses="one")).design
-    codes = subject_codes(design, "who")
+    codes = design.units("who")
     assert sorted(np.bincount(codes)[np.unique(codes)]) == [1] * 12 + [6] * 4

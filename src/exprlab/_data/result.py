@@ -36,7 +36,7 @@ class Result(ABC):
 
     def __init_subclass__(cls) -> None:
         if "table" in cls.__annotations__:  # The property would pass for that field's default.
-            cls.table = field()
+            setattr(cls, "table", field())  # noqa: B010
 
     @cached_property
     def table(self) -> "pd.DataFrame":

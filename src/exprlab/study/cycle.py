@@ -55,6 +55,9 @@ def infer_network(
         f"The network is over {len(chosen)} of the best rhythmic genes, spread over the cycle: "
         f"{preview(rhythms.names(chosen), NETWORK_GENES)}."
     )
+    # A network keeps the table's order. In that of the peaks, its states show the cycle as a wave.
+    places = pd.Index(chosen["gene"]).unique().get_indexer(data.values.index)
+    data = data.take_genes(np.argsort(places, kind="stable"))
     return infer(data.noted(steps=[step]), genes=chosen["gene"].tolist())
 
 

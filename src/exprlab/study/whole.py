@@ -226,7 +226,7 @@ def _case_control(
         "diff", find_differences, raw, baseline=plan.baseline, between=plan.between, **shared
     )
     if plan.group is not None:
-        # A model keeps its preprocessing for new samples, so by default it starts from measured values.
+        # A model keeps its preprocessing for new samples, so it starts from measured values.
         if plan.between is not None and table is raw:
             done = exprlab.normalize.normalize(table, between=plan.between)
             table = replace(done.data, provenance=done.provenance).take_genes(done.expressed)
