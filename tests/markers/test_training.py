@@ -92,7 +92,7 @@ def test_a_batch_that_nobody_named_is_not_in_the_model():
     data = data.with_values(data.matrix + shifts, step="")
     data = replace(data, samples=data.samples.assign(day=np.array([*"wxyz"])[day]))
     result = select(data, group="class")
-    assert "affects expression" in result.provenance.design_record()["day"]["reason"]
+    assert "cannot be fitted here" in result.provenance.design_record()["day"]["reason"]
     assert not any("'day'" in step for step in result.provenance.steps)
     assert markers.predict(result.model, data.values).table["predicted"].notna().all()
 

@@ -41,6 +41,7 @@ def test_the_example_gives_rhythms_motifs_and_a_network(cli, tmp_path, open_repo
         .loc[outcome.table("network/rules").target.unique()]
     )
     assert len(chosen) == 12
+    assert chosen.peak_time.is_monotonic_increasing
     assert (chosen.q_value < 0.05).all()
     assert np.diff(np.sort(chosen.peak_time)).max() < summary["period"] / 4
 
