@@ -1,6 +1,6 @@
-"""Make yeast_promoters.fa.gz and fungal_motifs.meme, beside this script.
+"""Make yeast_promoters.fa.gz, yeast_symbols.tsv and fungal_motifs.meme, beside this script.
 
-uv run --with pygenome==3.1.0 --with pyjaspar==4.0.0 python examples/make_promoters.py
+uv run --with pygenome==3.1.0 --extra jaspar python examples/make_promoters.py
 """
 
 import gzip
@@ -9,14 +9,12 @@ from io import StringIO
 from pathlib import Path
 from zipfile import ZipFile
 
-import numpy as np
 import pandas as pd
 from Bio import SeqIO
-from pyjaspar import jaspardb
 
 from exprlab.io.sequences.fasta import format_fasta
-from exprlab.io.sequences.motifs import format_meme
-from exprlab.motif import Matrix, cut_promoters
+from exprlab.io.sequences.motifs import format_meme, read_motifs
+from exprlab.motif import cut_promoters
 
 HERE = Path(__file__).parent
 LENGTH = 600
@@ -41,16 +39,15 @@ def promoters() -> str:
     return format_fasta(cut_promoters(genome, table, length=LENGTH).sequences)
 
 
-def motifs() -> str:
-    """Return the newest version of each fungal matrix in JASPAR 2024 CORE."""
-    found = jaspardb(release="JASPAR2024").fetch_motifs(collection="CORE", tax_group=["fungi"])
-    matrices = []
-    for motif in sorted(found, key=lambda motif: motif.matrix_id):
-        counts = np.array([motif.counts[letter] for letter in "ACGT"]).T
-        matrices.append(Matrix(motif.name, counts, counts.sum(axis=1).max(), motif.matrix_id))
-    return format_meme(matrices)
+def symbols(fasta: str) -> str:
+    """Return a table of the ORFs that have a symbol."""
+    titles = (line[1:].split() for line in fasta.splitlines() if line.startswith(">"))
+    rows = [["gene", "symbol"], *sorted(title for title in titles if len(title) == 2)]
+    return "".join("\t".join(row) + "\n" for row in rows)
 
 
 if __name__ == "__main__":
-    (HERE / "yeast_promoters.fa.gz").write_bytes(gzip.compress(promoters().encode(), mtime=0))
-    (HERE / "fungal_motifs.meme").write_text(motifs(), encoding="utf-8", newline="\n")
+    fasta, meme = promoters(), format_meme(read_motifs("jaspar:fungi").matrices)
+    (HERE / "yeast_promoters.fa.gz").write_bytes(gzip.compress(fasta.encode(), mtime=0))
+    (HERE / "yeast_symbols.tsv").write_text(symbols(fasta), encoding="utf-8", newline="\n")
+    (HERE / "fungal_motifs.meme").write_text(meme, encoding="utf-8", newline="\n")

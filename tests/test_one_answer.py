@@ -91,6 +91,14 @@ ANALYSES = {
             "genes": lambda: io.read_list("cycling.txt"),
         },
     ),
+    "regulators": Analysis(
+        "regulators --regulons regulons.tsv --group group",
+        "regulators.find",
+        "regulators",
+        {"regulons": lambda: io.read_regulons("regulons.tsv"), "group": "group"},
+        in_run="regulators/regulators",
+        sheet="groups.tsv",
+    ),
     "network": Analysis(
         "network infer --genes genes.txt",
         "network.infer",
@@ -133,6 +141,8 @@ def files(tmp_path_factory):
     }
     for name, frame in variants.items():
         frame.to_csv(folder / f"{name}.tsv", sep="\t", na_rep="NA")
+    edges = (f"Sym{100 + number // 10}\tSym{number}\n" for number in range(100))
+    (folder / "regulons.tsv").write_text("source\ttarget\n" + "".join(edges))
     (folder / "genes.txt").write_text("\n".join(LISTED))
     (folder / "cycling.txt").write_text("\n".join(table["symbol"][:40]))
     dna = ["".join(row) for row in rng.choice(list("ACGT"), (N_GENES, 150))]
@@ -177,6 +187,7 @@ def test_the_command_and_the_function_agree(name, cli, tmp_path):
 def test_run_agrees_with_them(sheet, cli, tmp_path):
     extra = "--period 24 --genes genes.txt --fractions fractions.tsv" * (sheet == "samples.tsv")
     options = ["--samples", sheet, "--group", "group", *extra.split(), "--no-report"]
+    options += ["--regulons", "regulons.tsv"]
     cli("run", "table.tsv", *options, "--out", tmp_path / "run")
     for name, analysis in ANALYSES.items():
         if analysis.in_run and analysis.sheet == sheet:

@@ -6,6 +6,7 @@ from . import mixture as mixture
 from . import motif as motif
 from . import network as network
 from . import normalize as normalize
+from . import regulators as regulators
 from . import report as report
 from . import rhythm as rhythm
 from . import simulate as simulate

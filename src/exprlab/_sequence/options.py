@@ -1,10 +1,9 @@
-"""The limits of a promoter, which options check without importing anything heavy."""
+"""What the options of several analyses say about promoters and matrices."""
 
-from typing import TYPE_CHECKING
-
-from exprlab._runtime.options import Range
-
-if TYPE_CHECKING:
-    pass
+from exprlab._runtime.options import Range, Typed
 
 LENGTHS = Range(20, 20_000)
+KNOWN = Typed(
+    reader="read_motifs",
+    hint="A MEME or JASPAR file, or a collection such as jaspar:fungi or jaspar:vertebrates.",
+)

@@ -96,7 +96,8 @@ class Session:
     def read_file(self, reader: Callable[[Path], T], path: Path) -> T:
         """Read any other file, and put it on the record."""
         value = reader(path)
-        self.files.append(InputFile.of(path))
+        if path.exists():  # A reader may also take a name, such as jaspar:fungi.
+            self.files.append(InputFile.of(path))
         return value
 
     def finish(self, result: Result) -> None:

@@ -16,6 +16,7 @@ from .networks.boolean import read_prior as read_prior
 from .networks.models import read_dbn as read_dbn
 from .networks.models import read_pbn as read_pbn
 from .networks.models import write_network as write_network
+from .regulons import read_regulons as read_regulons
 from .sequences.fasta import read_promoters as read_promoters
 from .sequences.fasta import read_sequences as read_sequences
 from .sequences.fasta import read_upstream as read_upstream

@@ -12,7 +12,7 @@ from exprlab.normalize.options import Between
 if TYPE_CHECKING:
     from exprlab._data.convert import ExpressionLike
     from exprlab._sequence.matrix import KnownLike
-from exprlab._sequence.options import LENGTHS
+from exprlab._sequence.options import KNOWN, LENGTHS
 
 MAX_GROUPS, MAX_GAP, LONGEST_WORD = 50, 20, 8
 
@@ -32,7 +32,7 @@ class SearchOptions(Options):
     known: "KnownLike" = option(
         None,
         "Known matrices. They join the candidates, and name the motifs.",
-        typed=Typed(reader="read_motifs", hint="A MEME or JASPAR file."),
+        typed=KNOWN,
     )
     length: int | None = option(
         None,

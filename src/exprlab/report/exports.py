@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from exprlab.markers import Markers
     from exprlab.motif import Motifs
     from exprlab.network import InferredNetwork, LearnedNetwork
+    from exprlab.regulators import Regulators
 
 
 def exported_files(result: Result) -> dict[str, str]:
@@ -54,10 +55,18 @@ def _learned_network(result: "LearnedNetwork") -> dict[str, str]:
     return {"network.pbn": format_pbn(result.network)}
 
 
+def _regulators(result: "Regulators") -> dict[str, str]:
+    from exprlab.io.networks.graphml import format_graphml
+
+    edges = result.network.drop(columns=["regulator_symbol", "target_symbol"])
+    return {"network.graphml": format_graphml(result.nodes, edges)}
+
+
 _BY_TYPE: dict[str, Callable[[Any], dict[str, str]]] = {
     "InferredNetwork": _inferred_network,
     "LearnedNetwork": _learned_network,
     "Markers": _marker_model,
     "Motifs": _matrices,
+    "Regulators": _regulators,
     "Simulation": lambda result: dict(result.extra_files),
 }

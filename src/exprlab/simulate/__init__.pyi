@@ -6,6 +6,7 @@ from .network import network_data as network_data
 from .normalize import normalize_data as normalize_data
 from .pbn import pbn_data as pbn_data
 from .pbn import random_pbn as random_pbn
+from .regulators import regulators_data as regulators_data
 from .resync import resync_data as resync_data
 from .rhythm import rhythm_data as rhythm_data
 from .simulation import Simulation as Simulation

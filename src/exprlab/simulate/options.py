@@ -107,6 +107,11 @@ class PbnData(_Seeded):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RegulatorsData(_Seeded):
+    n_genes: int = _number(1500, "genes", 200, 100_000)
+
+
+@dataclass(frozen=True, kw_only=True)
 class ResyncData(_Seeded):
     n_genes: int = _number(500, "genes", 1, 3_000_000)
     noise: float = option(0.05, "Its standard deviation; profiles peak at 1.", within=Range(0))

@@ -1,19 +1,30 @@
 """From rhythmic genes to what may drive them."""
 
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 import exprlab
 from exprlab._data.expression import Expression
+from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.rhythm import Rhythms
 from exprlab.study.options import StudyOptions
 
+if TYPE_CHECKING:
+    from exprlab._sequence.matrix import KnownLike, KnownMotifs
+    from exprlab.regulators import Regulators
+
 NETWORK_GENES = 12
 """One for each twelfth of the cycle; the 4,096 states of such a network can all be followed."""
 _MIN_NETWORK_GENES = 3
+_OVERLAP = 1 / 3
+"""A convention: loadings that correlate less share about a tenth of their variance at most."""
+_SURE_MOTIF = 0.95
+"""A new motif is tested on the data that it was found in, so it must be beyond doubt already."""
 _PHASE_GROUPS = 6
 """About as many as the cell cycle has stages, with enough genes in each to show a motif."""
 
@@ -38,12 +49,14 @@ def spread_over_cycle(rhythms: Rhythms, count: int = NETWORK_GENES) -> pd.DataFr
 
 
 def infer_network(
-    data: Expression, rhythms: Rhythms | None, plan: StudyOptions
+    data: Expression, rhythms: Rhythms | None, regulators: "Regulators | None", plan: StudyOptions
 ) -> "exprlab.network.InferredNetwork":
-    """Infer a network over the given genes, or else over rhythmic genes around the cycle."""
+    """Infer a network over the given genes, or else the active regulators, or rhythmic genes."""
     infer = partial(exprlab.network.infer, between=plan.between, seed=plan.seed)
     if plan.genes is not None:
         return infer(data, genes=plan.genes)
+    if regulators is not None and len(names := _distinct(regulators)) >= _MIN_NETWORK_GENES:
+        return _network_of_regulators(regulators, names, plan.seed)
     rhythms = require_rhythms(rhythms)
     chosen = spread_over_cycle(rhythms)
     if len(chosen) < _MIN_NETWORK_GENES:
@@ -59,6 +72,64 @@ def infer_network(
     places = pd.Index(chosen["gene"]).unique().get_indexer(data.values.index)
     data = data.take_genes(np.argsort(places, kind="stable"))
     return infer(data.noted(steps=[step]), genes=chosen["gene"].tolist())
+
+
+def _distinct(found: "Regulators") -> list[str]:
+    """Return the best active factors whose targets differ.
+
+    Two readings of the same genes predict each other, and would pass for an edge.
+    """
+    names: list[str] = []
+    for name in found.leaders["regulator"]:
+        if len(names) < NETWORK_GENES and (found.overlap[name][names].abs() < _OVERLAP).all():
+            names.append(name)
+    return names
+
+
+def _network_of_regulators(
+    found: "Regulators", names: list[str], seed: int
+) -> "exprlab.network.InferredNetwork":
+    """Fit rules to the activities. The prior owes nothing to expression, so chance stays chance."""
+    leaders = found.leaders.set_index("regulator").loc[names]
+    # Without sites or regulons to judge by, inference gives an edge odds of 1 to n.
+    odds = found.mutual.loc[names, names].rename_axis(columns="target") / len(names)
+    prior = (odds / (1 + odds)).melt(value_name="probability", ignore_index=False).dropna()
+    evidence = "Sites in their own promoters" if found.matrices else "Their regulons"
+    step = (
+        f"The network is over the activities of {len(names)} regulators with distinct targets: "
+        f"{preview(leaders['label'], NETWORK_GENES)}. {evidence} gave each edge's prior."
+    )
+    activities = Expression(
+        found.activities.loc[names],
+        found.data.samples,
+        leaders[["symbol"]],
+        scale="log2",
+        time_unit=found.data.time_unit,
+        provenance=replace(found.provenance, parameters={}).add(steps=[step]),
+        roles=found.data.roles,
+    )
+    return exprlab.network.infer(activities, prior=prior.reset_index(), between="none", seed=seed)
+
+
+def with_new_motifs(known: "KnownLike", motifs: Result | None) -> "KnownMotifs":
+    """Add the motifs that were surely found, and that resemble no known one."""
+    from exprlab._sequence.matrix import as_known
+
+    given = as_known(known)
+    if not isinstance(motifs, exprlab.motif.Motifs):
+        return given
+    sure = motifs.table["motif"][motifs.table["probability"] >= _SURE_MOTIF].unique()
+    found = (replace(motifs.matrices[name], name=name) for name in sure)
+    new = [matrix for matrix in found if not any(map(matrix.resembles, given.matrices))]
+    if not new:
+        return given
+    step = (
+        f"New motifs joined the known ones: {preview(matrix.name for matrix in new)}. They were "
+        "found in these data, so their p-values are too small."
+    )
+    return replace(
+        given, matrices=[*given.matrices, *new], provenance=given.provenance.add(steps=[step])
+    )
 
 
 def peak_groups(rhythms: Rhythms) -> pd.Series:

@@ -20,8 +20,10 @@ from exprlab._runtime.options import (
     seed_option,
     split_list,
 )
+from exprlab._sequence.options import KNOWN
 from exprlab._stats.options import PERIOD, PeriodOption
 from exprlab.normalize.options import Between
+from exprlab.regulators.options import regulons_option
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from exprlab._sequence.matrix import KnownLike
     from exprlab._sequence.promoters import PromotersLike
     from exprlab.asynchrony import Assay
+    from exprlab.regulators.binding import RegulonsLike
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +55,8 @@ class StudyOptions(Options):
     between: Between | None = between_option()
     genes: Sequence[str] | None = option(
         None,
-        "The genes of the network. By default 12 rhythmic genes around the cycle.",
+        "The genes of the network. By default the active regulators, or without them 12 rhythmic "
+        "genes around the cycle.",
         typed=GENE_LIST,
     )
     gene_sets: "GeneSets | Mapping[str, Sequence[str]] | None" = option(
@@ -67,9 +71,10 @@ class StudyOptions(Options):
     )
     known: "KnownLike" = option(
         None,
-        "Known motifs to name the found ones by.",
-        typed=Typed(reader="read_motifs", hint="A MEME or JASPAR file."),
+        "The factors' matrices, to find the active regulators and to name the motifs by.",
+        typed=KNOWN,
     )
+    regulons: "RegulonsLike | None" = regulons_option()
     budding: "Assay | None" = option(
         None, "Budding counts, to correct for cell asynchrony.", typed=Typed(reader="read_budding")
     )

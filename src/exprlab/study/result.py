@@ -29,6 +29,7 @@ STAGES = {
     "diff": Stage("Differences", "diff", 2),
     "markers": Stage("Markers", "markers", 2),
     "motifs": Stage("Promoter motifs", "motifs", 2),
+    "regulators": Stage("Regulators", "regulators", 2),
     "network": Stage("Network", "network"),
     "attractors": Stage("Attractors", "network", 0),
 }

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from exprlab.asynchrony import Assay
     from exprlab.differential import Differences
     from exprlab.normalize.options import Between
+    from exprlab.regulators import Regulators
+    from exprlab.regulators.binding import RegulonsLike
 from collections.abc import Callable
 from dataclasses import field
 from typing import ParamSpec, TypeVar
@@ -77,6 +79,7 @@ def run(
     gene_sets: GeneSets | Mapping[str, Sequence[str]] | None = None,
     promoters: "PromotersLike | None" = None,
     known: "KnownLike" = None,
+    regulons: "RegulonsLike | None" = None,
     budding: "Assay | None" = None,
     signature: ExpressionLike | None = None,
     fractions: pd.DataFrame | None = None,
@@ -84,9 +87,9 @@ def run(
 ) -> Study:
     """Run every analysis that the inputs allow, each with its defaults.
 
-    A time course gets rhythms, then gene sets, motifs, a network and its attractors. Without
-    times, groups get differences, markers and motifs. A stage that cannot run says why in
-    ``skipped``, and the others go on; if none can, the first reason is raised.
+    A time course gets rhythms, then gene sets, motifs, regulators, a network and its attractors.
+    Without times, groups get differences, markers, motifs and regulators. A stage that cannot run
+    says why in ``skipped``, and the others go on; if none can, the first reason is raised.
 
     Parameters
     ----------
@@ -129,13 +132,14 @@ def run(
             _case_control(raw, table, plan, stages)
     elif group is not None or isinstance(raw, Spots):
         _case_control(raw, table, plan, stages)
-    elif not mixed:
+    elif not mixed and regulons is None and known is None:
         raise InputError(
             "The samples have neither three or more times nor groups. Give a sample sheet with "
             f"{flag('samples')}: with a 'time' column for a time course, or name its column of "
             f"groups with {flag('group')}."
         )
     else:
+        _regulators(table, plan, stages)
         _skip_unused(plan, stages)
 
     results = {name: stages.results[name] for name in STAGES if name in stages.results}
@@ -194,7 +198,10 @@ def _time_course(table: Expression, plan: StudyOptions, stages: Stages) -> None:
         stages.attempt("gene_sets", lambda: enrich(cycle.require_rhythms(rhythms), sets))
     if plan.promoters is not None:
         stages.attempt("motifs", _motifs_by_peak, rhythms, plan.promoters, plan.known)
-    if inferred := stages.attempt("network", cycle.infer_network, table, rhythms, plan):
+    found = _regulators(
+        table, replace(plan, group=None, baseline=None, covariates=covariates), stages
+    )
+    if inferred := stages.attempt("network", cycle.infer_network, table, rhythms, found, plan):
         stages.attempt("attractors", exprlab.network.attractors, inferred.network, seed=seed)
 
 
@@ -237,6 +244,8 @@ def _case_control(
         )
     if plan.promoters is not None:
         stages.attempt("motifs", _motifs_of_changes, differences, plan.promoters, plan)
+    if plan.group is not None:
+        _regulators(table, plan if table is raw else replace(plan, between="none"), stages)
     _skip_unused(plan, stages)
 
 
@@ -249,6 +258,28 @@ def _motifs_of_changes(
     values = changes.set_index("gene")["log2_fold_change"].rename(name)
     return exprlab.motif.explain(
         values, promoters, data=differences.data, between="none", known=plan.known, seed=plan.seed
+    )
+
+
+def _regulators(table: Expression, plan: StudyOptions, stages: Stages) -> "Regulators | None":
+    """Use regulons if there are any, or else the known motifs and the new ones that were found."""
+    binding: dict[str, Any] = {"regulons": plan.regulons}
+    if plan.regulons is None:
+        if plan.known is None:
+            return None
+        known = cycle.with_new_motifs(plan.known, stages.results.get("motifs"))
+        binding = {"promoters": plan.promoters, "known": known}
+    timed = is_time_course(table)
+    return stages.attempt(
+        "regulators",
+        exprlab.regulators.find,
+        table,
+        group=plan.group,
+        baseline=plan.baseline,
+        covariates=plan.covariates,
+        period=plan.period if timed and not isinstance(plan.period, tuple) else None,
+        between=plan.between,
+        **binding,
     )
 
 

@@ -18,6 +18,7 @@ Kind = Literal[
     "unmix",
     "markers",
     "motifs",
+    "regulators",
     "network",
     "pbn",
     "power",

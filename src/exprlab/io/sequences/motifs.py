@@ -17,14 +17,20 @@ _MAX_BYTES = 256 * 2**20
 _NUMBERS = re.compile(r"[-+]?\.?\d[-+.\deE\s]*")
 _USUAL_SITES = 20
 """What MEME's format assumes for a matrix that does not state its number of sites."""
+_JASPAR_RELEASE = "JASPAR2024"
+"""Fixed, so that a newer pyjaspar does not change a result."""
+_JASPAR_GROUPS = ("vertebrates", "plants", "insects", "nematodes", "fungi", "urochordates")
 
 
 def read_motifs(path: PathName) -> KnownMotifs:
     """Read DNA matrices in MEME's text format, or each under a line with ``>`` and its name.
 
     The latter have a row per base, as JASPAR's, or per position, as HOMER's and HOCOMOCO's. A file
-    of one bare matrix gives it its own name.
+    of one bare matrix gives it its own name. In place of a file, ``jaspar:fungi``,
+    ``jaspar:vertebrates`` and so on name a collection, which needs the extra ``jaspar``.
     """
+    if str(path).casefold().startswith("jaspar:"):
+        return _jaspar_collection(str(path).casefold().removeprefix("jaspar:"))
     lines = [line.strip() for line in read_text(path, max_bytes=_MAX_BYTES).split("\n")]
     text = "\n".join(line for line in lines if line and not line.startswith("#"))
     if _NUMBERS.fullmatch(text):
@@ -61,6 +67,26 @@ def format_meme(matrices: Iterable[Matrix], *, gc: float = 0.5) -> str:
             f"letter-probability matrix: alength= 4 w= {len(matrix)} nsites= {n_sites} E= 0\n{rows}"
         )
     return "\n".join(parts)
+
+
+def _jaspar_collection(group: str) -> KnownMotifs:
+    if group not in _JASPAR_GROUPS:
+        raise InputError(
+            f"JASPAR has no group '{group}'. Choose from: {', '.join(_JASPAR_GROUPS)}."
+        )
+    try:
+        from pyjaspar import jaspardb
+    except ImportError:
+        raise InputError(
+            f"jaspar:{group} needs an extra: pip install 'exprlab[jaspar]'. Or give a file."
+        ) from None
+    found = jaspardb(release=_JASPAR_RELEASE).fetch_motifs(collection="CORE", tax_group=[group])
+    matrices = []
+    for motif in sorted(found, key=lambda motif: motif.matrix_id):
+        counts = np.array([motif.counts[letter] for letter in LETTERS]).T
+        matrices.append(Matrix(motif.name, counts, counts.sum(axis=1).max(), motif.matrix_id))
+    step = f"The known motifs are the {len(matrices):,} of {group} in {_JASPAR_RELEASE} CORE."
+    return KnownMotifs(matrices, Provenance(steps=(step,)))
 
 
 def _meme_matrix(record: str) -> Matrix:
