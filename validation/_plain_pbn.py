@@ -46,9 +46,10 @@ def all_states(n_genes):
     return np.array(list(product((0, 1), repeat=n_genes)))
 
 
-def plain_matrix(network):
+def plain_matrix(network, *, spare_inputs=False):
     """Return the transition matrix, by trying every choice of rules and every set of flips."""
-    states, p = all_states(len(network.genes)), network.perturbation
+    states, inputs = all_states(len(network.genes)), np.isin(network.genes, network.inputs)
+    p = network.perturbation * ~(inputs & spare_inputs & ~inputs.all())
     rows, columns = np.arange(len(states)), dict(zip(network.genes, states.T, strict=True))
     updated, matrix = np.zeros((2, len(rows), len(rows)))
     combine = (lambda *each: zip(*each, strict=True)) if network.dependent else product

@@ -15,7 +15,8 @@ def read_model(run: "Session", path: Path) -> "ProbabilisticNetwork":
     """Read a model, and show what was understood."""
     network = exprlab.io.read_pbn(path)
     lines = {
-        "Genes": f"{len(network.genes):,} ({preview(network.genes)})",
+        "Genes": f"{len(network.components):,} ({preview(network.components)})",
+        "Inputs": preview(network.inputs) or "none",
         "Rules": f"{sum(map(len, network.predictors)):,}",
     }
     run.terminal.labelled(str(path), lines)

@@ -38,7 +38,7 @@ def read_text(path: PathName, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     The file may be compressed, and in UTF-8, UTF-16 or Windows-1252.
     """
     check_size(path, max_bytes)
-    return _text(b"".join(_blocks(path, max_bytes)), path)
+    return text_of(b"".join(_blocks(path, max_bytes)), path)
 
 
 def first_bytes(path: PathName) -> bytes:
@@ -118,9 +118,9 @@ def _pieces(path: PathName, max_bytes: int) -> Iterator[str]:
     for block in _blocks(path, max_bytes):
         data += block
         if len(data) > PIECE_BYTES and (end := _last_line_end(data)):
-            yield _text(bytes(memoryview(data)[:end]), path)
+            yield text_of(bytes(memoryview(data)[:end]), path)
             del data[:end]
-    yield _text(bytes(data), path)
+    yield text_of(bytes(data), path)
 
 
 def _blocks(path: PathName, max_bytes: int) -> Iterator[bytes]:
@@ -151,7 +151,8 @@ def _blocks(path: PathName, max_bytes: int) -> Iterator[bytes]:
         )
 
 
-def _text(data: bytes, path: PathName) -> str:
+def text_of(data: bytes, path: PathName) -> str:
+    """Return the text of bytes that came from a file."""
     text = _decoded(data)
     if text.count("\0", 0, 4096) > 8 + min(len(text), 4096) // 200:
         raise InputError(

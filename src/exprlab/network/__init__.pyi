@@ -1,4 +1,8 @@
+from .dynamics.fates import Fates as Fates
+from .dynamics.fates import fates as fates
 from .dynamics.result import Attractors as Attractors
+from .dynamics.screening import Screen as Screen
+from .dynamics.screening import screen as screen
 from .dynamics.search import attractors as attractors
 from .dynamics.search import trajectory as trajectory
 from .functions.classification import Classification as Classification

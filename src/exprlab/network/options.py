@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import (
+    NAMES,
     REQUIRED,
     Options,
     Range,
@@ -20,6 +21,7 @@ from exprlab.network.inference.options import BinarizeOptions, genes_option
 
 Update: TypeAlias = Literal["sync", "async"]
 SearchMethod: TypeAlias = Literal["auto", "exhaustive", "sat"]
+Only: TypeAlias = Literal["steady", "traps"]
 Solver: TypeAlias = Literal["auto", "exact", "simulate"]
 PerturbationModel: TypeAlias = Literal["flip", "noise"]
 State: TypeAlias = str | Mapping[str, bool | int]
@@ -30,10 +32,13 @@ def _parse_values(keyword: str, texts: Iterable[str]) -> dict[str, int]:
     """Read ``A=1,B=0``, perhaps from a flag that was repeated."""
     values: dict[str, int] = {}
     for gene, text in (split_pair(keyword, item) for each in texts for item in split_list(each)):
-        if text not in ("0", "1"):
-            raise InputError(f"{flag(keyword)}: {gene} can be set to 0 or 1, not to '{text}'.")
+        if not (len(text) == 1 and text.isdecimal()):
+            raise InputError(
+                f"{flag(keyword)}: {gene} can be set to 0 or 1, or to a level, not to '{text}'."
+            )
         if values.setdefault(gene, int(text)) != int(text):
-            raise InputError(f"{flag(keyword)}: {gene} is set to both 0 and 1. Choose one.")
+            both = " and ".join(sorted([str(values[gene]), text]))
+            raise InputError(f"{flag(keyword)}: {gene} is set to both {both}. Choose one.")
     return values
 
 
@@ -45,8 +50,18 @@ _VALUES = Typed(metavar="GENE=0,GENE=1", parse=_parse_values, type=tuple[str, ..
 
 
 def _fix_option() -> Mapping[str, int] | None:
-    help = "Genes to hold, from the start, at 0 (knock-out) or 1 (over-expression)."
+    help = "Genes to hold, from the start, at 0 (knock-out), 1 (over-expression) or a level."
     return option(None, help, typed=_VALUES)
+
+
+def _contexts_option(default: int) -> int:
+    help = "The most combinations of free inputs to analyse. If there are more, some are drawn."
+    return option(default, help, within=Range(1, 10_000))
+
+
+def _time_option(default: float) -> float:
+    help = "Stop after this many seconds, and mark the answer as partial."
+    return option(default, help, within=Range(1e-9, 1e6))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +70,9 @@ class AttractorOptions(Options):
 
     update: Update = option("sync", "Update all genes at once, or one at a time in any order.")
     fix: Mapping[str, int] | None = _fix_option()
+    only: Only | None = option(
+        None, "Find only the steady states, or the minimal trap spaces, and count them all."
+    )
     method: SearchMethod = option(
         "auto",
         "The synchronous search: exhaustive follows every state and gives basins, and sat suits "
@@ -67,20 +85,72 @@ class AttractorOptions(Options):
     )
     steps: int | None = option(None, "The most steps to follow it for; by default 1,000.")
     max_attractors: int = option(
-        1_000_000, "Stop at this many, and mark the answer as partial.", within=Range(1, 1e7)
+        1_000_000,
+        "List at most this many, and mark the answer as partial. Where only steady states or trap "
+        "spaces are counted, 2,000 are listed unless this is changed.",
+        within=Range(1, 1e7),
     )
-    time_limit: float = option(
-        60.0,
-        "Stop after this many seconds, and mark the answer as partial.",
-        within=Range(1e-9, 1e6),
-    )
+    time_limit: float = _time_option(60.0)
     seed: int = seed_option()
 
     def check(self) -> None:
         if self.update == "async" and self.method != "auto":
             raise InputError(f"{flag('method')} applies to synchronous updates only. Leave it out.")
+        if self.only and (given := self.changed("method", "start")):
+            raise InputError(f"{flag(given[0])} does not go with {flag('only')}. Leave one out.")
         if self.start is None and self.steps is not None:
             raise InputError(f"{flag('steps')} limits a path. Give its state with {flag('start')}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FateOptions(Options):
+    """The options of ``network fates``."""
+
+    start: State | None = option(
+        None,
+        "Initial values by gene, with the others at random; or a digit for each gene.",
+        typed=Typed(metavar="GENE=1,…", parse=_parse_state),
+    )
+    fix: Mapping[str, int] | None = _fix_option()
+    duration: float = option(
+        20.0,
+        "The length of the time course. A gene takes 1, on average, to follow its rule.",
+        within=Range(1e-3, 1000),
+    )
+    method: Solver = option(
+        "auto", "auto is exact where up to 16,384 states can be reached, and otherwise simulates."
+    )
+    runs: int = option(10_000, "Simulated runs in each context.", within=Range(10, 1e7))
+    max_contexts: int = _contexts_option(64)
+    time_limit: float = _time_option(600.0)
+    seed: int = seed_option()
+
+    def check(self) -> None:
+        if self.method == "exact" and self.changed("runs"):
+            raise InputError(
+                f"{flag('runs')} applies to a simulation, not to {flag('method', 'exact')}."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenOptions(Options):
+    """The options of ``network screen``."""
+
+    phenotype: Sequence[str] = option(
+        REQUIRED, "The genes whose long-run probability is wanted.", convert=as_names, typed=NAMES
+    )
+    fix: Mapping[str, int] | None = _fix_option()
+    double: bool = option(False, "Also screen every pair of genes.")
+    genes: Sequence[str] | None = genes_option("The genes to mutate. By default, all but inputs.")
+    runs: int | None = option(
+        None,
+        "Simulated runs for each mutant. By default 10,000, or 1,000 in a screen of pairs. Models "
+        "of up to 1,024 states are solved exactly.",
+        within=Range(10, 1e6),
+    )
+    max_contexts: int = _contexts_option(64)
+    time_limit: float = _time_option(600.0)
+    seed: int = seed_option()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +195,7 @@ class SteadyOptions(SolverOptions):
     """The options of ``network steady``."""
 
     fix: Mapping[str, int] | None = _fix_option()
+    max_contexts: int = _contexts_option(256)
     start: Mapping[str, int] | None = option(
         None,
         "Initial values; other genes start at random. They matter without perturbation, or for a "
@@ -156,7 +227,11 @@ class InterventionOptions(SolverOptions):
     goal: Mapping[str, int] = option(
         REQUIRED, "The values that some genes should have, all at once.", typed=_VALUES
     )
-    genes: Sequence[str] | None = genes_option("The genes that may be changed. By default, all.")
+    fix: Mapping[str, int] | None = _fix_option()
+    max_contexts: int = _contexts_option(32)
+    genes: Sequence[str] | None = genes_option(
+        "The genes that may be changed. By default, all but inputs."
+    )
     start: Mapping[str, int] | None = option(
         None,
         "Values of the state in which a single flip is made. By default it is made in the steady "
@@ -198,7 +273,7 @@ class SmoothOptions(PerturbationOptions, BinarizeOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class OrderOptions(Options):
-    """The options of ``network order``, for a model."""
+    """How order is measured."""
 
     repeats: int = option(
         100,
@@ -215,6 +290,18 @@ class OrderOptions(Options):
             Range(2, 10_000).require("lattices", self.lattices, whole=True)
         elif self.changed("side"):
             raise InputError(f"{flag('side')} sizes a lattice, and none is run. Leave it out.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixOptions(Options):
+    """The genes to hold, for commands that take a model as a whole."""
+
+    fix: Mapping[str, int] | None = _fix_option()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOrderOptions(OrderOptions, FixOptions):
+    """The options of ``network order``, for a model."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,17 +1,22 @@
 """Pictures of networks and of their states."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats, Ints
+from exprlab.report.blocks import Plot, Section, Table
 from exprlab.report.style import BLUE, GREY, INK, RED, new_figure
+
+if TYPE_CHECKING:
+    from exprlab.network.model.boolean import BooleanNetwork
 
 MAX_DRAWN_EDGES = 150
 MAX_DRAWN_GENES = 60
+_MAX_RULE_CHARACTERS = 2000
 _CIRCLE = 16
 _SIDES = (
     *("middle right", "top right", "top center", "top left"),
@@ -136,12 +141,18 @@ def _edge_traces(
 
 
 def state_figure(
-    genes: Sequence[str], values: Floats, *, x: str, ticks: Mapping[float, str] | None = None
+    genes: Sequence[str],
+    values: Floats,
+    *,
+    x: str,
+    ticks: Mapping[float, str] | None = None,
+    tops: Mapping[str, int] | None = None,
 ) -> go.Figure:
-    """Draw genes × states of values between 0 (off) and 1 (on). NaN is left blank."""
+    """Draw genes × states from 0 (off) to 1 (on), or to the level in ``tops``. NaN is blank."""
     gap = 1 if values.shape[1] <= 80 else 0
     heat = go.Heatmap(
-        z=values,
+        z=values / np.array([[(tops or {}).get(gene, 1)] for gene in genes]),
+        customdata=values,
         y=np.arange(len(genes)),
         zmin=0,
         zmax=1,
@@ -150,7 +161,7 @@ def state_figure(
         xgap=gap,
         ygap=gap,
         hoverongaps=False,
-        hovertemplate="%{z:.2g}<extra></extra>",
+        hovertemplate="%{customdata:.2g}<extra></extra>",
     )
     plain = {"showgrid": False, "showline": False, "zeroline": False, "ticks": ""}
     named = {"tickvals": np.arange(len(genes)), "ticktext": [gene[:30] for gene in genes]}
@@ -164,3 +175,17 @@ def state_figure(
         float(i): str(i) for i in range(0, values.shape[1], values.shape[1] // 25 + 1)
     }
     return figure.update_xaxes(plain | span, tickvals=list(ticks), ticktext=list(ticks.values()))
+
+
+def model_section(network: "BooleanNetwork") -> Section:
+    """Draw a model, and list its rules."""
+    edges, rules = network.edges(), network.rule_table()
+    drawn = drawable(edges)
+    caption = "Arrows activate and bars repress."
+    if len(drawn) < len(edges):
+        caption += f" Shown are the first {len(drawn)} of {len(edges):,} edges."
+    long = rules["rule"].str.len() > _MAX_RULE_CHARACTERS
+    rules.loc[long, "rule"] = rules["rule"].str[:_MAX_RULE_CHARACTERS] + " …"
+    plot = Plot("Who regulates whom", network_figure(network.genes, drawn), caption, wide=True)
+    table = Table("Rules", rules, "Each gene is on at the next step if its rule is true now.")
+    return Section("The model", [plot, table])

@@ -1,5 +1,7 @@
 from .compare import compare_data as compare_data
 from .diff import diff_data as diff_data
+from .logical import fates_data as fates_data
+from .logical import screen_data as screen_data
 from .markers import markers_data as markers_data
 from .motifs import motifs_data as motifs_data
 from .network import network_data as network_data

@@ -98,6 +98,16 @@ class NormalizeData(_Seeded):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FatesData(_Seeded):
+    n_genes: int = _number(8, "genes, two for each choice of lineage", 2, 60)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenData(_Seeded):
+    n_genes: int = _number(12, "genes, half of which form the pathway to Growth", 2, 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
 class PbnData(_Seeded):
     n_genes: int = _number(8, "genes, half of which choose between two rules", 2, 100_000)
     n_series: int = _number(10, "time courses", 1)

@@ -126,7 +126,7 @@ def test_mathml(formula, meaning):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (sbml("<true/>", level=2), "levels above 1"),
+        (sbml("<true/>", level=10), "levels up to 9"),
         (sbml("<ci>z</ci>"), "'z' is no species"),
         (sbml("<apply><plus/><ci>b</ci></apply>"), "no Boolean operation"),
         (sbml("<apply><not/>" * 9000 + "<true/>" + "</apply>" * 9000), "may nest"),

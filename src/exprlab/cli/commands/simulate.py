@@ -21,6 +21,8 @@ Kind = Literal[
     "regulators",
     "network",
     "pbn",
+    "fates",
+    "screen",
     "power",
 ]
 

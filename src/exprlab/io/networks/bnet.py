@@ -25,7 +25,11 @@ from exprlab.network.model.syntax import (
 FORMAT_VERSION = 1
 MAX_TOTAL_OPERATIONS = 5 * MAX_OPERATIONS
 
-_HEADER = re.compile(r"\W*targets?\W+(factors?|functions?)(\W+probabilit\w+)?\W*", re.IGNORECASE)
+_HEADER = re.compile(
+    r'[\s"#]*+(targets?|genes?|nodes?)\W+(factors?|functions?|rules?|logic|formulas?)'
+    r"(\W+probabilit\w+)?\W*",
+    re.IGNORECASE,
+)
 _TARGET = re.compile(rf'[\s"]*({NAME})[ "]*(?:\s*[,;=]|\t)')
 _CODE = re.compile(r"(?:[^#`]++|`[^`]*+`|`)*+")
 _PROBABILITY = re.compile(r'[,;\t][ "]*+([-+]?(?:\d++[.,]?\d*+|\.\d++)(?:[eE][-+]?\d++)?)$')
@@ -61,7 +65,8 @@ def parse_bnet(
         if first.setdefault(row.gene, row) is not row:
             raise InputError(
                 f"{source}, line {row.line}: {row.gene} already has a rule, on line "
-                f"{first[row.gene].line}. Keep one, or join them with '|'."
+                f"{first[row.gene].line}. Keep one, or join them with '|'. "
+                "An edge list is no model."
             )
     rules = {gene: row.rule for gene, row in first.items()}
     return BooleanNetwork.from_rules(rules, provenance=provenance)
@@ -72,11 +77,10 @@ def parse_lines(text: str, *, source: str = "The model") -> list[RuleLine]:
     lines = re.split(r"\r\n?|\n", text.lstrip("\ufeff"))
     names = _real_names(lines, source)
     codes = [_without_comment(line) for line in lines]
-    # Whatever stands above a header and is no rule is a title.
-    header = next((n for n, code in enumerate(codes, 1) if _HEADER.fullmatch(code)), 0)
-    rows, size = [], 0
+    header, rows, size = _header_line(codes), [], 0
     for number, code in enumerate(codes, 1):
-        if not code or _HEADER.fullmatch(code) or (number < header and not _TARGET.match(code)):
+        # Whatever stands above a header is a title.
+        if not code or number <= header or (header and code == codes[header - 1]):
             continue
         row = _parse_line(code, source, number)
         rule = row.rule.renamed(names)
@@ -89,7 +93,32 @@ def parse_lines(text: str, *, source: str = "The model") -> list[RuleLine]:
             )
     if not rows:
         raise InputError(f"{source} has no rules. Write one on each line, like 'A, B & !C'.")
+    _refuse_sums(rows, codes, source)
     return rows
+
+
+def _header_line(codes: Sequence[str]) -> int:
+    """Return the number of the header's line, or 0. Genes too may be called Target and Factor."""
+    for number, code in enumerate(codes, 1):
+        if found := _HEADER.fullmatch(code):
+            words = re.compile(rf"\b(?:{found[1]}|{found[2]})\b")
+            used = any(words.search(other) for other in codes[number:] if other != code)
+            return 0 if used and found[1].lower() != "targets" else number
+        if _TARGET.match(code):
+            break
+    return 0
+
+
+def _refuse_sums(rows: Sequence[RuleLine], codes: Sequence[str], source: str) -> None:
+    """A name may hold a plus, as Ca2+ does. But ``B+C``, with no rule of its own, is a slip."""
+    genes = {row.gene for row in rows}
+    for row in rows:
+        for name in (x for x in row.rule.inputs if "+" in x and x not in genes):
+            if re.search(r"\w\+\w", name) and name in re.sub("`[^`]*`", "", codes[row.line - 1]):
+                raise InputError(
+                    f"{source}, line {row.line}: '+' is no operator, and {name} has no rule. "
+                    "Write '|' for OR or '&' for AND, or put a gene's name between backticks."
+                )
 
 
 def _without_comment(line: str) -> str:
@@ -127,6 +156,7 @@ def _real_names(lines: Sequence[str], source: str) -> dict[str, str]:
 
 def format_bnet(network: BooleanNetwork) -> str:
     """Return text that exprlab, BoolNet and biodivine-aeon all read."""
+    network.require_two_levels("Writing a file")
     return format_lines([RuleLine(*row) for row in zip(network.genes, network.rules, strict=True)])
 
 

@@ -5,10 +5,13 @@ import pandas as pd
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.networks.bnet import format_bnet, parse_bnet
+from exprlab.io.networks.dialects import as_bnet
+from exprlab.io.networks.ginsim import archived_graph, ginsim_network
 from exprlab.io.networks.graphml import format_graphml
-from exprlab.io.networks.sbml import format_sbml, parse_sbml
+from exprlab.io.networks.markup import parse_xml, tag_of
+from exprlab.io.networks.sbml import format_sbml, sbml_network
 from exprlab.io.records import read_records, require_column
-from exprlab.io.text import PathName, read_text
+from exprlab.io.text import PathName, first_bytes, read_text
 from exprlab.network.model.boolean import BooleanNetwork
 
 MAX_MODEL_BYTES = 64 * 2**20
@@ -16,13 +19,29 @@ _ENDS = ("regulator", "target")
 
 
 def read_network(path: PathName) -> BooleanNetwork:
-    """Read a ``.bnet``, BoolNet or SBML-qual file, compressed or not. Its content tells which.
+    """Read a ``.bnet``, BoolNet, ``.aeon``, BooleanNet, GINsim or SBML-qual file.
 
+    Its content tells which, and it may be compressed. The last two may be multi-valued.
     R equivalent: BoolNet's ``loadNetwork`` and ``loadSBML``.
     """
-    text = read_text(path, max_bytes=MAX_MODEL_BYTES).lstrip("\ufeff")
-    parse = parse_sbml if text.lstrip().startswith("<") else parse_bnet
-    return parse(text, source=str(path), provenance=Provenance(inputs=(InputFile.of(path),)))
+    text, source, record = model_text(path), str(path), Provenance(inputs=(InputFile.of(path),))
+    if text.lstrip().startswith("<"):
+        return xml_network(text, source, record)
+    text, record = as_bnet(text, source, record)
+    return parse_bnet(text, source=source, provenance=record)
+
+
+def model_text(path: PathName) -> str:
+    """Return the text of a model's file, or of the graph in a GINsim archive."""
+    if first_bytes(path).startswith(b"PK\x03\x04"):
+        return archived_graph(path, max_bytes=MAX_MODEL_BYTES)
+    return read_text(path, max_bytes=MAX_MODEL_BYTES).lstrip("\ufeff")
+
+
+def xml_network(text: str, source: str, record: Provenance) -> BooleanNetwork:
+    """Read GINML or SBML-qual."""
+    root = parse_xml(text, source)
+    return (ginsim_network if tag_of(root) == "gxl" else sbml_network)(root, source, record)
 
 
 def read_edges(path: PathName) -> list[tuple[str, str]]:
@@ -57,4 +76,5 @@ def format_network(network: BooleanNetwork, extension: str) -> str:
 
 
 def _graph(network: BooleanNetwork) -> str:
+    network.require_two_levels("Writing a file")
     return format_graphml(network.rule_table(), network.edges())

@@ -6,7 +6,8 @@ from pathlib import Path
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError, analysis_name, flag, preview
 from exprlab.io.networks.bif import format_bif, parse_bif
-from exprlab.io.networks.boolean import MAX_MODEL_BYTES, format_network, read_network
+from exprlab.io.networks.boolean import MAX_MODEL_BYTES, format_network, model_text, xml_network
+from exprlab.io.networks.dialects import as_bnet
 from exprlab.io.networks.pbn import format_pbn, parse_pbn
 from exprlab.io.tables.writer import replacing
 from exprlab.io.text import PathName, read_text
@@ -20,14 +21,14 @@ _BOOLEAN_FORMATS = (".bnet", ".sbml", ".graphml")
 
 
 def read_pbn(path: PathName) -> ProbabilisticNetwork:
-    """Read a ``.pbn``, ``.bnet``, SBML-qual or two-slice BIF file as a probabilistic network."""
-    text = read_text(path, max_bytes=MAX_MODEL_BYTES)
+    """Read a ``.pbn`` or two-slice BIF file, or any that `read_network` reads, as probabilistic."""
+    text, source, record = model_text(path), str(path), Provenance(inputs=(InputFile.of(path),))
     if text.lstrip().startswith("<"):
-        return as_probabilistic(read_network(path))
-    provenance = Provenance(inputs=(InputFile.of(path),))
+        return as_probabilistic(xml_network(text, source, record))
     if Path(path).suffix.lower() == ".bif" or _BIF.search(text):
-        return from_dbn(parse_bif(text, source=str(path), provenance=provenance))
-    return parse_pbn(text, source=str(path), provenance=provenance)
+        return from_dbn(parse_bif(text, source=source, provenance=record))
+    text, record = as_bnet(text, source, record)
+    return parse_pbn(text, source=source, provenance=record)
 
 
 def read_dbn(path: PathName) -> DynamicBayesianNetwork:

@@ -57,6 +57,7 @@ def parse_pbn(
 def format_pbn(network: NetworkLike) -> str:
     """Return text that exprlab reads and, unless the network is dependent, BoolNet too."""
     model = as_probabilistic(network)
+    model.require_two_levels("Writing a file")
     pairs = zip(model.genes, model.predictors, strict=True)
     text = format_lines([RuleLine(gene, *choice) for gene, choices in pairs for choice in choices])
     if model.perturbation:

@@ -1,19 +1,20 @@
-"""SBML-qual files with Boolean species."""
+"""SBML-qual files with Boolean or multi-valued species."""
 
-import itertools
 import operator
 import re
 from collections.abc import Iterator, Mapping
-from xml.etree.ElementTree import Element, ParseError, fromstring
-from xml.parsers.expat import ErrorString
+from typing import TypeAlias
+from xml.etree.ElementTree import Element
 from xml.sax.saxutils import quoteattr
 
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.networks.bnet import safe_names
-from exprlab.network.model.boolean import BooleanNetwork, note_inputs
+from exprlab.io.networks.markup import all_tagged, as_level, parse_xml, tag_of
+from exprlab.network.model.boolean import BooleanNetwork, from_levels, note_inputs
+from exprlab.network.model.levels import between, input_rules, level_rules
 from exprlab.network.model.rule import AND, NOT, OR, TRUE, Rule
-from exprlab.network.model.syntax import MAX_NESTING, MAX_OPERATIONS, parse_rule, spell
+from exprlab.network.model.syntax import MAX_OPERATIONS, spell
 
 _QUAL = "http://www.sbml.org/sbml/level3/version1/qual/version1"
 _OURS = "urn:exprlab:network:1"
@@ -27,77 +28,94 @@ _COMPARISONS = {
 }
 _TAGS = {AND: "and", OR: "or", NOT: "not"}
 _SIGNS = {"+": "positive", "-": "negative", "±": "dual", "0": "unknown"}
+_Operand: TypeAlias = dict[int, str]
+"""The levels that a species or a number may have, each with its condition as a rule."""
 
 
 def parse_sbml(
     text: str, *, source: str = "The model", provenance: Provenance | None = None
 ) -> BooleanNetwork:
+    """Read the text of an SBML-qual file."""
+    return sbml_network(parse_xml(text, source), source, provenance or Provenance())
+
+
+def sbml_network(root: Element, source: str, record: Provenance) -> BooleanNetwork:
     """Read SBML-qual. Genes go by their names if these all differ, and otherwise by their ids."""
-    root, record = _parse_xml(text, source), provenance or Provenance()
-    species = {_get(node, "id"): node for node in _all(root, "qualitativeSpecies")}
+    species = {_get(node, "id"): node for node in all_tagged(root, "qualitativeSpecies")}
     if not species:
+        kind = {"sbml": "SBML of reactions", "graphml": "GraphML"}.get(tag_of(root), "XML")
         raise InputError(
-            f"{source} is XML, but has no qualitative species. Export it as SBML-qual."
+            f"{source} is {kind}, and has no qualitative species. Export it as SBML-qual."
         )
-    levels = [_get(node, "resultLevel") for node in root.iter()]
-    graded = [key for key, node in species.items() if _get(node, "maxLevel") not in ("", "0", "1")]
-    if graded or not set(levels) <= {"", "0", "1"}:
+    if any(_get(x, "transitionEffect") in ("consumption", "production") for x in root.iter()):
         raise InputError(
-            f"{source} has levels above 1 ({preview(graded) or 'in its function terms'}), but only "
-            "Boolean models are supported. Booleanize it first, for example with bioLQM."
+            f"{source} is a Petri net, whose transitions consume or produce levels. Only logical "
+            "models, whose transitions assign a level, can be read."
         )
     names = {key: _name(node) or key for key, node in species.items()}
     if len(set(names.values())) < len(names):
         names = {key: key for key in species}
+    tops = _highest_levels(root, species, source)
+    kept = {x: input_rules(names[x], tops[x], source=f"{source}, species '{x}'") for x in tops}
+    operands = {
+        key: {level: between(names[key], top, level, level) for level in range(top + 1)}
+        for key, top in tops.items()
+    }
 
-    rules: dict[str, Rule] = {}
-    for transition in _all(root, "transition"):
+    rules: dict[str, dict[str, Rule]] = {}
+    for transition in all_tagged(root, "transition"):
         place = f"{source}, transition '{_get(transition, 'id')}'"
-        if (rule := _transition_rule(transition, names, place)) is None:
+        if (function := _function(transition, operands, place)) is None:
             continue
-        for key in (_get(node, "qualitativeSpecies") for node in _all(transition, "output")):
+        for key in _species_of(transition, "output"):
             if key not in names or key in rules:
                 raise InputError(f"{place}: its output '{key}' is unknown, or already has a rule.")
-            rules[key] = rule
+            rules[key] = level_rules(names[key], tops[key], *function, source=place)
     held = {
-        key: Rule.constant(_get(node, "initialLevel") == "1")
+        key: as_level(_get(node, "initialLevel"), source)
         for key, node in species.items()
         if key not in rules
         and _get(node, "constant") in ("true", "1")
         and _get(node, "initialLevel")
     }
     if held:
-        listed = preview(f"{names[key]} = {rule}" for key, rule in held.items())
+        listed = preview(f"{names[key]} = {level}" for key, level in held.items())
         record = record.add(
             warnings=[f"Constant species are held at their initial level: {listed}."]
         )
-    rules |= held
-    inputs = {key: Rule.copy_of(name) for key, name in names.items() if key not in rules}
-    record = note_inputs(record, [], [names[key] for key in inputs])
-    return BooleanNetwork(
-        tuple(names.values()), tuple(map((rules | inputs).__getitem__, names)), record
-    )
+    for key, level in held.items():
+        if level > tops[key]:
+            raise InputError(f"{source}: the initial level of '{key}' is above its highest.")
+        rules[key] = {name: Rule.constant(k < level) for k, name in enumerate(kept[key])}
+    record = note_inputs(record, [], [name for key, name in names.items() if key not in rules])
+    ordered = {name: rule for key in names for name, rule in rules.get(key, kept[key]).items()}
+    return from_levels(ordered, {names[key]: top for key, top in tops.items()}, record)
 
 
-def _parse_xml(text: str, source: str) -> Element:
-    if "<!ENTITY" in text:
-        raise InputError(f"{source} defines XML entities, which SBML does not use. Remove them.")
-    try:
-        return fromstring(re.sub(r"\A\s*<\?xml[^>]*>", lambda m: re.sub(".", " ", m[0]), text))
-    except ParseError as error:
-        line, column = error.position
-        raise InputError(
-            f"{source}, line {line}, column {column + 1}: the XML is damaged "
-            f"({ErrorString(error.code)}). Export it again."
-        ) from error
+def _highest_levels(root: Element, species: Mapping[str, Element], source: str) -> dict[str, int]:
+    """Return each ``maxLevel`` or, where none is stated, the highest level that the file names."""
+    named = [(key, _get(node, "initialLevel")) for key, node in species.items()]
+    for transition in all_tagged(root, "transition"):
+        results = {_get(node, "resultLevel") for node in transition.iter()}
+        named += [(key, level) for key in _species_of(transition, "output") for level in results]
+        named += [
+            (_get(node, "qualitativeSpecies"), _get(node, "thresholdLevel"))
+            for node in all_tagged(transition, "input")
+        ]
+    for node in all_tagged(root, "apply"):
+        if len(node) == 3 and tag_of(node[0]) in _COMPARISONS:
+            sides = {tag_of(side): (side.text or "").strip() for side in node[1:]}
+            named.append((sides.get("ci", ""), sides.get("cn", "")))
+    tops = dict.fromkeys(species, 1)
+    for key, level in named:
+        if key in tops and level:
+            tops[key] = max(tops[key], as_level(level, f"{source}, species '{key}'"))
+    stated = {key: text for key, node in species.items() if (text := _get(node, "maxLevel"))}
+    return tops | {key: max(as_level(text, source), 1) for key, text in stated.items()}
 
 
-def _tag(node: Element) -> str:
-    return node.tag.rpartition("}")[2]
-
-
-def _all(node: Element, tag: str) -> Iterator[Element]:
-    return (inner for inner in node.iter() if _tag(inner) == tag)
+def _species_of(transition: Element, tag: str) -> list[str]:
+    return [_get(node, "qualitativeSpecies") for node in all_tagged(transition, tag)]
 
 
 def _get(node: Element, attribute: str) -> str:
@@ -109,69 +127,61 @@ def _name(species: Element) -> str:
     return _get(species, "name") if real is None else real.get("name", "")
 
 
-def _transition_rule(transition: Element, names: Mapping[str, str], place: str) -> Rule | None:
-    default = next((_get(node, "resultLevel") for node in _all(transition, "defaultTerm")), None)
-    terms = list(_all(transition, "functionTerm"))
-    if default is None and not terms:
-        return None
+def _function(
+    transition: Element, operands: Mapping[str, _Operand], place: str
+) -> tuple[list[tuple[int, str]], int] | None:
+    """Return each level with its condition, and the default level; or None if there is neither."""
+    default = [_get(node, "resultLevel") for node in all_tagged(transition, "defaultTerm")]
     # Within a transition, an input's id stands for its threshold.
-    thresholds = {_get(x, "id"): _get(x, "thresholdLevel") for x in _all(transition, "input")}
-    conditions = []
-    for term in terms:
-        if _get(term, "resultLevel") != (default or "0"):
-            formulas = [formula for math in _all(term, "math") for formula in math]
-            if len(formulas) != 1:
-                raise InputError(f"{place}: a function term needs one formula.")
-            conditions.append(_formula_text(formulas[0], names, thresholds, place))
-    text = " | ".join(conditions) or "0"
-    if default == "1":
-        text = f"!({text})" if conditions else "1"
-    return parse_rule(text, source=f"{place}, as a rule")
+    thresholds = {_get(x, "id"): _get(x, "thresholdLevel") for x in all_tagged(transition, "input")}
+    terms = []
+    for term in all_tagged(transition, "functionTerm"):
+        formulas = [formula for math in all_tagged(term, "math") for formula in math]
+        if len(formulas) != 1:
+            raise InputError(f"{place}: a function term needs one formula.")
+        text = _formula_text(formulas[0], operands, thresholds, place)
+        terms.append((as_level(_get(term, "resultLevel"), place), text))
+    return (terms, as_level("".join(default[:1]) or "0", place)) if default or terms else None
 
 
 def _formula_text(
-    formula: Element, names: Mapping[str, str], thresholds: Mapping[str, str], place: str
+    formula: Element, operands: Mapping[str, _Operand], thresholds: Mapping[str, str], place: str
 ) -> str:
     """Rewrite MathML as a rule, from its leaves upwards."""
 
-    def level(leaf: Element) -> str:
+    def operand(leaf: Element) -> _Operand:
         key = (leaf.text or "").strip()
-        if _tag(leaf) == "ci" and key in names:
-            return f"`{names[key].replace('`', '``')}`"
+        if tag_of(leaf) == "ci" and key in operands:
+            return operands[key]
         number = {"ci": thresholds.get(key, ""), "cn": key, "true": "1", "false": "0"}
-        if not re.fullmatch(r"\d{1,9}(\.0*)?", value := number.get(_tag(leaf), "")):
-            raise InputError(f"{place}: <{_tag(leaf)}> '{key[:60]}' is no species and no level.")
-        return value.partition(".")[0]
+        if not re.fullmatch(r"\d{1,9}(\.0*)?", value := number.get(tag_of(leaf), "")):
+            raise InputError(f"{place}: <{tag_of(leaf)}> '{key[:60]}' is no species and no level.")
+        return {int(float(value)): ""}
 
-    depths, texts = {formula: 0}, dict[Element, str]()
-    for node in formula.iter():
-        depths |= dict.fromkeys(node, depths[node] + 1)
-    if max(depths.values()) >= MAX_NESTING:
-        raise InputError(f"{place}: formulas may nest {MAX_NESTING:,} deep. Flatten this one.")
-    size = 0
-    for node in reversed(depths):
-        if _tag(node) != "apply" or not len(node):
+    texts, size = dict[Element, str](), 0
+    for node in reversed(list(formula.iter())):
+        if tag_of(node) != "apply" or not len(node):
             continue
-        name = _tag(node[0])
+        name = tag_of(node[0])
         if name in _COMPARISONS and len(node) == 3:
-            texts[node] = f"({_comparison(name, level(node[1]), level(node[2]))})"
+            texts[node] = _comparison(name, operand(node[1]), operand(node[2]))
             continue
-        parts = [texts.pop(x, "") or _comparison("neq", level(x), "0") for x in node[1:]]
+        parts = [texts.pop(x, "") or _comparison("neq", operand(x), {0: ""}) for x in node[1:]]
         size += sum(map(len, parts)) * (2 ** min(len(parts), 64) if name == "xor" else 0)
         if size > MAX_OPERATIONS:
             raise InputError(f"{place}: its xor is too large to expand. Split it.")
         texts[node] = _connective(name, parts, place)
-    return texts.get(formula) or _comparison("neq", level(formula), "0")
+    return texts.get(formula) or _comparison("neq", operand(formula), {0: ""})
 
 
-def _comparison(name: str, left: str, right: str) -> str:
-    genes = list(dict.fromkeys(side for side in (left, right) if side[0] == "`"))
-    holding = []
-    for values in itertools.product((0, 1), repeat=len(genes)):
-        state = dict(zip(genes, values, strict=True))
-        if _COMPARISONS[name](*(state[x] if x in state else int(x) for x in (left, right))):
-            holding.append(" & ".join("!" * (1 - on) + gene for gene, on in state.items()) or "1")
-    return " | ".join(holding) or "0"
+def _comparison(name: str, left: _Operand, right: _Operand) -> str:
+    holding = [
+        " & ".join(filter(None, [left[a], right[b]])) or "1"
+        for a in left
+        for b in right
+        if _COMPARISONS[name](a, b)
+    ]
+    return f"({' | '.join(holding) or 0})"
 
 
 def _connective(name: str, parts: list[str], place: str) -> str:
@@ -191,6 +201,7 @@ def _connective(name: str, parts: list[str], place: str) -> str:
 
 def format_sbml(network: BooleanNetwork) -> str:
     """Return SBML-qual, with plain identifiers, and real names as annotations where they differ."""
+    network.require_two_levels("Writing a file")
     ids = safe_names(network.genes)
     # Species share one namespace with all other ids, and their own never start with "_".
     lines = [

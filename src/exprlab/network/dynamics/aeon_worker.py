@@ -1,8 +1,8 @@
-"""Find asynchronous attractors with biodivine-aeon, in a process of its own.
+"""Search a network with biodivine-aeon, in a process of its own.
 
 Its decision diagrams can outgrow any memory and cannot be interrupted at will, so only a process
-can bound them. The request arrives as JSON on standard input, and each attractor with more than
-one state leaves as a line of JSON.
+can bound them. The request arrives as JSON on standard input, and the answers leave as lines of
+JSON: one for each attractor of several states, or one for all steady states or trap spaces.
 """
 
 import json
@@ -66,7 +66,29 @@ def _search(request: dict[str, Any]) -> None:
     import biodivine_aeon as aeon
 
     network = aeon.BooleanNetwork.from_bnet(request["model"]).infer_valid_graph()
-    graph = aeon.AsynchronousGraph(network)
+    if request["only"]:
+        sys.stdout.write(json.dumps(_counted(network, request)) + "\n")
+    else:
+        _write_attractors(aeon.AsynchronousGraph(network), request)
+    sys.stdout.write('"done"\n')
+
+
+def _counted(network: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """Count the steady states or the minimal trap spaces, and list the first, with * for free."""
+    import biodivine_aeon as aeon
+
+    if request["only"] == "steady":
+        found = aeon.FixedPoints.symbolic_vertices(aeon.AsynchronousGraph(network))
+    else:
+        context = aeon.SymbolicSpaceContext(network)
+        graph = aeon.AsynchronousGraph(network, context)
+        found = aeon.TrapSpaces.minimal_symbolic(context, graph).spaces()
+    marks = {False: "0", True: "1", None: "*"}
+    texts = ["".join(map(marks.__getitem__, x.values())) for x in islice(found, request["states"])]
+    return {"size": found.cardinality(), "states": texts}
+
+
+def _write_attractors(graph: Any, request: dict[str, Any]) -> None:
     names, room = graph.network_variable_names(), request["states"]
     for states in _attractors(graph, request["inputs"]):
         size = states.cardinality()
@@ -77,7 +99,6 @@ def _search(request: dict[str, Any]) -> None:
         activity = [part.cardinality() / size for part in on] if len(texts) < size else None
         sys.stdout.write(json.dumps({"size": size, "states": texts, "activity": activity}) + "\n")
         sys.stdout.flush()
-    sys.stdout.write('"done"\n')
 
 
 def main() -> None:

@@ -1,26 +1,32 @@
-"""Attractors when one gene updates at a time."""
+"""Symbolic searches: asynchronous attractors, steady states and minimal trap spaces."""
 
 import json
 import math
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from exprlab._runtime.arrays import Ints
+from exprlab._runtime.arrays import Bools, Ints
+from exprlab._runtime.errors import flag
 from exprlab.network.dynamics import aeon_worker
 from exprlab.network.dynamics.found import Found, Limits, state_order
-from exprlab.network.dynamics.sat import fixed_points
 from exprlab.network.model.boolean import BooleanNetwork
+from exprlab.network.options import Only
 
 MAX_BYTES = 3 * 2**30
 _MAX_SPLIT_INPUTS = 10
+_FIRST_TRY_SECONDS = 2.0
+"""aeon counts the steady states of most published models in a tenth of this, or else is slow."""
 
 
 def search_asynchronous(network: BooleanNetwork, limits: Limits) -> Found:
     """Find the fixed points by SAT, and then the larger attractors symbolically."""
+    from exprlab.network.dynamics.sat import fixed_points
+
     points = fixed_points(network, limits)
     if points.stopped:
         return points
@@ -30,8 +36,7 @@ def search_asynchronous(network: BooleanNetwork, limits: Limits) -> Found:
         answers, stopped = answers[: limits.attractors - len(points.sizes)], limits.too_many
     blocks = [points.states]
     for answer in answers:
-        digits = np.frombuffer("".join(answer["states"]).encode(), np.uint8)
-        states = digits.reshape(-1, len(network.genes))[:, ranks] == ord("1")
+        states = _marks(answer, ranks) == b"1"
         blocks.append(states[state_order(states)])
     numbered = enumerate(answers, start=len(points.sizes))
     return replace(
@@ -40,8 +45,66 @@ def search_asynchronous(network: BooleanNetwork, limits: Limits) -> Found:
         listed=np.array([*points.listed, *map(len, blocks[1:])], dtype=np.int64),
         states=np.concatenate(blocks),
         stopped=stopped,
+        n_steady=len(points.sizes),
         activity={i: np.array(x["activity"])[ranks] for i, x in numbered if x["activity"]},
     )
+
+
+def count_steady(network: BooleanNetwork, limits: Limits) -> Found:
+    """Count all steady states, and list up to the limit.
+
+    Decision diagrams count millions at once, but choke on some wirings where SAT lists thousands
+    with ease. So each gets a turn.
+    """
+
+    def within(seconds: float) -> Limits:
+        return replace(limits, deadline=min(limits.deadline, time.monotonic() + seconds))
+
+    if (
+        found := count_symbolically(network, "steady", within(_FIRST_TRY_SECONDS))
+    ).n_in_all is not None:
+        return found
+    from exprlab.network.dynamics.sat import fixed_points
+
+    points = fixed_points(
+        network, replace(within(limits.seconds_left / 2), attractors=limits.states)
+    )
+    listed = points.states[: limits.attractors]
+    if not points.stopped:
+        return _counted(list(listed[:, None]), len(points.states), len(network.genes))
+    found = count_symbolically(network, "steady", limits)
+    partial = Found.of_cycles(list(listed[:, None]), len(network.genes), found.stopped)
+    return partial if found.n_in_all is None else found
+
+
+def count_symbolically(network: BooleanNetwork, only: Only, limits: Limits) -> Found:
+    """Count the steady states or the minimal trap spaces with aeon, and list up to the limit."""
+    ranks, n_genes = _variable_ranks(network), len(network.genes)
+    answers, stopped = _ask_aeon(
+        network, ranks, limits, min(limits.attractors, limits.states), only
+    )
+    if stopped:
+        return Found.of_cycles([], n_genes, stopped)
+    marks = _marks(answers[0], ranks)
+    found = _counted(list((marks == b"1")[:, None]), answers[0]["size"], n_genes)
+    if only == "steady":
+        return found
+    widths = network.level_table(marks == b"*").to_numpy() + 1
+    sizes = [math.prod(row) for row in widths.tolist()]
+    return replace(found, sizes=sizes, free=marks == b"*", n_steady=None)
+
+
+def _counted(listed: list[Bools], count: int, n_genes: int) -> Found:
+    stopped = (
+        f"all {count:,} were counted, and {len(listed):,} listed (see {flag('max_attractors')})"
+    )
+    found = Found.of_cycles(listed, n_genes, stopped if len(listed) < count else "")
+    return replace(found, n_in_all=count, n_steady=count)
+
+
+def _marks(answer: Any, ranks: Ints) -> np.ndarray:
+    """Return states × genes of characters, with the genes in their own order."""
+    return np.frombuffer("".join(answer["states"]).encode(), "S1").reshape(-1, len(ranks))[:, ranks]
 
 
 def _variable_ranks(network: BooleanNetwork) -> Ints:
@@ -59,14 +122,15 @@ def _variable_ranks(network: BooleanNetwork) -> Ints:
 
 
 def _ask_aeon(
-    network: BooleanNetwork, ranks: Ints, limits: Limits, room: int
+    network: BooleanNetwork, ranks: Ints, limits: Limits, room: int, only: Only | None = None
 ) -> tuple[list[Any], str]:
     # aeon sorts its variables by name.
     names = {gene: f"v{rank:08d}" for gene, rank in zip(network.genes, ranks, strict=True)}
     pairs = zip(names.values(), network.rules, strict=True)
     request = {
         "model": "\n".join(f"{name}, {rule.renamed(names)}" for name, rule in pairs),
-        "inputs": [names[gene] for gene in network.inputs[:_MAX_SPLIT_INPUTS]],
+        "inputs": [names[gene] for gene in network.inputs if gene in names][:_MAX_SPLIT_INPUTS],
+        "only": only,
         "states": room,
         "seconds": math.ceil(limits.seconds) + 5,
         "bytes": MAX_BYTES,

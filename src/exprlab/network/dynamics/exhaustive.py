@@ -44,6 +44,8 @@ def search_all_states(network: BooleanNetwork, pinned: Mapping[int, bool], limit
             stopped = limits.out_of_time
             break
         _label(successors, part.start, part.stop, sizes, listed, basins, codes, counts)
+    if network.levels and not stopped:
+        basins -= _inadmissible(network, free, successors, len(basins))
     n_found, n_states = counts.tolist()
     states = np.zeros((n_states, len(network.genes)), bool)
     states[:, list(pinned)] = list(pinned.values())
@@ -54,6 +56,20 @@ def search_all_states(network: BooleanNetwork, pinned: Mapping[int, bool], limit
         return Found(sizes[kept].tolist(), listed[kept], states, stopped=stopped)
     stopped = limits.too_many if n_found > room else ""
     return Found(sizes[kept].tolist(), listed[kept], states, basins[kept], stopped, n_found)
+
+
+def _inadmissible(network: BooleanNetwork, free: list[int], labels: Words, room: int) -> Ints:
+    """Count the states of each basin that have a level on above one that is off."""
+    bits = {gene: 1 << shift for shift, gene in enumerate(reversed(free))}
+    pairs = [(bits[a], bits[b]) for a, b in network.level_pairs.tolist() if a in bits and b in bits]
+    counts = np.zeros(room, np.int64)
+    for part in blocks(len(labels), 1 << 20):
+        codes = np.arange(part.start, part.stop, dtype=np.uint32)
+        wrong = np.zeros(len(codes), bool)
+        for lower, upper in pairs:
+            wrong |= codes & (lower | upper) == upper
+        counts += np.bincount(labels[part][wrong] - _LABELLED, minlength=room)
+    return counts
 
 
 def _successors(

@@ -61,6 +61,10 @@ class Found:
         How many there are, if that is known although some are not listed.
     activity
         For some attractors whose states are not all listed: each gene's share of on states.
+    n_steady
+        How many steady states there are, if a search that stopped has counted them.
+    free
+        For trap spaces: the genes that have either value, which are off in ``states``.
     """
 
     sizes: list[int]
@@ -70,6 +74,8 @@ class Found:
     stopped: str = ""
     n_in_all: int | None = None
     activity: dict[int, Floats] = field(default_factory=dict)
+    n_steady: int | None = None
+    free: Bools | None = None
 
     @classmethod
     def of_cycles(cls, cycles: list[Bools], n_genes: int, stopped: str) -> Self:

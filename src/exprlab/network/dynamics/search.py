@@ -1,26 +1,33 @@
 """Find the attractors of a Boolean network, and the path from one state."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from exprlab._runtime.arrays import Bools
-from exprlab._runtime.errors import InputError, flag, preview, require_choice
+from exprlab._runtime.errors import InputError, flag, require_choice
 from exprlab._runtime.options import Range, documented_by
 from exprlab._runtime.parallel import generator
-from exprlab.network.dynamics import exhaustive
+from exprlab.network.dynamics import asynchronous
 from exprlab.network.dynamics.found import MAX_LISTED_VALUES, Found, Limits, state_order
 from exprlab.network.dynamics.result import Attractors
-from exprlab.network.model.boolean import BooleanNetwork, gene_values
-from exprlab.network.options import AttractorOptions, SearchMethod, State, Update
+from exprlab.network.model.boolean import BooleanNetwork, require_network
+from exprlab.network.options import AttractorOptions, Only, SearchMethod, State, Update
 
 DEFAULT_STEPS = 1000
 MAX_STEPS = 1_000_000
 
 AUTO_EXHAUSTIVE_GENES = 26
 """Each further gene doubles the time and the memory of following every state."""
+
+MAX_COUNTED_AND_LISTED = 2000
+"""Counting is quick, and writing a million states is not."""
+_MAX_SHARED = 100_000
+"""With more attractors than this, a simulation would reach too few to give their shares."""
+_STEADY_SECONDS = 10.0
+"""The extra time for the steady states, after a full search has stopped."""
 
 
 @documented_by(AttractorOptions)
@@ -29,6 +36,7 @@ def attractors(
     *,
     update: Update = "sync",
     fix: Mapping[str, bool | int] | None = None,
+    only: Only | None = None,
     method: SearchMethod = "auto",
     start: State | None = None,
     steps: int | None = None,
@@ -40,7 +48,9 @@ def attractors(
 
     An attractor is a set of states that is never left, and within which each leads to every other.
     Synchronous ones are found by following every state or by a SAT solver, and asynchronous ones
-    symbolically, by biodivine-aeon. Steady states are the same under both updates.
+    symbolically, by biodivine-aeon. Steady states are the same under both updates, and so are
+    trap spaces: sets of states with some genes frozen, which are never left. Every minimal one
+    holds an attractor.
 
     A search that meets a limit returns what it has found, with ``complete`` false.
     R equivalent: BoolNet's ``getAttractors`` and ``fixGenes``.
@@ -58,29 +68,38 @@ def attractors(
     """
     options = AttractorOptions.of(locals())
     require_network(network)
-    pinned, model = gene_values(network.genes, fix or {}), network.fix(fix or {})
+    pinned, model = network.values_of(fix), network.fix(fix or {})
     path = None
     if start is not None:
         steps = DEFAULT_STEPS if steps is None else steps
         path = trajectory(network, start, update=update, fix=fix, steps=steps, seed=seed)
     n_free = len(network.genes) - len(pinned)
-    chosen = "symbolic" if update == "async" else _choose(model, n_free, method, time_limit)
-    limits = Limits.from_now(time_limit, max_attractors, len(network.genes))
-    found = _search(model, pinned, chosen, limits)
+    symbolic = only or update == "async"
+    chosen = "symbolic" if symbolic else _choose(model, n_free, method, time_limit)
+    most = (
+        max_attractors if not only or options.changed("max_attractors") else MAX_COUNTED_AND_LISTED
+    )
+    limits = Limits.from_now(time_limit, most, len(network.genes))
+    found = _search(model, pinned, only or chosen, limits)
+    if found.stopped and not only and found.n_steady is None and found.n_in_all is None:
+        found = _with_steady_states(model, found, most)
 
     warnings = [f"The list of attractors is partial: {found.stopped}."] if found.stopped else []
-    if unlisted := int((found.listed < found.sizes).sum()):
+    if not only and (unlisted := int((found.listed < found.sizes).sum())):
         warnings.append(f"Attractors with too many states to list them all: {unlisted:,}.")
-    fixed = {network.genes[gene]: int(value) for gene, value in pinned.items()}
+    fixed = network.described(pinned)
     record = model.provenance.with_options(
-        options, fix=fixed, method=chosen, start=start, steps=steps
+        options, fix=fixed, method=chosen, start=start, steps=steps, max_attractors=most
     )
-    table, states, activity = _tables(found, network.genes, n_free)
+    table, states, activity = _tables(found, network, network.count_states(pinned))
+    if chosen == "symbolic" and not only and not found.stopped:
+        table = _with_shares(table, found, model, pinned, limits, seed)
     return Attractors(
         provenance=record.add(warnings=warnings),
         network=model,
         update=update,
         method=chosen,
+        only=only,
         fixed=fixed,
         table=table,
         states=states,
@@ -88,10 +107,13 @@ def attractors(
         trajectory=path,
         complete=not found.stopped,
         n_in_all=found.n_in_all if found.stopped else len(table),
+        n_steady=found.n_steady if found.stopped else found.sizes.count(1),
     )
 
 
 def _choose(network: BooleanNetwork, n_free: int, method: SearchMethod, time_limit: float) -> str:
+    from exprlab.network.dynamics import exhaustive
+
     if method == "exhaustive" and n_free > exhaustive.MAX_GENES:
         raise InputError(
             f"An exhaustive search handles {exhaustive.MAX_GENES} free genes, not {n_free:,}. "
@@ -105,16 +127,58 @@ def _choose(network: BooleanNetwork, n_free: int, method: SearchMethod, time_lim
 
 
 def _search(network: BooleanNetwork, pinned: dict[int, bool], method: str, limits: Limits) -> Found:
+    if method == "steady":
+        return asynchronous.count_steady(network, limits)
+    if method == "traps":
+        return asynchronous.count_symbolically(network, "traps", limits)
+    if method == "symbolic":
+        return asynchronous.search_asynchronous(network, limits)
+    from exprlab.network.dynamics.exhaustive import search_all_states
+
     if method == "exhaustive":
-        return exhaustive.search_all_states(network, pinned, limits)
-    from exprlab.network.dynamics.asynchronous import search_asynchronous
+        return search_all_states(network, pinned, limits)
     from exprlab.network.dynamics.sat import search_by_sat
 
-    return (search_by_sat if method == "sat" else search_asynchronous)(network, limits)
+    return search_by_sat(network, limits)
+
+
+def _with_steady_states(network: BooleanNetwork, found: Found, most: int) -> Found:
+    """Count the steady states after a search has stopped, and add those that it missed."""
+    n_genes = len(network.genes)
+    limits = Limits.from_now(_STEADY_SECONDS, min(most, MAX_COUNTED_AND_LISTED), n_genes)
+    steady, known = asynchronous.count_steady(network, limits), set(map(bytes, found.states))
+    room = max(min(most - len(found.sizes), limits.states - len(found.states)), 0)
+    new = steady.states[[bytes(state) not in known for state in steady.states]][:room]
+    return replace(
+        found,
+        sizes=found.sizes + [1] * len(new),
+        listed=np.r_[found.listed, np.ones(len(new), np.int64)],
+        states=np.concatenate([found.states, new]),
+        n_steady=steady.n_steady,
+    )
+
+
+def _with_shares(
+    table: pd.DataFrame,
+    found: Found,
+    network: BooleanNetwork,
+    pinned: dict[int, bool],
+    limits: Limits,
+    seed: int,
+) -> pd.DataFrame:
+    """Add the probability that a random start ends in each asynchronous attractor."""
+    shares = np.full((3, len(table)), 1.0 if len(table) == 1 else np.nan)
+    if 1 < len(table) <= _MAX_SHARED and found.listed.all():
+        from exprlab.network.dynamics.fates import attractor_shares
+
+        members = found.states[np.cumsum(found.listed) - found.listed]
+        members = members[state_order(members)]
+        shares = attractor_shares(network, pinned, members, limits.seconds_left, seed)
+    return table.assign(basin_share=shares[0], share_lower=shares[1], share_upper=shares[2])
 
 
 def _tables(
-    found: Found, genes: tuple[str, ...], n_free: int
+    found: Found, network: BooleanNetwork, n_states: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """Number the attractors by their smallest states; those without listed states come last."""
     starts, shown = np.cumsum(found.listed) - found.listed, np.flatnonzero(found.listed)
@@ -128,16 +192,25 @@ def _tables(
             "attractor": numbers[order],
             "size": np.array(found.sizes, object if sum(found.sizes) >> 63 else np.int64)[order],
             "basin": basins[order],
-            "basin_share": np.ldexp(basins.to_numpy(float, na_value=np.nan), -n_free)[order],
+            "basin_share": np.nan if found.basins is None else found.basins[order] / n_states,
             "listed_states": found.listed[order],
         }
     )
     owners = np.repeat(numbers, found.listed)
     rows = np.argsort(owners, kind="stable")
-    states = pd.DataFrame(found.states[rows].view(np.int8), columns=genes)
+    states = network.level_table(found.states[rows])
+    if found.free is not None:
+        states = _with_ranges(states, network.level_table(found.free[rows]), network.levels)
     states.insert(0, "attractor", owners[rows], allow_duplicates=True)
     index = pd.Index(numbers[list(found.activity)], name="attractor")
-    return table, states, pd.DataFrame(list(found.activity.values()), index, genes)
+    activity = np.array(list(found.activity.values())).reshape(-1, len(network.genes))
+    return table, states, network.level_table(activity).set_axis(index)
+
+
+def _with_ranges(low: pd.DataFrame, free: pd.DataFrame, tops: Mapping[str, int]) -> pd.DataFrame:
+    """Write * for a gene that may have any level, and 1..2 for one that keeps to some."""
+    ranges = (low.astype(str) + ".." + (low + free).astype(str)).where(free > 0, low.astype(str))
+    return ranges.mask(free == [tops.get(gene, 1) for gene in free.columns], "*")
 
 
 def trajectory(
@@ -165,9 +238,12 @@ def trajectory(
     require_choice("update", update, get_args(Update))
     most = min(MAX_STEPS, MAX_LISTED_VALUES // len(network.genes))
     Range(1, most).require("steps", steps, whole=True)
-    state, rng = _state(network, start), generator(seed)
-    pinned = gene_values(network.genes, fix or {})
-    state[list(pinned)] = list(pinned.values())
+    given = network.values_of(network.digits(start) if isinstance(start, str) else start)
+    given |= network.values_of(fix)
+    state, rng = np.zeros(len(network.genes), bool), generator(seed)
+    state[list(given)] = list(given.values())
+    for lower, upper in network.level_pairs:
+        state[upper] &= state[lower]
     walker, path, seen = Walker.of(network.fix(fix or {})), [state], set[bytes]()
     while len(path) <= steps and not (update == "sync" and state.tobytes() in seen):
         seen.add(state.tobytes())
@@ -178,30 +254,6 @@ def trajectory(
                 break
             following = state ^ (np.arange(len(state)) == rng.choice(changing))
         path.append(state := following)
-    table = pd.DataFrame(np.array(path, dtype=np.int8), columns=network.genes)
+    table = network.level_table(np.array(path))
     table.insert(0, "step", np.arange(len(path)), allow_duplicates=True)
     return table
-
-
-def require_network(network: object) -> None:
-    """Refuse what is not a Boolean network, such as the path of its file."""
-    if not isinstance(network, BooleanNetwork):
-        raise InputError(
-            f"Expected a BooleanNetwork, not {type(network).__name__}. Read a file with "
-            "exprlab.io.read_network, or pass the .network of an inferred result."
-        )
-
-
-def _state(network: BooleanNetwork, start: State) -> Bools:
-    state = np.zeros(len(network.genes), bool)
-    if not isinstance(start, str):
-        values = gene_values(network.genes, start)
-        state[list(values)] = list(values.values())
-    elif len(start) == len(state) and set(start) <= {"0", "1"}:
-        state[:] = [digit == "1" for digit in start]
-    else:
-        raise InputError(
-            f"A state is GENE=1,… or a 0 or 1 for each of the {len(state)} genes "
-            f"({preview(network.genes)}), not '{preview([start])}'."
-        )
-    return state

@@ -1,5 +1,6 @@
 """The function classes of a model's rules, and their enrichment over chance."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -93,12 +94,15 @@ class _Tested(NamedTuple):
     ones: int = 0
 
 
-def classify(network: NetworkLike, *, seed: int = 0) -> Classification:
+def classify(
+    network: NetworkLike, *, fix: Mapping[str, int] | None = None, seed: int = 0
+) -> Classification:
     """Test each rule of a model for the forcing, nested canalizing and Post classes.
 
     Enrichment compares the rules with random functions of as many effective inputs, and with
     those that also have as many true rows: a rule that is rarely on is often forcing for that
     reason alone. Chance is enumerated for up to 4 inputs, and sampled with ``seed`` beyond.
+    Genes in ``fix`` leave the model, and their values enter the rules of the others.
 
     Examples
     --------
@@ -109,7 +113,9 @@ def classify(network: NetworkLike, *, seed: int = 0) -> Classification:
     0    A        1       1     inf          1.0
     1    B        0       0     1.0          2.0
     """
-    model = as_probabilistic(network)
+    model = as_probabilistic(network).fix(fix)
+    model.require_two_levels("Classifying rules")
+    model = model.without(model.values_of(fix))
     pairs = zip(model.genes, model.predictors, strict=True)
     rows = [(gene, rule, weight) for gene, choices in pairs for rule, weight in choices]
     if all(len(rule.inputs) > MAX_INPUTS for _, rule, _ in rows):

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.errors import InputError, preview
+from exprlab.network.model.levels import Genes, find_gene
 from exprlab.network.model.rule import SIGNS, Rule
 from exprlab.network.model.syntax import format_rule, parse_rule
 
 
 @dataclass(frozen=True, repr=False)
-class BooleanNetwork:
+class BooleanNetwork(Genes):
     """Genes, and the rule that gives each one's next value. It never changes.
 
     Attributes
@@ -28,6 +28,9 @@ class BooleanNetwork:
         A rule for each gene.
     provenance
         The file that it came from, and what was assumed or changed.
+    levels
+        The highest level of each multi-valued gene. ``genes`` has ``X:1``, ``X:2`` and so on for
+        such a gene, which are on from that level upwards.
 
     Examples
     --------
@@ -41,6 +44,7 @@ class BooleanNetwork:
     genes: tuple[str, ...]
     rules: tuple[Rule, ...]
     provenance: Provenance = field(default_factory=Provenance, compare=False)
+    levels: Mapping[str, int] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "genes", tuple(self.genes))
@@ -68,21 +72,13 @@ class BooleanNetwork:
         parsed |= {name: Rule.copy_of(name) for name in inputs}
         return cls(tuple(parsed), tuple(parsed.values()), record)
 
-    @cached_property
-    def positions(self) -> Mapping[str, int]:
-        """Each gene's position in a state."""
-        return {gene: position for position, gene in enumerate(self.genes)}
+    def rules_of(self, position: int) -> Sequence[Rule]:
+        return self.rules[position : position + 1]
 
     @cached_property
     def parents(self) -> tuple[tuple[int, ...], ...]:
         """The positions of each rule's inputs."""
         return tuple(tuple(self.positions[name] for name in rule.inputs) for rule in self.rules)
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        """The genes that only keep their own value."""
-        pairs = zip(self.genes, self.rules, strict=True)
-        return tuple(gene for gene, rule in pairs if rule == Rule.copy_of(gene))
 
     def rule(self, gene: str) -> Rule:
         """Return one gene's rule."""
@@ -106,11 +102,12 @@ class BooleanNetwork:
 
     def fix(self, values: Mapping[str, bool | int]) -> Self:
         """Return the network with some genes knocked out (0) or over-expressed (1)."""
-        rules, steps = list(self.rules), []
-        for position, value in gene_values(self.genes, values).items():
+        rules, steps, held = list(self.rules), [], self.values_of(values)
+        for position, value in held.items():
             rules[position] = Rule.constant(value)
-            change = "over-expressed (fixed at 1)" if value else "knocked out (fixed at 0)"
-            steps.append(f"{self.genes[position]} was {change}.")
+        for gene, level in self.described(held).items():
+            change = f"over-expressed (fixed at {level})" if level else "knocked out (fixed at 0)"
+            steps.append(f"{gene} was {change}.")
         return replace(self, rules=tuple(rules), provenance=self.provenance.add(steps=steps))
 
     def edges(self) -> pd.DataFrame:
@@ -132,13 +129,22 @@ class BooleanNetwork:
         """Say what the network holds, as labelled lines for people."""
         sizes = [len(rule.inputs) for rule in self.rules]
         return {
-            "Genes": f"{len(self.genes):,} ({preview(self.genes)})",
+            "Genes": f"{len(self.components):,} ({preview(self.components)})",
             "Inputs": preview(self.inputs) or "none",
             "Regulators per gene": f"{min(sizes):,} to {max(sizes):,}",
-        }
+        } | ({"Levels above 1": preview(self.levels)} if self.levels else {})
 
     def __repr__(self) -> str:
         return f"<BooleanNetwork of {len(self.genes):,} genes: {preview(self.genes)}>"
+
+
+def require_network(network: object) -> None:
+    """Refuse what is not a Boolean network, such as the path of its file."""
+    if not isinstance(network, BooleanNetwork):
+        raise InputError(
+            f"Expected a BooleanNetwork, not {type(network).__name__}. Read a file with "
+            "exprlab.io.read_network, or pass the .network of an inferred result."
+        )
 
 
 def undefined_names(genes: Iterable[str], rules: Iterable[Rule]) -> list[str]:
@@ -157,22 +163,13 @@ def note_inputs(record: Provenance, genes: Sequence[str], inputs: Sequence[str])
     return record.add(steps=[step], warnings=[warning] if slips else [])
 
 
-def find_gene(genes: Sequence[str], name: str) -> int:
-    """Return a gene's position. Case and version matter only if they tell two genes apart."""
-    if name in genes:
-        return genes.index(name)
-    match = GeneIndex(genes).find([str(name).strip()], sources=("the name", "the model"), minimum=0)
-    if match.missing:
-        raise InputError(f"There is no gene '{name}'. The genes are: {preview(genes, 20)}.")
-    return int(match.right[0])
-
-
-def gene_values(genes: Sequence[str], values: Mapping[str, Any]) -> dict[int, bool]:
-    """Check an assignment of 0 or 1 to named genes, and return it by position."""
-    found: dict[int, bool] = {}
-    for name, value in values.items():
-        if value not in (0, 1, "0", "1"):
-            raise InputError(f"{name} can be set to 0 or 1, not to {value!r}.")
-        if found.setdefault(find_gene(genes, name), bool(int(value))) != bool(int(value)):
-            raise InputError(f"{name} is set to both 0 and 1. Choose one.")
-    return found
+def from_levels(
+    rules: Mapping[str, Rule], tops: Mapping[str, int], record: Provenance
+) -> BooleanNetwork:
+    """Build a network from the rules of all levels, and each gene's highest level."""
+    levels = {gene: top for gene, top in tops.items() if top > 1}
+    if len(rules) != sum(tops.values()):
+        raise InputError("A gene is named like a level of another, such as X:1. Rename it.")
+    step = f"These genes have levels above 1, and move one level at a time: {preview(levels, 20)}."
+    record = record.add(steps=[step] if levels else [])
+    return BooleanNetwork(tuple(rules), tuple(rules.values()), record, levels)

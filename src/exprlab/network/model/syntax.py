@@ -18,6 +18,7 @@ NAME = rf"`(?:[^`]|``)+`|{_BARE_NAME}"
 """A gene's name: as it is, or any text between backticks."""
 _TOKEN = re.compile(rf'(?P<name>{NAME})|&&?|\|\|?|[^\s"]')
 _SYMBOLS = {"&&": "&", "||": "|", "~": "!", "and": "&", "or": "|"}
+_NO_DELAYS = "time delays are not supported. Add a gene for each delay"
 _CONSTANTS = {"0": FALSE, "1": TRUE, "false": FALSE, "true": TRUE}
 _FUNCTIONS = ("all", "any", "maj", "sumgt", "sumlt", "sumis")
 KEYWORDS = frozenset([*_CONSTANTS, *_FUNCTIONS, "and", "or", "not", "timeis", "timegt", "timelt"])
@@ -100,8 +101,12 @@ class _Parser:
             else:
                 found = f"'{token.text}'" if word else "the end of the rule"
                 self.fail(token, f"expected a gene, '!' or '(', but found {found}")
-        if self.next.text == "[" or (word.startswith("time") and self.next.text == "("):
-            self.fail(self.next, "time delays are not supported. Add a gene for each delay")
+        if self.next.text == "[":  # One step back is what every rule reads.
+            bracket = self.take()
+            if [self.take().text for _ in range(3)] != ["-", "1", "]"]:
+                self.fail(bracket, _NO_DELAYS)
+        if word.startswith("time") and self.next.text == "(":
+            self.fail(self.next, _NO_DELAYS)
         if word in _CONSTANTS:
             self.program.append(_CONSTANTS[word])
         elif word.isdecimal() and self.groups[-1].function[:3] == "sum" and self.next.text == ")":

@@ -13,7 +13,7 @@ from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator, run_tasks
-from exprlab.network.options import EnsembleOptions, OrderOptions
+from exprlab.network.options import EnsembleOptions, ModelOrderOptions, OrderOptions
 from exprlab.network.order.ensembles import (
     ClassRules,
     ModelRules,
@@ -52,10 +52,11 @@ class Lattice(NamedTuple):
     spans: bool
 
 
-@documented_by(OrderOptions)
+@documented_by(ModelOrderOptions)
 def measure_order(
     network: NetworkLike,
     *,
+    fix: Mapping[str, int] | None = None,
     repeats: int = 100,
     steps: int = 100,
     lattices: int = 40,
@@ -81,7 +82,9 @@ def measure_order(
     >>> round(measure_order(ring, lattices=0).summary()["classes"]["model"]["slope"], 9)
     1.0
     """
-    options, model = OrderOptions.of(locals()), as_probabilistic(network)
+    options, model = ModelOrderOptions.of(locals()), as_probabilistic(network).fix(fix)
+    model.require_two_levels("Measuring order")
+    model = model.without(model.values_of(fix))
     if model.perturbation or any(len(choices) > 1 for choices in model.predictors):
         likeliest = analysis_name(
             "network convert --most-likely", "network.ProbabilisticNetwork.most_likely"
@@ -91,14 +94,14 @@ def measure_order(
             f"Keep its likeliest rules with {likeliest}."
         )
     circuit, rules = Circuit.of(model), ModelRules.of(model.most_likely())
-    n_genes, n_fitting = len(network.genes), sum(map(len, rules.by_degree.values()))
+    n_genes, n_fitting = len(model.genes), sum(map(len, rules.by_degree.values()))
     wide = f"{n_genes - n_fitting:,} rules have too many inputs for the lattice, and were left off."
-    record = network.provenance.add(steps=[wide] if lattices and n_fitting < n_genes else [])
+    record = model.provenance.add(steps=[wide] if lattices and n_fitting < n_genes else [])
     if not n_fitting:
         options = replace(options, lattices=0, side=OrderOptions.side)
     rng = generator(seed)
     frozen = np.hstack([frozen_genes(circuit, rng) for _ in range(16)]).mean(axis=1)
-    table = pd.DataFrame({"gene": network.genes, "frozen": frozen})
+    table = pd.DataFrame({"gene": model.genes, "frozen": frozen})
     return _measure(
         {MODEL: (circuit, rules)}, n_genes, options, record.with_options(options), table
     )

@@ -1,5 +1,6 @@
 """A network's Markov chain on all its states, perturbation included."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Self
@@ -22,10 +23,14 @@ _GENES_AT_ONCE = 4
 
 @dataclass(frozen=True)
 class Chain:
-    """Steps of a network, applied to vectors with an entry per state in ascending order."""
+    """Steps of a network, applied to vectors with an entry per state in ascending order.
+
+    The genes at the positions ``spared`` are not perturbed. Only `forward` and `backward` heed it.
+    """
 
     network: ProbabilisticNetwork
     update: Update
+    spared: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, network: ProbabilisticNetwork, *, remedy: str = "") -> Self:
@@ -48,7 +53,9 @@ class Chain:
     @property
     def undisturbed(self) -> float:
         """The probability that no gene flips in a step."""
-        return float((1 - self.network.perturbation) ** len(self.network.genes))
+        return float(
+            (1 - self.network.perturbation) ** (len(self.network.genes) - len(self.spared))
+        )
 
     def forward(self, distribution: Floats) -> Floats:
         """Return the distribution one step later."""
@@ -65,7 +72,7 @@ class Chain:
 
     def _flipped(self, vector: Floats) -> Floats:
         p = self.network.perturbation
-        return along_genes(vector, (1 - p, p, p, 1 - p)) if p else vector
+        return along_genes(vector, (1 - p, p, p, 1 - p), self.spared) if p else vector
 
     def _flipped_or(self, updated: Floats, vector: Floats) -> Floats:
         if not self.network.perturbation:
@@ -86,6 +93,7 @@ def transition_matrix(network: NetworkLike) -> Floats:
     [[0.9, 0.1], [0.0, 1.0]]
     """
     model = as_probabilistic(network)
+    model.require_two_levels("A transition matrix")
     n_genes, p = len(model.genes), model.perturbation
     if n_genes > MAX_MATRIX_GENES:
         raise InputError(
@@ -93,17 +101,18 @@ def transition_matrix(network: NetworkLike) -> Floats:
             f"{n_genes:,}. The steady state does not need one."
         )
     matrix: Floats = SparseUpdate.of(model).matrix.toarray()
-    flips = _kronecker_power((1 - p, p, p, 1 - p), n_genes)
+    flips = _kronecker_product(((1 - p, p, p, 1 - p),) * n_genes)
     if model.perturbation_model == "noise":
         return matrix @ flips
     return np.asarray(flips[0, 0] * matrix + (flips - np.diag(flips.diagonal())))
 
 
-def along_genes(vector: Floats, entries: tuple[float, ...]) -> Floats:
-    """Apply a symmetric 2 × 2 matrix along the axis of every gene."""
+def along_genes(vector: Floats, entries: tuple[float, ...], spared: Collection[int] = ()) -> Floats:
+    """Apply a symmetric 2 × 2 matrix along the axis of every gene that is not spared."""
     n_genes = len(vector).bit_length() - 1
     for done in range(0, n_genes, _GENES_AT_ONCE):
-        matrix = _small_power(entries, min(_GENES_AT_ONCE, n_genes - done))
+        genes = range(done, min(done + _GENES_AT_ONCE, n_genes))
+        matrix = _small_product(tuple((1, 0, 0, 1) if x in spared else entries for x in genes))
         vector = (vector.reshape(len(matrix), -1).T @ matrix).ravel()
     return vector
 
@@ -125,8 +134,8 @@ def states_with(values: dict[int, bool], n_genes: int) -> Bools:
     return np.asarray(np.arange(1 << n_genes) & mask == wanted)
 
 
-def _kronecker_power(entries: tuple[float, ...], count: int) -> Floats:
-    return np.asarray(reduce(np.kron, [np.reshape(entries, (2, 2))] * count), dtype=float)
+def _kronecker_product(factors: tuple[tuple[float, ...], ...]) -> Floats:
+    return np.asarray(reduce(np.kron, [np.reshape(x, (2, 2)) for x in factors]), dtype=float)
 
 
-_small_power = lru_cache(maxsize=32)(_kronecker_power)
+_small_product = lru_cache(maxsize=32)(_kronecker_product)

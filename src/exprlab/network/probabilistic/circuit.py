@@ -9,7 +9,7 @@ genes' next values, and scratch space.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -33,6 +33,7 @@ class Circuit:
     n_genes: int
     perturbation: float = 0.0
     flips_replace_update: bool = True
+    level_pairs: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64))
 
     @classmethod
     def of(cls, network: ProbabilisticNetwork, goal: Mapping[int, bool] | None = None) -> Self:
@@ -51,9 +52,8 @@ class Circuit:
             value = builder.choice(choices, builder.coins(choices) if shared is None else shared)
             builder.gates.append((n_genes + 3 + gene, value, _YES, _NO))
         gates = np.array(builder.gates, dtype=np.int64)
-        return cls(
-            gates, n_genes, float(network.perturbation), network.perturbation_model == "flip"
-        )
+        flip = network.perturbation_model == "flip"
+        return cls(gates, n_genes, float(network.perturbation), flip, network.level_pairs)
 
     @classmethod
     def of_tables(cls, groups: Sequence[tuple[Ints, Ints, Bools]]) -> Self:
@@ -86,7 +86,7 @@ class Circuit:
         """Step in place. Return how often each gene, and last the goal, was on in each word."""
         counts = np.zeros((self.n_genes + 1, registers.shape[1]), dtype=np.int64)
         seed = np.uint64(0 if rng is None else rng.integers(1 << 63))
-        flips = (self.perturbation, self.flips_replace_update)
+        flips = (self.perturbation, self.flips_replace_update, self.level_pairs)
         run_steps(self.gates, registers, counts, steps, *flips, seed)
         return counts
 

@@ -1,13 +1,19 @@
 """The conditions under which a network is analysed: its perturbation, and the genes held."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
 
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.errors import InputError, flag, preview
-from exprlab.network.model.boolean import gene_values
+from exprlab._runtime.errors import flag
+from exprlab._runtime.parallel import run_tasks
+from exprlab.network.model.contexts import Contexts
 from exprlab.network.options import PerturbationOptions, Solver
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
 from exprlab.network.probabilistic.updates import cheapest_update, is_noisy
+
+R = TypeVar("R")
 
 
 def with_perturbation(
@@ -62,14 +68,13 @@ def describe_perturbation(network: ProbabilisticNetwork) -> str:
 
 def solves_exactly(network: ProbabilisticNetwork, method: Solver, *, up_to: int = 64) -> bool:
     """Choose between the exact solution and simulation."""
+    if len(network.level_pairs):
+        if method == "exact":
+            network.require_two_levels(flag("method", "exact"))
+        return False
     if method != "auto":
         return method == "exact"
     return len(network.genes) <= up_to and cheapest_update(network) is not None
-
-
-def describe_values(network: ProbabilisticNetwork, values: Mapping[int, bool]) -> dict[str, int]:
-    """Return values given by position under the genes' names."""
-    return {network.genes[position]: int(value) for position, value in values.items()}
 
 
 def note_fixed(record: Provenance, held: Mapping[str, int]) -> Provenance:
@@ -78,13 +83,41 @@ def note_fixed(record: Provenance, held: Mapping[str, int]) -> Provenance:
     return record.add(steps=steps, parameters={"fix": dict(held)})
 
 
-def free_values(
-    network: ProbabilisticNetwork, fixed: Mapping[int, bool], values: Mapping[str, int] | None
-) -> dict[int, bool]:
-    """Return the values of genes that are not fixed, by their position among those."""
-    given = gene_values(network.genes, values or {})
-    if clashes := preview(network.genes[i] for i, on in given.items() if fixed.get(i, on) != on):
-        raise InputError(
-            f"{flag('start')} and {flag('fix')} give different values to {clashes}. Choose one."
-        )
-    return {i - sum(held < i for held in fixed): on for i, on in given.items() if i not in fixed}
+def input_contexts(
+    network: ProbabilisticNetwork,
+    fixed: Mapping[int, bool],
+    start: Mapping[int, bool],
+    *,
+    steered: Mapping[int, bool] | None = None,
+    most: int,
+    seed: int,
+) -> tuple[dict[int, bool], Contexts]:
+    """Return the genes that are held throughout, and the combinations of the other inputs.
+
+    An input keeps the value that it starts with. It is no context if it is ``steered`` to a goal,
+    or if no gene would be left to respond.
+    """
+    inputs = {x for gene in network.inputs for x in network.components[gene]} - {*(steered or ())}
+    if len(inputs | fixed.keys()) == len(network.genes):
+        return dict(fixed), Contexts(network, {}, [()])
+    held = {gene: on for gene, on in start.items() if gene in inputs} | dict(fixed)
+    return held, Contexts.of(network, {**(steered or {}), **held}, most=most, seed=seed)
+
+
+def in_each_context(task: Callable[..., R], settings: Sequence[Any], *shared: Any) -> list[R]:
+    """Share the contexts among the workers; or, if there is only one, leave them to its task."""
+    if len(settings) == 1:
+        return [task(*shared, settings[0])]
+    return run_tasks(task, settings, shared=shared, label="Combinations of inputs")
+
+
+def among_free(values: Mapping[int, bool], held: Mapping[int, bool]) -> dict[int, bool]:
+    """Return the values of genes that are not held, by their position among those."""
+    return {i - sum(x < i for x in held): on for i, on in values.items() if i not in held}
+
+
+def with_held(values: np.ndarray, held: Mapping[int, bool]) -> np.ndarray:
+    """Put back the rows of the genes that were held."""
+    for position in sorted(held):
+        values = np.insert(values, position, held[position], axis=0)
+    return values

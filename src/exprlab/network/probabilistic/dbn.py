@@ -160,6 +160,7 @@ def to_dbn(network: NetworkLike, *, within_slice: bool = False) -> DynamicBayesi
     (('A_0', 'B_0'), [[0.25, 1.0], [0.0, 0.75]])
     """
     model = as_probabilistic(network)
+    model.require_two_levels("A Bayesian network")
     p, selects = model.perturbation, model.dependent and len(model.predictors[0]) > 1
     hidden_flips = p > 0 and (selects or model.perturbation_model == "flip")
     if within_slice and (selects or hidden_flips):

@@ -10,6 +10,7 @@ from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab._runtime.progress import track
 from exprlab.network.probabilistic.chain import Chain, states_with
+from exprlab.network.probabilistic.conditions import among_free
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
 from exprlab.network.probabilistic.solving import SOLVED, fixed_twice, solve_linear, solve_steady
 from exprlab.network.probabilistic.updates import forgets_start
@@ -29,9 +30,9 @@ class Share(NamedTuple):
 
 
 def exact_share(
-    network: ProbabilisticNetwork, goal: dict[int, bool], change: tuple[int, bool]
+    network: ProbabilisticNetwork, goal: dict[int, bool], change: dict[int, bool]
 ) -> Share:
-    """Solve for the goal's probability while one gene is held."""
+    """Solve for the goal's probability while some genes are held."""
     held = _held(network, goal, change)
     if isinstance(held, Share):
         return held
@@ -40,16 +41,16 @@ def exact_share(
     return Share(float(probability), 0.0, solution.error <= SOLVED)
 
 
-def simulation_work(network: ProbabilisticNetwork, n_changes: int) -> float:
+def simulation_work(network: ProbabilisticNetwork, n_changes: int, n_contexts: int) -> float:
     """Return the work that each simulation may use, or refuse a job that would take hours."""
     from exprlab.network.probabilistic.sampling import least_work
 
-    least = least_work(network)
+    least, n_changes = least_work(network), n_changes * n_contexts
     if least * n_changes > MAX_WORK:
         raise InputError(
             f"Simulating {n_changes:,} permanent changes of this network would take too long. "
-            f"List up to {int(MAX_WORK / least / 2):,} candidates with {flag('genes')}, or raise "
-            f"{flag('perturbation')}."
+            f"List up to {int(MAX_WORK / least / 2 / n_contexts):,} candidates with "
+            f"{flag('genes')}, hold any inputs with {flag('fix')}, or raise {flag('perturbation')}."
         )
     return max(least, _USUAL_WORK / n_changes)
 
@@ -59,13 +60,13 @@ def simulated_share(
     goal: dict[int, bool],
     tolerance: float,
     work: float,
-    change: tuple[int, bool] | None,
+    change: dict[int, bool],
     seed: tuple[int, ...],
 ) -> tuple[Share, Bools]:
-    """Estimate the goal's probability, perhaps while one gene is held; also return end states."""
+    """Estimate the goal's probability, while some genes are held; also return end states."""
     from exprlab.network.probabilistic.sampling import estimate_steady
 
-    held = (network, goal) if change is None else _held(network, goal, change)
+    held = _held(network, goal, change)
     if isinstance(held, Share):
         return held, np.empty((0, 0), dtype=bool)
     found = estimate_steady(held[0], tolerance=tolerance, goal=held[1], work=work, seed=seed)
@@ -122,14 +123,12 @@ def _matching(states: Bools, values: Mapping[int, bool]) -> Bools:
 
 
 def _held(
-    network: ProbabilisticNetwork, goal: dict[int, bool], change: tuple[int, bool]
+    network: ProbabilisticNetwork, goal: dict[int, bool], change: dict[int, bool]
 ) -> Share | tuple[ProbabilisticNetwork, dict[int, bool]]:
     """Return the other genes' network and goal, or the answer if the change alone decides it."""
-    gene, value = change
-    rest = {other - (other > gene): wanted for other, wanted in goal.items() if other != gene}
-    if goal.get(gene, value) != value or not rest:
-        return Share(float(goal[gene] == value))
-    return network.without({gene: value}), rest
+    rest = among_free(goal, change)
+    missed = any(change.get(gene, wanted) != wanted for gene, wanted in goal.items())
+    return Share(float(not missed)) if missed or not rest else (network.without(change), rest)
 
 
 class Policy(NamedTuple):

@@ -14,6 +14,7 @@ from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag, preview, require_choice
 from exprlab.network.model.boolean import BooleanNetwork, note_inputs, undefined_names
+from exprlab.network.model.levels import Genes
 from exprlab.network.model.rule import FALSE, TRUE, Rule
 from exprlab.network.model.syntax import format_rule, parse_rule
 from exprlab.network.options import PerturbationModel
@@ -32,7 +33,7 @@ class Predictor(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class ProbabilisticNetwork:
+class ProbabilisticNetwork(Genes):
     """Genes that each choose among several rules at every step. It never changes.
 
     Attributes
@@ -51,6 +52,8 @@ class ProbabilisticNetwork:
         applied, and then genes flip.
     provenance
         The file that it came from, and what was assumed or changed.
+    levels
+        The highest level of each multi-valued gene, as in `BooleanNetwork`.
 
     Examples
     --------
@@ -65,6 +68,7 @@ class ProbabilisticNetwork:
     perturbation: float = 0.0
     perturbation_model: PerturbationModel = "flip"
     provenance: Provenance = field(default_factory=Provenance, compare=False)
+    levels: Mapping[str, int] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "genes", tuple(self.genes))
@@ -116,10 +120,8 @@ class ProbabilisticNetwork:
         predictors = tuple(map(tuple, parsed.values()))
         return cls(tuple(parsed), predictors, dependent, provenance=record)
 
-    @cached_property
-    def positions(self) -> Mapping[str, int]:
-        """Each gene's position in a state."""
-        return {gene: position for position, gene in enumerate(self.genes)}
+    def rules_of(self, position: int) -> Sequence[Rule]:
+        return [rule for rule, _ in self.predictors[position]]
 
     @cached_property
     def parents(self) -> tuple[tuple[int, ...], ...]:
@@ -175,6 +177,17 @@ class ProbabilisticNetwork:
         )
         return replace(self, genes=tuple(self.genes[i] for i in free), predictors=predictors)
 
+    def fix(self, values: Mapping[str, bool | int] | None) -> Self:
+        """Return the network with constant rules for some genes. Perturbation still flips them."""
+        held, predictors = self.values_of(values), list(self.predictors)
+        for position, value in held.items():
+            choices = predictors[position] if self.dependent else [(None, 1.0)]
+            predictors[position] = tuple(Predictor(Rule.constant(value), p) for _, p in choices)
+        steps = [f"{gene} was fixed at {level}." for gene, level in self.described(held).items()]
+        return replace(
+            self, predictors=tuple(predictors), provenance=self.provenance.add(steps=steps)
+        )
+
     def as_dependent(self) -> Self:
         """Return the same process as a choice among whole networks, one per combination."""
         if self.dependent:
@@ -196,7 +209,7 @@ class ProbabilisticNetwork:
     def most_likely(self) -> BooleanNetwork:
         """Return the Boolean network of the likeliest rules, without perturbation."""
         rules = [max(choices, key=lambda p: p.probability).rule for choices in self.predictors]
-        return BooleanNetwork(self.genes, tuple(rules), self.provenance)
+        return BooleanNetwork(self.genes, tuple(rules), self.provenance, self.levels)
 
     def rule_table(self) -> pd.DataFrame:
         """Return each ``gene`` with its rules in words and their probabilities."""
@@ -223,7 +236,9 @@ def as_probabilistic(network: NetworkLike) -> ProbabilisticNetwork:
             f"Expected a network, not {type(network).__name__}. Read a file with read_pbn first."
         )
     predictors = tuple((Predictor(rule, 1.0),) for rule in network.rules)
-    return ProbabilisticNetwork(network.genes, predictors, provenance=network.provenance)
+    return ProbabilisticNetwork(
+        network.genes, predictors, provenance=network.provenance, levels=network.levels
+    )
 
 
 def state_columns(n_genes: int, numerals: np.ndarray | None = None) -> Bools:

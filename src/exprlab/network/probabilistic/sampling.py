@@ -11,8 +11,7 @@ from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import generator, run_tasks
-from exprlab.network.model.boolean import gene_values
-from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, random_words, unpack
+from exprlab.network.probabilistic.circuit import LANES, Circuit, Words, pack, random_words, unpack
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
 from exprlab.network.probabilistic.updates import forgets_start
 
@@ -58,6 +57,7 @@ def simulate_series(
     [[1.0, 1.0, 0.0, 0.0, 1.0], [0.0, 1.0, 1.0, 0.0, 0.0]]
     """
     model, rng = as_probabilistic(network), generator(seed)
+    model.require_two_levels("Simulating series")
     n_genes = len(model.genes)
     if min(n_times, n_series) < 1 or n_times * n_series * n_genes > MAX_TRAJECTORY_VALUES:
         raise InputError(
@@ -65,8 +65,8 @@ def simulate_series(
             f"{MAX_TRAJECTORY_VALUES:,} values; they are {n_times} and {n_series}."
         )
     circuit = Circuit.of(model)
-    values = gene_values(model.genes, start or {})
-    registers = circuit.registers(start_words(rng, n_genes, -(-n_series // LANES), values))
+    values = model.values_of(start)
+    registers = circuit.registers(start_words(rng, model, -(-n_series // LANES), values))
     courses = np.empty((n_genes, n_series, n_times))
     for time in range(n_times):
         courses[:, :, time] = unpack(circuit.states(registers))[:, :n_series]
@@ -79,10 +79,15 @@ def simulate_series(
 
 
 def start_words(
-    rng: np.random.Generator, n_genes: int, n_words: int, values: Mapping[int, bool]
+    rng: np.random.Generator,
+    network: ProbabilisticNetwork,
+    n_words: int,
+    values: Mapping[int, bool],
 ) -> Words:
     """Return packed states that are random, apart from the values given by position."""
-    words = random_words(rng, n_genes, n_words)
+    if len(network.level_pairs):
+        return pack(network.random_states(rng, n_words * LANES, values).T)
+    words = random_words(rng, len(network.genes), n_words)
     for gene, value in values.items():
         words[gene] = 2**64 - 1 if value else 0
     return words
@@ -108,7 +113,9 @@ def estimate_steady(
     n_words, wanted = (
         (WORDS_PER_START, tolerance / 2) if unique else (_enough_words(tolerance), np.inf)
     )
-    chains = _starts(circuit, {} if unique else start or {}, n_words, dispersed=unique, seed=seed)
+    chains = _starts(
+        network, circuit, {} if unique else start or {}, n_words, dispersed=unique, seed=seed
+    )
     limit = max_steps or int(np.clip(work / (circuit.cost * N_STARTS * n_words), 1024, 1 << 22))
     needed = _least_steps(network)
     steps = limit >> max(int(np.log2(limit / needed)) + 1, 1)
@@ -138,7 +145,7 @@ def iterate(
 ) -> Estimate:
     """Estimate the probabilities after a given number of steps."""
     circuit = Circuit.of(network)
-    chains = _starts(circuit, start, _enough_words(tolerance), dispersed=False, seed=seed)
+    chains = _starts(network, circuit, start, _enough_words(tolerance), dispersed=False, seed=seed)
     chains, _ = _advance(circuit, chains, steps, (*seed, 1))
     _, shares = _advance(circuit, chains, 1, (*seed, 2))
     n_chains, states = shares.shape[1] * LANES, _some_states(circuit, chains)
@@ -191,6 +198,7 @@ def _differs(contrast: Floats, tolerance: float) -> bool:
 
 
 def _starts(
+    network: ProbabilisticNetwork,
     circuit: Circuit,
     values: Mapping[int, bool],
     n_words: int,
@@ -202,7 +210,7 @@ def _starts(
     given = [values] * N_STARTS
     if dispersed:
         given[:2] = [dict.fromkeys(range(n_genes), value) for value in (False, True)]
-    return [circuit.registers(start_words(rng, n_genes, n_words, each)) for each in given]
+    return [circuit.registers(start_words(rng, network, n_words, each)) for each in given]
 
 
 def _advance(

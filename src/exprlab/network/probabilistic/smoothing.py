@@ -1,7 +1,7 @@
 """What a network says about a partly observed, noisy time course."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -20,11 +20,9 @@ from exprlab._runtime.parallel import run_tasks
 from exprlab.network.inference.binarization import is_boolean, prepare_with_gaps, thresholds
 from exprlab.network.inference.courses import forcing_columns, series_labels
 from exprlab.network.inference.options import Binarization
-from exprlab.network.model.boolean import gene_values
 from exprlab.network.options import PerturbationModel, SmoothOptions
 from exprlab.network.probabilistic.chain import Chain, marginals_of
 from exprlab.network.probabilistic.conditions import (
-    describe_values,
     note_fixed,
     with_perturbation,
 )
@@ -133,6 +131,7 @@ def smooth(
 
     Genes and values may be missing. Each series starts from all states alike, and each reading
     is wrong with one probability, independently. Replicates are repeated readings of one state.
+    An input has one value throughout a series, which is inferred like the rest.
 
     Parameters
     ----------
@@ -150,14 +149,19 @@ def smooth(
     """
     options = SmoothOptions.of(locals())
     whole, record = with_perturbation(network, options)
-    fixed = gene_values(whole.genes, fix or {})
-    model, held = whole.without(fixed), describe_values(whole, fixed)
+    whole.require_two_levels("Smoothing")
+    fixed = whole.values_of(fix)
+    model, held = whole.without(fixed), whole.described(fixed)
     ready = prepare_with_gaps(data, between, courses="several")
     timed, ones, zeros = _readings(model, ready.data, binarize)
     series = series_labels(timed, ready.design)
     samples = pd.DataFrame({"series": series, "time": times_of(timed)})
     timed, members, gaps = _schedule(timed, samples, step)
     chain = Chain.of(model, remedy="Smooth with a smaller network.")
+    if len(inputs := whole.inputs) < len(model.genes) + len(held.keys() & set(inputs)):
+        chain = replace(
+            chain, spared=frozenset(model.positions[x] for x in inputs if x not in held)
+        )
     if max(map(len, gaps)) * chain.n_states > MAX_STORED_PROBABILITIES:
         raise InputError(
             f"A series of {max(map(len, gaps)):,} times is too long for {len(model.genes)} genes: "

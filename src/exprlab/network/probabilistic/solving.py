@@ -10,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator, gmres
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import generator
+from exprlab.network.model.levels import Genes
 from exprlab.network.probabilistic.chain import Chain, along_genes, transition_matrix
 from exprlab.network.probabilistic.model import as_probabilistic, state_columns
 from exprlab.network.probabilistic.updates import SparseUpdate, forgets_start
@@ -45,7 +46,7 @@ def solve_steady(chain: Chain, start: Floats | None = None) -> Steady:
     classes, gap = None, 0.0
     if isinstance(chain.update, SparseUpdate) and not forgets_start(chain.network):
         uniform = np.full(chain.n_states, 1 / chain.n_states)
-        found, classes = _absorbed(chain.update, uniform if start is None else start)
+        found, classes, _ = absorbed(chain.update, uniform if start is None else start)
     else:
         found, gap = _unique_steady(chain)
     found = np.maximum(found, 0)
@@ -142,8 +143,11 @@ def _solutions(chain: Chain) -> list[Floats]:
     return [perturbed(found) for found in fixed_twice(step, image)]
 
 
-def _absorbed(update: SparseUpdate, start: Floats) -> tuple[Floats, Ints]:
-    """Share the start among the closed classes, then spread it within each."""
+def absorbed(update: SparseUpdate, start: Floats) -> tuple[Floats, Ints, Floats]:
+    """Share the start among the closed classes, then spread it within each.
+
+    Returns the distribution, each state's class or -1, and its share of the time in that class.
+    """
     matrix = update.matrix
     _, labels = csgraph.connected_components(matrix, connection="strong")
     targets, firsts = labels[matrix.indices], matrix.indptr[:-1]
@@ -152,13 +156,12 @@ def _absorbed(update: SparseUpdate, start: Floats) -> tuple[Floats, Ints]:
     classes = np.full(len(start), -1)
     classes[closed] = own = np.unique(labels[closed], return_inverse=True)[1]
     sizes = np.bincount(own)[own]
-    even = np.bincount(own, _arrivals(update, start, closed)[closed])[own] / sizes
-    inner = matrix[closed][:, closed]
-    distribution = np.zeros(len(start))
-    distribution[closed] = solve_linear(
-        lambda v: v - v @ inner + np.bincount(own, v)[own] / sizes, even, even
+    inner, shapes = matrix[closed][:, closed], np.zeros(len(start))
+    shapes[closed] = solve_linear(
+        lambda v: v - v @ inner + np.bincount(own, v)[own] / sizes, 1 / sizes, 1 / sizes
     )
-    return distribution, classes
+    chances = np.bincount(own, _arrivals(update, start, closed)[closed])
+    return shapes * chances[classes], classes, shapes
 
 
 def _arrivals(update: SparseUpdate, start: Floats, closed: Bools) -> Floats:
@@ -227,13 +230,12 @@ def likeliest_states(distribution: Floats) -> Ints:
     return np.argsort(-distribution, kind="stable")[:MAX_LISTED_STATES]
 
 
-def state_table(genes: Sequence[str], states: Bools, **columns: Any) -> pd.DataFrame:
+def state_table(network: Genes, states: Bools, **columns: Any) -> pd.DataFrame:
     """Return a row per state: its bits as text, the given columns, then a column per gene."""
-    bits = np.ascontiguousarray(states.T, dtype=np.uint8)
-    texts = (bits + ord("0")).view(f"S{len(genes)}").ravel().astype(str)
-    return pd.concat(
-        [pd.DataFrame({"state": texts, **columns}), pd.DataFrame(bits, columns=list(genes))], axis=1
-    )
+    levels = network.level_table(np.asarray(states.T, dtype=np.uint8))
+    digits = np.ascontiguousarray(levels.to_numpy()) + ord("0")
+    texts = digits.view(f"S{levels.shape[1]}").ravel().astype(str)
+    return pd.concat([pd.DataFrame({"state": texts, **columns}), levels], axis=1)
 
 
 def class_table(solution: Steady, genes: Sequence[str]) -> pd.DataFrame:

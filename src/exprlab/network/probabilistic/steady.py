@@ -11,20 +11,25 @@ from exprlab._data.result import Result
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
+from exprlab._runtime.parallel import generator
 from exprlab._runtime.progress import track
-from exprlab.network.model.boolean import gene_values
+from exprlab.network.model.contexts import Contexts
+from exprlab.network.model.levels import starting_values
 from exprlab.network.options import PerturbationModel, Solver, SteadyOptions
 from exprlab.network.probabilistic.chain import Chain, marginals_of, states_with
 from exprlab.network.probabilistic.conditions import (
-    describe_values,
-    free_values,
+    among_free,
+    in_each_context,
+    input_contexts,
     note_fixed,
     solves_exactly,
+    with_held,
     with_perturbation,
 )
 from exprlab.network.probabilistic.influence import influence_table
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, state_columns
 from exprlab.network.probabilistic.solving import (
+    MAX_LISTED_STATES,
     SOLVED,
     Steady,
     class_table,
@@ -32,9 +37,10 @@ from exprlab.network.probabilistic.solving import (
     solve_steady,
     state_table,
 )
-from exprlab.network.probabilistic.updates import forgets_start
+from exprlab.network.probabilistic.updates import MAX_EXACT_GENES, forgets_start
 
 MAX_SAMPLED_STATES = 200
+_INFLUENCE_STATES = 2048
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,6 +54,9 @@ class SteadyState(Result):
     marginals
         ``gene``, its ``probability`` of being on, and the 95% interval ``lower`` to ``upper``,
         which has no width if the result is exact.
+    contexts
+        The same for each ``context``, a combination of the free inputs; alike ones are merged. The
+        other tables count all combinations equally. It is empty if no input is free.
     states
         The likeliest states: ``state``, ``probability``, and a column per gene.
     influence
@@ -65,6 +74,7 @@ class SteadyState(Result):
 
     network: ProbabilisticNetwork
     marginals: pd.DataFrame
+    contexts: pd.DataFrame
     states: pd.DataFrame
     influence: pd.DataFrame
     closed_classes: pd.DataFrame
@@ -73,9 +83,8 @@ class SteadyState(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"marginals": self.marginals, "states": self.states, "influence": self.influence}
-        return tables | (
-            {"closed_classes": self.closed_classes} if len(self.closed_classes) else {}
-        )
+        further = {"contexts": self.contexts, "closed_classes": self.closed_classes}
+        return tables | {name: table for name, table in further.items() if len(table)}
 
     def summary(self) -> dict[str, Any]:
         network = self.network
@@ -86,6 +95,20 @@ class SteadyState(Result):
         }
 
     def own_findings(self) -> list[str]:
+        if self.contexts.empty or self.contexts["context"].nunique() == 1:
+            return self._overall()
+        by_gene = self.contexts.groupby("gene", sort=False)["probability"]
+        gene = (by_gene.max() - by_gene.min()).round(9).idxmax()
+        own = self.contexts[self.contexts["gene"] == gene].sort_values("probability")
+        low, high = own.iloc[0], own.iloc[-1]
+        first = (
+            f"The answer depends on the inputs: {len(own):,} contexts differ. "
+            f"{gene} differs most, from {low['probability']:.1%} with {low['context']} to "
+            f"{high['probability']:.1%} with {high['context']}. What follows is their average."
+        )
+        return [first, *self._overall()]
+
+    def _overall(self) -> list[str]:
         steps, solver = self.provenance.parameters["steps"], self.diagnostics
         when = "In the long run" if steps is None else f"After {steps:,} steps"
         chances, genes = self.marginals["probability"], self.marginals["gene"]
@@ -108,7 +131,7 @@ class SteadyState(Result):
                 f"steps; the widest 95% interval is ±{solver['margin']:.2g}.",
             ]
         likeliest = self.states.iloc[0]
-        active = preview(genes[likeliest.to_numpy()[2:] == 1], 10) or "no gene"
+        active = preview(likeliest.index[2:][likeliest.to_numpy()[2:] > 0], 10) or "no gene"
         lines.append(f"The likeliest state ({likeliest.iloc[1]:.1%}) has {active} on.")
         if len(self.closed_classes) > 1:
             lines.append(
@@ -119,7 +142,7 @@ class SteadyState(Result):
 
 
 class _Found(NamedTuple):
-    """A solution for the genes that are not fixed."""
+    """A solution whose ``weights`` are a distribution, or sampled states."""
 
     means: Floats
     margins: Floats
@@ -138,6 +161,7 @@ def steady_state(
     perturbation: float | None = None,
     perturbation_model: PerturbationModel | None = None,
     fix: Mapping[str, int] | None = None,
+    max_contexts: int = 256,
     method: Solver = "auto",
     start: Mapping[str, int] | None = None,
     steps: int | None = None,
@@ -149,8 +173,9 @@ def steady_state(
 
     All genes update at once, each by a rule drawn afresh, so the states form a Markov chain. With
     any perturbation every state can be reached, and the chain has one stationary distribution,
-    whatever the start. Fixed genes are not perturbed. With ``perturbation=0, steps=1000`` this is
-    BoolNet's ``markovSimulation``.
+    whatever the start. Fixed genes and inputs are not perturbed, and each combination of the free
+    inputs is solved on its own. With ``perturbation=0, steps=1000`` this is BoolNet's
+    ``markovSimulation``.
 
     Parameters
     ----------
@@ -165,30 +190,135 @@ def steady_state(
     """
     options = SteadyOptions.of(locals())
     model, record = with_perturbation(network, options)
-    fixed = gene_values(model.genes, fix or {})
-    free = model.without(fixed)
-    initial = free_values(model, fixed, start)
+    fixed = model.values_of(fix)
+    given = starting_values(model, fixed, start)
+    held, contexts = input_contexts(model, fixed, given, most=max_contexts, seed=seed)
+    settings = [held | context for context in contexts.values]
+    free, initial = model.without(settings[0]), among_free(given, settings[0])
     if initial and steps is None and forgets_start(free):
         raise InputError(
             f"In the long run this network forgets its {flag('start')}. Give {flag('steps')} to "
             f"see the first steps, or {flag('perturbation', 0)} if its rules are not noisy."
         )
-    exact = solves_exactly(free, method)
-    found = _solved(free, initial, steps) if exact else _simulated(free, initial, options)
-    record = record.with_options(options, start=describe_values(free, initial))
-    record = note_fixed(record, describe_values(model, fixed)).add(warnings=found.warnings)
-    means = _with_fixed(found.means, fixed)
-    margins = _with_fixed(found.margins, dict.fromkeys(fixed, False))
-    bounds = {"lower": (means - margins).clip(0, 1), "upper": (means + margins).clip(0, 1)}
+    room = MAX_EXACT_GENES - (len(settings) - 1).bit_length()
+    exact = all(solves_exactly(model.without(x), method, up_to=room) for x in settings)
+    # The distribution over the free genes and inputs together is kept only if it fits.
+    joint = exact and contexts.complete and len(free.genes) <= room and not model.levels
+    parts = in_each_context(
+        _in_context, settings, model, initial, options, exact, joint, len(settings)
+    )
+    found = _mixed(parts, contexts, settings)
+    unheld = [gene for gene in range(len(model.genes)) if gene not in held]
+    if joint:
+        weights = np.zeros((2,) * len(unheld))
+        for part, values in zip(parts, settings, strict=True):
+            where = tuple(int(values[x]) if x in values else slice(None) for x in unheld)
+            weights[where] = part.weights.reshape((2,) * len(free.genes)) / len(parts)
+        found = found._replace(weights=weights.ravel())
+    else:
+        found = found._replace(weights=np.hstack([part.weights[unheld] for part in parts]))
+    started = {gene: on for gene, on in given.items() if gene not in fixed}
+    record = record.with_options(options, start=model.described(started))
+    record = note_fixed(record, model.described(fixed))
     return SteadyState(
-        provenance=replace(record, seed=None if exact else seed),
+        provenance=replace(
+            record.add(steps=contexts.steps, warnings=contexts.warnings + found.warnings),
+            seed=None if exact and contexts.complete else seed,
+        ),
         network=model,
-        marginals=pd.DataFrame({"gene": model.genes, "probability": means, **bounds}),
-        states=state_table(model.genes, _with_fixed(found.states, fixed), probability=found.shares),
-        influence=influence_table(free, found.weights),
+        marginals=_marginals(model, found),
+        contexts=_context_table(model, contexts, parts),
+        states=state_table(model, found.states, probability=found.shares),
+        influence=influence_table(model.without(held), found.weights),
         closed_classes=found.closed_classes,
-        distribution=np.asarray(found.weights, dtype=float) if exact else np.empty(0),
+        distribution=np.asarray(found.weights, dtype=float) if joint else np.empty(0),
         diagnostics=found.diagnostics,
+    )
+
+
+def _in_context(
+    model: ProbabilisticNetwork,
+    start: dict[int, bool],
+    options: SteadyOptions,
+    exact: bool,
+    keep_distribution: bool,
+    n_contexts: int,
+    held: dict[int, bool],
+) -> _Found:
+    """Solve with some genes held, and put their values back in."""
+    free = model.without(held)
+    found = (
+        _solved(free, start, options.steps)
+        if exact
+        else _simulated(free, start, options, n_contexts)
+    )
+    weights, most = found.weights, MAX_LISTED_STATES // n_contexts
+    if exact and not keep_distribution:
+        drawn = generator(0).choice(len(weights), _INFLUENCE_STATES, p=weights / weights.sum())
+        weights = state_columns(len(free.genes), drawn)
+    return found._replace(
+        means=with_held(found.means, held),
+        margins=with_held(found.margins, dict.fromkeys(held, False)),
+        states=with_held(found.states[:, :most], held),
+        shares=found.shares[:most],
+        weights=weights if keep_distribution else with_held(weights[:, ::n_contexts], held),
+    )
+
+
+def _mixed(parts: list[_Found], contexts: Contexts, settings: list[dict[int, bool]]) -> _Found:
+    """Average over the contexts, with the worst of their diagnostics."""
+    means = np.array([part.means for part in parts])
+    margins = np.mean([part.margins for part in parts], axis=0)
+    if not contexts.complete:  # They are a sample of all combinations.
+        margins += 1.96 * means.std(axis=0, ddof=1) / len(parts) ** 0.5 if len(parts) > 1 else 1
+    shares = np.concatenate([part.shares for part in parts]) / len(parts)
+    listed = likeliest_states(shares)
+    diagnostics = {
+        key: max(part.diagnostics[key] for part in parts) for key in parts[0].diagnostics
+    }
+    diagnostics["converged"] = all(part.diagnostics["converged"] for part in parts)
+    classes = parts[0].closed_classes
+    if len(classes) and contexts.choices:
+        genes, inputs = contexts.network.genes, contexts.values[0]
+        tables = [part.closed_classes for part in parts]
+        classes = pd.concat(
+            pd.concat(
+                [table, pd.DataFrame({genes[x]: float(own[x]) for x in inputs}, table.index)],
+                axis=1,
+            )
+            for table, own in zip(tables, settings, strict=True)
+        )
+        classes = classes.iloc[likeliest_states(classes.iloc[:, 2].to_numpy(float))].reset_index(
+            drop=True
+        )
+        classes.iloc[:, 0], classes.iloc[:, 2] = classes.index + 1, classes.iloc[:, 2] / len(parts)
+    return parts[0]._replace(
+        means=means.mean(axis=0),
+        margins=margins,
+        states=np.hstack([part.states for part in parts])[:, listed],
+        shares=shares[listed],
+        diagnostics=diagnostics | {"complete": contexts.complete},
+        warnings=next((part.warnings for part in parts if part.warnings), []),
+        closed_classes=classes,
+    )
+
+
+def _marginals(network: ProbabilisticNetwork, found: _Found) -> pd.DataFrame:
+    means, margins = found.means, found.margins
+    bounds = {"lower": (means - margins).clip(0, 1), "upper": (means + margins).clip(0, 1)}
+    return pd.DataFrame({"gene": network.genes, "probability": means, **bounds})
+
+
+def _context_table(
+    network: ProbabilisticNetwork, contexts: Contexts, parts: list[_Found]
+) -> pd.DataFrame:
+    if not contexts.choices:
+        return pd.DataFrame()
+    shown = np.setdiff1d(np.arange(len(network.genes)), list(contexts.values[0]))
+    means, margins = np.array([(x.means[shown], x.margins[shown]) for x in parts]).swapaxes(0, 1)
+    groups = contexts.merged(means, margins)
+    return contexts.stacked(
+        {x: _marginals(network, parts[i]).iloc[shown] for x, i in groups.items()}
     )
 
 
@@ -224,14 +354,20 @@ def _solved(network: ProbabilisticNetwork, start: dict[int, bool], steps: int | 
 
 
 def _simulated(
-    network: ProbabilisticNetwork, start: dict[int, bool], options: SteadyOptions
+    network: ProbabilisticNetwork, start: dict[int, bool], options: SteadyOptions, n_contexts: int
 ) -> _Found:
-    from exprlab.network.probabilistic.sampling import estimate_steady, iterate
+    from exprlab.network.probabilistic.sampling import DEFAULT_WORK, estimate_steady, iterate
 
     steps, tolerance, seed = options.steps, options.tolerance, options.seed
     if steps is None:
+        work = DEFAULT_WORK / n_contexts
         found = estimate_steady(
-            network, tolerance=tolerance, max_steps=options.max_steps, start=start, seed=(seed,)
+            network,
+            tolerance=tolerance,
+            max_steps=options.max_steps,
+            start=start,
+            work=work,
+            seed=(seed,),
         )
     else:
         found = iterate(network, steps, tolerance=tolerance, start=start, seed=(seed,))
@@ -259,9 +395,3 @@ def _simulated(
         warnings=warnings,
         closed_classes=pd.DataFrame(),
     )
-
-
-def _with_fixed(values: np.ndarray, fixed: Mapping[int, bool]) -> np.ndarray:
-    for position in sorted(fixed):
-        values = np.insert(values, position, fixed[position], axis=0)
-    return values

@@ -20,6 +20,7 @@ def run_steps(
     steps: int,
     perturbation: float,
     flips_replace_update: bool,
+    level_pairs: Ints,
     counter: np.uint64,
 ) -> None:
     """Take steps in place, and add up the ones of the states that they start from."""
@@ -39,6 +40,12 @@ def run_steps(
                     registers[gene + 1, word] & held | registers[n_genes + 3 + gene, word] & ~held
                 )
                 registers[gene + 1, word] = value ^ flips[gene, word]
+        for pair in range(
+            len(level_pairs)
+        ):  # A flip cannot leave a level on above one that is off.
+            lower, upper = level_pairs[pair, 0] + 1, level_pairs[pair, 1] + 1
+            for word in range(n_words):
+                registers[upper, word] &= registers[lower, word]
 
 
 @kernel

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from exprlab._runtime.arrays import Floats
 from exprlab.network.dynamics.result import Attractors, describe_size
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
-from exprlab.report.networks import drawable, network_figure, state_figure
+from exprlab.report.networks import model_section, state_figure
 from exprlab.report.style import BLUE, new_figure
 
 _MAX_ATTRACTORS = 20
@@ -14,7 +14,6 @@ _MAX_STATES = 40
 _MAX_GENES = 150
 _MAX_STEPS = 200
 _MAX_TABLE_ROWS = 10_000
-_MAX_RULE_CHARACTERS = 2000
 _SEARCHES = {
     "exhaustive": "by following every state, which also gave their basins",
     "sat": "by SAT search over paths of growing length (after Dubrova and Teslenko, 2011)",
@@ -28,28 +27,42 @@ def sections(result: Attractors) -> list[Section]:
         blocks.append(Text("The search met a limit, so this list is partial.", caution=True))
     if len(result.states):
         blocks.append(_attractor_plot(result))
-    if len(result.table) > 1 and result.table["basin"].notna().all():
+    if len(result.table) > 1 and result.has_shares:
         blocks.append(_basin_plot(result))
     if result.trajectory is not None:
         path = result.trajectory.iloc[:_MAX_STEPS, 1 : _MAX_GENES + 1]
-        figure = state_figure(list(path.columns), path.to_numpy(float).T, x="Step")
+        figure = state_figure(
+            list(path.columns), path.to_numpy(float).T, x="Step", tops=result.network.levels
+        )
         caption = "Blue is on. Read from left to right; trajectory.tsv has every step and gene."
         blocks.append(Plot("From the start state", figure, caption, wide=len(path) > 24))
     blocks.append(_table(result))
     fixed = ", ".join(f"{gene} fixed at {value}" for gene, value in result.fixed.items())
+    subject = {"steady": "Steady states", "traps": "Minimal trap spaces"}.get(result.only or "")
+    update = "" if subject else f" under {result.update}hronous updates"
     methods = (
-        f"Attractors of a Boolean network of {len(result.network.genes):,} genes under "
-        f"{result.update}hronous updates{f', with {fixed},' if fixed else ''} were found "
-        f"{_SEARCHES[result.method]}.{'' if result.complete else ' The search was not complete.'}"
+        f"{subject or 'Attractors'} of a logical network of {len(result.network.components):,} "
+        f"genes{update}{f', with {fixed},' if fixed else ''} were found "
+        f"{'symbolically' if subject else _SEARCHES[result.method]}."
+        f"{'' if result.complete else ' The list is not complete.'}"
     )
-    return [Section("Attractors", blocks, methods), _model_section(result)]
+    return [Section(subject or "Attractors", blocks, methods), model_section(result.network)]
 
 
 def _columns(result: Attractors, number: int, size: int) -> Floats:
     """Return genes × states; for an asynchronous attractor, one column of mean activity."""
     if number in result.activity.index:
         return np.array(result.activity.loc[number])[:, None]
-    states: Floats = result.states_of(number).to_numpy(float).T
+    listed = result.states_of(number)
+    if result.only == "traps":  # A free gene is drawn halfway.
+        halves = [result.network.levels.get(gene, 1) / 2 for gene in listed.columns]
+        return np.array(
+            [
+                [float(x) if x.isdecimal() else half]
+                for x, half in zip(listed.iloc[0], halves, strict=True)
+            ]
+        )
+    states: Floats = listed.to_numpy(float).T
     if result.update == "async" and size > 1:
         return np.array(states.mean(axis=1, keepdims=True))
     return states[:, :_MAX_STATES]
@@ -57,7 +70,7 @@ def _columns(result: Attractors, number: int, size: int) -> Floats:
 
 def _attractor_plot(result: Attractors) -> Plot:
     rows = result.leading(_MAX_ATTRACTORS).query("listed_states > 0").to_dict("records")
-    genes = result.network.genes[:_MAX_GENES]
+    genes = list(result.network.components)[:_MAX_GENES]
     pieces, ticks, left = [np.zeros((len(genes), 0))], {}, 0
     for row in rows:
         if left > 4 * _MAX_STATES:
@@ -67,21 +80,27 @@ def _attractor_plot(result: Attractors) -> Plot:
         ticks[left + (columns.shape[1] - 1) / 2] = f"{row['attractor']}{share}"
         pieces += [columns, np.full((len(genes), 1), np.nan)]
         left += columns.shape[1] + 1
-    known = result.table["basin"].notna().all()
+    known = result.has_shares
     title = "Attractor, and its share of all states" if known else "Attractor"
     caption = "Blue is on, and grey is off. " + (
         "Each block is an attractor, and each column one of its states; a cycle runs from left to "
         "right."
-        if result.update == "sync"
-        else "Each column is an attractor. A paler blue is a gene that oscillates within it."
+        if result.update == "sync" and not result.only
+        else "Each column is one of them. A paler blue is a gene that varies within it."
     )
-    cut = result.update == "sync" and any(row["size"] > _MAX_STATES for row in rows)
-    if cut or len(ticks) < len(result.table) or len(genes) < len(result.network.genes):
+    cut = (
+        result.update == "sync"
+        and not result.only
+        and any(row["size"] > _MAX_STATES for row in rows)
+    )
+    if cut or len(ticks) < len(result.table) or len(genes) < len(result.network.components):
         caption += (
             f" Shown are {len(ticks)} of {len(result.table):,} attractors, with up to "
             f"{_MAX_STATES} states and {len(genes)} genes; states.tsv has the rest."
         )
-    figure = state_figure(genes, np.hstack(pieces), x=title, ticks=ticks)
+    figure = state_figure(
+        genes, np.hstack(pieces), x=title, ticks=ticks, tops=result.network.levels
+    )
     return Plot("Where the network ends up", figure, caption, wide=True)
 
 
@@ -90,28 +109,14 @@ def _basin_plot(result: Attractors) -> Plot:
     bars = go.Bar(x=rows["attractor"].astype(str), y=rows["basin_share"], marker_color=BLUE)
     figure = new_figure(bars, x="Attractor", y="Share of all states", height=280)
     figure.update_layout(xaxis_type="category", yaxis_tickformat=".0%")
-    return Plot("Basins", figure, "How many start states lead to each attractor.")
+    return Plot("Basins", figure, "The share of random starts that end in each attractor.")
 
 
 def _table(result: Attractors) -> Table:
     rows = result.leading(_MAX_TABLE_ROWS).drop(columns="listed_states")
-    rows.insert(1, "kind", [describe_size(size, result.update) for size in rows["size"]])
+    update = "traps" if result.only else result.update
+    rows.insert(1, "kind", [describe_size(size, update) for size in rows["size"]])
     rows = rows.astype({"size": float, "basin": float})
-    if rows["basin"].isna().any():
-        rows = rows.drop(columns=["basin", "basin_share"])
+    rows = rows.dropna(axis="columns")
     more = f"attractors.tsv has all {len(result.table):,}." * (len(rows) < len(result.table))
     return Table("Attractors", rows, more)
-
-
-def _model_section(result: Attractors) -> Section:
-    network = result.network
-    edges, rules = network.edges(), network.rule_table()
-    drawn = drawable(edges)
-    caption = "Arrows activate and bars repress."
-    if len(drawn) < len(edges):
-        caption += f" Shown are the first {len(drawn)} of {len(edges):,} edges."
-    long = rules["rule"].str.len() > _MAX_RULE_CHARACTERS
-    rules.loc[long, "rule"] = rules["rule"].str[:_MAX_RULE_CHARACTERS] + " …"
-    plot = Plot("Who regulates whom", network_figure(network.genes, drawn), caption, wide=True)
-    table = Table("Rules", rules, "Each gene is on at the next step if its rule is true now.")
-    return Section("The model", [plot, table])

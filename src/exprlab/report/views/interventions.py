@@ -1,5 +1,7 @@
 """The report of interventions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -10,17 +12,32 @@ from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.style import BLUE, GREY, INK, new_figure
 
 _DRAWN = 15
+_CONTEXTS = 8
 _OWN_GENES = "Grey marks the goal's own genes, and the dashed line the network left alone."
 
 
 def sections(result: Interventions) -> list[Section]:
+    parts = list(result.by_context().items())
+    rankings = [_ranking(own, label if len(parts) > 1 else "") for label, own in parts[:_CONTEXTS]]
+    rankings[1:] = [replace(section, methods="") for section in rankings[1:]]
+    if len(parts) > _CONTEXTS:
+        rankings.append(Section("All contexts", [Table("Interventions", result.table)]))
+    policy = [_policy(result)] if len(result.policy) else []
+    return [*rankings, *policy, shared.model_section(result.network)]
+
+
+def _ranking(result: Interventions, context: str) -> Section:
     flips = result.table["intervention"] == "flip"
     permanent = result.table[~flips].dropna(axis="columns", how="all")
-    single = result.table[flips].dropna(axis="columns", how="all").drop(columns="intervention")
+    single = (
+        result.table[flips]
+        .dropna(axis="columns", how="all")
+        .drop(columns="intervention", errors="ignore")
+    )
     blocks: list[Block] = [
         Text(f"The goal is {result.goal}. These are predictions of the model, to be tested."),
         _permanent(result, permanent),
-        _flips(result, single),
+        *([_flips(result, single)] if len(single) else []),
         Table(
             "Permanent changes",
             permanent if permanent["margin"].any() else permanent.drop(columns="margin"),
@@ -39,12 +56,8 @@ def sections(result: Interventions) -> list[Section]:
         f"probability of {result.goal} was {how}. Single flips were ranked by how soon the goal "
         "follows them."
     )
-    policy = [_policy(result)] if len(result.policy) else []
-    return [
-        Section("Interventions", blocks, methods),
-        *policy,
-        shared.model_section(result.network),
-    ]
+    title = f"Interventions with {context}" if context else "Interventions"
+    return Section(title, blocks if len(single) else blocks[:-1], methods)
 
 
 def _permanent(result: Interventions, table: pd.DataFrame) -> Plot:
@@ -86,7 +99,7 @@ def _policy(result: Interventions) -> Section:
     shown = result.policy.iloc[: shared.MAX_SHOWN_ROWS, :5]
     caption = (
         "The gene to flip in each state, if any, for the likeliest states without control. "
-        f"A state lists {', '.join(result.network.genes)}."
+        f"A state lists {', '.join(result.network.components)}."
     )
     methods = (
         "An optimal policy of at most one flip per step was found by policy iteration, with a "

@@ -8,6 +8,7 @@ from exprlab.report.blocks import Block, Plot, Section, Table
 from exprlab.report.style import BLUE, new_figure
 
 _DRAWN_STATES = 12
+_DRAWN_CONTEXTS = 32
 
 
 def sections(result: SteadyState) -> list[Section]:
@@ -18,6 +19,8 @@ def sections(result: SteadyState) -> list[Section]:
         blocks.append(Table("Genes", result.marginals[["gene", "probability"]]))
     else:
         blocks.append(Table("Genes", result.marginals, "Lower and upper bound the 95% interval."))
+    if len(result.contexts):
+        blocks.insert(0, _contexts(result))
     if len(result.closed_classes):
         caption = (
             "Sets of states that the network never leaves: their number of states, the "
@@ -28,6 +31,20 @@ def sections(result: SteadyState) -> list[Section]:
     main = Section(title, blocks, _methods(result))
     influence = [_influence(result)] if len(result.influence) else []
     return [main, *influence, shared.model_section(result.network)]
+
+
+def _contexts(result: SteadyState) -> Plot:
+    table = result.contexts
+    frame = table.pivot(index="gene", columns="context", values="probability")
+    frame = frame.reindex(index=table["gene"].unique(), columns=table["context"].unique())
+    varying = (frame.max(axis=1) - frame.min(axis=1)).nlargest(shared.MAX_DRAWN_GENES).index
+    shown = frame[frame.index.isin(varying)].iloc[:, :_DRAWN_CONTEXTS]
+    figure = shared.probability_map(shown, x="Inputs", legend="Probability of being on")
+    caption = (
+        "Inputs keep their values, so each combination has its own long run; contexts.tsv has all. "
+        "The figures and tables below count all combinations alike."
+    )
+    return Plot("By context", figure, caption, wide=True)
 
 
 def _marginals(result: SteadyState) -> Plot:
@@ -58,7 +75,8 @@ def _marginals(result: SteadyState) -> Plot:
 def _states(result: SteadyState) -> Plot:
     top = result.states.head(_DRAWN_STATES)
     labels = [f"{rank}: {share:.1%}" for rank, share in enumerate(top.iloc[:, 1], start=1)]
-    figure = shared.probability_map(top.iloc[:, 2:].set_axis(labels).T, x="Rank and probability")
+    levels = top.iloc[:, 2:] / [result.network.levels.get(gene, 1) for gene in top.columns[2:]]
+    figure = shared.probability_map(levels.set_axis(labels).T, x="Rank and probability")
     caption = "Each column is a state, with dark for genes that are on."
     if result.diagnostics["method"] != "exact":
         caption += " Probabilities are shares of the chains' last states, and so are rough."

@@ -14,7 +14,7 @@ def command(model: Path, /, *, options: AttractorOptions, run: Session) -> Resul
     Parameters
     ----------
     model
-        A .bnet, BoolNet or SBML-qual file.
+        A .bnet, BoolNet, .aeon, BooleanNet, GINsim or SBML-qual file.
     """
     network = exprlab.io.read_network(model)
     run.terminal.labelled(str(model), network.describe())

@@ -6,14 +6,15 @@ import exprlab
 from exprlab._data.result import Result
 from exprlab.cli.models import read_model
 from exprlab.cli.session import Session
+from exprlab.network.options import FixOptions
 
 
-def command(model: Path, /, *, run: Session) -> Result:
+def command(model: Path, /, *, held: FixOptions, run: Session) -> Result:
     """Test a model's rules for the forcing, nested canalizing and Post classes.
 
     Parameters
     ----------
     model
-        A .bnet, .pbn, .sbml or .bif file.
+        A .pbn or .bif file, or any model that 'network attractors' reads.
     """
-    return exprlab.network.classify(read_model(run, model), seed=run.running.seed)
+    return exprlab.network.classify(read_model(run, model), fix=held.fix, seed=run.running.seed)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from exprlab._runtime.errors import InputError
-from exprlab.network.options import PerturbationOptions
+from exprlab.network.options import FixOptions, PerturbationOptions
 
 
 def command(
@@ -17,13 +17,14 @@ def command(
     force: bool = False,
     quiet: bool = False,
     options: PerturbationOptions,
+    held: FixOptions,
 ) -> None:
     """Convert between Boolean, probabilistic Boolean and dynamic Bayesian networks.
 
     Parameters
     ----------
     model
-        A .bnet, .pbn, .sbml or .bif file.
+        A .pbn or .bif file, or any model that 'network attractors' reads.
     out
         The new file: .bnet, .pbn, .sbml, .graphml, or .bif for a two-slice Bayesian network.
     most_likely
@@ -47,7 +48,7 @@ def command(
         raise InputError("--within-slice applies only to a .bif file.")
     if dependent and (most_likely or out.suffix.lower() not in (".pbn", ".bif")):
         raise InputError("--dependent applies only to a .pbn or .bif file, without --most-likely.")
-    network = read_pbn(model)
+    network = read_pbn(model).fix(held.fix)
     network = as_probabilistic(network.most_likely()) if most_likely else network
     network = network.as_dependent() if dependent else network
     network = network.perturbed(options.perturbation, options.perturbation_model)

@@ -15,6 +15,6 @@ def command(model: Path, /, *, options: InterventionOptions, run: Session) -> Re
     Parameters
     ----------
     model
-        A .pbn, .bnet, .sbml or .bif file.
+        A .pbn or .bif file, or any model that 'network attractors' reads.
     """
     return exprlab.network.rank_interventions(read_model(run, model), **options.keywords())

@@ -18,7 +18,7 @@ def command(
     Parameters
     ----------
     model
-        A .pbn, .bnet, .sbml or .bif file.
+        A .pbn or .bif file, or any model that 'network attractors' reads.
     table
         One or more time courses. Genes and values may be missing.
     """

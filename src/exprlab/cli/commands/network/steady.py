@@ -15,6 +15,6 @@ def command(model: Path, /, *, options: SteadyOptions, run: Session) -> Result:
     Parameters
     ----------
     model
-        A .pbn, .bnet, .sbml or .bif file.
+        A .pbn or .bif file, or any model that 'network attractors' reads.
     """
     return exprlab.network.steady_state(read_model(run, model), **options.keywords())

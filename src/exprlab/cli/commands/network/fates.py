@@ -1,0 +1,21 @@
+"""``exprlab network fates``."""
+
+from pathlib import Path
+
+import exprlab
+from exprlab._data.result import Result
+from exprlab.cli.session import Session
+from exprlab.network.options import FateOptions
+
+
+def command(model: Path, /, *, options: FateOptions, run: Session) -> Result:
+    """Find the probability of each cell fate, and of each gene over time.
+
+    Parameters
+    ----------
+    model
+        A .bnet, BoolNet, .aeon, BooleanNet, GINsim or SBML-qual file.
+    """
+    network = exprlab.io.read_network(model)
+    run.terminal.labelled(str(model), network.describe())
+    return exprlab.network.fates(network, **options.keywords())
