@@ -4,8 +4,9 @@ Times are CPU seconds on one thread, without compilation. Best-Fit data has 100 
 both programs list all tied sets; the library call skips surrogates. At 200 genes BoolNet searches
 for a tenth of the genes, and its time is multiplied by ten. The trees are scikit-learn's random
 forests as in dynGENIE3, 200 trees that try every gene, timed on a tenth of the genes likewise. That
-is their most accurate setting and their slowest; plain correlation takes almost no time. Whole
-commands include start-up, reading and the report, and are what a user waits for.
+is their most accurate setting and their slowest; plain correlation takes almost no time. For
+B. subtilis they are timed on 20 genes, in a quick setting: 100 trees that try √n factors, a tenth of
+GENIE3's number. Whole commands include start-up, reading and the report, and are what a user waits for.
 """
 
 import json
@@ -16,8 +17,12 @@ import numpy as np
 
 import exprlab
 from benchmarks._timing import command_cost, cpu_seconds, r_version, run_r
-from exprlab.io import read_network
+from exprlab.io import read_list, read_network
 from exprlab.network import attractors, infer
+from exprlab.network.inference.courses import courses_of
+from exprlab.network.inference.knowledge import constraints_of, prior_log_odds
+from exprlab.network.inference.options import InferOptions
+from exprlab.network.inference.ranking import rank_edges
 from exprlab.simulate import network_data
 from validation._harness import Row, data_folder
 
@@ -39,7 +44,7 @@ for (path in args[-1]) {
 
 def measure() -> list[Row]:
     folder = data_folder() / "networks"
-    return [*best_fit(folder), *ranking(folder), *growth(), *attractor_searches(folder)]
+    return [*best_fit(folder), *ranking(folder), *genome(), *growth(), *attractor_searches(folder)]
 
 
 def ratio_row(what, ours, theirs, peer, goal=None):
@@ -79,6 +84,35 @@ def ranking(folder):
 
     ours, theirs = cpu_seconds(lambda: infer(data)), 10 * cpu_seconds(trees, repeats=1)
     yield ratio_row("DREAM4 size 100, default options with all controls", ours, theirs, "trees", 5)
+
+
+def genome():
+    from sklearn.ensemble import RandomForestRegressor
+
+    folder = data_folder() / "regulators"
+    table, listing = folder / "bsub.tsv.gz", folder / "bsub_factors.txt"
+    options, values = InferOptions(regulators=read_list(listing)), exprlab.read(table).values
+
+    def trees():
+        for gene in values.index[:20]:
+            factors = values[values.index.isin(options.regulators) & (values.index != gene)]
+            forest = RandomForestRegressor(100, max_features="sqrt", random_state=0)
+            forest.fit(factors.to_numpy().T, values.loc[gene])
+
+    def ranked(data):
+        courses = courses_of(data, options, for_ranking=True)[1]
+        known = constraints_of(courses, options)[0]
+        odds = prior_log_odds(courses, known, None)[0]
+        return rank_edges(courses.take(known.active), known.places, odds, max_inputs=3, seed=0)
+
+    theirs = cpu_seconds(trees, repeats=1) * len(values) / 20
+    for name, sheet in {"with": folder / "bsub_samples.tsv", "without": None}.items():
+        data, what = exprlab.read(table, samples=sheet), f"B. subtilis {name} times"
+        ours = cpu_seconds(lambda data=data: ranked(data), repeats=1)
+        yield ratio_row(f"{what}, preparing and ranking", ours, theirs, "trees", 100)
+        files = table, "--regulators", listing, *(("--samples", sheet) if sheet else ())
+        cost = command_cost("network", "infer", *files, "--jobs", 1)
+        yield Row(f"{what}, whole command with all controls", described(cost))
 
 
 def simulated_cost(n_genes, *options, boolean):

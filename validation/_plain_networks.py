@@ -134,3 +134,30 @@ def independent_genes(kind, rng, n_genes=12, n_times=24):
     for time in range(1, n_times):
         noise[:, time] = kind * noise[:, time - 1] + np.sqrt(1 - kind**2) * noise[:, time]
     return courses(noise)
+
+
+def curated_pairs(genes, truth):
+    """Return the regulators with a true edge among the genes, and genes × those of true edges."""
+    truth = truth[truth["regulator"].isin(genes) & truth["target"].isin(genes)]
+    truth = truth[truth["regulator"] != truth["target"]]
+    regulators = pd.Index(truth["regulator"].unique())
+    return regulators, edge_columns(genes, regulators, truth.assign(score=1)) > 0
+
+
+def edge_columns(genes, regulators, edges):
+    """Return the scores as genes × some regulators. Pairs that are not listed get 0."""
+    edges = edges[edges["regulator"].isin(regulators)]
+    matrix = np.zeros((len(genes), len(regulators)))
+    matrix[genes.get_indexer(edges["target"]), regulators.get_indexer(edges["regulator"])] = edges[
+        "score"
+    ]
+    return matrix
+
+
+def curated_aupr(genes, edges, truth):
+    """Score edges, or a function of the regulators' rows, on the regulators with a true edge."""
+    regulators, true = curated_pairs(genes, truth)
+    rows = genes.get_indexer(regulators)
+    scores = edges(rows) if callable(edges) else edge_columns(genes, regulators, edges)
+    others = np.arange(len(genes))[:, None] != rows
+    return average_precision(scores[others], true[others])

@@ -5,18 +5,22 @@ DREAM4 is simulated, and the method was chosen on these networks, as the best of
 so its lead there is optimistic. The peers are the best stored runs of each kind: tree ensembles
 built as in dynGENIE3, lagged correlation, and one of the two kinds of model that exprlab combines.
 
-On real series of a whole genome, plain correlation ranks edges better than exprlab does. B. subtilis
-has 160 samples and a list of factors, of which those with a curated edge are scored; "as z-scores"
-sets each squared correlation against the others of its factor and its target, as CLR does. IRMA is a real
-network of five genes, too small to tell methods apart; its edges include its two protein interactions.
+Whole genomes are given a list of factors, and those with a known edge are scored. The settings of
+co-expression were chosen on B. subtilis (160 samples), so that lead is optimistic too, and operons
+flatter every method there. The yeast courses were not used to choose: with 10 to 24 samples, no method
+does much better than guessing. "As z-scores" sets each squared correlation against the others of its
+factor and its target, as CLR does. IRMA is a real network of five genes, too small to tell methods
+apart; its edges include its two protein interactions.
 
 Simulated networks have 50 genes with up to three inputs, in 10 series of 11 times, ten of each kind.
 They come from our own simulator, and no trees were run on them. Independent genes are 12 genes at 24
 times, in 50 runs of each kind with 19 surrogates; the sinusoids share a period and have random
-phases, and so do their damped, drifting and peaked kinds.
+phases, and so do their damped, drifting and peaked kinds. With four of them listed as factors, edges at
+the same time can be credible, and neither kind of evidence may beat chance.
 """
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -28,7 +32,8 @@ from exprlab.network import binarize, infer
 from exprlab.simulate import network_data
 from validation._harness import Row, data_folder
 from validation._plain_networks import (
-    average_precision,
+    curated_aupr,
+    curated_pairs,
     edge_matrix,
     edge_scores,
     independent_genes,
@@ -41,8 +46,9 @@ _STORED = {"trees": "^dyngenie3", "lagged correlation": "^lagged", "one model": 
 
 def measure() -> list[Row]:
     folder = data_folder() / "networks"
+    genomes = data_folder() / "regulators"
     with exprlab.workers(jobs=1):
-        real = [*bacillus(data_folder() / "regulators"), *irma(folder)]
+        real = [*bacillus(genomes), *yeast(genomes), *irma(folder)]
         return [*agreement(folder), *dream4(folder), *real, *simulated(), *chance()]
 
 
@@ -108,26 +114,52 @@ def dream4(folder):
             )
 
 
-def bacillus(folder):
-    data = exprlab.read(folder / "bsub.tsv.gz", samples=folder / "bsub_samples.tsv")
-    genes, factors = data.values.index, read_list(folder / "bsub_factors.txt")
-    truth = edge_matrix(genes, pd.read_csv(folder / "bsub_edges.tsv", sep="\t")) > 0
-    scored = truth.any(axis=0) & genes.isin(factors) & ~np.eye(len(genes), dtype=bool)
-    # Edges are ranked with two inputs at most, so a third would only slow the search for rules.
-    edges = infer(data, regulators=factors, max_inputs=2, surrogates=0).edges
-    plain = correlation(data)
-    listed, clr = genes.isin(factors), np.zeros_like(plain)
-    clr[:, listed] = np.hypot(*(zscore(plain[:, listed] ** 2, axis).clip(0) for axis in (0, 1)))
-    rankings = edge_matrix(genes, edges, "score"), plain, clr
-    ours, plain, clr = (average_precision(x[scored], truth[scored]) for x in rankings)
-    chance = truth[scored].mean()
-    yield Row(
-        f"Real B. subtilis series, {len(genes):,} genes, AUPR (at random: {chance:.3f})",
-        f"{ours:.3f}",
-        f"correlation {plain:.3f}; as z-scores {clr:.3f}",
-        "twice chance",
-        ours >= 2 * chance,
+def against_correlation(data, edges, factors, truth):
+    """Return the AUPR of the edges, and those of the baselines as text."""
+    genes, listed = data.values.index, np.flatnonzero(data.values.index.isin(factors))
+    rows = np.nan_to_num(data.matrix - np.nanmean(data.matrix, axis=1, keepdims=True))
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12
+    squares = (rows @ rows[listed].T) ** 2
+    clr = np.hypot(*(np.nan_to_num(zscore(squares, axis)).clip(0) for axis in (0, 1)))
+    plain, clr = (
+        curated_aupr(genes, lambda rows, x=x: x[:, listed.searchsorted(rows)], truth)
+        for x in (squares, clr)
     )
+    chance = curated_pairs(genes, truth)[1].mean()
+    peers = f"correlation {plain:.3f}; as z-scores {clr:.3f}; at random {chance:.3f}"
+    return curated_aupr(genes, edges, truth), peers
+
+
+def bacillus(folder):
+    factors = read_list(folder / "bsub_factors.txt")
+    truth = pd.read_csv(folder / "bsub_edges.tsv", sep="\t")
+    for name, sheet in {"with": folder / "bsub_samples.tsv", "without": None}.items():
+        data = exprlab.read(folder / "bsub.tsv.gz", samples=sheet)
+        result = infer(data, regulators=factors, surrogates=0)
+        ours, peers = against_correlation(data, result.edges, factors, truth)
+        what = f"B. subtilis, {len(data.values):,} genes, {name} times"
+        yield Row(f"{what}, AUPR", f"{ours:.3f}", peers, "≥ 0.10", ours >= 0.1)
+        yield Row(f"{what}, credible edges that are curated", _known(result.credible, truth))
+
+
+def _known(credible, truth):
+    scored = credible[credible["regulator"].isin(truth["regulator"])]
+    return f"{len(scored.merge(truth, on=['regulator', 'target'])):,} of {len(scored):,}"
+
+
+def yeast(folder):
+    names = {"ChIP": "yeast_chip.tsv", "knock-outs": "yeast_knockouts.tsv"}
+    truths = {name: pd.read_csv(folder / file, sep="\t") for name, file in names.items()}
+    factors = sorted({gene for truth in truths.values() for gene in truth["regulator"]})
+    example = Path(__file__).parents[1] / "examples/spellman_cdc15.tsv"
+    for course, path in {"cdc15": example, "nitrogen": folder / "yeast_nitrogen.tsv.gz"}.items():
+        data = exprlab.read(path)
+        result = infer(data, regulators=factors, surrogates=0)
+        for name, truth in truths.items():
+            ours, peers = against_correlation(data, result.edges, factors, truth)
+            what = f"Yeast {course}, {len(data.values):,} genes, AUPR against {name}"
+            known = f"credible edges known: {_known(result.credible, truth)}"
+            yield Row(what, f"{ours:.3f}; {known}", peers)
 
 
 def irma(folder):
@@ -169,6 +201,17 @@ def chance():
             share = 1 - _share_beating_chance(tables, method)
             what = f"Reported as no better than chance: {name}, {method}"
             yield Row(what, f"{share:.0%}", goal="≥ 90%", met=share >= 0.9)
+    factors = [f"g{i}" for i in range(4)]
+    prior = pd.DataFrame({"regulator": "g0", "target": ["g5", "g6", "g7"], "probability": 0.9})
+    for name in ("AR(1) 0.8", "fading pulses"):
+        tables = (independent_genes(kinds[name], rng) for _ in range(50))
+        share = 1 - _share_beating_chance(tables, "bayes", regulators=factors, prior=prior)
+        what = f"Reported as no better than chance: {name}, with factors and a false prior"
+        yield Row(what, f"{share:.0%}", goal="≥ 90%", met=share >= 0.9)
+    tables = (exprlab.Expression(independent_genes(0, rng).values) for _ in range(50))
+    share = 1 - _share_beating_chance(tables, "bayes")
+    what = "Reported as no better than chance: white noise without times"
+    yield Row(what, f"{share:.0%}", goal="≥ 90%", met=share >= 0.9)
     for n_series, n_times in ((1, 24), (5, 11)):
         design = {"n_series": n_series, "n_times": n_times}
         tables = (network_data(**design, seed=seed).data for seed in range(25))
@@ -176,6 +219,9 @@ def chance():
         yield Row(what, f"{_share_beating_chance(tables, 'bayes'):.0%}")
 
 
-def _share_beating_chance(tables, method):
-    runs = (infer(x, method=method, surrogates=19, seed=seed) for seed, x in enumerate(tables))
-    return np.mean([run.chance.beaten for run in runs])
+def _share_beating_chance(tables, method, **options):
+    runs = (
+        infer(x, method=method, surrogates=19, seed=seed, **options)
+        for seed, x in enumerate(tables)
+    )
+    return np.mean([run.worth_showing for run in runs])

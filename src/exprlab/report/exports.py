@@ -37,15 +37,15 @@ def _inferred_network(result: "InferredNetwork") -> dict[str, str]:
     from exprlab.io.networks.bnet import format_bnet
     from exprlab.io.networks.graphml import format_graphml
     from exprlab.io.networks.sbml import format_sbml
-    from exprlab.network.inference.result import LIKELY
 
-    edges = result.edges
-    kept = (edges["in_network"] == 1) | (edges.get("probability", 0) >= LIKELY)
     nodes = result.genes.filter(["gene", "rule", "error", "status", "symbol"])
+    graph = {"network.graphml": format_graphml(nodes, result.credible)}
+    if not result.n_transitions:
+        return graph
     return {
         "network.bnet": format_bnet(result.network),
         "network.sbml": format_sbml(result.network),
-        "network.graphml": format_graphml(nodes, edges[kept]),
+        **graph,
     } | (_learned_network(result.probabilistic) if result.probabilistic else {})
 
 

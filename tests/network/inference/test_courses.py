@@ -123,7 +123,7 @@ def test_symbols_serve_wherever_identifiers_do_and_are_shown():
     edges = found.edges.set_index(["regulator_symbol", "target_symbol"])
     assert edges.loc[("Sym6", "Sym2"), "probability"] == 1
     assert ("Sym1", "Sym2") not in edges.index
-    assert "Sym6" in found.findings()[1]
+    assert "Sym6" in found.own_findings()[0]
     assert "Sym6" in exprlab.report.notebook_html(found)
 
 

@@ -235,7 +235,7 @@ def test_the_smallest_tables_work(shape, method):
     result = infer(data, method=method, surrogates=19)
     assert result.chance.beaten is False
     assert len(exprlab.report.figures(result)) == 1
-    assert len(exprlab.report.figures(replace(result, chance=None))) == 2
+    assert "On and off" in exprlab.report.figures(replace(result, chance=None))
 
 
 @pytest.mark.parametrize(

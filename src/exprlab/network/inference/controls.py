@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.arrays import Float32s, Floats, Ints
 from exprlab._runtime.parallel import Seed, blocks, generator, run_tasks
 from exprlab.network.inference.bestfit.functions import description_length, shortest_tier
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN
 from exprlab.network.inference.bestfit.search import Plan, Problem, Tier, plan_search, solve
+from exprlab.network.inference.bestfit.shortlists import Shortlists
 from exprlab.network.inference.binarization import thresholds
+from exprlab.network.inference.coexpression import coexpression
 from exprlab.network.inference.courses import Courses
 from exprlab.network.inference.options import Binarization
-from exprlab.network.inference.ranking import log_bayes_factor
+from exprlab.network.inference.ranking import any_or_none, linear_evidence
 from exprlab.network.inference.surrogates import Surrogates
 from exprlab.network.inference.transitions import Transitions, examples_of
 
@@ -52,41 +55,24 @@ class Chance:
 class _LinearEvidence:
     """The log Bayes factor of one regulator or none, against none, summed over targets."""
 
-    odds: Floats
     targets: Ints
+    regulators: Ints
+    odds: Float32s
 
     def __call__(self, courses: Courses) -> float:
         examples = examples_of(courses, prefer_complete=False)
-        weights = examples.weights[self.targets] / examples.weights.max()
-        genes = _standardized(examples.before)
-        totals = weights.sum(axis=1, keepdims=True)
-
-        def without(rows: Floats, direction: Floats) -> Floats:
-            share = (weights * rows * direction).sum(axis=1, keepdims=True)
-            rest: Floats = rows - share * direction
-            return rest
-
-        def unit(rows: Floats) -> Floats:
-            squares = (weights * rows**2).sum(axis=1, keepdims=True)
-            scaled: Floats = rows / np.sqrt(np.where(squares > 1e-12, squares, np.inf))
-            return scaled
-
-        level = unit(np.ones_like(weights))
-        own = unit(without(genes[self.targets], level))
-        response = unit(without(without(_standardized(examples.after)[self.targets], level), own))
-        left = weights @ genes.T**2 - sum(((weights * x) @ genes.T) ** 2 for x in (level, own))
-        explained = ((weights * response) @ genes.T) ** 2 / np.where(left > 1e-9, left, np.inf)
-        factors = log_bayes_factor(explained, 1, totals) + self.odds
-        top = factors.max(axis=1, keepdims=True, initial=0)
-        return float(
-            (top[:, 0] + np.log(np.exp(-top[:, 0]) + np.exp(factors - top).sum(axis=1))).sum()
-        )
+        return float(linear_evidence(examples, self.targets, self.regulators, self.odds).sum())
 
 
-def _standardized(rows: Floats) -> Floats:
-    centred = rows - rows.mean(axis=1, keepdims=True)
-    scaled: Floats = centred / np.maximum(np.abs(centred).max(axis=1, keepdims=True), 1e-300)
-    return scaled
+@dataclass(frozen=True, eq=False)
+class _SameTimeEvidence:
+    """The same for co-expression."""
+
+    regulators: Ints
+    odds: Float32s
+
+    def __call__(self, courses: Courses) -> float:
+        return float(any_or_none(coexpression(courses, self.regulators)[0] + self.odds).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,34 +108,49 @@ def chosen_tiers(problem: Problem, found: Sequence[Sequence[Tier]]) -> list[Tier
     return [tier for tier, _ in _shortest(problem, found)]
 
 
-def compare_with_chance(
+def steps_against_chance(
+    courses: Courses, regulators: Ints, odds: Float32s, *, count: int | None, seed: Seed
+) -> Chance:
+    """Measure the evidence for linear edges in the data, and in ``count`` surrogates or 99.
+
+    The prior log ``odds`` count in the surrogates as they do in the data.
+    """
+    targets = _some_targets(courses, seed)
+    odds = np.where(courses.usable[targets, None], odds[targets], np.float32(-np.inf))
+    return _compare(courses, _LinearEvidence(targets, regulators, odds), count or 99, 0, seed)
+
+
+def same_time_against_chance(
+    courses: Courses, regulators: Ints, odds: Float32s, *, count: int | None, seed: Seed
+) -> Chance:
+    """Do the same for co-expression; by default with 99 surrogates, or 19 if slow."""
+    return _compare(courses, _SameTimeEvidence(regulators, odds), count, 3e-8 * odds.size, seed)
+
+
+def rules_against_chance(
+    courses: Courses, problem: Problem, binarize: Binarization, *, count: int | None, seed: Seed
+) -> Chance:
+    """Do the same for Best-Fit rules; by default with 99 surrogates, or 19 if slow."""
+    targets = _some_targets(courses, seed)
+    plan = plan_search(replace(problem, signed=problem.signed[targets]), budget=_SECONDS_PER_REPEAT)
+    evidence = _RuleEvidence(replace(problem, max_ties=1), plan, binarize, targets)
+    return _compare(courses, evidence, count, plan.seconds, seed)
+
+
+def _some_targets(courses: Courses, seed: Seed) -> Ints:
+    shuffled = generator(seed).permutation(len(courses.genes))[courses.name_ranks]
+    return np.sort(np.argsort(shuffled + len(shuffled) * ~courses.usable)[:_MAX_TARGETS])
+
+
+def _compare(
     courses: Courses,
-    problem: Problem,
-    odds: Floats,
-    *,
-    binarize: Binarization | None,
+    evidence: Callable[[Courses], float],
     count: int | None,
+    seconds: float,
     seed: Seed,
 ) -> Chance:
-    """Measure the evidence in the data and in ``count`` surrogates; by default 99, or 19 if slow.
-
-    With ``binarize`` it is the evidence for Best-Fit rules, and otherwise for linear edges,
-    whose prior log ``odds`` count in the surrogates as they do in the data.
-    """
-    shuffled = generator(seed).permutation(len(courses.genes))[courses.name_ranks]
-    targets = np.sort(np.argsort(shuffled + len(shuffled) * ~courses.usable)[:_MAX_TARGETS])
-    evidence: Callable[[Courses], float]
-    seconds = 2e-7 * courses.values.size + 1e-3
-    if binarize is None:
-        odds = np.where(courses.usable[targets, None], odds[targets], -np.inf)
-        odds[np.arange(len(targets)), targets] = -np.inf
-        evidence = _LinearEvidence(odds, targets)
-    else:
-        fewer = replace(problem, signed=problem.signed[targets])
-        plan = plan_search(fewer, budget=_SECONDS_PER_REPEAT)
-        evidence = _RuleEvidence(replace(problem, max_ties=1), plan, binarize, targets)
-        seconds += plan.seconds
-    count = count or (99 if seconds < 0.025 or binarize is None else 19)
+    seconds += 2e-7 * courses.values.size + 1e-3
+    count = count or (99 if seconds < 0.025 else 19)
     surrogates = Surrogates.of(courses)
     parts = run_tasks(
         _evidence_in_copies,
@@ -176,21 +177,45 @@ def threshold_stability(
     problem: Problem,
     cuts: Floats,
     edges: tuple[Ints, Ints],
+    lists: Shortlists | None,
     seed: Seed,
 ) -> Floats:
-    """For edges given as (targets, regulators): how often other thresholds choose them again."""
+    """For edges given as (targets, regulators): how often other thresholds choose them again.
+
+    The search is among all genes, or among those of ``lists``.
+    """
     targets, rows = np.unique(edges[0], return_inverse=True)
     if not len(targets):
         return np.zeros(0)
-    plan = plan_search(replace(problem, signed=problem.signed[targets]), budget=_SECONDS_PER_REPEAT)
+    again: Callable[[Floats], Floats]
+    if lists is None:
+        fewer = replace(problem, signed=problem.signed[targets])
+        plan = plan_search(fewer, budget=_SECONDS_PER_REPEAT)
+        seconds, single = plan.seconds, replace(problem, max_ties=1)
+        again = partial(_chosen_again, examples, single, plan, targets, (rows, edges[1]))
+    else:
+        seconds = 5e-4 * np.count_nonzero(edges[0] != edges[1])
+        again = partial(_listed_again, examples, problem, lists, edges)
     span = np.fmax.reduce(courses.values, axis=1) - np.fmin.reduce(courses.values, axis=1)
-    shape = (20 if plan.seconds < 0.05 else 5, int(courses.usable.sum()))
+    shape = (20 if seconds < 0.05 else 5, int(courses.usable.sum()))
     shifts = generator(seed).uniform(-1, 1, shape)
     moved = cuts + THRESHOLD_SHIFT * span * shifts.take(courses.name_ranks, axis=1, mode="clip")
-    shared = (examples, replace(problem, max_ties=1), plan, targets, (rows, edges[1]))
-    again = run_tasks(_chosen_again, list(moved), shared=shared, label="Moving thresholds")
-    shares: Floats = np.mean(again, axis=0)
+    shares: Floats = np.mean(run_tasks(again, list(moved), label="Moving thresholds"), axis=0)
     return shares
+
+
+def _listed_again(
+    examples: Transitions,
+    problem: Problem,
+    lists: Shortlists,
+    edges: tuple[Ints, Ints],
+    cuts: Floats,
+) -> Floats:
+    moved = problem.with_examples(examples.binarized(cuts))
+    # A ranking lists no edges from a gene to itself, so most genes of a genome need no search.
+    targets = set(edges[0][edges[0] != edges[1]].tolist())
+    sets = {t: lists.shortest(moved, t, lists.tiers(moved, t)).sets for t in targets}
+    return np.array([t in sets and gene in sets[t] for t, gene in zip(*edges, strict=True)], float)
 
 
 def _chosen_again(

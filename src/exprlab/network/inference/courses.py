@@ -1,10 +1,13 @@
-"""Time courses as network inference sees them: one state per series and time."""
+"""Time courses as network inference sees them: one state per series and time.
+
+Samples without times are series of one state each.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +20,7 @@ from exprlab._data.genes import GeneIndex
 from exprlab._data.names import plain_name
 from exprlab._data.provenance import Provenance
 from exprlab._data.status import LOW_COUNTS, OK, Statuses, gene_status
-from exprlab._prepare.courses import times_of
+from exprlab._prepare.courses import event_column, times_of
 from exprlab._prepare.pipeline import Needs, Prepared
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
@@ -25,6 +28,8 @@ from exprlab.network.inference.binarization import is_boolean, prepare_levels
 from exprlab.network.inference.options import CourseOptions
 
 MAX_GENES = 5000
+"""For searches that hold a number for every pair of genes."""
+_MIN_UNTIMED_SAMPLES = 4
 _FORCING_COLUMNS = {"knockout": 0, "overexpressed": 1}
 _NOTHING_FORCED = {"", "-", "na", "no", "none", "wt", "control"}
 
@@ -43,10 +48,12 @@ class Courses:
         Genes × states: where a gene was knocked out or over-expressed.
     series, times
         For each state, its series as a position in ``series_names``, and its time.
-    starts, weights
-        For each transition, the state that it leaves for the next one, and its weight.
-    boolean
-        Whether the values were given as 0 and 1.
+    starts
+        For each transition, the state that it leaves for the next one.
+    state_weights
+        What each state counts.
+    boolean, log2
+        Whether the values were given as 0 and 1, and whether they are log2 of amounts.
     """
 
     genes: tuple[str, ...]
@@ -58,9 +65,20 @@ class Courses:
     series_names: tuple[str, ...]
     times: Floats
     starts: Ints
-    weights: Floats
+    state_weights: Floats
     boolean: bool
+    log2: bool
     provenance: Provenance
+
+    @property
+    def timed(self) -> bool:
+        """Whether there are transitions."""
+        return len(self.starts) > 0
+
+    @property
+    def weights(self) -> Floats:
+        """What each transition counts."""
+        return np.minimum(self.state_weights[self.starts], self.state_weights[self.starts + 1])
 
     @property
     def usable(self) -> Bools:
@@ -88,21 +106,33 @@ class Courses:
         return [slice(*pair) for pair in pairwise(edges)]
 
 
-def courses_of(data: ExpressionLike, options: CourseOptions) -> tuple[Prepared, Courses]:
+def courses_of(
+    data: ExpressionLike, options: CourseOptions, *, for_ranking: bool = False
+) -> tuple[Prepared, Courses]:
     """Prepare the whole table; then choose genes, average replicates and find the transitions.
 
     Samples are split into series by the design, and by the genes that the sample sheet's columns
-    ``knockout`` and ``overexpressed`` name.
+    ``knockout`` and ``overexpressed`` name. ``for_ranking`` admits any number of genes, and
+    samples without times.
     """
-    needs = Needs(scale="any", courses="several", fits_terms=False, between=options.between)
-    ready = prepare_levels(_without_infinite_others(as_expression(data), options.genes), needs)
+    given = _without_infinite_others(as_expression(data), options.genes)
+    timed = not for_ranking or _has_times(given)
+    several: Literal["several"] | None = "several" if timed else None
+    needs = Needs(scale="any", courses=several, fits_terms=False, between=options.between)
+    ready = prepare_levels(given, needs)
     boolean = is_boolean(ready.data.matrix)
     table, expressed = _chosen_genes(ready, options.genes)
+    if not for_ranking:
+        check_gene_count(len(table.values))
     levels, unknown = _forced_levels(ready.data, table.values.index)
-    labels, times = series_labels(table, ready.design), times_of(table)
-    series = _split_by_forced_genes(level_codes(labels), table, levels)
-    splitting = [name for name in ready.design.named("series", "subject") if name != "series"]
-    splitting += ["forced genes"] if series.max() >= labels.nunique() else []
+    if timed:
+        labels, times = series_labels(table, ready.design), times_of(table)
+        series = _split_by_forced_genes(level_codes(labels), table, levels)
+        splitting = [name for name in ready.design.named("series", "subject") if name != "series"]
+        splitting += ["forced genes"] if series.max() >= labels.nunique() else []
+    else:
+        labels, times = table.samples.index.to_series(), np.zeros(len(table.samples))
+        series, splitting = labels.to_numpy(str).argsort().argsort(), []
     order = np.lexsort((times, series))
     first = np.flatnonzero(
         np.diff(series[order], prepend=-1) | (np.diff(times[order], prepend=0) != 0)
@@ -115,8 +145,13 @@ def courses_of(data: ExpressionLike, options: CourseOptions) -> tuple[Prepared, 
     low, high = np.fmin.reduce(values, axis=1)[:, None], np.fmax.reduce(values, axis=1)[:, None]
     values = np.where(levels < 0, values, levels if boolean else np.where(levels, high, low))
     status = gene_status(values, expressed=expressed, min_values=len(first) / 2)
-    starts, steps, warnings = _transition_starts(series, times)
     state_weights = _state_means(_sample_weights(table, options.weights)[None, order], first)[0]
+    starts, steps, warnings = _transition_starts(series, times) if timed else (first[:0], [], [])
+    if not timed and (count := np.count_nonzero(state_weights)) < _MIN_UNTIMED_SAMPLES:
+        raise InputError(
+            f"Network inference needs two or more times within one series, or else "
+            f"{_MIN_UNTIMED_SAMPLES} or more samples, not {count}."
+        )
 
     if splitting:
         steps.append(f"Samples were split into series by: {preview(splitting)}.")
@@ -141,10 +176,28 @@ def courses_of(data: ExpressionLike, options: CourseOptions) -> tuple[Prepared, 
         series_names=tuple(map(str, names if names.is_unique else range(1, len(names) + 1))),
         times=times,
         starts=starts,
-        weights=np.minimum(state_weights[starts], state_weights[starts + 1]),
+        state_weights=state_weights,
         boolean=boolean,
+        log2=table.scale == "log2",
         provenance=table.provenance.add(steps=steps, warnings=warnings),
     )
+
+
+def _has_times(data: Expression) -> bool:
+    if "time" not in data.samples:
+        # Times that could not be read are refused with their reason, and not passed over.
+        return "time_label" in data.samples and "time_label" not in data.roles
+    ignored = data.roles.get("time") == "unused"
+    return not ignored and data.samples["time"].nunique() > 1 and event_column(data) is None
+
+
+def check_gene_count(count: int) -> None:
+    """Refuse more genes than a search for rules among all of them can hold."""
+    if count > MAX_GENES:
+        raise InputError(
+            f"Rules are sought among all genes for up to {MAX_GENES:,} genes, not {count:,}. "
+            f"List those of interest with {flag('genes')}."
+        )
 
 
 def series_labels(data: Expression, design: Design) -> pd.Series:
@@ -190,11 +243,6 @@ def _chosen_genes(ready: Prepared, genes: Sequence[str] | None) -> tuple[Express
         data = data.take_genes(np.unique(match.every_right))
         data = data.noted(warnings=[absent] if match.missing else [])
     data = collapse(data)
-    if len(data.values) > MAX_GENES:
-        raise InputError(
-            f"Networks are inferred for up to {MAX_GENES:,} genes, not {len(data.values):,}. "
-            f"List those of interest with {flag('genes')}."
-        )
     return data, data.values.index.isin(names[ready.status != LOW_COUNTS])
 
 
@@ -251,7 +299,10 @@ def _transition_starts(series: Ints, times: Floats) -> tuple[Ints, list[str], li
     """Pair each state with the next, except across a hole in an otherwise even schedule."""
     starts = np.flatnonzero(np.diff(series) == 0)
     if not len(starts):
-        raise InputError("Network inference needs two or more times within one series.")
+        raise InputError(
+            "Network inference needs two or more times within one series. To rank edges without "
+            f"the times, add {flag('ignore', ['time'])}."
+        )
     lengths = np.diff(times)[starts]
     usual = np.quantile(lengths, 0.5, method="lower")
     regular = np.abs(lengths / usual - 1) < 0.25

@@ -75,7 +75,9 @@ class InferOptions(CourseOptions):
         "(best-fit). By default best-fit for 0/1 data, and otherwise bayes.",
     )
     max_inputs: int = option(3, "The most regulators in one rule.", within=Range(1, 10))
-    regulators: Sequence[str] | None = genes_option("Only these genes may regulate others.")
+    regulators: Sequence[str] | None = genes_option(
+        "Only these genes, such as the transcription factors, may regulate others."
+    )
     required: Edges = option((), "Edges that the rules must have.", typed=_EDGES)
     forbidden: Edges = option((), "Edges that the rules may not have.", typed=_EDGES)
     prior: "pd.DataFrame | None" = option(

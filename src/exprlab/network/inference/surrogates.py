@@ -9,6 +9,7 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks
 from exprlab._stats.harmonic import trend_column, waves
 from exprlab._stats.period import dominant_period
+from exprlab.network.inference.coexpression import unit_length
 from exprlab.network.inference.courses import Courses
 from exprlab.network.inference.transitions import carry_forward
 
@@ -71,6 +72,8 @@ class Surrogates:
     @property
     def description(self) -> str:
         """How the copies are made, as a phrase."""
+        if not self.courses.timed:
+            return "shuffling each gene's values among the samples"
         ways = ["exchanging each gene's series"] if self.exchanged else []
         if self.pieces:
             ways.append(
@@ -185,6 +188,4 @@ def _out_of_step(series: Floats, times: Floats) -> bool:
 
 def _unit_rows(values: Floats) -> Floats:
     """Centre and scale each row, so that all count alike."""
-    centred = values - values.mean(axis=1, keepdims=True)
-    scaled: Floats = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
-    return scaled
+    return unit_length(values - values.mean(axis=1, keepdims=True))

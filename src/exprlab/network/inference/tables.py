@@ -1,6 +1,6 @@
 """Turn searches and rankings into tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from exprlab.network.inference.bestfit.functions import best_tables, functions_w
 from exprlab.network.inference.bestfit.kernel import REQUIRED
 from exprlab.network.inference.bestfit.search import Problem, Tier, search
 from exprlab.network.inference.courses import Courses
-from exprlab.network.inference.ranking import Ranking
 from exprlab.network.inference.transitions import Transitions
 from exprlab.network.model.boolean import BooleanNetwork
 from exprlab.network.model.rule import SIGNS, Rule
@@ -20,7 +19,7 @@ from exprlab.network.model.rule import SIGNS, Rule
 MAX_EDGE_ROWS = 1_000_000
 LISTED_ROWS = 300_000
 """The tied sets that are listed by default, shared evenly among the genes."""
-_RULE_COLUMNS = ["target", "regulators", "table", "error"]
+RULE_COLUMNS = ["target", "regulators", "table", "error"]
 
 
 def rule_table(examples: Transitions, optima: Sequence[Tier], function_class: str) -> pd.DataFrame:
@@ -31,7 +30,7 @@ def rule_table(examples: Transitions, optima: Sequence[Tier], function_class: st
         tables = best_tables(examples, target, tier.sets, function_class)
         pairs = zip(_set_names(examples, tier.sets), tables, strict=True)
         rows += [(gene, names, table, error) for names, table in pairs]
-    return pd.DataFrame(rows, columns=_RULE_COLUMNS)
+    return pd.DataFrame(rows, columns=RULE_COLUMNS)
 
 
 def function_table(
@@ -55,7 +54,7 @@ def function_table(
             complete &= whole and tier.n_sets == len(tier.sets)
             listed = _set_names(examples, tier.sets[owners]), table_texts(tables), errors.tolist()
             rows += [(examples.genes[target], *row) for row in zip(*listed, strict=True)]
-    return pd.DataFrame(rows, columns=_RULE_COLUMNS), complete
+    return pd.DataFrame(rows, columns=RULE_COLUMNS), complete
 
 
 def _set_names(examples: Transitions, sets: NDArray[Any]) -> list[str]:
@@ -63,9 +62,12 @@ def _set_names(examples: Transitions, sets: NDArray[Any]) -> list[str]:
 
 
 def build_network(
-    examples: Transitions, tiers: Sequence[Tier], ranking: Ranking | None, function_class: str
+    examples: Transitions,
+    tiers: Sequence[Tier],
+    support: Callable[[int, Ints], Floats] | None,
+    function_class: str,
 ) -> BooleanNetwork:
-    """Take one set from each tier: the best supported if edges were ranked, or else the first.
+    """Take one set from each tier: that with most ``support`` of its edges, or else the first.
 
     Ties, among sets and among ways to fill a table, go by name and not by the order of the rows.
     """
@@ -75,8 +77,8 @@ def build_network(
         places = np.sort(ranks[tier.sets], axis=1)
         sets = by_name[places[np.lexsort(places.T[::-1])] if tier.size else places]
         best = 0
-        if ranking is not None:
-            best = int((ranking.score[target][sets] + (sets == target)).sum(axis=1).argmax())
+        if support is not None and len(sets) > 1:
+            best = int(support(target, sets).sum(axis=1).argmax())
         table = best_tables(examples, target, sets[[best]], function_class)[0]
         rule = Rule.from_table([examples.genes[i] for i in sets[best]], table)
         rules.append(rule if tier.size or examples.weights[target].any() else Rule.copy_of(gene))
@@ -105,34 +107,39 @@ def rank_by_ties(
 
 
 def edge_table(
-    network: BooleanNetwork, columns: dict[str, NDArray[Any]], stability: Floats | None
+    network: BooleanNetwork,
+    columns: dict[str, NDArray[Any]],
+    axes: tuple[Ints, Ints],
+    stability: Floats | None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """List edges with a ``score``, best first, and warn if some had to be left out.
 
-    ``columns`` holds arrays of targets × regulators.
+    ``columns`` holds arrays of targets × regulators, and ``axes`` the genes that those are.
     """
     score, n = columns["score"], len(network.genes)
-    listed, per_target = score > 0, MAX_EDGE_ROWS // n
-    complete = bool(listed.sum() <= MAX_EDGE_ROWS)
-    if not complete:
-        for row, values in zip(listed, score, strict=True):
-            row[np.argsort(-values, kind="stable")[per_target:]] = False
+    listed = score > 0
+    total = int(listed.sum())
+    if total > MAX_EDGE_ROWS:
+        listed[:] = False
+        listed.flat[np.argpartition(score, -MAX_EDGE_ROWS, axis=None)[-MAX_EDGE_ROWS:]] = True
     own = network_edges(network)
     # A ranking takes each gene's own past for granted, so it has no edges from a gene to itself.
-    listed[own] |= own[0] != own[1]
-    targets, regulators = np.nonzero(listed)
+    others = own[0] != own[1]
+    listed[axes[0].searchsorted(own[0][others]), axes[1].searchsorted(own[1][others])] = True
     order = np.argsort(-score[listed], kind="stable")
-    targets, regulators = targets[order], regulators[order]
+    cells = tuple(axis[order] for axis in np.nonzero(listed))
+    targets, regulators = axes[0][cells[0]], axes[1][cells[1]]
     names = pd.array(network.genes, dtype="str")
     table: dict[str, Any] = {"regulator": names.take(regulators), "target": names.take(targets)}
     for name, values in columns.items():
-        kind = float if values.dtype.kind == "f" else int
-        table[name] = values[targets, regulators].astype(kind)
+        table[name] = values[cells].astype(float if values.dtype.kind == "f" else int)
     places = pd.Index(own[0] * n + own[1]).get_indexer(targets * n + regulators)
     table["in_network"] = (places >= 0).astype(int)
     table["stability"] = np.nan if stability is None else np.r_[stability, np.nan][places]
-    warning = f"Only the best {per_target} edges of each gene are listed."
-    return pd.DataFrame(table), [] if complete else [warning]
+    if "lag" in table:
+        table["lag"] = table.pop("lag")
+    warning = f"Only the best {MAX_EDGE_ROWS:,} of {total:,} edges are listed."
+    return pd.DataFrame(table), [warning] if total > MAX_EDGE_ROWS else []
 
 
 def gene_table(

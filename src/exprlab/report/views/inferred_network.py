@@ -1,10 +1,12 @@
 """The report of network inference."""
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab.network.inference.coexpression import DAMPED_DIRECTIONS
 from exprlab.network.inference.controls import THRESHOLD_SHIFT, Chance
-from exprlab.network.inference.result import LIKELY, InferredNetwork
+from exprlab.network.inference.result import CREDIBLE, InferredNetwork
 from exprlab.network.model.syntax import format_rule
 from exprlab.report.blocks import Block, Plot, Section, Table, Text, sections_of
 from exprlab.report.networks import MAX_DRAWN_GENES, drawable, network_figure, state_figure
@@ -15,34 +17,41 @@ _MAX_STATES = 400
 
 
 def sections(result: InferredNetwork) -> list[Section]:
-    labels = result.labels
-    blocks: list[Block] = [
-        Text(result.verdict(), caution=not (result.chance and result.chance.beaten))
-    ]
-    if result.chance and result.unsupported:
-        return [
-            Section("Regulatory network", [*blocks, _chance_plot(result.chance)], _methods(result))
-        ]
-    blocks.append(_network_plot(result, labels))
+    labels, chance = result.labels, result.chance or result.same_time_chance
+    blocks: list[Block] = [Text(result.verdict(), caution=not (chance and chance.beaten))]
+    shown = result.credible
+    if result.method == "bayes" and result.n_transitions:
+        refuted = {1: result.unsupported, 0: not _passes(result.same_time_chance)}
+        shown = shown[~shown["lag"].map(refuted).astype(bool)]
+    if result.worth_showing and len(shown):
+        blocks.append(_network_plot(result, shown, labels))
+    elif result.worth_showing and result.method == "bayes":
+        blocks.append(Text(result.headline()))
     if result.chance is not None:
-        blocks.append(_chance_plot(result.chance))
-    blocks += [
-        _state_plot(result, labels),
-        _rule_table(result, labels),
-        _edge_table(result),
-    ]
-    learned = sections_of(result.probabilistic) if result.probabilistic else []
+        blocks.append(_chance_plot("Against chance", "predict each other", result.chance))
+    if result.same_time_chance is not None:
+        title = "Co-expression against chance"
+        blocks.append(_chance_plot(title, "vary together", result.same_time_chance))
+    with_rules = result.n_transitions > 0 and not result.unsupported
+    if with_rules:
+        blocks += [_state_plot(result, labels), _rule_table(result, labels)]
+    if result.worth_showing:
+        blocks.append(_edge_table(result))
+    learned = sections_of(result.probabilistic) if result.probabilistic and with_rules else []
     return [Section("Regulatory network", blocks, _methods(result)), *learned]
 
 
-def _network_plot(result: InferredNetwork, labels: dict[str, str]) -> Plot:
+def _passes(chance: Chance | None) -> bool:
+    return chance is None or chance.beaten is not False
+
+
+def _network_plot(result: InferredNetwork, edges: pd.DataFrame, labels: dict[str, str]) -> Plot:
     bayes = result.method == "bayes"
-    edges = result.edges.assign(support=result.edges["probability" if bayes else "score"])
-    edges = edges[(edges["in_network"] == 1) | (bayes & (edges["support"] >= LIKELY))]
+    edges = edges.assign(support=edges["probability" if bayes else "score"])
     drawn = drawable(edges)
     caption = "Arrows activate and bars repress. " + (
-        "Thick edges have a probability of 0.9 or more, and thin ones of 0.5 or more. Dotted edges "
-        "are used by a rule, but are less likely than not. A gene's effect on itself is not drawn."
+        "Thick edges have a probability of 0.9 or more, and thin ones of 0.5 or more. A gene's "
+        "effect on itself is not drawn."
         if bayes
         else "Thick edges are in nearly all of the equally good rules, thin ones in half or more, "
         "and dotted ones in fewer."
@@ -53,7 +62,7 @@ def _network_plot(result: InferredNetwork, labels: dict[str, str]) -> Plot:
     return Plot("The network", figure, caption, wide=True)
 
 
-def _chance_plot(chance: Chance) -> Plot:
+def _chance_plot(title: str, claim: str, chance: Chance) -> Plot:
     figure = new_figure(
         go.Histogram(x=chance.surrogates, name="surrogates", marker_color=GREY, nbinsx=20),
         go.Scatter(
@@ -64,15 +73,15 @@ def _chance_plot(chance: Chance) -> Plot:
             marker={"color": RED, "size": 16, "symbol": "diamond"},
             cliponaxis=False,
         ),
-        x="Evidence that genes predict each other (nats)",
-        y="Surrogate series",
+        x=f"Evidence that genes {claim} (nats)",
+        y="Surrogates",
         yaxis_rangemode="nonnegative",
     )
     caption = (
-        "In a surrogate series no gene regulates another. The network is better than chance only "
+        "In a surrogate no gene regulates another. The network is better than chance only "
         "if your data lies to the right of nearly all of them."
     )
-    return Plot("Against chance", figure, caption)
+    return Plot(title, figure, caption)
 
 
 def _state_plot(result: InferredNetwork, labels: dict[str, str]) -> Plot:
@@ -121,6 +130,10 @@ def _edge_table(result: InferredNetwork) -> Table:
         table.insert(2, "target_symbol", table.pop("target_symbol"))
         table.insert(1, "regulator_symbol", table.pop("regulator_symbol"))
     caption = "Best first. 'sign' is 1 for activation and -1 for repression."
+    if not result.n_transitions:
+        table = table.drop(columns=["in_network", "lag"])
+    if "lag" in table:
+        caption += " 'lag' is 1 for evidence across a time step, and 0 for that at the same time."
     if "stability" in table:
         caption += " 'stability' is how often other thresholds put the edge in a rule again."
     if len(table) < len(result.edges):
@@ -129,6 +142,35 @@ def _edge_table(result: InferredNetwork) -> Table:
 
 
 def _methods(result: InferredNetwork) -> str:
+    options = result.provenance.parameters
+    text = _rule_methods(result) if result.n_transitions else ""
+    if result.method == "bayes":
+        text += (
+            "Co-expression was measured by correlations after damping up to "
+            f"{DAMPED_DIRECTIONS} principal components, and each squared correlation was "
+            "standardized among those of its regulator and of its target, as in CLR. "
+        )
+    if result.same_time_share is not None:
+        text += (
+            "Each edge got the larger of its probabilities across steps and at the same time, "
+            "weighted by which explained its target better (the same time for "
+            f"{result.same_time_share:.0%} of the genes). Exported rules use only edges with a "
+            f"probability of {CREDIBLE} or more. "
+        )
+    if options["prior"]:
+        text += f"Prior probabilities were given for {options['prior']:,} edges. "
+    tests = {"predict each other": result.chance, "vary together": result.same_time_chance}
+    for claim, chance in tests.items():
+        if chance is not None:
+            text += (
+                f"The evidence that genes {claim} was compared with that in "
+                f"{len(chance.surrogates):,} surrogates, made by {chance.description} "
+                f"(p = {chance.p_value:.2g}). "
+            )
+    return text.strip()
+
+
+def _rule_methods(result: InferredNetwork) -> str:
     options = result.provenance.parameters
     text = (
         f"A Boolean network of {len(result.genes):,} genes was inferred from "
@@ -153,17 +195,9 @@ def _methods(result: InferredNetwork) -> str:
             f"and under BDeu scores of {options['binarizations']} random binarizations, weighted "
             "towards regulators with other targets. "
         )
-    if options["prior"]:
-        text += f"Prior probabilities were given for {options['prior']:,} edges. "
-    if result.chance is not None:
-        text += (
-            f"The evidence that genes predict each other was compared with that in "
-            f"{len(result.chance.surrogates):,} surrogate series, made by "
-            f"{result.chance.description} (p = {result.chance.p_value:.2g}). "
-        )
     if options["binarize"]:
         text += (
-            "The search was repeated with thresholds moved at random by up to "
-            f"{THRESHOLD_SHIFT:.0%} of each gene's range."
+            "The search for rules was repeated with thresholds moved at random by up to "
+            f"{THRESHOLD_SHIFT:.0%} of each gene's range. "
         )
-    return text.strip()
+    return text

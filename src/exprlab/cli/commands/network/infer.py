@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 
 def command(table: Path, /, *, options: InferOptions, reading: Reading, run: Session) -> "Result":
-    """Infer who regulates whom from time courses, and compare the fit with chance.
+    """Infer who regulates whom from time courses or other samples, and compare the fit with chance.
 
     Parameters
     ----------
     table
-        Time courses, as expression values or as 0 and 1.
+        Expression values, or 0 and 1. Rules need time courses.
     """
     return exprlab.network.infer(run.read(table, reading), **options.keywords())

@@ -35,7 +35,7 @@ class Tier(NamedTuple):
     error: float
     n_sets: int
     n_functions: float
-    sets: NDArray[np.int16]
+    sets: NDArray[np.signedinteger[Any]]
     usage: NDArray[np.float32]
 
 

@@ -1,0 +1,80 @@
+"""Evidence for edges from genes that vary together at the same time.
+
+In real data a few global directions, such as growth and stress, make most genes correlate. They
+are damped first. A squared correlation is then set against the others of its regulator and of its
+target, as in CLR, which measures how far it stands out from what this table gives by default.
+"""
+
+import numpy as np
+
+from exprlab._runtime.arrays import Float32s, Floats, Ints
+from exprlab.network.inference.courses import Courses
+
+DAMPED_DIRECTIONS = 40
+"""Chosen on B. subtilis, where 20 to 80 did nearly alike. At most a quarter of all are damped."""
+_NOISE_SHARE = 0.5
+"""Noise is taken to have this share of the median gene's spread, so that nearly flat genes count
+less. Chosen on B. subtilis, against 0 and 1."""
+_LOG2_TO_CUBE_ROOT = 1 / 3
+"""Logs stretch the noise of genes that are off. On B. subtilis, cube roots of the amounts ranked
+edges better, as did any power from 0.15 to 0.6."""
+_NULL_PAIRS = 50
+"""Unrelated pairs added to each background, without which nothing could stand out in a small
+panel. Any number up to 100 ranked B. subtilis alike."""
+
+
+def coexpression(courses: Courses, regulators: Ints) -> tuple[Float32s, Float32s]:
+    """Return the log Bayes factor of each pair, and its correlation, as targets × regulators.
+
+    The mean of a pair's two z-scores is read as that of a χ² with one degree of freedom, whose
+    Bayes factor under a unit-information prior is exp(χ²/2) / √(1 + samples).
+    """
+    profiles, m = _profiles(courses), np.count_nonzero(courses.state_weights)
+    correlations = profiles @ profiles[regulators].T
+    correlations[regulators, np.arange(len(regulators))] = 0
+    squares = correlations**2
+    factors = np.full_like(squares, (1 - np.log1p(m)) / 2)
+    for axis in (0, 1):
+        count = squares.shape[axis] + _NULL_PAIRS
+        mean, second = (
+            (powers.sum(axis, float, keepdims=True) + _NULL_PAIRS * null) / count
+            for powers, null in ((squares, 1 / m), (squares**2, 3 / m**2))
+        )
+        spread = np.sqrt(8 * (second - mean**2))
+        factors += (squares - mean.astype(np.float32)) / spread.astype(np.float32)
+    return factors, correlations
+
+
+def _profiles(courses: Courses) -> Float32s:
+    """Describe each gene by a vector, so that inner products are the damped correlations."""
+    weights = courses.state_weights[courses.state_weights > 0]
+    values = courses.values[:, courses.state_weights > 0]
+    seen = ~np.isnan(values) & courses.usable[:, None]
+
+    def centred(rows: Floats) -> Floats:
+        rows = np.where(seen, rows, 0)
+        means = rows @ weights / np.maximum(seen @ weights, 1e-300)
+        deviations: Floats = seen * (rows - means[:, None]) * np.sqrt(weights)
+        return deviations
+
+    rows = centred(values)
+    spread = np.linalg.norm(rows, axis=1, keepdims=True)
+    noise = _NOISE_SHARE * np.median(spread[courses.usable])
+    if courses.log2:
+        highest = np.fmax.reduce(values, axis=1)[:, None]
+        rows = centred(np.exp2((values - highest) * _LOG2_TO_CUBE_ROOT))
+    rows = unit_length(rows)
+    if rows.shape[1] > len(rows):  # The same inner products, from fewer columns.
+        rows = np.linalg.qr(rows.T, mode="r").T
+    variances, directions = np.linalg.eigh(rows.T @ rows)
+    damped = np.clip(min(courses.usable.sum(), len(weights)) // 4, 1, DAMPED_DIRECTIONS)
+    # Where a few directions hold everything, rounding errors must not be raised to their size.
+    level = max(variances[-damped], 1e-6 * variances[-1], 1e-12)
+    whitened = unit_length(rows @ (directions / np.sqrt(variances + level)))
+    return (whitened * spread / np.maximum(np.hypot(spread, noise), 1e-300)).astype(np.float32)
+
+
+def unit_length(rows: Floats) -> Floats:
+    """Scale each row to length 1. Rows of zeros stay."""
+    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    return scaled
