@@ -118,17 +118,17 @@ def _cases(m):
             1,
         ),
         "Moderated tests": (
-            partial(find_differences, logs, group="group"),
+            partial(find_differences, logs, group="group", method="limma"),
             "cpu(topTable(eBayes(lmFit(x, design)), 2, Inf))",
             1,
         ),
         "Moderated tests with gaps": (
-            partial(find_differences, gaps, group="group"),
+            partial(find_differences, gaps, group="group", method="limma"),
             "cpu(topTable(eBayes(lmFit(gaps, design)), 2, Inf))",
             3,
         ),
         "Counts: TMM, voom and tests": (
-            partial(find_differences, counts, group="group"),
+            partial(find_differences, counts, group="group", method="limma"),
             "cpu(topTable(eBayes(lmFit(voom(calcNormFactors(DGEList(counts)), design))), 2, Inf))",
             1,
         ),

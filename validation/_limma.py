@@ -1,5 +1,6 @@
 """The largest differences from R's stored answers on real data, by what was compared."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from exprlab.normalize import normalize
 from exprlab.normalize.background import correct
 from exprlab.normalize.vsn import vsn
 from exprlab.study.differences import find_differences
+
+_as_limma = partial(find_differences, method="limma")
 
 
 def gap(ours, theirs) -> float:
@@ -133,13 +136,13 @@ def imputation(data: Path) -> dict[str, float]:
 
 def moderated_statistics(data: Path) -> dict[str, float]:
     swirl, gaps = read_spots(data / "mixtures/swirl/SwirlSample.txt"), {}
-    khan = find_differences(read_khan(data), group="class", baseline="BL")
-    for name, result in (("swirl", find_differences(swirl)), ("khan", khan)):
+    khan = _as_limma(read_khan(data), group="class", baseline="BL")
+    for name, result in (("swirl", _as_limma(swirl)), ("khan", khan)):
         r = _reference(data, f"{name}_de")
         ours = result.table.iloc[r["row"] - 1][["log2_fold_change", "t", "p_value", "q_value"]]
         gaps[name] = gap(ours, r[["logFC", "t", "p", "adj_p"]])
     r = _reference(data, "swirl_de")
-    gaps["trend"] = gap(find_differences(swirl, trend=True).table["t"][r["row"] - 1], r["t_trend"])
+    gaps["trend"] = gap(_as_limma(swirl, trend=True).table["t"][r["row"] - 1], r["t_trend"])
     r = _reference(data, "khan_de")
     ours = khan.overall.iloc[r["row"] - 1]
     gaps["limma's F"] = gap(ours["f_limma"].to_numpy() / r["F"], np.ones(len(r)))
@@ -151,7 +154,7 @@ def moderated_statistics(data: Path) -> dict[str, float]:
 def f_with_gaps(data: Path) -> pd.Series:
     """Return our F over limma's, for the khan genes that have missing values."""
     r = _reference(data, "khan_de").query("df < 59")
-    ours = find_differences(read_khan(data), group="class", baseline="BL").overall["f"]
+    ours = _as_limma(read_khan(data), group="class", baseline="BL").overall["f"]
     return ours[r["row"] - 1].to_numpy() / r["F"]
 
 

@@ -46,7 +46,9 @@ def _agreement(data):
         f"{apart.median():.1%} apart at the median, {apart.max():.0%} at most",
     )
     swirl = read_spots(data / "mixtures/swirl/SwirlSample.txt")
-    n = find_differences(swirl, within="print-tip", between="scale").summary()["n_significant"]
+    n = find_differences(swirl, within="print-tip", between="scale", method="limma").summary()[
+        "n_significant"
+    ]
     stored = pd.read_csv(data / "mixtures/reference/preprocess/de_priors.csv", index_col=0)
     peer = stored["n_bh05"]["swirl"]
     yield Row(
@@ -66,7 +68,9 @@ def _agreement(data):
 def _counts(data):
     sheet = data / "files/pasilla_sample_annotation.csv"
     counts = exprlab.read(data / "files/pasilla_gene_counts.tsv", samples=sheet)
-    result = find_differences(counts, group="condition", baseline="untreated", covariates="type")
+    result = find_differences(
+        counts, group="condition", baseline="untreated", covariates="type", method="limma"
+    )
     kept = result.normalization.expressed
     with tempfile.TemporaryDirectory() as scratch:
         files = (Path(scratch) / "counts.csv", Path(scratch) / "samples.csv")

@@ -22,8 +22,12 @@ def run(values=R.x, facts=None, **options):
     return compare(table_of(values, **FACTS | (facts or {})), **{"group": "group"} | options)
 
 
+def limma(*given, **options):
+    return run(*given, method="limma", **options)
+
+
 def test_t_and_f_agree_with_limma():
-    result = run()
+    result = limma()
     assert list(result.by_comparison()) == ["b vs a", "c vs a"]
     assert_allclose(result.table["t"], R.t.ravel("F"), atol=1e-7)
     assert_allclose(result.table["p_value"], R.p.ravel("F"), rtol=1e-6)
@@ -41,12 +45,13 @@ def test_t_and_f_agree_with_limma():
     ],
 )
 def test_options_agree_with_limma(values, options, expected):
-    assert_allclose(run(values, **options).table["t"][:200], expected[:, 0], atol=1e-7)
+    assert_allclose(limma(values, **options).table["t"][:200], expected[:, 0], atol=1e-7)
 
 
 def test_counts_agree_with_voom():
     r = answers("counts")
-    table = compare(table_of(r.counts, "counts", group=list("aaabbb")), group="group").table
+    counts = table_of(r.counts, "counts", group=list("aaabbb"))
+    table = compare(counts, group="group", method="limma").table
     assert_allclose(table["t"], r.t[:, 0], atol=1e-6)
     assert set(table["status"][table["t"].isna()]) == {"low counts"}
 
@@ -56,7 +61,7 @@ def test_f_with_gaps_does_not_depend_on_the_baseline():
 
 
 def test_limmas_approximate_f_is_given_where_it_differs():
-    result = run(R.gaps)
+    result = limma(R.gaps)
     assert_allclose(result.overall["f_limma"], R.f_gaps[:, 0], rtol=1e-6)
     assert any("f_limma" in step for step in result.provenance.steps)
     assert "f_limma" not in run().overall
@@ -82,7 +87,9 @@ def test_bad_genes_keep_their_rows_and_disturb_no_others():
         "ok",
     ]
     assert parts["c vs a"].loc[200:, ["log2_fold_change", "t", "q_value"]].isna().all(axis=None)
-    assert_allclose(run(np.vstack([R.x, bad[:3]])).table["t"][:200], R.t[:, 0], atol=1e-7)
+    assert_allclose(
+        run(np.vstack([R.x, bad[:3]])).table["t"][:200], run().table["t"][:200], atol=1e-7
+    )
 
 
 def test_a_gene_missing_from_the_baseline_is_not_compared_with_another_group():
@@ -155,7 +162,7 @@ def test_a_loop_of_two_colour_arrays_gives_each_effect():
         ({}, {"covariates": ["Group"]}, "given twice"),
         ({}, {"baseline": "z"}, "Choose from: a, b, c"),
         ({}, {"group": None}, "give group="),
-        ({}, {"group": "age"}, "no replicates"),
+        ({}, {"group": "age", "baseline": 29}, "no replicates"),
         ({}, {"dye_effect": True}, "two-colour"),
         ({}, {"contrasts": "b"}, "add up"),
         ({}, {"contrasts": "b - c", "baseline": "a"}, "Leave baseline= out"),

@@ -19,5 +19,7 @@ def test_imputation_of_hidden_tumour_values(shared_data):
 def test_swirl_from_raw_files(shared_data, cli, tmp_path):
     targets = shared_data / "mixtures/swirl/SwirlSample.txt"
     options = ("--baseline", "wild type", "--within", "print-tip", "--between", "scale")
-    outcome = cli("diff", targets, *options, "--no-report", "--out", tmp_path / "out")
+    outcome = cli(
+        "diff", targets, *options, "--method=limma", "--no-report", "--out", tmp_path / "out"
+    )
     assert (outcome.table("diff")["q_value"] < 0.05).sum() == 156

@@ -39,11 +39,12 @@ def test_counts_from_files_to_report(cli, tmp_path, monkeypatch, open_report):
 
 def test_arrays_give_one_answer_in_one_step_or_two(cli, arrays, tmp_path, open_report):
     targets, quiet = arrays / "targets.tsv", ("--min-flag=-100", "--no-report")
+    quiet += ("--method=limma",)  # The default also draws on intensities, which a table lacks.
     direct = cli("diff", targets, "--baseline", "wild type", *quiet, "--out", tmp_path / "direct")
     assert_finds(direct.table("diff"), pd.read_csv(arrays / "truth.tsv", sep="\t"))
     done = cli("normalize", targets, quiet[0], "--out", tmp_path / "done").folder
     files = (done / "expression.tsv", "--samples", done / "samples.tsv")
-    second = cli("diff", *files, quiet[1], "--out", tmp_path / "second")
+    second = cli("diff", *files, *quiet[1:], "--out", tmp_path / "second")
     assert_allclose(second.table("diff")["t"], direct.table("diff")["t"], atol=1e-6)
     text = open_report(done).inner_text("body")
     assert all(title in text for title in ("MA plot after", "Densities before", "print tip"))
@@ -97,10 +98,12 @@ def test_one_colour_arrays_are_compared_by_group():
 
 
 def test_logs_are_tested_as_they_are_and_counts_as_voom_does():
-    result = find_differences(table_of(X, group=GROUPS), group="group")
+    result = find_differences(table_of(X, group=GROUPS), group="group", method="limma")
     assert_allclose(result.table["t"], answers("table").t.ravel("F"), atol=1e-7)
     r = answers("counts")
-    result = find_differences(table_of(r.counts, "counts", group=GROUPS[:6]), group="group")
+    result = find_differences(
+        table_of(r.counts, "counts", group=GROUPS[:6]), group="group", method="limma"
+    )
     assert_allclose(result.table["t"], r.t[:, 0], atol=1e-6)
 
 

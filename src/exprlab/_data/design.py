@@ -34,7 +34,7 @@ class Design:
         Each column's role, and whether it holds labels or numbers.
     levels, labels
         The groups of the tested column, the baseline first, and each sample's place among them.
-        Without such a column there is one group.
+        Several tested columns give their combinations, and none, or a quantity, one group.
     rivals
         Columns that are not part of the tested term, but could explain what it finds.
     """
@@ -51,7 +51,7 @@ class Design:
 
     @property
     def group(self) -> str | None:
-        """The tested column."""
+        """The tested column, or the first of them."""
         return next(iter(self.named("tested")), None)
 
     @property

@@ -59,7 +59,7 @@ def _check_samples(view: Overview, design: Design) -> tuple[list[str], list[str]
         passed.append("looks failed")
     timed = "time" in design.named("time") and len(names) <= _MAX_TIMED_SAMPLES
     timed = timed and not data.samples["time"].isna().any()
-    if design.group is not None:
+    if len(design.levels) > 1:
         values = _less_covariates(view.variable, design, timed=timed)
         found = _in_other_groups(values[~failed], design.labels[~failed])
         moved = sorted(

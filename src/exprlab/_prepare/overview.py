@@ -10,7 +10,8 @@ from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import row_means
 from exprlab._stats.ranks import evenly
-from exprlab.normalize.counts import MIN_COUNT, library_totals, log_cpm
+from exprlab.normalize.counts import library_totals, log_cpm
+from exprlab.normalize.options import MIN_COUNT
 from exprlab.normalize.scales import glog, glog_offset
 
 _GENES = 1000

@@ -16,6 +16,7 @@ from exprlab._data.expression import Expression
 from exprlab._data.provenance import Column, Provenance
 from exprlab._data.spots import Spots
 from exprlab._data.status import OK, Statuses, describe_status, gene_status, informative_rows
+from exprlab._prepare.absence import absences_at_limit
 from exprlab._prepare.checks import SampleChecks
 from exprlab._prepare.courses import is_time_course, single_course, timed_samples
 from exprlab._prepare.overview import Overview
@@ -29,7 +30,7 @@ from exprlab._stats.precision import Precision, precision_weights
 from exprlab.normalize.counts import expressed_genes
 from exprlab.normalize.options import Between, NormalizeOptions
 from exprlab.normalize.result import Normalized
-from exprlab.normalize.scales import to_linear, to_log2, undo_glog
+from exprlab.normalize.scales import to_linear, to_log2, undo_glog, unseen_as_missing
 from exprlab.normalize.spots import choose_arrays, normalize_spots, spot_table
 from exprlab.normalize.tables import MIN_GENES, brightness_gap, default_between, normalize_table
 
@@ -56,6 +57,9 @@ class Needs:
         With ``min_values=0``, even a table in which no gene varies is accepted.
     fits_terms
         Whether it can fit the batches and blocks that the design finds.
+    as_limma
+        Follow the usual limma analysis: counts must reach the filter in as many samples as the
+        smallest group has, and zeros are always values.
     question
         The columns of the sample sheet that the user named.
     between, arrays
@@ -68,6 +72,7 @@ class Needs:
     min_values: int = 2
     min_present: float = 0.0
     fits_terms: bool = True
+    as_limma: bool = False
     question: Question = field(default_factory=Question)
     between: Between | None = None
     arrays: NormalizeOptions = field(default_factory=NormalizeOptions)
@@ -129,18 +134,23 @@ def prepare(data: ExpressionLike | Spots, needs: Needs) -> Prepared:
     been normalized already, and stay as they are unless nearly all genes say otherwise.
     """
     table = spot_table(data, data.flags) if isinstance(data, Spots) else as_table(data)
-    table = _chosen_samples(table, needs)
+    table = measured = _chosen_samples(table, needs)
+    if needs.normalized and not needs.as_limma and not isinstance(data, Spots):
+        table = unseen_as_missing(table)
+    unseen = None if table is measured else measured.matrix == 0
     plan = replace(needs.arrays, between=needs.between)
     done = None
     if isinstance(data, Spots):
         done = normalize_spots(choose_arrays(data, table), plan)
         table = replace(done.data, provenance=done.provenance, roles=table.roles)
     table, design = _with_design(table, needs)
-    min_samples = _min_samples(design.labels, timed=needs.courses is not None)
+    min_samples = _min_samples(design.labels, needs)
     values, done = (table, done) if done else _normalized(table, needs, plan, min_samples)
+    if unseen is not None and design.labels.any() and needs.scale == "log2":
+        values = absences_at_limit(values, unseen, design.labels)
     expressed = done.expressed if done else None
     if table.scale == "counts" and done is None and needs.scale != "any":
-        expressed = expressed_genes(table.matrix, min_samples)
+        expressed = expressed_genes(table.matrix, min_samples, plan.min_count)
     min_values = max(needs.min_values, needs.min_present * len(table.samples))
     # Equal counts in unequal libraries do vary. Any other correction only seems to make them.
     judged = values if table.scale == "counts" else table
@@ -213,7 +223,8 @@ def _design_steps(design: Design, question: Question) -> list[str]:
 
 def _design_alerts(design: Design, question: Question) -> list[str]:
     alerts, levels = [], design.levels
-    if design.group and question.signed and question.baseline is None and not control_among(levels):
+    unstated = question.signed and question.baseline is None and len(levels) > 1
+    if unstated and not question.crossed and not control_among(levels):
         alerts.append(
             f"No group is named like a control, so changes are measured from '{levels[0]}': a "
             f"positive one is higher in {preview(map(repr, levels[1:]), 3)}. {flag('baseline')} "
@@ -250,13 +261,16 @@ def _chosen_samples(table: Expression, needs: Needs) -> Expression:
     return timed_samples(table) if pooled else single_course(table)
 
 
-def _min_samples(labels: Ints, *, timed: bool) -> int:
+def _min_samples(labels: Ints, needs: Needs) -> int:
     """Return the number of samples in which a gene's counts must reach the filter."""
     sizes = np.bincount(labels)
     if len(sizes) == 1:
         return math.ceil(len(labels) / 5)
-    # A gene that is on in one group alone, or there for a third of the cycle, must pass.
-    return max(int(sizes.min()) // 3, 2) if timed else int(sizes.min())
+    # A gene must pass if it is on in most samples of one group, or for a third of its cycle.
+    smallest = int(sizes.min())
+    if needs.courses is not None:
+        return max(smallest // 3, 2)
+    return smallest if needs.as_limma else smallest // 2 + 1
 
 
 def _normalized(
@@ -266,7 +280,7 @@ def _normalized(
         if needs.scale == "any":
             return table, None
         return to_linear(table) if needs.scale == "linear" else to_log2(table).data, None
-    automatic = plan == NormalizeOptions()
+    automatic = plan == NormalizeOptions(min_count=plan.min_count)
     if needs.scale == "any" and plan.between in (None, "none") and _stays_as_it_is(table):
         return table, None
     if automatic and table.scale == "log2":

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from exprlab._data.design import level_names, order_levels
 from exprlab._data.expression import Expression
 from exprlab._data.numbers import parse_number
 from exprlab._data.provenance import Role
+from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import InputError, flag, preview
 
+_MAX_NUMBERED_GROUPS = 12
+"""Doses and stages have fewer levels than this, and ages more."""
 _STRAY_MARKS = re.compile(r"""^[\s_,;:'"]+|[\s_.,;:'"]+$|(?<=[a-z])[\s_.-]+(?=[a-z]{2})""")
 
 
@@ -23,6 +28,10 @@ class Question:
     ----------
     group, baseline
         The tested column, and its reference level.
+    crossed
+        Further tested columns. The groups are then the combinations of all their levels.
+    slopes
+        Which tested columns of numbers are quantities: none, those without replicates, or all.
     covariates, pair, subject
         Columns to fit, the blocks within which samples are compared, and the unit of replication.
     max_groups
@@ -33,6 +42,8 @@ class Question:
 
     group: str | None = None
     baseline: str | float | None = None
+    crossed: Sequence[str] = ()
+    slopes: Literal["none", "unreplicated", "all"] = "none"
     covariates: Sequence[str] = ()
     pair: str | None = None
     subject: str | None = None
@@ -44,6 +55,7 @@ class Question:
         stated = next((name for name, role in data.roles.items() if role == "subject"), None)
         subject = str(data.sample_column(self.subject).name) if self.subject else stated
         named: list[tuple[str | None, Role]] = [(self.group, "tested"), (self.pair, "block")]
+        named += [(name, "tested") for name in self.crossed]
         named += [(name, "covariate") for name in self.covariates]
         roles: dict[str, Role] = {}
         for name, role in ((str(data.sample_column(n).name), role) for n, role in named if n):
@@ -61,6 +73,15 @@ class Question:
             roles[subject] = "subject"
         return roles
 
+    def is_slope(self, column: pd.Series) -> bool:
+        """Tell whether a tested column is a quantity. Two values are always two groups."""
+        n_levels = column.nunique()
+        if self.slopes == "none" or n_levels < 3 or not pd.api.types.is_numeric_dtype(column):
+            return False
+        if np.isinf(column).any():
+            raise InputError(f"The column '{column.name}' has an infinite value. Give a number.")
+        return self.slopes == "all" or n_levels > min(len(column) / 2, _MAX_NUMBERED_GROUPS)
+
 
 def labelled_samples(data: Expression, question: Question) -> Expression:
     """Leave out the samples that lack a value in a column of the model, and say so."""
@@ -71,7 +92,8 @@ def labelled_samples(data: Expression, question: Question) -> Expression:
             raise InputError(f"The column '{name}' is empty. Give each sample a value.")
         if not pd.api.types.is_numeric_dtype(data.samples[name]):
             _require_one_spelling(names[known], name)
-        if role == "covariate" and not isinstance(data.samples[name].dtype, pd.CategoricalDtype):
+        numbers = role == "covariate" or (role == "tested" and question.slopes == "all")
+        if numbers and not isinstance(data.samples[name].dtype, pd.CategoricalDtype):
             _require_numbers_or_labels(names[known], name)
         if not known.all():
             left_out = preview(data.values.columns[~known])
@@ -95,6 +117,21 @@ def group_levels(names: pd.Series, column: str, question: Question) -> tuple[str
     return tuple(order_levels(levels, column, question.baseline))
 
 
+def tested_groups(columns: pd.DataFrame, question: Question) -> tuple[tuple[str, ...], Ints]:
+    """Name the combinations of some columns' levels, the baseline first, and number the samples."""
+    levels, labels = [""], np.zeros(len(columns), dtype=np.int64)
+    for place, (column, values) in enumerate(columns.items()):
+        names = level_names(values)
+        asked = replace(question, baseline=None) if place else question
+        own = group_levels(names, str(column), asked)
+        codes = labels * len(own) + pd.Index(own).get_indexer(pd.Index(names))
+        found, labels = np.unique(codes, return_inverse=True)
+        levels = [
+            f"{levels[n // len(own)]}{'_' if place else ''}{own[n % len(own)]}" for n in found
+        ]
+    return tuple(levels), labels
+
+
 def _require_one_spelling(names: pd.Series, column: str) -> None:
     """Refuse labels that a slip of the hand would turn into levels of their own."""
     spellings: dict[str, str] = {}
@@ -115,7 +152,7 @@ def _require_numbers_or_labels(names: pd.Series, column: str) -> None:
     words = [level for level in levels if parse_number(level.replace(",", ".")) is None]
     if 0 < 3 * len(words) < len(levels):
         raise InputError(
-            f"The covariate '{column}' holds numbers, but {names.index[names == words[0]][0]} has "
+            f"The column '{column}' holds numbers, but {names.index[names == words[0]][0]} has "
             f"'{words[0]}'. Give a number or NA there; or, if these are labels, say so with "
             f"{flag('factors', [column])}."
         )

@@ -24,7 +24,7 @@ from exprlab._prepare.conditions import (
 )
 from exprlab._prepare.courses import is_time_course
 from exprlab._prepare.overview import Overview
-from exprlab._prepare.question import Question, group_levels
+from exprlab._prepare.question import Question, tested_groups
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
 from exprlab._stats.association import Association, Residuals
@@ -67,24 +67,22 @@ def decide_design(view: Overview, question: Question, *, courses: str | None) ->
     data = view.data
     roles = question.roles(data)
     samples = data.samples.copy(deep=False)
-    group = next((name for name, role in roles.items() if role == "tested"), None)
-    levels: tuple[str, ...] = ("",)
-    labels = np.zeros(len(samples), dtype=np.int64)
-    if group is not None:
-        names = level_names(samples[group])
-        levels = group_levels(names, group, question)
-        labels = pd.Index(levels).get_indexer(pd.Index(names)).astype(np.int64)
+    tested = [name for name, role in roles.items() if role == "tested"]
+    group, slopes = next(iter(tested), None), [n for n in tested if question.is_slope(samples[n])]
+    levels, labels = tested_groups(samples[[n for n in tested if n not in slopes]], question)
+    # Other columns go with a quantity, or cross it, as they do with its lower and upper half.
+    halves = [(samples[name].rank(method="dense", pct=True) > 0.5).to_numpy(int) for name in slopes]
     stems = samples.index.str.replace(_LANE, "", regex=True)
     if stems.has_duplicates:
         samples[LANES] = stems
-    sheet = _Sheet(samples, view, labels)
+    sheet = _Sheet(samples, view, _crossed(labels, *halves))
     for name, role in data.roles.items():
         if role == "unused":
             sheet.assign(name, "unused", "you asked to ignore it")
     if courses is not None:
         sheet.take_times(group)
     for name, role in roles.items():
-        sheet.assign(name, role, is_label=role != "covariate")
+        sheet.assign(name, role, is_label=role != "covariate" and name not in slopes)
     for name in (name for name, role in roles.items() if role == "covariate"):
         sheet.settle_covariate(name)
     if courses is not None:
@@ -94,6 +92,11 @@ def decide_design(view: Overview, question: Question, *, courses: str | None) ->
     sheet.explain_the_rest(timed=courses is not None or not is_time_course(data))
     columns = {n: c for n, c in sheet.columns.items() if n != LANES or c.role != "unused"}
     return Design(sheet.samples, columns, levels, labels, tuple(sheet.rivals))
+
+
+def names_a_nuisance(name: str) -> bool:
+    """Tell whether a column is named like a batch or a subject."""
+    return _is_named(name, _PROCESSING | _UNITS)
 
 
 def _is_named(name: str, words: set[str]) -> bool:
@@ -176,7 +179,9 @@ class _Sheet:
             model_columns(self.samples[name], is_label=self.columns[name].is_label)
             for name in self.named("covariate", "batch", "block")
         ]
-        return np.hstack([tested, *fitted])
+        slopes = [name for name in self.named("tested") if not self.columns[name].is_label]
+        lines = [model_columns(self.samples[name], is_label=False) for name in slopes]
+        return np.hstack([tested, *lines, *fitted])
 
     def take_times(self, group: str | None) -> None:
         self.times = self.samples["time"].to_numpy(dtype=float)

@@ -91,10 +91,8 @@ def fit_correlated(
     """
     seen = np.isfinite(values) if weights is None else np.isfinite(values) & (weights > 0)
     if weights is None and seen.all():
-        roots = np.ones((1, len(design)))
-        plain = _whitened(design[None], roots, subjects, correlation)[0]
-        white = _whitened(values[..., None], roots, subjects, correlation)[..., 0]
-        return fit_genes(white, plain, contrasts=contrasts)
+        white, plain = (whiten(rows, subjects, correlation) for rows in (values, design.T))
+        return fit_genes(white, plain.T, contrasts=contrasts)
     parts = []
     for rows in blocks(len(values), _BLOCK_CELLS // design.size):
         roots = np.sqrt(np.where(seen[rows], 1.0 if weights is None else weights[rows], 0))
@@ -140,7 +138,7 @@ def split_strata(
     usable: Bools,
 ) -> Strata:
     """Split the residuals of `fit_correlated`. Degrees of freedom follow the complete design."""
-    plain = _whitened(design[None], np.ones((1, len(design))), subjects, correlation)[0]
+    plain = whiten(design.T, subjects, correlation).T
     sizes, estimators = (
         np.bincount(subjects)[:, None],
         np.linalg.pinv(plain, rcond=1e-10).T @ contrasts.T,
@@ -162,6 +160,11 @@ def split_strata(
         return moderate(squares / np.where(df > 0, df, np.nan), df)
 
     return Strata(moderated(between, between_df), moderated(within, fit.df - between_df), shares)
+
+
+def whiten(rows: Floats, subjects: Ints, correlation: float) -> Floats:
+    """Make the samples of complete rows independent."""
+    return _whitened(rows[..., None], np.ones((1, len(subjects))), subjects, correlation)[..., 0]
 
 
 def _whitened(columns: Floats, roots: Floats, subjects: Ints, correlation: float) -> Floats:

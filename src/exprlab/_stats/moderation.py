@@ -11,6 +11,8 @@ _FLOOR = 1e-5
 """Of the median variance. As in limma, it keeps the log of an exact fit from setting the prior."""
 _GENES_FOR_KNOTS = (3, 6, 30)
 """The genes that each further knot of the trend needs, so that results agree with limma's."""
+_MIN_GAIN, _MIN_TREND_GENES = 10.0, 50
+"""A trend must gain this much log likelihood, which chance gives in under one table in 1,000."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,16 @@ def spline_trend(levels: Floats, usable: Bools) -> Floats:
     knots = (knots[:-1] - knots[0]) / np.ptp(knots)
     cubics = (np.maximum(x - knots, 0) ** 3 - np.maximum(x - 1, 0) ** 3) / (1 - knots)
     return np.hstack([np.ones_like(x), x, cubics[:, :-1] - cubics[:, -1:]])
+
+
+def evident_trend(variance: Floats, levels: Floats, usable: Bools) -> Floats | None:
+    """Return `spline_trend` if the usable genes' variances plainly depend on their levels."""
+    if usable.sum() < _MIN_TREND_GENES:
+        return None
+    trend = spline_trend(levels, usable)
+    logs = np.log(np.maximum(variance[usable], _FLOOR * (np.median(variance[usable]) or 1.0)))
+    left = logs - trend[usable] @ np.linalg.lstsq(trend[usable], logs)[0]
+    return trend if left.var() < logs.var() * np.exp(-2 * _MIN_GAIN / len(logs)) else None
 
 
 def _inverse_trigamma(value: float) -> float:

@@ -1,14 +1,86 @@
 """Learn from all genes whether some groups of samples are noisier than others."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Bools, Floats, Ints
 
 _MIN_GENES = 10
 _MIN_STANDARD_ERRORS = 4
 _MIN_RATIO = 1.15
 """Both are conventions: weights are given only for a difference that is certain and not slight."""
 _STEPS = 50
+_UNEVEN = 0.9
+"""A contrast whose samples hold this share of the degrees of freedom rests on them all."""
+
+
+@dataclass(frozen=True)
+class SampleNoise:
+    """What the residuals say about the noise of each sample.
+
+    ``squares`` and ``seen`` are genes × samples. ``maker`` turns values into residuals, and
+    ``of_groups`` has the relative variance of each of the samples' ``groups``.
+    """
+
+    squares: Floats
+    seen: Bools
+    maker: Floats
+    groups: Ints
+    of_groups: Floats
+
+    def inflation(self, leaning: Floats, measured: Floats | None = None) -> float:
+        """Return how much noisier a contrast's samples are than those that ``measured`` the noise.
+
+        Both give each sample's share. It is at least 1, and 1 for two groups of one size.
+        """
+        measured = self.maker.diagonal() if measured is None else measured
+        variances = self.of_groups[self.groups]
+        return max(1.0, float(leaning @ variances / np.average(variances, weights=measured)))
+
+    def own_variance(self, leaning: Floats, *, irregular: bool) -> tuple[Floats, float] | None:
+        """Return each gene's variance in the samples that a contrast rests on, and its df.
+
+        This is the sandwich estimate HC2, which for two groups is Welch's. It is None where it
+        would add nothing: if the contrast rests on all samples alike, or if the noise is not
+        known to be ``irregular`` and shows no sign of it here.
+        """
+        left, total_df = self.maker.diagonal(), np.trace(self.maker)
+        leaning = np.where(left > 1e-6, leaning, 0)
+        if leaning.sum() < 1e-6:
+            return None
+        weights = leaning / leaning.sum() / np.maximum(left, 1e-6)
+        df = 1 / float(weights @ np.square(self.maker) @ weights)
+        if df > _UNEVEN * total_df:
+            return None
+        own = (
+            self.squares @ weights / np.maximum(1 - _weighted_gaps(self.seen, weights * left), 1e-6)
+        )
+        totals = self.squares.sum(axis=1)
+        complete = self.seen.all(axis=1) & (totals > 1e-20)
+        if not irregular and np.ptp(self.of_groups) == 0:
+            if complete.sum() < _MIN_GENES:
+                return None
+            # Do genes differ in this variance, over the pooled one, more than normal noise would?
+            ratios = own[complete] / totals[complete]
+            spread = np.square(ratios / (ratios.mean() or 1) - 1)
+            excess = spread.mean() - 2 * (total_df / df - 1) / (total_df + 2)
+            if excess <= _MIN_STANDARD_ERRORS * spread.std() / np.sqrt(len(spread)):
+                return None
+        return own, df
+
+
+def sample_noise(squares: Floats, seen: Bools, basis: Floats, groups: Ints) -> SampleNoise:
+    """Describe squared residuals, which are 0 at gaps, of a design with this orthonormal basis."""
+    maker, members = np.eye(len(basis)) - basis @ basis.T, np.eye(groups.max() + 1)[groups]
+    df = maker.diagonal() @ members - _weighted_gaps(seen, members)
+    return SampleNoise(squares, seen, maker, groups, relative_variances(squares @ members, df))
+
+
+def _weighted_gaps(seen: Bools, weights: Floats) -> Floats:
+    sums, gapped = np.zeros((len(seen), *weights.shape[1:])), ~seen.all(axis=1)
+    sums[gapped] = ~seen[gapped] @ weights
+    return sums
 
 
 def relative_variances(squares: Floats, df: Floats) -> Floats:

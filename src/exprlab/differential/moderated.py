@@ -1,17 +1,16 @@
-"""Moderated t and F tests (Smyth 2004)."""
+"""Test each gene of a table for differences between groups, or along a quantity."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc, stdtr, stdtrit
 
 from exprlab._data.convert import ExpressionLike, as_table
+from exprlab._data.design import Design, level_name, level_names
 from exprlab._data.expression import Expression
 from exprlab._data.spots import Spots
-from exprlab._data.status import OK, TOO_FEW, Statuses
+from exprlab._data.status import OK, TOO_FEW
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Floats
@@ -19,19 +18,17 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._stats.averages import median
 from exprlab._stats.fdr import adjust
-from exprlab._stats.linear import LinearFit, fit_genes
-from exprlab._stats.mixed import Strata, fit_correlated, shared_correlation, split_strata
-from exprlab._stats.moderation import moderate, spline_trend
+from exprlab._stats.gene_tests import Centre, GeneFits, LinearModel, Test, fit_and_moderate
 from exprlab._stats.options import Correction
+from exprlab.differential.formula import Formula, parse_formula
 from exprlab.differential.model import MAX_GROUPS, Model, build_model, require_groups
-from exprlab.differential.options import DiffOptions
+from exprlab.differential.options import DiffOptions, Method
 from exprlab.differential.result import Differences
-from exprlab.normalize.options import Between, NormalizeOptions
+from exprlab.normalize.options import MIN_COUNT, Between, NormalizeOptions
+from exprlab.normalize.spots import spot_table
 from exprlab.normalize.tables import MIN_GENES
 
-Noise: TypeAlias = tuple[Floats, Floats]
-"""Each gene's variance, and its degrees of freedom."""
-
+_CURVED = {"cyclic-loess", "pairwise-loess", "quantile", "loess", "print-tip"}
 _ROUNDING = 1e-20
 """A variance below this is the rounding error of logs that were equal."""
 _MAX_RIVALS, _NOTABLE_CHANGE = 3, 0.25
@@ -51,6 +48,10 @@ def compare(
     pair: str | None = None,
     subject: str | None = None,
     contrasts: Sequence[str] | str = (),
+    formula: str | None = None,
+    method: Method = "auto",
+    min_change: float = 0.0,
+    min_count: float = MIN_COUNT,
     dye_effect: bool = False,
     trend: bool = False,
     fdr: Correction = "bh",
@@ -61,9 +62,10 @@ def compare(
     Each gene gets a linear model, and its variance is shrunk towards that of all genes, which
     makes the t test reliable with few replicates (Smyth 2004). Counts are weighted by the
     precision that their size predicts (Law et al. 2014). Samples are taken to be independent,
-    given the covariates, pairs and subjects, and each gene to have one variance in all groups.
-    In R this is limma's ``lmFit``, ``contrasts.fit`` and ``eBayes``, after ``voom`` for counts,
-    and ``duplicateCorrelation`` for subjects.
+    given the covariates, pairs and subjects. By default, the test also allows for changes that go
+    mostly one way, for groups of unequal noise and for hidden factors, where the genes show them.
+    The method ``limma`` does not: it is R's ``lmFit``, ``contrasts.fit`` and ``eBayes`` or
+    ``treat``, after ``voom`` for counts, and ``duplicateCorrelation`` for subjects.
 
     Parameters
     ----------
@@ -84,100 +86,123 @@ def compare(
 
 def analyse(data: Expression | Spots, options: DiffOptions) -> Differences:
     """Prepare a table or scanner files, and test each gene."""
-    require_groups(data, options.group)
-    if isinstance(data, Spots) and options.between == "anova" and options.group is None:
+    formula = None
+    if options.formula is not None:
+        table = spot_table(data, data.flags) if isinstance(data, Spots) else data
+        formula = parse_formula(options.formula, table, options.group)
+    question = _question(data, options, formula)
+    require_groups(data, question.group)
+    if isinstance(data, Spots) and options.between == "anova" and question.group is None:
         options = replace(options, dye_effect=True)  # That model leaves the dye in the ratios.
+    needs = Needs(
+        question=question,
+        between=options.between,
+        arrays=NormalizeOptions.of(options.keywords()),
+        as_limma=options.method == "limma",
+    )
+    ready = prepare(data, needs)
+
+    def tested(design: Design) -> Differences:
+        return _moderated_tests(ready, build_model(ready.data, design, options, formula), options)
+
+    result, design = tested(ready.design), ready.design
+    rivals = [name for name in design.rivals if design.separates(name)][:_MAX_RIVALS]
+    found = (_without_and_with(name, result, design, tested) for name in rivals)
+    alerts = (*result.provenance.alerts, *filter(None, found))
+    return replace(result, provenance=replace(result.provenance, alerts=alerts))
+
+
+def _question(data: Expression | Spots, options: DiffOptions, formula: Formula | None) -> Question:
+    named = bool(options.contrasts) or options.baseline is not None
     question = Question(
         group=options.group,
         baseline=options.baseline,
+        slopes="none" if named else "unreplicated",
         covariates=options.covariates,
         pair=options.pair,
         subject=options.subject,
         max_groups=MAX_GROUPS,
         signed=not options.contrasts,
     )
-    arrays = NormalizeOptions.of(options.keywords())
-    ready = prepare(data, Needs(question=question, between=options.between, arrays=arrays))
-    result = _moderated_tests(ready, build_model(ready.data, ready.design, options), options)
-    rivals = [name for name in ready.design.rivals if ready.design.separates(name)]
-    found = (_without_and_with(name, result, ready, options) for name in rivals[:_MAX_RIVALS])
-    alerts = (*result.provenance.alerts, *filter(None, found))
-    return replace(result, provenance=replace(result.provenance, alerts=alerts))
+    if formula is None:
+        return question
+    # The baseline belongs to the first column, so that is the one that has such a level.
+    sheet, wanted = data.targets if isinstance(data, Spots) else data.samples, options.baseline
+    first, *crossed = sorted(
+        formula.tested,
+        key=lambda name: (
+            level_name(wanted).casefold() not in set(level_names(sheet[name]).str.casefold())
+        ),
+    )
+    covariates = [*formula.covariates, *options.covariates]
+    return replace(question, group=first, crossed=crossed, slopes="all", covariates=covariates)
 
 
-def _without_and_with(name: str, result: Differences, ready: Prepared, options: DiffOptions) -> str:
+def _without_and_with(
+    name: str, result: Differences, design: Design, tested: Callable[[Design], Differences]
+) -> str:
     """Give the counts both ways, if allowing for a column that follows the groups changes them."""
-    columns = {**ready.design.columns, name: replace(ready.design.columns[name], role="covariate")}
+    columns = {**design.columns, name: replace(design.columns[name], role="covariate")}
     try:
-        model = build_model(ready.data, replace(ready.design, columns=columns), options)
-        adjusted = _moderated_tests(ready, model, options)
+        adjusted = tested(replace(design, columns=columns))
     except InputError:  # The samples are too few to fit it.
         return ""
     before, after = (r.summary()["n_significant"] for r in (result, adjusted))
     if abs(before - after) <= _NOTABLE_CHANGE * max(before, after, 10):
         return ""
+    given = result.provenance.parameters["covariates"]
     return (
         f"'{name}' goes with the groups and changes the answer: {before:,} genes differ without "
         f"it, as reported here, and {after:,} once it is allowed for. If it is no consequence of "
-        f"the groups, add {flag('covariates', [*options.covariates, name])}."
+        f"the groups, add {flag('covariates', [*given, name])}."
     )
 
 
 def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Differences:
-    data, values, status, fdr = ready.data, ready.data.matrix, ready.status, options.fdr
-    steps = list(model.steps)
-    precision = ready.precision(model.matrix)
-    weights = precision.weights
-    if ready.library_sizes is not None:
-        steps.append("Each value was weighted by the precision expected of its count (voom).")
-    fit, correlation, strata = _fit(ready, model, weights)
-    if correlation is not None:
-        steps.append(
-            f"Samples of one '{ready.design.subject}' were not taken as independent: all genes "
-            f"share a correlation of {correlation:.2f} between them (Smyth et al. 2005). A gene "
-            "that it does not suit was tested by its own variance between or within subjects."
-        )
-    usable, levels = ready.usable, ready.levels
-    df = np.where(usable, fit.df, 0)
-    if median(fit.variance[df > 0]) < _ROUNDING:
+    data, levels, precision = ready.data, ready.levels, ready.precision(model.matrix)
+    linear = LinearModel(
+        design=model.matrix,
+        contrasts=model.contrasts,
+        groups=ready.design.labels,
+        weights=precision.weights,
+        subjects=model.subjects,
+    )
+    fits = fit_and_moderate(
+        data.matrix,
+        linear,
+        levels=levels,
+        usable=ready.usable,
+        adaptive=options.method == "auto",
+        centre=_centre(ready, options),
+        trend=options.trend,
+    )
+    fit, moderated = fits.fit, fits.moderated
+    if median(fit.variance[ready.usable & (fit.df > 0)]) < _ROUNDING:
         raise InputError(
             "The replicates of most genes are identical, so their noise cannot be estimated. "
             "Check that no sample was copied, and that the values were not rounded too far."
         )
-    spline = spline_trend(levels, df > 0) if options.trend else None
-    moderated = moderate(np.where(usable, fit.variance, np.nan), df, trend=spline)
-    usable &= moderated.variance > 0
-    variance = np.where(usable, moderated.variance, np.nan)
-
-    def noises(comparisons: slice) -> list[Noise]:
-        own = [] if strata is None else [strata.variance(float(strata.shares[comparisons].mean()))]
-        return [(variance, moderated.df), *own]
-
-    overall = _f_tests(data, fit, noises(slice(None)), status, fdr)
+    tests = [fits.test(k, min_change=options.min_change) for k in range(len(model.comparisons))]
+    overall = _overall(fits, tests, options.min_change)
     if overall["p_value"].isna().all():
         raise InputError(
             "No gene can be tested: each is constant, lacks values in a group, or has no "
             "variation among replicates. Check the table and the groups."
         )
-    gapped = weights is not None or bool(np.isnan(values).any())
-    if gapped and len(model.comparisons) > 1:
-        t = fit.estimates / np.sqrt(fit.unscaled_variance * variance[:, None])
-        overall.insert(list(overall).index("status") + 1, "f_limma", _limma_f(t, model))
+    steps = [*model.steps, *_steps(ready, model, fits, options.min_change)]
+    if len(tests) > 1 and (linear.weights is not None or np.isnan(data.matrix).any()):
+        overall["f_limma"] = _limma_f(np.column_stack([test.statistic for test in tests]), model)
         steps.append(
             "F tests allow for each gene's own gaps and weights. limma approximates them from "
             "the complete design; overall.tsv has that value too, as f_limma."
         )
     parts = [
-        _t_tests(
-            data, fit.estimates[:, k], fit.unscaled_variance[:, k], noises(slice(k, k + 1)), fdr
-        )
-        .assign(comparison=name, mean_expression=levels)
-        .pipe(_finished, data, status)
-        for k, name in enumerate(model.comparisons)
+        _finished(_comparison(test, estimate, name, levels), ready, options.fdr)
+        for test, estimate, name in zip(tests, fit.estimates.T, model.comparisons, strict=True)
     ]
     variances = {
         "gene": data.values.index,
-        "residual_sd": np.sqrt(np.where(usable, fit.variance, np.nan)),
+        "residual_sd": np.sqrt(np.where(moderated.variance > 0, fit.variance, np.nan)),
         "df": fit.df,
         "prior_sd": np.sqrt(moderated.prior_variance),
     }
@@ -187,15 +212,51 @@ def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Dif
     return Differences(
         data=data,
         table=pd.concat(parts, ignore_index=True),
-        overall=overall,
+        overall=_finished(overall, ready, options.fdr),
         variances=pd.DataFrame(variances),
         prior_df=moderated.prior_df,
-        correlation=correlation,
+        correlation=fits.correlation,
         count_trend=pd.DataFrame(count_trend),
         normalization=ready.normalization,
         labels=model.labels,
+        model=linear,
+        shifts=fits.shifts,
+        n_hidden_factors=0 if fits.factors is None else fits.factors.count,
+        trended=fits.trend is not None,
         provenance=record.with_options(options, baseline=model.baseline),
     )
+
+
+def _centre(ready: Prepared, options: DiffOptions) -> Centre:
+    """Values that were left as measured, or scaled to controls, may truly all have changed."""
+    done = ready.normalization.provenance.parameters if ready.normalization else {}
+    if options.between == "none" or done.get("within") in ("control", "composite"):
+        return "none"
+    return "curve" if {done.get("between"), done.get("within")} & _CURVED else "constant"
+
+
+def _steps(ready: Prepared, model: Model, fits: GeneFits, min_change: float) -> list[str]:
+    """Say what the test learnt from the genes, and what it did about it."""
+    steps = []
+    if ready.library_sizes is not None:
+        steps.append("Each value was weighted by the precision expected of its count (voom).")
+    if fits.correlation is not None:
+        steps.append(
+            f"Samples of one '{ready.design.subject}' were not taken as independent: all genes "
+            f"share a correlation of {fits.correlation:.2f} between them (Smyth et al. 2005). A "
+            "gene that it does not suit was tested by its own variance between or within subjects."
+        )
+    if fits.shifts.any():
+        shifts = zip(model.comparisons, np.median(fits.shifts, axis=0), strict=True)
+        listed = preview(f"{shift:+.2g} in {name}" for name, shift in shifts if shift)
+        steps.append(
+            "Fold changes are measured from the largest cluster of genes, which was taken to be "
+            f"unchanged: {listed} ({flag('between', 'none')} leaves them as measured)."
+        )
+    steps += fits.describe_noise(ready.design.levels)
+    if min_change:
+        steps.append(f"P-values are for a log2 fold change beyond ±{min_change:g}.")
+    return steps
 
 
 def _shift_warnings(parts: list[pd.DataFrame]) -> list[str]:
@@ -213,52 +274,30 @@ def _shift_warnings(parts: list[pd.DataFrame]) -> list[str]:
     return [warning] if shifted else []
 
 
-def _fit(
-    ready: Prepared, model: Model, weights: Floats | None
-) -> tuple[LinearFit, float | None, Strata | None]:
-    values, design, subjects = ready.data.matrix, model.matrix, model.subjects
-    given: dict[str, Any] = {"weights": weights, "contrasts": model.contrasts}
-    if subjects is None:
-        return fit_genes(values, design, **given), None, None
-    rho = shared_correlation(values[ready.usable], design, subjects)
-    fit = fit_correlated(values, design, subjects, rho, **given)
-    return fit, rho, split_strata(values, fit, design, subjects, rho, usable=ready.usable, **given)
-
-
-def _t_tests(
-    data: Expression, estimate: Floats, unscaled: Floats, noises: list[Noise], fdr: Correction
-) -> pd.DataFrame:
-    """Give t by the first estimate of noise, and p and the interval by the most cautious."""
-    error = np.sqrt(unscaled * noises[0][0])
-    estimate, df = (np.where(np.isnan(error), np.nan, x) for x in (estimate, noises[0][1]))
-    p_values, margin = np.full((2, len(error)), np.nan)
-    for variance, own_df in noises:
-        own_error = np.sqrt(unscaled * variance)
-        p_values = np.fmax(p_values, 2 * stdtr(own_df, -np.abs(estimate / own_error)))
-        distinct, which = np.unique(own_df, return_inverse=True)
-        margin = np.fmax(margin, stdtrit(distinct, 0.975)[which] * own_error)
+def _comparison(test: Test, estimate: Floats, name: str, levels: Floats) -> pd.DataFrame:
+    estimate = np.where(np.isnan(test.statistic), np.nan, estimate)
     columns = {
-        "gene": data.values.index,
         "log2_fold_change": estimate,
-        "t": estimate / error,
-        "p_value": p_values,
-        "q_value": adjust(p_values, fdr),
-        "lower": estimate - margin,
-        "upper": estimate + margin,
-        "df": df,
+        "t": test.statistic,
+        "p_value": test.p_value,
+        "lower": estimate - test.margin,
+        "upper": estimate + test.margin,
+        "df": test.df,
+        "comparison": name,
+        "mean_expression": levels,
+        "adjusted_log2_fold_change": test.adjusted_estimate,
+        "adjusted_t": test.adjusted_statistic,
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame({key: column for key, column in columns.items() if column is not None})
 
 
-def _f_tests(
-    data: Expression, fit: LinearFit, noises: list[Noise], status: Statuses, fdr: Correction
-) -> pd.DataFrame:
-    mean_square = fit.joint_ss / np.where(fit.joint_df > 0, fit.joint_df, np.nan)
-    f = mean_square / noises[0][0]
-    each = [fdtrc(fit.joint_df, df, mean_square / variance) for variance, df in noises]
-    p_values = np.where(np.isnan(f), np.nan, np.fmax.reduce(each))
-    columns = {"gene": data.values.index, "f": f, "p_value": p_values}
-    return _finished(pd.DataFrame(columns).assign(q_value=adjust(p_values, fdr)), data, status)
+def _overall(fits: GeneFits, tests: list[Test], min_change: float) -> pd.DataFrame:
+    """Test all comparisons together: by F or, against a least change, by Bonferroni's bound."""
+    if len(tests) == 1:
+        return pd.DataFrame({"f": tests[0].statistic ** 2, "p_value": tests[0].p_value})
+    joint = fits.test()
+    least = np.minimum(len(tests) * np.fmin.reduce([test.p_value for test in tests]), 1)
+    return pd.DataFrame({"f": joint.statistic, "p_value": least if min_change else joint.p_value})
 
 
 def _limma_f(t: Floats, model: Model) -> Floats:
@@ -271,10 +310,13 @@ def _limma_f(t: Floats, model: Model) -> Floats:
     return f
 
 
-def _finished(tests: pd.DataFrame, data: Expression, status: Statuses) -> pd.DataFrame:
-    """Put the status after the q-value, and the annotation last."""
-    untested = (status == OK) & tests["p_value"].isna().to_numpy()
-    tests.insert(list(tests).index("q_value") + 1, "status", np.where(untested, TOO_FEW, status))
-    notes = data.genes.reset_index(drop=True)
+def _finished(tests: pd.DataFrame, ready: Prepared, fdr: Correction) -> pd.DataFrame:
+    """Put the genes first, q and the status after the p-value, and the annotation last."""
+    p_values, status = tests["p_value"].to_numpy(), ready.status
+    tests.insert(0, "gene", ready.data.values.index)
+    after = list(tests).index("p_value") + 1
+    tests.insert(after, "status", np.where((status == OK) & np.isnan(p_values), TOO_FEW, status))
+    tests.insert(after, "q_value", adjust(p_values, fdr))
+    notes = ready.data.genes.reset_index(drop=True)
     notes = notes.rename(columns={name: f"input_{name}" for name in tests})
     return pd.concat([tests, notes], axis=1)

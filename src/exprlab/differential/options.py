@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from exprlab._prepare.options import (
     baseline_option,
@@ -11,9 +12,30 @@ from exprlab._prepare.options import (
     subject_option,
 )
 from exprlab._runtime.errors import InputError, flag
-from exprlab._runtime.options import COLUMN, Typed, as_names, option
+from exprlab._runtime.options import COLUMN, Range, Typed, as_names, option
 from exprlab._stats.options import Correction, fdr_option
-from exprlab.normalize.options import ArrayOptions, Between
+from exprlab.normalize.options import ArrayOptions, Between, min_count_option
+
+Method: TypeAlias = Literal["auto", "limma"]
+
+
+def pair_option() -> str | None:
+    """Declare ``pair``."""
+    return option(
+        None,
+        "The column that names the subject or block within which samples are compared.",
+        typed=COLUMN,
+    )
+
+
+def contrasts_option() -> Sequence[str]:
+    """Declare ``contrasts``."""
+    return option(
+        (),
+        'Comparisons such as "B - A" or "(B + C)/2 - A", in place of those with a baseline.',
+        convert=as_names,
+        typed=Typed(flags=("--contrast",), type=str, hint="May be repeated.", repeated=True),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,27 +43,38 @@ class DiffOptions(ArrayOptions):
     """The options of ``diff``."""
 
     group: str | None = group_option(
-        "The column of the sample sheet that names the groups. Two-colour arrays need none: "
-        "their columns Cy3 and Cy5 name the samples."
+        "The column of the sample sheet that names the groups, or a quantity such as age, which "
+        "gets a slope. Two-colour arrays need none: their columns Cy3 and Cy5 name the samples."
     )
     baseline: str | float | None = baseline_option()
     covariates: Sequence[str] = covariates_option()
-    pair: str | None = option(
-        None,
-        "The column that names the subject or block within which samples are compared.",
-        typed=COLUMN,
-    )
+    pair: str | None = pair_option()
     subject: str | None = subject_option()
-    contrasts: Sequence[str] = option(
-        (),
-        'Comparisons such as "B - A" or "(B + C)/2 - A", in place of those with a baseline.',
-        convert=as_names,
-        typed=Typed(flags=("--contrast",), type=str, hint="May be repeated.", repeated=True),
+    contrasts: Sequence[str] = contrasts_option()
+    formula: str | None = option(
+        None,
+        'A model such as "batch + genotype * treatment". The terms with the group are tested or, '
+        "without one, all but batches and subjects.",
+        typed=Typed(metavar="F"),
     )
+    method: Method = option(
+        "auto",
+        "auto also allows for one-way change, unequal noise and hidden factors, where the genes "
+        "show them. limma gives limma's numbers.",
+    )
+    min_change: float = option(
+        0.0,
+        "Test whether the log2 fold change is beyond this, not merely beyond zero.",
+        within=Range(0),
+        typed=Typed(metavar="LOG2"),
+    )
+    min_count: float = min_count_option()
     dye_effect: bool = option(
         False, "For two colours, also fit each gene's preference for one dye."
     )
-    trend: bool = option(False, "Let the prior variance depend on the level of expression.")
+    trend: bool = option(
+        False, "Let the prior variance depend on the level of expression, even if it hardly does."
+    )
     fdr: Correction = fdr_option()
     between: Between | None = between_option()
 
@@ -51,7 +84,7 @@ class DiffOptions(ArrayOptions):
                 f"{flag('contrasts')} says what is compared with what. "
                 f"Leave {flag('baseline')} out."
             )
-        if self.dye_effect and self.group:
+        if self.dye_effect and (self.group or self.formula):
             raise InputError(
                 f"{flag('dye_effect')} needs two-colour arrays, compared without {flag('group')}."
             )

@@ -8,7 +8,9 @@ import pandas as pd
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
 from exprlab._data.status import describe_status
+from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview
+from exprlab._stats.gene_tests import LinearModel
 
 FDR = 0.05
 
@@ -23,6 +25,8 @@ class Differences(Result):
         For each comparison in turn, a row per gene in the order of the input: ``gene``,
         ``log2_fold_change``, ``t``, ``p_value``, ``q_value``, ``status``, ``comparison``, the
         95% interval ``lower`` and ``upper``, ``mean_expression``, ``df`` and any annotation.
+        With hidden factors, ``p_value`` also draws on ``adjusted_log2_fold_change`` and
+        ``adjusted_t``, which allow for them.
     overall
         The F test that all comparisons are zero, a row per gene. With one comparison, F is t².
         With gaps or weights, ``f_limma`` is limma's approximation to ``f``.
@@ -36,9 +40,14 @@ class Differences(Result):
         For counts, the mean–variance trend behind the weights: ``log_count``, ``root_sd``,
         ``trend``. Otherwise empty.
     labels
-        Each sample's group.
-    data
-        The log2 values that were tested.
+        Each sample's group or, for a slope, its quantity.
+    data, shifts
+        The normalized log2 values, and genes × comparisons of what was taken from their fold
+        changes so that unchanged genes lie at zero.
+    model
+        The model matrix (``design``), the ``contrasts``, and any ``weights`` and ``subjects``.
+    n_hidden_factors, trended
+        The factors that the test found, and whether the prior variance followed the level.
     """
 
     command = "diff"
@@ -51,6 +60,10 @@ class Differences(Result):
     correlation: float | None
     count_trend: pd.DataFrame
     labels: pd.Series
+    model: LinearModel
+    shifts: Floats
+    n_hidden_factors: int
+    trended: bool
 
     def by_comparison(self) -> dict[str, pd.DataFrame]:
         """Return each comparison's part of the table, indexed by the gene's position."""
@@ -75,6 +88,7 @@ class Differences(Result):
             "n_significant": int((self.overall["q_value"] < FDR).sum()),
             "prior_df": self.prior_df,
             "correlation": self.correlation,
+            "n_hidden_factors": self.n_hidden_factors,
             "comparisons": comparisons,
         }
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._stats.ranks import mid_ranks
-
-MIN_COUNT = 10
+from exprlab.normalize.options import MIN_COUNT
 
 
 def library_totals(counts: Floats) -> Floats:
@@ -14,10 +13,12 @@ def library_totals(counts: Floats) -> Floats:
     return totals
 
 
-def expressed_genes(counts: Floats, min_samples: int) -> Bools:
-    """Find genes with about 10 counts, at the median library size, in enough samples."""
+def expressed_genes(counts: Floats, min_samples: int, min_count: float = MIN_COUNT) -> Bools:
+    """Find genes with enough counts, at the median library size, in enough samples."""
     totals = library_totals(counts)
-    enough: Bools = (counts >= MIN_COUNT * totals / np.median(totals)).sum(axis=1) >= min_samples
+    enough: Bools = ((counts >= min_count * totals / np.median(totals)) & (counts > 0)).sum(
+        axis=1
+    ) >= min_samples
     return enough
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from exprlab._runtime.errors import InputError, flag
-from exprlab._runtime.options import GENE_LIST, Options, Range, option
+from exprlab._runtime.options import GENE_LIST, NAMES, Options, Range, as_names, option
 
 Background: TypeAlias = Literal["none", "subtract", "half", "minimum", "normexp"]
 Within: TypeAlias = Literal[
@@ -24,7 +24,18 @@ Between: TypeAlias = Literal[
 ]
 Impute: TypeAlias = Literal["none", "auto", "knn", "covariance"]
 
+MIN_COUNT = 10
+"""The default of edgeR's ``filterByExpr``."""
 _POSITIVE = Range(0, exclusive=True)
+
+
+def min_count_option() -> float:
+    """Declare ``min_count``."""
+    return option(
+        MIN_COUNT,
+        "For counts, what a gene must reach in enough samples, at the median library size.",
+        within=Range(0),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,3 +115,21 @@ class NormalizeOptions(ArrayOptions):
         "for under 200 genes.",
     )
     impute: Impute = option("none", "How to fill missing values, last of all. auto is covariance.")
+    min_count: float = min_count_option()
+    remove: Sequence[str] = option(
+        (),
+        "Columns of the sample sheet, such as a batch, to take out of the values. For plots and "
+        "clustering, not for tests.",
+        convert=as_names,
+        typed=NAMES,
+    )
+    keep: Sequence[str] = option(
+        (),
+        "Columns, such as the groups, whose effects must survive that removal.",
+        convert=as_names,
+        typed=NAMES,
+    )
+
+    def check(self) -> None:
+        if self.keep and not self.remove:
+            raise InputError(f"{flag('keep')} protects columns from {flag('remove')}. Give both.")

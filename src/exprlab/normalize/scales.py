@@ -10,15 +10,17 @@ from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.normalize.counts import (
-    MIN_COUNT,
     expressed_genes,
     library_totals,
     log_cpm,
     tmm_factors,
 )
+from exprlab.normalize.options import MIN_COUNT
 
 _MAX_FAINT = 0.25
 """However many values are zero, three quarters of the others stay clear of the offset."""
+_FAINTEST_SEEN, _MANY_ZEROS = 1000, 0.01
+"""Beside many zeros, counts and TPM have values near 1. Label-free intensities start far higher."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,21 @@ class Logged:
     offset: float = 0.0
 
 
-def to_log2(data: Expression, *, min_samples: int | None = None, tmm: bool = True) -> Logged:
+def to_log2(
+    data: Expression,
+    *,
+    min_samples: int | None = None,
+    min_count: float = MIN_COUNT,
+    tmm: bool = True,
+) -> Logged:
     """Return log2 values, without making any of them NaN.
 
-    Counts must reach the filter in ``min_samples`` samples: the size of the smallest group or,
-    by default, a fifth of the samples. Without ``tmm``, their library sizes are plain totals.
+    Counts must reach ``min_count`` in ``min_samples`` samples, by default a fifth of them.
+    Without ``tmm``, their library sizes are plain totals.
     """
     _require_known(data)
     if data.scale == "counts":
-        return _log_counts(data, min_samples or math.ceil(data.values.shape[1] / 5), tmm)
+        return _log_counts(data, min_samples or math.ceil(data.values.shape[1] / 5), min_count, tmm)
     everything = np.ones(len(data.values), dtype=bool)
     if data.scale == "log2":
         return Logged(data, everything)
@@ -80,6 +88,22 @@ def to_linear(data: Expression, *, option: str = "scale") -> Expression:
         )
     step = "Logarithms were converted back to linear values."
     return data.with_values(np.exp2(data.matrix) - data.origin.offset, scale="linear", step=step)
+
+
+def unseen_as_missing(data: Expression) -> Expression:
+    """Make zeros missing if they mean "not seen": they are many, and no value is near them."""
+    if data.scale != "linear" or not (zeros := data.matrix == 0).any():
+        return data
+    rows = informative_rows(data.matrix)
+    zeros &= rows[:, None]
+    faintest = np.fmin.reduce(data.matrix[rows], axis=None, where=~zeros[rows], initial=np.inf)
+    if faintest < _FAINTEST_SEEN or (share := zeros[rows].mean()) < _MANY_ZEROS:
+        return data
+    step = (
+        f"{share:.0%} of the values are zero, but no other is below {faintest:,.0f}, so zeros "
+        "were taken to mean 'not seen', and are missing values."
+    )
+    return data.with_values(np.where(zeros, np.nan, data.matrix), step=step)
 
 
 def glog_offset(values: Floats) -> float:
@@ -119,20 +143,21 @@ def undo_glog(logs: Floats, offset: float) -> Floats:
     return powers - offset**2 / 4 / powers if offset else powers
 
 
-def _log_counts(data: Expression, min_samples: int, tmm: bool) -> Logged:
+def _log_counts(data: Expression, min_samples: int, min_count: float, tmm: bool) -> Logged:
     _totals(data)
-    expressed = expressed_genes(data.matrix, min_samples)
+    expressed = expressed_genes(data.matrix, min_samples, min_count)
     if not expressed.any():
         raise InputError(
-            f"No gene has about {MIN_COUNT} counts in at least {min_samples} samples. "
-            f"If the values are not read counts, give their {flag('scale')}."
+            f"No gene has about {min_count:g} counts in at least {min_samples} samples. "
+            f"Lower {flag('min_count')} or, if the values are not read counts, give their "
+            f"{flag('scale')}."
         )
     kept = data.take_genes(expressed)
     sizes = _totals(kept) * (tmm_factors(kept.matrix) if tmm else 1)
     del kept
     step = (
         f"Counts were filtered ({expressed.sum():,} of {len(expressed):,} genes have about "
-        f"{MIN_COUNT} counts in at least {min_samples} samples)"
+        f"{min_count:g} counts in at least {min_samples} samples)"
         f"{', TMM-normalized' if tmm else ''} and converted to log2 counts per million."
     )
     logged = data.with_values(log_cpm(data.matrix, sizes), scale="log2", step=step)

@@ -47,7 +47,9 @@ def normalize_table(
     )
     varying = data if kept.all() else data.take_genes(kept)
     method, reason = (plan.between, "") if plan.between else default_between(varying)
-    logged = to_log2(varying, min_samples=min_samples, tmm=method == "tmm")
+    logged = to_log2(
+        varying, min_samples=min_samples, min_count=plan.min_count, tmm=method == "tmm"
+    )
     rows = shown_rows(logged.data.matrix, logged.expressed)
     before = Snapshot(_unnormalized(varying, logged, rows))
     step = f"{BETWEEN_STEPS[method]}{reason}."

@@ -7,9 +7,16 @@ from exprlab._data.spots import Spots
 from exprlab._runtime.options import documented_by
 from exprlab._stats.options import Correction
 from exprlab.differential.moderated import analyse
-from exprlab.differential.options import DiffOptions
+from exprlab.differential.options import DiffOptions, Method
 from exprlab.differential.result import Differences
-from exprlab.normalize.options import DEFAULT_SPOTS, Background, Between, SpotOptions, Within
+from exprlab.normalize.options import (
+    DEFAULT_SPOTS,
+    MIN_COUNT,
+    Background,
+    Between,
+    SpotOptions,
+    Within,
+)
 
 
 @documented_by(DiffOptions)
@@ -23,6 +30,10 @@ def find_differences(
     pair: str | None = None,
     subject: str | None = None,
     contrasts: Sequence[str] | str = (),
+    formula: str | None = None,
+    method: Method = "auto",
+    min_change: float = 0.0,
+    min_count: float = MIN_COUNT,
     dye_effect: bool = False,
     trend: bool = False,
     fdr: Correction = "bh",
@@ -35,8 +46,8 @@ def find_differences(
     """Test each gene for differences between groups, from scanner files or a table.
 
     For a table, this is `exprlab.differential.compare`. Scanner files first get the defaults of
-    `exprlab.normalize.normalize`, and their spot weights enter the fit. In R this is the usual
-    limma analysis, from ``normalizeWithinArrays`` or ``voom`` to ``topTable``.
+    `exprlab.normalize.normalize`, and their spot weights enter the fit. With the method
+    ``limma``, this is R's usual analysis, from ``normalizeWithinArrays`` or ``voom`` on.
 
     Parameters
     ----------

@@ -22,6 +22,7 @@ from exprlab._runtime.options import (
 )
 from exprlab._sequence.options import KNOWN
 from exprlab._stats.options import PERIOD, PeriodOption
+from exprlab.differential.options import contrasts_option, pair_option
 from exprlab.normalize.options import Between
 from exprlab.regulators.options import regulons_option
 
@@ -52,6 +53,8 @@ class StudyOptions(Options):
     )
     baseline: str | float | None = baseline_option()
     covariates: Sequence[str] = covariates_option()
+    pair: str | None = pair_option()
+    contrasts: Sequence[str] = contrasts_option()
     between: Between | None = between_option()
     genes: Sequence[str] | None = option(
         None,
@@ -89,6 +92,11 @@ class StudyOptions(Options):
     seed: int = seed_option()
 
     def check(self) -> None:
+        if self.contrasts and self.baseline is not None:
+            raise InputError(
+                f"{flag('contrasts')} says what is compared with what. "
+                f"Leave {flag('baseline')} out."
+            )
         if self.known is not None and self.promoters is None:
             raise InputError(
                 f"{flag('known')} names the motifs that are found in {flag('promoters')}. "

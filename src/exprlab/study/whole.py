@@ -74,6 +74,8 @@ def run(
     group: str | None = None,
     baseline: str | None = None,
     covariates: Sequence[str] = (),
+    pair: str | None = None,
+    contrasts: Sequence[str] | str = (),
     between: "Between | None" = None,
     genes: Sequence[str] | None = None,
     gene_sets: GeneSets | Mapping[str, Sequence[str]] | None = None,
@@ -114,7 +116,7 @@ def run(
         table = replace(done.data, provenance=done.provenance)
     else:
         table = raw
-    for name in filter(None, [group, *plan.covariates]):
+    for name in filter(None, [group, pair, *plan.covariates]):
         table.sample_column(name)
     mixed = signature is not None or fractions is not None
     if mixed:
@@ -130,6 +132,8 @@ def run(
         # Times that allow no rhythm test still leave the groups to compare.
         if plan.group is not None and not stages.results.keys() & {"rhythm", "compare"}:
             _case_control(raw, table, plan, stages)
+        elif pair is not None or plan.contrasts:
+            _differences(raw, plan, stages)
     elif group is not None or isinstance(raw, Spots):
         _case_control(raw, table, plan, stages)
     elif not mixed and regulons is None and known is None:
@@ -225,13 +229,18 @@ def _motifs_by_peak(
     )
 
 
+def _differences(
+    raw: Expression | Spots, plan: StudyOptions, stages: Stages
+) -> "Differences | None":
+    names = ("group", "baseline", "covariates", "pair", "contrasts", "between")
+    return stages.attempt("diff", find_differences, raw, **{n: getattr(plan, n) for n in names})
+
+
 def _case_control(
     raw: Expression | Spots, table: Expression, plan: StudyOptions, stages: Stages
 ) -> None:
     shared: dict[str, Any] = {"group": plan.group, "covariates": plan.covariates}
-    differences = stages.attempt(
-        "diff", find_differences, raw, baseline=plan.baseline, between=plan.between, **shared
-    )
+    differences = _differences(raw, plan, stages)
     if plan.group is not None:
         # A model keeps its preprocessing for new samples, so it starts from measured values.
         if plan.between is not None and table is raw:

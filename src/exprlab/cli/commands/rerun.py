@@ -24,6 +24,8 @@ def command(record: Path, /, *, placing: Placing) -> None:
     from exprlab.cli.terminal import Terminal
 
     recorded = exprlab.report.verify(record)
+    if recorded.arguments[:1] == ["diff"] and "method" not in recorded.settings:
+        recorded.arguments.append("--method=limma")  # The only test, before there was a choice.
     Terminal(quiet=placing.quiet).record(Provenance(warnings=recorded.warnings))
     analysis, given = parse(recorded.arguments)
     offered = given.signature.parameters

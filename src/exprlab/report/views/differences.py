@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._data.provenance import Role
 from exprlab._data.status import LOW_COUNTS, OK
-from exprlab._runtime.arrays import Ints
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import flag
 from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab.differential.result import FDR, Differences
@@ -17,6 +18,8 @@ _MAX_COMPARISONS = 6
 _MAX_PLOTTED_VALUES = 1_500_000
 _MAX_ROWS = 100_000
 _GRID = 90
+_ADJUSTED = " The adjusted columns allow for hidden factors, and p draws on both tests."
+_POINTS = "Each point is a sample, before any adjustment for covariates."
 
 
 def sections(result: Differences) -> list[Section]:
@@ -30,7 +33,8 @@ def sections(result: Differences) -> list[Section]:
         # Its last section is on quality, without the groups that were tested.
         found += sections_of(result.normalization)[:-1]
     expressed = result.data.take_genes((result.overall["status"] != LOW_COUNTS).to_numpy())
-    return [*found, quality_section(expressed, group=result.provenance.parameters["group"])]
+    groups = (c.name for c in result.provenance.design if c.role == "tested" and c.is_label)
+    return [*found, quality_section(expressed, group=next(groups, None))]
 
 
 def _comparison(result: Differences, name: str, part: pd.DataFrame, n_tables: int) -> Section:
@@ -56,7 +60,8 @@ def _comparison(result: Differences, name: str, part: pd.DataFrame, n_tables: in
             part.drop(columns=["comparison", "df"]),
             n_tables,
             "A log2 fold change of 1 is a doubling; lower and upper bound its 95% interval. "
-            "Among the genes up to a given q, about that share are expected to be false.",
+            "Among the genes up to a given q, about that share are expected to be false."
+            + (_ADJUSTED if result.n_hidden_factors else ""),
         ),
     ]
     return Section(f"Differences: {name}", blocks)
@@ -107,6 +112,8 @@ def _gene_table(result: Differences, tests: pd.DataFrame, n_tables: int, caption
 
 def _gene_plot(result: Differences, rows: Ints) -> RowPlot:
     baseline = result.provenance.parameters["baseline"]
+    if baseline is None:
+        return _slope_plot(result, result.data.matrix[rows])
     groups = sorted(result.labels.unique(), key=lambda label: (label != baseline, label))
     values = result.data.matrix[rows]
     traces, parts = [], []
@@ -123,7 +130,7 @@ def _gene_plot(result: Differences, rows: Ints) -> RowPlot:
             )
         )
         parts.append(RowValues(place, "y", values[:, members]))
-    ratios = result.provenance.parameters["group"] is None
+    ratios = not _named(result, "tested")
     axis = {"tickvals": list(range(len(groups))), "ticktext": groups, "zeroline": False}
     figure = new_figure(
         *traces,
@@ -131,7 +138,24 @@ def _gene_plot(result: Differences, rows: Ints) -> RowPlot:
         showlegend=False,
         xaxis=axis | {"range": [-0.6, len(groups) - 0.4]},
     )
-    return RowPlot(figure, parts, "Each point is a sample, before any adjustment for covariates.")
+    return RowPlot(figure, parts, _POINTS)
+
+
+def _slope_plot(result: Differences, values: Floats) -> RowPlot:
+    points = go.Scatter(
+        x=result.labels.to_numpy(float),
+        y=values[0],
+        text=result.labels.index.tolist(),
+        mode="markers",
+        marker={"color": BLUE, "size": 9 if values.shape[1] < 100 else 4},
+        hovertemplate="%{text}: %{y:.2f}<extra></extra>",
+    )
+    figure = new_figure(points, x=str(result.labels.name), y="log2 expression", showlegend=False)
+    return RowPlot(figure, [RowValues(0, "y", values)], _POINTS)
+
+
+def _named(result: Differences, *roles: Role) -> list[str]:
+    return [column.name for column in result.provenance.design if column.role in roles]
 
 
 def _noise(result: Differences) -> list[Block]:
@@ -143,7 +167,7 @@ def _noise(result: Differences) -> list[Block]:
         y, curve = (np.sqrt(result.variances[name]) for name in ("residual_sd", "prior_sd"))
         axis = "Mean log2 expression"
         meaning = "Each gene's variance is shrunk towards the line."
-        if not result.provenance.parameters["trend"]:
+        if not result.trended:
             meaning += f" If the cloud slopes clearly, use {flag('trend')}."
     points = pd.DataFrame({"x": x, "y": y, "curve": curve}).dropna()
     # Taking points in order of x would leave stripes at the edges of the grid's cells.
@@ -172,24 +196,35 @@ def _noise(result: Differences) -> list[Block]:
 
 def _methods(result: Differences) -> str:
     options = result.provenance.parameters
-    fitted = [c.name for c in result.provenance.design if c.role in ("covariate", "batch", "block")]
-    terms = [options["group"] or "the samples in the two channels", *fitted]
-    terms += ["dye"] if options["dye_effect"] else []
     repeated = ""
     if result.correlation is not None:
         repeated = (
             f" Samples of one subject shared a correlation of {result.correlation:.2f} "
             "(Smyth et al. 2005)."
         )
+    terms = _named(result, "tested") or ["the samples in the two channels"]
+    terms += _named(result, "covariate", "batch", "block") + ["dye"] * options["dye_effect"]
+    formula = f" ({options['formula']})" if options["formula"] else ""
+    asked = {
+        "Fold changes were centred on their mode. ": result.shifts.any(),
+        "Errors were enlarged where a comparison rested on noisier samples than the rest. ": (
+            options["method"] == "auto"
+        ),
+        f"A second test allowed for {result.n_hidden_factors} factors of the residuals, and the "
+        "two p-values were combined by their harmonic mean. ": result.n_hidden_factors,
+        f"The null hypothesis was a log2 fold change within ±{options['min_change']:g}. ": (
+            options["min_change"]
+        ),
+    }
     weights = (
         ", with precision weights from the mean–variance trend of the counts (Law et al. 2014)"
     )
     return (
-        f"A linear model with terms for {', '.join(terms)} was fitted to each gene's log2 values"
-        f"{weights if len(result.count_trend) else ''}.{repeated} Residual variances were "
-        f"moderated by empirical Bayes (Smyth 2004) towards "
-        f"{'a spline in mean expression' if options['trend'] else 'a common value'}, with "
+        f"A linear model with terms for {', '.join(terms)}{formula} was fitted to each gene's "
+        f"log2 values{weights if len(result.count_trend) else ''}.{repeated} Residual variances "
+        "were moderated by empirical Bayes (Smyth 2004) towards "
+        f"{'a spline in mean expression' if result.trended else 'a common value'}, with "
         f"{result.prior_df:.3g} prior degrees of freedom. Comparisons were tested by moderated t "
-        f"statistics, and p-values were adjusted within each comparison by the "
-        f"{CORRECTION_NAMES[options['fdr']]} method."
+        f"statistics. {''.join(filter(asked.get, asked))}P-values were adjusted within each "
+        f"comparison by the {CORRECTION_NAMES[options['fdr']]} method."
     )
