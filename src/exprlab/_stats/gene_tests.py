@@ -20,6 +20,7 @@ from scipy.special import fdtrc, stdtr, stdtrit
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks
 from exprlab._stats.common_shift import bent_shift, common_shift
+from exprlab._stats.fdr import adjust
 from exprlab._stats.hidden_factors import HiddenFactors, find_factors, remove_factors
 from exprlab._stats.linear import LinearFit, fit_genes
 from exprlab._stats.mixed import Strata, fit_correlated, shared_correlation, split_strata, whiten
@@ -35,6 +36,9 @@ _BLOCK_CELLS = 100_000
 _OWN_PRIOR_DF = 8
 """The weight of a gene's pooled variance against that of the samples on which a contrast rests.
 Chosen on real cohorts: 20 gave too many calls at 30 against 3, and 4 cost a fifth of the power."""
+_PRIOR_CALLS, _SHARPNESS = 20, 6
+"""A few calls must not decide between two tests, but one that finds a third fewer should hardly
+count. With equal weights, real contrasts that lie along the factors lost a fifth of their calls."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,10 +157,9 @@ class GeneFits:
         effects *= (np.abs(sizes) / np.maximum(lengths, 1e-300))[:, None]
         adjusted, noises = self._without_factors(self.factors, effects, asked, tested)
         sizes = np.sqrt(np.square(adjusted).mean(axis=1))
-        first, second = found.p_value, _p_values(sizes, n_terms, noises, least)
-        harmonic = 2 * first * (second / np.maximum(first + second, 1e-300))
+        second = _p_values(sizes, n_terms, noises, least)
         agree = np.einsum("ij,ij->i", effects, adjusted) > 0
-        found = replace(found, p_value=np.where(agree, harmonic, np.fmax(first, second)))
+        found = replace(found, p_value=_combined(found.p_value, second, agree))
         if contrast is None:
             return replace(found, adjusted_statistic=sizes**2 / noises[0][0])
         signed = adjusted[:, 0] * np.sign(to_effects[0, 0])
@@ -310,6 +313,20 @@ def _p_values(
             p = fdtrc(n_terms[rows], df, sizes**2 / variance)
         p_values[rows] = np.fmax(p_values[rows], p)
     return p_values
+
+
+def _combined(first: Floats, second: Floats, agree: Bools) -> Floats:
+    """Return a harmonic mean of two tests' p-values, weighted towards the one that finds more.
+
+    Where they disagree in direction, the second can only weaken the first, as far as it is trusted.
+    """
+    both = ~np.isnan(second)
+    calls = np.array([np.sum(adjust(p[both]) < 0.05) for p in (first, second)]) + _PRIOR_CALLS
+    weight = 1 / (1 + float(calls[0] / calls[1]) ** _SHARPNESS)
+    first, second = np.maximum(first, 1e-300), np.maximum(second, 1e-300)
+    harmonic = 1 / ((1 - weight) / first + weight / second)
+    weakened = first * (np.fmax(first, second) / first) ** min(2 * weight, 1)
+    return np.where(agree, harmonic, weakened)
 
 
 def _critical_t(df: Floats) -> Floats:

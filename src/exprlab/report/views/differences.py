@@ -211,7 +211,7 @@ def _methods(result: Differences) -> str:
             options["method"] == "auto"
         ),
         f"A second test allowed for {result.n_hidden_factors} factors of the residuals, and the "
-        "two p-values were combined by their harmonic mean. ": result.n_hidden_factors,
+        "two p-values were combined by a weighted harmonic mean. ": result.n_hidden_factors,
         f"The null hypothesis was a log2 fold change within ±{options['min_change']:g}. ": (
             options["min_change"]
         ),
