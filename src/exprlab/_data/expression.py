@@ -73,7 +73,10 @@ class Expression:
             repeated = values.columns[values.columns.duplicated()].unique()
             raise InputError(f"Sample names must differ, but these repeat: {preview(repeated)}.")
         object.__setattr__(self, "values", values)
-        object.__setattr__(self, "samples", _aligned(self.samples, values.columns))
+        samples = _aligned(self.samples, values.columns)
+        if not all(isinstance(name, str) for name in samples.columns):
+            samples = samples.rename(columns=str)
+        object.__setattr__(self, "samples", samples)
         object.__setattr__(self, "genes", _aligned(self.genes, values.index))
 
     @property

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -29,6 +30,12 @@ class Column:
         """Give the role and its reason, for people."""
         kind = "labels" if self.is_label else "numbers"
         return f"{self.role} ({kind})" + (f": {self.reason}" if self.reason else "")
+
+
+design_listener: ContextVar[Callable[[tuple[Column, ...]], None]] = ContextVar(
+    "design listener", default=lambda _: None
+)
+"""Hears of a design as soon as it is decided, so that a command can show it before the analysis."""
 
 
 @dataclass(frozen=True)

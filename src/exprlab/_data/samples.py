@@ -23,6 +23,7 @@ _ABSENT = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>"})
 _ROW_NUMBERS = re.compile(r"|x1?|v1|column1|unnamed0|index|row|no|nr|none")
 """What R, pandas and spreadsheets call a column that only numbers the rows."""
 _SEQUENCER_ENDING = re.compile(r"(_S\d+)?(_L\d{3})?(_R[12])?(_001)?$")
+LANE = re.compile(r"[_.-]L00\d(_R[12])?(_001)?$")
 _CODE = re.compile(r"0\d|[A-Za-z]|\d+E\d+$|\d{16}")
 _FILE_ENDING = re.compile(
     r"([._](aligned|sortedbycoord|sorted|out|markdup|counts?|htseq|agilent|genes))*"
@@ -200,7 +201,8 @@ def _stem(name: str) -> str:
 def _by_stem(names: Sequence[str], listed: Sequence[str]) -> Ints:
     """Cut one side only, since ``liver_S1`` is not ``liver_S2``."""
     stems = list(map(_stem, names))
-    if len(set(stems)) == len(set(names)):  # Two lanes are not one sample.
+    # Names may share a row only as lanes, which the design then takes for one library.
+    if len(set(stems)) == len({LANE.sub("", name) for name in names}):
         rows = positions_by(stems, listed, _unpadded)
         if (rows >= 0).all():
             return rows

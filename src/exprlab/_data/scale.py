@@ -173,6 +173,10 @@ def _are_counts(rows: Floats, totals: Floats, *, named: bool) -> bool:
         return False
     if named or (not whole and all(map(_on_lattice, rows.T))):
         return noise.poisson > min(0.5, 1 - 3 * noise.error)
+    # Filtered and normalized counts keep only their noise, whose Poisson term is 1 and not 0.
+    filtered = np.mean(seen <= 10) < 0.01 and noise.dispersion <= 10
+    if filtered and max(0.5, 2 * noise.error) < noise.poisson < 1 + 2 * noise.error:
+        return True
     # Arrays have no zeros, and TPM or FPKM cannot sum to millions.
     sequenced = np.mean(seen == 0) >= 0.01 and totals.min() > 2e6
     # Under much other noise, a Poisson term must stand out from its error.

@@ -9,6 +9,7 @@ from exprlab._data.expression import Expression
 from exprlab._prepare.conditions import smooth_curves
 from exprlab._prepare.overview import MIN_GENES, Overview
 from exprlab._prepare.quality import MIN_SAMPLES, components, failed_samples
+from exprlab._prepare.structure import is_quantity
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import flag, preview
 from exprlab._stats.averages import level_means
@@ -252,10 +253,7 @@ def _component_findings(design: Design, values: Floats, used: Bools) -> list[str
         if column.is_label:
             codes = level_codes(samples[name])
             shares, k = np.square(level_means(scores, codes)).T @ np.bincount(codes), codes.max()
-        elif (
-            pd.api.types.is_numeric_dtype(samples[name])
-            and np.ptp(samples[name].to_numpy(float)) > 0
-        ):
+        elif is_quantity(samples[name]):
             line = model_columns(samples[name], is_label=False)
             basis = orthonormal(smooth_curves(line[:, 0], 12)[:, 1:] if name == "time" else line)
             shares, k = np.square(basis.T @ scores).sum(axis=0), basis.shape[1]

@@ -1,5 +1,7 @@
 """Time courses side by side in one table: are they conditions, or repeats of one experiment?"""
 
+import math
+
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
@@ -12,7 +14,8 @@ from exprlab._stats.moderation import moderate
 from exprlab._stats.projection import orthonormal
 
 _MIN_GENES, _MIN_SHARE = 3, 0.1
-"""Patterns differ if they do so in this many genes, and in this share of those that have one."""
+"""Patterns differ if they do so in this many genes, and in this share of those that have one.
+In a small panel, a tenth of the genes will do."""
 _MAX_WEIGHT = 16
 """A gene that swings four times as far as the usual one counts in full, and a wild one no more."""
 _MAX_TERMS = 600
@@ -35,10 +38,19 @@ class SeveralConditions(InputError):
 
 
 def follows_time(codes: Ints, times: Floats, *, within: Ints) -> bool:
-    """Tell whether each level has three or more times, and most samples a peer of another level."""
+    """Tell whether each level has a time course, at the others' times or in turns with them."""
+    fewest = pd.Series(times).groupby(codes).nunique().min()
+    if fewest < 3:
+        return False
+    in_turn = np.diff(codes[np.lexsort((codes, times))]) != 0
+    return shares_times(codes, times, within) or bool(fewest >= 6 and in_turn.mean() >= 0.9)
+
+
+def shares_times(codes: Ints, times: Floats, within: Ints) -> bool:
+    """Tell whether most samples have a peer of another level at their time."""
     frame = pd.DataFrame({"level": codes, "time": times, "within": within})
     shared = frame.groupby(["within", "time"])["level"].transform("nunique") > 1
-    return bool(frame.groupby("level")["time"].nunique().min() >= 3 and shared.mean() >= 0.5)
+    return bool(shared.mean() >= 0.5)
 
 
 def smooth_curves(times: Floats, limit: int = _MAX_TERMS) -> Floats:
@@ -70,7 +82,7 @@ def patterns_differ(
     # A difference of a quarter of the shared variance is an amplitude of 1 against 3.
     differs = (fdtrc(df[1], prior.df, own / variance) < 0.001) & (own > shared / 4)
     count = int((patterned & differs).sum())
-    if count < max(_MIN_GENES, _MIN_SHARE * patterned.sum()):
+    if count < max(min(_MIN_GENES, math.ceil(len(noise) / 10)), _MIN_SHARE * patterned.sum()):
         return 0, 1.0
     rest = Residuals(values, np.hstack(terms[:2]), max_weight=_MAX_WEIGHT)
     return count, rest.with_columns(terms[2]).p_value
@@ -88,6 +100,10 @@ def _terms(times: Floats, codes: Ints, within: Ints) -> tuple[Floats, Floats, Fl
     courses = np.unique(np.column_stack([within, codes]), axis=0, return_inverse=True)[1]
     levels, known = (np.eye(c.max() + 1)[c] for c in (courses, within))
     moments = np.unique(times, return_inverse=True)[1]
+    if not shares_times(codes, times, within):  # Only a smooth curve links staggered courses.
+        fewest = int(pd.Series(times).groupby(courses).nunique().min())
+        curves = smooth_curves(times, min(fewest // 2 + 1, max(_MAX_TERMS // levels.shape[1], 2)))
+        return levels, _each(known, curves), _each(levels, curves)
     any_curve = np.eye(moments.max() + 1)[moments]
     curves = smooth_curves(times, max(_MAX_TERMS // levels.shape[1], 2))
     # Without replicates, noise is what is left by a smooth curve.

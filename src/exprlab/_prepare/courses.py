@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from exprlab._data.design import level_names, name_words
+from exprlab._data.design import level_codes, level_names, name_words
 from exprlab._data.expression import Expression
 from exprlab._data.times import column_times
-from exprlab._prepare.conditions import SeveralConditions
+from exprlab._prepare.conditions import SeveralConditions, shares_times
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.options import PeriodOption
@@ -38,6 +38,18 @@ def is_time_course(data: Expression) -> bool:
     return data.samples["time"].nunique() >= 3 and event_column(data) is None
 
 
+def groups_share_course(data: Expression, group: str) -> bool:
+    """Tell whether groups can be compared over time.
+
+    They were sampled at the same times, or else the times are known for what they are. Plain
+    numbers that no two groups share are as likely to number the animals.
+    """
+    if data.time_unit or "clock" in data.samples or data.roles.get("time") == "time":
+        return True
+    codes = level_codes(data.sample_column(group))
+    return not codes.any() or shares_times(codes, times_of(data), np.zeros_like(codes))
+
+
 def event_column(data: Expression) -> str | None:
     """Return the column of events, if the times are how long each patient was followed.
 
@@ -47,12 +59,15 @@ def event_column(data: Expression) -> str | None:
     if data.roles.get("time") == "time" or "clock" in data.samples or len(times) < _MIN_PATIENTS:
         return None
     steps = pd.Series(np.diff(np.unique(times))).round(6)
-    if times.nunique() < 0.7 * len(times):
+    own, repeats = times.nunique() >= 0.7 * len(times), times.value_counts()
+    # Whole months coincide by chance, some often and some not. Planned times repeat alike.
+    uneven = len(repeats) >= _MIN_PATIENTS and 0.2 <= (repeats == 1).mean() <= 0.8
+    if not own and not (uneven and repeats.max() > 2):
         return None
     regular = steps.value_counts().iloc[:2].sum() >= 0.6 * len(steps)
     for name, values in data.samples.items():
         named = bool(_EVENTS & set(name_words(name)))
-        coded = not regular and set(values.dropna().tolist()) == {0, 1}
+        coded = own and not regular and set(values.dropna().tolist()) == {0, 1}
         if values.nunique() == 2 and (named or coded) and data.roles.get(str(name)) != "unused":
             return str(name)
     return None

@@ -63,8 +63,10 @@ def _choose_genes(data: Expression) -> tuple[Floats, Floats, Ints]:
         order = np.lexsort((data.values.index.to_numpy(str)[rows], means[rows].round(6)))
     rows = rows[order][evenly(len(rows), max(_SEARCHED_CELLS // n_samples, _GENES // 2))]
     logs = matrix[rows]
-    if data.scale == "counts":
+    if data.scale == "counts" and len(rows) >= MIN_GENES:
         logs = log_cpm(logs, library_totals(logs))
+    elif data.scale == "counts":  # The total of a small panel follows its genes.
+        logs = np.log2(logs + 0.5)
     elif data.scale == "linear":
         logs = glog(logs, glog_offset(logs))
     logs = np.clip(logs, -1e70, 1e70)

@@ -13,7 +13,7 @@ import numpy as np
 from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.design import Design, control_among
 from exprlab._data.expression import Expression
-from exprlab._data.provenance import Column, Provenance
+from exprlab._data.provenance import Column, Provenance, design_listener
 from exprlab._data.spots import Spots
 from exprlab._data.status import OK, Statuses, describe_status, gene_status, informative_rows
 from exprlab._prepare.checks import SampleChecks
@@ -22,6 +22,7 @@ from exprlab._prepare.overview import Overview
 from exprlab._prepare.question import Question, labelled_samples
 from exprlab._prepare.replicates import are_technical, summed
 from exprlab._prepare.roles import decide_design
+from exprlab._prepare.structure import linked_sets, names_processing
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import row_means
@@ -136,6 +137,7 @@ def prepare(data: ExpressionLike | Spots, needs: Needs) -> Prepared:
         done = normalize_spots(choose_arrays(data, table), plan)
         table = replace(done.data, provenance=done.provenance, roles=table.roles)
     table, design = _with_design(table, needs)
+    design_listener.get()(table.provenance.design)
     min_samples = _min_samples(design.labels, timed=needs.courses is not None)
     values, done = (table, done) if done else _normalized(table, needs, plan, min_samples)
     expressed = done.expressed if done else None
@@ -220,10 +222,14 @@ def _design_alerts(design: Design, question: Question) -> list[str]:
             "turns this round."
         )
     for name in design.rivals:
-        if design.columns[name].role == "unused" and not design.separates(name):
+        sets = linked_sets(design.codes(name), design.labels)
+        apart = np.unique(design.labels[sets != sets[design.labels == 0][0]])
+        if len(apart) and names_processing(name):
+            alone = [levels[label] for label in apart]
             alerts.append(
-                f"Each group has a '{name}' of its own, so any difference between the groups may "
-                "be one of processing. No analysis can tell the two apart."
+                f"'{levels[0]}' shares no '{name}' with {preview(map(repr, alone))}: each has a "
+                f"'{name}' of its own, so any difference between them may be one of processing. "
+                "No analysis can tell the two apart."
             )
         elif design.named("time"):
             alerts.append(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from exprlab._data.design import level_codes
+from exprlab._data.design import level_codes, unit_codes
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Column
 from exprlab._prepare.courses import is_time_course
@@ -118,7 +118,10 @@ def failed_samples(view: Overview, roles: Iterable[Column]) -> pd.DataFrame:
     data, values, n_samples = view.data, view.typical, len(view.typical)
     peers = np.full(n_samples, n_samples - 1)
     groups = np.zeros(n_samples, dtype=np.int64)
+    subjects = np.arange(n_samples)
     for column in roles:
+        if column.role == "subject" and column.name in data.samples:
+            subjects = unit_codes(data.samples[column.name])
         if column.role in ("tested", "series") and column.name in data.samples:
             groups = groups * n_samples + level_codes(data.samples[column.name])
         if column.is_label and column.name in data.samples and column.role != "subject":
@@ -133,6 +136,9 @@ def failed_samples(view: Overview, roles: Iterable[Column]) -> pd.DataFrame:
     norms = np.square(values).sum(axis=1)
     squares = norms[:, None] + norms[others] - 2 * values @ values[others].T
     squares[others, np.arange(len(others))] = np.inf
+    sizes = np.bincount(subjects)
+    if sizes.min() == 1 < sizes.max() <= n_samples / 2:  # Or the only sample of one would seem far.
+        squares[subjects[:, None] == subjects[others]] = np.inf
     chosen = np.sort(squares, axis=1)[np.arange(n_samples), np.maximum(ranks - 1, 0)]
     distance = np.sqrt(np.maximum(chosen, 0) / max(values.shape[1], 1))
     table = pd.DataFrame(

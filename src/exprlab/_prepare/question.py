@@ -25,6 +25,8 @@ class Question:
         The tested column, and its reference level.
     covariates, pair, subject
         Columns to fit, the blocks within which samples are compared, and the unit of replication.
+    response
+        A measurement that is studied in place of groups.
     max_groups
         More levels than this mean that the wrong column was named.
     signed
@@ -36,6 +38,7 @@ class Question:
     covariates: Sequence[str] = ()
     pair: str | None = None
     subject: str | None = None
+    response: str | None = None
     max_groups: int = 50
     signed: bool = True
 

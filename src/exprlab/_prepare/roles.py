@@ -5,43 +5,47 @@ A column's name decides only what neither can: whether one that follows the grou
 which must be allowed for, or a consequence of the groups, which must not.
 """
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
-from exprlab._data.design import Design, level_codes, level_names, model_columns, name_words
+from exprlab._data.design import Design, level_codes, level_names, model_columns
 from exprlab._data.provenance import Column, Role
+from exprlab._data.samples import LANE
 from exprlab._prepare.conditions import (
     SeveralConditions,
     follows_time,
     patterns_alike,
     patterns_differ,
+    shares_times,
     smooth_curves,
 )
 from exprlab._prepare.courses import is_time_course
 from exprlab._prepare.overview import Overview
 from exprlab._prepare.question import Question, group_levels
+from exprlab._prepare.structure import (
+    crossed,
+    crosses,
+    has_unpaired,
+    is_numeric,
+    is_quantity,
+    line_crosses,
+    linked_sets,
+    names_labels,
+    names_processing,
+    names_unit,
+    nested,
+    plainly_labels,
+    repeating_labels,
+)
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
 from exprlab._stats.association import Association, Residuals
 from exprlab._stats.averages import level_means
 from exprlab._stats.projection import orthonormal
 
-_PROCESSING = {
-    *("batch", "run", "plate", "lane", "study", "site", "centre", "center", "lab", "laboratory"),
-    *("flowcell", "chip", "slide", "platform", "instrument", "sequencer", "machine", "scanner"),
-    *("operator", "technician", "kit", "protocol", "prep", "extraction", "date", "experiment"),
-    *("dataset", "cohort", "hospital", "layout", "pool", "block", "gse", "project"),
-}
-_UNITS = {
-    *("subject", "patient", "donor", "individual", "person", "participant", "animal", "mouse"),
-    *("rat", "pair", "litter", "cage", "tank", "culture", "library", "rep", "replicate", "series"),
-}
-_LANE = re.compile(r"[_.-]L00\d(_R[12])?(_001)?$")
 LANES = "(lanes in the sample names)"
 
 _P_UNNAMED, _P_NAMED = 0.005, 0.01
@@ -54,8 +58,13 @@ _MIN_Z = 4.5
 _MIN_SHARE = 0.01
 """A column that explains less of the average gene changes no answer, even with many samples."""
 _UNIT_SHARE = 0.3
-"""Mice numbered 1, 2, 3 in each group show in most genes; an interaction of factors in few."""
-_MAX_NUMBERED_LEVELS = 12
+"""Two mice in each group show in most genes; an interaction of two factors in few."""
+_MIN_SUBJECTS, _MAX_REPEATS = 5, 6
+"""By convention, fewer or larger sets of samples with one response are classes, not subjects."""
+_MAX_CONDITIONS = 50
+"""More time courses than this are individuals."""
+_MAX_TERMS = 200
+"""More groups × times than this are fitted as smooth curves, to bound the time."""
 _MAX_FITTED_LEVELS = 200
 """More blocks than this are cheaper, and about as good, as subjects."""
 _MIN_DF = 2
@@ -74,7 +83,7 @@ def decide_design(view: Overview, question: Question, *, courses: str | None) ->
         names = level_names(samples[group])
         levels = group_levels(names, group, question)
         labels = pd.Index(levels).get_indexer(pd.Index(names)).astype(np.int64)
-    stems = samples.index.str.replace(_LANE, "", regex=True)
+    stems = samples.index.str.replace(LANE, "", regex=True)
     if stems.has_duplicates:
         samples[LANES] = stems
     sheet = _Sheet(samples, view, labels)
@@ -91,13 +100,11 @@ def decide_design(view: Overview, question: Question, *, courses: str | None) ->
         sheet.find_courses(pooled=courses == "one")
     if (group is not None or courses is not None) and (sheet.open_labels() or sheet.named("block")):
         sheet.find_batches_and_subjects()
+    if question.response is not None:
+        sheet.find_measured_subjects(question.response)
     sheet.explain_the_rest(timed=courses is not None or not is_time_course(data))
     columns = {n: c for n, c in sheet.columns.items() if n != LANES or c.role != "unused"}
     return Design(sheet.samples, columns, levels, labels, tuple(sheet.rivals))
-
-
-def _is_named(name: str, words: set[str]) -> bool:
-    return any(word.removesuffix("id") in words for word in name_words(name))
 
 
 @dataclass(eq=False)
@@ -117,7 +124,7 @@ class _Sheet:
         self, name: str, role: Role, reason: str = "", *, is_label: bool | None = None
     ) -> None:
         if is_label is None:
-            is_label = role != "unused" or not _is_numeric(self.samples[name])
+            is_label = role != "unused" or not is_numeric(self.samples[name])
         self.columns[name] = Column(name, role, is_label, reason)
 
     def named(self, *roles: Role) -> list[str]:
@@ -129,8 +136,22 @@ class _Sheet:
 
     @cached_property
     def _labels(self) -> dict[str, Ints]:
-        found = {str(name): _repeating_labels(values) for name, values in self.samples.items()}
-        return {name: codes for name in sorted(found) if (codes := found[name]) is not None}
+        found = {}
+        for name, values in sorted(self.samples.items(), key=lambda item: str(item[0])):
+            codes = repeating_labels(values)
+            if codes is not None and (plainly_labels(values, codes) or self._alike(values, codes)):
+                found[str(name)] = codes
+        return found
+
+    def _alike(self, numbers: pd.Series, codes: Ints) -> bool:
+        """Tell whether samples with one number are alike beyond a trend: patients, and not ages."""
+        if not _is_clear(self.residuals().with_labels(codes)):
+            return False
+        trend = smooth_curves(numbers.fillna(numbers.median()).to_numpy(float), 3)
+        return _is_clear(self._beside(trend).with_labels(codes))
+
+    def _beside(self, terms: Floats) -> Residuals:
+        return Residuals(self.view.typical, np.hstack([self.model(), terms]))
 
     def residuals(self) -> Residuals:
         """Return what the tested term, and all that is fitted so far, leave of typical genes."""
@@ -152,7 +173,7 @@ class _Sheet:
         if test.z <= _MIN_Z or test.share <= _MIN_SHARE:
             return False
         names = [name, *self.open_labels().keys() - {name}]
-        named = [n for n in names if n == LANES or _is_named(n, _PROCESSING | _UNITS)]
+        named = [n for n in names if n == LANES or names_processing(n) or names_unit(n)]
         limit = _P_NAMED / len(named) if name in named else _P_UNNAMED / len(names)
         return test.p_value < limit
 
@@ -161,29 +182,32 @@ class _Sheet:
         """Numbers that samples share if they are replicates: of one group, at one time."""
         if self.times is None:
             return self.groups
-        return _crossed(self.groups, np.unique(self.times, return_inverse=True)[1])
+        return crossed(self.groups, np.unique(self.times, return_inverse=True)[1])
 
     def model(self) -> Floats:
         """Return what is tested, with all that is fitted so far."""
         cells = self.cells
-        tested = np.eye(cells.max() + 1)[cells]
-        if self.times is not None and len(cells) - tested.shape[1] <= _MIN_DF:
+        n_cells = cells.max() + 1
+        if self.times is not None and (len(cells) - n_cells <= _MIN_DF or n_cells > _MAX_TERMS):
             members = np.eye(self.groups.max() + 1)[self.groups]
-            tested = (members[:, :, None] * smooth_curves(self.times)[:, None]).reshape(
-                len(cells), -1
-            )
-        fitted = [
+            curves = smooth_curves(self.times, max(_MAX_TERMS // members.shape[1], 2))
+            tested = (members[:, :, None] * curves[:, None]).reshape(len(cells), -1)
+        else:
+            tested = np.eye(n_cells)[cells]
+        return np.hstack([tested, *self._fitted()])
+
+    def _fitted(self) -> list[Floats]:
+        return [
             model_columns(self.samples[name], is_label=self.columns[name].is_label)
             for name in self.named("covariate", "batch", "block")
         ]
-        return np.hstack([tested, *fitted])
 
     def take_times(self, group: str | None) -> None:
         self.times = self.samples["time"].to_numpy(dtype=float)
         self.assign("time", "time", is_label=False)
         moments = np.unique(self.times, return_inverse=True)[1]
         for name, codes in self.open_labels().items():
-            if name != group and _nested(codes, moments) and _nested(moments, codes):
+            if name != group and nested(codes, moments) and nested(moments, codes):
                 self.assign(name, "time", "it gives the same times", is_label=False)
 
     def settle_covariate(self, name: str) -> None:
@@ -191,11 +215,12 @@ class _Sheet:
         values = self.samples[name]
         if values.nunique() < 2:
             raise InputError(f"The covariate '{name}' is the same for all samples. Leave it out.")
-        if not _is_numeric(values):
+        if not is_numeric(values):
             return self.assign(name, "covariate")
-        if (values % 1 == 0).all() and _is_named(name, _PROCESSING | _UNITS | {"", "array"}):
+        if (values % 1 == 0).all() and (names_labels(name) or name.casefold() == "array"):
             return self.assign(name, "covariate", "its name says that the numbers are labels")
-        if (codes := _repeating_labels(values)) is not None and self._separable(codes):
+        codes = repeating_labels(values)
+        if codes is not None and plainly_labels(values, codes) and self._separable(codes):
             bends = self.residuals().with_labels(codes)
             if bends.z > _MIN_Z and bends.share > _MIN_SHARE:
                 self.assign(name, "covariate", "a line fits the genes worse than its levels do")
@@ -206,22 +231,22 @@ class _Sheet:
         assert self.times is not None
         if "series" in self.samples and "series" not in self.columns:
             codes = level_codes(self.samples["series"])
-            repeats = self.groups.any() and not _nested(self.groups, codes)
+            repeats = self.groups.any() and not nested(self.groups, codes)
             self.assign("series", "subject" if repeats and not self.named("subject") else "series")
-        labels = self.open_labels().items()
-        courses = {n: c for n, c in labels if follows_time(c, self.times, within=self.groups)}
+        times, labels = self.times, self.open_labels()
+        courses = {n: c for n, c in labels.items() if follows_time(c, times, within=self.groups)}
         for name, codes in courses.items():
             known = [level_codes(self.samples[n]) for n in self.named("series")]
-            split = _crossed(self.groups, *known)
-            if _nested(split, codes) or not follows_time(codes, self.times, within=split):
+            split, many = crossed(self.groups, *known), codes.max() >= _MAX_CONDITIONS
+            if nested(split, codes) or not follows_time(codes, times, within=split):
                 continue
-            if not pooled and not self.groups.any():
+            if not pooled and not self.groups.any() and shares_times(codes, times, split):
                 # Averaging courses that are not plainly alike would invent states.
-                alone = np.bincount(_crossed(split, codes, self.cells)).max() == 1
-                if alone and not patterns_alike(self.view.variable, self.times, codes):
+                alone = np.bincount(crossed(split, codes, self.cells)).max() == 1
+                if alone and (many or not patterns_alike(self.view.variable, times, codes)):
                     self.assign(name, "series", "each level has a time course of its own")
                     continue
-            if _is_named(name, _UNITS) and (pooled or self.groups.any()):
+            if many or (names_unit(name) and (pooled or self.groups.any())):
                 continue  # Subjects and cultures differ in their patterns too, yet are repeats.
             n_genes, p_value = patterns_differ(self.view.variable, self.times, codes, within=split)
             if n_genes and p_value < _P_CONDITIONS / len(courses):
@@ -243,89 +268,126 @@ class _Sheet:
                 break
         if self.named("subject"):
             return
-        codes = self.open_labels()
-        units = {n: test for n, test in found.items() if self._is_unit(codes[n])}
-        if units:
-            # Of cages and the mice in them, the one that inflates the variance most.
-            name = max(
-                units, key=lambda n: units[n].share * (len(codes[n]) / (codes[n].max() + 1) - 1)
-            )
-            self.assign(name, "subject", f"its samples are alike, and {_explains(units[name])}")
-        else:
+        self._choose_subject({n: t for n, t in found.items() if self._is_unit(n)})
+        if not self.named("subject"):
             self._find_numbered_units(rest)
 
+    def _choose_subject(self, units: dict[str, Association]) -> None:
+        """Of cages and the mice in them, take the one that inflates the variance most."""
+
+        def merit(name: str) -> tuple[float, bool, float]:
+            size = len(self.samples) / (self._labels[name].max() + 1)
+            inflation = round(units[name].share * (size - 1), 9)
+            # Patients' ages tell them apart too, but are spread wider than their numbers.
+            values = self.samples[name]
+            return inflation, names_unit(name), -values.std() if is_numeric(values) else 0
+
+        if units:
+            name = max(units, key=merit)
+            self.assign(name, "subject", f"its samples are alike, and {_explains(units[name])}")
+
     def _fit(self, name: str, test: Association, df: int) -> bool:
-        codes = self.open_labels()[name]
-        if (
-            codes.max() >= _MAX_FITTED_LEVELS
-            or df - test.df < _MIN_DF
-            or not self._separable(codes)
-        ):
+        """Make a column a batch or a block if it can be one, and tell whether it became one."""
+        codes, batch = self._labels[name], names_processing(name)
+        if self._only_as_subject(name) or df - test.df < _MIN_DF:
             return False
-        if (
-            self.times is not None
-            and _nested(self.cells, codes)
-            and not _is_named(name, _PROCESSING)
-        ):
-            return False  # Light and dark, or early and late: the time itself.
-        if _is_named(name, _PROCESSING):
+        if not self._separable(codes):
+            return batch and not self._is_unit(name) and self._fit_where_shared(name, test)
+        if batch:
             self.assign(name, "batch", f"it records processing, and {_explains(test)}")
-        elif _crosses(codes, self.groups) and not self._is_unit(codes):
-            if self._numbers_units(codes):
-                return False
-            self.assign(name, "block", f"its levels cross the groups, and {_explains(test)}")
+        elif self.times is not None and nested(self.cells, codes):
+            return False  # Light and dark, or early and late: the time itself.
+        elif (
+            crosses(codes, self.groups)
+            and not self._is_unit(name)
+            and not self._numbers_units(codes, self.groups)
+        ):
+            how = "cross the groups" if self.groups.any() else "recur over time"
+            self.assign(name, "block", f"its levels {how}, and {_explains(test)}")
         return name in self.columns
+
+    def _fit_where_shared(self, name: str, test: Association) -> bool:
+        """Fit a batch among the groups that share its levels, though another has its own."""
+        codes = self._labels[name]
+        sets = linked_sets(codes, self.groups)
+        shared = np.unique(np.where(codes == sets, 0, codes), return_inverse=True)[1]
+        if not shared.any() or not self._separable(shared):
+            return False
+        self.samples[joint := f"{name} where groups share it"] = shared
+        self.assign(joint, "batch", f"it records processing, and {_explains(test)}")
+        self.assign(name, "unused", "some groups share none of its levels", is_label=True)
+        self.rivals.append(name)
+        return True
 
     def _separable(self, codes: Ints) -> bool:
         """Tell whether groups can still be compared once these labels are fitted."""
         members = np.eye(self.groups.max() + 1)[self.groups]
-        others = [
-            model_columns(self.samples[name], is_label=self.columns[name].is_label)
-            for name in self.named("covariate", "batch", "block")
-        ]
-        both = np.hstack([members[:, :0], *others, members])
+        both = np.hstack([*self._fitted(), members])
         both = both - level_means(both, codes)[codes]
         without = orthonormal(both[:, : -members.shape[1]]).shape[1]
         return bool(orthonormal(both).shape[1] - without == members.shape[1] - 1)
 
-    def _is_unit(self, codes: Ints) -> bool:
+    def _only_as_subject(self, name: str) -> bool:
+        return self._labels[name].max() >= _MAX_FITTED_LEVELS or has_unpaired(self.samples[name])
+
+    def _is_unit(self, name: str) -> bool:
         """Tell whether levels lie mostly within groups, with enough of them to compare."""
+        codes = self._labels[name]
         if codes.max() < self.groups.max() + 2 or (not self.groups.any() and self.times is None):
             return False
         cells = self.groups if self.groups.any() else self.cells
         n_cells = pd.Series(cells).groupby(codes).nunique().to_numpy()
         mostly_within = (n_cells[codes] == 1).mean() > 0.5
-        return bool(
-            mostly_within or codes.max() >= _MAX_FITTED_LEVELS or not self._separable(codes)
-        )
+        return bool(mostly_within or self._only_as_subject(name) or not self._separable(codes))
 
-    def _numbers_units(self, codes: Ints) -> bool:
-        """Tell whether a level means nothing across groups, as when each has its mice 1, 2, 3."""
-        units = _crossed(codes, self.groups)
+    def _numbers_units(self, codes: Ints, cells: Ints) -> bool:
+        """Tell whether a level means nothing across cells, as when each has its mice 1, 2, 3."""
         rest = self.residuals()
-        shared, own = rest.with_labels(codes), rest.with_labels(units)
-        if not shared.df < own.df < rest.df:
+        shared, own = rest.with_labels(codes), rest.with_labels(crossed(codes, cells))
+        if not 0 < shared.df < own.df < rest.df or not _could_be_units(own, codes):
             return False
         first, both = (t.share * (rest.df - t.df) + t.df for t in (shared, own))
-        # Then the levels explain no more for each term than their interaction with the groups.
-        return (
-            first / shared.df < 2 * (both - first) / (own.df - shared.df)
-            and own.share > _UNIT_SHARE
-        )
+        # Then the levels explain no more for each term than their interaction with the cells.
+        if first / shared.df >= 2 * (both - first) / (own.df - shared.df):
+            return False
+        # Mice differ in every group. Doses or stages may act in one group and not in its control.
+        model, values = self.model(), self.view.typical
+        for rows in (self.groups == group for group in range(self.groups.max() + 1)):
+            units = np.unique(crossed(codes, cells)[rows], return_inverse=True)[1]
+            test = Residuals(values[rows], model[rows]).with_labels(units)
+            if test.z and test.share < own.share / 4:
+                return False
+        return True
 
     def _find_numbered_units(self, rest: Residuals) -> None:
         """Look for a unit that only a column and the groups name together."""
         fitted = {name: level_codes(self.samples[name]) for name in self.named("block")}
         for name, codes in (self.open_labels() | fitted).items():
             for cells in [self.groups] if self.times is None else [self.groups, self.cells]:
-                units = _crossed(codes, cells)
+                units = crossed(codes, cells)
+                if units.max() < cells.max() + 2 or units.max() == codes.max():
+                    continue
                 test = rest.with_labels(units)
-                enough = units.max() >= cells.max() + 2 and units.max() > codes.max()
-                if enough and test.share > _UNIT_SHARE and self.matters(name, test):
+                if self.matters(name, test) and (
+                    test.share > _UNIT_SHARE
+                    if name in fitted
+                    else self._numbers_units(codes, cells)
+                ):
                     joint = f"{name} within {'the groups' if cells is self.groups else 'the times'}"
                     self.samples[joint] = units
                     self.assign(joint, "subject", f"its samples are alike, and {_explains(test)}")
                     return
+
+    def find_measured_subjects(self, response: str) -> None:
+        """Look for a unit with a few samples that are alike, and have much the same response."""
+        if self.named("subject") or not is_quantity(self.samples[response]):
+            return
+        line, found = model_columns(self.samples[response], is_label=False), {}
+        for name, codes in self.open_labels().items():
+            few = _MIN_SUBJECTS <= codes.max() + 1 >= len(codes) / _MAX_REPEATS
+            if names_unit(name) or (few and np.var(level_means(line, codes)[codes]) > 0.9):
+                found[name] = self._beside(line).with_labels(codes)
+        self._choose_subject({n: test for n, test in found.items() if self.matters(n, test)})
 
     def explain_the_rest(self, *, timed: bool) -> None:
         """Say why the other columns are not fitted, and note any that could explain the groups."""
@@ -340,13 +402,13 @@ class _Sheet:
         for name in others:
             values, test, reason, apart = self.samples[name], Association(), "", True
             if name in labels:
-                test, apart = self.test(name), _crosses(labels[name], self.groups)
-            elif _is_numeric(values) and 0 < np.ptp(values.to_numpy(float)) < np.inf:
+                test, apart = self.test(name), crosses(labels[name], self.groups)
+            elif is_quantity(values):
                 line = model_columns(values, is_label=False)
-                test, apart = rest.with_columns(line), _line_crosses(line, self.groups)
-            if name in labels and self.groups.any() and _nested(self.groups, labels[name]):
+                test, apart = rest.with_columns(line), line_crosses(line, self.groups)
+            if name in labels and self.groups.any() and nested(self.groups, labels[name]):
                 reason = "it cannot be told from the groups"
-                if _is_named(name, _PROCESSING):
+                if names_processing(name):
                     self.rivals.append(name)
             elif self.matters(name, test) or (
                 not apart and test.z > _MIN_Z and test.p_value < 0.05
@@ -360,52 +422,14 @@ class _Sheet:
             )
 
 
-def _is_numeric(values: pd.Series) -> bool:
-    return pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
+def _is_clear(test: Association) -> bool:
+    return test.z > _MIN_Z and test.share > _MIN_SHARE and test.p_value < 0.05
 
 
-def _repeating_labels(values: pd.Series) -> Ints | None:
-    """Return codes, if the values could be labels and some repeat. A gap is a label too."""
-    codes, levels = pd.factorize(values)
-    sizes = np.bincount(codes[codes >= 0])
-    if not 2 <= len(sizes) < sizes.sum() or 2 * sizes.sum() < len(values):
-        return None
-    if _is_numeric(values):
-        # Ages repeat by chance, and some do not. Numbered patients or litters all do.
-        regular = len(sizes) <= _MAX_NUMBERED_LEVELS or len(set(sizes)) <= 2
-        repeated = regular and sizes[sizes > 1].sum() >= 0.9 * sizes.sum()
-        named = _is_named(str(values.name), _PROCESSING | _UNITS | {""})
-        if (levels.to_numpy(float) % 1).any() or not (repeated or named):
-            return None
-    return level_codes(values)
+def _could_be_units(test: Association, codes: Ints) -> bool:
+    """Two levels are more often a second factor than two mice, so they must explain more."""
+    return test.share > _UNIT_SHARE or (codes.max() >= 2 and _is_clear(test))
 
 
 def _explains(test: Association) -> str:
     return f"it explains {test.share:.0%} of the average gene's remaining variance"
-
-
-def _crossed(*codes: Ints) -> Ints:
-    """Number the combinations of several columns' levels."""
-    joint = codes[0]
-    for other in codes[1:]:
-        joint = np.unique(joint * (other.max() + 1) + other, return_inverse=True)[1]
-    return joint
-
-
-def _nested(inner: Ints, outer: Ints) -> bool:
-    """Tell whether each level of ``inner`` lies within one of ``outer``."""
-    return bool(_crossed(inner, outer).max() == inner.max())
-
-
-def _crosses(codes: Ints, groups: Ints) -> bool:
-    """Tell whether levels are spread over the groups as evenly as chance would spread them."""
-    counts = np.zeros((codes.max() + 1, groups.max() + 1))
-    np.add.at(counts, (codes, groups), 1)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(codes)
-    df = codes.max() * groups.max()
-    return df == 0 or bool(chdtrc(df, (np.square(counts - expected) / expected).sum()) > 0.05)
-
-
-def _line_crosses(line: Floats, groups: Ints) -> bool:
-    between = np.square(level_means(line, groups)[:, 0]) @ np.bincount(groups)
-    return not groups.any() or bool(chdtrc(groups.max(), between) > 0.05)

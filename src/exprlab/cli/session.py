@@ -125,5 +125,6 @@ def session(running: Running) -> Iterator[Session]:
 
     check_folder(running.out, force=running.force)
     terminal = Terminal(quiet=running.quiet)
-    with exprlab.workers(jobs=running.jobs, scheduler=running.scheduler), terminal.progress_bars():
+    workers = exprlab.workers(jobs=running.jobs, scheduler=running.scheduler)
+    with workers, terminal.progress_bars(), terminal.early_design():
         yield Session(running, terminal)

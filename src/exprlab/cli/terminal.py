@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from exprlab._data.provenance import Provenance
+from exprlab._data.provenance import Column, Provenance, design_listener
 from exprlab._runtime.progress import listening
 from exprlab.cli.app import discard_output
 
@@ -30,6 +30,7 @@ class Terminal:
         )
         self._quiet = quiet
         self._shown: set[str] = set()
+        self._design: tuple[Column, ...] = ()
 
     def say(self, text: str, *, style: str | None = None) -> None:
         """Print a line, unless quiet."""
@@ -49,11 +50,8 @@ class Terminal:
             self.say(f"  {label:<{width}}  {line}")
 
     def record(self, provenance: Provenance) -> None:
-        """Print the design, and the steps and warnings that have not been printed yet."""
-        if provenance.design:
-            self.labelled(
-                "Design", {column.name: column.describe() for column in provenance.design}
-            )
+        """Print the design, steps and warnings that have not been printed yet."""
+        self._show_design(provenance.design)
         for step in provenance.steps:
             if step not in self._shown:
                 self.say(f"  {step}")
@@ -61,6 +59,20 @@ class Terminal:
             if warning not in self._shown:
                 self._print(f"Warning: {warning}", "yellow")
         self._shown.update(provenance.steps, provenance.warnings)
+
+    def _show_design(self, design: tuple[Column, ...]) -> None:
+        if design and design != self._design:
+            self._design = design
+            self.labelled("Design", {column.name: column.describe() for column in design})
+
+    @contextmanager
+    def early_design(self) -> Iterator[None]:
+        """Show the first design that the block decides at once, and not after a long analysis."""
+        token = design_listener.set(lambda design: self._show_design(self._design or design))
+        try:
+            yield
+        finally:
+            design_listener.reset(token)
 
     def findings(self, findings: Iterable[str]) -> None:
         """Print the findings."""

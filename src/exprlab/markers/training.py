@@ -96,7 +96,10 @@ def training_samples(table: Expression, tested: Bools, options: MarkerOptions) -
     data = labelled_samples(table.take_samples(~unused) if unused.any() else table, question)
     if options.group is None:
         numbers_of(data.samples[column], "response")
-        data, question = data.with_roles(ignore=[column]), replace(question, group=None)
+        data, question = (
+            data.with_roles(ignore=[column]),
+            replace(question, group=None, response=column),
+        )
     else:
         data = _without_lone_classes(data, column)
     ready = prepare(data, Needs(scale="any", normalized=False, fits_terms=False, question=question))

@@ -15,7 +15,7 @@ from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
 from exprlab._data.spots import Spots
 from exprlab._prepare.conditions import SeveralConditions
-from exprlab._prepare.courses import is_time_course
+from exprlab._prepare.courses import groups_share_course, is_time_course
 from exprlab._prepare.question import Question, group_levels, labelled_samples
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
@@ -117,7 +117,14 @@ def run(
     if mixed:
         unmix = exprlab.mixture.unmix
         stages.attempt("unmix", unmix, table, signature=signature, fractions=fractions, seed=seed)
-    if is_time_course(table):
+    course = is_time_course(table)
+    if course and group is not None and period is None and not groups_share_course(table, group):
+        course = False
+        stages.skipped["rhythm"] = (
+            "The groups share few times, so the numbers may be no times at all. If they are, say "
+            f"so with {flag('time', 'time')}."
+        )
+    if course:
         timed = plan if table is raw else replace(plan, between="none")
         try:
             _time_course(table, timed, stages)
