@@ -1,5 +1,6 @@
 """The design is decided by structure and data, so most columns here have nonsense for names."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,12 @@ import pytest
 import exprlab
 from exprlab import InputError
 from exprlab.differential import compare
-from tests.fixtures.arrays import table_of
+from exprlab.differential.moderated import analyse
+from exprlab.differential.options import DiffOptions
+from exprlab.markers.options import MarkerOptions
+from exprlab.markers.training import training_samples
+from exprlab.normalize.spots import choose_arrays, spot_table
+from tests.fixtures.arrays import spots_of, table_of
 
 CASES = Path(__file__).parents[1] / "fixtures/cases"
 
@@ -245,3 +251,172 @@ def test_the_design_is_shown_and_recorded(cli, tmp_path):
     assert "patient  subject" in cli("inspect", *options).stdout
     ignored = cli("diff", *options, "--ignore", "patient", "--no-report", "--out", tmp_path / "b")
     assert ignored.record["design"]["patient"]["role"] == "unused"
+
+
+def waves(times, phases, n_genes=400):
+    values = np.zeros((n_genes, len(times)))
+    values[:30] = np.cos(2 * np.pi * (times / 24 - np.linspace(0, 0.2, 30)[:, None] - phases))
+    return values
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [[1, 2, 3, 4, 5, 6, 2, 1, 3, 5, 2, 4, 1, 6], [1, 1, 5, 6, 1, 1, 6, 4], [3, 1, 1, 3, 1, 1]],
+)
+def test_numbered_patients_are_subjects_however_unevenly_they_repeat(sizes):
+    rng, patient = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    values = noise(rng, len(patient)) + effects(rng, patient, 0.6)
+    data = table_of(values, group=patient >= len(sizes) // 2, zork=patient + 101)
+    result = compare(data, group="group")
+    assert roles(result)["zork"] == "subject"
+    assert len(called(result)) <= 2
+    assert "failed ones" not in " ".join(result.findings())
+
+
+def test_ages_that_coincide_are_no_subjects():
+    rng = np.random.default_rng(0)
+    age = rng.integers(20, 60, 60)
+    values = noise(rng, 60) + rng.normal(0, 0.02, (400, 1)) * (age - 40)
+    result = compare(table_of(values, group=np.arange(60) % 2, zork=age), group="group")
+    assert roles(result)["zork"] == "unused"
+
+
+@pytest.mark.parametrize(("size", "subject"), [(0.17, None), (0.4, "zork")])
+def test_mice_numbered_anew_are_told_apart_when_named_or_only_a_little_alike(size, subject):
+    rng, mouse = np.random.default_rng(0), np.repeat(np.arange(8), 4)
+    data = table_of(noise(rng, 32) + effects(rng, mouse, size), group=mouse // 4, zork=mouse % 4)
+    result = compare(data, group="group", subject=subject)
+    assert roles(result)["zork within the groups"] == "subject"
+    assert len(called(result)) <= 2
+
+
+def test_stages_that_act_in_one_group_alone_are_no_mice():
+    rng, group, stage = np.random.default_rng(0), np.arange(32) // 16, np.arange(32) % 4
+    data = table_of(noise(rng, 32) + effects(rng, stage, 0.5) * group, group=group, zork=stage)
+    assert "subject" not in roles(compare(data, group="group")).values()
+
+
+def test_a_lopsided_column_is_no_numbering_of_subjects():
+    rng, group = np.random.default_rng(0), np.repeat([0, 1], 8)
+    side = np.where(np.arange(16) % 4 == 0, 1 - group, group)
+    values = noise(rng, 16) + effects(rng, side, 0.6)
+    assert roles(compare(table_of(values, group=group, zork=side), group="group")) == {
+        "group": "tested",
+        "zork": "unused",
+    }
+    named = compare(table_of(values, group=group, seqbatch=side), group="group")
+    assert roles(named)["seqbatch"] == "batch"
+
+
+def test_samples_without_a_partner_are_not_partners_of_each_other():
+    rng, patient = np.random.default_rng(0), np.r_[np.repeat(np.arange(6), 2), np.arange(6, 16)]
+    values, group = noise(rng, 22) + effects(rng, patient, 0.8), np.arange(22) % 2
+    values[:30] += group
+    pairs = [f"p{number}" if number < 6 else None for number in patient]
+    result = compare(table_of(values, group=group, zork=pairs), group="group")
+    assert roles(result)["zork"] == "subject"
+    assert 27 <= len(called(result)) <= 35
+
+
+def test_a_batch_is_fitted_among_the_groups_that_share_it():
+    rng, group = np.random.default_rng(0), np.repeat(["a", "b", "c"], 8)
+    batch = np.repeat([0, 1, 0, 1, 2], [7, 1, 1, 7, 8])
+    data = table_of(noise(rng, 24) + effects(rng, batch, 0.8), group=group, batch=batch)
+    result = compare(data, group="group", baseline="a")
+    assert (next(iter(result.by_comparison().values()))["q_value"] < 0.05).sum() <= 2
+    assert "'a' shares no 'batch' with 'c'" in result.findings()[0]
+
+
+def test_times_that_follow_the_groups_are_counted_both_ways():
+    rng, day = np.random.default_rng(0), np.repeat([0, 1, 2, 0, 1, 2], [8, 2, 2, 2, 2, 8])
+    values = noise(rng, 24) + effects(rng, day, 0.8)
+    data = table_of(values, group=np.repeat(["control", "x"], 12), time=day * 1.0)
+    assert "'time' goes with the groups" in compare(data, group="group").findings()[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "stagger", "n_genes", "scale"),
+    [
+        ("mouse_line", 0, 400, "log2"),
+        ("zork", 2, 400, "log2"),
+        ("zork", 0, 2, "log2"),
+        ("zork", 0, 6, "counts"),
+    ],
+)
+def test_other_conditions_are_never_pooled(name, stagger, n_genes, scale):
+    rng, line = np.random.default_rng(0), np.repeat([0, 1], 12)
+    times = np.tile(np.arange(0.0, 48, 4), 2) + stagger * line
+    values = (noise(rng, 24) + waves(times, line / 2))[:n_genes]
+    values = np.round(2**values) if scale == "counts" else values
+    with pytest.raises(InputError, match=f"one for each '{name}'"):
+        exprlab.rhythm.detect(table_of(values, scale, time=times, **{name: line}), period=24)
+
+
+@pytest.mark.parametrize("sheet", ["numbered", "months"])
+def test_run_compares_groups_whose_numbers_are_no_course(sheet):
+    rng, group = np.random.default_rng(0), np.arange(48) % 2
+    values = noise(rng, 48, 60)
+    values[:10] += group
+    if sheet == "numbered":
+        frame = pd.DataFrame(values, columns=np.arange(1, 49)).add_prefix("g", axis="index")
+        samples = pd.DataFrame({"sample": frame.columns, "group": group})
+        data = exprlab.as_expression(frame, samples=samples)
+    else:
+        months, dead = rng.integers(1, 25, 48) * 1.0, rng.integers(0, 2, 48)
+        data = table_of(values, group=group, time=months, status=dead)
+    results = exprlab.study.run(data, group="group").results
+    assert not results.keys() & {"rhythm", "compare"}
+    assert len(called(results["diff"])) >= 10
+
+
+def test_lanes_in_the_table_need_only_their_sample_in_the_sheet():
+    lanes = case("technical-replicates")
+    sheet = lanes.samples[["condition"]].rename(index=lambda name: name[:5]).reset_index()
+    data = exprlab.as_expression(lanes.values, samples=sheet.drop_duplicates())
+    assert compare(data, group="condition").summary()["n_samples"] == 6
+
+
+def test_subjects_are_found_beside_a_measured_response():
+    rng, patient = np.random.default_rng(0), np.repeat(np.arange(12), 3)
+    response = rng.normal(size=12)[patient]
+    data = table_of(
+        noise(rng, 36) + effects(rng, patient), y=response, zork=patient, w=response > 0
+    )
+    training = training_samples(data, np.zeros(36, bool), MarkerOptions(response="y"))
+    assert training.subject.name == "zork"
+
+
+def test_stated_roles_reach_scanner_files():
+    spots = spots_of(2 ** noise(np.random.default_rng(0), 8))
+    sheet = spots.targets.assign(group=np.arange(8) // 4, zork=np.arange(8) // 2, blip=[0, 1] * 4)
+    table = spot_table(spots, spots.flags)
+    table = replace(table, samples=sheet).with_roles(subject="zork", ignore=["blip"])
+    result = analyse(choose_arrays(spots, table), DiffOptions(group="group"))
+    assert roles(result)["zork"] == "subject"
+    assert "ignore" in result.provenance.design_record()["blip"]["reason"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_samples", [1, 4, 12])
+def test_any_sheet_can_be_inspected(n_samples):
+    count = np.arange(n_samples)
+    sheet = {
+        "empty": np.nan,
+        "yes": count % 2 == 0,
+        "when": pd.date_range("2020", periods=n_samples),
+        "endless": np.where(count == 0, np.inf, count % 3),
+        "huge": count % 3 * 1e300,
+        7: count // 2,
+    }
+    frame = pd.DataFrame(noise(np.random.default_rng(0), n_samples, 60)).add_prefix("x_")
+    found = exprlab.io.inspect(exprlab.Expression(frame, pd.DataFrame(sheet, frame.columns)))
+    assert found.findings()
+    assert set(roles(found)) == set(map(str, sheet))
+
+
+def test_the_design_is_shown_before_the_analysis(cli, tmp_path):
+    folder = CASES / "repeated_biopsies"
+    options = ["--samples", folder / "samples.tsv.gz", "--group", "group", "--out", tmp_path / "a"]
+    table = folder / "expression.tsv.gz"
+    assert "patient  subject" in cli("diff", table, *options, "--contrast", "x", status=2).stdout
+    assert cli("diff", table, *options, "--no-report").stdout.count("Design\n") == 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from exprlab._data.provenance import Provenance
+from exprlab._data.provenance import Provenance, Role
 from exprlab._runtime.arrays import Bools, Floats
 
 
@@ -34,6 +34,8 @@ class Spots:
     targets
         Indexed by the name of the array. ``Cy3`` (green) and ``Cy5`` (red) name the sample in
         each channel, if a targets file gave them; its other columns follow.
+    roles
+        The columns of ``targets`` whose role the user stated.
     """
 
     foreground: Mapping[str, Floats]
@@ -44,6 +46,7 @@ class Spots:
     targets: pd.DataFrame
     background_sd: Mapping[str, Floats] = field(default_factory=dict)
     saturation: Mapping[str, Floats] = field(default_factory=dict)
+    roles: Mapping[str, Role] = field(default_factory=dict)
     format: str = "spots"
     provenance: Provenance = field(default_factory=Provenance)
 

@@ -231,7 +231,7 @@ def _design_alerts(design: Design, question: Question) -> list[str]:
                 f"'{name}' of its own, so any difference between them may be one of processing. "
                 "No analysis can tell the two apart."
             )
-        elif design.named("time"):
+        elif "time" in design.named("time") and not design.columns["time"].reason:
             alerts.append(
                 f"Expression also depends on '{name}', whose levels are pooled here. To analyse "
                 f"one of them, choose it with {flag('where')}."

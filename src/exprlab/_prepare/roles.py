@@ -98,6 +98,8 @@ def decide_design(view: Overview, question: Question, *, courses: str | None) ->
         sheet.settle_covariate(name)
     if courses is not None:
         sheet.find_courses(pooled=courses == "one")
+    for name in sheet.named("subject"):
+        sheet.settle_subject(name)
     if (group is not None or courses is not None) and (sheet.open_labels() or sheet.named("block")):
         sheet.find_batches_and_subjects()
     if question.response is not None:
@@ -186,15 +188,16 @@ class _Sheet:
 
     def model(self) -> Floats:
         """Return what is tested, with all that is fitted so far."""
+        return np.hstack([self._tested(), *self._fitted()])
+
+    def _tested(self) -> Floats:
         cells = self.cells
         n_cells = cells.max() + 1
-        if self.times is not None and (len(cells) - n_cells <= _MIN_DF or n_cells > _MAX_TERMS):
-            members = np.eye(self.groups.max() + 1)[self.groups]
-            curves = smooth_curves(self.times, max(_MAX_TERMS // members.shape[1], 2))
-            tested = (members[:, :, None] * curves[:, None]).reshape(len(cells), -1)
-        else:
-            tested = np.eye(n_cells)[cells]
-        return np.hstack([tested, *self._fitted()])
+        if self.times is None or (n_cells <= _MAX_TERMS and len(cells) - n_cells > _MIN_DF):
+            return np.eye(n_cells)[cells]
+        members = np.eye(self.groups.max() + 1)[self.groups]
+        curves = smooth_curves(self.times, max(_MAX_TERMS // members.shape[1], 2))
+        return (members[:, :, None] * curves[:, None]).reshape(len(cells), -1)
 
     def _fitted(self) -> list[Floats]:
         return [
@@ -348,14 +351,16 @@ class _Sheet:
             return False
         first, both = (t.share * (rest.df - t.df) + t.df for t in (shared, own))
         # Then the levels explain no more for each term than their interaction with the cells.
-        if first / shared.df >= 2 * (both - first) / (own.df - shared.df):
-            return False
-        # Mice differ in every group. Doses or stages may act in one group and not in its control.
-        model, values = self.model(), self.view.typical
-        for rows in (self.groups == group for group in range(self.groups.max() + 1)):
-            units = np.unique(crossed(codes, cells)[rows], return_inverse=True)[1]
-            test = Residuals(values[rows], model[rows]).with_labels(units)
-            if test.z and test.share < own.share / 4:
+        nameless = first / shared.df < 2 * (both - first) / (own.df - shared.df)
+        return nameless and self._alike_in_every_group(crossed(codes, cells), own.share)
+
+    def _alike_in_every_group(self, units: Ints, share: float) -> bool:
+        """Mice differ in every group. Doses or stages may act in one, and not in its control."""
+        for group in range(self.groups.max() + 1):
+            rows = self.groups == group
+            rest = Residuals(self.view.typical[rows], self._tested()[rows])
+            test = rest.with_labels(np.unique(units[rows], return_inverse=True)[1])
+            if test.z and test.share < share / 4:
                 return False
         return True
 
@@ -369,14 +374,25 @@ class _Sheet:
                     continue
                 test = rest.with_labels(units)
                 if self.matters(name, test) and (
-                    test.share > _UNIT_SHARE
+                    test.share > _UNIT_SHARE and self._alike_in_every_group(units, test.share)
                     if name in fitted
                     else self._numbers_units(codes, cells)
                 ):
-                    joint = f"{name} within {'the groups' if cells is self.groups else 'the times'}"
-                    self.samples[joint] = units
-                    self.assign(joint, "subject", f"its samples are alike, and {_explains(test)}")
+                    self._number_anew(name, codes, cells)
                     return
+
+    def _number_anew(self, name: str, codes: Ints, cells: Ints) -> None:
+        joint = f"{name} within {'the groups' if cells is self.groups else 'the times'}"
+        self.samples[joint] = units = crossed(codes, cells)
+        test = self.residuals().with_labels(units)
+        self.assign(joint, "subject", f"its samples are alike, and {_explains(test)}")
+
+    def settle_subject(self, name: str) -> None:
+        """Take mouse 1 of one group for another than mouse 1 of the next, if the genes do."""
+        codes = level_codes(self.samples[name])
+        if not nested(codes, self.groups) and self._numbers_units(codes, self.groups):
+            self.assign(name, "unused", "it numbers the subjects anew in each group", is_label=True)
+            self._number_anew(name, codes, self.groups)
 
     def find_measured_subjects(self, response: str) -> None:
         """Look for a unit with a few samples that are alike, and have much the same response."""
@@ -391,9 +407,8 @@ class _Sheet:
 
     def explain_the_rest(self, *, timed: bool) -> None:
         """Say why the other columns are not fitted, and note any that could explain the groups."""
-        if not timed and "time" not in self.columns:
-            self.assign("time", "time", "this analysis makes no use of it", is_label=False)
-        if "clock" in self.samples and self.named("time"):
+        idle_times = not timed and "time" not in self.columns
+        if "clock" in self.samples and (idle_times or self.named("time")):
             self.assign("clock", "time", "it says that the times are circadian")
         others = [name for name in self.samples.columns if name not in self.columns]
         if not others:
@@ -420,6 +435,8 @@ class _Sheet:
             self.assign(
                 name, "unused", reason, is_label=True if name in labels and reason else None
             )
+        if idle_times and "time" not in self.rivals:
+            self.assign("time", "time", "this analysis makes no use of it", is_label=False)
 
 
 def _is_clear(test: Association) -> bool:

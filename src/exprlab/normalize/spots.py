@@ -63,7 +63,13 @@ def choose_arrays(spots: Spots, table: Expression) -> Spots:
     )
     flags = spots.flags[:, arrays]
     return replace(
-        spots, flags=flags, genes=table.genes, targets=table.samples, provenance=record, **chosen
+        spots,
+        flags=flags,
+        genes=table.genes,
+        targets=table.samples,
+        roles=table.roles,
+        provenance=record,
+        **chosen,
     )
 
 
@@ -72,7 +78,13 @@ def spot_table(spots: Spots, values: Floats, scale: ScaleKind = "log2") -> Expre
     frame = pd.DataFrame(values, spots.genes.index, spots.targets.index, copy=False)
     kind = f"{spots.format} files"
     return Expression(
-        frame, spots.targets, spots.genes, scale, format=kind, provenance=spots.provenance
+        frame,
+        spots.targets,
+        spots.genes,
+        scale,
+        format=kind,
+        roles=spots.roles,
+        provenance=spots.provenance,
     )
 
 

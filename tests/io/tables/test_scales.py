@@ -78,7 +78,8 @@ def test_real_tables_keep_their_scale_when_saved_otherwise(shared_data, name, sc
 
 
 def test_what_files_say_of_their_values(case):
-    assert case("counts-taken-for-intensities/count_matrix.csv").scale == "counts"
+    counts = case("counts-taken-for-intensities/count_matrix.csv")
+    assert counts.scale == infer_scale(counts.matrix) == "counts"
     assert case("affy_whole_numbers.soft").scale == "linear"
     assert change(case("geo_log10_series_matrix.txt")) == 2
 
