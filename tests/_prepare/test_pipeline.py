@@ -54,12 +54,12 @@ def test_a_constant_row_changes_no_other(seed, n_genes, constant, scale, wanted)
     assert np.isfinite(longer.data.matrix).all()
 
 
-def test_linear_values_are_normalized_as_their_logs_are():
+def test_linear_values_get_one_factor_for_each_sample():
     rng = np.random.default_rng(0)
     values = 2 ** (rng.normal(6, 2, (300, 1)) + rng.normal(0, 0.2, (300, 6)) + np.arange(6) / 3)
     table = table_of(values, "linear")
     linear = prepare(table, Needs(scale="linear")).data.matrix
-    assert_allclose(np.log2(linear), prepare(table, Needs()).data.matrix)
+    assert_allclose(np.log2(linear), prepare(table, Needs(between="anova")).data.matrix)
     assert np.ptp(np.median(np.log2(linear), axis=0)) < 0.2
 
 

@@ -280,8 +280,7 @@ def _normalized(
         if method is None:
             return to_linear(table) if needs.scale == "linear" else table, None
         plan = replace(plan, between=None if method == default_between(table)[0] else method)
-    curved = plan.between is None and default_between(table)[0] in ("cyclic-loess", "quantile")
-    if needs.scale == "linear" and curved:
+    if needs.scale == "linear" and plan.between is None and _gets_a_curve(table):
         # A method that needs linear values needs them proportional, so it gets a factor per sample.
         plan = replace(plan, between="anova")
     done = normalize_table(table, plan, min_samples=min_samples)
@@ -290,6 +289,11 @@ def _normalized(
     if needs.scale == "linear":
         logs = to_linear(table) if unchanged else _linear(table, logs, done)
     return logs, None if unchanged and automatic else done
+
+
+def _gets_a_curve(table: Expression) -> bool:
+    varying = table.take_genes(informative_rows(table.matrix))
+    return default_between(varying)[0] in ("cyclic-loess", "quantile")
 
 
 def _stays_as_it_is(table: Expression) -> bool:

@@ -6,7 +6,7 @@ from scipy.special import chdtrc
 
 from exprlab._data.design import level_codes, name_words, unit_codes
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._stats.association import level_means
+from exprlab._stats.averages import level_means
 
 _PROCESSING = {
     *("batch", "run", "plate", "lane", "study", "site", "centre", "center", "lab", "laboratory"),
