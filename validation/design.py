@@ -20,7 +20,6 @@ from exprlab._prepare.pipeline import Needs, prepare
 from exprlab._prepare.question import Question
 from validation._harness import Row, data_folder
 
-RUNS = 100
 _IDLE = ["batch", "lane", "patient", *"abcdefg"]
 _LIMMA = """
 subject <- rep(1:6, each = 3); design <- cbind(1, subject > 3)
@@ -55,9 +54,9 @@ def _drawn(population, rng, n_samples, effect, **sheet):
 
 def _idle(populations):
     rng = np.random.default_rng(0)
-    for timed in False, True:
+    for timed, runs in (False, 500), (True, 100):
         harmed = flagged = 0
-        for run in range(RUNS):
+        for run in range(runs):
             n, size = rng.choice([12, 18, 24, 36] if timed else [6, 8, 12, 24, 40]), run % 3
             sheet = {
                 name: rng.permutation(np.arange(n) % rng.choice([2, 3, 4, n // 2]))
@@ -81,8 +80,8 @@ def _idle(populations):
                 continue
             harmed += bool(ready.design.covariates or ready.design.subject)
             flagged += bool(ready.data.provenance.sample_checks()[0])
-        what = f"Ten idle columns, {'time course' if timed else 'two groups'}: runs of {RUNS} harmed; with a sample named"
-        yield Row(what, f"{harmed}; {flagged}", goal="≤ 5%", met=max(harmed, flagged) <= RUNS / 20)
+        what = f"Ten idle columns, {'time course' if timed else 'two groups'}: runs of {runs} harmed; with a sample named"
+        yield Row(what, f"{harmed}; {flagged}", goal="≤ 5%", met=max(harmed, flagged) <= runs / 20)
 
 
 def _subjects(population, runs=30):

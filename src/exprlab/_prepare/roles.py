@@ -51,6 +51,9 @@ LANES = "(lanes in the sample names)"
 _P_UNNAMED, _P_NAMED = 0.005, 0.01
 """The chance that an idle column is fitted, shared among the columns. Those named like a batch or
 a patient have a share of their own, since the name is prior evidence."""
+_NUMBERED_CAUTION = 20
+"""Crossing a column with the groups gives it a second chance. On real noise that doubled the idle
+columns that were fitted, and this much more evidence removes most of them."""
 _P_CONDITIONS = 0.03
 """Pooling conditions costs more than a question does, so it takes less evidence to ask."""
 _MIN_Z = 4.5
@@ -170,14 +173,14 @@ class _Sheet:
             self._tests[name] = rest.with_labels(self._labels[name])
         return self._tests[name]
 
-    def matters(self, name: str, test: Association) -> bool:
+    def matters(self, name: str, test: Association, caution: float = 1) -> bool:
         """Tell whether a column's effect is beyond chance, given how many columns are tried."""
         if test.z <= _MIN_Z or test.share <= _MIN_SHARE:
             return False
         names = [name, *self.open_labels().keys() - {name}]
         named = [n for n in names if n == LANES or names_processing(n) or names_unit(n)]
         limit = _P_NAMED / len(named) if name in named else _P_UNNAMED / len(names)
-        return test.p_value < limit
+        return test.p_value < limit / caution
 
     @property
     def cells(self) -> Ints:
@@ -373,7 +376,7 @@ class _Sheet:
                 if units.max() < cells.max() + 2 or units.max() == codes.max():
                     continue
                 test = rest.with_labels(units)
-                if self.matters(name, test) and (
+                if self.matters(name, test, _NUMBERED_CAUTION) and (
                     test.share > _UNIT_SHARE and self._alike_in_every_group(units, test.share)
                     if name in fitted
                     else self._numbers_units(codes, cells)
