@@ -13,7 +13,7 @@ import numpy as np
 from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.design import Design, control_among
 from exprlab._data.expression import Expression
-from exprlab._data.provenance import Column, Provenance
+from exprlab._data.provenance import Column, Provenance, design_listener
 from exprlab._data.spots import Spots
 from exprlab._data.status import OK, Statuses, describe_status, gene_status, informative_rows
 from exprlab._prepare.absence import absences_at_limit
@@ -23,6 +23,7 @@ from exprlab._prepare.overview import Overview
 from exprlab._prepare.question import Question, labelled_samples
 from exprlab._prepare.replicates import are_technical, summed
 from exprlab._prepare.roles import decide_design
+from exprlab._prepare.structure import linked_sets, names_processing
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import row_means
@@ -144,6 +145,7 @@ def prepare(data: ExpressionLike | Spots, needs: Needs) -> Prepared:
         done = normalize_spots(choose_arrays(data, table), plan)
         table = replace(done.data, provenance=done.provenance, roles=table.roles)
     table, design = _with_design(table, needs)
+    design_listener.get()(table.provenance.design)
     min_samples = _min_samples(design.labels, needs)
     values, done = (table, done) if done else _normalized(table, needs, plan, min_samples)
     if unseen is not None and design.labels.any() and needs.scale == "log2":
@@ -231,12 +233,16 @@ def _design_alerts(design: Design, question: Question) -> list[str]:
             "turns this round."
         )
     for name in design.rivals:
-        if design.columns[name].role == "unused" and not design.separates(name):
+        sets = linked_sets(design.codes(name), design.labels)
+        apart = np.unique(design.labels[sets != sets[design.labels == 0][0]])
+        if len(apart) and names_processing(name):
+            alone = [levels[label] for label in apart]
             alerts.append(
-                f"Each group has a '{name}' of its own, so any difference between the groups may "
-                "be one of processing. No analysis can tell the two apart."
+                f"'{levels[0]}' shares no '{name}' with {preview(map(repr, alone))}: each has a "
+                f"'{name}' of its own, so any difference between them may be one of processing. "
+                "No analysis can tell the two apart."
             )
-        elif design.named("time"):
+        elif "time" in design.named("time") and not design.columns["time"].reason:
             alerts.append(
                 f"Expression also depends on '{name}', whose levels are pooled here. To analyse "
                 f"one of them, choose it with {flag('where')}."
@@ -288,8 +294,7 @@ def _normalized(
         if method is None:
             return to_linear(table) if needs.scale == "linear" else table, None
         plan = replace(plan, between=None if method == default_between(table)[0] else method)
-    curved = plan.between is None and default_between(table)[0] in ("cyclic-loess", "quantile")
-    if needs.scale == "linear" and curved:
+    if needs.scale == "linear" and plan.between is None and _gets_a_curve(table):
         # A method that needs linear values needs them proportional, so it gets a factor per sample.
         plan = replace(plan, between="anova")
     done = normalize_table(table, plan, min_samples=min_samples)
@@ -298,6 +303,11 @@ def _normalized(
     if needs.scale == "linear":
         logs = to_linear(table) if unchanged else _linear(table, logs, done)
     return logs, None if unchanged and automatic else done
+
+
+def _gets_a_curve(table: Expression) -> bool:
+    varying = table.take_genes(informative_rows(table.matrix))
+    return default_between(varying)[0] in ("cyclic-loess", "quantile")
 
 
 def _stays_as_it_is(table: Expression) -> bool:

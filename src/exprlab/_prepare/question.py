@@ -34,6 +34,8 @@ class Question:
         Which tested columns of numbers are quantities: none, those without replicates, or all.
     covariates, pair, subject
         Columns to fit, the blocks within which samples are compared, and the unit of replication.
+    response
+        A measurement that is studied in place of groups.
     max_groups
         More levels than this mean that the wrong column was named.
     signed
@@ -47,6 +49,7 @@ class Question:
     covariates: Sequence[str] = ()
     pair: str | None = None
     subject: str | None = None
+    response: str | None = None
     max_groups: int = 50
     signed: bool = True
 

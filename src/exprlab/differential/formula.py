@@ -13,7 +13,7 @@ import pandas as pd
 
 from exprlab._data.design import Design, level_names, order_levels
 from exprlab._data.expression import Expression
-from exprlab._prepare.roles import names_a_nuisance
+from exprlab._prepare.structure import names_labels
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag
 
@@ -113,7 +113,7 @@ def parse_formula(text: str, data: Expression, group: str | None) -> Formula:
     if not terms:
         raise _unreadable(text)
     if group is None:
-        asked = tuple(term for term in terms if not any(map(names_a_nuisance, term))) or terms
+        asked = tuple(term for term in terms if not any(map(names_labels, term))) or terms
     elif not (asked := tuple(t for t in terms if data.sample_column(group).name in t)):
         raise InputError(f"{flag('group', group)} must be a term of the formula '{text}'.")
     return Formula(safe, columns, terms, asked)
