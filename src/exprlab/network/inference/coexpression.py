@@ -65,13 +65,14 @@ def _profiles(courses: Courses) -> Float32s:
         rows = centred(np.exp2((values - highest) * _LOG2_TO_CUBE_ROOT))
     rows = unit_length(rows)
     if rows.shape[1] > len(rows):  # The same inner products, from fewer columns.
-        rows = np.linalg.qr(rows.T, mode="r").T
+        rows = np.linalg.qr(rows.T).R.T
     variances, directions = np.linalg.eigh(rows.T @ rows)
     damped = np.clip(min(courses.usable.sum(), len(weights)) // 4, 1, DAMPED_DIRECTIONS)
     # Where a few directions hold everything, rounding errors must not be raised to their size.
     level = max(variances[-damped], 1e-6 * variances[-1], 1e-12)
     whitened = unit_length(rows @ (directions / np.sqrt(variances + level)))
-    return (whitened * spread / np.maximum(np.hypot(spread, noise), 1e-300)).astype(np.float32)
+    whitened *= spread / np.maximum(np.hypot(spread, noise), 1e-300)
+    return whitened.astype(np.float32)
 
 
 def unit_length(rows: Floats) -> Floats:
