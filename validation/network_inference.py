@@ -117,7 +117,7 @@ def dream4(folder):
 def against_correlation(data, edges, factors, truth):
     """Return the AUPR of the edges, and those of the baselines as text."""
     genes, listed = data.values.index, np.flatnonzero(data.values.index.isin(factors))
-    rows = np.nan_to_num(data.matrix - np.nanmean(data.matrix, axis=1, keepdims=True))
+    rows = np.nan_to_num(data.values.sub(data.values.mean(axis=1), axis=0))
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12
     squares = (rows @ rows[listed].T) ** 2
     clr = np.hypot(*(np.nan_to_num(zscore(squares, axis)).clip(0) for axis in (0, 1)))
