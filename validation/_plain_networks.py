@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab import Expression
+from exprlab.network import BooleanNetwork, Rule
 from validation._harness import roc_auc
 
 
@@ -79,6 +80,49 @@ def asynchronous_attractors(network):
             pending += new
         reach.append(seen)
     return sorted({tuple(sorted(s)) for i, s in enumerate(reach) if all(i in reach[j] for j in s)})
+
+
+def asynchronous_chain(network, start):
+    """Return all states, the chain's matrix of rates, and the distribution given start values."""
+    states, following = all_states(network)
+    numbers, rates = np.arange(len(states)), np.zeros((len(states), len(states)))
+    for bit in 1 << np.arange(len(network.genes)):
+        rates[numbers, numbers ^ bit] = (numbers ^ following) & bit > 0
+    given = (states[:, [network.positions[gene] for gene in start]] == [*start.values()]).all(1)
+    return states, rates - np.diag(rates.sum(axis=1)), given / given.sum()
+
+
+def plain_fates(network, start):
+    """Return the probability and the genes' mean values of each attractor that can be reached."""
+    states, rates, initial = asynchronous_chain(network, start)
+    power = np.eye(len(states)) + rates / (len(network.genes) + 1)
+    for _ in range(40):
+        power = power @ power
+        power /= power.sum(axis=1, keepdims=True)
+    members = map(list, asynchronous_attractors(network))
+    pairs = [((initial @ power)[own].sum(), power[own[0]] @ states) for own in members]
+    return [pair for pair in pairs if pair[0] > 1e-12]
+
+
+def matched_fates(result, expected):
+    """Return a result's row for each expected fate, by the nearest mean values; -1 if none is."""
+    levels = result.states.iloc[:, 1:].to_numpy()
+    distances = [np.abs(levels - means).max(axis=1) for _, means in expected]
+    return [int(each.argmin()) if each.min() < 0.1 else -1 for each in distances]
+
+
+def small_network(seed, n):
+    """Return a random network whose rules have two or three inputs, none of them an input gene."""
+    rng, genes = np.random.default_rng(seed), [f"g{i}" for i in range(n)]
+    while True:
+        rules = [
+            Rule.from_table(
+                rng.choice(genes, k, replace=False).tolist(), rng.integers(0, 2, 1 << k)
+            )
+            for k in rng.integers(2, 4, n)
+        ]
+        if not (network := BooleanNetwork(genes, rules)).inputs:
+            return network
 
 
 def state_texts(result):

@@ -20,7 +20,7 @@ def fates_data(*, n_genes: int = 8, seed: int = 0) -> Simulation:
     >>> fates_data(n_genes=4).truth["probability"].tolist()
     [0.5, 0.25, 0.25]
     """
-    options, rules, last = FatesData.of(locals()), {}, n_genes // 2
+    options, rules, last = FatesData.of(locals()), dict[str, str](), n_genes // 2
     for i in range(1, last + 1):
         gate = f"Stay{i - 1} & " * (i > 1)
         rules |= {f"Stay{i}": f"{gate}!Leave{i}", f"Leave{i}": f"{gate}!Stay{i}"}

@@ -48,7 +48,7 @@ def test_steps_equal_brute_force(network):
 @given(networks)
 def test_steady_state_equals_the_limit_of_powers(network):
     found = steady_state(network, perturbation=network.perturbation)
-    expected = plain_limit(plain_matrix(network)).mean(axis=0)
+    expected = plain_limit(plain_matrix(network, spare_inputs=True)).mean(axis=0)
     assert np.abs(found.distribution - expected).max() < 1e-9
     assert np.allclose(found.marginals["probability"], expected @ all_states(len(network.genes)))
 

@@ -101,7 +101,7 @@ def _plain_rule(text: str, place: str) -> str:
 
 
 def _from_booleannet(text: str, source: str, record: Provenance) -> tuple[str, Provenance]:
-    lines, ruled, ranks, initial = [], set(), set(), {}
+    lines, ruled, ranks, initial = [], set(), set(), dict[str, str]()
     for number, line in enumerate(text.split("\n"), start=1):
         code = line.partition("#")[0]
         if rule := _ASSIGNMENT.match(code):

@@ -19,6 +19,7 @@ from exprlab.io.networks.markup import all_tagged, as_level
 from exprlab.io.text import PathName, text_of
 from exprlab.network.model.boolean import BooleanNetwork, from_levels
 from exprlab.network.model.levels import between, input_rules, level_rules
+from exprlab.network.model.rule import Rule
 
 
 class _Edge(NamedTuple):
@@ -71,7 +72,7 @@ def ginsim_network(root: Element, source: str, provenance: Provenance) -> Boolea
     }
     # This also checks the highest levels, before any rule is written with them.
     kept = {x: input_rules(x, top, source=f"{source}, node '{x}'") for x, top in tops.items()}
-    edges, rules = _edges(graph, tops, source), {}
+    edges, rules = _edges(graph, tops, source), dict[str, Rule]()
     if sum(len(edges[x]) * len(nodes[x]) for x in nodes) > MAX_TOTAL_OPERATIONS:
         raise InputError(f"{source}: a model may have {MAX_TOTAL_OPERATIONS:,} operations.")
     for gene, top in tops.items():
@@ -93,8 +94,8 @@ def _edges(graph: Element, tops: Mapping[str, int], source: str) -> dict[str, li
         if start not in tops or end not in tops:
             raise InputError(f"{place}: it joins a gene that is not in the graph.")
         effects = [effect.partition(":")[0] for effect in edge.get("effects", "").split()]
-        for low in effects or [edge.get("minvalue", "1")]:
-            spans[start, end][as_level(low, place)] = name, edge.get("maxvalue", "")
+        for text in effects or [edge.get("minvalue", "1")]:
+            spans[start, end][as_level(text, place)] = name, edge.get("maxvalue", "")
     found = defaultdict(list)
     for (start, end), by_threshold in spans.items():
         lows, top = sorted(by_threshold), tops[start]

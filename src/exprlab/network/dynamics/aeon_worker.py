@@ -77,6 +77,7 @@ def _counted(network: Any, request: dict[str, Any]) -> dict[str, Any]:
     """Count the steady states or the minimal trap spaces, and list the first, with * for free."""
     import biodivine_aeon as aeon
 
+    found: Any
     if request["only"] == "steady":
         found = aeon.FixedPoints.symbolic_vertices(aeon.AsynchronousGraph(network))
     else:

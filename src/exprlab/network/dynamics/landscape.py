@@ -76,7 +76,7 @@ class Simulator:
         changes[0] = states.sum(axis=0)
         resting = np.empty(len(states), bool)
         jumps.walk(self.wiring, held, states, resting, 2**62, spacing, changes, rng)
-        return changes.cumsum(axis=0) / len(states)
+        return np.asarray(changes.cumsum(axis=0) / len(states))
 
 
 class _Attractor(NamedTuple):
@@ -212,7 +212,7 @@ class Landscape:
             return other != candidate
 
         def left() -> Values:
-            return states[np.array(leads_to) == np.arange(count)]
+            return states[np.flatnonzero(np.array(leads_to) == np.arange(count))]
 
         walkers, steps = states[open_], n_genes // 2 + 1
         while len(open_) and steps <= _LONG_WALK * n_genes:

@@ -212,7 +212,7 @@ def screen(
 
 def _readouts(network: BooleanNetwork, phenotypes: Sequence[str]) -> dict[str, int]:
     """Return each column's gene. A multi-valued one gets a column for each level."""
-    found = {}
+    found: dict[str, int] = {}
     for gene in map(network.named, phenotypes):
         first, *higher = network.components.get(gene) or [network.positions[gene]]
         found |= {gene: first} | {network.genes[position]: position for position in higher}

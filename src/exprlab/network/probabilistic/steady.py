@@ -216,7 +216,7 @@ def steady_state(
             weights[where] = part.weights.reshape((2,) * len(free.genes)) / len(parts)
         found = found._replace(weights=weights.ravel())
     else:
-        found = found._replace(weights=np.hstack([part.weights[unheld] for part in parts]))
+        found = found._replace(weights=np.hstack([x.weights[unheld] > 0 for x in parts]))
     started = {gene: on for gene, on in given.items() if gene not in fixed}
     record = record.with_options(options, start=model.described(started))
     record = note_fixed(record, model.described(fixed))
