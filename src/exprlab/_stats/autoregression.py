@@ -19,6 +19,8 @@ _MIN_GAIN = 2.0
 _MIN_WEIGHT = 0.005
 """Rarer candidates are dropped, since each costs a null of its own."""
 _EM_STEPS = 300
+_SHAPE_SHARE = 1 / 3
+"""A wave whose harmonic has half its amplitude leaves a misfit of 1/4, against an excess of 3/4."""
 
 
 def ar1_correlation(times: Floats, rho: float, courses: Ints | None = None) -> Floats:
@@ -73,10 +75,14 @@ def between_time_df(times: Floats, design: Floats) -> int:
     return project_out(design).df - project_out(np.column_stack([design, _by_time(times)])).df
 
 
-def shared_by_replicates(values: Floats, times: Floats, design: Floats) -> float:
+def shared_by_replicates(
+    values: Floats, times: Floats, design: Floats, flat: Floats | None = None
+) -> float:
     """Return the variance that replicates have in common, over their own. Separate animals give 0.
 
     The typical gene decides, so the rhythms that a wave fits badly do not count as such noise.
+    Where most genes have a rhythm, even that gene is misfitted. Given ``flat``, the design without
+    its waves, the misfit that goes with the waves' own size is discounted.
     """
     within = project_out(np.column_stack([design, _by_time(times)]))
     time_df = between_time_df(times, design)
@@ -92,6 +98,14 @@ def shared_by_replicates(values: Floats, times: Floats, design: Floats) -> float
     misfit = np.nansum(residuals(sample, project_out(design)) ** 2, axis=1) - pure
     f_ratios = (misfit / time_df) / np.maximum(pure / within_df, 1e-6)
     ratio = float(np.median(f_ratios / fdtri(time_df, within_df, 0.5)))
+    if flat is not None:
+        level = project_out(flat)
+        wave_df = level.df - within.df - time_df
+        fitted = np.nansum(residuals(sample, level) ** 2, axis=1) - pure - misfit
+        f_ratios = (fitted / wave_df) / np.maximum(pure / within_df, 1e-6)
+        of_waves = float(np.median(f_ratios / fdtri(wave_df, within_df, 0.5)))
+        # Shared noise raises both ratios alike, so their difference is signal.
+        ratio -= _SHAPE_SHARE * max(of_waves - ratio, 0)
     # The standard error of a median of log F ratios; the excess must pass three of them.
     error = 1.25 * np.sqrt((2 / time_df + 2 / within.df) / len(sample))
     replicates = len(times) / len(np.unique(times))

@@ -6,12 +6,13 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks, generator, run_tasks
-from exprlab._stats.harmonic import fit_waves, trend_column
-from exprlab._stats.projection import Projection, project_out
+from exprlab._stats.harmonic import fit_waves, trend_column, waves
+from exprlab._stats.projection import Projection, centred, decompose, project_out
 from exprlab._stats.timecourse import median_step
 
 _SCAN_MIN_STEPS = 4
@@ -33,13 +34,15 @@ class PeriodScan:
     """How well the most rhythmic genes fit each period.
 
     ``decisive`` marks the genes without which the scan would prefer another period. In a small
-    table every gene has a say, so all are marked.
+    table every gene has a say, so all are marked. ``interval`` is the 95% interval of ``best``,
+    if the genes can give one.
     """
 
     periods: Floats
     explained: Floats
     best: float
     decisive: Bools
+    interval: tuple[float, float] | None
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame({"period": self.periods, "explained": self.explained})
@@ -142,7 +145,39 @@ def scan_periods(
     drift = np.abs(1 / periods[without.argmax(axis=1)] - 1 / periods[best]) * np.ptp(times)
     decisive = np.full(len(values), len(values) < _FEW_GENES)
     decisive[genes] |= drift > 0.1
-    return PeriodScan(periods, explained, _refined(periods, explained, times), decisive)
+    if not 0 < best < len(periods) - 1:
+        return PeriodScan(periods, explained, _rounded(periods[best], times), decisive, None)
+
+    # A parabola places the peak between grid points. Its error is that of the leading genes' mean
+    # slope, over the curvature (the sandwich estimate).
+    before, peak, after = explained[best - 1 : best + 2]
+    curvature, step = min(before - 2 * peak + after, -1e-300), 1 / periods[1] - 1 / periods[0]
+    frequency = 1 / periods[best] + step * (before - after) / (2 * curvature)
+    period, interval = _rounded(1 / frequency, times), None
+    if leading > 1:
+        top = np.argsort(-pve[:, best])[:leading]
+        slopes = (pve[top, best + 1] - pve[top, best - 1]) / 2
+        alike = _design_effect(
+            values[genes[top]], times, period, _nuisance(times, covariates, True)
+        )
+        error = np.sqrt(slopes.var(ddof=1) / leading * alike) * step / curvature
+        if (margin := error * stdtrit(leading - 1, 0.975)) < frequency:
+            interval = min(1 / (frequency + margin), period), max(1 / (frequency - margin), period)
+    return PeriodScan(periods, explained, period, decisive, interval)
+
+
+def _design_effect(values: Floats, times: Floats, period: float, nuisance: Projection) -> float:
+    """Return how much noise that the genes share raises the variance of their common period."""
+    wave, rows = waves(times, period), centred(values) @ nuisance.matrix
+    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    basis, inverse = decompose(nuisance.matrix @ wave)
+    rest = nuisance.matrix - basis @ basis.T
+    sine, cosine = inverse @ rows.T
+    # How each fitted wave changes with the frequency.
+    changes = (times * (np.outer(sine, wave[:, 1]) - np.outer(cosine, wave[:, 0]))) @ rest
+    errors = rows @ rest
+    alone = (changes**2).sum(axis=1) @ (errors**2).sum(axis=1)
+    return max(float(np.sum((changes.T @ errors) ** 2) / max(alone, 1e-300)), 1.0)
 
 
 def pay_for_search(p_values: Floats, scan: PeriodScan, times: Floats) -> Floats:
@@ -215,12 +250,6 @@ def _explained(
     return np.nan_to_num(fit_waves(values, times, periods, nuisance, drift).pve)
 
 
-def _refined(periods: Floats, explained: Floats, times: Floats) -> float:
-    """Place the peak between grid points, and keep only the digits that matter."""
-    best = int(explained.argmax())
-    period = float(periods[best])
-    if 0 < best < len(periods) - 1:
-        before, peak, after = explained[best - 1 : best + 2]
-        shift = (before - after) / (2 * (before - 2 * peak + after))
-        period = 1 / float(np.interp(best + shift, np.arange(len(periods)), 1 / periods))
-    return round(period, -math.floor(math.log10(period**2 / np.ptp(times) / 100)))
+def _rounded(period: float, times: Floats) -> float:
+    """Keep the digits that matter: those that shift the last time by a hundredth of a cycle."""
+    return round(float(period), -math.floor(math.log10(period**2 / np.ptp(times) / 100)))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.design import require_identifiable
-from exprlab._data.status import HAS_GAPS, NO_PERIOD, UNRESOLVED
+from exprlab._data.status import HAS_GAPS, NO_PERIOD, OK, TOO_FEW, UNRESOLVED, Statuses
 from exprlab._prepare.courses import stated_period, times_of
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, preview
@@ -26,7 +26,8 @@ from exprlab._stats.period import (
 )
 from exprlab.normalize.options import Between
 from exprlab.rhythm.course import Course, Outcome
-from exprlab.rhythm.estimates import estimate_waves
+from exprlab.rhythm.estimates import estimate_waves, too_small
+from exprlab.rhythm.gaps import fill_low_gaps
 from exprlab.rhythm.jtk import jtk_test
 from exprlab.rhythm.least_squares import fourier_test, lomb_scargle_test
 from exprlab.rhythm.noise import common_wave_warnings, replicates_to_merge
@@ -56,9 +57,10 @@ def detect(
 ) -> Rhythms:
     """Test every gene of one time course for a rhythm.
 
-    The default test fits a wave to each gene's ranks, so outliers do little harm, and allows for
-    noise that is correlated over time. It takes gaps, ties, replicates and uneven times, and
-    assumes that a rhythm has one peak per cycle. In R, the nearest is MetaCycle's ``meta2d``.
+    The default test fits a wave to a mix of each gene's values and ranks, so outliers do little
+    harm. It shares variance between genes, and allows for noise that is correlated over time. It
+    takes gaps, ties, replicates and uneven times, and assumes one peak per cycle. In R, the nearest
+    are a cosinor in limma for short series, and MetaCycle's ``meta2d`` for long ones.
 
     A subject that was followed over time gets a level of its own, and its samples of one time
     are averaged. Without a period, ``spectrum``, ``fisher`` and ``lomb-scargle`` search for each
@@ -79,14 +81,14 @@ def detect(
     24
     """
     options = RhythmOptions.of(locals())
-    samples = Samples.of(data, options)
+    samples, values, status = _testable(Samples.of(data, options), method)
     try:
-        cycle, untested = _period(samples, options), None
+        cycle, untested = _period(samples, values, options), None
     except NoPeriod as reason:
         cycle, untested = None, str(reason)
-    course, samples = _course(samples, cycle, options)
+    course, samples = _course(samples, values, cycle, options)
     ready, data = samples.ready, samples.data.noted(warnings=common_wave_warnings(course))
-    status, rows = ready.status, np.flatnonzero(ready.usable)
+    rows = np.flatnonzero(status == OK)
     if samples.found and method not in LINEAR_MODELS:
         step = f"The effects of {preview(samples.found)} were taken out of the values for the test."
         data = data.noted(steps=[step])
@@ -142,12 +144,34 @@ def detect(
         repeated=verdict.repeated,
         n_one_off=int(one_off.sum()),
         untested=untested,
+        too_small=verdict.pattern != "rhythm"
+        and not untested
+        and too_small(
+            course,
+            shares_variance=method == "robust" or moderated,
+            ranks_only=method in ("jtk", "spectrum", "regression"),
+        ),
         spectrum=spectrum,
         noise=outcome.noise,
     )
 
 
-def _period(samples: Samples, options: RhythmOptions) -> Period | None:
+def _testable(samples: Samples, method: Method) -> tuple[Samples, Floats, Statuses]:
+    """Return the values of the genes to test, and every gene's status."""
+    values, status = samples.data.matrix, samples.ready.status.copy()
+    if method == "robust":
+        values, filled = fill_low_gaps(values, times_of(samples.data))
+        status[filled & (status == TOO_FEW)] = OK
+        if filled.any():
+            step = (
+                f"Gaps go with low values in this table, so those of {filled.sum():,} genes were "
+                "tested as lying below the gene's lowest value. Their amplitudes are rough."
+            )
+            samples = replace(samples, data=samples.data.noted(steps=[step]))
+    return samples, values[status == OK], status
+
+
+def _period(samples: Samples, values: Floats, options: RhythmOptions) -> Period | None:
     """Return the period to test, or None for a test that searches all frequencies."""
     times = times_of(samples.data)
     if len(np.unique(times)) < 3 or len(times) < MIN_VALUES:
@@ -160,15 +184,14 @@ def _period(samples: Samples, options: RhythmOptions) -> Period | None:
         return period
     if options.method == "lomb-scargle":
         return Period(*searchable_range(times), "estimated")
-    values = samples.data.matrix[samples.ready.usable]
     return estimate_period(values, times, samples.crossed_terms())
 
 
 def _course(
-    samples: Samples, period: Period | None, options: RhythmOptions
+    samples: Samples, values: Floats, period: Period | None, options: RhythmOptions
 ) -> tuple[Course, Samples]:
     """Settle the trend and the other terms."""
-    times, values = times_of(samples.data), samples.data.matrix[samples.ready.usable]
+    times = times_of(samples.data)
     trend, ones = bool(options.trend), np.ones((len(times), 1))
     if period is None:  # Any difference between times may be a wave.
         samples = samples.fitting(ones, np.equal.outer(times, np.unique(times)[1:]) * 1.0)
@@ -193,16 +216,20 @@ def _course(
 
 
 def _columns(course: Course, outcome: Outcome, method: Method, q_value: Floats) -> pd.DataFrame:
-    estimates = estimate_waves(course, outcome, resistant=method in ("robust", "regression"))
+    # The other tests' periods are those of their published grids.
+    refine = method in LINEAR_MODELS and course.period is not None and course.period.is_range
+    resistant = method in ("robust", "regression")
+    estimates = estimate_waves(course, outcome, resistant=resistant, refine=refine)
+    of_period = {name: estimates.pop(name) for name in list(estimates) if "period_" in name}
     amplitude_score = estimates.pop("score")
     columns = {
         "score": amplitude_score if outcome.score is None else outcome.score,
         "p_value": outcome.p_value,
         "q_value": q_value,
-        "period": outcome.period,
         **estimates,
         "mean": np.nanmean(course.values, axis=1),
         **outcome.columns,
+        **of_period,
     }
     table = pd.DataFrame(columns)
     table.loc[np.isnan(outcome.p_value)] = np.nan
@@ -219,7 +246,7 @@ def _run_test(course: Course, options: RhythmOptions) -> Outcome:
     """Run the chosen test. The two that need compiled code are imported only if chosen."""
     match options.method:
         case "robust":
-            return robust_test(course, seed=options.seed)
+            return robust_test(course, fixed_trend=bool(options.trend), seed=options.seed)
         case "fisher":
             return fisher_test(course)
         case "fourier":

@@ -1,4 +1,6 @@
-"""Amplitude and peak time, with intervals."""
+"""Amplitude, peak time and period, with intervals."""
+
+import math
 
 import numpy as np
 from scipy.special import stdtrit
@@ -6,32 +8,40 @@ from scipy.special import stdtrit
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
 from exprlab._stats.harmonic import fit_waves, peak_time, waves
-from exprlab._stats.projection import project_out
+from exprlab._stats.moderation import moderate
+from exprlab._stats.projection import centred, decompose, project_out
 from exprlab._stats.robust import pseudo_values
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
 
 LEVEL = 0.95
-_FIELDS = "sine cosine ss cc sc rss df pve wave_size unclipped"
+_FIELDS = "sine cosine ss cc sc rss df pve wave_size unclipped period ff"
+_NEWTON_STEPS = 6
+"""Each moves by at most one step of the grid; from within one, three reach four digits."""
+_TOO_SMALL = 5.0
+"""A convention: a design is too small if a lone wave needs this many times the noise's size."""
 
 
-def estimate_waves(course: Course, outcome: Outcome, *, resistant: bool) -> dict[str, Floats]:
+def estimate_waves(
+    course: Course, outcome: Outcome, *, resistant: bool, refine: bool
+) -> dict[str, Floats]:
     """Fit each gene at its period, and return the table's columns with the amplitude score.
 
-    With ``resistant``, residuals beyond 2.5 robust standard deviations are pulled in first.
+    With ``resistant``, residuals beyond 2.5 robust standard deviations are pulled in first. With
+    ``refine``, each period is fitted too, starting from the grid, and all intervals allow for that.
     """
     rows = [np.flatnonzero(outcome.period == period) for period in np.unique(outcome.period)]
     items = [
         (block, outcome.period[genes[0]])
         for genes in rows
         if len(genes)
-        for block in gene_blocks(course.values[genes])
+        for block in gene_blocks(course.values[genes], width=refine * course.nuisance.size)
     ]
-    shared = (course.times, course.nuisance, resistant)
+    shared = (course.times, course.nuisance, resistant, course.periods if refine else None)
     fitted = np.full((len(_FIELDS.split()), len(course.values)), np.nan)
     if items:
         parts = run_tasks(_fit_block, items, shared=shared, label="Fitting waves")
         fitted[:, np.concatenate(rows)] = np.hstack(parts)
-    sine, cosine, ss, cc, sc, rss, df, pve, wave_size, unclipped = fitted
+    sine, cosine, ss, cc, sc, rss, df, pve, wave_size, unclipped, period, ff = fitted
     if outcome.coefficients is not None:
         sine, cosine = outcome.coefficients.T
 
@@ -47,11 +57,15 @@ def estimate_waves(course: Course, outcome: Outcome, *, resistant: bool) -> dict
     across = margin * np.sqrt(c * c * ss - 2 * s * c * sc + s * s * cc)
     # If the margin reaches the origin, every phase is possible.
     half_width = np.arcsin(across / np.where(across < amplitude, amplitude, np.nan))
-    half_width *= outcome.period / (2 * np.pi)
-    peak = np.where(amplitude > 0, peak_time(sine, cosine, outcome.period), np.nan)
+    half_width *= period / (2 * np.pi)
+    peak = np.where(amplitude > 0, peak_time(sine, cosine, period), np.nan)
     high_noise = np.quantile(noise[~np.isnan(noise)], 0.9) if (noise > 0).any() else np.nan
+    # The interval is symmetric in frequency, and has no upper end if it reaches zero.
+    fast, slow = 1 / period + margin * np.sqrt(ff), 1 / period - margin * np.sqrt(ff)
+    of_period = {"period_lower": 1 / fast, "period_upper": 1 / np.where(slow > 0, slow, np.nan)}
     return {
         "score": wave_size / (noise + high_noise),
+        "period": period,
         "amplitude": amplitude,
         "peak_time": peak,
         "pve": pve,
@@ -59,11 +73,16 @@ def estimate_waves(course: Course, outcome: Outcome, *, resistant: bool) -> dict
         "amplitude_upper": amplitude + along,
         "peak_time_lower": peak - half_width,
         "peak_time_upper": peak + half_width,
+        **(of_period if refine else {}),
     }
 
 
 def _fit_block(
-    times: Floats, nuisance: Floats, resistant: bool, item: tuple[Floats, float]
+    times: Floats,
+    nuisance: Floats,
+    resistant: bool,
+    grid: Floats | None,
+    item: tuple[Floats, float],
 ) -> Floats:
     values, period = item
     observed = (~np.isnan(values)).sum(axis=1)
@@ -76,7 +95,61 @@ def _fit_block(
     wave_size = np.sqrt(2 * np.maximum(fits.explained, 0) / observed[:, None])
     variances = fits.sine_variance, fits.cosine_variance, fits.covariance
     columns = fits.sine, fits.cosine, *variances, fits.rss, fits.df, fits.pve, wave_size
-    return np.column_stack([*columns, unclipped]).T
+    fitted = np.vstack([*np.hstack(columns).T, unclipped, np.full((2, len(values)), period)])
+    if grid is not None:
+        sine, cosine, covariance, rss, frequency = _fit_periods(
+            values, times, nuisance, grid, period
+        )
+        total, df = fits.total[:, 0], fits.df[:, 0] - 1
+        rss = np.clip(rss, 1e-14 * total, total)
+        fitted[:5] = sine, cosine, covariance[:, 0, 0], covariance[:, 1, 1], covariance[:, 0, 1]
+        fitted[5:9] = rss, df, 1 - rss / total, np.sqrt(2 * (total - rss) / observed)
+        fitted[10:] = 1 / frequency, covariance[:, 2, 2]
+    return fitted
+
+
+def _fit_periods(
+    values: Floats, times: Floats, nuisance: Floats, grid: Floats, start: float
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """Fit each row's frequency by Gauss–Newton, within the grid's range.
+
+    Returns the sine, the cosine, the unscaled covariance of these and the frequency, the residual
+    sum of squares, and the frequency.
+    """
+    seen, basis = ~np.isnan(values), decompose(nuisance)[0].T
+    filled, frequency = centred(values)[:, :, None], np.full(len(values), 1 / start)
+    step, span = 1 / grid[0] - 1 / grid[1], np.ptp(times)
+    # Rows × terms × samples: the sine, the cosine, the derivative by cycles in the span, the rest.
+    design = np.zeros((len(values), 3 + len(basis), len(times)))
+    design[:, 3:] = basis * seen[:, None]
+    ridge = 1e-9 * np.eye(design.shape[1])
+    for remaining in range(_NEWTON_STEPS, -1, -1):
+        angles = 2 * np.pi * frequency[:, None] * times
+        design[:, 0], design[:, 1], design[:, 2] = np.sin(angles) * seen, np.cos(angles) * seen, 0
+        fit = np.linalg.solve(design @ design.mT + ridge, design @ filled)
+        errors = filled - design.mT @ fit
+        design[:, 2] = (
+            2 * np.pi * times / span * (fit[:, 0] * design[:, 1] - fit[:, 1] * design[:, 0])
+        )
+        inverse = np.linalg.inv(design @ design.mT + ridge)
+        if remaining:
+            move = np.clip((inverse @ (design @ errors))[:, 2, 0] / span, -step, step)
+            frequency = np.clip(frequency + move, 1 / grid[-1], 1 / grid[0])
+    units = np.array([1, 1, 1 / span])
+    covariance = inverse[:, :3, :3] * units * units[:, None]
+    return fit[:, 0, 0], fit[:, 1, 0], covariance, (errors**2).sum(axis=(1, 2)), frequency
+
+
+def too_small(course: Course, *, shares_variance: bool, ranks_only: bool) -> bool:
+    """Tell whether a lone rhythm would have to be implausibly clean to be called at q < 0.05."""
+    n, needed = len(course.times), 0.05 / len(course.values)
+    if ranks_only and math.log(2 * n) - math.lgamma(n + 1) > math.log(needed):
+        return True  # Any order that rises and falls once fits perfectly, from any start.
+    period = np.ptp(course.times) if course.period is None else course.typical_period()
+    fits = fit_waves(course.values, course.times, np.array([period]), project_out(course.nuisance))
+    own = np.maximum(fits.df[:, 0], 1).astype(float)
+    df = np.median(moderate(fits.rss[:, 0] / own, own).df if shares_variance else own)
+    return bool(2 * df * np.expm1(-2 / df * math.log(needed)) / n > _TOO_SMALL**2)
 
 
 def _t_quantiles(df: Floats) -> Floats:

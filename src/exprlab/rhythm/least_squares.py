@@ -57,5 +57,5 @@ def _best_in_block(test: WaveTest, values: Floats) -> Floats:
 
 def _simulated_p(values: Floats, test: WaveTest, evidence: Floats, seed: int) -> Floats:
     n_gaps = np.isnan(values).sum(axis=1)
-    null = simulate_null(int(n_gaps.max()), False, DRAWS, test, generator(seed))
+    null = simulate_null(int(n_gaps.max()), 0, DRAWS, test, generator(seed))
     return null.p_values(evidence, n_gaps)

@@ -16,8 +16,9 @@ from exprlab._stats.autoregression import (
 )
 from exprlab._stats.averages import column_medians, row_means
 from exprlab._stats.harmonic import fit_waves, trend_column, waves
-from exprlab._stats.projection import project_out
+from exprlab._stats.projection import project_out, residuals
 from exprlab._stats.ranks import mid_ranks, sample_rows
+from exprlab._stats.timecourse import median_step
 from exprlab.rhythm.course import Course
 
 _MIN_GENES = 200
@@ -43,33 +44,47 @@ class Noise:
     warnings: tuple[str, ...]
 
 
-def learn_noise(ranks: Floats, spread: Floats, course: Course, period: float) -> Noise:
+def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -> Noise:
     """Estimate the noise of each gene. ``spread`` in (0, 1] ranks the genes' variability."""
     times, subjects = course.times, course.subjects
     designs = _designs(times, course.nuisance, period)
     # Subjects show their autocorrelation one by one; other replicates only by their means.
     time_df = between_time_df(times, designs[0]) if subjects is None else project_out(designs[0]).df
     rhos = AUTOCORRELATIONS if time_df >= _MIN_TIME_DF else (0.0,)
-    shared = shared_by_replicates(ranks, times, designs[-1])
-    shares = (0.0, shared / 3, shared, 3 * shared, 10 * shared) if shared else (0.0,)
-    candidates = np.array([(rho, share) for share in shares for rho in rhos])
-    covariances = [noise_covariance(times, rho, share, subjects) for rho, share in candidates]
+    if subjects is None:
+        # In one cycle, slow noise and the shape of a real wave are the same thing.
+        cycles = (np.ptp(times) + median_step(times)) / period
+        rhos = tuple(rho for rho in rhos if rho <= np.interp(cycles, (1, 1.5), (0, 1)))
+    shared = shared_by_replicates(scores, times, designs[-1], course.nuisance)
+    covariances = [noise_covariance(times, rho, shared, subjects) for rho in rhos]
 
-    n_strata = int(np.clip(len(ranks) // _MIN_STRATUM, 1, _STRATA))
+    n_strata = int(np.clip(len(scores) // _MIN_STRATUM, 1, _STRATA))
     strata = np.minimum((spread * n_strata).astype(np.int64), n_strata - 1)
     # Signal that a design misses only adds autocorrelation, so the smaller estimate is kept.
-    posterior = noise_posterior(ranks, strata, designs[-1], covariances)
-    if len(designs) > 1 and (posterior @ candidates[:, 0]).any():
-        plain = noise_posterior(ranks, strata, designs[0], covariances)
-        posterior = min(plain, posterior, key=lambda shares: shares.mean(axis=0) @ candidates[:, 0])
+    posterior = noise_posterior(scores, strata, designs[-1], covariances)
+    if len(designs) > 1 and (posterior @ rhos).any():
+        plain = noise_posterior(scores, strata, designs[0], covariances)
+        posterior = min(plain, posterior, key=lambda shares: shares.mean(axis=0) @ rhos)
 
-    mean_rho = pd.Series(posterior @ candidates[:, 0]).groupby(strata + 1)
+    mean_rho = pd.Series(posterior @ rhos).groupby(strata + 1)
     table = mean_rho.agg(genes="size", autocorrelation="mean").rename_axis("variability group")
     used = np.flatnonzero(posterior.any(axis=0))
-    steps, warnings = _remarks(len(ranks), time_df, shared)
+    steps, warnings = _remarks(len(scores), time_df, len(rhos) > 1, shared)
     return Noise(
         [covariances[i] for i in used], posterior[:, used], table.reset_index(), steps, warnings
     )
+
+
+def trend_covariance(scores: Floats, course: Course, period: float) -> Floats:
+    """Return the covariance that the genes' linear trends add to noise of unit variance."""
+    x, wave = trend_column(course.times), waves(course.times, period)
+    level = project_out(np.hstack([replace(course, trend=False).nuisance, wave]))
+    sloped = project_out(np.hstack([course.nuisance, wave]))
+    total, rss = (np.nansum(residuals(scores, fit) ** 2) for fit in (level, sloped))
+    df = np.maximum(sloped.df - np.isnan(scores).sum(axis=1), 0).mean()
+    excess = np.clip((total - rss) * df / max(rss, 1e-12) - 1, 0, 1e4)
+    covariance: Floats = excess / (x.T @ level.matrix @ x) * x * x.T
+    return covariance
 
 
 def _designs(times: Floats, nuisance: Floats, period: float) -> list[Floats]:
@@ -86,12 +101,19 @@ def _designs(times: Floats, nuisance: Floats, period: float) -> list[Floats]:
     return [plain, peaked] if replicated and few and between_time_df(times, peaked) else [plain]
 
 
-def _remarks(n_genes: int, time_df: int, shared: float) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _remarks(
+    n_genes: int, time_df: int, learned: bool, shared: float
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
     steps, warnings = [], []
     if time_df < _MIN_TIME_DF:
         steps.append(
             "There are too few times to estimate autocorrelation, so noise at different times was "
             "taken as independent, as it is for separate animals or cultures."
+        )
+    elif not learned:
+        steps.append(
+            "In a single cycle, slow noise cannot be told from a wave's shape, so any smooth rise "
+            "and fall counts as a rhythm."
         )
     elif n_genes < _FEW_GENES:
         warnings.append(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.harmonic import fit_waves
-from exprlab._stats.projection import project_out
+from exprlab._stats.projection import Projection, centred, project_out
 from exprlab._stats.ranks import content_order, mid_ranks
 
 _ENOUGH_EXCEEDANCES = 30
@@ -27,19 +28,33 @@ _TAIL_DRAWS = 300
 
 @dataclass(frozen=True)
 class WaveTest:
-    """The F test of two waves, at the best of some periods, for noise of a given covariance."""
+    """The F test of two waves, at the best of some periods, for noise of a given covariance.
+
+    ``peakedness`` is how much of the second harmonic counts too. It never counts for more than the
+    first, so that a rhythm of half the period is not called. ``drift`` makes the waves fade.
+    """
 
     times: Floats
     periods: Floats
     nuisance: Floats
     covariance: Floats | None = None
+    peakedness: float = 0.0
+    drift: float = 0.0
+
+    @cached_property
+    def projection(self) -> Projection:
+        return project_out(self.nuisance, self.covariance)
 
     def evidence(self, values: Floats) -> Floats:
         """Return genes × periods of -ln p by the F distribution; NaN where there is no test."""
-        fits = fit_waves(
-            values, self.times, self.periods, project_out(self.nuisance, self.covariance)
-        )
-        return np.where(fits.df > 0, fits.evidence, np.nan)
+        count = len(self.periods)
+        periods = np.r_[self.periods, self.periods / 2] if self.peakedness else self.periods
+        fits = fit_waves(values, self.times, periods, self.projection, self.drift)
+        rss = fits.rss[:, :count]
+        if self.peakedness:
+            first, second = np.hsplit(fits.explained, 2)
+            rss -= self.peakedness * np.minimum(np.fmax(second, 0), np.minimum(first, rss))
+        return np.where(fits.df > 0, fits.df / 2 * np.log(fits.total / rss), np.nan)
 
     def on_samples(self, keep: Bools) -> Self:
         covariance = None if self.covariance is None else self.covariance[np.ix_(keep, keep)]
@@ -88,10 +103,26 @@ class Null:
         return p_values
 
 
+def rank_scores(ranked: float, values: Floats) -> Floats:
+    """Mix each row's values and ranks, both of unit length. ``ranked`` is the ranks' share."""
+    if ranked == 1:
+        return mid_ranks(values)
+    scores = (1 - ranked) * _unit_rows(values)
+    if ranked:
+        scores += ranked * _unit_rows(mid_ranks(values))
+    return np.where(np.isnan(values), np.nan, scores)
+
+
+def _unit_rows(values: Floats) -> Floats:
+    rows = centred(values)
+    rows /= np.sqrt(np.einsum("gn,gn->g", rows, rows) + 1e-300)[:, None]
+    return rows
+
+
 def simulate_null(
-    max_gaps: int, ranked: bool, draws: int, test: WaveTest, rng: np.random.Generator
+    max_gaps: int, ranked: float, draws: int, test: WaveTest, rng: np.random.Generator
 ) -> Null:
-    """Put Gaussian noise of the test's covariance, or its ranks, through the test.
+    """Put Gaussian noise of the test's covariance, as `rank_scores`, through the test.
 
     Long series need fewer draws, since their null is close to the F distribution.
     """
@@ -107,18 +138,14 @@ def simulate_null(
     return Null(complete, complete if np.isnan(gapped).all() else _Curve.fit(gapped), max_gaps)
 
 
-def _draw(test: WaveTest, count: int, ranked: bool, rng: np.random.Generator) -> Floats:
+def _draw(test: WaveTest, count: int, ranked: float, rng: np.random.Generator) -> Floats:
     n = len(test.times)
     colour = None if test.covariance is None else np.linalg.cholesky(test.covariance).T
     draws = np.empty(count)
     for block in blocks(count, max(100_000 // (n + len(test.periods)), 4 * n)):
-        shape = (block.stop - block.start, n)
-        if ranked and colour is None:  # The order of white noise is distributed as its ranks are.
-            noise = np.argsort(rng.random(shape), axis=1).astype(float)
-        else:
-            noise = rng.standard_normal(shape)
-            noise = noise if colour is None else noise @ colour
-            noise = mid_ranks(noise) if ranked else noise
+        noise = rng.standard_normal((block.stop - block.start, n))
+        noise = noise if colour is None else noise @ colour
+        noise = rank_scores(ranked, noise) if ranked else noise
         draws[block] = np.fmax.reduce(test.evidence(noise), axis=1)
     return draws
 

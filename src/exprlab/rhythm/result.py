@@ -56,6 +56,8 @@ class Rhythms(Result):
         The genes that passed the test of a wave but do not repeat. Their q-value is set to 1.
     untested
         Why no period could be estimated, if so. No gene has a p-value then.
+    too_small
+        Whether nothing was called in a design too small to call a lone rhythm.
     terms
         The columns of the sample sheet that were allowed for.
     spectrum
@@ -80,6 +82,7 @@ class Rhythms(Result):
     repeated: bool
     n_one_off: int = 0
     untested: str | None = None
+    too_small: bool = False
     spectrum: pd.DataFrame | None = None
     noise: pd.DataFrame | None = None
 
@@ -92,6 +95,12 @@ class Rhythms(Result):
     def shared_period(self) -> float | None:
         """The one period that was tested, if there was only one."""
         return None if self.period is None or self.period.is_range else self.period.low
+
+    @property
+    def period_interval(self) -> tuple[float, float] | None:
+        """The 95% interval of a shared period that was estimated from rhythmic genes."""
+        scan = self.period.scan if self.period and self.pattern == "rhythm" else None
+        return scan.interval if scan else None
 
     def fitted(self, times: Floats) -> Floats:
         """Return each row's wave at the given times, on its mean level and trend."""
@@ -130,8 +139,10 @@ class Rhythms(Result):
         return {
             "pattern": self.pattern,
             "repeated": self.repeated,
+            "too_small": self.too_small,
             "period": self.shared_period,
             "period_range": [period.low, period.high] if period and period.is_range else None,
+            "period_interval": list(interval) if (interval := self.period_interval) else None,
             "period_source": period.source if period else None,
             "time_unit": self.data.time_unit,
             "n_genes": len(self.table),
@@ -159,6 +170,12 @@ class Rhythms(Result):
                 )
         else:
             findings = [f"None of the {tested:,} tested genes is rhythmic at q < {Q_LIMIT}."]
+            if self.too_small:
+                findings = [
+                    f"This design is too small for the test: with {len(self.data.samples)} samples "
+                    f"of {tested:,} genes, even a clear rhythm can go uncalled, and none was "
+                    "called. That is no evidence that rhythms are absent."
+                ]
             if self.pattern == "response":
                 findings.insert(0, _PATTERNS["response"])
             findings.append(self._period_finding())
@@ -183,6 +200,8 @@ class Rhythms(Result):
             return f"Each gene was tested at its best period from {text}."
         if self.period.source == "estimated" and self.rhythmic.empty:
             return f"The period that fitted best, {text}, may therefore be chance."
+        if interval := self.period_interval:
+            text += " (95% interval {:.4g} to {:.4g})".format(*interval)
         return f"The period is {text}, {_SOURCES[self.period.source]}."
 
 

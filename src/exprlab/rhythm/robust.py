@@ -1,88 +1,132 @@
-"""The default test: waves fitted to ranks, allowing for correlated noise."""
+"""The default test: a wave that may be peaked, in noise that is learned from all genes.
+
+It has two stages. The first asks how well a wave fits a gene's shape, whatever its size. The
+second asks whether that size is more than the noise of other genes would explain. Short series
+lean on the second, and long ones on the first.
+"""
+
+from dataclasses import replace
 
 import numpy as np
+from scipy.special import fdtri
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import blocks, run_tasks
-from exprlab._stats.harmonic import waves
+from exprlab._stats.averages import row_means
+from exprlab._stats.harmonic import fit_waves, waves
 from exprlab._stats.projection import project_out
-from exprlab._stats.ranks import mid_ranks
+from exprlab._stats.ranks import mid_ranks, sample_rows
+from exprlab._stats.variance_mixture import moderated_p_values
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
-from exprlab.rhythm.noise import learn_noise
-from exprlab.rhythm.null import DRAWS, Null, WaveTest, simulate_null
+from exprlab.rhythm.noise import learn_noise, trend_covariance
+from exprlab.rhythm.null import DRAWS, Null, WaveTest, rank_scores, simulate_null
 
 _LEVEL_BINS = 20
 _MIN_BIN = 25
-_MIN_RANKED = 8
-"""Fewer samples have too few orders for a small p-value, so their values are tested instead."""
-_UNRANKED = (
-    "The series is too short to rank, so the test is of the values, and outliers weigh more."
-)
+_RANKS_FROM, _ONLY_RANKS_FROM = 6, 18
+"""Samples. Six have too few orders for a small p-value; at 18, ranks lose only a few per cent of
+the power. In between, their share in the scores rises evenly."""
+_MAX_PEAKEDNESS = 0.5
+"""A convention: the second harmonic counts at most half as much as the first."""
+_DRIFTS = (0.0, 0.04, 0.08, 0.12)
+"""Relative spreads of the cells' speeds. With the last, a wave fades to a third in two cycles."""
+_BEST_SHARE, _MIN_BEST = 0.05, 20
+"""The genes that show what the waves look like."""
+_LEAST_WEIGHT = 0.2
+"""Strong rhythms fit a wave loosely, so weights rise with the rank of the residual variance. This
+floor was chosen on the yeast and liver series: it gains known genes, and costs few other calls."""
 
 
-def robust_test(course: Course, *, seed: int) -> Outcome:
-    """Test under each candidate noise, and average the p-values by how probable each is."""
-    times, periods, nuisance = course.times, course.periods, course.nuisance
-    ranked = len(times) >= _MIN_RANKED
-    ranks = course.values
-    if ranked:
-        ranks = np.vstack(run_tasks(mid_ranks, gene_blocks(ranks), label="Ranking"))
-    spread = _spread_ranks(course.values)
-    typical = course.typical_period()
-    noise = learn_noise(ranks, spread, course, typical)
+def robust_test(course: Course, *, fixed_trend: bool, seed: int) -> Outcome:
+    """Test under each candidate noise, average the p-values, and moderate them.
 
-    tests = [WaveTest(times, periods, nuisance, covariance) for covariance in noise.covariances]
-    max_gaps = int(np.isnan(ranks).sum(axis=1).max())
-    draws = max(DRAWS // len(tests), DRAWS // 4)
-    nulls = run_tasks(
-        simulate_null,
-        tests,
-        shared=(max_gaps, ranked, draws),
-        seed=seed,
-        label="Simulating the null",
-    )
-    width = 2 * len(periods)
-    items = [
-        (ranks[block], noise.posterior[block])
-        for block in blocks(len(ranks), len(gene_blocks(ranks, width=width)[0]))
+    Unless ``fixed_trend``, a trend is noise of the size that the genes show. Fitting it in full
+    would cost a series of eight samples half its calls.
+    """
+    times, periods, typical = course.times, course.periods, course.typical_period()
+    ranked = float(np.interp(len(times), (_RANKS_FROM, _ONLY_RANKS_FROM), (0, 1)))
+    items = gene_blocks(course.values)
+    scores = np.vstack(run_tasks(rank_scores, items, shared=(ranked,), label="Ranking"))
+    noise = learn_noise(scores, _spread_ranks(course.values), course, typical)
+    nuisance, covariances, few = course.nuisance, noise.covariances, sample_rows(scores)
+    # A few genes would choose the shape that flatters them.
+    shape = _wave_shape(few, course, typical) if len(few) >= 5 * _MIN_BEST else (0.0, 0.0)
+    inflation = np.array([_variance_inflation(course, typical, each) for each in covariances])
+    if course.trend and not fixed_trend:
+        nuisance = replace(course, trend=False).nuisance
+        trends = trend_covariance(few, course, typical)
+        covariances = [trends + (np.eye(len(times)) if c is None else c) for c in covariances]
+
+    tests = [WaveTest(times - times.min(), periods, nuisance, each, *shape) for each in covariances]
+    max_gaps = int(np.isnan(scores).sum(axis=1).max())
+    shared = (max_gaps, ranked, DRAWS // 2 // min(len(tests), 3))
+    nulls = run_tasks(simulate_null, tests, shared=shared, seed=seed, label="Simulating the null")
+    parts = [
+        (course.values[block], scores[block], noise.posterior[block])
+        for block in blocks(len(scores), len(gene_blocks(scores, width=4 * len(periods))[0]))
     ]
-    parts = run_tasks(_test_block, items, shared=(tests, nulls), label="Testing genes")
-    p_value, period = np.hstack(parts)
-    inflation = np.array([_variance_inflation(test, typical) for test in tests])
+    tested = run_tasks(_test_block, parts, shared=(tests, nulls), label="Testing genes")
+    of_shape, period, total, df = np.hstack(tested)
+    p_value, variance = moderated_p_values(of_shape, total, df, row_means(course.values))
     return Outcome(
         p_value,
         period,
         score=None,
-        # Under white noise a gene's ranks are independent of its spread, so spread may weight.
-        # The power puts most weight on the top fifth, and the floor leaves quiet genes a chance.
-        weights=spread**6 + 0.03,
+        weights=mid_ranks(variance) / len(variance) + _LEAST_WEIGHT,
         variance_inflation=noise.posterior @ inflation,
         noise=noise.table,
-        steps=noise.steps if ranked else (_UNRANKED, *noise.steps),
+        steps=noise.steps,
         warnings=noise.warnings,
     )
 
 
-def _test_block(tests: list[WaveTest], nulls: list[Null], item: tuple[Floats, Floats]) -> Floats:
-    ranks, posterior = item
-    n_gaps = np.isnan(ranks).sum(axis=1)
-    p_value = np.zeros(len(ranks))
-    support = np.zeros((len(ranks), len(tests[0].periods)))
+def _test_block(
+    tests: list[WaveTest], nulls: list[Null], item: tuple[Floats, Floats, Floats]
+) -> Floats:
+    """Return the p-value of each shape, its period, the values' sum of squares, and its df."""
+    values, scores, posterior = item
+    n_gaps = np.isnan(scores).sum(axis=1)
+    p_value, log_total = np.zeros((2, len(scores)))
+    support = np.zeros((len(scores), len(tests[0].periods)))
     for test, null, weight in zip(tests, nulls, posterior.T, strict=True):
-        evidence = test.evidence(ranks)
+        evidence = test.evidence(scores)
         p_value += weight * null.p_values(np.fmax.reduce(evidence, axis=1), n_gaps)
         support += weight[:, None] * np.nan_to_num(evidence, nan=-1)
-    least = _one_arrangement(ranks)
-    if ranks.shape[1] < _MIN_RANKED:  # Only coarse values, which tie, fit exactly by accident.
-        least *= (np.diff(np.sort(ranks, axis=1)) == 0).any(axis=1)
-    p_value = np.clip(p_value, least, 1)
-    return np.array([p_value, tests[0].periods[support.argmax(axis=1)]])
+        # The determinant puts the sums of squares under all covariances on one scale.
+        flat = test.projection
+        fits = fit_waves(values, test.times, test.periods[:1], flat)
+        log_total += weight * (np.log(fits.total[:, 0]) + flat.log_determinant / flat.df)
+    # Coarse values, which tie, can fit exactly by accident.
+    tied = (np.diff(np.sort(values, axis=1)) == 0).any(axis=1)
+    p_value[tied] = np.maximum(p_value[tied], _one_arrangement(values[tied]))
+    period = tests[0].periods[support.argmax(axis=1)]
+    return np.array([np.minimum(p_value, 1), period, np.exp(log_total), fits.df[:, 0]])
 
 
-def _one_arrangement(ranks: Floats) -> Floats:
+def _wave_shape(scores: Floats, course: Course, period: float) -> tuple[float, float]:
+    """Return how peaked the waves of the best genes are, and how fast they fade.
+
+    The first is the share of the second harmonic that is signal.
+    """
+    times, nuisance, one = course.times - course.times.min(), course.nuisance, np.array([period])
+    flat = project_out(nuisance)
+    first = fit_waves(scores, times, one, flat).evidence[:, 0]
+    best = scores[np.argsort(-first)[: max(int(_BEST_SHARE * len(scores)), _MIN_BEST)]]
+    drift = max(_DRIFTS, key=lambda d: np.nansum(fit_waves(best, times, one, flat, d).pve))
+    beside = project_out(np.hstack([nuisance, waves(times, period, drift)]))
+    second = fit_waves(best, times, one / 2, beside, drift)
+    usable = (second.df > 0) & ~np.isnan(second.explained)
+    if not usable.any():
+        return 0.0, drift
+    df = second.df[usable]
+    ratio = np.median(second.explained[usable] / second.rss[usable] * df / 2 / fdtri(2, df, 0.5))
+    return min(1 - 1 / max(float(ratio), 1), _MAX_PEAKEDNESS), drift
+
+
+def _one_arrangement(values: Floats) -> Floats:
     """Return the chance of one order of each gene's values. No rank test can give less."""
-    ordered = np.sort(ranks, axis=1)
-    position = np.arange(1, ranks.shape[1] + 1)
+    ordered = np.sort(values, axis=1)
+    position = np.arange(1, values.shape[1] + 1)
     starts = np.maximum.accumulate(
         np.where(np.diff(ordered, prepend=-np.inf) != 0, position, 0), axis=1
     )
@@ -105,11 +149,11 @@ def _spread_ranks(values: Floats) -> Floats:
     return mid_ranks(spread) / len(spread)
 
 
-def _variance_inflation(test: WaveTest, period: float) -> float:
+def _variance_inflation(course: Course, period: float, covariance: Floats | None) -> float:
     """Return the true variance of least-squares waves over the one that white noise implies."""
-    if test.covariance is None:
+    if covariance is None:
         return 1.0
-    design = np.column_stack([test.nuisance, waves(test.times, period)])
+    design = np.column_stack([course.nuisance, waves(course.times, period)])
     estimator, residual = np.linalg.pinv(design)[-2:], project_out(design)
-    of_waves = np.sum(estimator @ test.covariance * estimator) / np.sum(estimator**2)
-    return float(of_waves / (np.sum(residual.matrix * test.covariance) / residual.df))
+    of_waves = np.sum(estimator @ covariance * estimator) / np.sum(estimator**2)
+    return float(of_waves / (np.sum(residual.matrix * covariance) / residual.df))
