@@ -27,6 +27,8 @@ _LEADING_SHARE = 0.03
 _CLEAR_GAIN = 0.15
 """A convention: a shared cycle must explain this share of what chance leaves unexplained."""
 _FEW_GENES = 50
+_PEAK_WIDTH = 0.25
+"""In cycles gained over the span. A wave's fit falls like a parabola for about this far."""
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ def scan_periods(
     # slope, over the curvature (the sandwich estimate).
     before, peak, after = explained[best - 1 : best + 2]
     curvature, step = min(before - 2 * peak + after, -1e-300), 1 / periods[1] - 1 / periods[0]
-    frequency = 1 / periods[best] + step * (before - after) / (2 * curvature)
+    frequency = float(1 / periods[best] + step * (before - after) / (2 * curvature))
     period, interval = _rounded(1 / frequency, times), None
     if leading > 1:
         top = np.argsort(-pve[:, best])[:leading]
@@ -160,8 +162,12 @@ def scan_periods(
         alike = _design_effect(
             values[genes[top]], times, period, _nuisance(times, covariates, True)
         )
+        # The very tip is sharpened by the noise that made it the tip.
+        near = np.abs(1 / periods - frequency) * np.ptp(times) <= _PEAK_WIDTH
+        near[best - 1 : best + 2] = True
+        curvature = min(2 * np.polyfit(np.flatnonzero(near), explained[near], 2)[0], -1e-300)
         error = np.sqrt(slopes.var(ddof=1) / leading * alike) * step / curvature
-        if (margin := error * stdtrit(leading - 1, 0.975)) < frequency:
+        if (margin := float(error * stdtrit(leading - 1, 0.975))) < frequency:
             interval = min(1 / (frequency + margin), period), max(1 / (frequency - margin), period)
     return PeriodScan(periods, explained, period, decisive, interval)
 

@@ -87,7 +87,8 @@ def lost_df(factor: Floats) -> Ints:
 
 def find_gaps(values: Floats, *, width: int = 1) -> list[Gaps]:
     """Group the rows that have gaps, in blocks small enough to hold ``width`` numbers per gap."""
-    return list(_gap_blocks(np.isnan(values), width))
+    missing = np.isnan(values)
+    return list(_gap_blocks(missing, width)) if missing.any() else []
 
 
 def _gap_blocks(missing: np.ndarray, width: int) -> Iterator[Gaps]:
@@ -102,6 +103,9 @@ def _gap_blocks(missing: np.ndarray, width: int) -> Iterator[Gaps]:
 def centred(values: Floats) -> Floats:
     """Return rows less their mean, with 0 at the gaps. Sums of squares then cancel less."""
     missing = np.isnan(values)
+    if not missing.any():
+        complete: Floats = values - values.mean(axis=1, keepdims=True)
+        return complete
     filled = np.where(missing, 0.0, values)
     filled -= (filled.sum(axis=1) / np.maximum((~missing).sum(axis=1), 1))[:, None]
     filled[missing] = 0

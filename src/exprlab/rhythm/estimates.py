@@ -7,8 +7,9 @@ from scipy.special import stdtrit
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
-from exprlab._stats.harmonic import fit_waves, peak_time, waves
+from exprlab._stats.harmonic import fit_waves, peak_time, trend_column, waves
 from exprlab._stats.moderation import moderate
+from exprlab._stats.period import shows_repetition
 from exprlab._stats.projection import centred, decompose, project_out
 from exprlab._stats.robust import pseudo_values
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
@@ -100,7 +101,7 @@ def _fit_block(
         sine, cosine, covariance, rss, frequency = _fit_periods(
             values, times, nuisance, grid, period
         )
-        total, df = fits.total[:, 0], fits.df[:, 0] - 1
+        total, df = fits.total[:, 0], fits.df[:, 0] - 1 - shows_repetition(times, period)
         rss = np.clip(rss, 1e-14 * total, total)
         fitted[:5] = sine, cosine, covariance[:, 0, 0], covariance[:, 1, 1], covariance[:, 0, 1]
         fitted[5:9] = rss, df, 1 - rss / total, np.sqrt(2 * (total - rss) / observed)
@@ -113,31 +114,33 @@ def _fit_periods(
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """Fit each row's frequency by Gauss–Newton, within the grid's range.
 
-    Returns the sine, the cosine, the unscaled covariance of these and the frequency, the residual
-    sum of squares, and the frequency.
+    A wave that repeats may fade or grow, which would otherwise bias its period. Returns the sine,
+    the cosine, the unscaled covariance of these and the frequency, the residual sum of squares,
+    and the frequency.
     """
     seen, basis = ~np.isnan(values), decompose(nuisance)[0].T
     filled, frequency = centred(values)[:, :, None], np.full(len(values), 1 / start)
     step, span = 1 / grid[0] - 1 / grid[1], np.ptp(times)
-    # Rows × terms × samples: the sine, the cosine, the derivative by cycles in the span, the rest.
-    design = np.zeros((len(values), 3 + len(basis), len(times)))
-    design[:, 3:] = basis * seen[:, None]
+    growth = trend_column(times)[:, 0] * shows_repetition(times, start)
+    # Rows × terms × samples. The terms are the sine, the cosine, the wave's change with the cycles
+    # in the span, its change in size, and the nuisance.
+    design = np.zeros((len(values), 4 + len(basis), len(times)))
+    design[:, 4:] = basis * seen[:, None]
     ridge = 1e-9 * np.eye(design.shape[1])
     for remaining in range(_NEWTON_STEPS, -1, -1):
         angles = 2 * np.pi * frequency[:, None] * times
         design[:, 0], design[:, 1], design[:, 2] = np.sin(angles) * seen, np.cos(angles) * seen, 0
         fit = np.linalg.solve(design @ design.mT + ridge, design @ filled)
-        errors = filled - design.mT @ fit
-        design[:, 2] = (
-            2 * np.pi * times / span * (fit[:, 0] * design[:, 1] - fit[:, 1] * design[:, 0])
-        )
+        errors, sine, cosine = filled - design.mT @ fit, fit[:, 0], fit[:, 1]
+        design[:, 2] = 2 * np.pi * times / span * (sine * design[:, 1] - cosine * design[:, 0])
+        design[:, 3] = growth * (sine * design[:, 0] + cosine * design[:, 1])
         inverse = np.linalg.inv(design @ design.mT + ridge)
         if remaining:
             move = np.clip((inverse @ (design @ errors))[:, 2, 0] / span, -step, step)
             frequency = np.clip(frequency + move, 1 / grid[-1], 1 / grid[0])
     units = np.array([1, 1, 1 / span])
     covariance = inverse[:, :3, :3] * units * units[:, None]
-    return fit[:, 0, 0], fit[:, 1, 0], covariance, (errors**2).sum(axis=(1, 2)), frequency
+    return sine[:, 0], cosine[:, 0], covariance, (errors**2).sum(axis=(1, 2)), frequency
 
 
 def too_small(course: Course, *, shares_variance: bool, ranks_only: bool) -> bool:

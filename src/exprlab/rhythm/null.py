@@ -128,7 +128,7 @@ def simulate_null(
     """
     n = len(test.times)
     draws = max(min(draws, _MAX_CELLS // (n + len(test.periods))), _MIN_DRAWS)
-    gap_draws = max(draws // 4, _MIN_DRAWS) if max_gaps else 0
+    gap_draws = max(draws // 4, _MIN_DRAWS // 2) if max_gaps else 0
     complete = _Curve.fit(_draw(test, max(draws - gap_draws, _MIN_DRAWS), ranked, rng))
     if not max_gaps:
         return Null(complete, complete, 0)

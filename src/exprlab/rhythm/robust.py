@@ -13,14 +13,16 @@ from scipy.special import fdtri
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.averages import row_means
-from exprlab._stats.harmonic import fit_waves, waves
+from exprlab._stats.harmonic import fit_waves, trend_column, waves
 from exprlab._stats.projection import project_out
 from exprlab._stats.ranks import mid_ranks, sample_rows
 from exprlab._stats.variance_mixture import moderated_p_values
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
 from exprlab.rhythm.noise import learn_noise, trend_covariance
-from exprlab.rhythm.null import DRAWS, Null, WaveTest, rank_scores, simulate_null
+from exprlab.rhythm.null import Null, WaveTest, rank_scores, simulate_null
 
+_DRAWS = 50_000
+"""For all nulls together. They only correct the F distribution, which is never far off."""
 _LEVEL_BINS = 20
 _MIN_BIN = 25
 _RANKS_FROM, _ONLY_RANKS_FROM = 6, 18
@@ -59,7 +61,7 @@ def robust_test(course: Course, *, fixed_trend: bool, seed: int) -> Outcome:
 
     tests = [WaveTest(times - times.min(), periods, nuisance, each, *shape) for each in covariances]
     max_gaps = int(np.isnan(scores).sum(axis=1).max())
-    shared = (max_gaps, ranked, DRAWS // 2 // min(len(tests), 3))
+    shared = (max_gaps, ranked, _DRAWS // len(tests))
     nulls = run_tasks(simulate_null, tests, shared=shared, seed=seed, label="Simulating the null")
     parts = [
         (course.values[block], scores[block], noise.posterior[block])
@@ -153,7 +155,10 @@ def _variance_inflation(course: Course, period: float, covariance: Floats | None
     """Return the true variance of least-squares waves over the one that white noise implies."""
     if covariance is None:
         return 1.0
-    design = np.column_stack([course.nuisance, waves(course.times, period)])
+    wave = waves(course.times, period)
+    # Fitting the period as well takes more of the slow noise out of the residuals.
+    turning = [trend_column(course.times) * wave] if len(course.periods) > 1 else []
+    design = np.column_stack([course.nuisance, *turning, wave])
     estimator, residual = np.linalg.pinv(design)[-2:], project_out(design)
     of_waves = np.sum(estimator @ covariance * estimator) / np.sum(estimator**2)
     return float(of_waves / (np.sum(residual.matrix * covariance) / residual.df))
