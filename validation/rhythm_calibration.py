@@ -8,14 +8,18 @@ independent values, in which such a rhythm is almost never called, so theirs is 
 developed on these kinds of noise.
 
 The peers' power is from stored simulations of the same design: the most powerful test that holds its level in white
-noise, RAIN and JTK. In brackets are their false calls in white noise and under AR(1) 0.5. The default gives up a little
-power to keep its level under autocorrelation, which none of the three does.
+noise, RAIN and JTK. In brackets are their false calls in white noise and under AR(1) 0.5. None of the three keeps its level
+under autocorrelation. All simulated genes have the same noise, which flatters a test that shares variance.
+
+Periods are from 24 times over two days: each gene's (1,200 waves of three times the noise, range 18–32), and the shared
+one (200 tables of 1,000 genes). Slow noise pulls an estimated period up, and its intervals then cover too seldom.
 """
 
 import numpy as np
 import pandas as pd
 
 from exprlab import Expression
+from exprlab._stats.period import estimate_period
 from exprlab.rhythm import detect
 from exprlab.simulate import rhythm_data
 from validation._harness import Row, data_folder
@@ -124,6 +128,25 @@ def coverage(kind, *, n_genes=4000):
     ].mean()
 
 
+def period_coverage(kind, *, n_genes=4000):
+    times, rng = np.arange(24) * 2.0, np.random.default_rng(len(kind))
+    values, periods = noise(kind, n_genes, times, rng), rng.uniform(21, 27, 3 * n_genes // 10)
+    values[: len(periods)] += 3 * wave(len(periods), times, periods[:, None], rng)
+    table = detect(as_table(values, times), period=(18, 32)).table.sort_index()[: len(periods)]
+    held = (table.period_lower <= periods) & ~(table.period_upper < periods)
+    return held[table.status == "ok"].mean()
+
+
+def shared_period_coverage(kind, *, tables=200):
+    times, rng, held = np.arange(24) * 2.0, np.random.default_rng(len(kind)), []
+    for period in rng.uniform(21, 26, tables):
+        values = noise(kind, 1000, times, rng)
+        values[:100] += 3 * wave(100, times, period, rng)
+        low, high = estimate_period(values, times).scan.interval
+        held.append(low <= period <= high)
+    return np.mean(held)
+
+
 def _rates(function, kind, design):
     times, period = DESIGNS[design]
     givens = (True,) if design == "6 times × 4" else (True, False)
@@ -163,4 +186,8 @@ def measure():
     for kind in ("white", "heavy tails", "20% gaps", "AR(1) 0.5"):
         text = "{:.1%}, {:.1%}".format(*coverage(kind))
         rows.append(Row(f"Coverage of 95% intervals for amplitude and peak time: {kind}", text))
+        shares = period_coverage(kind), shared_period_coverage(kind)
+        met = all(0.93 <= share <= 0.97 for share in shares) if kind == "white" else None
+        what = f"Coverage for each gene's period and the shared one: {kind}"
+        rows.append(Row(what, "{:.1%}, {:.1%}".format(*shares), goal="93–97%", met=met))
     return rows

@@ -16,10 +16,11 @@ from exprlab.rhythm.result import Q_LIMIT, Rhythms
 
 _TESTS = {
     "robust": (
-        "A sine and a cosine were fitted to each gene's ranks (its values, if fewer than eight) by "
-        "generalized least squares. Where the times allowed, the distribution of first-order "
-        "autocorrelation over genes was estimated from the residuals, and each gene's p-value was "
-        "averaged over its posterior. Nulls came from simulated series."
+        "A wave, as peaked and as fading as those of the best genes, was fitted by generalized "
+        "least squares to a mix of each gene's values and ranks, and tested against simulated "
+        "series. The distributions over genes of the variance and, where the times allowed, of "
+        "first-order autocorrelation were estimated from the residuals, and each gene's p-value "
+        "was averaged over its posterior."
     ),
     "spectrum": (
         "Each gene was tested by the g statistic of its rank-based spectrum (Ahdesmäki et al. "
@@ -52,7 +53,7 @@ def sections(result: Rhythms) -> list[Section]:
     if len(result.rhythmic):
         blocks += [_heat_map(result), _peak_times(result)]
     else:
-        blocks.append(Text(f"No gene is rhythmic at q < {Q_LIMIT}, so none is drawn here."))
+        blocks.append(Text(f"No gene was called rhythmic at q < {Q_LIMIT}, so none is drawn here."))
     blocks.append(_p_values(result))
     if result.period is not None and result.period.scan is not None:
         blocks.append(_period_scan(result, result.period.scan.table()))
@@ -136,9 +137,11 @@ def _period_scan(result: Rhythms, scan: pd.DataFrame) -> Plot:
     line = go.Scatter(x=scan["period"], y=scan["explained"], mode="lines")
     figure = new_figure(line, x=time_title(result.data, "Period"), y="Variance explained")
     figure.add_vline(result.shared_period, line={"color": RED, "dash": "dash", "width": 1.5})
+    if interval := result.period_interval:
+        figure.add_vrect(*interval, fillcolor=RED, opacity=0.1, line_width=0)
     caption = (
         "How well a wave of each period fits the genes that follow it best. "
-        "The narrower the peak, the surer the period."
+        "The narrower the peak, the surer the period. Any band is its 95% interval."
     )
     return Plot("The search for the period", figure, caption)
 
@@ -175,7 +178,7 @@ def _gene_table(result: Rhythms) -> Table:
     table, times = result.table, times_of(result.data)
     hidden = ["period"] if table["period"].nunique() <= 1 else []
     shown = table[[name for name in _SHOWN_COLUMNS if name in table and name not in hidden]]
-    for name in ("amplitude", "peak_time"):
+    for name in [name for name in shown if f"{name}_lower" in table]:
         limits = zip(table[f"{name}_lower"], table[f"{name}_upper"], strict=True)
         texts = ["" if np.isnan(low) else f"{low:.3g} to {high:.3g}" for low, high in limits]
         shown.insert(list(shown).index(name) + 1, f"{name} 95%", texts)
@@ -222,6 +225,8 @@ def methods_paragraph(result: Rhythms) -> str:
         f"P-values were adjusted by the {CORRECTION_NAMES[result.fdr]} method{weights}, and genes "
         f"with q < {Q_LIMIT} were called rhythmic."
     )
+    if result.n_one_off:
+        sentences.append("Genes that a single pulse explained better were not called.")
     if result.method == "robust":
         sentences.append(
             "Amplitude and peak time come from a Huber fit to the log2 values, and genes were "
