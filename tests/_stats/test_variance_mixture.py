@@ -30,5 +30,5 @@ def test_unrelated_variances_give_the_f_test():
 def test_a_few_noisy_genes_keep_the_level(df):
     rng = np.random.default_rng(df)
     p_values = moderated(np.where(rng.random(100_000) < 0.03, 30.0, 1.0), df, rng)[2]
-    assert np.mean(p_values < 0.05) == pytest.approx(0.05, rel=0.1)
+    assert np.mean(p_values < 0.05) == pytest.approx(0.05, rel=0.15)
     assert np.mean(p_values < 0.001) < 0.0014

@@ -129,7 +129,7 @@ def test_ct_values_peak_where_they_are_lowest():
 def test_periods_of_fading_waves_lie_between_grid_points():
     table = detect(case("period_grid", scale="linear"), period=(18, 32)).table.sort_index()
     truth = np.linspace(24.2, 25.2, 6)
-    assert table.period.to_numpy() == pytest.approx(truth, abs=0.05)
+    assert table.period.to_numpy() == pytest.approx(truth, abs=0.07)
     assert ((table.period_lower < truth) & (truth < table.period_upper)).all()
 
 

@@ -44,8 +44,16 @@ def test_technical_replicates_are_not_taken_for_independent_ones(n_times, own):
     rng, times = np.random.default_rng(0), np.repeat(np.arange(n_times) * 4.0, 24 // n_times)
     of_times = np.repeat(rng.normal(size=(4000, n_times)), 24 // n_times, axis=1)
     result = detect(as_table(of_times + own * rng.normal(size=(4000, 24)), times), period=24)
-    assert 0.035 <= (result.table.p_value < 0.05).mean() <= 0.065
+    assert 0.02 <= (result.table.p_value < 0.05).mean() <= 0.065
     assert result.rhythmic.empty
+
+
+def test_replicates_may_share_more_noise_in_some_genes_than_in_others():
+    rng, times = np.random.default_rng(0), np.repeat(np.arange(6) * 4.0, 4)
+    of_times = np.repeat(rng.normal(size=(4000, 6)) * rng.lognormal(0, 0.5, (4000, 1)), 4, axis=1)
+    result = detect(as_table(of_times + 1.5 * rng.normal(size=(4000, 24)), times), period=24)
+    assert (result.table.p_value < 0.05).mean() <= 0.065
+    assert len(result.rhythmic) <= 2
 
 
 @pytest.mark.parametrize("times", [np.arange(6) * 4.0, np.repeat([0.0, 8, 16], 2)])

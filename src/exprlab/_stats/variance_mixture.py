@@ -15,8 +15,8 @@ _MIN_GENES_FOR_TREND = 200
 _PSEUDO_GENES = 0.3
 """Added to each unit of log variance. Alone they give the ordinary F test, so a table of a few
 genes shares next to nothing, and no variance is ever ruled out."""
-_EM_STEPS = 60
-"""Stopping early keeps the prior smooth."""
+_EM_STEPS = 200
+"""Enough for a narrow prior; stopping short of convergence keeps it smooth."""
 _RANGE = 12.0
 """Log variances further than this from the trend are taken to lie there."""
 
@@ -42,8 +42,7 @@ def moderated_p_values(
     variances[tested] = np.exp(logs)
     centre = np.full(len(logs), np.median(logs))
     if len(logs) >= _MIN_GENES_FOR_TREND:
-        trend = spline_trend(levels, df > 0)
-        centre += trend @ np.linalg.lstsq(trend, np.clip(logs - centre, -5, 5))[0]
+        centre += _trend(np.clip(logs - centre, -5, 5), levels)
     # The grid is as fine as the likelihood of one gene is narrow.
     step = min(np.sqrt(2 / df.max()), 0.4)
     logs = np.clip(logs - centre, -_RANGE, _RANGE)
@@ -54,6 +53,15 @@ def moderated_p_values(
     tails = np.exp(-np.minimum(half_explained[:, None] * np.exp(-grid), 690))
     result[tested] = np.minimum(np.einsum("gk,gk->g", posterior[kind], tails), 1)
     return result, variances
+
+
+def _trend(logs: Floats, levels: Floats) -> Floats:
+    """Fit a spline to log variances, and shrink it towards a constant by its F ratio."""
+    design, logs = spline_trend(levels, np.isfinite(levels)), logs - logs.mean()
+    fitted = design @ np.linalg.lstsq(design, logs)[0]
+    by_chance = (design.shape[1] - 1) * np.var(logs - fitted)
+    shrunk: Floats = fitted * (1 - by_chance / max(fitted @ fitted, by_chance, 1e-300))
+    return shrunk
 
 
 def _posterior(logs: Floats, df: Floats, grid: Floats) -> tuple[Floats, Ints]:

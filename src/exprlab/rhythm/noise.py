@@ -56,17 +56,22 @@ def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -
         cycles = (np.ptp(times) + median_step(times)) / period
         rhos = tuple(rho for rho in rhos if rho <= np.interp(cycles, (1, 1.5), (0, 1)))
     shared = shared_by_replicates(scores, times, designs[-1], course.nuisance)
-    covariances = [noise_covariance(times, rho, shared, subjects) for rho in rhos]
+    # Genes differ in their share. The less it adds to the variance of a time's mean, the less can
+    # its spread be told from the shapes of real waves, so the closer the candidates lie.
+    inflation = min(1 + shared * len(times) / len(np.unique(times)), 3)
+    shares = shared * inflation ** np.array([-1.0, 0, 1]) if shared else np.zeros(1)
+    candidates = np.array([(rho, share) for share in shares for rho in rhos])
+    covariances = [noise_covariance(times, rho, share, subjects) for rho, share in candidates]
 
     n_strata = int(np.clip(len(scores) // _MIN_STRATUM, 1, _STRATA))
     strata = np.minimum((spread * n_strata).astype(np.int64), n_strata - 1)
     # Signal that a design misses only adds autocorrelation, so the smaller estimate is kept.
     posterior = noise_posterior(scores, strata, designs[-1], covariances)
-    if len(designs) > 1 and (posterior @ rhos).any():
+    if len(designs) > 1 and (posterior @ candidates[:, 0]).any():
         plain = noise_posterior(scores, strata, designs[0], covariances)
-        posterior = min(plain, posterior, key=lambda shares: shares.mean(axis=0) @ rhos)
+        posterior = min(plain, posterior, key=lambda shares: shares.mean(axis=0) @ candidates[:, 0])
 
-    mean_rho = pd.Series(posterior @ rhos).groupby(strata + 1)
+    mean_rho = pd.Series(posterior @ candidates[:, 0]).groupby(strata + 1)
     table = mean_rho.agg(genes="size", autocorrelation="mean").rename_axis("variability group")
     used = np.flatnonzero(posterior.any(axis=0))
     steps, warnings = _remarks(len(scores), time_df, len(rhos) > 1, shared)

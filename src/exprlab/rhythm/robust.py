@@ -8,7 +8,7 @@ lean on the second, and long ones on the first.
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import fdtri
+from scipy.special import fdtri, polygamma
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import blocks, run_tasks
@@ -25,8 +25,8 @@ _DRAWS = 50_000
 """For all nulls together. They only correct the F distribution, which is never far off."""
 _LEVEL_BINS = 20
 _MIN_BIN = 25
-_RANKS_FROM, _ONLY_RANKS_FROM = 6, 18
-"""Samples. Six have too few orders for a small p-value; at 18, ranks lose only a few per cent of
+_RANKS_FROM, _ONLY_RANKS_FROM = 8, 18
+"""Samples. Eight have too few orders for a small p-value; at 18, ranks lose only a few per cent of
 the power. In between, their share in the scores rises evenly."""
 _MAX_PEAKEDNESS = 0.5
 """A convention: the second harmonic counts at most half as much as the first."""
@@ -34,9 +34,6 @@ _DRIFTS = (0.0, 0.04, 0.08, 0.12)
 """Relative spreads of the cells' speeds. With the last, a wave fades to a third in two cycles."""
 _BEST_SHARE, _MIN_BEST = 0.05, 20
 """The genes that show what the waves look like."""
-_LEAST_WEIGHT = 0.2
-"""Strong rhythms fit a wave loosely, so weights rise with the rank of the residual variance. This
-floor was chosen on the yeast and liver series: it gains known genes, and costs few other calls."""
 
 
 def robust_test(course: Course, *, fixed_trend: bool, seed: int) -> Outcome:
@@ -74,7 +71,7 @@ def robust_test(course: Course, *, fixed_trend: bool, seed: int) -> Outcome:
         p_value,
         period,
         score=None,
-        weights=mid_ranks(variance) / len(variance) + _LEAST_WEIGHT,
+        weights=_weights(variance, df),
         variance_inflation=noise.posterior @ inflation,
         noise=noise.table,
         steps=noise.steps,
@@ -103,6 +100,20 @@ def _test_block(
     p_value[tied] = np.maximum(p_value[tied], _one_arrangement(values[tied]))
     period = tests[0].periods[support.argmax(axis=1)]
     return np.array([np.minimum(p_value, 1), period, np.exp(log_total), fits.df[:, 0]])
+
+
+def _weights(variance: Floats, df: Floats) -> Floats:
+    """Weight the genes by the rank of their residual variance: strong rhythms fit a wave loosely.
+
+    The ranks count only as far as the variances differ by more than chance.
+    """
+    tested = ~np.isnan(variance)
+    if tested.sum() < 2:
+        return np.ones(len(variance))
+    chance = polygamma(1, np.median(df[tested]) / 2)
+    real = 1 - chance / max(np.log(variance[tested]).var(), chance)
+    weights: Floats = 1 + real * (2 * mid_ranks(variance) / (tested.sum() + 1) - 1)
+    return weights
 
 
 def _wave_shape(scores: Floats, course: Course, period: float) -> tuple[float, float]:
