@@ -59,7 +59,7 @@ def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -
     # Genes differ in their share. The less it adds to the variance of a time's mean, the less can
     # its spread be told from the shapes of real waves, so the closer the candidates lie.
     inflation = min(1 + shared * len(times) / len(np.unique(times)), 3)
-    shares = shared * inflation ** np.array([-1.0, 0, 1]) if shared else np.zeros(1)
+    shares = shared * inflation ** np.arange(-1.0, 3) if shared else np.zeros(1)
     candidates = np.array([(rho, share) for share in shares for rho in rhos])
     covariances = [noise_covariance(times, rho, share, subjects) for rho, share in candidates]
 

@@ -105,14 +105,15 @@ def _test_block(
 def _weights(variance: Floats, df: Floats) -> Floats:
     """Weight the genes by the rank of their residual variance: strong rhythms fit a wave loosely.
 
-    The ranks count only as far as the variances differ by more than chance.
+    The ranks count only as far as the variances differ by more than chance. Their square was chosen
+    on the yeast and liver series, where it gains known genes and costs few other calls.
     """
     tested = ~np.isnan(variance)
     if tested.sum() < 2:
         return np.ones(len(variance))
     chance = polygamma(1, np.median(df[tested]) / 2)
     real = 1 - chance / max(np.log(variance[tested]).var(), chance)
-    weights: Floats = 1 + real * (2 * mid_ranks(variance) / (tested.sum() + 1) - 1)
+    weights: Floats = 1 + real * (3 * (mid_ranks(variance) / tested.sum()) ** 2 - 1)
     return weights
 
 
