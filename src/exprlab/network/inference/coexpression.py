@@ -11,7 +11,7 @@ from exprlab._runtime.arrays import Float32s, Floats, Ints
 from exprlab.network.inference.courses import Courses
 
 DAMPED_DIRECTIONS = 40
-"""Chosen on B. subtilis, where 20 to 80 did nearly alike. At most a quarter of all are damped."""
+"""Chosen on B. subtilis, where 20 did nearly as well. At most a quarter of all are damped."""
 _NOISE_SHARE = 0.5
 """Noise is taken to have this share of the median gene's spread, so that nearly flat genes count
 less. Chosen on B. subtilis, against 0 and 1."""
