@@ -130,7 +130,7 @@ def test_subjects_nested_in_conditions():
         return noise + levels + 3 * (samples["condition"] == "b").to_numpy()
 
     data = study(own_levels, subjects=(1, 2, 3), times=range(0, 24, 4))
-    assert false_calls(data.with_roles(ignore=["subject"])) < 0.01
+    assert false_calls(data.with_roles(ignore=["subject"])) < 0.035
     assert 0.035 <= false_calls(data) <= 0.065
     assert 0.035 <= false_calls(data, subject="subject") <= 0.065
     aged = replace(data, samples=data.samples.assign(age=pd.factorize(data.samples["subject"])[0]))

@@ -27,6 +27,7 @@ from exprlab._prepare.structure import linked_sets, names_processing
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import row_means
+from exprlab._stats.options import Centre
 from exprlab._stats.precision import Precision, precision_weights
 from exprlab.normalize.counts import expressed_genes
 from exprlab.normalize.options import Between, NormalizeOptions
@@ -35,6 +36,7 @@ from exprlab.normalize.scales import to_linear, to_log2, undo_glog, unseen_as_mi
 from exprlab.normalize.spots import choose_arrays, normalize_spots, spot_table
 from exprlab.normalize.tables import MIN_GENES, brightness_gap, default_between, normalize_table
 
+_CURVED = {"cyclic-loess", "pairwise-loess", "quantile", "loess", "print-tip"}
 _DOUBTFUL_GAP = 0.5
 """In log2. Normalized tables of different tissues stay below it."""
 
@@ -116,6 +118,14 @@ class Prepared:
         """Each gene's mean log2 intensity, which log-ratios themselves do not show."""
         intensities = self.normalization.intensities if self.normalization else None
         return row_means(self.data.matrix if intensities is None else intensities)
+
+    def centre(self, between: Between | None) -> Centre:
+        """Say how a test may look for the unchanged genes, given the user's ``between``."""
+        done = self.normalization.provenance.parameters if self.normalization else {}
+        # Values that were left as measured, or scaled to controls, may truly all have changed.
+        if between == "none" or done.get("within") in ("control", "composite"):
+            return "none"
+        return "curve" if {done.get("between"), done.get("within")} & _CURVED else "constant"
 
     def precision(self, model: Floats) -> Precision:
         """Weight log2 values for a model matrix: counts by voom, and spots by their filters."""

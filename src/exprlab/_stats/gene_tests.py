@@ -12,7 +12,7 @@ each of these on all genes together, and departs from limma only where one plain
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import fdtrc, stdtr, stdtrit
@@ -25,10 +25,10 @@ from exprlab._stats.hidden_factors import HiddenFactors, find_factors, remove_fa
 from exprlab._stats.linear import LinearFit, fit_genes
 from exprlab._stats.mixed import Strata, fit_correlated, shared_correlation, split_strata, whiten
 from exprlab._stats.moderation import Moderated, evident_trend, moderate, spline_trend
+from exprlab._stats.options import Centre
 from exprlab._stats.projection import ESTIMABLE, decompose
 from exprlab._stats.unequal_noise import SampleNoise, sample_noise
 
-Centre: TypeAlias = Literal["none", "constant", "curve"]
 Noise: TypeAlias = tuple[Floats, Floats]
 """Each gene's variance, and its degrees of freedom."""
 

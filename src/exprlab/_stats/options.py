@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import Typed, option
 
+Centre: TypeAlias = Literal["none", "constant", "curve"]
 Correction: TypeAlias = Literal["bh", "by", "storey", "bonferroni"]
 PeriodOption: TypeAlias = float | tuple[float, float] | None
 

@@ -18,7 +18,7 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._stats.averages import median
 from exprlab._stats.fdr import adjust
-from exprlab._stats.gene_tests import Centre, GeneFits, LinearModel, Test, fit_and_moderate
+from exprlab._stats.gene_tests import GeneFits, LinearModel, Test, fit_and_moderate
 from exprlab._stats.options import Correction
 from exprlab.differential.formula import Formula, parse_formula
 from exprlab.differential.model import MAX_GROUPS, Model, build_model, require_groups
@@ -28,7 +28,6 @@ from exprlab.normalize.options import MIN_COUNT, Between, NormalizeOptions
 from exprlab.normalize.spots import spot_table
 from exprlab.normalize.tables import MIN_GENES
 
-_CURVED = {"cyclic-loess", "pairwise-loess", "quantile", "loess", "print-tip"}
 _ROUNDING = 1e-20
 """A variance below this is the rounding error of logs that were equal."""
 _MAX_RIVALS, _NOTABLE_CHANGE = 3, 0.25
@@ -173,7 +172,7 @@ def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Dif
         levels=levels,
         usable=ready.usable,
         adaptive=options.method == "auto",
-        centre=_centre(ready, options),
+        centre=ready.centre(options.between),
         trend=options.trend,
     )
     fit, moderated = fits.fit, fits.moderated
@@ -225,14 +224,6 @@ def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Dif
         trended=fits.trend is not None,
         provenance=record.with_options(options, baseline=model.baseline),
     )
-
-
-def _centre(ready: Prepared, options: DiffOptions) -> Centre:
-    """Values that were left as measured, or scaled to controls, may truly all have changed."""
-    done = ready.normalization.provenance.parameters if ready.normalization else {}
-    if options.between == "none" or done.get("within") in ("control", "composite"):
-        return "none"
-    return "curve" if {done.get("between"), done.get("within")} & _CURVED else "constant"
 
 
 def _steps(ready: Prepared, model: Model, fits: GeneFits, min_change: float) -> list[str]:

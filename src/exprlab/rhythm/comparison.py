@@ -86,7 +86,7 @@ def compare(
         weights = weights[rows]
         if len(times) < len(samples.merged):
             weights = average_replicates(weights, samples.merged)
-    found = fit_differences(values, model, cycle.low, weights)
+    found = fit_differences(values, model, cycle.low, weights, ready.centre(between))
     status[rows[np.isnan(found.p_value)]] = TOO_FEW
 
     data = samples.data

@@ -13,17 +13,16 @@ from exprlab._stats.autoregression import (
     noise_posterior,
     shared_by_replicates,
 )
+from exprlab._stats.gene_tests import LinearModel, fit_and_moderate
 from exprlab._stats.harmonic import waves
 from exprlab._stats.linear import fit_genes
-from exprlab._stats.moderation import Moderated, moderate, spline_trend
+from exprlab._stats.moderation import moderate
+from exprlab._stats.options import Centre
 from exprlab._stats.projection import centred, project_out
 from exprlab._stats.unequal_noise import relative_variances
 from exprlab.rhythm.conditions import Conditions
 
 _MIN_DF_FOR_AUTOCORRELATION = 6
-
-_MIN_GAIN = 5.0
-"""The gain in log likelihood, over all genes, that it takes to let variance follow the level."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +52,9 @@ class Differences:
 
 
 def fit_differences(
-    values: Floats, conditions: Conditions, period: float, weights: Floats | None
+    values: Floats, conditions: Conditions, period: float, weights: Floats | None, centre: Centre
 ) -> Differences:
-    """Run moderated F-tests. Precision ``weights`` already allow for the level of expression."""
+    """Run the F-test of ``diff`` or, as far as a gene's noise is correlated, one for that."""
     design, n_conditions = conditions.design(period), len(conditions.names)
     means, sines, cosines = np.split(np.eye(design.shape[1])[: 3 * n_conditions], 3)
     changes = np.vstack([sines[1:] - sines[0], cosines[1:] - cosines[0]])
@@ -65,20 +64,26 @@ def fit_differences(
     variances, steps = _condition_variances(residuals, design, conditions)
     correlations = _learn_correlations(values, conditions, variances, period)
     scaled, design = values / np.sqrt(variances), design / np.sqrt(variances)[:, None]
-    fit = fit_genes(scaled, design, weights=weights, contrasts=changes)
+    model = LinearModel(design=design, contrasts=changes, groups=conditions.labels, weights=weights)
+    levels, usable = np.nanmean(values, axis=1), np.ones(len(values), dtype=bool)
+    fits = fit_and_moderate(scaled, model, levels=levels, usable=usable, centre=centre)
+    fit = fits.fit
     effects = np.array([_effects_on_fit(design, changes, c) for c in correlations.covariances])
     _, shrink, df_share = (correlations.posterior @ effects).T
-    levels = None if weights is not None else np.nanmean(values, axis=1)
-    noise = _moderated(fit.variance / shrink, fit.df * df_share, levels)
+    # Values that fit exactly, such as a flat line in each condition, leave only rounding error.
+    noise = moderate(np.maximum(fit.variance / shrink, 1e-20), fit.df * df_share, trend=fits.trend)
 
-    def p_values(mean_square: Floats, df: int) -> Floats:
+    def p_values(mean_square: Floats, df: int, independent: Floats | None = None) -> Floats:
         """Average the p-values under each correlation, by how likely it is for the gene."""
         p = np.zeros(mean_square.T.shape)
-        for weight, (inflation, left, share) in zip(correlations.posterior.T, effects, strict=True):
+        for k, (inflation, left, share) in enumerate(effects):
             own = fit.df * share / np.maximum(fit.df * share + noise.prior_df, 1e-12)
             variance = own * fit.variance / left + (1 - own) * np.nan_to_num(noise.prior_variance)
             f = mean_square.T / inflation / np.maximum(variance, 1e-20)
-            p += weight * fdtrc(df, noise.df + fit.df * (share - df_share), f)
+            tail = fdtrc(df, noise.df + fit.df * (share - df_share), f)
+            if independent is not None and k == correlations.independent:
+                tail = np.where(np.isnan(independent), tail, independent)
+            p += correlations.posterior[:, k] * tail
         return np.minimum(p.T, 1)
 
     # The last of each is the average wave. The variance of sine + cosine gives their covariance.
@@ -91,33 +96,25 @@ def fit_differences(
     sc = (both - ss - cc) / 2
     squares = (sine**2 * cc - 2 * sine * cosine * sc + cosine**2 * ss) / (ss * cc - sc**2)
     of_waves = p_values(squares / 2, 2)
+    of_changes = p_values(fit.joint_ss / len(changes), len(changes), fits.test().p_value)
+    if fits.shifts.any():
+        steps += ("A difference in the wave that most genes share was put down to normalization.",)
     complete = (fit.joint_df == len(changes)) & (fit.df > 0)
     offsets = fit.coefficients[:, 3 * n_conditions :][:, : conditions.offsets.shape[1]]
     return Differences(
-        np.where(complete, p_values(fit.joint_ss / len(changes), len(changes)), np.nan),
+        np.where(complete, of_changes, np.nan),
         of_waves[:, -1],
         of_waves[:, :-1],
         mean,
         sine[:, :-1],
         cosine[:, :-1],
         values - offsets @ conditions.offsets.T,
-        (*steps, *correlations.steps),
+        (
+            *steps,
+            *correlations.steps,
+            *(() if correlations.steps else fits.describe_noise(conditions.names)),
+        ),
     )
-
-
-def _moderated(variance: Floats, df: Floats, levels: Floats | None) -> Moderated:
-    """Share variance between genes: along the level of expression, if it depends on that."""
-    # Values that fit exactly, such as a flat line in each condition, leave only rounding error.
-    usable = (variance > 1e-20) & (df > 0)
-    variance = np.maximum(variance, 1e-20)
-    trend = None
-    if levels is not None and usable.sum() >= 50:
-        trend = spline_trend(levels, usable)
-        logs = np.log(variance[usable])
-        left = logs - trend[usable] @ np.linalg.lstsq(trend[usable], logs)[0]
-        if left.var() >= logs.var() * np.exp(-4 * _MIN_GAIN / len(logs)):
-            trend = None
-    return moderate(variance, df, trend=trend)
 
 
 def _effects_on_fit(design: Floats, contrasts: Floats, covariance: Floats) -> list[float]:
@@ -132,10 +129,14 @@ def _effects_on_fit(design: Floats, contrasts: Floats, covariance: Floats) -> li
 
 @dataclass(frozen=True, eq=False)
 class Correlations:
-    """Candidate covariances of the weighted samples, and genes × candidates of probabilities."""
+    """Candidate covariances of the weighted samples, and genes × candidates of probabilities.
+
+    ``independent`` is the place of the candidate without any correlation, if it is among them.
+    """
 
     covariances: list[Floats]
     posterior: Floats
+    independent: int | None
     steps: tuple[str, ...]
 
 
@@ -196,4 +197,7 @@ def _learn_correlations(
             "allowed for that."
         )
     used = np.flatnonzero(posterior.any(axis=0))
-    return Correlations([covariances[i] for i in used], posterior[:, used], tuple(steps))
+    independent = next((k for k, i in enumerate(used) if not candidates[i].any()), None)
+    return Correlations(
+        [covariances[i] for i in used], posterior[:, used], independent, tuple(steps)
+    )
