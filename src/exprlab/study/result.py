@@ -30,7 +30,7 @@ STAGES = {
     "markers": Stage("Markers", "markers", 2),
     "motifs": Stage("Promoter motifs", "motifs", 2),
     "regulators": Stage("Regulators", "regulators", 2),
-    "network": Stage("Network", "network"),
+    "network": Stage("Network", "network", 2),
     "attractors": Stage("Attractors", "network", 0),
 }
 
