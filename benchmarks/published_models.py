@@ -41,11 +41,13 @@ def _counting():
 
     def command(model):
         arguments = ("network", "attractors", model, "--only", "steady", "--no-report")
-        return min(command_cost(*arguments).cpu_seconds for _ in range(3))
+        return command_cost(*arguments).cpu_seconds
 
     with tempfile.TemporaryDirectory() as scratch:
         (toggle := Path(scratch, "toggle.bnet")).write_text("A, !B\nB, !A\n")
-        start_up, ours, theirs = command(toggle), command(path), cpu_seconds(by_aeon)
+        # Start-up varies by more than the count takes, so the two alternate.
+        pairs = [(command(toggle), command(path)) for _ in range(7)]
+    (start_up, ours), theirs = map(min, zip(*pairs, strict=True)), cpu_seconds(by_aeon)
     return Row(
         "Counting bbm125's 5,996,960 steady states and listing 2,000, whole command",
         f"{ours:.2f} s, of which {start_up:.2f} s is start-up",

@@ -86,6 +86,22 @@ def test_a_command_writes_the_same_tables(cli, address, tmp_path):
         ).read_bytes()
 
 
+def test_models_give_the_same_answers(address):
+    rules = {f"{a}{i}": f"!{b}{i} & Light" for i in range(6) for a, b in ("AB", "BA")}
+    model, network = exprlab.network.BooleanNetwork.from_rules(rules), exprlab.network
+
+    def tables():
+        return [
+            network.screen(model, "A0", runs=100).table,
+            network.fates(model, method="simulate", runs=100).table,
+            network.steady_state(model).contexts,
+        ]
+
+    here = tables()
+    with exprlab.workers(scheduler=address):
+        assert all(first.equals(second) for first, second in zip(here, tables(), strict=True))
+
+
 def test_errors_of_tasks_come_back(address):
     with exprlab.workers(scheduler=address), pytest.raises(InputError, match="Item 0 is bad"):
         run_tasks(refuse, range(3), label="")

@@ -30,6 +30,7 @@ _HEADER = re.compile(
     r"(\W+probabilit\w+)?\W*",
     re.IGNORECASE,
 )
+_USUAL_HEADER = re.compile(r"(?i)\W*targets\W+(factors|functions)(\W+probabilit\w+)?\W*")
 _TARGET = re.compile(rf'[\s"]*({NAME})[ "]*(?:\s*[,;=]|\t)')
 _CODE = re.compile(r"(?:[^#`]++|`[^`]*+`|`)*+")
 _PROBABILITY = re.compile(r'[,;\t][ "]*+([-+]?(?:\d++[.,]?\d*+|\.\d++)(?:[eE][-+]?\d++)?)$')
@@ -80,7 +81,7 @@ def parse_lines(text: str, *, source: str = "The model") -> list[RuleLine]:
     header, rows, size = _header_line(codes), [], 0
     for number, code in enumerate(codes, 1):
         # Whatever stands above a header is a title.
-        if not code or number <= header or (header and code == codes[header - 1]):
+        if not code or number <= header or _USUAL_HEADER.fullmatch(code):
             continue
         row = _parse_line(code, source, number)
         rule = row.rule.renamed(names)

@@ -65,8 +65,8 @@ class Contexts:
     def steps(self) -> list[str]:
         """What was done with the inputs, for the record."""
         step = (
-            f"The inputs {preview(self.choices, 20)} kept their values, in each of "
-            f"{len(self.settings):,} combinations."
+            f"Free inputs ({preview(self.choices, 20)}) kept their values, in each of "
+            f"{len(self.settings):,} contexts."
         )
         return [step] if self.choices else []
 
