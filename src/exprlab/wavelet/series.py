@@ -9,7 +9,7 @@ import pandas as pd
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
 from exprlab._data.status import Statuses
-from exprlab._prepare.courses import times_of, times_without_values
+from exprlab._prepare.courses import single_course, times_of, times_without_values
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Bools, Floats, Ints
@@ -56,17 +56,22 @@ class Series:
         return pd.DataFrame(values, self.data.values.index, pd.Index(self.times, name="time"))
 
 
-def even_series(data: ExpressionLike, options: WaveletOptions) -> Series:
-    """Prepare the table and average replicates; refuse sampling that is not even."""
+def even_series(
+    data: ExpressionLike, options: WaveletOptions, *, mean_curve: bool = False
+) -> Series:
+    """Prepare the table and average replicates; refuse sampling that is not even.
+
+    With ``mean_curve``, conditions are averaged too: a transform is no test, and claims nothing.
+    """
     needs = Needs(
-        courses="one" if options.group is None else "several",
+        courses="one" if options.group is None and not mean_curve else "several",
         min_values=MIN_TIMES,
         min_present=2 / 3,
         fits_terms=False,
         question=Question(group=options.group, baseline=options.baseline, subject=options.subject),
         between=options.between,
     )
-    table = as_expression(data)
+    table = single_course(as_expression(data)) if mean_curve else as_expression(data)
     table = table if options.window is None else _within(table, *options.window)
     # A failed sample leaves a gap in the series, and does not make the sampling uneven.
     ready, failed = prepare(table, needs), times_without_values(table)

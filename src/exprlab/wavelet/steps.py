@@ -45,7 +45,8 @@ def transform(
     >>> transform(table).scalogram().round(6).to_dict("records")
     [{'level_1': 4.0, 'level_2': 0.0, 'smooth': 0.0}]
     """
-    series, bank = even_series(data, WaveletOptions.of(locals())), find_filter(filter)
+    series = even_series(data, WaveletOptions.of(locals()), mean_curve=True)
+    bank = find_filter(filter)
     levels = choose_levels(bank, len(series.times), levels, wrap=True)
     return Transform(series, bank, modwt.forward(fill_gaps(series.values), bank, levels))
 
@@ -72,7 +73,8 @@ def estimate_variance(
     >>> estimate_variance(table)["variance"].round(6).tolist()
     [1.0, 0.0]
     """
-    series, bank = even_series(data, WaveletOptions.of(locals())), find_filter(filter)
+    series = even_series(data, WaveletOptions.of(locals()), mean_curve=True)
+    bank = find_filter(filter)
     levels = choose_levels(bank, len(series.times), levels)
     return variance_table(series, bank, levels, interval=interval, confidence=confidence)
 
@@ -99,7 +101,8 @@ def denoise(
     >>> denoise(table, threshold="hard").round().astype(int).loc["switch"].tolist()
     [0, 0, 0, 0, 5, 5, 5, 5]
     """
-    series, bank = even_series(data, WaveletOptions.of(locals())), find_filter(filter)
+    series = even_series(data, WaveletOptions.of(locals()), mean_curve=True)
+    bank = find_filter(filter)
     levels = choose_levels(bank, len(series.times), levels, wrap=True)
     shrinkage = Shrinkage(bank, levels, threshold, boundary)
     return series.frame(take_apart(series, shrinkage)[0])
@@ -120,7 +123,7 @@ def map_periods(data: ExpressionLike, gene: str, *, between: Between | None = No
     >>> picture.nlargest(1, "amplitude")[["period", "amplitude"]].round(1).to_dict("records")
     [{'period': 8.0, 'amplitude': 2.0}]
     """
-    series = even_series(data, WaveletOptions.of(locals()))
+    series = even_series(data, WaveletOptions.of(locals()), mean_curve=True)
     return map_row(series, find_row(series, gene))
 
 
