@@ -6,13 +6,14 @@ its `score` were chosen on these four yeast series and this set, so they flatter
 the period, while the peers are given it: JTK (ours, which equals MetaCycle's) as a range, and a
 moderated cosinor (which equals limma's), without and with a linear trend, as the range's middle.
 
-The default calls at least as many known genes as those peers in alpha and cdc15, give or take two. It calls fewer in
-cdc28, whose noise is autocorrelated, which the cosinor ignores. It ranks no better than the cosinor's amplitude alone.
+In three series the default calls about as many known genes as the best of those peers. It calls fewer in cdc28, whose
+noise is autocorrelated, which the cosinor ignores. It ranks no better than the cosinor's amplitude alone.
 
 The short liver designs are the wild type of GSE34018, whose 17 clock genes are model-labelled, and cuts of Zhang et al.
 2014. There a call is confirmed if the left-over samples give p < 0.05 by a plain cosinor, and a peak within 4 h. The
 test's weights, and its allowance for peaked waves among replicates, were chosen on these too. The malaria parasites
-(P. vivax) are one cycle from each of two donors; peaks are alike within 6 h, after the donors' mean shift.
+(P. vivax) are one cycle from each of two donors; peaks are alike within 6 h, after the donors' mean shift. The limit on
+autocorrelation within one cycle was chosen on them.
 """
 
 from dataclasses import replace

@@ -28,6 +28,9 @@ _DOUBTFUL_SHIFT = 1.0
 
 _STRATA, _MIN_STRATUM = 5, 200
 """Variable genes have other noise than quiet ones, so each group of them gets its own prior."""
+_ONE_CYCLE_LIMIT = 0.3
+"""In one cycle, slower noise is the same thing as a wave's shape. Chosen on two series of malaria
+parasites: less admits calls that the other donor does not confirm, and more loses many it does."""
 _FEW_GENES = 50
 _MIN_TIME_DF = 4
 _MIN_FLEXIBLE_DF = 8
@@ -52,9 +55,10 @@ def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -
     time_df = between_time_df(times, designs[0]) if subjects is None else project_out(designs[0]).df
     rhos = AUTOCORRELATIONS if time_df >= _MIN_TIME_DF else (0.0,)
     if subjects is None:
-        # In one cycle, slow noise and the shape of a real wave are the same thing.
         cycles = (np.ptp(times) + median_step(times)) / period
-        rhos = tuple(rho for rho in rhos if rho <= np.interp(cycles, (1, 1.5), (0, 1)))
+        rhos = tuple(
+            rho for rho in rhos if rho <= np.interp(cycles, (1, 1.5), (_ONE_CYCLE_LIMIT, 1))
+        )
     shared = shared_by_replicates(scores, times, designs[-1], course.nuisance)
     # Genes differ in their share. The less it adds to the variance of a time's mean, the less can
     # its spread be told from the shapes of real waves, so the closer the candidates lie.
@@ -74,7 +78,7 @@ def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -
     mean_rho = pd.Series(posterior @ candidates[:, 0]).groupby(strata + 1)
     table = mean_rho.agg(genes="size", autocorrelation="mean").rename_axis("variability group")
     used = np.flatnonzero(posterior.any(axis=0))
-    steps, warnings = _remarks(len(scores), time_df, len(rhos) > 1, shared)
+    steps, warnings = _remarks(len(scores), time_df, rhos == AUTOCORRELATIONS, shared)
     return Noise(
         [covariances[i] for i in used], posterior[:, used], table.reset_index(), steps, warnings
     )
@@ -107,7 +111,7 @@ def _designs(times: Floats, nuisance: Floats, period: float) -> list[Floats]:
 
 
 def _remarks(
-    n_genes: int, time_df: int, learned: bool, shared: float
+    n_genes: int, time_df: int, any_rho: bool, shared: float
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     steps, warnings = [], []
     if time_df < _MIN_TIME_DF:
@@ -115,10 +119,10 @@ def _remarks(
             "There are too few times to estimate autocorrelation, so noise at different times was "
             "taken as independent, as it is for separate animals or cultures."
         )
-    elif not learned:
+    elif not any_rho:
         steps.append(
-            "In a single cycle, slow noise cannot be told from a wave's shape, so any smooth rise "
-            "and fall counts as a rhythm."
+            "In under one and a half cycles, slow noise cannot be told from a wave's shape, so a "
+            "smooth rise and fall counts as a rhythm."
         )
     elif n_genes < _FEW_GENES:
         warnings.append(
