@@ -12,7 +12,7 @@ noise, RAIN and JTK. In brackets are their false calls in white noise and under 
 under autocorrelation. All simulated genes have the same noise, which flatters a test that shares variance.
 
 Periods are from 24 times over two days: each gene's (1,200 waves of three times the noise, range 18–32), and the shared
-one (200 tables of 1,000 genes). Slow noise pulls an estimated period up, and its intervals then cover too seldom.
+one (200 tables of 1,000 genes). With weaker waves, slow noise pulls the shared period up, and its interval covers less often.
 """
 
 import numpy as np
