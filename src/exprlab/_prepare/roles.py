@@ -83,7 +83,7 @@ def decide_design(view: Overview, question: Question, *, courses: str | None) ->
     group, slopes = next(iter(tested), None), [n for n in tested if question.is_slope(samples[n])]
     levels, labels = tested_groups(samples[[n for n in tested if n not in slopes]], question)
     # Other columns go with a quantity, or cross it, as they do with its lower and upper half.
-    halves = [(samples[name].rank(method="dense", pct=True) > 0.5).to_numpy(int) for name in slopes]
+    halves = [np.where(samples[name].rank(method="dense", pct=True) > 0.5, 1, 0) for name in slopes]
     stems = samples.index.str.replace(LANE, "", regex=True)
     if stems.has_duplicates:
         samples[LANES] = stems

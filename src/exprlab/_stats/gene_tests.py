@@ -172,8 +172,8 @@ class GeneFits:
         if self.samples is not None and np.ptp(variances := self.samples.of_groups):
             ratio = np.sqrt(variances.max() / variances.min())
             steps.append(
-                f"'{groups[variances.argmax()]}' has {ratio:.2g} times the noise of "
-                f"'{groups[variances.argmin()]}', and the tests allowed for that."
+                f"'{groups[int(variances.argmax())]}' has {ratio:.2g} times the noise of "
+                f"'{groups[int(variances.argmin())]}', and the tests allowed for that."
             )
         if self.factors is not None:
             steps.append(
@@ -331,8 +331,7 @@ def _combined(first: Floats, second: Floats, agree: Bools) -> Floats:
 
 def _critical_t(df: Floats) -> Floats:
     distinct, which = np.unique(df, return_inverse=True)
-    critical: Floats = stdtrit(distinct, 0.975)[which]
-    return critical
+    return np.asarray(stdtrit(distinct, 0.975)[which], dtype=float)
 
 
 def _spread(part: Floats, rows: Bools) -> Floats:

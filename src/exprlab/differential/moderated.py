@@ -127,12 +127,11 @@ def _question(data: Expression | Spots, options: DiffOptions, formula: Formula |
         return question
     # The baseline belongs to the first column, so that is the one that has such a level.
     sheet, wanted = data.targets if isinstance(data, Spots) else data.samples, options.baseline
-    first, *crossed = sorted(
-        formula.tested,
-        key=lambda name: (
-            level_name(wanted).casefold() not in set(level_names(sheet[name]).str.casefold())
-        ),
-    )
+
+    def lacks_baseline(name: str) -> bool:
+        return level_name(wanted).casefold() not in set(level_names(sheet[name]).str.casefold())
+
+    first, *crossed = sorted(formula.tested, key=lacks_baseline)
     covariates = [*formula.covariates, *options.covariates]
     return replace(question, group=first, crossed=crossed, slopes="all", covariates=covariates)
 

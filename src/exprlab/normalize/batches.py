@@ -56,4 +56,5 @@ def _term(column: pd.Series) -> Floats:
         if (numbers % 1).any() or 2 * column.nunique() > len(column):
             return model_columns(column, is_label=False)
     members = model_columns(column, is_label=True)
-    return members - 1 / (members.shape[1] + 1)
+    members -= 1 / (members.shape[1] + 1)
+    return members
