@@ -46,6 +46,7 @@ ANALYSES = {
         in_run="diff/diff",
         sheet="groups.tsv",
     ),
+    "cluster": Analysis("cluster", "study.find_clusters", "gene_clusters", sheet="groups.tsv"),
     "markers": Analysis(
         "markers --group group",
         "markers.select",

@@ -1,4 +1,5 @@
 from . import asynchrony as asynchrony
+from . import cluster as cluster
 from . import differential as differential
 from . import io as io
 from . import markers as markers

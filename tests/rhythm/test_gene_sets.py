@@ -33,9 +33,33 @@ def test_a_set_that_peaks_around_midnight_and_random_sets(rhythms):
     assert (best.window_start, best.window_end) == (21, 27)
     assert min(best.peak_time, 24 - best.peak_time) < 1
     marked = ((peaks - 21) % 24 < 6).sum()
-    assert best.p_value == pytest.approx(
-        9 * stats.hypergeom.sf(best.observed - 1, 1000, marked, 45)
+    # Its wave is beyond doubt, so the count decides.
+    counted = 9 * stats.hypergeom.sf(best.observed - 1, 1000, marked, 45)
+    assert best.p_value == pytest.approx(counted, rel=1e-6, abs=0)
+
+
+def test_genes_that_peak_at_all_times_and_a_set_within_them(rhythms):
+    clock = list(TRUTH.gene[:40])
+    table = enrich(rhythms, {"part": clock[:20], "clock": clock}).table
+    assert table.represented_by.tolist() == ["clock", "clock"]
+    assert (table.window_start[0], table.window_end[0]) == (0, 24)
+
+
+def test_a_module_whose_shared_noise_looks_like_a_wave_is_not_called():
+    rng, data = np.random.default_rng(1), SIMULATED.data
+    values = data.matrix.copy()
+    # The first module's factor is the most rhythmic of 500 draws of noise.
+    factors = rng.normal(size=(500, values.shape[1]))
+    draws = exprlab.Expression(
+        pd.DataFrame(factors, columns=data.values.columns), data.samples, scale="log2"
     )
+    luckiest = exprlab.rhythm.detect(draws, period=24, between="none").table.p_value.idxmin()
+    values[200:] += np.repeat(np.roll(factors, -luckiest, axis=0)[:40], 20, axis=0)
+    sets = {f"module{k}": list(TRUTH.gene[200 + 20 * k :][:20]) for k in range(40)}
+    found = exprlab.rhythm.detect(data.with_values(values, step="Modules."), period=24)
+    table = enrich(found, sets).table
+    assert (table.observed - table.expected).max() >= 6  # Independent genes would give q < 0.02.
+    assert table.q_value.min() > 0.05
 
 
 def test_sets_may_use_symbols_in_any_case(rhythms):

@@ -88,7 +88,7 @@ def test_if_no_stage_can_run_the_input_is_refused():
     with pytest.raises(InputError, match="6 or more"):
         run(short.take_samples(np.arange(0, 8, 2)))
     with pytest.raises(InputError, match="neither three or more times nor groups"):
-        run(replace(short, samples=pd.DataFrame()))
+        run(replace(short, samples=pd.DataFrame()).take_samples(np.arange(2)))
     with pytest.raises(InputError, match="no column 'typo'"):
         run(short, period=24, group="typo")
     with pytest.raises(InputError, match="--group"):
@@ -106,7 +106,7 @@ def test_conditions_are_compared_and_never_pooled(tmp_path):
 def test_groups_without_times_take_the_case_control_path(tmp_path):
     simulated = simulate.diff_data(n_genes=200)
     study = run(simulated.data, group="group", period=24)
-    assert list(study.results) == ["normalize", "diff", "markers"]
+    assert list(study.results) == ["normalize", "diff", "cluster", "markers"]
     assert list(study.skipped) == ["rhythm"]
     own = next(step for step in study.provenance.steps if "training samples" in step)
     assert own.startswith("Markers: ")

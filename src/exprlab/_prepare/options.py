@@ -1,9 +1,13 @@
 """The options that analyses pass on to `prepare`, so that they mean the same in each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from exprlab._runtime.options import COLUMN, NAMES, Typed, as_names, option
 from exprlab.normalize.options import Between
+
+if TYPE_CHECKING:
+    from exprlab._data.genes import GeneSets
 
 
 def group_option(help: str, typed: Typed = COLUMN) -> str | None:
@@ -36,6 +40,11 @@ def subject_option() -> str | None:
         "default it is found from the sheet and the data.",
         typed=COLUMN,
     )
+
+
+def gene_sets_option(help: str) -> "GeneSets | Mapping[str, Sequence[str]] | None":
+    """Declare ``gene_sets``."""
+    return option(None, help, typed=Typed(reader="read_gene_sets", hint="A GMT file."))
 
 
 def between_option() -> Between | None:

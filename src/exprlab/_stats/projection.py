@@ -151,6 +151,12 @@ def orthonormal(columns: Floats) -> Floats:
     return left[:, sizes > 1e-7]
 
 
+def outside(design: Floats) -> Floats:
+    """Return an orthonormal basis of the directions that a design leaves to the residuals."""
+    basis = orthonormal(design)
+    return orthonormal(np.eye(len(design)) - basis @ basis.T)
+
+
 def less_fit(columns: Floats, design: Floats) -> Floats:
     """Return what a design leaves of samples × columns."""
     basis = decompose(design)[0]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.vq import kmeans, vq
 
 from exprlab._data.collapse import collapse
 from exprlab._data.convert import ExpressionLike, as_table
@@ -14,7 +13,8 @@ from exprlab._data.scale import infer_scale
 from exprlab._data.status import LOW_COUNTS, informative_rows
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._runtime.errors import InputError, flag, preview
-from exprlab._runtime.parallel import generator
+from exprlab._stats.averages import level_means
+from exprlab._stats.clustering import cluster_profiles
 from exprlab._stats.projection import centred
 from exprlab.motif.options import MotifOptions
 from exprlab.normalize.options import Between
@@ -91,7 +91,7 @@ def _find(columns: list[str], name: str) -> str:
 
 
 def cluster(values: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-    """Group standardised profiles by k-means.
+    """Group profiles by their shape, as the analysis of clusters does.
 
     Returns each gene's ``group``, numbered by the sample at which the group peaks, and its
     ``merit``: how far its profile goes in the direction of the group's.
@@ -106,13 +106,9 @@ def cluster(values: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
             f"{count} clusters need {_GENES_PER_CLUSTER * count} genes that vary and have a "
             f"promoter, but there are {len(values)}. Ask for fewer {flag('clusters')}."
         )
+    labels = cluster_profiles(values.to_numpy(), count, seed=seed).labels
     profiles = centred(values.to_numpy())
-    shapes = profiles / profiles.std(axis=1, keepdims=True)
-    # Standardising makes noise look like a profile, so the most variable genes set the centres.
-    variable = np.argsort(-profiles.std(axis=1), kind="stable")[: max(1000, 100 * count)]
-    centres = kmeans(shapes[variable], count, iter=10, thresh=1e-4, rng=generator(seed))[0]
-    centres = centres[np.argsort(centres.argmax(axis=1), kind="stable")]
-    labels = vq(shapes, centres)[0]
+    centres = level_means(profiles / profiles.std(axis=1, keepdims=True), labels)
     names = [f"cluster {number + 1}" for number in range(len(centres))]
     columns = {
         "group": pd.Categorical.from_codes(labels, pd.Index(names)),

@@ -6,18 +6,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 
-from exprlab._data.genes import GeneIndex, GeneSets
+from exprlab._data.design import model_columns
+from exprlab._data.genes import GeneSets
 from exprlab._data.result import Result
 from exprlab._data.status import OK
-from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, preview
-from exprlab._stats.fdr import adjust
-from exprlab._stats.harmonic import peak_time
+from exprlab._prepare.courses import times_of
+from exprlab._prepare.gene_sets import MatchedSets, distinct, match_sets
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.errors import preview
+from exprlab._stats.gene_sets import correlated_tail, over_representation, set_waves
+from exprlab._stats.harmonic import peak_time, trend_column, waves
+from exprlab._stats.projection import centred, orthonormal, outside
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 
-MIN_SIZE = 5
+_PERIOD_QUANTILES = np.linspace(0.1, 0.9, 5)
+"""Where genes have periods of their own, the middle of each fifth of them is tried for a set."""
 _WINDOWS, _WIDTH = 8, 0.25
 """Quarters of the cycle that overlap by half, so that any eighth lies wholly within one."""
 
@@ -49,7 +53,7 @@ class PeakingSets(Result):
         }
 
     def own_findings(self) -> list[str]:
-        best = self.enriched.head(3)
+        best = distinct(self.table).head(3)
         named = [
             f"{name} (peak at {peak:.3g})"
             for name, peak in zip(best["set"], best["peak_time"], strict=True)
@@ -65,7 +69,10 @@ def enrich(rhythms: Rhythms, sets: GeneSets | Mapping[str, Sequence[str]]) -> Pe
     The comparison is with the tested genes, by hypergeometric tests: one over the whole cycle
     and eight over overlapping quarters of it. The best p-value is multiplied by nine. Sets may
     name identifiers or annotated symbols; a gene with several rows counts once, by its best.
-    Genes are taken to be independent, as in R's ``phyper`` and other over-representation tests.
+
+    Those tests take genes to be independent, so a set must also stand out from the noise that its
+    genes share: for a quarter, its mean profile must be a wave, and for the whole cycle, correlated
+    genes count as fewer. The larger p-value is reported.
 
     Examples
     --------
@@ -76,78 +83,59 @@ def enrich(rhythms: Rhythms, sets: GeneSets | Mapping[str, Sequence[str]]) -> Pe
     >>> enrich(rhythms, {"morning": morning}).enriched["set"].tolist()
     ['morning']
     """
-    sets = sets if isinstance(sets, GeneSets) else GeneSets(sets)
-    listed = sorted({gene for genes in sets.members.values() for gene in genes})
     tested = rhythms.table[rhythms.table["status"] == OK]
-    match = GeneIndex(tested["gene"], rhythms.data.genes.iloc[tested.index]).find(
-        listed, sources=("the gene sets", "the tested genes"), minimum=MIN_SIZE
-    )
-    # A gene counts once, by its best row, under the kind of name that the sets use most.
-    found_as, names = np.array(listed)[match.left], tested["gene"]
-    if 2 * len(GeneIndex(names).find(listed, sources=("", ""), minimum=0).left) < len(found_as):
-        names = rhythms.data.gene_index.symbols[tested.index]
-    genes = tested.set_axis(names.to_numpy())[~names.duplicated().to_numpy()]
-    row_of = dict(zip(found_as.tolist(), pd.factorize(names)[0][match.right].tolist(), strict=True))
+    matched = match_sets(sets, rhythms.data, tested.index.to_numpy())
+    genes, members = tested.loc[matched.rows], matched.members
     phase = (genes["peak_time"] / genes["period"]).where(genes["q_value"] < Q_LIMIT).to_numpy()
     starts = np.arange(_WINDOWS) / _WINDOWS
     windows = np.vstack([~np.isnan(phase), (phase - starts[:, None]) % 1 < _WIDTH])
+    observed, expected, tails = over_representation(members, windows)
+    p_values = np.minimum(tails * len(windows), 1)
+    if windows.any():
+        periods = np.unique(np.quantile(genes["period"][windows[0]], _PERIOD_QUANTILES))
+        p_values = np.maximum(p_values, _between_samples(rhythms, matched, periods, windows[0]))
 
-    cycle = rhythms.shared_period or 1.0
-    records = []
-    for name, members in sets.members.items():
-        rows = np.unique([row_of[gene] for gene in members if gene in row_of]).astype(np.int64)
-        found = (
-            _best_window(rows, windows, phase, genes.index, cycle) if len(rows) >= MIN_SIZE else {}
-        )
-        records.append(
-            {"set": name, "size": len(rows), "status": OK if found else "too few genes"} | found
-        )
-    columns = (
-        "set size p_value q_value peak_time window_start window_end observed expected status genes"
+    # Where the test between samples makes windows equal, the most enriched is named.
+    best = np.lexsort((tails, p_values))[:, 0]
+    owners, entries = matched.entries()
+    inside, each = windows[best[owners], entries], np.arange(len(best))
+    angles = 2 * np.pi * phase[entries]
+    sine, cosine = (
+        np.bincount(owners, np.where(inside, f(angles), 0)).astype(float) for f in (np.sin, np.cos)
     )
-    table = pd.DataFrame(records).reindex(columns=columns.split())
-    if table["p_value"].isna().all():
-        raise InputError(f"No gene set has {MIN_SIZE} or more of the tested genes. {match.step}")
-    table["q_value"] = adjust(table["p_value"].to_numpy())
+    cycle, start = rhythms.shared_period or 1.0, np.maximum(best - 1, 0) / _WINDOWS
+    columns = {
+        "p_value": p_values[each, best],
+        "peak_time": np.where(observed[each, best] > 0, peak_time(sine, cosine, cycle), np.nan),
+        "window_start": start * cycle,
+        "window_end": (start + np.where(best, _WIDTH, 1)) * cycle,
+        "observed": observed[each, best],
+        "expected": expected[each, best],
+    }
     return PeakingSets(
-        provenance=rhythms.provenance.merge(sets.provenance).add(steps=[match.step]),
+        provenance=rhythms.provenance.merge(matched.provenance),
         data=rhythms.data,
-        table=table.sort_values("p_value", kind="stable", ignore_index=True),
+        table=matched.table(columns, inside * 1.0, inside, np.zeros_like(best)),
         cycle=cycle,
     )
 
 
-def _best_window(
-    rows: Ints, windows: Bools, phase: Floats, names: pd.Index, cycle: float
-) -> dict[str, Any]:
-    observed, totals = windows[:, rows].sum(axis=1), windows.sum(axis=1)
-    tails = [
-        _upper_tail(*counts, len(rows), len(phase)) for counts in zip(observed, totals, strict=True)
-    ]
-    best = int(np.argmin(tails))
-    members = rows[windows[best, rows]]
-    angles = 2 * np.pi * phase[members]
-    start, width = ((best - 1) / _WINDOWS, _WIDTH) if best else (0, 1)
-    return {
-        "p_value": min(tails[best] * len(tails), 1.0),
-        "peak_time": peak_time(np.sin(angles).sum(), np.cos(angles).sum(), cycle)
-        if len(members)
-        else np.nan,
-        "window_start": start * cycle,
-        "window_end": (start + width) * cycle,
-        "observed": observed[best],
-        "expected": totals[best] * len(rows) / len(phase),
-        "genes": ",".join(names[members]),
-    }
-
-
-def _upper_tail(observed: int, marked: int, drawn: int, population: int) -> float:
-    """Return the hypergeometric chance of drawing at least so many marked genes."""
-    counts = np.arange(observed, min(marked, drawn) + 1)
-    logs = _log_choose(marked, counts) + _log_choose(population - marked, drawn - counts)
-    return float(np.exp(logs - _log_choose(population, np.array(drawn))).sum())
-
-
-def _log_choose(n: int, k: Ints) -> Floats:
-    logs: Floats = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-    return logs
+def _between_samples(
+    rhythms: Rhythms, matched: MatchedSets, periods: Floats, rhythmic: Bools
+) -> Floats:
+    """Return sets × windows of p-values that allow for the noise that a set's genes share."""
+    data, members = rhythms.data, matched.members
+    times, values = times_of(data), data.matrix[matched.rows]
+    is_label = {column.name: column.is_label for column in rhythms.provenance.design}
+    terms = [model_columns(data.samples[name], is_label=is_label[name]) for name in rhythms.terms]
+    trend = [trend_column(times)] if rhythms.trend else []
+    design = orthonormal(np.hstack([np.ones((len(times), 1)), *trend, *terms]))
+    together = set_waves(values, times, periods, design, members)
+    # Genes that peak at all times cancel in the mean, so they are counted as fewer instead.
+    residuals = centred(values) @ outside(np.hstack([design, waves(times, np.median(periods))]))
+    apart = np.ones(len(together))
+    for place, rows in enumerate(np.split(members.indices, members.indptr[1:-1])):
+        if (count := int(rhythmic[rows].sum())) > rhythmic.mean() * len(rows):
+            tail = correlated_tail(count, float(rhythmic.mean()), residuals[rows])
+            apart[place] = min(tail * (_WINDOWS + 1), 1)
+    return np.column_stack([apart, *[together] * _WINDOWS])

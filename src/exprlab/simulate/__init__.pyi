@@ -1,3 +1,4 @@
+from .cluster import cluster_data as cluster_data
 from .compare import compare_data as compare_data
 from .diff import diff_data as diff_data
 from .logical import fates_data as fates_data

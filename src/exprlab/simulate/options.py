@@ -30,6 +30,15 @@ class _Seeded(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ClusterData(_Seeded):
+    n_genes: int = _number(2000, "genes", 50)
+    n_replicates: int = _number(8, "samples of each type", 2)
+
+    def check(self) -> None:
+        _require_room(3 * self.n_genes * self.n_replicates)
+
+
+@dataclass(frozen=True, kw_only=True)
 class CompareData(_Seeded):
     n_genes: int = _number(2000, "genes", 1)
     n_replicates: int = _number(3, "batches, each with every condition and time", 2)

@@ -1,3 +1,4 @@
+from .clusters import find_clusters as find_clusters
 from .differences import find_differences as find_differences
 from .power import Power as Power
 from .power import plan_rhythm as plan_rhythm

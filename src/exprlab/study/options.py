@@ -8,6 +8,7 @@ from exprlab._prepare.options import (
     baseline_option,
     between_option,
     covariates_option,
+    gene_sets_option,
     group_option,
 )
 from exprlab._runtime.errors import InputError, flag
@@ -22,6 +23,7 @@ from exprlab._runtime.options import (
 )
 from exprlab._sequence.options import KNOWN
 from exprlab._stats.options import PERIOD, PeriodOption
+from exprlab.cluster.options import ClusterOptions
 from exprlab.differential.options import contrasts_option, pair_option
 from exprlab.normalize.options import Between
 from exprlab.regulators.options import regulons_option
@@ -35,6 +37,18 @@ if TYPE_CHECKING:
     from exprlab._sequence.promoters import PromotersLike
     from exprlab.asynchrony import Assay
     from exprlab.regulators.binding import RegulonsLike
+
+
+def _promoters_option() -> "PromotersLike | None":
+    typed = Typed(reader="read_promoters", hint="A FASTA file.")
+    return option(None, "Promoters to find motifs in.", typed=typed)
+
+
+def _require_promoters(known: object, promoters: object) -> None:
+    if known is not None and promoters is None:
+        raise InputError(
+            f"{flag('known')} names the motifs that are found in {flag('promoters')}. Give both."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,16 +76,10 @@ class StudyOptions(Options):
         "genes around the cycle.",
         typed=GENE_LIST,
     )
-    gene_sets: "GeneSets | Mapping[str, Sequence[str]] | None" = option(
-        None,
-        "Gene sets to test by peak time.",
-        typed=Typed(reader="read_gene_sets", hint="A GMT file."),
+    gene_sets: "GeneSets | Mapping[str, Sequence[str]] | None" = gene_sets_option(
+        "Gene sets to test: by peak time, for differences, and in clusters."
     )
-    promoters: "PromotersLike | None" = option(
-        None,
-        "Promoters to find motifs in.",
-        typed=Typed(reader="read_promoters", hint="A FASTA file."),
-    )
+    promoters: "PromotersLike | None" = _promoters_option()
     known: "KnownLike" = option(
         None,
         "The factors' matrices, to find the active regulators and to name the motifs by.",
@@ -97,11 +105,21 @@ class StudyOptions(Options):
                 f"{flag('contrasts')} says what is compared with what. "
                 f"Leave {flag('baseline')} out."
             )
-        if self.known is not None and self.promoters is None:
-            raise InputError(
-                f"{flag('known')} names the motifs that are found in {flag('promoters')}. "
-                "Give both."
-            )
+        _require_promoters(self.known, self.promoters)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterStudyOptions(ClusterOptions):
+    """The options of ``cluster``."""
+
+    gene_sets: "GeneSets | Mapping[str, Sequence[str]] | None" = gene_sets_option(
+        "Gene sets to look for in each cluster of genes."
+    )
+    promoters: "PromotersLike | None" = _promoters_option()
+    known: "KnownLike" = option(None, "Known motifs to name the found ones by.", typed=KNOWN)
+
+    def check(self) -> None:
+        _require_promoters(self.known, self.promoters)
 
 
 def _whole_numbers(keyword: str, text: str) -> list[int]:

@@ -27,6 +27,7 @@ STAGES = {
     "gene_sets": Stage("Gene sets", "rhythm"),
     "resync": Stage("Cell asynchrony", "resync"),
     "diff": Stage("Differences", "diff", 2),
+    "cluster": Stage("Clusters", "cluster", 3),
     "markers": Stage("Markers", "markers", 2),
     "motifs": Stage("Promoter motifs", "motifs", 2),
     "regulators": Stage("Regulators", "regulators", 2),

@@ -21,7 +21,6 @@ from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
 from exprlab._stats.options import PeriodOption
 from exprlab.rhythm import Rhythms
-from exprlab.rhythm.gene_sets import enrich
 from exprlab.study import cycle
 from exprlab.study.differences import find_differences
 from exprlab.study.options import StudyOptions
@@ -90,8 +89,9 @@ def run(
     """Run every analysis that the inputs allow, each with its defaults.
 
     A time course gets rhythms, then gene sets, motifs, regulators, a network and its attractors.
-    Without times, groups get differences, markers, motifs and regulators. A stage that cannot run
-    says why in ``skipped``, and the others go on; if none can, the first reason is raised.
+    Without times, groups get differences, gene sets, clusters, markers, motifs and regulators; a
+    table with neither gets clusters. A stage that cannot run says why in ``skipped``, and the
+    others go on; if none can, the first reason is raised.
 
     Parameters
     ----------
@@ -143,15 +143,8 @@ def run(
             _differences(raw, plan, stages)
     elif group is not None or isinstance(raw, Spots):
         _case_control(raw, table, plan, stages)
-    elif not mixed and regulons is None and known is None:
-        raise InputError(
-            "The samples have neither three or more times nor groups. Give a sample sheet with "
-            f"{flag('samples')}: with a 'time' column for a time course, or name its column of "
-            f"groups with {flag('group')}."
-        )
     else:
-        _regulators(table, plan, stages)
-        _skip_unused(plan, stages)
+        _unsupervised(table, plan, stages)
 
     results = {name: stages.results[name] for name in STAGES if name in stages.results}
     if not results.keys() - {"normalize"}:
@@ -206,7 +199,9 @@ def _time_course(table: Expression, plan: StudyOptions, stages: Stages) -> None:
         resync = exprlab.asynchrony.resync
         stages.attempt("resync", resync, table, budding=plan.budding, seed=seed, **shared)
     if (sets := plan.gene_sets) is not None:
-        stages.attempt("gene_sets", lambda: enrich(cycle.require_rhythms(rhythms), sets))
+        stages.attempt(
+            "gene_sets", lambda: exprlab.rhythm.enrich(cycle.require_rhythms(rhythms), sets)
+        )
     if plan.promoters is not None:
         stages.attempt("motifs", _motifs_by_peak, rhythms, plan.promoters, plan.known)
     found = _regulators(
@@ -248,6 +243,11 @@ def _case_control(
 ) -> None:
     shared: dict[str, Any] = {"group": plan.group, "covariates": plan.covariates}
     differences = _differences(raw, plan, stages)
+    if differences is not None:
+        from exprlab.study.clusters import FEWEST_DIFFERING, cluster_differing
+
+        if differences.summary()["n_significant"] >= FEWEST_DIFFERING:
+            stages.attempt("cluster", cluster_differing, differences, plan)
     if plan.group is not None:
         # A model keeps its preprocessing for new samples, so it starts from measured values.
         if plan.between is not None and table is raw:
@@ -262,6 +262,21 @@ def _case_control(
         stages.attempt("motifs", _motifs_of_changes, differences, plan.promoters, plan)
     if plan.group is not None:
         _regulators(table, plan if table is raw else replace(plan, between="none"), stages)
+    _skip_unused(plan, stages)
+
+
+def _unsupervised(table: Expression, plan: StudyOptions, stages: Stages) -> None:
+    from exprlab.study.clusters import cluster_table
+
+    if not plan.changed("signature", "fractions", "regulons", "known"):
+        stages.skipped["diff"] = (
+            "The samples have neither three or more times nor groups. Give a sample sheet with "
+            f"{flag('samples')}: with a 'time' column for a time course, or name its column of "
+            f"groups with {flag('group')}."
+        )
+    _regulators(table, plan, stages)
+    if stages.attempt("cluster", cluster_table, table, plan):
+        plan = replace(plan, gene_sets=None, promoters=None, known=None)
     _skip_unused(plan, stages)
 
 
@@ -304,7 +319,6 @@ def _skip_unused(plan: StudyOptions, stages: Stages) -> None:
     asked = {
         "rhythm": plan.period,
         "resync": plan.budding,
-        "gene_sets": plan.gene_sets,
         "motifs": plan.promoters,
         "network": plan.genes,
     }

@@ -15,6 +15,7 @@ Kind = Literal[
     "resync",
     "normalize",
     "diff",
+    "cluster",
     "unmix",
     "markers",
     "motifs",

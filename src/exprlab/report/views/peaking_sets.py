@@ -3,16 +3,20 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from exprlab._prepare.gene_sets import distinct
+from exprlab._stats.gene_sets import MIN_SIZE
 from exprlab.report.blocks import Block, Plot, Section, Table
 from exprlab.report.style import BLUE, new_figure
-from exprlab.rhythm.gene_sets import MIN_SIZE, PeakingSets
+from exprlab.rhythm.gene_sets import PeakingSets
 
 _SETS_DRAWN = 20
 _METHODS = (
     f"Gene sets with at least {MIN_SIZE} tested genes were compared with all tested genes by "
     "hypergeometric tests for rhythmic genes, over the whole cycle and in eight overlapping "
-    "quarters of it. Each set's least p-value was Bonferroni-corrected for the nine tests, and "
-    "then adjusted over sets by the Benjamini–Hochberg method."
+    "quarters of it. Each set's least p-value was Bonferroni-corrected for the nine tests. To "
+    "allow for correlated genes, it was raised to that of an F test for a wave in the set's mean "
+    "profile or, for the whole cycle, to that of a binomial test on the effective number of genes. "
+    "P-values were adjusted over sets by the Benjamini–Hochberg method."
 )
 
 
@@ -27,12 +31,15 @@ def sections(result: PeakingSets) -> list[Section]:
 
 
 def _timeline(result: PeakingSets) -> Plot:
-    best = result.enriched.head(_SETS_DRAWN).sort_values("peak_time", ascending=False)
+    best = distinct(result.table).head(_SETS_DRAWN).sort_values("peak_time", ascending=False)
     sizes = 8 + 16 * np.sqrt(best["observed"] / best["observed"].max())
     points = go.Scatter(
         x=best["peak_time"], y=best["set"], mode="markers", marker={"size": sizes, "color": BLUE}
     )
     figure = new_figure(points, x="Mean peak time", height=140 + 24 * len(best))
     figure.update_layout(xaxis_range=[0, result.cycle], yaxis_type="category")
-    caption = "The most enriched sets through the cycle. Larger points have more rhythmic genes."
+    caption = (
+        "The most enriched sets through the cycle, without those that a better one represents. "
+        "Larger points have more rhythmic genes."
+    )
     return Plot("When each set peaks", figure, caption, wide=True)

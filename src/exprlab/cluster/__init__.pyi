@@ -1,0 +1,2 @@
+from .result import Clusters as Clusters
+from .stable import find as find

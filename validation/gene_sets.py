@@ -1,0 +1,161 @@
+"""Gene sets.
+
+Samples of one population get random labels. The sets are 1,580 GO processes for Pickrell's counts.
+For the leukaemia arrays they are 800 random sets and 200 of co-expressed genes. To plant a change,
+half of the genes in each of five random sets lose half their reads in one group. The peers are
+limma's camera and fry after voom, on the same tables and genes. Calls are at q < 0.05. The test's
+form and its two caps were chosen on other draws from Pickrell's counts, which flatters it there.
+
+For peak times, `simulate rhythm` has 2,000 genes, and every 20 of those without a rhythm share a
+noise factor. The baseline is the nine hypergeometric tests alone.
+"""
+
+import io
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+from scipy.stats import hypergeom
+
+import exprlab
+from benchmarks._timing import run_r
+from exprlab._stats.fdr import adjust
+from validation._harness import Row, data_folder
+
+_RUNS, _PEER_RUNS, _USUAL_SIZE = 60, 30, 15
+_LIMMA = """
+sets <- strsplit(readLines(file.path(args[1], "sets")), "\\t")
+for (run in seq_len(as.integer(args[2]))) {
+  counts <- as.matrix(read.delim(file.path(args[1], run), row.names = 1))
+  design <- cbind(1, rep(0:1, each = ncol(counts) / 2))
+  y <- voom(edgeR::calcNormFactors(edgeR::DGEList(counts)), design)
+  index <- ids2indices(setNames(sets, seq_along(sets)), rownames(counts))
+  index <- index[lengths(index) >= 5]
+  write.table(cbind(run, names(index), camera(y, index, design, sort = FALSE)$FDR,
+    fry(y, index, design, sort = "none")$FDR), quote = FALSE, row.names = FALSE, col.names = FALSE)
+}
+"""
+
+
+def measure():
+    folder = data_folder() / "cohorts"
+    counts = pd.read_csv(folder / "pickrell.tsv.gz", sep="\t", index_col=0)
+    symbols = pd.read_csv(folder / "human_symbols.tsv.gz", sep="\t").drop_duplicates("gene")
+    counts = counts.rename(symbols.set_index("gene")["symbol"].dropna()).groupby(level=0).sum()
+    sets = exprlab.io.read_gene_sets(folder / "go_bp.gmt.gz").members
+    return [*_nulls(counts, sets), *_arrays(folder), *_planted(counts, sets), *_peak_times()]
+
+
+def _compare(table, first, sets, scale="counts"):
+    groups = np.where(np.arange(table.shape[1]) < first, "control", "case")
+    data = exprlab.Expression(table, pd.DataFrame({"group": groups}, table.columns), scale=scale)
+    return exprlab.differential.compare(data, group="group", gene_sets=sets)
+
+
+def _called(result):
+    return set(result.gene_sets.table.query("q_value < 0.05")["set"])
+
+
+def _limma(runs, sets):
+    """Return the sets that camera and fry call in each (table, our result)."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "sets").write_text("".join("\t".join(s) + "\n" for s in sets.values()))
+        for number, (table, result) in enumerate(runs, start=1):
+            tested = result.table["p_value"].notna().to_numpy()
+            table[tested].to_csv(Path(scratch, str(number)), sep="\t")
+        printed = io.StringIO(run_r("limma", _LIMMA, scratch, len(runs)))
+    found = pd.read_csv(printed, sep=" ", names=["run", "set", "camera", "fry"])
+    found["set"] = np.array(list(sets))[found["set"] - 1]
+    return {
+        peer: [set(part["set"][part[peer] < 0.05]) for _, part in found.groupby("run")]
+        for peer in ("camera", "fry")
+    }
+
+
+def _any_row(what, calls, peer=""):
+    share = np.mean([bool(called) for called in calls])
+    return Row(
+        f"{what}: any set, of {len(calls)} runs", f"{share:.0%}", peer, "≤ 7%", share <= 0.07
+    )
+
+
+def _nulls(counts, sets):
+    rng = np.random.default_rng(11)
+    for first, second in ((3, 3), (5, 5), (12, 12), (12, 4)):
+        draws = (counts.sample(first + second, axis=1, random_state=rng) for _ in range(_RUNS))
+        runs, peer = [(table, _compare(table, first, sets)) for table in draws], ""
+        if first == 5:
+            theirs = _limma(runs[:_PEER_RUNS], sets).items()
+            shares = (f"{name} {np.mean([*map(bool, calls)]):.0%}" for name, calls in theirs)
+            peer = f"{'; '.join(shares)} (of {_PEER_RUNS})"
+        what = f"Pickrell, random labels, {first} against {second}"
+        yield _any_row(what, [_called(result) for _, result in runs], peer)
+
+
+def _arrays(folder):
+    rng = np.random.default_rng(12)
+    logs = pd.read_csv(folder / "all_bneg.tsv.gz", sep="\t", index_col=0)
+    shapes = logs.sub(logs.mean(axis=1), axis=0).div(logs.std(axis=1), axis=0)
+    sizes = rng.integers(15, 100, 1000)
+    sets = {f"random{k}": rng.choice(logs.index, size, False) for k, size in enumerate(sizes[:800])}
+    for seed, size in zip(rng.choice(logs.index, 200, False), sizes[800:], strict=True):
+        sets[seed] = (shapes @ shapes.loc[seed]).nlargest(size).index
+    draws = (logs.sample(10, axis=1, random_state=rng) for _ in range(_RUNS))
+    calls = [_called(_compare(table, 5, sets, "log2")) for table in draws]
+    yield _any_row("Leukaemia arrays, random labels, 5 against 5", calls)
+
+
+def _planted(counts, sets):
+    rng, runs, truths = np.random.default_rng(13), [], []
+    for _ in range(_RUNS):
+        table = counts.sample(10, axis=1, random_state=rng)
+        expressed = set(table.index[(table >= 10).sum(axis=1) >= 5])
+        present = {name: sorted(expressed.intersection(genes)) for name, genes in sets.items()}
+        chosen = rng.choice([name for name, genes in present.items() if len(genes) >= 5], 5, False)
+        for name in chosen:
+            genes = rng.choice(present[name], -(-len(present[name]) // 2), False)
+            group = table.columns[:5] if rng.random() < 0.5 else table.columns[5:]
+            table.loc[genes, group] = rng.binomial(table.loc[genes, group], 0.5)
+        runs.append((table, _compare(table, 5, sets)))
+        truths.append({name: len(present[name]) for name in chosen})
+    calls = {"ours": [_called(result) for _, result in runs]} | _limma(runs, sets)
+    for least in (5, _USUAL_SIZE):
+        planted = [(k, name) for k, run in enumerate(truths) for name in run if run[name] >= least]
+        ours, camera, fry = (np.mean([name in c[k] for k, name in planted]) for c in calls.values())
+        what = f"Planted sets of {least} or more expressed genes, 5 against 5: found, of {len(planted)}"
+        yield Row(what, f"{ours:.0%}", f"camera {camera:.0%}; fry {fry:.0%}", "≥ 80%", ours >= 0.8)
+    tables = [result.gene_sets.table for _, result in runs]
+    shown = np.mean([table["represented_by"].nunique() for table in tables])
+    called = np.mean([*map(len, calls["ours"])])
+    yield Row(
+        "Findings shown for those five sets", f"{shown:.1f}", f"Without grouping: {called:.1f}"
+    )
+
+
+def _peak_times():
+    rng = np.random.default_rng(14)
+    for rho in (0.0, 0.5):
+        ours, plain, found = [], [], []
+        for seed in range(_RUNS):
+            simulated = exprlab.simulate.rhythm_data(rhythmic=0.2, seed=seed)
+            genes, values = simulated.truth["gene"], simulated.data.matrix.copy()
+            factors = lfilter([1], [1, -rho], rng.normal(0, 0.4, (80, 50)))[:, -values.shape[1] :]
+            values[400:] += np.repeat(factors, 20, axis=0)
+            data = simulated.data.with_values(values, step="Modules were added.")
+            rhythms = exprlab.rhythm.detect(data, period=24)
+            sets = {f"module{k}": list(genes[400 + 20 * k :][:20]) for k in range(80)}
+            morning = simulated.truth.query("peak_time < 4")["gene"]
+            true = {"morning": [*morning[:15], *rng.choice(genes[400:], 15, False)]}
+            table = exprlab.rhythm.enrich(rhythms, sets | true).table.set_index("set")
+            found.append(table["q_value"]["morning"] < 0.05)
+            ours.append((table["q_value"].drop("morning") < 0.05).any())
+            marked = (table["expected"] / table["size"] * len(genes)).round()
+            tails = 9 * hypergeom.sf(table["observed"] - 1, len(genes), marked, table["size"])
+            plain.append((adjust(tails.clip(max=1)) < 0.05)[table.index != "morning"].any())
+        what = f"Peak times, modules with autocorrelation {rho:g}"
+        yield _any_row(what, ours, f"{np.mean(plain):.0%}")
+        yield Row(
+            f"{what}: a set of 30, half of it peaking together, found", f"{np.mean(found):.0%}"
+        )
