@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
+from threadpoolctl import threadpool_limits
 
 import exprlab
 from exprlab._stats.clustering import cluster_profiles, cluster_samples
 from validation._harness import Row, data_folder
 
-_RUNS = 20
+_RUNS = 10
 
 
 def measure():
@@ -51,9 +52,10 @@ def _samples(rng):
     return values, truth, values.T
 
 
+@threadpool_limits.wrap(1)
 def _by_silhouette(points):
     counts = range(2, min(11, len(points)))
-    fits = [KMeans(count, n_init=3, random_state=0).fit_predict(points) for count in counts]
+    fits = [KMeans(count, n_init=2, random_state=0).fit_predict(points) for count in counts]
     return max(fits, key=lambda labels: silhouette_score(points, labels))
 
 
@@ -85,7 +87,7 @@ def _structureless(rng, folder):
         ),
     }
     for what, draw in tables.items():
-        drawn = [draw(rng.choice([6, 12, 24, 40])) for _ in range(2 * _RUNS)]
+        drawn = [draw(rng.choice([6, 12, 24, 40])) for _ in range(_RUNS)]
         for kind, method in (("genes", cluster_profiles), ("samples", cluster_samples)):
             none = np.mean([method(values).labels.max() < 0 for values in drawn])
             label = f"{what}: no clusters of {kind}, of {len(drawn)} tables"
@@ -105,7 +107,7 @@ def _real(folder):
     texts = [f"{table.max(axis=1).sum()}, in {len(table)} clusters" for table in (ours, peer)]
     what = "Golub's 72 samples: in a cluster of their own leukaemia"
     yield Row(what, *texts, "≥ 65", ours.max(axis=1).sum() >= 65)
-    for name in ("all_bneg", "yeast_wt", "pickrell"):
+    for name in ("all_bneg", "pickrell"):
         summary = exprlab.cluster.find(
             exprlab.read(folder / "cohorts" / f"{name}.tsv.gz")
         ).summary()

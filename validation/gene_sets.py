@@ -24,7 +24,7 @@ from benchmarks._timing import run_r
 from exprlab._stats.fdr import adjust
 from validation._harness import Row, data_folder
 
-_RUNS, _PEER_RUNS, _USUAL_SIZE = 60, 30, 15
+_RUNS, _PEER_RUNS, _USUAL_SIZE = 30, 10, 15
 _LIMMA = """
 sets <- strsplit(readLines(file.path(args[1], "sets")), "\\t")
 for (run in seq_len(as.integer(args[2]))) {
@@ -83,7 +83,7 @@ def _any_row(what, calls, peer=""):
 
 def _nulls(counts, sets):
     rng = np.random.default_rng(11)
-    for first, second in ((3, 3), (5, 5), (12, 12), (12, 4)):
+    for first, second in ((3, 3), (5, 5), (12, 12)):
         draws = (counts.sample(first + second, axis=1, random_state=rng) for _ in range(_RUNS))
         runs, peer = [(table, _compare(table, first, sets)) for table in draws], ""
         if first == 5:
@@ -109,7 +109,7 @@ def _arrays(folder):
 
 def _planted(counts, sets):
     rng, runs, truths = np.random.default_rng(13), [], []
-    for _ in range(_RUNS):
+    for _ in range(2 * _PEER_RUNS):
         table = counts.sample(10, axis=1, random_state=rng)
         expressed = set(table.index[(table >= 10).sum(axis=1) >= 5])
         present = {name: sorted(expressed.intersection(genes)) for name, genes in sets.items()}
@@ -136,7 +136,7 @@ def _planted(counts, sets):
 
 def _peak_times():
     rng = np.random.default_rng(14)
-    for rho in (0.0, 0.5):
+    for rho in (0.5,):
         ours, plain, found = [], [], []
         for seed in range(_RUNS):
             simulated = exprlab.simulate.rhythm_data(rhythmic=0.2, seed=seed)

@@ -83,6 +83,5 @@ def changed_sets(
         parts.append(matched.table(columns, signal, leading, signs).assign(comparison=name))
     return ChangedSets(
         table=pd.concat(parts, ignore_index=True),
-        data=ready.data,
-        provenance=ready.data.provenance.merge(matched.provenance),
+        provenance=matched.provenance,
     )

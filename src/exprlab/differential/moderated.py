@@ -1,6 +1,6 @@
 """Test each gene of a table for differences between groups, or along a quantity."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.design import Design, level_name, level_names
 from exprlab._data.expression import Expression
+from exprlab._data.genes import GeneSets
 from exprlab._data.spots import Spots
 from exprlab._data.status import OK, TOO_FEW
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
@@ -51,6 +52,7 @@ def compare(
     method: Method = "auto",
     min_change: float = 0.0,
     min_count: float = MIN_COUNT,
+    gene_sets: GeneSets | Mapping[str, Sequence[str]] | None = None,
     dye_effect: bool = False,
     trend: bool = False,
     fdr: Correction = "bh",
@@ -105,6 +107,13 @@ def analyse(data: Expression | Spots, options: DiffOptions) -> Differences:
         return _moderated_tests(ready, build_model(ready.data, design, options, formula), options)
 
     result, design = tested(ready.design), ready.design
+    if options.gene_sets is not None:
+        from exprlab.differential.gene_sets import changed_sets
+
+        model = build_model(ready.data, design, options, formula)
+        sets = changed_sets(ready, model, options.gene_sets)
+        record = result.provenance.merge(sets.provenance)
+        result = replace(result, gene_sets=sets, provenance=record)
     rivals = [name for name in design.rivals if design.separates(name)][:_MAX_RIVALS]
     found = (_without_and_with(name, result, design, tested) for name in rivals)
     alerts = (*result.provenance.alerts, *filter(None, found))

@@ -1,13 +1,14 @@
 """The options of a comparison of groups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from exprlab._prepare.options import (
     baseline_option,
     between_option,
     covariates_option,
+    gene_sets_option,
     group_option,
     subject_option,
 )
@@ -15,6 +16,9 @@ from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import COLUMN, Range, Typed, as_names, option
 from exprlab._stats.options import Correction, fdr_option
 from exprlab.normalize.options import ArrayOptions, Between, min_count_option
+
+if TYPE_CHECKING:
+    from exprlab._data.genes import GeneSets
 
 Method: TypeAlias = Literal["auto", "limma"]
 
@@ -69,6 +73,9 @@ class DiffOptions(ArrayOptions):
         typed=Typed(metavar="LOG2"),
     )
     min_count: float = min_count_option()
+    gene_sets: "GeneSets | Mapping[str, Sequence[str]] | None" = gene_sets_option(
+        "Also test these sets of genes, such as pathways."
+    )
     dye_effect: bool = option(
         False, "For two colours, also fit each gene's preference for one dye."
     )

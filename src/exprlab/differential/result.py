@@ -48,6 +48,8 @@ class Differences(Result):
         The model matrix (``design``), the ``contrasts``, and any ``weights`` and ``subjects``.
     n_hidden_factors, trended
         The factors that the test found, and whether the prior variance followed the level.
+    gene_sets
+        The tests of gene sets, if any were given. Its ``table`` is ``gene_sets.tsv``.
     """
 
     command = "diff"
@@ -64,6 +66,7 @@ class Differences(Result):
     shifts: Floats
     n_hidden_factors: int
     trended: bool
+    gene_sets: Result | None = None
 
     def by_comparison(self) -> dict[str, pd.DataFrame]:
         """Return each comparison's part of the table, indexed by the gene's position."""
@@ -77,7 +80,8 @@ class Differences(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         several = len(self.table) > len(self.overall)
-        return {"diff": self.table} | ({"overall": self.overall} if several else {})
+        sets = self.gene_sets.tables() if self.gene_sets else {}
+        return {"diff": self.table} | ({"overall": self.overall} if several else {}) | sets
 
     def summary(self) -> dict[str, Any]:
         comparisons = {name: _counts(part) for name, part in self.by_comparison().items()}
@@ -90,7 +94,7 @@ class Differences(Result):
             "correlation": self.correlation,
             "n_hidden_factors": self.n_hidden_factors,
             "comparisons": comparisons,
-        }
+        } | (self.gene_sets.summary() if self.gene_sets else {})
 
     def own_findings(self) -> list[str]:
         parts = self.by_comparison()
@@ -101,6 +105,7 @@ class Differences(Result):
         if len(parts) > 1:
             n = self.summary()["n_significant"]
             lines.append(f"Over all {len(parts)} comparisons (F test), {n:,} genes differ.")
+        lines += self.gene_sets.own_findings() if self.gene_sets else []
         if reasons := describe_status(self.overall["status"]):
             lines.append(f"Genes not tested: {reasons}.")
         return lines

@@ -1,8 +1,9 @@
 """From scanner files or a table to tests of each gene."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from exprlab._data.convert import ExpressionLike, as_table
+from exprlab._data.genes import GeneSets
 from exprlab._data.spots import Spots
 from exprlab._runtime.options import documented_by
 from exprlab._stats.options import Correction
@@ -34,6 +35,7 @@ def find_differences(
     method: Method = "auto",
     min_change: float = 0.0,
     min_count: float = MIN_COUNT,
+    gene_sets: GeneSets | Mapping[str, Sequence[str]] | None = None,
     dye_effect: bool = False,
     trend: bool = False,
     fdr: Correction = "bh",

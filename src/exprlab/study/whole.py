@@ -234,8 +234,13 @@ def _motifs_by_peak(
 def _differences(
     raw: Expression | Spots, plan: StudyOptions, stages: Stages
 ) -> "Differences | None":
-    names = ("group", "baseline", "covariates", "pair", "contrasts", "between")
-    return stages.attempt("diff", find_differences, raw, **{n: getattr(plan, n) for n in names})
+    names = ("group", "baseline", "covariates", "pair", "contrasts", "between", "gene_sets")
+    found = stages.attempt("diff", find_differences, raw, **{n: getattr(plan, n) for n in names})
+    if found is None and plan.gene_sets is not None:  # The sets may be all that is wrong.
+        reason = stages.skipped.pop("diff")
+        if found := _differences(raw, replace(plan, gene_sets=None), stages):
+            stages.skipped["gene_sets"] = reason
+    return found
 
 
 def _case_control(
@@ -276,7 +281,7 @@ def _unsupervised(table: Expression, plan: StudyOptions, stages: Stages) -> None
         )
     _regulators(table, plan, stages)
     if stages.attempt("cluster", cluster_table, table, plan):
-        plan = replace(plan, gene_sets=None, promoters=None, known=None)
+        plan = replace(plan, promoters=None, known=None)
     _skip_unused(plan, stages)
 
 

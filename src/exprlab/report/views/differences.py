@@ -28,6 +28,7 @@ def sections(result: Differences) -> list[Section]:
     found = [_comparison(result, name, part, len(shown)) for name, part in shown]
     if len(parts) > 1:
         found.append(_overall(result, hidden=len(parts) - len(shown)))
+    found += sections_of(result.gene_sets) if result.gene_sets else []
     found.append(Section("How the noise was modelled", _noise(result), _methods(result)))
     if result.normalization is not None:
         # Its last section is on quality, without the groups that were tested.
