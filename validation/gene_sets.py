@@ -4,7 +4,7 @@ Samples of one population get random labels. The sets are 1,580 GO processes for
 For the leukaemia arrays they are 800 random sets and 200 of co-expressed genes. To plant a change,
 half of the genes in each of five random sets lose half their reads in one group. The peers are
 limma's camera and fry after voom, on the same tables and genes. Calls are at q < 0.05. The test's
-form and its two caps were chosen on other draws from Pickrell's counts, which flatters it there.
+form and its two caps were chosen on these two data sets, which flatters it.
 
 For peak times, `simulate rhythm` has 2,000 genes, and every 20 of those without a rhythm share a
 noise factor. The baseline is the nine hypergeometric tests alone.

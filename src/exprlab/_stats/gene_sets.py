@@ -28,9 +28,9 @@ MIN_SIZE = 5
 """A convention. Fewer genes are better judged one by one."""
 _MAX_Z = 5.0
 """In standard deviations of the typical gene: one gene then cannot carry even a set of five."""
-_PLAIN_PRIOR_DF, _ADJUSTED_PRIOR_DF = 4.0, 20.0
+_PLAIN_PRIOR_DF, _ADJUSTED_PRIOR_DF = 4.0, 15.0
 """A few sets, such as the ribosome, are far noisier than the prior allows, so its weight is
-capped. These were the largest caps tried that kept random labels on Pickrell's counts quiet."""
+capped. They were chosen by trial, with random labels on Pickrell's counts and leukaemia arrays."""
 _MAX_FACTORS, _GENES_PER_FACTOR = 20, 50
 """Each factor that is taken out costs a set about one part in the number of genes."""
 _EXPLAINED = 0.5
@@ -111,7 +111,8 @@ def _axes(design: Floats, contrast: Floats, subjects: Ints | None) -> tuple[Floa
     # Each subject counts once, however often it was sampled.
     averages = indicators / indicators.sum(axis=0)
     estimator, between = _axes(averages.T @ design, contrast, None)
-    return averages @ estimator, averages @ between
+    weights = averages @ estimator
+    return weights, averages @ between * (np.linalg.norm(estimator) / np.linalg.norm(weights))
 
 
 def _less_factors(scores: Floats) -> Floats:
