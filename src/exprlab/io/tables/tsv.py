@@ -33,13 +33,18 @@ def _pieces(table: pd.DataFrame, digits: int | None) -> Iterator[list[str]]:
     for is_float, run in groupby(range(len(floats)), floats.__getitem__):
         places = list(run)
         if not is_float:
-            yield from ([_cell(cell) for cell in table.iloc[:, p].tolist()] for p in places)
+            yield from (_cells(table.iloc[:, p]) for p in places)
             continue
         template = "\t".join(["%r" if digits is None else f"%.{digits}g"] * len(places)) + "\t"
         rows = table.iloc[:, places].to_numpy(dtype=float, na_value=np.nan).tolist()
         yield [
             (template % tuple(row)).replace("nan", "NA").replace(".0\t", "\t")[:-1] for row in rows
         ]
+
+
+def _cells(column: pd.Series) -> list[str]:
+    whole = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu"  # These have no NA.
+    return list(map(str if whole else _cell, column.tolist()))
 
 
 def _cell(value: object) -> str:
