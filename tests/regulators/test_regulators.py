@@ -151,6 +151,15 @@ def test_cycles_their_differences_and_plain_collections():
     assert (found.test, found.active["regulator"].tolist()) == ("variation", ["F0"])
 
 
+def test_conditions_with_courses_of_their_own_are_not_pooled():
+    times, rng = np.arange(0.0, 48, 3), np.random.default_rng(4)
+    data = samples(rng, {"time": [*times, *times], "strain": np.repeat(["wt", "ko"], len(times))})
+    waves = np.cos(2 * np.pi * (times / 24 - rng.random((100, 1))))
+    values = data.values + np.pad(np.hstack([waves, -waves]), ((0, 300), (0, 0)))
+    with pytest.raises(InputError, match="one for each 'strain'"):
+        find(replace(data, values=values), regulons=REGULONS)
+
+
 def test_too_little_overlap_is_told_with_examples(made, motifs):
     with pytest.raises(InputError, match=r"Only 0 of the 300 targets.*g0.*TF01"):
         find(made.data, regulons=REGULONS)

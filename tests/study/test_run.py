@@ -49,9 +49,22 @@ def test_the_example_gives_rhythms_motifs_and_a_network(cli, tmp_path, open_repo
     titles = page.locator("h2").all_inner_texts()
     assert titles[:3] == ["Findings", "What was read and assumed", "Sample quality"]
     assert len(titles) == len(set(titles))
+    assert "Attractors" not in titles
     assert "than chance" in page.inner_text("#findings")
     assert "<b>histones" in page.inner_text("#findings")
     assert page.locator(".dt-info", has_text="of 4,381 entries").count() == 1
+
+
+def test_the_example_ends_with_the_regulators_of_the_cell_cycle():
+    found = exprlab.regulators.find(
+        exprlab.read(EXAMPLES / "spellman_cdc15.tsv", annotation=EXAMPLES / "yeast_symbols.tsv"),
+        promoters=exprlab.io.read_promoters(EXAMPLES / "yeast_promoters.fa.gz"),
+        known=exprlab.io.read_motifs(EXAMPLES / "fungal_motifs.meme"),
+    )
+    peaks = found.active.head(8).set_index("symbol")["peak_time"]
+    after_start = (peaks - peaks["MBP1"] + 10) % found.period
+    assert after_start["SWI4"] < after_start["HCM1"] < after_start["MCM1"]
+    assert "MCM3" in found.network.query("regulator_symbol == 'MCM1'")["target_symbol"].tolist()
 
 
 def test_a_stage_gives_what_its_own_function_gives():

@@ -1,6 +1,7 @@
 """From expression and binding to the active factors and their targets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -91,16 +92,11 @@ def find(
     question = Question(
         group=group, baseline=baseline, covariates=options.covariates, subject=subject
     )
-    courses = is_time_course(table)
-    ready = prepare(
-        table,
-        Needs(
-            question=question,
-            between=between,
-            min_present=0.5,
-            courses="several" if courses else None,
-        ),
-    )
+    needs = Needs(question=question, between=between, min_present=0.5)
+    if is_time_course(table):
+        # Conditions that the user did not name must not be pooled.
+        needs = replace(needs, courses="several" if group or "series" in table.samples else "one")
+    ready = prepare(table, needs)
     genes = ready.data.gene_index
     if promoters is not None:
         binding = from_motifs(promoters, known, length, genes, ready.usable)
