@@ -56,41 +56,63 @@ def _scan(
         both = np.stack([own, own[::-1, ::-1]], axis=-1)
         ratios[: len(own), :, 2 * number : 2 * number + 2] = np.pad(both, ((0, 0), (0, 1), (0, 0)))
     tables = np.einsum("tam,tbm,tcm,tdm->tabcdm", *(ratios[i::4] for i in range(4)))
-    tables = np.ascontiguousarray(tables.reshape(n_tables, 5**4, -1))
+    tables = _aligned(tables.reshape(n_tables, 5**4, -1))
     sums = np.zeros((len(starts), tables.shape[2]), dtype=np.float32)
-    _sum_products(words, starts, stops, tables, np.ones(tables.shape[2], dtype=np.float32), sums)
+    _sum_products(words, starts, stops, tables, sums)
     # Only a perfect match of over 60 bases can overflow.
     return np.nan_to_num(sums[:, 0 : 2 * len(matrices) : 2] + sums[:, 1 : 2 * len(matrices) : 2])
 
 
+def _aligned(values: Singles) -> Singles:
+    """Copy to the start of a cache line, so that no vector is read from two."""
+    room = np.empty(values.size + 16, dtype=np.float32)
+    start = -room.ctypes.data % 64 // 4
+    copy = room[start : start + values.size].reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
 @vector_kernel
 def _sum_products(
-    words: NDArray[np.uint16],
-    starts: Ints,
-    stops: Ints,
-    tables: Singles,
-    leading: Singles,
-    sums: Singles,
+    words: NDArray[np.uint16], starts: Ints, stops: Ints, tables: Singles, sums: Singles
 ) -> None:
-    """Multiply two tables at a time into ``leading``, and the last two or three into the sum."""
+    """Add up the products of the tables' rows, for two windows at a time.
+
+    The last pair may start one base past the promoter, where an unknown base gives 0. Nearly all
+    matrices fit in two to four tables, and each of those cases is a single loop.
+    """
     n_tables, n_columns = tables.shape[0], tables.shape[2]
-    last = (n_tables - 2) // 2 * 2
+    total, product = np.empty(n_columns, np.float32), np.empty(n_columns, np.float32)
     for g in range(len(starts)):
-        for p in range(starts[g], stops[g]):
-            for t in range(0, last, 2):
-                a, b = words[p + 4 * t], words[p + 4 * t + 4]
-                if t == 0:
-                    for m in range(n_columns):
-                        leading[m] = tables[0, a, m] * tables[1, b, m]
-                else:
-                    for m in range(n_columns):
-                        leading[m] *= tables[t, a, m] * tables[t + 1, b, m]
-            a, b = words[p + 4 * last], words[p + 4 * last + 4]
-            if n_tables % 2 == 0:
+        total[:] = 0
+        for p in range(starts[g], stops[g], 2):
+            a, b, u, v = words[p], words[p + 4], words[p + 1], words[p + 5]
+            c, d, w, x = words[p + 8], words[p + 12], words[p + 9], words[p + 13]
+            if n_tables == 2:
                 for m in range(n_columns):
-                    sums[g, m] += leading[m] * tables[last, a, m] * tables[last + 1, b, m]
+                    first = tables[0, a, m] * tables[1, b, m]
+                    total[m] += first + tables[0, u, m] * tables[1, v, m]
+            elif n_tables == 3:
+                for m in range(n_columns):
+                    first = tables[0, a, m] * tables[1, b, m] * tables[2, c, m]
+                    total[m] += first + tables[0, u, m] * tables[1, v, m] * tables[2, w, m]
+            elif n_tables == 4:
+                for m in range(n_columns):
+                    first = tables[0, a, m] * tables[1, b, m] * tables[2, c, m] * tables[3, d, m]
+                    second = tables[0, u, m] * tables[1, v, m] * tables[2, w, m] * tables[3, x, m]
+                    total[m] += first + second
             else:
-                c = words[p + 4 * last + 8]
-                for m in range(n_columns):
-                    ratio = tables[last, a, m] * tables[last + 1, b, m] * tables[last + 2, c, m]
-                    sums[g, m] += leading[m] * ratio
+                for q in range(p, p + 2):
+                    a, b, c, d = words[q], words[q + 4], words[q + 8], words[q + 12]
+                    for m in range(n_columns):
+                        first = tables[0, a, m] * tables[1, b, m]
+                        product[m] = first * tables[2, c, m] * tables[3, d, m]
+                    for t in range(4, n_tables - 1):
+                        a = words[q + 4 * t]
+                        for m in range(n_columns):
+                            product[m] *= tables[t, a, m]
+                    a = words[q + 4 * n_tables - 4]
+                    for m in range(n_columns):
+                        total[m] += product[m] * tables[n_tables - 1, a, m]
+        for m in range(n_columns):
+            sums[g, m] = total[m]
