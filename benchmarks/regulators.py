@@ -1,7 +1,7 @@
 """Regulators.
 
 CPU seconds on one thread. The large case is 20,000 random promoters of 1,000 bases, JASPAR's 879 vertebrate matrices and 12 samples.
-lightmotif only scans, on both strands, by its fastest way (`scan` with a threshold of 10 bits); it is timed on every tenth matrix, and scaled.
+lightmotif only scans, on both strands, with `scan` and a threshold of 10 bits, which was faster than its `calculate`; it is timed on every tenth matrix, and scaled.
 """
 
 import tempfile

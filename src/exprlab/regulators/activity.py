@@ -27,7 +27,8 @@ _GENES_PER_DIRECTION = 20
 """Removing a direction of noise costs a degree of freedom among the genes; at most 5% go so."""
 _MAX_PRIOR_DF = 15
 """A few factors, such as those of interferon, vary far more between people than the rest. With
-an unbounded prior they were called in random groups of HapMap; with 10, hardly ever."""
+an unbounded prior they were called in random groups of HapMap; with 10, hardly ever but at a
+cost in power."""
 
 
 def scaled_profiles(values: Floats) -> Floats:

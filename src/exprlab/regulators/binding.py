@@ -26,7 +26,8 @@ MIN_GENES = 30
 MAX_PAIRS, MAX_FACTORS = 100_000_000, 5_000
 _FEW_MATCHED = 0.25
 _FLOOR = 0.05
-"""Added to a mean likelihood ratio before its log, so that bad matches count as equally bad."""
+"""Added to a mean likelihood ratio before its log, so that bad matches count as equally bad.
+On yeast, 0.001 to 0.3 ranked targets alike."""
 _SATURATED = 4.0
 """In standard deviations. On yeast, a still better site made a target no likelier."""
 SLOPE, _INTERCEPT = 1.0, -6.1
