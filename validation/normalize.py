@@ -88,7 +88,9 @@ def _counts(data):
     for seed in range(30):
         simulation = diff_data(seed=seed)
         called = (
-            find_differences(simulation.data, group="group", covariates="batch").table["q_value"]
+            find_differences(
+                simulation.data, group="group", covariates="batch", method="limma"
+            ).table["q_value"]
             < 0.05
         )
         changed = simulation.truth["changed"]
@@ -174,7 +176,10 @@ def _defaults(share):
     data = table_of(2 ** rng.normal(logs, 0.2), "linear", group=second)
     methods = ("scale", "quantile", "cyclic-loess")
     ours, *peers = (
-        1 - changed[find_differences(data, group="group", between=m).table["q_value"] < 0.05].mean()
+        1
+        - changed[
+            find_differences(data, group="group", between=m, method="limma").table["q_value"] < 0.05
+        ].mean()
         for m in (None, *methods)
     )
     return Row(
