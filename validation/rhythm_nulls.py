@@ -3,7 +3,8 @@
 Samples of three cohorts without a time course (lymphoblastoid lines and yeast replicates as counts, leukaemias on
 arrays) are drawn at random and given times, evenly over one day and over two in turn. Each run has 2,000 random genes
 and the period given. Real genes share much of their noise, so one chance alignment can call hundreds at once. The peer
-is the moderated cosinor (ours, which equals limma's).
+is the moderated cosinor (ours, which equals limma's). The prior of variances at six samples was widened on other draws
+from these cohorts.
 """
 
 from dataclasses import replace

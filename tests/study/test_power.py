@@ -12,7 +12,7 @@ def test_power_is_near_that_of_the_exact_f_test():
     for row in table.itertuples():
         df = row.samples - 3
         exact = stats.ncf.sf(stats.f.isf(0.05, 2, df), 2, df, row.samples / 2)
-        assert exact - 0.1 < row.power_single_gene < exact + 0.03
+        assert exact - 0.05 < row.power_single_gene < exact + 0.08
 
 
 def test_designs_that_cannot_work():

@@ -15,6 +15,9 @@ _MIN_GENES_FOR_TREND = 200
 _PSEUDO_GENES = 0.3
 """Added to each unit of log variance. Alone they give the ordinary F test, so a table of a few
 genes shares next to nothing, and no variance is ever ruled out."""
+_PSEUDO_FOR_FEW_DF = 24.0
+"""Over df², if that is more. Among six samples, a gene with two states, such as a sex gene, often
+fits a wave by chance. Chosen on real cohorts with random times."""
 _EM_STEPS = 200
 """Enough for a narrow prior; stopping short of convergence keeps it smooth."""
 _RANGE = 12.0
@@ -72,9 +75,8 @@ def _posterior(logs: Floats, df: Floats, grid: Floats) -> tuple[Floats, Ints]:
     ratios = kinds.real[:, None] * step / 8 - grid
     likelihoods = np.exp(kinds.imag[:, None] / 2 * (1 + ratios - np.exp(ratios)))
     weights = np.ones(len(grid))
+    pseudo = step * max(_PSEUDO_GENES, _PSEUDO_FOR_FEW_DF / np.median(df) ** 2)
     for _ in range(_EM_STEPS):
-        weights = (
-            weights * ((counts / (likelihoods @ weights)) @ likelihoods) + _PSEUDO_GENES * step
-        )
+        weights = weights * ((counts / (likelihoods @ weights)) @ likelihoods) + pseudo
     likelihoods *= weights
     return likelihoods / likelihoods.sum(axis=1, keepdims=True), kind

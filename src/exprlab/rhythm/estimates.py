@@ -130,7 +130,7 @@ def _fit_periods(
     for remaining in range(_NEWTON_STEPS, -1, -1):
         angles = 2 * np.pi * frequency[:, None] * times
         design[:, 0], design[:, 1], design[:, 2] = np.sin(angles) * seen, np.cos(angles) * seen, 0
-        fit = np.linalg.solve(design @ design.mT + ridge, design @ filled)
+        fit = np.linalg.solve(design @ design.mT + ridge, design @ filled).astype(float)
         errors, sine, cosine = filled - design.mT @ fit, fit[:, 0], fit[:, 1]
         design[:, 2] = 2 * np.pi * times / span * (sine * design[:, 1] - cosine * design[:, 0])
         design[:, 3] = growth * (sine * design[:, 0] + cosine * design[:, 1])

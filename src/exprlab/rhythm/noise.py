@@ -53,7 +53,7 @@ def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -
     designs = _designs(times, course.nuisance, period)
     # Subjects show their autocorrelation one by one; other replicates only by their means.
     time_df = between_time_df(times, designs[0]) if subjects is None else project_out(designs[0]).df
-    rhos = AUTOCORRELATIONS if time_df >= _MIN_TIME_DF else (0.0,)
+    rhos: tuple[float, ...] = AUTOCORRELATIONS if time_df >= _MIN_TIME_DF else (0.0,)
     if subjects is None:
         cycles = (np.ptp(times) + median_step(times)) / period
         rhos = tuple(

@@ -13,12 +13,14 @@ from exprlab._data.result import Result
 from exprlab._data.status import OK
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
-from exprlab._runtime.parallel import run_tasks
+from exprlab._runtime.parallel import generator, run_tasks
 from exprlab.rhythm import detect
 from exprlab.study.options import PowerOptions
 
 GOOD_POWER = 0.8
 """The usual convention in planning experiments."""
+_PRIOR_DF = 4
+"""How alike the genes' variances are: the degrees of freedom of their prior. A convention."""
 _COLUMNS = "times replicates samples power power_single_gene peak_time_error status"
 
 
@@ -65,8 +67,9 @@ def plan_rhythm(
 ) -> Power:
     """Simulate each design and run the default test on it, with the period known.
 
-    Rhythms are cosines of one amplitude in independent normal noise. Power is the share of the
-    rhythmic genes with q < 0.05, so it depends on how many genes have a rhythm.
+    Rhythms are cosines in independent normal noise. Genes differ in scale, as real ones do, but all
+    have the given ratio of amplitude to noise. Power is the share of the rhythmic genes with
+    q < 0.05, so it depends on how many genes have a rhythm.
 
     Examples
     --------
@@ -88,8 +91,13 @@ def _try_design(options: PowerOptions, design: tuple[int, int]) -> dict[str, Any
     settings: dict[str, Any] = options.keywords() | {"replicates": replicates, "period": 1}
     settings["times"] = np.arange(n_times) * settings.pop("cycles") / n_times
     simulated = exprlab.simulate.rhythm_data(**settings)
+    # With one variance for all genes, the test would learn it exactly, and promise too much.
+    values = simulated.data.matrix
+    scales = np.sqrt(_PRIOR_DF / generator(options.seed).chisquare(_PRIOR_DF, (len(values), 1)))
+    means = values.mean(axis=1, keepdims=True)
+    data = simulated.data.with_values(means + scales * (values - means), step="Genes were scaled.")
     try:
-        table = detect(simulated.data, period=1, seed=options.seed).table.sort_index()
+        table = detect(data, period=1, seed=options.seed).table.sort_index()
     except InputError:
         return row | {"status": "cannot resolve the period"}
     found = table[simulated.truth["rhythmic"] == 1]
