@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
+from exprlab._prepare.structure import crossed
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag, preview
 from exprlab._stats.association import Residuals
@@ -39,7 +40,7 @@ class SeveralConditions(InputError):
 
 def follows_time(codes: Ints, times: Floats, *, within: Ints) -> bool:
     """Tell whether each level has a time course, at the others' times or in turns with them."""
-    fewest = pd.Series(times).groupby(codes).nunique().min()
+    fewest = _distinct_in(codes, np.unique(times, return_inverse=True)[1]).min()
     if fewest < 3:
         return False
     in_turn = np.diff(codes[np.lexsort((codes, times))]) != 0
@@ -48,9 +49,13 @@ def follows_time(codes: Ints, times: Floats, *, within: Ints) -> bool:
 
 def shares_times(codes: Ints, times: Floats, within: Ints) -> bool:
     """Tell whether most samples have a peer of another level at their time."""
-    frame = pd.DataFrame({"level": codes, "time": times, "within": within})
-    shared = frame.groupby(["within", "time"])["level"].transform("nunique") > 1
-    return bool(shared.mean() >= 0.5)
+    cells = crossed(within, np.unique(times, return_inverse=True)[1])
+    return bool((_distinct_in(cells, codes)[cells] > 1).mean() >= 0.5)
+
+
+def _distinct_in(outer: Ints, inner: Ints) -> Ints:
+    """Count the different ``inner`` codes in each level of ``outer``."""
+    return np.bincount(outer[np.unique(crossed(outer, inner), return_index=True)[1]])
 
 
 def smooth_curves(times: Floats, limit: int = _MAX_TERMS) -> Floats:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._stats.ranks import mid_ranks
 from exprlab.normalize.options import MIN_COUNT
 
 
@@ -57,6 +56,13 @@ def _trimmed_log_ratio(sample: Floats, reference: Floats) -> float:
 
 
 def _central(values: Floats, trim: float) -> Bools:
-    low = int(trim * len(values)) + 1
-    ranks = mid_ranks(values)
-    return (ranks >= low) & (ranks <= len(values) + 1 - low)
+    """Find the values whose mid-rank is within the trimmed ends, without ranking them all."""
+    if len(values) == 0:
+        return np.zeros(0, dtype=bool)
+    low, ordered = int(trim * len(values)) + 1, np.sort(values)
+    ends = ordered[[low - 1, -low]]
+    ranks = (ordered.searchsorted(ends) + ordered.searchsorted(ends, "right") + 1) / 2
+    kept: Bools = (values > ends[0]) & (values < ends[1])
+    for end in ends[(ranks >= low) & (ranks <= len(values) + 1 - low)]:
+        kept |= values == end
+    return kept

@@ -144,7 +144,12 @@ def brightness_gap(logs: Floats) -> tuple[float, bool]:
     floor of detection say nothing of a sample's level, and may be the majority, so only bright
     genes count. Log-ratios do not show which genes are bright, so there all do.
     """
-    rows = shown_rows(logs, informative_rows(logs))
+    varying = informative_rows(logs)
+    # Most tables have no gaps and are level, which their totals show at once.
+    if np.ptp(logs.sum(axis=0)) < _PLAIN_SHIFT / 2 * varying.sum():
+        return 0.0, False
+    rows = shown_rows(logs, varying)
+    rows = rows[evenly(len(rows), _SHOWN_GENES // 4)]
     if len(rows) < 2:
         return 0.0, False
     ratios = np.std(row_means(logs[rows])) < np.median(np.nanstd(logs[rows], axis=1))

@@ -50,7 +50,7 @@ class Grid:
 
     def texts(self, row: Row) -> list[str]:
         """Return the cells of a row without their padding."""
-        return [clean(cell) for cell in self.cells(row)]
+        return list(clean_all(self.cells(row)))
 
     def head(self) -> list[tuple[int, list[str]]]:
         """Return the numbers and cells of enough rows to tell the table's shape."""

@@ -144,10 +144,10 @@ def _measure(grid: Grid, head: Head) -> tuple[int, list[int]]:
     width = Counter(map(len, reversed(wide))).most_common(1)[0][0]
     rows = [cells for cells in wide if len(cells) == width]
     # The last rows are surely below the header.
-    found = [
-        [p for p in range(width) if kind_of([cells[p] for cells in low]) == "numbers"]
-        for low in (rows[len(rows) // 2 :][-30:], rows[1:])
-    ]
+    found: list[list[int]] = []
+    for low in rows[len(rows) // 2 :][-30:], rows[1:]:
+        if not any(map(any, found)):
+            found.append([p for p in range(width) if kind_of([row[p] for row in low]) == "numbers"])
     for numeric in (*([place for place in places if place > 0] for places in found), *found):
         if numeric:
             return width, numeric
