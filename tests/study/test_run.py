@@ -104,7 +104,7 @@ def test_if_no_stage_can_run_the_input_is_refused():
         run(replace(short, samples=pd.DataFrame()).take_samples(np.arange(2)))
     with pytest.raises(InputError, match="no column 'typo'"):
         run(short, period=24, group="typo")
-    with pytest.raises(InputError, match="--group"):
+    with pytest.raises(InputError, match="group="):
         run(short, period=24, baseline="control")
 
 
