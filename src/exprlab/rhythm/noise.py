@@ -14,7 +14,7 @@ from exprlab._stats.autoregression import (
     noise_posterior,
     shared_by_replicates,
 )
-from exprlab._stats.averages import column_medians, row_means
+from exprlab._stats.averages import column_medians, median, row_means
 from exprlab._stats.harmonic import fit_waves, trend_column, waves
 from exprlab._stats.projection import project_out, residuals
 from exprlab._stats.ranks import mid_ranks, sample_rows
@@ -149,7 +149,7 @@ def common_wave_warnings(course: Course) -> list[str]:
     explained = np.nan_to_num(common.explained[0])
     genes = fit_waves(values, times, periods[[explained.argmax()]], nuisance)
     noise = (genes.rss / np.maximum(genes.df, 1))[:, 0]
-    if not explained.max() > _DOUBTFUL_SHIFT * np.median(noise[~np.isnan(noise)]):
+    if not explained.max() > _DOUBTFUL_SHIFT * median(noise[~np.isnan(noise)]):
         return []
     return [
         "Whole samples rise and fall together, enough to make flat genes look rhythmic. Unless "

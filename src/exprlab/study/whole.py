@@ -136,8 +136,9 @@ def run(
         except SeveralConditions as several:
             plan = replace(plan, group=several.column)
             _time_course(table, replace(timed, group=plan.group), stages)
-        # Times that allow no rhythm test still leave the groups to compare.
-        if plan.group is not None and not stages.results.keys() & {"rhythm", "compare"}:
+        # Times that show no rhythm still leave the groups to compare.
+        rhythmic = getattr(stages.results.get("rhythm"), "pattern", None) == "rhythm"
+        if plan.group is not None and "compare" not in stages.results and not rhythmic:
             _case_control(raw, table, plan, stages)
         elif pair is not None or plan.contrasts:
             _differences(raw, plan, stages)
