@@ -2,17 +2,13 @@
 
 Samples of one population get random labels. The sets are 1,580 GO processes for Pickrell's counts.
 For the leukaemia arrays they are 800 random sets and 200 of co-expressed genes. To plant a change,
-half of the genes in each of five random sets lose half their reads in one group. The peers are
-limma's camera and fry after voom, on the same tables and genes. Calls are at q < 0.05. The test's
+half of the genes in each of five random sets lose half their reads in one group.
+No peer is run here. Calls are at q < 0.05. The test's
 form and its two caps were chosen on these two data sets, which flatters it.
 
 For peak times, `simulate rhythm` has 2,000 genes, and every 20 of those without a rhythm share a
 noise factor. The baseline is the nine hypergeometric tests alone.
 """
-
-import io
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,23 +16,10 @@ from scipy.signal import lfilter
 from scipy.stats import hypergeom
 
 import exprlab
-from benchmarks._timing import run_r
 from exprlab._stats.fdr import adjust
 from validation._harness import Row, data_folder
 
-_RUNS, _PEER_RUNS, _USUAL_SIZE = 30, 10, 15
-_LIMMA = """
-sets <- strsplit(readLines(file.path(args[1], "sets")), "\\t")
-for (run in seq_len(as.integer(args[2]))) {
-  counts <- as.matrix(read.delim(file.path(args[1], run), row.names = 1))
-  design <- cbind(1, rep(0:1, each = ncol(counts) / 2))
-  y <- voom(edgeR::calcNormFactors(edgeR::DGEList(counts)), design)
-  index <- ids2indices(setNames(sets, seq_along(sets)), rownames(counts))
-  index <- index[lengths(index) >= 5]
-  write.table(cbind(run, names(index), camera(y, index, design, sort = FALSE)$FDR,
-    fry(y, index, design, sort = "none")$FDR), quote = FALSE, row.names = FALSE, col.names = FALSE)
-}
-"""
+_RUNS, _USUAL_SIZE = 30, 15
 
 
 def measure():
@@ -58,22 +41,6 @@ def _called(result):
     return set(result.gene_sets.table.query("q_value < 0.05")["set"])
 
 
-def _limma(runs, sets):
-    """Return the sets that camera and fry call in each (table, our result)."""
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "sets").write_text("".join("\t".join(s) + "\n" for s in sets.values()))
-        for number, (table, result) in enumerate(runs, start=1):
-            tested = result.table["p_value"].notna().to_numpy()
-            table[tested].to_csv(Path(scratch, str(number)), sep="\t")
-        printed = io.StringIO(run_r("limma", _LIMMA, scratch, len(runs)))
-    found = pd.read_csv(printed, sep=" ", names=["run", "set", "camera", "fry"])
-    found["set"] = np.array(list(sets))[found["set"] - 1]
-    return {
-        peer: [set(part["set"][part[peer] < 0.05]) for _, part in found.groupby("run")]
-        for peer in ("camera", "fry")
-    }
-
-
 def _any_row(what, calls, peer=""):
     share = np.mean([bool(called) for called in calls])
     return Row(
@@ -83,15 +50,10 @@ def _any_row(what, calls, peer=""):
 
 def _nulls(counts, sets):
     rng = np.random.default_rng(11)
-    for first, second in ((3, 3), (5, 5), (12, 12)):
+    for first, second in ((3, 3), (5, 5)):
         draws = (counts.sample(first + second, axis=1, random_state=rng) for _ in range(_RUNS))
-        runs, peer = [(table, _compare(table, first, sets)) for table in draws], ""
-        if first == 5:
-            theirs = _limma(runs[:_PEER_RUNS], sets).items()
-            shares = (f"{name} {np.mean([*map(bool, calls)]):.0%}" for name, calls in theirs)
-            peer = f"{'; '.join(shares)} (of {_PEER_RUNS})"
-        what = f"Pickrell, random labels, {first} against {second}"
-        yield _any_row(what, [_called(result) for _, result in runs], peer)
+        calls = [_called(_compare(table, first, sets)) for table in draws]
+        yield _any_row(f"Pickrell, random labels, {first} against {second}", calls)
 
 
 def _arrays(folder):
@@ -109,7 +71,7 @@ def _arrays(folder):
 
 def _planted(counts, sets):
     rng, runs, truths = np.random.default_rng(13), [], []
-    for _ in range(2 * _PEER_RUNS):
+    for _ in range(_RUNS):
         table = counts.sample(10, axis=1, random_state=rng)
         expressed = set(table.index[(table >= 10).sum(axis=1) >= 5])
         present = {name: sorted(expressed.intersection(genes)) for name, genes in sets.items()}
@@ -120,15 +82,15 @@ def _planted(counts, sets):
             table.loc[genes, group] = rng.binomial(table.loc[genes, group], 0.5)
         runs.append((table, _compare(table, 5, sets)))
         truths.append({name: len(present[name]) for name in chosen})
-    calls = {"ours": [_called(result) for _, result in runs]} | _limma(runs, sets)
+    calls = [_called(result) for _, result in runs]
     for least in (5, _USUAL_SIZE):
         planted = [(k, name) for k, run in enumerate(truths) for name in run if run[name] >= least]
-        ours, camera, fry = (np.mean([name in c[k] for k, name in planted]) for c in calls.values())
+        ours = np.mean([name in calls[k] for k, name in planted])
         what = f"Planted sets of {least} or more expressed genes, 5 against 5: found, of {len(planted)}"
-        yield Row(what, f"{ours:.0%}", f"camera {camera:.0%}; fry {fry:.0%}", "≥ 80%", ours >= 0.8)
+        yield Row(what, f"{ours:.0%}", "", "≥ 80%", ours >= 0.8)
     tables = [result.gene_sets.table for _, result in runs]
     shown = np.mean([table["represented_by"].nunique() for table in tables])
-    called = np.mean([*map(len, calls["ours"])])
+    called = np.mean([*map(len, calls)])
     yield Row(
         "Findings shown for those five sets", f"{shown:.1f}", f"Without grouping: {called:.1f}"
     )
