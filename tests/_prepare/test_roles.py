@@ -209,7 +209,7 @@ def test_each_stress_is_a_series_of_its_own():
 )
 def test_run_compares_groups_whose_times_are_no_course(name, renamed, first):
     study = exprlab.study.run(case(name, **renamed), group="group")
-    assert study.summary().get("rhythm", {}).get("pattern") != "rhythm"
+    assert "rhythm" not in study.results
     assert first in called(study.results["diff"])
     assert 20 <= len(called(study.results["diff"])) <= 24
 

@@ -130,6 +130,7 @@ def run(
             f"so with {flag('time', 'time')}."
         )
     if course:
+        kept = set(stages.results)
         timed = plan if table is raw else replace(plan, between="none")
         try:
             _time_course(table, timed, stages)
@@ -137,8 +138,11 @@ def run(
             plan = replace(plan, group=several.column)
             _time_course(table, replace(timed, group=plan.group), stages)
         # Times that show no rhythm still leave the groups to compare.
-        rhythmic = getattr(stages.results.get("rhythm"), "pattern", None) == "rhythm"
-        if plan.group is not None and "compare" not in stages.results and not rhythmic:
+        pattern = getattr(stages.results.get("rhythm"), "pattern", "none")
+        if plan.group is not None and "compare" not in stages.results and pattern != "rhythm":
+            if pattern == "none":  # Then the baseline's course has nothing to tell.
+                earlier = {name: stage for name, stage in stages.results.items() if name in kept}
+                stages = Stages(earlier, {"rhythm": stages.skipped["compare"]})
             _case_control(raw, table, plan, stages)
         elif pair is not None or plan.contrasts:
             _differences(raw, plan, stages)
