@@ -11,6 +11,7 @@ from exprlab._sequence.dna import Dna, encode
 from exprlab.motif import Matrix
 from exprlab.regulators import find
 from exprlab.regulators.affinity import PSEUDO_FREQUENCY, affinities
+from exprlab.regulators.binding import as_regulons
 
 DRIVERS = ["TF01", "TF02", "TF03"]
 GENES = [f"g{number}" for number in range(400)]
@@ -236,3 +237,65 @@ def test_the_liver_s_clock_comes_first(shared_data):
     regulons = io.read_regulons(shared_data / "regulators" / "dorothea_mouse.tsv.gz")
     found = find(exprlab.read(shared_data / "courses" / "zhang_liver.tsv.gz"), regulons=regulons)
     assert found.table["symbol"][0] in ("Arntl", "Clock")
+
+
+def test_run_compares_regulators_within_pairs():
+    rng = np.random.default_rng(0)
+    sheet = {"group": ["control"] * 4 + ["treated"] * 4, "couple": list("pqrs") * 2}
+    effect = np.repeat([0, 0.8], 4) + np.tile([0, 1.5, -1, 0.7], 2)
+    data = samples(rng, sheet, effect, shared=0.05)
+    study = exprlab.study.run(data, group="group", pair="couple", regulons=REGULONS)
+    assert study.results["regulators"].active["regulator"].tolist() == ["F0"]
+    assert find(data, group="group", regulons=REGULONS).active.empty
+
+
+@pytest.mark.parametrize(
+    ("columns", "weights"),
+    [
+        ({"sign": [1, -1, 0]}, [1, -1, 1]),
+        ({"Mode": ["Activation", "Repression", "Unknown"]}, [1, -1, 1]),
+        ({"mor": [1, -1, 1], "weight": [0.5, 0.25, 1]}, [0.5, -0.25, 1]),
+        ({"is_stimulation": [True, False, True], "is_inhibition": [False, True, True]}, [1, -1, 1]),
+    ],
+)
+def test_repression_is_read_in_each_spelling(tmp_path, columns, weights):
+    table = pd.DataFrame({"source": "F0", "target": GENES[:3], **columns})
+    table.to_csv(tmp_path / "regulons.csv", index=False)
+    assert io.read_regulons(tmp_path / "regulons.csv").edges["weight"].tolist() == weights
+    assert as_regulons(table).edges["weight"].tolist() == weights
+
+
+@pytest.mark.parametrize(("test", "pattern"), [("cycle", "rhythm"), ("change", "response")])
+def test_a_cycle_is_what_rhythm_calls_one(test, pattern):
+    times = np.arange(0.0, 48, 2)
+    wave, pulse = np.cos(times * np.pi / 9), 2 * np.exp(-(((times - 22) / 6) ** 2))
+    effect = wave if test == "cycle" else pulse
+    data = samples(np.random.default_rng(0), {"time": times}, effect, shared=0)
+    assert exprlab.rhythm.detect(data).pattern == pattern
+    assert find(data, regulons=REGULONS).test == test
+
+
+def test_courses_that_differ_in_shape_are_not_called_up_or_down():
+    sheet = {"time": np.tile([0, 1, 2, 4], 4), "group": np.repeat(["control", "mutant"], 8)}
+    effect = np.repeat([0, 0, 2, 2], 4) * np.tile([1, 1, -1, -1], 4)
+    data = samples(np.random.default_rng(0), sheet, effect)
+    assert find(data, regulons=REGULONS, group="group").own_findings()[0].endswith(": F0.")
+
+
+def test_activities_that_only_share_an_artefact_do_not_beat_chance():
+    rng, times = np.random.default_rng(0), np.arange(20.0)
+    beaten = np.zeros(2)
+    for _ in range(12):
+        values = 4 * np.cos(times * np.pi / 5.75 + rng.uniform(0, 6.3, (5, 1)))
+        values += rng.normal(0, 0.7, values.shape) + rng.normal(0, 1.5, (5, 1)) * (-1) ** times
+        table = pd.DataFrame(values, GENES[:5], [f"{time:g}h" for time in times])
+        data = Expression(table, pd.DataFrame({"time": times}, table.columns), scale="log2")
+        for strict in (False, True):
+            result = exprlab.network.infer(data, shared_noise=strict, surrogates=19)
+            beaten[int(strict)] += bool(result.chance.beaten)
+    assert beaten[0] > beaten[1] == 0
+
+
+def test_a_real_network_beats_chance_despite_shared_noise():
+    data = exprlab.simulate.network_data(n_genes=6).data
+    assert exprlab.network.infer(data, shared_noise=True, surrogates=19).chance.beaten

@@ -11,6 +11,8 @@ import exprlab
 from exprlab import InputError, simulate
 from exprlab.cli.commands.simulate import Kind
 from exprlab.study import run
+from exprlab.study.cycle import infer_network
+from exprlab.study.options import StudyOptions
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -65,6 +67,8 @@ def test_the_example_ends_with_the_regulators_of_the_cell_cycle():
     after_start = (peaks - peaks["MBP1"] + 10) % found.period
     assert after_start["SWI4"] < after_start["HCM1"] < after_start["MCM1"]
     assert "MCM3" in found.network.query("regulator_symbol == 'MCM1'")["target_symbol"].tolist()
+    # The activities share the alternation between this experiment's samples, which is no regulation.
+    assert not infer_network(found.data, None, found, StudyOptions()).worth_showing
 
 
 def test_a_stage_gives_what_its_own_function_gives():

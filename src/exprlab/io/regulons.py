@@ -7,14 +7,21 @@ from exprlab._runtime.errors import InputError
 from exprlab.io.gmt import read_gene_sets
 from exprlab.io.records import find_column, numbers, read_records, require_column
 from exprlab.io.text import PathName
-from exprlab.regulators.binding import SOURCE_COLUMNS, WEIGHT_COLUMNS, Regulons, as_regulons
+from exprlab.regulators.binding import (
+    SIGN_COLUMNS,
+    SOURCE_COLUMNS,
+    WEIGHT_COLUMNS,
+    Regulons,
+    as_regulons,
+)
 
 
 def read_regulons(path: PathName) -> Regulons:
     """Read a table of edges, as CollecTRI and DoRothEA give, or a file whose name has ``.gmt``.
 
     The table has ``source`` (or ``regulator``, ``tf``), ``target``, and perhaps ``weight`` (or
-    ``mor``), which is negative for repression.
+    ``mor``), which is negative for repression. A column ``sign`` or ``mode``, or OmniPath's
+    ``is_inhibition``, may give the sign instead.
     """
     if ".gmt" in str(path).casefold()[-9:]:
         return as_regulons(read_gene_sets(path))
@@ -29,4 +36,5 @@ def read_regulons(path: PathName) -> Regulons:
         raise InputError(
             f"{path}, line {lacking.idxmax()}: an edge needs its {' and '.join(edges.columns)}."
         )
-    return Regulons(edges, Provenance(inputs=(InputFile.of(path),)))
+    signs = {name: records[found] for name in SIGN_COLUMNS if (found := find_column(records, name))}
+    return as_regulons(Regulons(edges.assign(**signs), Provenance(inputs=(InputFile.of(path),))))

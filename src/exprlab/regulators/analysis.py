@@ -107,7 +107,7 @@ def find(
     profiles = scaled_profiles(ready.data.matrix[binding.rows])
     if profiles.std() < 1e-6:
         raise InputError("All genes change alike, so no factor's targets can stand out.")
-    hypothesis = choose_hypothesis(ready, profiles, period)
+    hypothesis = choose_hypothesis(ready, period)
     shown = _without_covariates(profiles, ready, hypothesis)
     fit = Activities.fit(shown, binding.loadings)
     whitened = shown @ fit.whitening

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from exprlab._sequence.promoters import PromotersLike
 
 SOURCE_COLUMNS, WEIGHT_COLUMNS = ("source", "regulator", "tf"), ("weight", "mor")
+SIGN_COLUMNS = ("mor", "sign", "mode", "is_inhibition", "is_stimulation")
 MIN_TARGETS = 5
 """A convention. The mean of fewer genes tells more about them than about their factor."""
 MIN_GENES = 30
@@ -77,7 +78,24 @@ def as_regulons(given: RegulonsLike) -> Regulons:
                 f"The edge from {first['source']} to {first['target']} has no number for its "
                 "weight. Give 1 for activation and -1 for repression."
             )
+    if (represses := _represses(columns, len(edges))).any():
+        weights = edges["weight"].to_numpy() if "weight" in edges else np.ones(len(edges))
+        edges["weight"] = np.where(represses, -np.abs(weights), weights)
     return Regulons(edges.dropna(), regulons.provenance)
+
+
+def _represses(columns: Mapping[str, pd.Series], n_edges: int) -> Bools:
+    """Read repression from the columns of signs. As in CollecTRI, any other edge activates."""
+
+    def says(name: str, pattern: str) -> Bools:
+        if (column := columns.get(plain_name(name))) is None:
+            return np.zeros(n_edges, dtype=bool)
+        return column.astype(str).str.match(pattern, case=False, na=False).to_numpy(dtype=bool)
+
+    *signs, inhibition, stimulation = SIGN_COLUMNS
+    negative = [says(name, "[-−]|repress|inhibit") for name in signs]
+    only_inhibits = says(inhibition, "1|true") & ~says(stimulation, "1|true")
+    return np.asarray(np.any([*negative, only_inhibits], axis=0))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,9 +1,10 @@
 """What it means for a factor to be active, given the design: to differ, cycle, change or vary."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy.special import fdtrc
 
 from exprlab._data.design import require_identifiable
 from exprlab._prepare.conditions import smooth_curves
@@ -11,12 +12,17 @@ from exprlab._prepare.courses import stated_period, times_of
 from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag
+from exprlab._stats.averages import row_means
+from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
-from exprlab._stats.period import beats_chance, estimate_period, n_leading
+from exprlab._stats.moderation import moderate
+from exprlab._stats.pattern import judge_pattern
+from exprlab._stats.period import Period, estimate_period, pay_for_search
 from exprlab._stats.projection import orthonormal
 
 Kind: TypeAlias = Literal["groups", "cycle", "change", "variation"]
 
+_RHYTHMIC = 0.05
 _MAX_TERMS = 6
 """Enough for three rises and falls. More would dilute the test of a simple response."""
 
@@ -55,9 +61,9 @@ class Hypothesis:
         return tested, noise
 
 
-def choose_hypothesis(ready: Prepared, values: Floats, period: float | None) -> Hypothesis:
+def choose_hypothesis(ready: Prepared, period: float | None) -> Hypothesis:
     """Compare groups if there are any; else test a cycle or a change over time; else variation."""
-    design, n_samples = ready.design, values.shape[1]
+    design, n_samples = ready.design, len(ready.data.samples)
     groups = np.eye(len(design.levels))[design.labels][:, 1:]
     if design.group:
         require_identifiable({design.group: groups, **design.terms()})
@@ -71,7 +77,9 @@ def choose_hypothesis(ready: Prepared, values: Floats, period: float | None) -> 
         return plain
     times = times_of(ready.data)
     stated = stated_period(ready.data, period)
-    period = stated.low if stated else _clear_period(values, times)
+    values = ready.data.matrix[ready.usable]
+    covariates = np.column_stack([nuisance[:, 1:], groups])
+    period = stated.low if stated else _clear_period(values, times, covariates)
     curve = waves(times, period) if period else _smooth_curve(times, len(design.levels))
     if period and supports_trend(times, period):
         nuisance = np.column_stack([nuisance, trend_column(times)])
@@ -101,21 +109,32 @@ def _smooth_curve(times: Floats, n_groups: int) -> Floats:
     return smooth_curves(times, n_terms + 1)[:, 1:]
 
 
-def _clear_period(values: Floats, times: Floats) -> float | None:
-    """Return the genes' period, if a wave and a trend clearly beat a cubic's three terms."""
+class _Course(NamedTuple):
+    values: Floats
+    times: Floats
+    covariates: Floats
+    period: Period
+
+
+def _clear_period(values: Floats, times: Floats, covariates: Floats) -> float | None:
+    """Return the genes' period, if those that follow its wave repeat by the rule of ``rhythm``."""
+    values = np.nan_to_num(values - row_means(values)[:, None])
     try:
-        period = estimate_period(values, times).low
+        found = estimate_period(values, times, covariates)
     except InputError:
         return None
-    line = trend_column(times)
-    squares, leading = np.square(values).sum(axis=1), n_leading(len(values), 5)
-
-    def explained(terms: Floats) -> float:
-        fitted = np.square(values @ _beyond(terms, np.ones_like(line))).sum(axis=1)
-        return float(np.sort(fitted / np.maximum(squares, 1e-300))[-leading:].mean())
-
-    cycle = explained(np.column_stack([waves(times, period), line]))
-    return period if beats_chance(cycle, explained(line ** np.arange(1, 4))) else None
+    nuisance = np.column_stack([np.ones(len(times)), trend_column(times), covariates])
+    wave = _beyond(waves(times, found.low), nuisance)
+    noise = _beyond(np.eye(len(times)), np.column_stack([nuisance, wave]))
+    if not wave.size or not noise.size or found.scan is None:
+        return None
+    signal, variance = (np.square(values @ basis).mean(axis=1) for basis in (wave, noise))
+    shrunk = moderate(variance, np.full(len(values), float(noise.shape[1])))
+    p_values = fdtrc(wave.shape[1], shrunk.df, signal / np.maximum(shrunk.variance, 1e-300))
+    called = adjust(pay_for_search(p_values, found.scan, times)) < _RHYTHMIC
+    course = _Course(values, times, covariates, found)
+    verdict = judge_pattern(course, called, np.full(len(values), found.low))
+    return found.low if verdict.pattern == "rhythm" else None
 
 
 def _beyond(columns: Floats, others: Floats) -> Floats:

@@ -9,6 +9,7 @@ import pandas as pd
 from exprlab._data.design import Design
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
+from exprlab._prepare.courses import is_time_course
 from exprlab._runtime.errors import preview
 from exprlab.regulators.hypothesis import Kind
 
@@ -98,6 +99,11 @@ class Regulators(Result):
         return nodes.rename(columns={"regulator": "gene"})
 
     @property
+    def _timed(self) -> bool:
+        """Courses may differ in shape alone, and are then neither up nor down."""
+        return is_time_course(self.data)
+
+    @property
     def _unit(self) -> str:
         return f" {self.data.time_unit}" if self.data.time_unit else ""
 
@@ -143,7 +149,7 @@ class Regulators(Result):
         names = leaders["label"]
         if self.test == "cycle":
             names += leaders["peak_time"].map(lambda t: f" (peak at {t:.3g}{self._unit})")
-        elif self.test == "change" or len(self.design.levels) == 2:
+        elif self.test == "change" or (len(self.design.levels) == 2 and not self._timed):
             up, down = (" (rises)", " (falls)") if self.test == "change" else (" (up)", " (down)")
             names += leaders["change"].map(lambda change: up if change > 0 else down)
         more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""

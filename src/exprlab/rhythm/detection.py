@@ -17,6 +17,7 @@ from exprlab._runtime.options import documented_by
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import resolves_wave, supports_trend, trend_column, waves
 from exprlab._stats.options import Correction, PeriodOption
+from exprlab._stats.pattern import judge_pattern
 from exprlab._stats.period import (
     NoPeriod,
     Period,
@@ -32,7 +33,6 @@ from exprlab.rhythm.jtk import jtk_test
 from exprlab.rhythm.least_squares import fourier_test, lomb_scargle_test
 from exprlab.rhythm.noise import common_wave_warnings, replicates_to_merge
 from exprlab.rhythm.options import LINEAR_MODELS, Method, NullKind, RhythmOptions
-from exprlab.rhythm.pattern import judge_pattern
 from exprlab.rhythm.periodogram import fisher_test
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 from exprlab.rhythm.robust import robust_test

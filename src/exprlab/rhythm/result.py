@@ -14,9 +14,9 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import preview
 from exprlab._stats.harmonic import trend_column
 from exprlab._stats.options import Correction
+from exprlab._stats.pattern import Pattern
 from exprlab._stats.period import Period
 from exprlab.rhythm.options import Method
-from exprlab.rhythm.pattern import Pattern
 
 CHANGES = ("gain", "loss", "altered", "same", "arrhythmic")
 

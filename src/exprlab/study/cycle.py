@@ -108,7 +108,10 @@ def _network_of_regulators(
         provenance=replace(found.provenance, parameters={}).add(steps=[step]),
         roles=found.data.roles,
     )
-    return exprlab.network.infer(activities, prior=prior.reset_index(), between="none", seed=seed)
+    # Averaging over targets removes the genes' own noise, and leaves the artefacts of the samples.
+    return exprlab.network.infer(
+        activities, prior=prior.reset_index(), shared_noise=True, between="none", seed=seed
+    )
 
 
 def with_new_motifs(known: "KnownLike", motifs: Result | None) -> "KnownMotifs":

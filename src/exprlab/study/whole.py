@@ -318,6 +318,7 @@ def _regulators(table: Expression, plan: StudyOptions, stages: Stages) -> "Regul
         group=plan.group,
         baseline=plan.baseline,
         covariates=plan.covariates,
+        subject=plan.pair,
         period=plan.period if timed and not isinstance(plan.period, tuple) else None,
         between=plan.between,
         **binding,

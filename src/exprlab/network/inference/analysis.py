@@ -69,6 +69,7 @@ def infer(
     max_ties: int | None = None,
     candidates: int | None = None,
     surrogates: int | None = None,
+    shared_noise: bool = False,
     probabilistic: bool = False,
     between: Between | None = None,
     seed: int = 0,
@@ -252,7 +253,8 @@ def _against_chance(
     if options.surrogates == 0:
         return result
     rows, count, seed = constraints.active, options.surrogates, (options.seed, 2)
-    active, places = courses.take(rows), constraints.places
+    active = replace(courses.take(rows), shared_noise=options.shared_noise and courses.timed)
+    places = constraints.places
     chance = same_time = None
     if options.method == "best-fit":
         examples = examples_of(active).binarized(thresholds(active.values, options.binarize))

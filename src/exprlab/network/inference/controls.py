@@ -151,15 +151,22 @@ def _compare(
 ) -> Chance:
     seconds += 2e-7 * courses.values.size + 1e-3
     count = count or (99 if seconds < 0.025 else 19)
-    surrogates = Surrogates.of(courses)
-    parts = run_tasks(
-        _evidence_in_copies,
-        blocks(count, int(0.2 / seconds)),
-        shared=(surrogates, evidence),
-        seed=seed,
-        label="Comparing with chance",
-    )
-    return Chance(evidence(courses), np.concatenate(parts), surrogates.description)
+
+    def against(surrogates: Surrogates) -> Chance:
+        parts = run_tasks(
+            _evidence_in_copies,
+            blocks(count, int(0.2 / seconds)),
+            shared=(surrogates, evidence),
+            seed=seed,
+            label="Comparing with chance",
+        )
+        return Chance(evidence(courses), np.concatenate(parts), surrogates.description)
+
+    chance = against(Surrogates.of(courses))
+    if courses.shared_noise and chance.beaten:
+        stricter = against(Surrogates.of(courses, keep_shared=True))
+        return max(stricter, chance, key=lambda each: each.p_value)
+    return chance
 
 
 def _evidence_in_copies(

@@ -54,6 +54,8 @@ class Courses:
         What each state counts.
     boolean, log2
         Whether the values were given as 0 and 1, and whether they are log2 of amounts.
+    shared_noise
+        Whether the rows' noise may be largely shared, as that of means over many genes is.
     """
 
     genes: tuple[str, ...]
@@ -69,6 +71,7 @@ class Courses:
     boolean: bool
     log2: bool
     provenance: Provenance
+    shared_noise: bool = False
 
     @property
     def timed(self) -> bool:

@@ -108,6 +108,11 @@ class InferOptions(CourseOptions):
         "How many surrogate series to compare with; 0 skips them. By default 99, or 19 if slow.",
         within=Range(0, 100_000),
     )
+    shared_noise: bool = option(
+        False,
+        "Also demand that the time steps beat surrogates which keep the noise that all rows share. "
+        "For rows that average many genes, such as regulators' activities.",
+    )
     probabilistic: bool = option(False, "Also learn a probabilistic network.")
     seed: int = seed_option()
 

@@ -9,6 +9,7 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks
 from exprlab._stats.harmonic import trend_column, waves
 from exprlab._stats.period import dominant_period
+from exprlab._stats.timecourse import median_step
 from exprlab.network.inference.coexpression import unit_length
 from exprlab.network.inference.courses import Courses
 from exprlab.network.inference.transitions import carry_forward
@@ -42,15 +43,17 @@ class Surrogates:
     Given four or more series of one length, each gene's series change places, unless they differ
     by a shared rhythm. Otherwise each gene keeps its wave at the period that the genes share best,
     with any drift and damping, and what is left gets random signs in a basis that diagonalises
-    its autocorrelation.
+    its autocorrelation. With ``keep_shared``, it also keeps its part in the strongest pattern that
+    is left: an artefact that lasts or alternates between samples lets any genes predict each other.
     """
 
     courses: Courses
     exchanged: list[Ints]
     pieces: list[_Piece]
+    keep_shared: bool = False
 
     @classmethod
-    def of(cls, courses: Courses) -> Self:
+    def of(cls, courses: Courses, *, keep_shared: bool = False) -> Self:
         """Prepare to draw surrogates of these time courses."""
         by_length: dict[int, list[slice]] = {}
         for span in courses.spans():
@@ -59,15 +62,16 @@ class Surrogates:
         exchanged, pieces = [], []
         for length, spans in by_length.items():
             grid = np.array([np.arange(s.start, s.stop) for s in spans])
-            if len(spans) >= _MIN_EXCHANGED_SERIES and not _out_of_step(
+            exchangeable = len(spans) >= _MIN_EXCHANGED_SERIES and not keep_shared
+            if exchangeable and not _out_of_step(
                 filled[courses.usable][:, grid], courses.times[spans[0]]
             ):
                 exchanged.append(grid)
                 continue
             parts = blocks(length, -(-length // -(-length // _LONGEST_PIECE)))
             states = [slice(s.start + p.start, s.start + p.stop) for s in spans for p in parts]
-            pieces += [_split(filled, courses, piece) for piece in states]
-        return cls(courses, exchanged, pieces)
+            pieces += [_split(filled, courses, piece, keep_shared) for piece in states]
+        return cls(courses, exchanged, pieces, keep_shared)
 
     @property
     def description(self) -> str:
@@ -76,9 +80,10 @@ class Surrogates:
             return "shuffling each gene's values among the samples"
         ways = ["exchanging each gene's series"] if self.exchanged else []
         if self.pieces:
+            shared = "and its part in the noise that all share, " if self.keep_shared else ""
             ways.append(
                 "keeping each gene's values, autocorrelation and wave at the best shared period, "
-                "with any drift and damping, and randomising the signs of its remaining "
+                f"with any drift and damping, {shared}and randomising the signs of its remaining "
                 "oscillations"
             )
         return ", or by ".join(ways)
@@ -119,14 +124,18 @@ def _rearranged(original: Floats, kept: Floats, noise: Floats) -> Ints:
     return source
 
 
-def _split(filled: Floats, courses: Courses, states: slice) -> _Piece:
+def _split(filled: Floats, courses: Courses, states: slice, keep_shared: bool) -> _Piece:
     values = filled[:, states]
-    modes = _oscillations(_kept_shapes(_unit_rows(values[courses.usable]), courses.times[states]))
+    rows = _unit_rows(values[courses.usable])
+    modes = _oscillations(_kept_shapes(rows, courses.times[states], alternation=keep_shared))
     coefficients = values @ modes
+    if keep_shared and modes.size:
+        leading = np.linalg.svd(unit_length(rows @ modes), full_matrices=False)[2][:1]
+        coefficients -= coefficients @ leading.T @ leading
     return _Piece(states, values - coefficients @ modes.T, coefficients, modes)
 
 
-def _kept_shapes(rows: Floats, times: Floats) -> Floats:
+def _kept_shapes(rows: Floats, times: Floats, *, alternation: bool) -> Floats:
     """Return times × the curves that genes may share without regulating each other.
 
     A synchronized culture recovers from its release, drifts and loses step, and its genes peak
@@ -139,6 +148,8 @@ def _kept_shapes(rows: Floats, times: Floats) -> Floats:
     harmonics = [design, *(waves(times, period / number) for number in range(1, 5))]
     design = np.hstack(harmonics[: 3 if len(times) >= 16 else 2])
     shapes = [harmonic * trend**power for power in range(4) for harmonic in harmonics]
+    if alternation:  # As when every second sample was handled on another day.
+        shapes.insert(0, np.cos(np.pi * np.round((times - times[0]) / median_step(times)))[:, None])
     # A small curve may stand out only once the large ones are taken away, so go round twice.
     for shape in 2 * shapes:
         wider = np.hstack([design, shape])

@@ -5,19 +5,19 @@ not repetition. A wave that repeats is still needed beside the best curve that t
 """
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 from scipy.special import fdtrc
 
 from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.parallel import blocks
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import trend_column, waves
 from exprlab._stats.moderation import moderate, spline_trend
-from exprlab._stats.period import shows_repetition
+from exprlab._stats.period import Period, shows_repetition
 from exprlab._stats.projection import decompose, project_out, residuals
 from exprlab._stats.timecourse import average_replicates
-from exprlab.rhythm.course import Course, gene_blocks
 
 Pattern: TypeAlias = Literal["rhythm", "response", "none"]
 
@@ -34,6 +34,19 @@ _MIN_OF_CHANGING = 0.02
 """A convention: a period that was estimated must account for this share of the changing genes."""
 _PULSE_WIDTHS = np.geomspace(0.04, 0.64, 5)
 """As shares of the course, from a spike to a plateau. A pulse rises and falls at its own pace."""
+
+
+class Course(Protocol):
+    """Genes × samples, with the samples' times and covariates, and the period that was tested."""
+
+    @property
+    def values(self) -> Floats: ...
+    @property
+    def times(self) -> Floats: ...
+    @property
+    def covariates(self) -> Floats: ...
+    @property
+    def period(self) -> Period | None: ...
 
 
 @dataclass(frozen=True)
@@ -81,8 +94,9 @@ def _beside_pulse(course: Course, rows: Bools, period: float) -> Floats:
     line = project_out(np.column_stack([np.ones(len(times)), trend_column(times)])).matrix
     pulses, wave = line @ _pulses(len(times)), decompose(line @ waves(times, period))[0]
     pulses /= np.maximum(np.linalg.norm(pulses, axis=0), 1e-12)
-    parts = []
-    for values in gene_blocks(course.values[rows], width=pulses.shape[1]):
+    parts, chosen = [], course.values[rows]
+    for block in blocks(len(chosen), 500_000 // (len(which) + pulses.shape[1])):
+        values = chosen[block]
         means = np.nan_to_num(average_replicates(residuals(values, others), which)) @ line
         best = pulses.T[np.abs(means @ pulses).argmax(axis=1)]
         of_pulse, of_wave, overlap = (means * best).sum(axis=1), means @ wave, best @ wave
