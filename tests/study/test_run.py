@@ -67,7 +67,7 @@ def test_the_example_ends_with_the_regulators_of_the_cell_cycle():
     after_start = (peaks - peaks["MBP1"] + 10) % found.period
     assert after_start["SWI4"] < after_start["HCM1"] < after_start["MCM1"]
     assert "MCM3" in found.network.query("regulator_symbol == 'MCM1'")["target_symbol"].tolist()
-    # The activities share the alternation between this experiment's samples, which is no regulation.
+    # The activities share an alternation between the samples, which is no regulation.
     assert not infer_network(found.data, None, found, StudyOptions()).worth_showing
 
 
