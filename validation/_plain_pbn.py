@@ -46,7 +46,7 @@ def all_states(n_genes):
     return np.array(list(product((0, 1), repeat=n_genes)))
 
 
-def plain_matrix(network, *, spare_inputs=False):
+def plain_matrix(network, *, spare_inputs=True):
     """Return the transition matrix, by trying every choice of rules and every set of flips."""
     states, inputs = all_states(len(network.genes)), np.isin(network.genes, network.inputs)
     p = network.perturbation * ~(inputs & spare_inputs & ~inputs.all())

@@ -84,6 +84,7 @@ def test_dialects(name, rules):
         ("#name:x\nB -> A\nC -? A\n$A: B ^ C", {"A": "B & !C | !B & C"}),
         ("B -| A\nC -> A\n$A: B => C\n$B: true", {"A": "!B | C", "B": "1"}),
         ("A = B = Random\nC = True\n1: A* = B and not C", {"A": "B & !C", "B": "B", "C": "1"}),
+        ("A\t*=\tB\nB*\t= not A", {"A": "B", "B": "!A"}),
     ],
 )
 def test_finer_points(tmp_path, text, rules):
@@ -109,13 +110,37 @@ def test_finer_points(tmp_path, text, rules):
         ("A* = B\nB* = A and", "line 2, column 11"),
         (GINML.replace("Dose:2", "Y"), "'Y', which is no edge"),
         (GINML.replace('maxvalue="2" input', 'maxvalue="999999999" input'), "levels up to 9"),
+        ("A = True\nB = not A\nA* = B", "line 2: a rule needs a star"),
+        ("A* = B or random", "write Random as rules"),
+        ("A' = B\nB' = !A", "Remove the primes"),
+        ("A:2 <- B\nB <- !A", "bioLQM's .mnet"),
+        (
+            '<sbml><qualitativeSpecies id="A"/><qualitativeSpecies id="B"/><transition id="t">'
+            '<input qualitativeSpecies="A"/><output qualitativeSpecies="B"/></transition></sbml>',
+            "'t' has regulators but no function",
+        ),
     ],
-    ids=range(16),
+    ids=range(21),
 )
 @pytest.mark.parametrize("read", [read_network, read_pbn])
 def test_other_files_are_refused_by_name(tmp_path, read, text, message):
     with pytest.raises(InputError, match=message):
         read(text if isinstance(text, Path) else saved(tmp_path, text))
+
+
+def test_a_ginsim_gene_without_a_rule_is_named(tmp_path, graded):
+    bare = GINML.replace('<value val="1"><exp str="X:1"/></value>', "")
+    assert read_network(saved(tmp_path, bare)).provenance.warnings[0].endswith("GINsim: Y.")
+    assert not graded.provenance.warnings
+
+
+def test_a_simulated_screen_starts_evenly_among_the_levels_left_free(tmp_path, monkeypatch):
+    # X keeps level 0 or 1, and falls from 2 to 1.
+    text = """<gxl><graph><node id="X" maxvalue="2"><value val="1"><exp str="X"/></value></node>
+    <node id="Y"/><edge id="X:X" from="X" to="X" minvalue="1"/></graph></gxl>"""
+    model = read_network(saved(tmp_path, text))
+    monkeypatch.setattr("exprlab.network.dynamics.screening._EXACT_STATES", 0)
+    assert screen(model, "X", fix={"X:2": 0}).table["X"][0] == pytest.approx(0.5, abs=0.02)
 
 
 def test_sbml_levels_that_are_not_declared():

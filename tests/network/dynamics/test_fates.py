@@ -160,3 +160,11 @@ def test_the_commands_recover_simulated_truth(cli, tmp_path):
         table = pd.read_csv(folder / "out" / f"{kind}.tsv", sep="\t")
         column = made.truth.columns[1]
         assert table[column].tolist() == pytest.approx(made.truth[column].tolist())
+
+
+def test_more_runs_make_an_oscillation_more_precise(monkeypatch):
+    monkeypatch.setattr("exprlab.network.dynamics.screening._EXACT_STATES", 0)
+    ring = BooleanNetwork.from_rules({"A": "!B", "B": "A"})
+    wild = screen(ring, "A", genes=["B"], runs=100_000).table.iloc[0]
+    assert wild["margin"] < 0.01
+    assert wild["A"] == pytest.approx(0.5, abs=0.01)

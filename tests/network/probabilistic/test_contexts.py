@@ -4,8 +4,16 @@ import numpy as np
 import pytest
 
 from exprlab import InputError
-from exprlab.io import read_network
-from exprlab.network import BooleanNetwork, rank_interventions, steady_state
+from exprlab.io import read_network, read_pbn, write_network
+from exprlab.network import (
+    BooleanNetwork,
+    ProbabilisticNetwork,
+    rank_interventions,
+    simulate_series,
+    steady_state,
+    to_dbn,
+    transition_matrix,
+)
 from exprlab.network.model.contexts import Contexts
 
 PATH = Path(__file__).parents[2] / "fixtures/cases/models/context.bnet.gz"
@@ -62,3 +70,54 @@ def test_other_commands_take_fixed_genes(cli, tmp_path, command):
     assert "Damage was" in (tmp_path / "run.json").read_text()
     cli("network", "convert", PATH, tmp_path / "mutant.bnet", "--fix", "Damage=1")
     assert "Damage, 1" in (tmp_path / "mutant.bnet").read_text()
+
+
+@pytest.mark.parametrize("kind", ["flip", "noise"])
+@pytest.mark.parametrize("dependent", [False, True])
+def test_matrix_series_and_conversions_spare_inputs_as_the_steady_state_does(
+    tmp_path, kind, dependent
+):
+    rules = {"I": "I", "A": [("I & !B", 0.7), ("B", 0.3)], "B": "A | I"}
+    model = ProbabilisticNetwork.from_rules(rules, dependent=dependent).perturbed(0.1, kind)
+    steady, matrix = steady_state(model), transition_matrix(model)
+    assert not matrix[:4, 4:].any()
+    assert np.linalg.matrix_power(matrix, 4096).mean(axis=0) == pytest.approx(steady.distribution)
+    for within_slice in (False, True):
+        dbn = to_dbn(model, within_slice=within_slice)
+        assert dbn.transition_matrix() == pytest.approx(matrix)
+        back = read_pbn(write_network(dbn, tmp_path / "model.bif", force=True))
+        assert steady_state(back).distribution == pytest.approx(steady.distribution)
+    series = simulate_series(model, n_times=100, n_series=256, start={"I": 1}).matrix
+    on = steady_state(model, fix={"I": 1}).marginals["probability"].to_numpy()
+    assert series[0].all()
+    assert series.mean(axis=1) == pytest.approx(on, abs=0.02)
+    assert steady.marginals["highest_in_context"].to_numpy() == pytest.approx(on)
+    assert steady.marginals["lowest_in_context"][0] == 0
+
+
+def test_flips_too_rare_to_wait_for_converge_unless_one_has_a_lasting_effect():
+    def run(rules):
+        model = ProbabilisticNetwork.from_rules(rules)
+        return steady_state(model, perturbation=1e-9, method="simulate", max_steps=2048)
+
+    quick = run({"A": [("1", 0.25), ("0", 0.75)], "B": "!A"})
+    assert quick.diagnostics["converged"]
+    assert quick.marginals["probability"].tolist() == pytest.approx([0.25, 0.75], abs=0.01)
+    # Nearly every start, all on and all off too, clears the latch. A flip sets it for good.
+    holding = [f"G{i}" for i in range(16)]
+    rules = {gene: str(i % 2) for i, gene in enumerate(holding)}
+    latch = " & ".join("!" * (1 - i % 2) + gene for i, gene in enumerate(holding))
+    hidden = run(rules | {"Latch": f"Latch & {latch}"})
+    assert not hidden.diagnostics["converged"]
+
+
+def test_an_input_may_name_genes_that_have_no_effect_on_it():
+    rules = {"I": "I | I & A", "A": "A | I", "B": "B & !B | A & 0"}
+    assert BooleanNetwork.from_rules(rules).inputs == ("I",)
+
+
+def test_findings_stay_short_with_many_inputs():
+    rules = {"Out": "I0 & (I1 | " + " | ".join(f"I{i}" for i in range(2, 12)) + ")"}
+    found = steady_state(BooleanNetwork.from_rules(rules), max_contexts=32)
+    assert found.contexts["context"].str.len().max() > 500
+    assert len(found.own_findings()[0]) < 400

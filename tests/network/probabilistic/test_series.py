@@ -32,7 +32,7 @@ def test_smoothing_equals_a_sum_over_all_paths(seed, dependent, model):
     found = smooth(network, data, error=0.1)
 
     paths = np.array(list(product(range(4), repeat=5)))
-    prior = plain_matrix(network, spare_inputs=True)[paths[:, :-1], paths[:, 1:]].prod(axis=1) / 4
+    prior = plain_matrix(network)[paths[:, :-1], paths[:, 1:]].prod(axis=1) / 4
     values = all_states(2)[paths[:, times]].transpose(0, 2, 1)
     evidence = np.where(np.isnan(readings), 1, np.where(values == readings, 0.9, 0.1))
     weights = prior * evidence.prod(axis=(1, 2))

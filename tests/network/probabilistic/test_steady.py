@@ -34,12 +34,12 @@ KINDS = [(False, "flip"), (False, "noise"), (True, "flip"), (True, "noise")]
 
 @given(networks)
 def test_steps_equal_brute_force(network):
-    expected = plain_matrix(network)
+    expected = plain_matrix(network, spare_inputs=False)
     vector = np.random.default_rng(0).random(len(expected))
     chains = [Chain.of(network)]
     if not network.dependent:
         chains.append(Chain(network, FactoredUpdate.of(network)))
-    assert np.abs(transition_matrix(network) - expected).max() < 1e-14
+    assert np.abs(transition_matrix(network) - plain_matrix(network)).max() < 1e-14
     for chain in chains:
         assert np.abs(chain.forward(vector) - vector @ expected).max() < 1e-12
         assert np.abs(chain.backward(vector) - expected @ vector).max() < 1e-12
@@ -48,14 +48,15 @@ def test_steps_equal_brute_force(network):
 @given(networks)
 def test_steady_state_equals_the_limit_of_powers(network):
     found = steady_state(network, perturbation=network.perturbation)
-    expected = plain_limit(plain_matrix(network, spare_inputs=True)).mean(axis=0)
+    expected = plain_limit(plain_matrix(network)).mean(axis=0)
     assert np.abs(found.distribution - expected).max() < 1e-9
     assert np.allclose(found.marginals["probability"], expected @ all_states(len(network.genes)))
 
 
 @given(networks)
 def test_passage_times_equal_brute_force(network):
-    goal, matrix = states_with({0: True}, len(network.genes)), plain_matrix(network)
+    goal = states_with({0: True}, len(network.genes))
+    matrix = plain_matrix(network, spare_inputs=False)
     times, _ = passage_times(Chain.of(network), goal)
     absorbing = np.where(goal[:, None], np.eye(len(goal)), matrix)
     sure = (plain_limit(absorbing) @ goal > 1 - 1e-9) & ~goal

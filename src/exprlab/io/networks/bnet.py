@@ -95,6 +95,12 @@ def parse_lines(text: str, *, source: str = "The model") -> list[RuleLine]:
     if not rows:
         raise InputError(f"{source} has no rules. Write one on each line, like 'A, B & !C'.")
     _refuse_sums(rows, codes, source)
+    read = {name + "'" for row in rows for name in row.rule.inputs}
+    if all(x.gene.endswith("'") for x in rows) and any(x.gene in read for x in rows):
+        raise InputError(
+            f"{source}, line {rows[0].line}: {rows[0].gene} would be a gene of its own, and not a "
+            "next value. Remove the primes."
+        )
     return rows
 
 

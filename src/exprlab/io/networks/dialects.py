@@ -21,6 +21,7 @@ _REFUSED = {
     r"(?mi)^[ \t]*+node\s++\w++\s*+\{": f"a MaBoSS file. {_EXPORT}",
     r"(?m)^[ \t]*+(?:\S+\.istate|max_time|sample_count) *+=.*;": f"a MaBoSS file. {_EXPORT}",
     r'\A\s*+\{\s*+"': f"a JSON file, such as BioModelAnalyzer's or Cytoscape's. {_EXPORT}",
+    r"(?m)^[ \t]*+[\w:]++[ \t]*+<-": f"a list of rules like bioLQM's .mnet. {_EXPORT}",
     r"(?m)^MODULE +main\b": f"a NuSMV file. {_EXPORT}",
     r"\A\s*+(?:strict +)?(?:di)?graph\b[^\n,]*+(?<=[{\[])": f"a Graphviz or GML graph. {_NO_RULES}",
     r'(?i)\A[\s#"]*+(?:regulators?|sources?|from|tfs?|node_?1|gene_?1)[\t,; "]++'
@@ -32,7 +33,9 @@ _EDGE = re.compile(
 _PAIR = re.compile(rf"{_WORD}\t(?![01]$){_WORD}(?:\t[-+.\d]++)?")
 _REGULATION = re.compile(r"\s*+(\w++)\s*+-([>|?])\??\s*+(\w++)\s*+")
 _UPDATE = re.compile(r"(?m)^([ \t]*+)\$([ \t]*+(\w++)[ \t]*+):")
-_ASSIGNMENT = re.compile(r"(?m)^([ \t]*+(?:\d++[ \t]*+:)?)([ \t]*+([^\s*=,#`]++)[ \t]*+)\*(?= *+=)")
+_ASSIGNMENT = re.compile(
+    r"(?m)^([ \t]*+(?:\d++[ \t]*+:)?)([ \t]*+([^\s*=,#`]++)[ \t]*+)\*(?=[ \t]*+=)"
+)
 _INITIAL = re.compile(r"(?i)\s*+((?:[^\s*=]++\s*+=\s*+)++)(true|false|random|[01])\s*+")
 _MAX_EXPANDED = 2000
 """aeon expands xor and implication by recursion, so it gets only rules this short."""
@@ -108,11 +111,16 @@ def _from_booleannet(text: str, source: str, record: Provenance) -> tuple[str, P
             ruled.add(rule[3])
             ranks.add(rule[1].strip(": \t"))
             code = f"{' ' * len(rule[1])}{rule[2]} {code[rule.end() :]}"
-            if re.search(r"\bRandom\b", code):
+            if re.search(r"(?i)\brandom\b", code):
                 raise InputError(f"{source}, line {number}: write Random as rules in a .pbn file.")
         elif start := _INITIAL.fullmatch(code):
             initial |= dict.fromkeys(start[1].replace("=", " ").split(), start[2].lower())
             code = ""
+        elif "=" in code:
+            raise InputError(
+                f"{source}, line {number}: a rule needs a star, like 'A* = B', and an initial "
+                "value is True, False or Random."
+            )
         lines.append(code)
     unruled = {gene: value for gene, value in initial.items() if gene not in ruled}
     lines += [f"{gene}, {gene if x == 'random' else x}" for gene, x in unruled.items()]

@@ -75,6 +75,7 @@ def ginsim_network(root: Element, source: str, provenance: Provenance) -> Boolea
     edges, rules = _edges(graph, tops, source), dict[str, Rule]()
     if sum(len(edges[x]) * len(nodes[x]) for x in nodes) > MAX_TOTAL_OPERATIONS:
         raise InputError(f"{source}: a model may have {MAX_TOTAL_OPERATIONS:,} operations.")
+    unruled = []
     for gene, top in tops.items():
         place = f"{source}, node '{gene}'"
         if nodes[gene].get("input") == "true":
@@ -82,7 +83,9 @@ def ginsim_network(root: Element, source: str, provenance: Provenance) -> Boolea
         else:
             terms = _terms(nodes[gene], edges[gene], place)
             rules |= level_rules(gene, top, terms, 0, source=place)
-    return from_levels(rules, tops, provenance)
+            unruled += [gene] * (bool(edges[gene]) and not any(level for level, _ in terms))
+    warning = f"Genes with regulators but no rule fall to 0, as in GINsim: {preview(unruled)}."
+    return from_levels(rules, tops, provenance.add(warnings=[warning] * bool(unruled)))
 
 
 def _edges(graph: Element, tops: Mapping[str, int], source: str) -> dict[str, list[_Edge]]:

@@ -66,6 +66,11 @@ def sbml_network(root: Element, source: str, record: Provenance) -> BooleanNetwo
     for transition in all_tagged(root, "transition"):
         place = f"{source}, transition '{_get(transition, 'id')}'"
         if (function := _function(transition, operands, place)) is None:
+            if {*_species_of(transition, "input")} - {*_species_of(transition, "output")}:
+                raise InputError(
+                    f"{place} has regulators but no function terms, so the file stands for many "
+                    "networks. Give it a rule."
+                )
             continue
         for key in _species_of(transition, "output"):
             if key not in names or key in rules:

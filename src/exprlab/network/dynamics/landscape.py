@@ -134,10 +134,13 @@ class Landscape:
         known, n_genes = self.attractors, len(self.held)
         activity = np.array([x.state for x in known], float).reshape(-1, n_genes)
         spread = np.zeros_like(activity)
+        # A look at every second mean wait: fewer would waste the walk, and more repeat each other.
+        looks = min(duration / 2, _MAX_CANDIDATE_VALUES / n_genes)
+        n_times = max(int(looks / (_BATCHES + 1)), 25) * (_BATCHES + 1)
         for row, attractor in enumerate(known):
             if not attractor.steady:
                 # The first batch lets the walk forget its start.
-                walker, n_times = attractor.state[None].copy(), 25 * (_BATCHES + 1)
+                walker = attractor.state[None].copy()
                 on = self.simulator.course(self.held, walker, duration / n_times, n_times, self.rng)
                 batches = on.reshape(_BATCHES + 1, -1, n_genes)[1:].mean(axis=1)
                 activity[row] = batches.mean(axis=0)

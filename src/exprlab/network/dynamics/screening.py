@@ -20,7 +20,7 @@ from exprlab.network.dynamics.fates import kinds
 from exprlab.network.dynamics.found import MAX_LISTED_VALUES
 from exprlab.network.dynamics.graph import Ends, StateGraph
 from exprlab.network.model.boolean import BooleanNetwork, require_network
-from exprlab.network.model.contexts import Contexts
+from exprlab.network.model.contexts import Contexts, briefly
 from exprlab.network.options import ScreenOptions
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Screen(Result):
         ]
         pairs = list(product(contexts, self.phenotypes))
         for context, phenotype in pairs[:8]:
-            setting = f"With {context}, " if len(contexts) > 1 else ""
+            setting = f"With {briefly(context)}, " if len(contexts) > 1 else ""
             lines.append(setting + _effects(contexts[context], phenotype))
         return lines + ["The table has the other contexts and phenotypes."] * (len(pairs) > 8)
 
@@ -118,6 +118,7 @@ def _effects(rows: pd.DataFrame, phenotype: str) -> str:
 
 class _Question(NamedTuple):
     network: BooleanNetwork
+    fixed: dict[int, bool]
     simulator: "Simulator | None"
     readouts: list[int]
     runs: int
@@ -182,9 +183,8 @@ def screen(
             f"{flag('runs')} may be {4 * MAX_LISTED_VALUES // n_genes:,} for this model."
         )
     most_listed = MAX_LISTED_VALUES // (4 * len(held) * n_genes)
-    question = _Question(
-        network, simulator, [*readouts.values()], runs, most_listed, time.time() + time_limit, seed
-    )
+    positions, deadline = [*readouts.values()], time.time() + time_limit
+    question = _Question(network, fixed, simulator, positions, runs, most_listed, deadline, seed)
     tasks = [held[part] for part in blocks(len(held), _MUTANTS_PER_TASK)]
     found = run_tasks(_analyse, tasks, shared=(question,), seed=seed, label="Screening")
     outcomes = [outcome for part in found for outcome in part]
@@ -249,7 +249,7 @@ def _analyse(
 ) -> list[_Outcome]:
     # All mutants begin from the same states, which makes their differences more precise.
     n_starts = question.runs if question.simulator else 0
-    starts = question.network.random_states(generator((question.seed, 8)), n_starts, {})
+    starts = question.network.random_states(generator((question.seed, 8)), n_starts, question.fixed)
     outcomes = []
     for held in mutants:
         found = _ends(question, held, starts, rng) if time.time() < question.deadline else None

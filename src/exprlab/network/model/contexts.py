@@ -110,3 +110,13 @@ class Contexts:
         pairs = (zip(self.choices, cube, strict=True) for cube in sorted(cubes))
         texts = [",".join(f"{gene}={x}" for gene, x in each if x != FREE) for each in pairs]
         return " or ".join(texts) or ANY
+
+
+def briefly(label: str) -> str:
+    """Shorten a context's name for a sentence or a title. Tables have it in full.
+
+    >>> briefly("A=0 or B=0 or C=0 or D=0")
+    'A=0 or 3 more in the table'
+    """
+    first, *others = label.split(" or ")
+    return label if len(others) < 3 else f"{first} or {len(others):,} more in the table"

@@ -63,10 +63,16 @@ class Genes:
     def _keeps_value(self, own: list[int]) -> bool:
         names = [self.genes[position] for position in own]
         rules = [(gene, rule) for gene in names for rule in self.rules_of(self.positions[gene])]
-        if not all(rule.inputs and set(names) >= set(rule.inputs) for _, rule in rules):
+        if any(set(names).isdisjoint(rule.inputs) for _, rule in rules):
+            return False
+        signs = (pair for _, rule in rules for pair in zip(rule.inputs, rule.signs(), strict=True))
+        if any(name not in names and sign != "0" for name, sign in signs):
             return False
         on = {gene: np.arange(len(own) + 1) > level for level, gene in enumerate(names)}
-        return all((r.evaluate([on[x] for x in r.inputs]) == on[gene]).all() for gene, r in rules)
+        idle = np.zeros(len(own) + 1, bool)
+        return all(
+            (r.evaluate([on.get(x, idle) for x in r.inputs]) == on[g]).all() for g, r in rules
+        )
 
     def named(self, name: str) -> str:
         """Return a gene, or one level of it, as the model spells it."""

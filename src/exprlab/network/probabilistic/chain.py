@@ -83,8 +83,8 @@ class Chain:
 def transition_matrix(network: NetworkLike) -> Floats:
     """Return the dense matrix of one step, perturbation included, for up to 12 genes.
 
-    Rows and columns are the states in ascending order, first gene most significant. BoolNet
-    gives the same numbers with ``getTransitionProbabilities``.
+    Rows and columns are the states in ascending order, first gene most significant. Inputs are
+    not perturbed. BoolNet gives the same numbers with ``getTransitionProbabilities``.
 
     Examples
     --------
@@ -94,6 +94,11 @@ def transition_matrix(network: NetworkLike) -> Floats:
     """
     model = as_probabilistic(network)
     model.require_two_levels("A transition matrix")
+    return dense_matrix(model, model.spared)
+
+
+def dense_matrix(model: ProbabilisticNetwork, spared: Collection[int] = ()) -> Floats:
+    """Return the matrix of one step, in which all genes but the ``spared`` may flip."""
     n_genes, p = len(model.genes), model.perturbation
     if n_genes > MAX_MATRIX_GENES:
         raise InputError(
@@ -101,7 +106,9 @@ def transition_matrix(network: NetworkLike) -> Floats:
             f"{n_genes:,}. The steady state does not need one."
         )
     matrix: Floats = SparseUpdate.of(model).matrix.toarray()
-    flips = _kronecker_product(((1 - p, p, p, 1 - p),) * n_genes)
+    flips = _kronecker_product(
+        tuple((1, 0, 0, 1) if x in spared else (1 - p, p, p, 1 - p) for x in range(n_genes))
+    )
     if model.perturbation_model == "noise":
         return matrix @ flips
     return np.asarray(flips[0, 0] * matrix + (flips - np.diag(flips.diagonal())))

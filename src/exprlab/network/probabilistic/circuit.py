@@ -27,13 +27,14 @@ _NO, _YES, _COIN = 0, 1, -1
 
 @dataclass(frozen=True)
 class Circuit:
-    """The gates of one step, and the perturbation that follows them."""
+    """The gates of one step, and the perturbation that follows them, apart from ``spared``."""
 
     gates: Ints
     n_genes: int
     perturbation: float = 0.0
     flips_replace_update: bool = True
     level_pairs: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+    spared: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, network: ProbabilisticNetwork, goal: Mapping[int, bool] | None = None) -> Self:
@@ -86,7 +87,9 @@ class Circuit:
         """Step in place. Return how often each gene, and last the goal, was on in each word."""
         counts = np.zeros((self.n_genes + 1, registers.shape[1]), dtype=np.int64)
         seed = np.uint64(0 if rng is None else rng.integers(1 << 63))
-        flips = (self.perturbation, self.flips_replace_update, self.level_pairs)
+        spared = np.zeros(self.n_genes, bool)
+        spared[list(self.spared)] = True
+        flips = (self.perturbation, self.flips_replace_update, self.level_pairs, spared)
         run_steps(self.gates, registers, counts, steps, *flips, seed)
         return counts
 

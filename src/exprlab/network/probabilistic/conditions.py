@@ -23,7 +23,7 @@ def with_perturbation(
     given = as_probabilistic(network)
     perturbation, model = options.perturbation, options.perturbation_model
     n_genes, assumed = len(given.genes), []
-    if perturbation is None and not given.perturbation and not is_noisy(given):
+    if perturbation is None and not given.perturbation and not is_noisy(given, given.spared):
         perturbation, reason = 0.01, ""
         if (model or given.perturbation_model) == "flip" and n_genes > 20:
             perturbation = float(f"{0.2 / n_genes:.2g}")
@@ -60,7 +60,8 @@ def describe_perturbation(network: ProbabilisticNetwork) -> str:
     """Say in a sentence how genes are perturbed."""
     if not network.perturbation:
         return "Genes follow their rules without added perturbation."
-    flips = f"In each step, each gene flips with probability {network.perturbation:g}"
+    which = "each gene but the inputs" if network.spared else "each gene"
+    flips = f"In each step, {which} flips with probability {network.perturbation:g}"
     if network.perturbation_model == "noise":
         return f"{flips} after the rules are applied."
     return f"{flips}; the rules are applied only if none does."

@@ -174,16 +174,18 @@ def to_dbn(network: NetworkLike, *, within_slice: bool = False) -> DynamicBayesi
         on = _selected(model, position) if selects else model.conditional_table(position)
         on = on.reshape(on.shape[:-1] + (2,) * len(parents))
         parents = (SELECTOR, *parents) if selects else parents
-        nodes[gene + NEXT] = _binary(parents, on if hidden_flips else p + (1 - 2 * p) * on)
+        calm = hidden_flips or position in model.spared
+        nodes[gene + NEXT] = _binary(parents, on if calm else p + (1 - 2 * p) * on)
     if hidden_flips:
-        nodes = with_flips(nodes, model.genes, p, model.perturbation_model)
+        flipping = [gene for i, gene in enumerate(model.genes) if i not in model.spared]
+        nodes = with_flips(nodes, flipping, p, model.perturbation_model)
     return DynamicBayesianNetwork(model.genes, nodes, model.provenance)
 
 
 def with_flips(
     nodes: Mapping[str, Node], genes: Sequence[str], p: float, model: PerturbationModel
 ) -> dict[str, Node]:
-    """Add a perturbation to the nodes of an unperturbed network."""
+    """Add a perturbation of some genes to the nodes of an unperturbed network."""
     added = {gene + FLIP: _binary((), np.array(p)) for gene in genes}
     # The OR of all flips is built up gene by gene, as one table would have 2^n rows.
     anything = genes[0] + FLIP

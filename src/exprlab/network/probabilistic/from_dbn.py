@@ -166,10 +166,11 @@ def _without_flips(
     dbn: DynamicBayesianNetwork,
 ) -> tuple[DynamicBayesianNetwork, float, PerturbationModel]:
     """Take out hidden flips, if adding them again restores every table."""
-    flips = [dbn.nodes.get(gene + FLIP) for gene in dbn.genes]
-    if flips[0] is None or any(node is None or node.table.shape != (2,) for node in flips):
+    flips = {gene: dbn.nodes[gene + FLIP] for gene in dbn.genes if gene + FLIP in dbn.nodes}
+    only_inputs_spared = all(gene in flips or _keeps_value(dbn, gene) for gene in dbn.genes)
+    if not only_inputs_spared or {node.table.shape for node in flips.values()} != {(2,)}:
         return dbn, 0.0, "flip"
-    p = float(flips[0].table[1])
+    p = float(next(iter(flips.values())).table[1])
     hidden = {gene + suffix for gene in dbn.genes for suffix in (FLIP, ANY)}
     calm = {
         name: Node(
@@ -181,13 +182,18 @@ def _without_flips(
     }
     # Other programs may reorder the genes; the chain of ORs remembers their order.
     ranks = {name: rank for rank, name in enumerate(dbn.order)}
-    genes = sorted(dbn.genes, key=lambda gene: ranks.get(gene + ANY, -1))
+    genes = sorted(flips, key=lambda gene: ranks.get(gene + ANY, -1))
     separate = not any(parent.endswith(NEXT) for node in calm.values() for parent in node.parents)
     models: tuple[PerturbationModel, ...] = ("flip", "noise")
     for model in models if separate and MIN_PERTURBATION <= p <= 0.5 else ():
         if _same_tables(with_flips(calm, genes, p, model), dbn.nodes):
             return DynamicBayesianNetwork(dbn.genes, calm, dbn.provenance), p, model
     return dbn, 0.0, "flip"
+
+
+def _keeps_value(dbn: DynamicBayesianNetwork, gene: str) -> bool:
+    (parents, table), own = dbn.nodes[gene + NEXT], gene + NOW
+    return own in parents and bool((table[..., 1] == spread(np.arange(2), [own], parents)).all())
 
 
 def _same_tables(first: Mapping[str, Node], second: Mapping[str, Node]) -> bool:

@@ -12,6 +12,7 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import run_tasks
 from exprlab._runtime.progress import track
+from exprlab.network.model.contexts import briefly
 from exprlab.network.model.levels import starting_values
 from exprlab.network.options import InterventionOptions, PerturbationModel, Solver
 from exprlab.network.probabilistic import effects
@@ -104,7 +105,7 @@ class Interventions(Result):
             f"The answer depends on the inputs: the table ranks {len(parts):,} contexts apart."
         ]
         shown = list(parts.items())[:_MAX_TOLD_CONTEXTS]
-        return lines + [f"With {label}: {' '.join(own._findings()[:2])}" for label, own in shown]
+        return lines + [f"With {briefly(x)}: {' '.join(own._findings()[:2])}" for x, own in shown]
 
     def _findings(self) -> list[str]:
         figures, table = self.figures, self.table

@@ -46,7 +46,7 @@ class ProbabilisticNetwork(Genes):
         If true, all genes use their first rule together, or their second, and so on. Otherwise
         each chooses on its own.
     perturbation
-        The probability that a gene flips in a step.
+        The probability that a gene, other than an input, flips in a step.
     perturbation_model
         ``flip``: if any gene flips, the flips are the whole step. ``noise``: the rules are
         applied, and then genes flip.
@@ -130,6 +130,12 @@ class ProbabilisticNetwork(Genes):
             tuple(sorted({self.positions[name] for rule, _ in choices for name in rule.inputs}))
             for choices in self.predictors
         )
+
+    @cached_property
+    def spared(self) -> frozenset[int]:
+        """The positions that are never perturbed: the inputs, unless there is nothing else."""
+        inputs = frozenset(x for gene in self.inputs for x in self.components[gene])
+        return inputs if len(inputs) < len(self.genes) else frozenset()
 
     def perturbed(self, perturbation: float | None, model: PerturbationModel | None = None) -> Self:
         """Return the network with another perturbation. None keeps what it has."""

@@ -1,6 +1,7 @@
 """Trajectories, and steady states estimated from many independent chains."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ DEFAULT_WORK = 6e10
 
 _TASK_WORK = 1e9
 _MAX_WORDS = 512
+_LEAST_STEPS, _STIRRING = 512, 0.01
+"""Under this perturbation, so many steps flip every gene of a chain about five times."""
 _FALSE_ALARMS = 0.01
 """The chance, over all genes, that a comparison takes settled chains for unsettled."""
 
@@ -46,7 +49,7 @@ def simulate_series(
     start: Mapping[str, int] | None = None,
     seed: int = 0,
 ) -> Expression:
-    """Simulate time courses of a network, with its perturbation.
+    """Simulate time courses of a network, with its perturbation. Inputs keep their values.
 
     Genes that ``start`` does not name begin at random. BoolNet: ``generateTimeSeries``.
 
@@ -64,7 +67,7 @@ def simulate_series(
             f"{flag('n_times')} and {flag('n_series')} must be 1 or more, and give at most "
             f"{MAX_TRAJECTORY_VALUES:,} values; they are {n_times} and {n_series}."
         )
-    circuit = Circuit.of(model)
+    circuit = replace(Circuit.of(model), spared=model.spared)
     values = model.values_of(start)
     registers = circuit.registers(start_words(rng, model, -(-n_series // LANES), values))
     courses = np.empty((n_genes, n_series, n_times))
@@ -107,6 +110,8 @@ def estimate_steady(
 
     Each word of 64 chains is one independent replicate. Where the steady state is unique, a
     quarter of the chains start all off and a quarter all on, and they must come to agree too.
+    If flips are too rare to wait for, the other half is first stirred by frequent ones, so that it
+    differs from those two if a flip can have a lasting effect.
     """
     circuit, unique = Circuit.of(network, goal), forgets_start(network)
     # Chains that can be trapped differ for ever, and only more of them make an interval narrow.
@@ -116,8 +121,12 @@ def estimate_steady(
     chains = _starts(
         network, circuit, {} if unique else start or {}, n_words, dispersed=unique, seed=seed
     )
-    limit = max_steps or int(np.clip(work / (circuit.cost * N_STARTS * n_words), 1024, 1 << 22))
-    needed = _least_steps(network)
+    usual = int(np.clip(work / (circuit.cost * N_STARTS * n_words), 1024, 1 << 22))
+    limit, needed = max_steps or usual, _least_steps(network)
+    if 0.99 * needed > max(limit, usual):
+        stirring = replace(circuit, perturbation=_STIRRING, flips_replace_update=False)
+        chains[2:], _ = _advance(stirring, chains[2:], _LEAST_STEPS, (*seed, 2))
+        needed = _LEAST_STEPS
     steps = limit >> max(int(np.log2(limit / needed)) + 1, 1)
     chains, earlier = _advance(circuit, chains, steps, (*seed, 1, 0))
     while True:
@@ -188,7 +197,7 @@ def _some_states(circuit: Circuit, chains: list[Words]) -> Bools:
 
 def _least_steps(network: ProbabilisticNetwork) -> float:
     """Every gene should be perturbed a few times before the chains are believed."""
-    return max(512, 4 / network.perturbation if network.perturbation else 0)
+    return max(_LEAST_STEPS, 4 / network.perturbation if network.perturbation else 0)
 
 
 def _differs(contrast: Floats, tolerance: float) -> bool:
@@ -219,7 +228,7 @@ def _advance(
     """Take steps, and return the share of them in which each gene was on, by word."""
     n_words = chains[0].shape[1]
     at_once = max(int(_TASK_WORK / (circuit.cost * n_words)), 1)
-    totals = np.zeros((circuit.n_genes + 1, N_STARTS * n_words))
+    totals = np.zeros((circuit.n_genes + 1, len(chains) * n_words))
     for done in range(0, steps, at_once):
         shared = (circuit, min(at_once, steps - done))
         results = run_tasks(_run, chains, shared=shared, seed=(*seed, done), label="Simulating")

@@ -11,7 +11,7 @@ from scipy.sparse.linalg import LinearOperator, gmres
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import generator
 from exprlab.network.model.levels import Genes
-from exprlab.network.probabilistic.chain import Chain, along_genes, transition_matrix
+from exprlab.network.probabilistic.chain import Chain, along_genes, dense_matrix
 from exprlab.network.probabilistic.model import as_probabilistic, state_columns
 from exprlab.network.probabilistic.updates import SparseUpdate, forgets_start
 
@@ -112,7 +112,7 @@ def _unique_steady(chain: Chain) -> tuple[Floats, float]:
     if gap <= _PRECISE:
         return first, gap
     if len(chain.network.genes) <= _MAX_ELIMINATED_GENES:
-        return eliminated(transition_matrix(chain.network)), 0.0
+        return eliminated(dense_matrix(chain.network)), 0.0
     if (basins := basins_of(chain)) is not None:
         one, other = (reweighted(chain, basins, guess) for guess in (first, second))
         if (difference := float(np.abs(one - other).sum())) < gap:

@@ -13,7 +13,7 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
 from exprlab._runtime.progress import track
-from exprlab.network.model.contexts import Contexts
+from exprlab.network.model.contexts import Contexts, briefly
 from exprlab.network.model.levels import starting_values
 from exprlab.network.options import PerturbationModel, Solver, SteadyOptions
 from exprlab.network.probabilistic.chain import Chain, marginals_of, states_with
@@ -53,7 +53,8 @@ class SteadyState(Result):
         The network, with the perturbation that was used.
     marginals
         ``gene``, its ``probability`` of being on, and the 95% interval ``lower`` to ``upper``,
-        which has no width if the result is exact.
+        which has no width if the result is exact. With free inputs this is the average over
+        their combinations, which range from ``lowest_in_context`` to ``highest_in_context``.
     contexts
         The same for each ``context``, a combination of the free inputs; alike ones are merged. The
         other tables count all combinations equally. It is empty if no input is free.
@@ -103,8 +104,9 @@ class SteadyState(Result):
         low, high = own.iloc[0], own.iloc[-1]
         first = (
             f"The answer depends on the inputs: {len(own):,} contexts differ. "
-            f"{gene} differs most, from {low['probability']:.1%} with {low['context']} to "
-            f"{high['probability']:.1%} with {high['context']}. What follows is their average."
+            f"{gene} differs most, from {low['probability']:.1%} with {briefly(low['context'])} to "
+            f"{high['probability']:.1%} with {briefly(high['context'])}. "
+            "What follows is their average."
         )
         return [first, *self._overall()]
 
@@ -220,13 +222,17 @@ def steady_state(
     started = {gene: on for gene, on in given.items() if gene not in fixed}
     record = record.with_options(options, start=model.described(started))
     record = note_fixed(record, model.described(fixed))
+    marginals = _marginals(model, found)
+    if contexts.choices:
+        marginals["lowest_in_context"] = np.min([part.means for part in parts], axis=0)
+        marginals["highest_in_context"] = np.max([part.means for part in parts], axis=0)
     return SteadyState(
         provenance=replace(
             record.add(steps=contexts.steps, warnings=contexts.warnings + found.warnings),
             seed=None if exact and contexts.complete else seed,
         ),
         network=model,
-        marginals=_marginals(model, found),
+        marginals=marginals,
         contexts=_context_table(model, contexts, parts),
         states=state_table(model, found.states, probability=found.shares),
         influence=influence_table(model.without(held), found.weights),

@@ -21,6 +21,7 @@ def run_steps(
     perturbation: float,
     flips_replace_update: bool,
     level_pairs: Ints,
+    spared: Bools,
     counter: np.uint64,
 ) -> None:
     """Take steps in place, and add up the ones of the states that they start from."""
@@ -29,7 +30,7 @@ def run_steps(
     for _ in range(steps):
         counter = _evaluate(gates, registers, counter)
         if perturbation > 0:
-            counter = _draw_flips(flips, perturbation, counter)
+            counter = _draw_flips(flips, perturbation, spared, counter)
         for row in range(n_genes + 1):
             for word in range(n_words):
                 counts[row, word] += _ones(registers[row + 1, word])
@@ -108,7 +109,9 @@ def _evaluate(gates: Ints, registers: NDArray[np.uint64], counter: np.uint64) ->
 
 
 @kernel
-def _draw_flips(flips: NDArray[np.uint64], perturbation: float, counter: np.uint64) -> np.uint64:
+def _draw_flips(
+    flips: NDArray[np.uint64], perturbation: float, spared: Bools, counter: np.uint64
+) -> np.uint64:
     """Set rare bits by skipping geometric gaps. The last row marks the lanes with any flip."""
     n_genes, n_words = len(flips) - 1, flips.shape[1]
     for row in range(n_genes + 1):
@@ -123,6 +126,8 @@ def _draw_flips(flips: NDArray[np.uint64], perturbation: float, counter: np.uint
             place += 1 + int(math.log(uniform) * scale)
             if place >= 64 * n_genes:
                 break
+            if spared[place >> 6]:
+                continue
             flips[place >> 6, word] |= _ONE << np.uint64(place & 63)
             flips[n_genes, word] |= _ONE << np.uint64(place & 63)
     return counter

@@ -155,9 +155,11 @@ def forgets_start(network: ProbabilisticNetwork) -> bool:
     return bool(network.perturbation) or (not network.dependent and is_noisy(network))
 
 
-def is_noisy(network: ProbabilisticNetwork) -> bool:
+def is_noisy(network: ProbabilisticNetwork, apart_from: frozenset[int] = frozenset()) -> bool:
     """Tell whether the rules alone leave every gene uncertain after every state."""
     for gene, parents in enumerate(network.parents):
+        if gene in apart_from:
+            continue
         if len(network.predictors[gene]) == 1 or len(parents) > MAX_EXACT_GENES:
             return False
         on = network.conditional_table(gene)

@@ -4,6 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab.network.dynamics.fates import Fates
+from exprlab.network.model.contexts import briefly
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.networks import model_section, state_figure
 from exprlab.report.probabilistic import MAX_DRAWN_GENES, MAX_SHOWN_ROWS, probability_map
@@ -75,4 +76,6 @@ def _course(context: str, rows: pd.DataFrame) -> Plot:
     figure = probability_map(frame[frame.index.isin(moving)], x="Time", legend="Probability")
     figure.update_traces(x=frame.columns.to_numpy(float))
     caption = "The share of cells in which each gene is on; timecourse.tsv has all, with intervals."
-    return Plot(f"With {context}" if context else "Each gene over time", figure, caption, wide=True)
+    return Plot(
+        f"With {briefly(context)}" if context else "Each gene over time", figure, caption, wide=True
+    )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab.network.model.contexts import briefly
 from exprlab.network.probabilistic.intervention import Interventions
 from exprlab.report import probabilistic as shared
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
@@ -56,7 +57,7 @@ def _ranking(result: Interventions, context: str) -> Section:
         f"probability of {result.goal} was {how}. Single flips were ranked by how soon the goal "
         "follows them."
     )
-    title = f"Interventions with {context}" if context else "Interventions"
+    title = f"Interventions with {briefly(context)}" if context else "Interventions"
     return Section(title, blocks if len(single) else blocks[:-1], methods)
 
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from exprlab.network.dynamics.screening import Screen
+from exprlab.network.model.contexts import briefly
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.networks import model_section
 from exprlab.report.probabilistic import MAX_DRAWN_GENES, probability_map
@@ -38,4 +39,4 @@ def _heat_map(values: pd.DataFrame, context: str) -> Plot:
     shown = pd.concat([values.iloc[:1], mutants.sort_values(list(values.columns), ascending=False)])
     figure = probability_map(shown, x="Phenotype", legend="Long-run probability")
     caption = f"The wild type, then the {len(mutants):,} mutants that differ from it most."
-    return Plot(f"With {context}" if context else "Phenotypes by mutant", figure, caption)
+    return Plot(f"With {briefly(context)}" if context else "Phenotypes by mutant", figure, caption)

@@ -2,6 +2,7 @@
 
 import plotly.graph_objects as go
 
+from exprlab.network.model.contexts import briefly
 from exprlab.network.probabilistic.steady import SteadyState
 from exprlab.report import probabilistic as shared
 from exprlab.report.blocks import Block, Plot, Section, Table
@@ -16,7 +17,7 @@ def sections(result: SteadyState) -> list[Section]:
     if len(result.network.genes) <= shared.MAX_DRAWN_GENES:
         blocks.append(_states(result))
     if result.diagnostics["method"] == "exact":
-        blocks.append(Table("Genes", result.marginals[["gene", "probability"]]))
+        blocks.append(Table("Genes", result.marginals.drop(columns=["lower", "upper"])))
     else:
         blocks.append(Table("Genes", result.marginals, "Lower and upper bound the 95% interval."))
     if len(result.contexts):
@@ -38,7 +39,7 @@ def _contexts(result: SteadyState) -> Plot:
     frame = table.pivot(index="gene", columns="context", values="probability")
     frame = frame.reindex(index=table["gene"].unique(), columns=table["context"].unique())
     varying = (frame.max(axis=1) - frame.min(axis=1)).nlargest(shared.MAX_DRAWN_GENES).index
-    shown = frame[frame.index.isin(varying)].iloc[:, :_DRAWN_CONTEXTS]
+    shown = frame[frame.index.isin(varying)].iloc[:, :_DRAWN_CONTEXTS].rename(columns=briefly)
     figure = shared.probability_map(shown, x="Inputs", legend="Probability of being on")
     caption = (
         "Inputs keep their values, so each combination has its own long run; contexts.tsv has all. "
