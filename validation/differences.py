@@ -25,6 +25,8 @@ from validation._harness import Row, data_folder
 
 COHORTS = {"pickrell": 1.0, "yeast_wt": 0.5, "all_bneg": 0.5}
 NULL_RUNS, PLANTED_RUNS, SPLITS = 30, 3, 10
+CLOSE_RUNS = 200
+"""For 3 and 5 a group, where 30 runs a cohort could not tell 5% from 10%."""
 PEERS = ("edgeR", "DESeq2", "voom with sva")
 
 _PEERS = """
@@ -117,7 +119,8 @@ def _random_labels():
     designs = [((n, n), 1.0, 0.07) for n in (3, 5, 8, 12)]
     designs += [((2, 2), 1.0, 0.1), ((30, 3), 1.0, 0.1), ((12, 4), 1.5, 0.1)]
     for sizes, stretch, limit in designs:
-        tables = (draw(c, sizes, r, stretch=stretch)[0] for c in COHORTS for r in range(NULL_RUNS))
+        runs = range(CLOSE_RUNS if sizes in ((3, 3), (5, 5)) else NULL_RUNS)
+        tables = (draw(c, sizes, r, stretch=stretch)[0] for c in COHORTS for r in runs)
         found = [[_calls(data, method).any() for method in ("auto", "limma")] for data in tables]
         ours, voom = np.mean(found, axis=0)
         noisier = f" with {stretch}× the SD" if stretch != 1 else ""

@@ -83,6 +83,13 @@ def test_slopes_can_differ_between_groups():
     assert_allclose(estimates(result), least_squares(AGE, AGE * (1 - KO), KO)[:2])
 
 
+def test_slopes_without_their_groups_start_from_zero():
+    result = compare(DATA, formula="`age (years)` + `age (years)`:genotype")
+    assert_allclose(estimates(result), least_squares(AGE, AGE * KO)[:2])
+    result = compare(DATA, formula="genotype:`age (years)`")
+    assert_allclose(estimates(result), least_squares(AGE * (1 - KO), AGE * KO)[:2])
+
+
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
@@ -94,6 +101,8 @@ def test_slopes_can_differ_between_groups():
         ("(genotype", "Cannot read"),
         ("genotype - genotype", "Cannot read"),
         ("", "Cannot read"),
+        ("*".join(["batch"] * 8), "fewer terms"),
+        (":".join(["(batch + genotype)"] * 16), "fewer terms"),
         ("`len('a')`", "no column"),
         ("genotype + sex", "no column 'sex'"),
     ],
@@ -125,3 +134,19 @@ def test_batches_are_removed_and_groups_kept():
     assert_allclose(done.data.matrix, clean)
     with pytest.raises(InputError, match="'twin' and 'group'"):
         exprlab.normalize.normalize(data, remove="twin", keep="group")
+
+
+def test_a_gene_that_a_batch_lacks_keeps_its_level():
+    batch = np.repeat([0, 1, 2], 4)
+    logs = np.tile(8.0 + batch, (3, 1))
+    logs[batch == np.arange(3)[:, None]] = np.nan
+    cleaned = exprlab.normalize.normalize(table_of(logs, batch=batch), remove="batch").data.matrix
+    assert np.nanstd(cleaned, axis=1) == pytest.approx(0, abs=1e-9)
+    assert np.nanmean(cleaned, axis=1) == pytest.approx(9, abs=1.01)
+
+
+def test_numbered_patients_are_removed_though_one_lacks_a_partner():
+    patient = np.arange(11) // 2
+    data = table_of(LOGS[:3, patient], patient=patient, age=AGE[:11])
+    assert np.ptp(exprlab.normalize.normalize(data, remove="patient").data.matrix, 1).max() < 1e-9
+    assert "line was fitted to 'age'" in exprlab.normalize.normalize(data, remove="age").steps[-1]

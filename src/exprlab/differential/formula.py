@@ -18,6 +18,8 @@ from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag
 
 MAX_NAMES, MAX_LENGTH, MAX_COLUMNS = 12, 500, 2000
+MAX_MENTIONS, MAX_CROSSINGS = 30, 6
+"""Each * can double the terms, which must all be written out before they can be counted."""
 _TOKEN = re.compile(r"\s*(?:`(?P<quoted>[^`]+)`|(?P<name>\w[\w.]*(?: +\w[\w.]*)*)|[-+*:/()])")
 _GRAMMAR = re.compile(r"\(*(x\d+|1)\)*([-+*:/]\(*(x\d+|1)\)*)*")
 _PART = re.compile(r"x(\d+)(?:\[(T\.)?(\d+)\])?")
@@ -58,7 +60,7 @@ class Formula:
     def matrix(
         self, design: Design, baseline: str | float | None
     ) -> tuple[Floats, list[Coefficient]]:
-        """Return the model matrix. Labels count from their baselines, numbers from their means."""
+        """Return the model matrix. Labels count from their baselines, numbers from `_origin`."""
         from formulaic import model_matrix
 
         frame, levels, units = pd.DataFrame(), {}, {}
@@ -71,12 +73,22 @@ class Formula:
                 frame[key] = pd.Categorical(pd.Index(levels[name]).get_indexer(pd.Index(labels)))
             else:
                 numbers = column.to_numpy(float)
-                frame[key], units[name] = (numbers - numbers.mean()) / numbers.std(), numbers.std()
+                units[name] = numbers.std()
+                frame[key] = (numbers - self._origin(name, numbers)) / units[name]
         sizes = (math.prod(len(levels.get(name, "x")) for name in term) for term in self.terms)
         if sum(sizes) > MAX_COLUMNS:
             raise InputError(f"The formula has over {MAX_COLUMNS:,} coefficients. Use fewer terms.")
         built = model_matrix(self.safe, frame, context={})
         return built.to_numpy(float), [self._coefficient(c, levels, units) for c in built.columns]
+
+    def _origin(self, name: str, numbers: Floats) -> float:
+        """Return a quantity's mean, unless that would change the model.
+
+        In ``dose + dose:genotype`` the lines start from one point, which must stay at zero.
+        """
+        known = [set(), *map(set, self.terms)]
+        free = all(set(term) - {name} in known for term in self.terms)
+        return float(numbers.mean()) if free else 0.0
 
     def _coefficient(
         self, column: str, levels: dict[str, list[str]], units: dict[str, float]
@@ -133,6 +145,10 @@ def _with_placeholders(text: str, data: Expression) -> tuple[str, tuple[str, ...
     whole = sum(len(token[0]) for token in tokens) == len(rest)
     if not (whole and _GRAMMAR.fullmatch("".join(parts))):
         raise _unreadable(text)
+    if sum(map(bool, names)) > MAX_MENTIONS or parts.count("*") > MAX_CROSSINGS:
+        raise InputError(
+            f"A formula may have {MAX_MENTIONS} names and {MAX_CROSSINGS} of *. Use fewer terms."
+        )
     spelt = {name: str(data.sample_column(name).name) for name in filter(None, names)}
     columns = tuple(dict.fromkeys(spelt.values()))
     if len(columns) > MAX_NAMES:
