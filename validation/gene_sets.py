@@ -19,7 +19,7 @@ import exprlab
 from exprlab._stats.fdr import adjust
 from validation._harness import Row, data_folder
 
-_RUNS, _USUAL_SIZE = 30, 15
+_RUNS, _NULL_RUNS, _USUAL_SIZE = 30, 100, 15
 
 
 def measure():
@@ -51,7 +51,7 @@ def _any_row(what, calls, peer=""):
 def _nulls(counts, sets):
     rng = np.random.default_rng(11)
     for first, second in ((3, 3), (5, 5)):
-        draws = (counts.sample(first + second, axis=1, random_state=rng) for _ in range(_RUNS))
+        draws = (counts.sample(first + second, axis=1, random_state=rng) for _ in range(_NULL_RUNS))
         calls = [_called(_compare(table, first, sets)) for table in draws]
         yield _any_row(f"Pickrell, random labels, {first} against {second}", calls)
 
@@ -64,7 +64,7 @@ def _arrays(folder):
     sets = {f"random{k}": rng.choice(logs.index, size, False) for k, size in enumerate(sizes[:800])}
     for seed, size in zip(rng.choice(logs.index, 200, False), sizes[800:], strict=True):
         sets[seed] = (shapes @ shapes.loc[seed]).nlargest(size).index
-    draws = (logs.sample(10, axis=1, random_state=rng) for _ in range(_RUNS))
+    draws = (logs.sample(10, axis=1, random_state=rng) for _ in range(_NULL_RUNS))
     calls = [_called(_compare(table, 5, sets, "log2")) for table in draws]
     yield _any_row("Leukaemia arrays, random labels, 5 against 5", calls)
 

@@ -33,6 +33,18 @@ def test_co_expressed_sets_get_honest_p_values(repeats):
     assert 0.005 <= np.mean(np.array(p_values) < 0.05) <= 0.09
 
 
+@pytest.mark.parametrize(("n_genes", "n_up", "offset"), [(100, 20, 0), (1000, 300, -0.25)])
+def test_unchanged_sets_do_not_fall_because_others_rise(n_genes, n_up, offset):
+    values = modules(2)
+    values[:, 6:] += offset  # As a normalization leaves it.
+    values[:n_up, 6:] += 2
+    sets = {"risen": GENES[:n_up], "rest": GENES[n_up:]}
+    data = table_of(values).take_genes(np.arange(n_genes))
+    table = compare(data, group="group", gene_sets=sets).gene_sets.table
+    assert table.query("q_value < 0.05")["set"].tolist() == ["risen"]
+    assert table["log2_fold_change"].to_numpy() == pytest.approx([2, 0], abs=0.2)
+
+
 def test_a_change_shows_once_and_one_wild_gene_carries_no_set(cli, tmp_path):
     values = modules(0)
     values[:20, 6:] -= 1

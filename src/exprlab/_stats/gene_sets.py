@@ -39,7 +39,7 @@ _EXPLAINED = 0.5
 
 @dataclass(frozen=True)
 class SetChanges:
-    """Each set's ``change`` beyond that of all genes and its p-value, and each gene's ``z``."""
+    """Each set's mean ``change`` and its p-value, and each gene's ``z``."""
 
     change: Floats
     p_value: Floats
@@ -52,11 +52,14 @@ def set_changes(
     contrast: Floats,
     members: csr_array,
     subjects: Ints | None = None,
+    shifts: Floats | float = 0.0,
 ) -> SetChanges:
     """Test a contrast of a linear model in each set, for genes × samples of logs.
 
     A set's change is the mean of its genes', weighted by precision. Its noise is read from the
     same mean of the residuals, which holds whatever the genes share, and is moderated over sets.
+    Unchanged genes lie at ``shifts``. A set must be beyond both them and the mean of all genes:
+    where many genes rise, an unchanged set is below that mean, yet has not fallen.
 
     Much of that noise comes from a few factors that touch all genes, such as GC content. So the
     test is made again among genes that those factors treat alike. This can hide a real change that
@@ -71,29 +74,41 @@ def set_changes(
         return SetChanges(unknown, unknown, np.zeros(n_genes))
     # The effect first, then the residuals. Without a change, they are all alike.
     rotated = values @ np.column_stack([estimator / error, noise_axes])
+    rotated[:, 0] -= shifts / error
     own = np.square(rotated[:, 1:]).mean(axis=1)
     variance = moderate(own, np.full(n_genes, df), trend=spline_trend(levels, own > 0)).variance
     roots = 1 / np.sqrt(np.maximum(variance, 1e-3 * median(variance)))
     weights, shares = np.square(roots), members @ np.square(roots)
-    change = members @ (weights * rotated[:, 0]) / shares - weights @ rotated[:, 0] / weights.sum()
+    change = members @ (weights * rotated[:, 0]) / shares
 
-    z = (rotated[:, 0] - median(rotated[:, 0])) * roots
+    middle = median(rotated[:, 0])
+    z = (rotated[:, 0] - middle) * roots
     limit = _MAX_Z * max(1.0, 1.4826 * median(np.abs(z)))
-    rotated[:, 0] = z.clip(-limit, limit) / roots
-    scores = (rotated - weights @ rotated / weights.sum()) * weights[:, None]
-    scores /= np.sqrt(weights.mean())
+    rotated[:, 0] = middle + z.clip(-limit, limit) / roots
+    # The effect from zero, the effect from the mean of all genes, and the residuals.
+    scores = np.column_stack([rotated[:, 0], rotated - weights @ rotated / weights.sum()])
+    scores *= weights[:, None] / np.sqrt(weights.mean())
     sizes = members.sum(axis=1)
     # Sums are scaled so that independent genes would give them the variance of one gene.
     scale = np.sqrt(weights.mean() / (shares * np.maximum(1 - shares / weights.sum(), 1e-9)))
-    plain, adjusted = (members @ x * scale[:, None] for x in (scores, _less_factors(scores)))
+    plain, adjusted = (
+        _by_smaller_effect(members @ x * scale[:, None]) for x in (scores, _less_factors(scores))
+    )
     p_plain = _between_samples(plain, sizes, _PLAIN_PRIOR_DF)
     p_adjusted = _between_samples(adjusted, sizes, _ADJUSTED_PRIOR_DF)
     p_adjusted[plain[:, 0] * adjusted[:, 0] <= 0] = 1
     p_samples = 2 * p_plain * p_adjusted / np.maximum(p_plain + p_adjusted, 1e-300)
-    p_genes = 2 * ndtr(-np.abs(plain[:, 0]) / max(scores[:, 0].std(), 1e-12))
+    p_genes = 2 * ndtr(-np.abs(plain[:, 0]) / max(scores[:, 1].std(), 1e-12))
     # One wild gene can turn the mean round; the direction is that of the test.
-    change = np.where(change * plain[:, 0] > 0, change, plain[:, 0] * scale / weights.mean())
+    tamed = members @ (weights * rotated[:, 0]) / shares
+    change = np.where(change * tamed > 0, change, tamed)
     return SetChanges(change * error, np.maximum(p_samples, p_genes), scores[:, 0])
+
+
+def _by_smaller_effect(sums: Floats) -> Floats:
+    """Replace the first two columns by the one nearer zero, or by zero if their signs differ."""
+    sums[:, 1] = sums[:, 1].clip(np.minimum(sums[:, 0], 0), np.maximum(sums[:, 0], 0))
+    return sums[:, 1:]
 
 
 def _axes(design: Floats, contrast: Floats, subjects: Ints | None) -> tuple[Floats, Floats]:
@@ -117,16 +132,16 @@ def _axes(design: Floats, contrast: Floats, subjects: Ints | None) -> tuple[Floa
 
 def _less_factors(scores: Floats) -> Floats:
     """Regress the effects on the residuals' main directions, and flatten those to the rest's."""
-    effects, residuals = scores[:, 0], scores[:, 1:]
+    effects, residuals = scores[:, :2], scores[:, 2:]
     sizes, axes = np.linalg.eigh(residuals.T @ residuals)
     sizes, residuals = sizes[::-1], residuals @ axes[:, ::-1]
     count = min(_MAX_FACTORS, len(scores) // _GENES_PER_FACTOR, int((sizes > 1e-9).sum()))
     if count:
         factors = residuals[:, :count] / np.sqrt(sizes[:count])
-        effects = effects - factors @ (effects @ factors)
+        effects = effects - factors @ (factors.T @ effects)
         residuals[:, :count] = factors * np.sqrt(sizes[count - 1])
-    parts = [part / max(part.std(), 1e-12) for part in (effects[:, None], residuals)]
-    return np.hstack(parts)
+    effect_sd, residual_sd = (max(part.std(), 1e-12) for part in (effects[:, 1], residuals))
+    return np.hstack([effects / effect_sd, residuals / residual_sd])
 
 
 def _between_samples(sums: Floats, sizes: Floats, max_prior_df: float) -> Floats:

@@ -11,6 +11,7 @@ from exprlab._data.genes import GeneSets
 from exprlab._data.result import Result
 from exprlab._prepare.gene_sets import Q_LIMIT, distinct, match_sets
 from exprlab._prepare.pipeline import Prepared
+from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview
 from exprlab._stats.gene_sets import set_changes
 from exprlab.differential.model import Model
@@ -60,7 +61,7 @@ def _finding(name: str, part: pd.DataFrame) -> str:
 
 
 def changed_sets(
-    ready: Prepared, model: Model, sets: GeneSets | Mapping[str, Sequence[str]]
+    ready: Prepared, model: Model, shifts: Floats, sets: GeneSets | Mapping[str, Sequence[str]]
 ) -> ChangedSets:
     """Test each set in each comparison. A gene with several rows counts by its brightest."""
     rows = np.flatnonzero(ready.usable)
@@ -68,8 +69,9 @@ def changed_sets(
     values, members = ready.data.matrix[matched.rows], matched.members
     owners, genes = matched.entries()
     parts = []
-    for name, contrast in zip(model.comparisons, model.contrasts, strict=True):
-        found = set_changes(values, model.matrix, contrast, members, model.subjects)
+    zeros = shifts[matched.rows].T
+    for name, contrast, zero in zip(model.comparisons, model.contrasts, zeros, strict=True):
+        found = set_changes(values, model.matrix, contrast, members, model.subjects, zero)
         signs = np.where(found.change > 0, 1, -1)
         signal = found.z[genes] * signs[owners]
         typical = np.bincount(owners, signal) / np.bincount(owners)

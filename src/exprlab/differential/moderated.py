@@ -111,7 +111,7 @@ def analyse(data: Expression | Spots, options: DiffOptions) -> Differences:
         from exprlab.differential.gene_sets import changed_sets
 
         model = build_model(ready.data, design, options, formula)
-        sets = changed_sets(ready, model, options.gene_sets)
+        sets = changed_sets(ready, model, result.shifts, options.gene_sets)
         record = result.provenance.merge(sets.provenance)
         result = replace(result, gene_sets=sets, provenance=record)
     rivals = [name for name in design.rivals if design.separates(name)][:_MAX_RIVALS]

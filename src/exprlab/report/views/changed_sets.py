@@ -48,7 +48,7 @@ def _bars(name: str, leaders: pd.DataFrame, table: pd.DataFrame) -> Plot:
     )
     figure = new_figure(
         bars,
-        x="Mean log2 fold change, beyond that of all genes",
+        x="Mean log2 fold change",
         height=120 + 24 * len(best),
         yaxis={"tickvals": list(range(len(best))), "ticktext": labels},
     )
