@@ -11,7 +11,7 @@ noise is autocorrelated, which the cosinor ignores. It ranks no better than the 
 
 The short liver designs are the wild type of GSE34018, whose 17 clock genes are model-labelled, and cuts of Zhang et al.
 2014. There a call is confirmed if the left-over samples give p < 0.05 by a plain cosinor, and a peak within 4 h. The
-test's weights, and its allowance for peaked waves among replicates, were chosen on these too. The malaria parasites
+test's weights, the share of ranks in it, its variance trend and its allowance for peaked waves were chosen on these too. The malaria parasites
 (P. vivax) are one cycle from each of two donors; peaks are alike within 6 h, after the donors' mean shift. The limit on
 autocorrelation within one cycle was chosen on them.
 """

@@ -61,6 +61,7 @@ def test_linear_values_get_one_factor_for_each_sample():
     linear = prepare(table, Needs(scale="linear")).data.matrix
     assert_allclose(np.log2(linear), prepare(table, Needs(between="anova")).data.matrix)
     assert np.ptp(np.median(np.log2(linear), axis=0)) < 0.2
+    assert prepare(table_of(linear, "linear"), Needs(scale="linear")).normalization is None
 
 
 def test_the_offset_of_a_log_is_taken_off_again():

@@ -305,7 +305,14 @@ def _normalized(
             return to_linear(table) if needs.scale == "linear" else table, None
         plan = replace(plan, between=None if method == default_between(table)[0] else method)
     if needs.scale == "linear" and plan.between is None and _gets_a_curve(table):
-        # A method that needs linear values needs them proportional, so it gets a factor per sample.
+        # Linear values must stay proportional, so they get a factor per sample. Cycling genes bias
+        # that factor, so samples that are level already get none.
+        if (
+            automatic
+            and table.scale == "linear"
+            and not brightness_gap(to_log2(table).data.matrix)[1]
+        ):
+            return table, None
         plan = replace(plan, between="anova")
     done = normalize_table(table, plan, min_samples=min_samples)
     logs = replace(done.data, provenance=done.provenance)
