@@ -36,7 +36,7 @@ def test_false_calls_are_near_five_percent(design, kind):
 
 @pytest.mark.parametrize("kind", ["counts", "a quarter AR(1) and noisier"])
 def test_false_discoveries_are_controlled(kind):
-    assert study.false_discoveries(kind, *study.DESIGNS["18 points"], tables=2) <= 0.07
+    assert study.false_discoveries(kind, *study.DESIGNS["18 points"]) <= 0.07
 
 
 @pytest.mark.parametrize(("n_times", "own"), [(6, 0.1), (6, 0.5), (6, 1.5), (12, 0.0)])

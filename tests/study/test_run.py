@@ -88,13 +88,14 @@ def test_stages_that_cannot_run_say_why():
     assert list(study.results) == ["rhythm"]
     assert "same kind of identifier" in study.skipped["gene_sets"]
     assert "genes=" in study.skipped["network"]
-    assert study.findings()[-1].startswith("Network: not done.")
+    assert study.own_findings()[-1].startswith("Network: not done.")
 
 
 def test_named_genes_get_a_network_without_rhythms():
     data = simulate.network_data(n_genes=6, boolean=True).data
     study = run(data, genes=list(data.values.index))
     assert list(study.results) == ["network", "attractors"]
+    assert study.summary()["network"]["n_transitions"] == 20 * 10
     assert "rhythm" in study.skipped
 
 

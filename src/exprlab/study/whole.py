@@ -136,11 +136,11 @@ def run(
             _time_course(table, timed, stages)
         except SeveralConditions as several:
             plan = replace(plan, group=several.column)
-            _time_course(table, replace(timed, group=plan.group), stages)
+            _time_course(table, replace(timed, group=plan.group), stages, every_series=True)
         # Times that show no rhythm still leave the groups to compare.
         pattern = getattr(stages.results.get("rhythm"), "pattern", "none")
         if plan.group is not None and "compare" not in stages.results and pattern != "rhythm":
-            if pattern == "none":  # Then the baseline's course has nothing to tell.
+            if pattern == "none" and genes is None:  # The baseline's course has nothing to tell.
                 earlier = {name: stage for name, stage in stages.results.items() if name in kept}
                 stages = Stages(earlier, {"rhythm": stages.skipped["compare"]})
             _case_control(raw, table, plan, stages)
@@ -179,7 +179,11 @@ def _joint_record(prepared: Provenance, results: Mapping[str, Result]) -> Proven
     return replace(joint, design=main.design, alerts=main.alerts, sample_checks=main.sample_checks)
 
 
-def _time_course(table: Expression, plan: StudyOptions, stages: Stages) -> None:
+def _time_course(
+    table: Expression, plan: StudyOptions, stages: Stages, *, every_series: bool = False
+) -> None:
+    """With ``every_series``, a network of named genes learns from all the courses."""
+    whole = table
     shared: dict[str, Any] = {"period": plan.period, "between": plan.between}
     seed = plan.seed
     if plan.group is not None:
@@ -212,6 +216,7 @@ def _time_course(table: Expression, plan: StudyOptions, stages: Stages) -> None:
     found = _regulators(
         table, replace(plan, group=None, baseline=None, covariates=covariates), stages
     )
+    table = whole if every_series and plan.genes is not None else table
     if inferred := stages.attempt("network", cycle.infer_network, table, rhythms, found, plan):
         stages.attempt("attractors", exprlab.network.attractors, inferred.network, seed=seed)
 
