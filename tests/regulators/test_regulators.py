@@ -7,6 +7,7 @@ import pytest
 
 import exprlab
 from exprlab import Expression, InputError, io
+from exprlab._prepare.pipeline import Needs, prepare
 from exprlab._sequence.dna import Dna, encode
 from exprlab.motif import Matrix
 from exprlab.regulators import find
@@ -299,3 +300,16 @@ def test_activities_that_only_share_an_artefact_do_not_beat_chance():
 def test_a_real_network_beats_chance_despite_shared_noise():
     data = exprlab.simulate.network_data(n_genes=6).data
     assert exprlab.network.infer(data, shared_noise=True, surrogates=19).chance.beaten
+
+
+@pytest.mark.parametrize(("name", "active"), [("batch", {"F1"}), ("tissue", {"F0", "F1"})])
+def test_a_batch_is_fitted_without_groups_but_a_condition_is_not(name, active):
+    rng, second = np.random.default_rng(0), np.arange(30) % 2
+    data = samples(rng, {name: np.array(["a", "b"])[second]}, 3.0 * second, shared=0)
+    logs = data.values + rng.normal(0, 0.2, (len(GENES), 1)) * second
+    logs.iloc[15:30] += rng.normal(0, 0.5, 30)
+    data = replace(data, values=logs)
+    found = find(data, regulons=REGULONS)
+    assert set(found.active["regulator"]) == active
+    assert found.design.covariates == (["batch"] if name == "batch" else [])
+    assert prepare(data, Needs()).design.covariates == []

@@ -6,6 +6,7 @@ through every command, every ``method`` and Python.
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -60,6 +61,8 @@ class Needs:
         With ``min_values=0``, even a table in which no gene varies is accepted.
     fits_terms
         Whether it can fit the batches and blocks that the design finds.
+    removes_batches
+        Whether it takes out batches even without groups or times, and whatever ``fits_terms`` is.
     as_limma
         Follow the usual limma analysis: counts must reach the filter in as many samples as the
         smallest group has, and zeros are always values.
@@ -75,6 +78,7 @@ class Needs:
     min_values: int = 2
     min_present: float = 0.0
     fits_terms: bool = True
+    removes_batches: bool = False
     as_limma: bool = False
     question: Question = field(default_factory=Question)
     between: Between | None = None
@@ -186,21 +190,23 @@ def described(table: Expression, group: str | None) -> Provenance:
 def _with_design(table: Expression, needs: Needs) -> tuple[Expression, Design]:
     """Decide the design, add up technical replicates, and record both with the checks."""
     question, view = needs.question, Overview(table)
-    design = decide_design(view, question, courses=needs.courses)
+    decide = partial(decide_design, courses=needs.courses, removes_batches=needs.removes_batches)
+    design = decide(view, question)
     columns = dict(design.columns)
     if needs.normalized and (library := design.subject) and are_technical(view, design):
         table, question = summed(table, design), replace(question, subject=None)
-        design = decide_design(view := Overview(table), question, courses=needs.courses)
+        design = decide(view := Overview(table), question)
         # Columns that differed between the lanes are gone, but the user's sheet has them.
         columns = {name: replace(old, role="unused", reason="") for name, old in columns.items()}
         reason = "its samples are technical replicates, and were added up"
         columns |= {**design.columns, library: Column(library, "subject", True, reason)}
     if not needs.fits_terms:
+        names = design.named("block") if needs.removes_batches else design.named("batch", "block")
         unfitted = {
             name: replace(
                 column, role="unused", reason=f"{column.reason}, but cannot be fitted here"
             )
-            for name in design.named("batch", "block")
+            for name in names
             if (column := design.columns[name]).reason
         }
         design, columns = (

@@ -74,8 +74,10 @@ _MIN_DF = 2
 """No column that the user did not name may leave less than this to measure noise with."""
 
 
-def decide_design(view: Overview, question: Question, *, courses: str | None) -> Design:
-    """Give each column its role. ``courses`` is what the analysis makes of times, if anything."""
+def decide_design(
+    view: Overview, question: Question, *, courses: str | None, removes_batches: bool = False
+) -> Design:
+    """Give each column its role. The keywords are those of the analysis's `Needs`."""
     data = view.data
     roles = question.roles(data)
     samples = data.samples.copy(deep=False)
@@ -103,6 +105,9 @@ def decide_design(view: Overview, question: Question, *, courses: str | None) ->
         sheet.settle_subject(name)
     if (group is not None or courses is not None) and (sheet.open_labels() or sheet.named("block")):
         sheet.find_batches_and_subjects()
+    elif removes_batches:
+        # With nothing to test, any other column may be the very condition that makes genes vary.
+        sheet.fit_columns(only_batches=True)
     if question.response is not None:
         sheet.find_measured_subjects(question.response)
     sheet.explain_the_rest(timed=courses is not None or not is_time_course(data))
@@ -263,20 +268,25 @@ class _Sheet:
                 else:
                     self.assign(name, "series", "its levels have different time patterns")
 
-    def find_batches_and_subjects(self) -> None:
-        """Fit the columns that matter, the clearest first, and then look for a repeated unit."""
-        while True:
+    def fit_columns(self, *, only_batches: bool = False) -> dict[str, Association]:
+        """Fit the columns that matter, the clearest first, and return those that cannot be."""
+        while names := [n for n in self.open_labels() if names_processing(n) or not only_batches]:
             rest = self.residuals()
-            found = {name: self.test(name) for name in self.open_labels()}
+            found = {name: self.test(name) for name in names}
             found = {name: test for name, test in found.items() if self.matters(name, test)}
             clearest = sorted(found, key=lambda name: -round(found[name].z, 6))
             if not any(self._fit(name, found[name], rest.df) for name in clearest):
-                break
+                return found
+        return {}
+
+    def find_batches_and_subjects(self) -> None:
+        """Fit the batches and blocks, and then look for a repeated unit."""
+        found = self.fit_columns()
         if self.named("subject"):
             return
         self._choose_subject({n: t for n, t in found.items() if self._is_unit(n)})
         if not self.named("subject"):
-            self._find_numbered_units(rest)
+            self._find_numbered_units(self.residuals())
 
     def _choose_subject(self, units: dict[str, Association]) -> None:
         """Of cages and the mice in them, take the one that inflates the variance most."""

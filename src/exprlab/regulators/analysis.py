@@ -92,7 +92,7 @@ def find(
     question = Question(
         group=group, baseline=baseline, covariates=options.covariates, subject=subject
     )
-    needs = Needs(question=question, between=between, min_present=0.5)
+    needs = Needs(question=question, between=between, min_present=0.5, removes_batches=True)
     if is_time_course(table):
         # Conditions that the user did not name must not be pooled.
         needs = replace(needs, courses="several" if group or "series" in table.samples else "one")

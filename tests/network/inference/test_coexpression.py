@@ -140,3 +140,45 @@ def test_a_real_genome_without_times(shared_data):
     edges = infer(data, regulators=factors, surrogates=0).edges
     truth = pd.read_csv(folder / "bsub_edges.tsv", sep="\t")
     assert curated_aupr(data.values.index, edges, truth) >= 0.10
+
+
+def uneven_counts(rng, n_genes, follows=0):
+    """Every second library is ten times as deep. The first six genes may drive the next six."""
+    logs = rng.normal(0, 0.2, (n_genes, 40))
+    logs[:12] += follows * np.tile(rng.normal(size=(6, 40)), (2, 1))
+    levels = np.where(np.arange(n_genes) < 12, 4, rng.normal(2.5, 1.5, n_genes))
+    counts = rng.poisson(np.exp(levels[:, None] + logs) * np.tile([1, 10], 20))
+    return Expression(untimed(counts).values, scale="counts")
+
+
+@pytest.mark.parametrize("n_genes", [120, 300])
+def test_depth_is_no_coexpression(n_genes):
+    rng = np.random.default_rng(0)
+    runs = [infer(uneven_counts(rng, n_genes), surrogates=19, seed=seed) for seed in range(12)]
+    assert sum(run.worth_showing for run in runs) <= 2
+    assert np.mean([run.same_time_chance.p_value for run in runs]) > 0.3
+    assert np.median([len(run.credible) for run in runs]) == 0
+    driven = infer(uneven_counts(rng, n_genes, follows=1), regulators=FACTORS, surrogates=19)
+    assert driven.worth_showing
+    assert pairs(driven.edges.head(6)) == {(f"g{i}", f"g{i + 6}") for i in range(6)}
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_a_batch_is_no_coexpression_but_a_condition_is(missing):
+    rng = np.random.default_rng(0)
+    values, second = rng.normal(size=(100, 40)), np.arange(40) % 2
+    values[6] = values[0] + 0.1 * values[6]
+    values += rng.normal(0, 3, (100, 1)) * second
+    values[7:][rng.random((93, 40)) < missing] = np.nan
+    table = untimed(values).values
+
+    def inferred(name, shift=0):
+        sheet = pd.DataFrame({name: np.array(["a", "b"])[second]}, table.columns)
+        return infer(Expression(table + shift * second, sheet, scale="unknown"), surrogates=0)
+
+    fitted, other = inferred("batch"), inferred("tissue")
+    assert [run.provenance.design[0].role for run in (fitted, other)] == ["batch", "unused"]
+    assert pairs(fitted.credible) == {("g0", "g6"), ("g6", "g0")}
+    shifted = inferred("batch", rng.normal(0, 3, (100, 1)))
+    assert np.allclose(shifted.edges["score"], fitted.edges["score"], atol=1e-4)
+    assert other.edges.equals(infer(untimed(values), surrogates=0).edges)

@@ -7,7 +7,9 @@ target, as in CLR, which measures how far it stands out from what this table giv
 
 import numpy as np
 
-from exprlab._runtime.arrays import Float32s, Floats, Ints
+from exprlab._runtime.arrays import Bools, Float32s, Floats, Ints
+from exprlab._stats.averages import row_means
+from exprlab._stats.projection import orthonormal
 from exprlab.network.inference.courses import Courses
 
 DAMPED_DIRECTIONS = 40
@@ -21,6 +23,8 @@ edges better, as did any power from 0.15 to 0.6."""
 _NULL_PAIRS = 50
 """Unrelated pairs added to each background, without which nothing could stand out in a small
 panel. Any number up to 100 ranked B. subtilis alike."""
+_ROUNDS_WITH_GAPS = 20
+"""Each round shrinks what is left of a batch by about the share of its values that are missing."""
 
 
 def coexpression(courses: Courses, regulators: Ints) -> tuple[Float32s, Float32s]:
@@ -30,6 +34,7 @@ def coexpression(courses: Courses, regulators: Ints) -> tuple[Float32s, Float32s
     Bayes factor under a unit-information prior is exp(χ²/2) / √(1 + samples).
     """
     profiles, m = _profiles(courses), np.count_nonzero(courses.state_weights)
+    m = max(m - courses.nuisance.shape[1], min(m, 2))
     correlations = profiles @ profiles[regulators].T
     correlations[regulators, np.arange(len(regulators))] = 0
     squares = correlations**2
@@ -57,6 +62,9 @@ def _profiles(courses: Courses) -> Float32s:
         deviations: Floats = seen * (rows - means[:, None]) * np.sqrt(weights)
         return deviations
 
+    if courses.nuisance.size:
+        terms = courses.nuisance[courses.state_weights > 0]
+        values = _residuals(values, seen, terms, np.sqrt(weights))
     rows = centred(values)
     spread = np.linalg.norm(rows, axis=1, keepdims=True)
     noise = _NOISE_SHARE * np.median(spread[courses.usable])
@@ -73,6 +81,18 @@ def _profiles(courses: Courses) -> Float32s:
     whitened = unit_length(rows @ (directions / np.sqrt(variances + level)))
     whitened *= spread / np.maximum(np.hypot(spread, noise), 1e-300)
     return whitened.astype(np.float32)
+
+
+def _residuals(values: Floats, seen: Bools, terms: Floats, scales: Floats) -> Floats:
+    """Return what a weighted regression on states × terms leaves of each row, and 0 in gaps."""
+    basis = orthonormal(np.column_stack([np.ones(len(terms)), terms]) * scales[:, None])
+    rows = np.where(seen, values - row_means(values)[:, None], 0) * scales
+    rows -= rows @ basis @ basis.T
+    gapped = ~seen.all(axis=1) & seen.any(axis=1)
+    for _ in range(_ROUNDS_WITH_GAPS):
+        part = rows[gapped] * seen[gapped]
+        rows[gapped] = part - part @ basis @ basis.T
+    return rows * seen / scales
 
 
 def unit_length(rows: Floats) -> Floats:

@@ -21,15 +21,20 @@ from exprlab._data.names import plain_name
 from exprlab._data.provenance import Provenance
 from exprlab._data.status import LOW_COUNTS, OK, Statuses, gene_status
 from exprlab._prepare.courses import event_column, times_of
+from exprlab._prepare.overview import MIN_GENES
 from exprlab._prepare.pipeline import Needs, Prepared
+from exprlab._prepare.structure import crossed
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.network.inference.binarization import is_boolean, prepare_levels
 from exprlab.network.inference.options import CourseOptions
+from exprlab.normalize.counts import library_totals, log_cpm, tmm_factors
 
 MAX_GENES = 5000
 """For searches that hold a number for every pair of genes."""
 _MIN_UNTIMED_SAMPLES = 4
+_LIKE_DEPTH = 2.0
+"""Libraries within this factor count as equally deep. Narrower sets leave little to shuffle."""
 _FORCING_COLUMNS = {"knockout": 0, "overexpressed": 1}
 _NOTHING_FORCED = {"", "-", "na", "no", "none", "wt", "control"}
 
@@ -54,6 +59,9 @@ class Courses:
         What each state counts.
     boolean, log2
         Whether the values were given as 0 and 1, and whether they are log2 of amounts.
+    nuisance, strata
+        Without times: states × terms for batches and depth, which are no co-expression, and a
+        number that the states of one batch and of like depth share.
     shared_noise
         Whether the rows' noise may be largely shared, as that of means over many genes is.
     """
@@ -71,6 +79,8 @@ class Courses:
     boolean: bool
     log2: bool
     provenance: Provenance
+    nuisance: Floats
+    strata: Ints
     shared_noise: bool = False
 
     @property
@@ -121,9 +131,17 @@ def courses_of(
     given = _without_infinite_others(as_expression(data), options.genes)
     timed = not for_ranking or _has_times(given)
     several: Literal["several"] | None = "several" if timed else None
-    needs = Needs(scale="any", courses=several, fits_terms=False, between=options.between)
+    needs = Needs(
+        scale="any",
+        courses=several,
+        fits_terms=False,
+        removes_batches=not timed,
+        between=options.between,
+    )
     ready = prepare_levels(given, needs)
-    boolean = is_boolean(ready.data.matrix)
+    boolean, sizes = is_boolean(ready.data.matrix), ready.library_sizes
+    if ready.data.scale == "counts" and not (timed or boolean or options.between):
+        ready, sizes = _panel_at_one_depth(ready)
     table, expressed = _chosen_genes(ready, options.genes)
     if not for_ranking:
         check_gene_count(len(table.values))
@@ -156,6 +174,9 @@ def courses_of(
             f"{_MIN_UNTIMED_SAMPLES} or more samples, not {count}."
         )
 
+    nuisance, strata = np.empty((len(first), 0)), np.zeros(len(first), np.int64)
+    if not timed:
+        nuisance, strata, steps = _processing(ready.design, sizes, order)
     if splitting:
         steps.append(f"Samples were split into series by: {preview(splitting)}.")
     if len(first) < len(order):
@@ -183,7 +204,43 @@ def courses_of(
         boolean=boolean,
         log2=table.scale == "log2",
         provenance=table.provenance.add(steps=steps, warnings=warnings),
+        nuisance=nuisance,
+        strata=strata,
     )
+
+
+def _panel_at_one_depth(ready: Prepared) -> tuple[Prepared, Floats | None]:
+    """Normalize a panel of counts after all, if its genes show unlike depths. Return these too."""
+    counts = ready.data.matrix[ready.usable]
+    totals = library_totals(counts)
+    if len(counts) < MIN_GENES or not totals.all():
+        return ready, None
+    sizes = totals * tmm_factors(counts)
+    if sizes.max() <= _LIKE_DEPTH * sizes.min():
+        return ready, None
+    logs = log_cpm(ready.data.matrix, np.where(ready.usable[:, None], sizes, sizes.mean()))
+    step = "The libraries differ in depth, so the counts were made log2 counts per million (TMM)."
+    return replace(ready, data=ready.data.with_values(logs, scale="log2", step=step)), sizes
+
+
+def _processing(
+    design: Design, sizes: Floats | None, order: Ints
+) -> tuple[Floats, Ints, list[str]]:
+    """Return the `Courses.nuisance` and `Courses.strata` of samples in this order, and the steps.
+
+    Even after normalization, faint genes' log counts follow the depth, and are noisier in shallow
+    libraries. A line takes out the first, and shuffling within the strata keeps the second.
+    """
+    batches, steps = design.named("batch"), []
+    terms = np.hstack([np.empty((len(order), 0)), *design.terms(batches).values()])
+    strata = crossed(np.zeros(len(order), np.int64), *map(design.codes, batches))
+    if sizes is not None and sizes.max() > _LIKE_DEPTH * sizes.min():
+        depth = np.log(sizes / sizes.min()) / np.log(_LIKE_DEPTH)
+        strata = crossed(strata, (depth * np.ceil(depth.max()) / depth.max() - 1e-9).astype(int))
+        if len(order) - terms.shape[1] > _MIN_UNTIMED_SAMPLES:
+            terms = np.column_stack([terms, depth])
+            steps.append("Each gene's trend with the log of the library size was taken out.")
+    return terms[order], strata[order], steps
 
 
 def _has_times(data: Expression) -> bool:

@@ -55,6 +55,9 @@ class Surrogates:
     @classmethod
     def of(cls, courses: Courses, *, keep_shared: bool = False) -> Self:
         """Prepare to draw surrogates of these time courses."""
+        if not courses.timed:
+            alike = [np.argwhere(courses.strata == each) for each in np.unique(courses.strata)]
+            return cls(courses, alike, [])
         by_length: dict[int, list[slice]] = {}
         for span in courses.spans():
             by_length.setdefault(span.stop - span.start, []).append(span)
@@ -77,7 +80,8 @@ class Surrogates:
     def description(self) -> str:
         """How the copies are made, as a phrase."""
         if not self.courses.timed:
-            return "shuffling each gene's values among the samples"
+            alike = " of like batch and depth" if self.courses.strata.any() else ""
+            return f"shuffling each gene's values among the samples{alike}"
         ways = ["exchanging each gene's series"] if self.exchanged else []
         if self.pieces:
             shared = "and its part in the noise that all share, " if self.keep_shared else ""
