@@ -87,3 +87,11 @@ def test_chosen_genes_that_rise_together_are_not_taken_for_brightness():
     assert prepare(table_of(logs + 1.5 * late), Needs()).normalization is not None
     induced = logs + rng.lognormal(0.4, 0.4, (300, 1)) * late
     assert prepare(table_of(induced), Needs()).normalization is None
+
+
+@pytest.mark.parametrize(("deepest", "scale"), [(1.5, "counts"), (10, "log2")])
+def test_a_panel_of_counts_is_normalized_only_if_its_depths_differ(deepest, scale):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.lognormal(5, 1, (120, 1)) * np.linspace(1, deepest, 8))
+    table = table_of(counts, "counts", time=np.arange(8.0))
+    assert prepare(table, Needs(scale="any", courses="several")).data.scale == scale

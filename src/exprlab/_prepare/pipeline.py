@@ -20,6 +20,7 @@ from exprlab._data.status import OK, Statuses, describe_status, gene_status, inf
 from exprlab._prepare.absence import absences_at_limit
 from exprlab._prepare.checks import SampleChecks
 from exprlab._prepare.courses import is_time_course, single_course, timed_samples
+from exprlab._prepare.overview import MIN_GENES as MIN_PANEL
 from exprlab._prepare.overview import Overview
 from exprlab._prepare.question import Question, labelled_samples
 from exprlab._prepare.replicates import are_technical, summed
@@ -30,7 +31,7 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import row_means
 from exprlab._stats.options import Centre
 from exprlab._stats.precision import Precision, precision_weights
-from exprlab.normalize.counts import expressed_genes
+from exprlab.normalize.counts import LIKE_DEPTH, expressed_genes, library_totals
 from exprlab.normalize.options import Between, NormalizeOptions
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.scales import to_linear, to_log2, undo_glog, unseen_as_missing
@@ -334,7 +335,14 @@ def _gets_a_curve(table: Expression) -> bool:
 
 
 def _stays_as_it_is(table: Expression) -> bool:
-    return table.scale in ("boolean", "unknown") or informative_rows(table.matrix).sum() < MIN_GENES
+    if table.scale in ("boolean", "unknown"):
+        return True
+    rows = informative_rows(table.matrix)
+    if table.scale == "counts" and MIN_PANEL <= rows.sum() < MIN_GENES:
+        # Unlike depths would pass for a regulator of every gene.
+        totals = library_totals(table.matrix[rows])
+        return not 0 < LIKE_DEPTH * totals.min() < totals.max()
+    return bool(rows.sum() < MIN_GENES)
 
 
 def _logs_checked(logs: Expression) -> tuple[Expression, Between | None]:

@@ -5,6 +5,9 @@ import numpy as np
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab.normalize.options import MIN_COUNT
 
+LIKE_DEPTH = 2.0
+"""Libraries within this factor count as equally deep. Narrower sets leave little to shuffle."""
+
 
 def library_totals(counts: Floats) -> Floats:
     """Add up each sample's observed counts, without a copy of the matrix."""

@@ -21,20 +21,17 @@ from exprlab._data.names import plain_name
 from exprlab._data.provenance import Provenance
 from exprlab._data.status import LOW_COUNTS, OK, Statuses, gene_status
 from exprlab._prepare.courses import event_column, times_of
-from exprlab._prepare.overview import MIN_GENES
 from exprlab._prepare.pipeline import Needs, Prepared
 from exprlab._prepare.structure import crossed
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.network.inference.binarization import is_boolean, prepare_levels
 from exprlab.network.inference.options import CourseOptions
-from exprlab.normalize.counts import library_totals, log_cpm, tmm_factors
+from exprlab.normalize.counts import LIKE_DEPTH
 
 MAX_GENES = 5000
 """For searches that hold a number for every pair of genes."""
 _MIN_UNTIMED_SAMPLES = 4
-_LIKE_DEPTH = 2.0
-"""Libraries within this factor count as equally deep. Narrower sets leave little to shuffle."""
 _FORCING_COLUMNS = {"knockout": 0, "overexpressed": 1}
 _NOTHING_FORCED = {"", "-", "na", "no", "none", "wt", "control"}
 
@@ -140,8 +137,6 @@ def courses_of(
     )
     ready = prepare_levels(given, needs)
     boolean, sizes = is_boolean(ready.data.matrix), ready.library_sizes
-    if ready.data.scale == "counts" and not (timed or boolean or options.between):
-        ready, sizes = _panel_at_one_depth(ready)
     table, expressed = _chosen_genes(ready, options.genes)
     if not for_ranking:
         check_gene_count(len(table.values))
@@ -209,20 +204,6 @@ def courses_of(
     )
 
 
-def _panel_at_one_depth(ready: Prepared) -> tuple[Prepared, Floats | None]:
-    """Normalize a panel of counts after all, if its genes show unlike depths. Return these too."""
-    counts = ready.data.matrix[ready.usable]
-    totals = library_totals(counts)
-    if len(counts) < MIN_GENES or not totals.all():
-        return ready, None
-    sizes = totals * tmm_factors(counts)
-    if sizes.max() <= _LIKE_DEPTH * sizes.min():
-        return ready, None
-    logs = log_cpm(ready.data.matrix, np.where(ready.usable[:, None], sizes, sizes.mean()))
-    step = "The libraries differ in depth, so the counts were made log2 counts per million (TMM)."
-    return replace(ready, data=ready.data.with_values(logs, scale="log2", step=step)), sizes
-
-
 def _processing(
     design: Design, sizes: Floats | None, order: Ints
 ) -> tuple[Floats, Ints, list[str]]:
@@ -234,8 +215,8 @@ def _processing(
     batches, steps = design.named("batch"), []
     terms = np.hstack([np.empty((len(order), 0)), *design.terms(batches).values()])
     strata = crossed(np.zeros(len(order), np.int64), *map(design.codes, batches))
-    if sizes is not None and sizes.max() > _LIKE_DEPTH * sizes.min():
-        depth = np.log(sizes / sizes.min()) / np.log(_LIKE_DEPTH)
+    if sizes is not None and sizes.max() > LIKE_DEPTH * sizes.min():
+        depth = np.log(sizes / sizes.min()) / np.log(LIKE_DEPTH)
         strata = crossed(strata, (depth * np.ceil(depth.max()) / depth.max() - 1e-9).astype(int))
         if len(order) - terms.shape[1] > _MIN_UNTIMED_SAMPLES:
             terms = np.column_stack([terms, depth])
