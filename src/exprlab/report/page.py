@@ -68,7 +68,9 @@ def _title(result: Result) -> str:
 def _what_was_read(result: Result) -> list[Section]:
     blocks: list[Block] = [] if result.data is None else [KeyValues(result.data.describe())]
     if design := result.provenance.design:
-        blocks.insert(0, KeyValues({column.name: column.describe() for column in design}))
+        blocks.insert(
+            0, KeyValues({f"Column {column.name}": column.describe() for column in design})
+        )
     blocks += map(Text, result.provenance.steps)
     return [Section("What was read and assumed", blocks)] if blocks else []
 

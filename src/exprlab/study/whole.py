@@ -59,7 +59,8 @@ class Stages:
         except InputError as error:
             self.skipped[name], self.errors[name] = str(error), error
             return None
-        if result.normalization is not None:  # It is shown once, as a stage of its own.
+        # It is shown once, as a stage of its own. Later stages pass on values that had it already.
+        if result.normalization is not None and not self.results.keys() & {"rhythm", "diff"}:
             self.results.setdefault("normalize", result.normalization)
         self.results[name] = replace(result, normalization=None)
         return result
