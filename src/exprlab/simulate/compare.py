@@ -11,6 +11,7 @@ from exprlab.simulate.options import CompareData
 from exprlab.simulate.simulation import Simulation
 
 _SHARES = {"arrhythmic": 0.55, "same": 0.3, "gain": 0.05, "loss": 0.05, "altered": 0.05}
+"""Made up: most genes do not change, and each kind of change has about 100 of the default 2,000."""
 
 
 @documented_by(CompareData)

@@ -13,6 +13,7 @@ from exprlab.simulate.options import MarkersData
 from exprlab.simulate.simulation import Simulation
 
 _MODULE_SIZE = 20
+"""Genes per correlated module, on average. Made up, so that genes are not independent."""
 
 
 @documented_by(MarkersData)

@@ -17,6 +17,7 @@ from exprlab.simulate.options import MotifsData
 from exprlab.simulate.simulation import Simulation
 
 _TIMES = np.array([0, 10, 20, 30, 45, 60, 90, 120], dtype=float)
+"""Minutes. Made up: dense early, where the effects change fastest, and with every motif's peak."""
 _COLUMN = "30min"
 _MOTIFS = pd.DataFrame(
     [
@@ -26,6 +27,7 @@ _MOTIFS = pd.DataFrame(
     ],
     columns=["motif", "consensus", "share", "peak_effect", "peak_time"],
 )
+"""Shares, effects and times are made up, to differ in sign and timing; the rarest acts most."""
 
 
 def planted_promoters(

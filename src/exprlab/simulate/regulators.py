@@ -17,7 +17,9 @@ from exprlab.simulate.simulation import Simulation
 
 _TIMES = np.arange(0.0, 120, 10)
 _PEAKS = np.array([25.0, 55, 85])
+"""Minutes. Made up: three samples apart, so that the factors overlap yet have a clear order."""
 _N_FACTORS, _WIDTH, _LENGTH = 20, 9, 300
+"""Made up: most factors are idle, and a word of 9 is in about 0.2% of promoters by chance."""
 
 
 @documented_by(RegulatorsData)

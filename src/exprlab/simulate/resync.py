@@ -12,8 +12,11 @@ from exprlab.simulate.options import ResyncData
 from exprlab.simulate.simulation import Simulation
 
 PERIOD, INITIAL_SPREAD, DRIFT = 70.0, 8.0, 0.1
+"""Made up: the course spans two cycles, in which the spread of cells about doubles."""
 BUD_PHASE, S_PHASE = 0.3, (0.3, 0.55)
+"""Shares of the cycle. Made up, with the bud appearing as S phase begins, as in budding yeast."""
 _N_CELLS, _N_COUNTED, _N_BINS = 50_000, 300, 240
+"""Conventions: cells and bins enough for smooth means, and few counted, as under a microscope."""
 
 
 @documented_by(ResyncData)

@@ -11,6 +11,7 @@ from exprlab.simulate.options import WaveletData
 from exprlab.simulate.simulation import Simulation
 
 STEP, PERIOD = 5.0, 60.0
+"""Minutes. Made up: twelve samples per cycle, so that the rhythm is well resolved."""
 
 
 @documented_by(WaveletData)

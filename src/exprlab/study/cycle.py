@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 NETWORK_GENES = 12
 """One for each twelfth of the cycle; the 4,096 states of such a network can all be followed."""
 _MIN_NETWORK_GENES = 3
+"""A convention: with fewer, a gene has no choice among other genes as its regulator."""
 _OVERLAP = 1 / 3
 """A convention: loadings that correlate less share about a tenth of their variance at most."""
 _SURE_MOTIF = 0.95

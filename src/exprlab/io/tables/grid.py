@@ -15,6 +15,7 @@ from exprlab.io.text import TextFile
 
 MAX_COLUMNS = 500_000
 _HEAD_ROWS, _HEAD_CHARACTERS = 500, 500_000
+"""A convention: reaches well past a usual preamble, yet a wide table's shape is told quickly."""
 _MAX_LINES_IN_ROW, _MAX_LINES_IN_HEADER = 30, 5_000
 """How far a quote is followed. In a header, every name may hold a line break."""
 _GUARD = re.compile(r"^'(?='*[=+\-@])")

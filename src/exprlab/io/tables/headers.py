@@ -55,6 +55,7 @@ _NOT_TIME = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_NAME = 200
+"""A convention: longer text is hardly a sample's name, and would be slow to search for times."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _MEASURES = ("(raw|read)?counts?|numreads", "value|expr(ession)?|signal|intensit
 """Of several measures in a long table, the first of these is read."""
 _ROW_NUMBERS = ("", "X", "Unnamed: 0")
 _MAX_LONG_COLUMNS = 50
+"""A convention: a long table has few measures and labels, so a wider one is read as a matrix."""
 _MAX_SUMMARIZED = 120
 """Summaries are typed into spreadsheets of a few dozen samples, and the search is cubic."""
 

@@ -16,6 +16,7 @@ from exprlab.io.tables.grid import Grid, Row
 Head: TypeAlias = list[tuple[int, list[str]]]
 NAMED_AFTER_FILE = "The table has no header, so its one sample is named after the file."
 _MAX_HEADER_ROWS = 40
+"""A convention: room for many rows of sample annotation, with an end to the search for more."""
 
 
 @dataclass(frozen=True, kw_only=True)

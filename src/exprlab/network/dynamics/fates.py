@@ -24,10 +24,12 @@ if TYPE_CHECKING:
     from exprlab.network.dynamics.landscape import Simulator
 
 N_TIMES = 101
+"""A convention: both ends and every hundredth of the duration, enough for a smooth curve."""
 _RUNS_PER_TASK = 2500
 _MAX_TASK_WORK = 1e9
 """Runs × genes × duration, which bounds the changes that a task makes before it sees the clock."""
 _Z = 1.959964
+"""The 97.5% point of the normal distribution, for two-sided 95% intervals."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -28,6 +28,7 @@ _MAX_BACKTRACKING = 5_000_000
 _LONG_WALK = 200
 """In changes per gene."""
 _MAX_ROUNDS = 30
+"""A convention: walks double up to `_LONG_WALK`, and after so many rounds have not arrived."""
 
 _BATCHES, _T_QUANTILE = 20, 2.093
 """Batches of a time average, and the 97.5% point of t with one degree of freedom fewer."""

@@ -17,6 +17,7 @@ from exprlab.network.model.boolean import BooleanNetwork, require_network
 from exprlab.network.options import AttractorOptions, Only, SearchMethod, State, Update
 
 DEFAULT_STEPS = 1000
+"""A convention: ends a path that has not settled while its table is still small enough to read."""
 MAX_STEPS = 1_000_000
 
 AUTO_EXHAUSTIVE_GENES = 26

@@ -21,6 +21,7 @@ from exprlab.network.probabilistic.model import NetworkLike, as_probabilistic
 
 CLASSES = ("forcing", "nested", "A2", "a2", "A2_or_a2", "Ainf", "ainf", "Ainf_or_ainf")
 _SAMPLED_BITS = 1 << 20
+"""Trades precision for time: 10,000 random rules up to 6 inputs, fewer beyond, none past 20."""
 
 _PROPERTIES = ["forcing", "nested", "post_A", "post_a", "sensitivity", "forcing_inputs", "bias"]
 _ENRICHMENT = ["class", "rules", "observed", "expected", "ratio", "p_value"]

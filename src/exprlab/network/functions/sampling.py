@@ -16,6 +16,7 @@ MAX_LISTED_INPUTS = 4
 MAX_SAMPLED_INPUTS = 12
 MAX_SAMPLED_BITS = 1 << 28
 _MAX_EXACT_POST_INPUTS = 6
+"""An exact draw lists A² with one input fewer, and with 6 inputs it has too many members."""
 
 
 def class_members(function_class: str, n_inputs: int) -> Bools:

@@ -6,6 +6,7 @@ from exprlab._runtime.arrays import Bools, Ints
 from exprlab._runtime.jit import kernel
 
 SWEEPS = 200
+"""A convention, not a proven mixing time: more sweeps forget the start better, and take longer."""
 
 
 def walk_intersecting(n_inputs: int, size: int, rng: np.random.Generator) -> Bools:

@@ -27,6 +27,7 @@ THRESHOLD_SHIFT = 0.1
 _MAX_TARGETS = 128
 """Bounds the cost of each surrogate: beyond it, the targets are a random choice of genes."""
 _SECONDS_PER_REPEAT = 1.0
+"""A convention: a search that is repeated for every surrogate is narrowed to about this cost."""
 
 
 @dataclass(frozen=True, eq=False)

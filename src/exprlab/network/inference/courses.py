@@ -32,6 +32,7 @@ from exprlab.normalize.counts import LIKE_DEPTH
 MAX_GENES = 5000
 """For searches that hold a number for every pair of genes."""
 _MIN_UNTIMED_SAMPLES = 4
+"""A convention: a correlation among three samples has only one degree of freedom."""
 _FORCING_COLUMNS = {"knockout": 0, "overexpressed": 1}
 _NOTHING_FORCED = {"", "-", "na", "no", "none", "wt", "control"}
 

@@ -28,6 +28,7 @@ Edges: TypeAlias = "Iterable[tuple[str, str]] | pd.DataFrame"
 """Pairs of (regulator, target), or a table with those two columns."""
 
 MAX_LEARNT_INPUTS = 6
+"""A convention: six inputs give 64 rows, each of which needs examples of its own."""
 _EDGES = Typed(reader="read_edges", hint="A table with the columns regulator and target.")
 
 

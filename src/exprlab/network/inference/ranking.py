@@ -25,8 +25,10 @@ THRESHOLD_RANGE = (0.2, 0.8)
 _FLOOR = 1e-6
 """Keeps one model's certainty that there is no edge from erasing the other's ranking."""
 _PAIRS_IN_ALL = 10_000_000
+"""Trades time for how many pairs and binarizations are tried. The value is a convention."""
 _PAIRS_PER_TASK = 1_000_000
 _EM_ROUNDS = 50
+"""A convention: only one share is estimated, so a fixed count stands in for a convergence test."""
 _NEGLIGIBLE_WEIGHT = 0.05
 """Below it, a target's steps could give no edge a notable probability, and are skipped."""
 

@@ -10,6 +10,7 @@ from exprlab._runtime.bits import popcount
 from exprlab._runtime.jit import kernel
 
 _NEGLIGIBLE = -25.0
+"""A pair whose log score is this far below the best has about 1e-11 of its weight."""
 
 
 @kernel

@@ -15,15 +15,21 @@ from exprlab.network.inference.courses import Courses
 from exprlab.network.inference.transitions import carry_forward
 
 _MIN_EXCHANGED_SERIES = 4
+"""A convention: four series have 24 orders; with fewer, two genes would often get the same."""
 _LONGEST_PIECE = 400
+"""A convention: finding a piece's oscillations is cubic in its length, so longer series are cut."""
 _MIN_TIMES_FOR_WAVE = 6
+"""A convention: a wave's mean, amplitude, phase and period take four, leaving two for noise."""
 _MIN_FREE_MODES = 4
+"""A convention: an added curve must leave four oscillations, whose signs give a gene 16 copies."""
 _CURVE_RATIO = 2.5
 """A curve counts as shared if it explains this many times more than the average oscillation."""
 _RHYTHM_RATIO = 1.5
 """A wave counts as a rhythm if it explains this many times more than any other oscillation."""
 _CLOCK_SHARE = 2 / 3
+"""A convention: one clock must explain twice as much of the series' waves as all else does."""
 _NOISE_SCALES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.45, 0.3, 0.01)
+"""A convention: small steps first, to keep the most noise; the last leaves almost none."""
 
 
 @dataclass(frozen=True, eq=False)

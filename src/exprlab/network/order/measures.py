@@ -32,6 +32,7 @@ SETTLING_STEPS = WATCHED_STEPS = 200
 _PICTURED_GENES, _PICTURED_STEPS = 100, 201
 
 DISTANCES = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+"""Shares flipped: dense near 0, where the slope tells order from chaos; 0.5 is unrelated."""
 MAX_WORK = 1e12
 _PERCOLATION = ["class", "frozen_fraction", "frozen_lower", "frozen_upper"]
 _PERCOLATION += ["spanning_probability", "spanning_lower", "spanning_upper"]

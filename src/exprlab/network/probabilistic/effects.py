@@ -16,9 +16,11 @@ from exprlab.network.probabilistic.solving import SOLVED, fixed_twice, solve_lin
 from exprlab.network.probabilistic.updates import forgets_start
 
 _MAX_IMPROVEMENTS = 100
+"""A convention, as a safeguard: policy iteration ends by itself once no state's choice improves."""
 
 MAX_WORK = 1e12
 _USUAL_WORK = 1e11
+"""Shared among the simulated changes. A convention that trades time for narrower intervals."""
 
 
 class Share(NamedTuple):

@@ -36,7 +36,9 @@ MAX_RULE_ROWS = 1 << 22
 """The most truth-table rows, over all rules, that a conversion may make."""
 
 _ROUNDING = 1e-14
+"""Sums near 1 round by about 1e-16 a term, so closer ones than this are the same probability."""
 _FEW_NETWORKS = 256
+"""A convention: up to here, it is not worth making the transition matrix to look for fewer."""
 
 
 def from_dbn(dbn: DynamicBayesianNetwork) -> ProbabilisticNetwork:

@@ -11,7 +11,9 @@ from exprlab.network.model.rule import Rule
 from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwork, as_probabilistic
 
 _MAX_TABLE_INPUTS = 20
+"""A convention: exact up to a truth table of a million rows, which each further input doubles."""
 _SAMPLED_STATES = 1 << 16
+"""Gives a sampled influence a standard error of at most 0.002."""
 
 
 def influences(network: NetworkLike) -> pd.DataFrame:

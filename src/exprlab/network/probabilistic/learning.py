@@ -27,6 +27,7 @@ PRIOR_COUNT = 0.5
 """Jeffreys' prior: this much of an example of each outcome is added to every row."""
 
 _CELLS_PER_SIZE = 4e8
+"""Trades time for how many regulator sets of one size are extended. The value is a convention."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

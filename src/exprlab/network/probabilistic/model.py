@@ -20,6 +20,7 @@ from exprlab.network.model.syntax import format_rule, parse_rule
 from exprlab.network.options import PerturbationModel
 
 MIN_PERTURBATION = 1e-9
+"""A convention: at this size, 1 − p still holds about seven digits of p in double precision."""
 MAX_NETWORKS = 5000
 SUM_TOLERANCE = 1.001e-4
 """Lets probabilities written to four decimals, such as three of 0.3333, sum to 1."""

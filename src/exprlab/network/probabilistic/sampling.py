@@ -17,6 +17,7 @@ from exprlab.network.probabilistic.model import NetworkLike, ProbabilisticNetwor
 from exprlab.network.probabilistic.updates import forgets_start
 
 N_STARTS, WORDS_PER_START = 4, 8
+"""All off, all on and two random starts expose trapped chains; 512 chains each is a convention."""
 N_CHAINS = N_STARTS * WORDS_PER_START * LANES
 MAX_TRAJECTORY_VALUES = 100_000_000
 DEFAULT_WORK = 6e10

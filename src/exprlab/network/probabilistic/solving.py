@@ -21,15 +21,19 @@ _MAX_BASINS = 512
 _MAX_BASINS_TIMES_STATES = 1 << 25
 _MAX_ROUNDS = 30
 _STEPS_PER_ROUND = 40
+"""Conventions that bound the time of `reweighted`; two runs of it are compared for the error."""
 
 SOLVED = 1e-6
 """A larger estimate of the error is reported as a failure to converge."""
 
 _PRECISE = 1e-10
+"""A convention, far below `SOLVED`: two solutions that agree so well need no slower method."""
 _MAX_ELIMINATED_GENES = 11
+"""The dense matrix then takes 32 MiB, and each further gene makes elimination 8 times slower."""
 _BASIS_NUMBERS = 60_000_000
 _MAX_BASIS = 1100
 _MAX_RESTARTS = 40
+"""A convention, as a safeguard: restarts end sooner once the residual stops shrinking."""
 _HADAMARD = (1.0, 1.0, 1.0, -1.0)
 
 

@@ -41,6 +41,7 @@ from exprlab.network.probabilistic.updates import MAX_EXACT_GENES, forgets_start
 
 MAX_SAMPLED_STATES = 200
 _INFLUENCE_STATES = 2048
+"""Gives an influence in the steady state a standard error of at most about 0.01."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
