@@ -18,6 +18,7 @@ from exprlab._stats.fdr import adjust
 from exprlab._stats.gene_sets import MIN_SIZE, representatives
 
 Q_LIMIT = 0.05
+"""The conventional false discovery rate."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,7 @@ _FAR, _DEVIATIONS = 1.75, 4
 Sound samples of human cohorts reach 1.5, and failed libraries of yeast 1.8 to 2.8."""
 _CELLS, _MIN_ROWS = 3_000_000, 500
 _PCA_GENES, _COMPARED_SAMPLES, _MAPPED_SAMPLES = 1000, 1000, 120
+"""Conventions that bound the time and the size of a plot: more would add little to an overview."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,10 @@ _UNITS = {
 }
 _NUMBERING = {"id", "identifier", "no", "nr", "num", "number", "name", "code", "label", "index"}
 _MAX_NUMBERED_LEVELS = 12
+"""A convention: with more levels, of uneven sizes, numbers are likelier a measurement than
+labels."""
 _MAX_SET = 4
+"""A convention: twins and other matched sets are small, and larger ones are likelier groups."""
 
 
 def names_processing(name: str) -> bool:

@@ -18,10 +18,13 @@ SINGULAR = 1e-8
 """A candidate cannot join a set that leaves less than this share of its variance."""
 
 _MOVES_PER_REDRAW = 20
+"""A convention: a redraw leaves the set as it is, so most moves go to changing the set."""
 
 Singles = NDArray[np.float32]
 
 TABLE_LOW, TABLE_HIGH, TABLE_DENSITY = -32.0, 8.0, 128.0
+"""The table of log Φ, which is 0 to 15 decimals above 8 and under -500 below -32. Its curvature
+is under 1, so 128 cells per unit interpolate it to within 1e-5."""
 _BLOCK = 64
 _FAVOURED = 0.8
 """How often a coefficient from the prior points the way that the data suggest."""

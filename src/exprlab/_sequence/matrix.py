@@ -18,6 +18,7 @@ MAX_KNOWN = 20_000
 SAME_MOTIF = 0.75
 """Two matrices are copies of one motif if this share of the lesser lies within the other."""
 _KNOWN_MATCH = 0.7
+"""A convention: a lower similarity names more motifs, and more of them wrongly."""
 _USUAL, _FIRM = 0.375, 0.8
 """A base is usual at one and a half times its even share."""
 

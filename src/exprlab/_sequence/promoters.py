@@ -11,6 +11,7 @@ from exprlab._runtime.errors import InputError, analysis_name, flag, preview
 from exprlab._sequence.options import LENGTHS
 
 DEFAULT_LENGTH = 1000
+"""A convention: longer promoters hold more distant sites, but also more chance matches."""
 MIN_LENGTH, MAX_LENGTH = LENGTHS.low, LENGTHS.high
 MAX_BASES = 500_000_000
 _DNA = b"ACGTUNacgtun"

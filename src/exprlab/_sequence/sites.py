@@ -15,6 +15,7 @@ from exprlab._sequence.matrix import Matrix
 HALF_BOUND = 8.0
 """The log-odds at which a site counts half: about one chance match in 3,000 windows."""
 WEAKEST = 0.1
+"""As a share of the best site's strength. A convention: weaker matches are many and add little."""
 CLEAR = 0.5
 """Sites of this strength are listed, and make their gene a carrier of the motif."""
 _CORE = 8

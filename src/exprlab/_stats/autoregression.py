@@ -19,6 +19,7 @@ _MIN_GAIN = 2.0
 _MIN_WEIGHT = 0.005
 """Rarer candidates are dropped, since each costs a null of its own."""
 _EM_STEPS = 300
+"""A convention that trades time for convergence, which is slow in EM."""
 _SHAPE_SHARE = 1 / 3
 """A wave whose harmonic has half its amplitude leaves a misfit of 1/4, against an excess of 3/4."""
 

@@ -23,6 +23,7 @@ from exprlab._stats.ranks import evenly
 Draw: TypeAlias = Callable[[Floats, np.random.Generator], Floats]
 
 MOST_CLUSTERS = 12
+"""A convention: each further number of clusters that is tried costs a fit to every resample."""
 STABLE = 0.8
 """A convention: on average, a cluster's members return to it four times in five."""
 VARIABLE_GENES = 2000
@@ -35,6 +36,7 @@ _FEWEST_GENES, _FEWEST_SAMPLES = 5, 2
 _LEAST_SHARE = 0.02
 """A cluster with fewer members, or a smaller share of the genes, does not count as one."""
 _ROUNDS, _STEPS, _NULL_TABLES = 10, 15, 10
+"""Rounds of resampling, steps of a fit, and null tables. Conventions: time against precision."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ from exprlab._stats.moderation import spline_trend
 _MIN_GENES = 200
 """Fewer are a chosen panel, in which the unchanged genes need not be the largest cluster."""
 _CANDIDATES = np.linspace(0.05, 0.95, 19)
+"""Quantiles at which to start, in steps of 5%, so that a large cluster of genes holds several."""
 _STEPS = 20
+"""A convention: the climb starts from the best candidate, so it has not far to go."""
 _MIN_STANDARD_ERRORS, _MIN_SHARE = 4, 0.2
 """A shift is left alone if the sampling of genes could give it, or if it is under this share of
 a typical gene's error, which moves the 5% level of a test to 5.5%."""

@@ -27,6 +27,7 @@ _LEADING_SHARE = 0.03
 _CLEAR_GAIN = 0.15
 """A convention: a shared cycle must explain this share of what chance leaves unexplained."""
 _FEW_GENES = 50
+"""A convention: among fewer, any one gene may sway the period, so all count as decisive."""
 _PEAK_WIDTH = 0.25
 """In cycles gained over the span. A wave's fit falls like a parabola for about this far."""
 

@@ -7,10 +7,12 @@ import numpy as np
 from exprlab._runtime.arrays import Bools, Floats, Ints
 
 _MIN_GENES = 10
+"""A convention: fewer genes say too little about a sample's noise to weight it."""
 _MIN_STANDARD_ERRORS = 4
 _MIN_RATIO = 1.15
 """Both are conventions: weights are given only for a difference that is certain and not slight."""
 _STEPS = 50
+"""A convention that trades time for the convergence of the estimated variances."""
 _UNEVEN = 0.9
 """A contrast whose samples hold this share of the degrees of freedom rests on them all."""
 

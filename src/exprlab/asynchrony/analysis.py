@@ -30,6 +30,7 @@ from exprlab.asynchrony.result import Resynchronized, describe_genes, measure_de
 from exprlab.normalize.options import Between
 
 DEFAULT_BINS = 24
+"""A convention: more phases follow sharper peaks, but are more unknowns for the same samples."""
 _TIMES = range(6, 2001)
 
 

@@ -14,6 +14,7 @@ from exprlab._runtime.errors import InputError, preview
 Numbers: TypeAlias = Floats | Sequence[float]
 
 MIN_TIMES, MAX_TIMES = 8, 2000
+"""Conventions: a fit needs more times than it has parameters, and its cost grows with them."""
 NOMINAL_CELLS = 200
 """Stands for the number of cells behind a fraction. The scatter of the fit then sets the error."""
 

@@ -22,6 +22,7 @@ _ASSAY_BOUNDS = {
     "budding": {"bud_phase": (0.01, 0.95), "budded_floor": (1e-4, 0.5)},
     "DNA content": {"s_start": (0.01, 0.95), "s_end": (0.01, 0.99), "dna_floor": (1e-4, 0.5)},
 }
+"""Wide by convention. They keep phases inside the cycle, and floors above 0 and at most a half."""
 # These enter the model as squares, so the search moves in squares: at zero it would stall.
 _SQUARED = ("initial_spread", "drift")
 _N_GUESSES, _N_STARTS = 400, 4

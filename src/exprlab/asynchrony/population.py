@@ -15,6 +15,7 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.asynchrony.options import Model
 
 CONFIDENCE_QUANTILES = (0.025, 0.975)
+"""The ends of the conventional 95% interval."""
 
 PARAMETERS = ("period", "recovery", "initial_spread", "drift", "daughter_delay")
 WAITING_STATES = ("recovering", "daughters")

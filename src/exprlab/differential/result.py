@@ -13,6 +13,7 @@ from exprlab._runtime.errors import preview
 from exprlab._stats.gene_tests import LinearModel
 
 FDR = 0.05
+"""The conventional false discovery rate. It sets the summaries, and no gene's statistics."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

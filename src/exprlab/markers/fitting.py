@@ -28,6 +28,7 @@ from exprlab.markers.result import CROSS_VALIDATION
 from exprlab.markers.training import Training, means_by
 
 MIN_OBSERVATIONS = 4
+"""A convention: a mean and one marker leave two degrees of freedom in four samples."""
 _MODEL_DRAWS = 4000
 _BEST_SET_DRAWS = 1000
 """The draws that a model keeps. They bound its size, and the time of a prediction."""

@@ -25,6 +25,7 @@ SamplerName: TypeAlias = Literal["auto", "direct", "collapsed", "enumerate"]
 
 MAX_EXPECTED_SIZE = 100
 _MIN_PROPOSALS_PER_RUN = 10_000
+"""A convention: a shorter run would tell more about its start than about the posterior."""
 
 
 def _column_or_number(_: str, text: str) -> str | int:

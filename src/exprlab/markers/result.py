@@ -14,6 +14,7 @@ from exprlab._selection import Posterior
 from exprlab.markers.model import MarkerModel, describe_score, score
 
 TOP = 20
+"""A convention: runs are compared on about as many leading genes as a reader looks at."""
 _HISTORY_POINTS = 300
 
 TEST, CROSS_VALIDATION, TRAINING, UNLABELLED = "test", "cross-validation", "training", "unlabelled"

@@ -16,7 +16,9 @@ _SURE_GENE = 0.95
 """A convention: one gene that reaches this probability counts as beyond chance."""
 
 MIN_CORRELATION = 0.6
+"""A convention: a lower limit lets less similar genes count as standing in for each other."""
 MIN_PROBABILITY = 0.005
+"""A convention: rarer genes are in too few draws to tell which others they replace."""
 _MAX_OVERLAP = 0.8
 """A convention, as is the correlation. Independent genes overlap by 1, and true twins by 0."""
 

@@ -11,9 +11,11 @@ from exprlab.mixture.components import Weighted, components
 from exprlab.mixture.result import Estimates, fraction_estimates
 
 _MAX_ROUNDS = 200
+"""A convention that bounds the time of a fit that converges slowly."""
 _MAX_FURTHER_PATTERNS = 3
 """Each one that is added keeps more of the error of measurement."""
 _DRAWS = 200
+"""A convention: so many draws give a standard deviation to about 5%, which is 1 / √(2 · 200)."""
 
 
 def shows_types(genes: Weighted, n_types: int) -> bool:

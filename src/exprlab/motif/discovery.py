@@ -24,13 +24,16 @@ from exprlab.motif.regression import Regression, learn_weights
 from exprlab.motif.shapes import N_CLASSES, Candidate
 
 MIN_GENES = 50
+"""A convention: among fewer genes, a motif can hardly stand out from so many candidates."""
 _SAMPLING = Sampling(runs=6, tolerance=0.02, budget=18_000_000)
+"""Conventions that trade time for Monte Carlo error in the motifs' probabilities."""
 _TYPICAL_SIGNAL = 30.0
 """The squared t statistic of a typical selected motif: the prior variance of its effect."""
 
 
 _WORTH_LISTING = 0.02
 _FEWEST_LISTED, _MOST_LISTED = 5, 60
+"""Conventions, as is the probability: show the nearest misses, yet keep the table readable."""
 
 
 @dataclass(frozen=True, eq=False)

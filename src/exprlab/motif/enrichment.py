@@ -26,15 +26,19 @@ SHAPES = (*WORDS, *PAIRS, *LONG_PAIRS)
 EXPECTED_MOTIFS = 4.0
 """The prior number of enriched motifs, shared by all sets, regions and candidates."""
 SET_SIZES = (10, 30, 100, 300)
+"""About threefold steps, by convention, since the number of a motif's targets is unknown."""
 _REGIONS = (
     *((0, far) for far in (np.inf, 0.125, 0.25, 0.5, 0.75)),
     *((0.125, 0.5), (0.25, np.inf), (0.5, np.inf)),
 )
 """Where sites may lie, in promoter lengths from the gene. The first, anywhere, is the likeliest."""
 _LOG_REGION_SHARES = np.log([0.5, *[0.5 / (len(_REGIONS) - 1)] * (len(_REGIONS) - 1)])
+"""A convention: half of the prior goes to anywhere, and the other regions share the rest evenly."""
 _SEEDS_PER_SHAPE = 6
 _SEEDS_PER_RANKING = 50
+"""Conventions, both: more seeds may find weaker motifs, but each takes time to refine."""
 _LEAST_LOG_ODDS = -9.0
+"""Odds of about 1 in 8,000. A convention: low, since a seed may gain as it is refined."""
 _SETBACK = 7.0
 """About the cost of one added letter: a word may fall this far behind and recover with the next."""
 

@@ -25,7 +25,9 @@ from exprlab.motif.tabulation import Scored, score
 from exprlab.normalize.options import Between
 
 SMALLEST_GROUP = 3
+"""A convention: a word that only one or two promoters hold is no evidence of a shared motif."""
 _FEWEST_OTHERS = 20
+"""A convention: fewer genes outside a group say too little about how common a motif is."""
 
 
 @documented_by(EnrichOptions)

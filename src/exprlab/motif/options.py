@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 from exprlab._sequence.options import KNOWN, LENGTHS
 
 MAX_GROUPS, MAX_GAP, LONGEST_WORD = 50, 20, 8
+"""Conventions that bound the search: each further gap or letter adds candidates to pay for."""
 
 
 def _gene_list(keyword: str, genes: Iterable[str]) -> tuple[str, ...]:

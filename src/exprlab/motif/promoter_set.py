@@ -16,6 +16,7 @@ from exprlab._sequence.sites import Sites
 from exprlab.motif.shapes import reverse_codes
 
 _GENES_PER_STRATUM = 100
+"""A convention: smaller strata match promoters more closely, but give noisier expectations."""
 
 _KMER = 24
 """Too long for two promoters to share by chance, even in a large genome."""
@@ -23,7 +24,10 @@ _ONE_IN = 8
 """Shared stretches are long, so a sample of their 24-mers finds them."""
 _LINKED_SHARE = 0.04
 _COPY_SHARE = 0.5
+"""Conventions, both: a short shared stretch links two promoters, and half makes them copies."""
 _CONTEXT, _SAME_CONTEXT, _MOST_COMPARED = 15, 0.65, 60
+"""Bases in each flank, the share that must agree, and a bound on the comparisons of a site.
+Conventions: unrelated flanks agree at about a quarter of their bases, far below this share."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -10,6 +10,7 @@ from exprlab.motif.promoter_set import PromoterSet
 from exprlab.motif.shapes import Candidate
 
 FLANK = 4
+"""The bases on each side by which a word may grow. A convention: more give chance more room."""
 _PRIOR_SITES = 40
 """A convention: base shares at idle sites lean on the GC share, as if on this many sites."""
 _CLEAR_IN_FLANK, _CLEAR_IN_GAP = 11.34, 16.27

@@ -25,12 +25,16 @@ EXPECTED_MOTIFS = 10.0
 _WORDS_PER_ROUND = 90
 _MOST_KNOWN = 40
 _MOST_LEADERS = 30
+"""Conventions, all three: more candidates miss fewer motifs, but make the regression slower."""
 _STARTING_REACHES = (1, 1 / 2, 1 / 4, 1 / 8)
+"""Shares of the promoter. Halving, by convention, covers a wide range in few trials."""
 
 _N_KNOTS = 8
+"""A convention: more knots follow a finer curve over distance, but each rests on fewer sites."""
 _STEP = 0.2
 """The prior's standard deviation between neighbouring knots, on a curve that peaks at 1."""
 _ROUNDS = 5
+"""A convention that trades time for the convergence of the curve."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from exprlab._data.result import Result
 from exprlab._sequence.matrix import Matrix
 
 LIKELY = 0.5
+"""Above this, a motif is more likely than not."""
 
 
 @dataclass(frozen=True)

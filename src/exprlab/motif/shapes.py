@@ -78,12 +78,15 @@ class Shape:
 
 
 WORDS = tuple(Shape(length) for length in range(5, 9))
+"""A convention: shorter words are in most promoters, and each added letter quadruples the count."""
 
 
 PAIRS = tuple(Shape(3, gap) for gap in range(1, MAX_GAP + 1))
+"""Two half-sites, as a dimer binds. Three letters each, by convention, is as common as a 6-mer."""
 
 
 LONG_PAIRS = tuple(Shape(4, gap) for gap in range(1, MAX_GAP + 1))
+"""Four letters each make as many candidates per gap as the longest words do."""
 
 
 @cache

@@ -20,6 +20,7 @@ from exprlab.motif.options import MotifOptions
 from exprlab.normalize.options import Between
 
 _GENES_PER_CLUSTER = 10
+"""A convention: on average, smaller clusters hold too few promoters to show a motif."""
 _STATISTIC = re.compile(r"(?i:.*log\d*[\W_]?(fc|fold[\W_]?change).*)|t|stat")
 
 

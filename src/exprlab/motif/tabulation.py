@@ -21,6 +21,7 @@ from exprlab.motif.table import in_order
 
 _Matches: TypeAlias = list[tuple[Matrix, float]]
 _NEAR_TIE = 0.08
+"""A convention: known matrices this close in similarity are told apart by the data instead."""
 _SITE_COLUMNS = ["motif", "gene", "start", "end", "strand", "sequence", "strength"]
 
 

@@ -25,7 +25,9 @@ from exprlab.motif.tabulation import Scored, fit_effects, score
 from exprlab.normalize.options import Between
 
 TEST_SHARE = 1 / 3
+"""A convention: holding out more genes sharpens the test, but leaves fewer to find motifs in."""
 _FEWEST_TESTED = 10
+"""A convention: a test on fewer genes could confirm next to nothing."""
 _WILD = 25
 """Values this many times the range of the middle 96% from the median are taken for mistakes."""
 

@@ -20,7 +20,9 @@ from exprlab.motif.options import LONGEST_WORD, MAX_GAP, WordOptions
 from exprlab.motif.shapes import Shape, reverse_codes
 
 SIGNIFICANT = 0.05
+"""The conventional false discovery rate."""
 _HALF = 3
+"""The letters on each side of a gap. Three is a convention, and keeps pairs as common as 6-mers."""
 _PIECE = 2_000_000
 _PIECES_AT_ONCE = 16
 

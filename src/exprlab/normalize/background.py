@@ -9,7 +9,9 @@ from exprlab._runtime.arrays import Floats
 from exprlab.normalize.options import Background
 
 NORMEXP_OFFSET = 50.0
+"""A convention: it damps the noisy ratios of faint spots, and shrinks their true changes too."""
 _NO_NOISE = 1e-10
+"""Stands for a standard deviation of 0, which a search over its logarithm cannot reach."""
 _CLEAR = 9.0
 """This many noise SDs above the background, a value is certainly signal."""
 

@@ -10,7 +10,9 @@ from exprlab._runtime.progress import track
 from exprlab._stats.averages import column_medians, row_means
 
 CYCLIC_SPAN = 0.7
+"""A convention: a wide span follows a smooth bias with intensity, and not a few genes' changes."""
 _ROUNDS = 3
+"""A convention: each round costs as much as the first, and has less left to correct."""
 _BLOCK_CELLS = 500_000
 
 

@@ -9,6 +9,7 @@ from exprlab._runtime.errors import InputError, flag
 from exprlab.normalize.options import SpotOptions
 
 _SATURATED_SHARE = 0.5
+"""With half of its pixels saturated, a spot's median is at the scanner's limit too."""
 _BLANK_NAMES = ["", "-", "na", "blank", "empty", "unknown"]
 
 

@@ -8,8 +8,11 @@ from exprlab._runtime.progress import track
 from exprlab._stats.averages import row_means
 
 NEIGHBOURS = 10
+"""As in `impute.knn`, so that the results can be compared."""
 _ROUNDS = 5
+"""A convention that trades time for the convergence of the gaps and the covariance."""
 _RIDGE = 0.05
+"""A share of the mean variance that keeps the covariance invertible. Its size is a convention."""
 
 
 def by_covariance(values: Floats) -> Floats:

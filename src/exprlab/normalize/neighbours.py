@@ -20,6 +20,7 @@ Singles = NDArray[np.float32]
 _TILE = 500
 _QUERIES = 250
 _SPARE = 10
+"""Further candidates, in case single precision misorders near ties. The number is a convention."""
 
 
 @dataclass(frozen=True)

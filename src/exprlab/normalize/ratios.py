@@ -16,7 +16,9 @@ from exprlab.normalize.options import Between, NormalizeOptions, Within
 from exprlab.normalize.within import MIN_CURVE_SPOTS, bias
 
 _SPOTS_PER_TIP = 150
+"""A convention: a curve through fewer spots follows their noise."""
 _MIN_CONTROLS = 3
+"""The fewest values whose median withstands one wrong spot."""
 
 WITHIN_STEPS: dict[Within, str] = {
     "none": "Log-ratios were not normalized within arrays",

@@ -11,9 +11,12 @@ from exprlab._runtime.progress import track
 from exprlab._stats.averages import column_medians, row_means
 
 MIN_GENES = 42
+"""A convention: fewer values say too little about a sample's offset and scale."""
 _FITS = 7
+"""The method's convention. The fits end sooner if the genes that are kept stay the same."""
 _FITTED_CELLS = 500_000
 _FITTED_GENES = 10_000
+"""Both bound the time, by convention: two parameters per sample need no more genes than this."""
 
 
 def vsn(values: Floats, *, keep: float = 0.9) -> Floats:

@@ -11,8 +11,12 @@ from exprlab.normalize.options import Within
 MIN_CURVE_SPOTS = 40
 """A curve through fewer spots would follow the spots themselves, and erase their differences."""
 _MIN_WINDOW = 12
+"""A convention: a local line through fewer spots follows their noise."""
 _MAX_EXACT_CONTROLS = 3000
+"""A convention that bounds the time of fitting the curve exactly at every spot."""
 _RANK_SHIFT = 0.05
+"""A convention: a tighter limit lets in fewer changed genes, but leaves fewer spots for the
+curve."""
 
 
 def bias(

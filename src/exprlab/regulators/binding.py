@@ -24,8 +24,10 @@ SIGN_COLUMNS = ("mor", "sign", "mode", "is_inhibition", "is_stimulation")
 MIN_TARGETS = 5
 """A convention. The mean of fewer genes tells more about them than about their factor."""
 MIN_GENES = 30
+"""A convention: fewer genes are too few to compare a factor's targets with the rest."""
 MAX_PAIRS, MAX_FACTORS = 100_000_000, 5_000
 _FEW_MATCHED = 0.25
+"""A convention for a warning: so small an overlap suggests different kinds of identifier."""
 _FLOOR = 0.05
 """Added to a mean likelihood ratio before its log, so that bad matches count as equally bad.
 On yeast, 0.001 to 0.3 ranked targets alike."""

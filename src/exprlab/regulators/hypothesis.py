@@ -23,6 +23,7 @@ from exprlab._stats.projection import orthonormal
 Kind: TypeAlias = Literal["groups", "cycle", "change", "variation"]
 
 _RHYTHMIC = 0.05
+"""The conventional false discovery rate."""
 _MAX_TERMS = 6
 """Enough for three rises and falls. More would dilute the test of a simple response."""
 

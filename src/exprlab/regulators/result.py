@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from exprlab._sequence.matrix import Matrix
 
 ACTIVE = 0.05
+"""The conventional false discovery rate."""
 PROBABLE = 0.2
 """A convention. It is twenty times the share of pairs that ChIP finds bound in yeast."""
 _NAMED = 8

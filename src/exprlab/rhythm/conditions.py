@@ -20,7 +20,9 @@ from exprlab._stats.timecourse import median_step
 from exprlab.rhythm.samples import Samples, column_rank
 
 _MIN_DF_FOR_EXTRAS = 6
+"""A convention: with fewer degrees of freedom left, further terms cost the tests too much power."""
 _PHASE_STEPS = 48
+"""A convention: phases are compared to the nearest half hour of a 24-hour cycle."""
 
 
 @dataclass(frozen=True, eq=False)

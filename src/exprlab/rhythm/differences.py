@@ -23,6 +23,7 @@ from exprlab._stats.unequal_noise import relative_variances
 from exprlab.rhythm.conditions import Conditions
 
 _MIN_DF_FOR_AUTOCORRELATION = 6
+"""A convention: fewer residuals say too little about their autocorrelation."""
 
 
 @dataclass(frozen=True, eq=False)

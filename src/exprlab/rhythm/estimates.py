@@ -15,6 +15,7 @@ from exprlab._stats.robust import pseudo_values
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
 
 LEVEL = 0.95
+"""The conventional level of confidence."""
 _FIELDS = "sine cosine ss cc sc rss df pve wave_size unclipped period ff"
 _NEWTON_STEPS = 6
 """Each moves by at most one step of the grid; from within one, three reach four digits."""

@@ -32,8 +32,11 @@ _ONE_CYCLE_LIMIT = 0.3
 """In one cycle, slower noise is the same thing as a wave's shape. Chosen on two series of malaria
 parasites: less admits calls that the other donor does not confirm, and more loses many it does."""
 _FEW_GENES = 50
+"""A convention for a warning: the autocorrelation is learnt over genes, so it needs many."""
 _MIN_TIME_DF = 4
+"""A convention: fewer degrees of freedom between times say too little about autocorrelation."""
 _MIN_FLEXIBLE_DF = 8
+"""A convention: twice the least, so that the further terms leave enough to judge the noise by."""
 
 
 @dataclass(frozen=True)

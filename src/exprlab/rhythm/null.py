@@ -19,9 +19,12 @@ _MAX_BATCH = 4096
 _GENES_PER_TASK = 16
 
 DRAWS = 200_000
+"""A convention that trades time for precision: a p-value of 0.001 is known to about 7%."""
 _MAX_CELLS = 5_000_000
 _MIN_DRAWS = 20_000
+"""A convention: even in a long series, about 20 draws lie beyond a p-value of 0.001."""
 _GAP_PATTERNS = 10
+"""A convention: several random patterns of gaps, so that no single one shapes the null."""
 _TAIL_DRAWS = 300
 """The largest draws, which give the slope of the tail to within about 6%."""
 

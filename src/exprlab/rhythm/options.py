@@ -22,6 +22,7 @@ PERIOD_HELP = (
     "24 for ZT and CT times, and otherwise estimated."
 )
 _DEFAULT_DRAWS = {"spectrum": 100_000, "regression": 10_000}
+"""Conventions that trade time for the smallest p-value, which is about one over the draws."""
 
 
 @dataclass(frozen=True, kw_only=True)

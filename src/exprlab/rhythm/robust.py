@@ -25,6 +25,7 @@ _DRAWS = 50_000
 """For all nulls together. They only correct the F distribution, which is never far off."""
 _LEVEL_BINS = 20
 _MIN_BIN = 25
+"""Conventions, both: more bins follow the level more closely, but their medians are noisier."""
 _RANKS_FROM, _ONLY_RANKS_FROM = 8, 18
 """Samples. Eight have too few orders for a small p-value; at 18, ranks lose only a few per cent of
 the power. In between, their share in the scores rises evenly."""

@@ -22,6 +22,8 @@ from exprlab._stats.timecourse import average_replicates
 from exprlab.rhythm.options import WaveOptions
 
 MIN_VALUES, MAX_SAMPLES = 6, 3000
+"""Conventions: a mean and a wave leave three degrees of freedom in six values, and cost sets the
+upper limit."""
 _MAX_INFLATION = 5.0
 """The customary limit of a variance inflation factor. Batches that each hold half of the cycle
 exceed it: rhythmic genes alone would make them look like batches."""

@@ -13,6 +13,7 @@ from exprlab.rhythm.null import permutation_p_values
 from exprlab.rhythm.periodogram import allowed_periods, g_statistic, require_grid, spectrum_table
 
 _MAX_TIED_SHARE = 0.2
+"""A convention: a gene with more ties is unlike the shared null, so its own values are permuted."""
 
 
 def spectrum_test(course: Course, *, permute_all: bool, draws: int, seed: int) -> Outcome:

@@ -18,6 +18,7 @@ from exprlab._stats.timecourse import MAX_GRID_POINTS, average_replicates, commo
 from exprlab.wavelet.options import WaveletOptions
 
 MIN_TIMES = 4
+"""A convention: fewer times hold less than two cycles of even the shortest period, two steps."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,7 @@ from exprlab.wavelet.variance import BLOCK_VALUES, variance_table
 _CYCLES = 6.0
 """The Morlet wavelet's frequency in radians per standard deviation: the customary value."""
 _PERIODS_PER_OCTAVE = 8
+"""A convention: neighbouring periods differ by at most 9%, and a finer grid takes longer."""
 
 
 @documented_by(WaveletOptions)
