@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from exprlab._prepare.structure import crossed
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag, preview
 from exprlab._stats.association import Residuals
+from exprlab._stats.averages import combination_codes
 from exprlab._stats.fdr import adjust
 from exprlab._stats.moderation import moderate
 from exprlab._stats.projection import orthonormal
@@ -49,13 +49,13 @@ def follows_time(codes: Ints, times: Floats, *, within: Ints) -> bool:
 
 def shares_times(codes: Ints, times: Floats, within: Ints) -> bool:
     """Tell whether most samples have a peer of another level at their time."""
-    cells = crossed(within, np.unique(times, return_inverse=True)[1])
+    cells = combination_codes(within, np.unique(times, return_inverse=True)[1])
     return bool((_distinct_in(cells, codes)[cells] > 1).mean() >= 0.5)
 
 
 def _distinct_in(outer: Ints, inner: Ints) -> Ints:
     """Count the different ``inner`` codes in each level of ``outer``."""
-    return np.bincount(outer[np.unique(crossed(outer, inner), return_index=True)[1]])
+    return np.bincount(outer[np.unique(combination_codes(outer, inner), return_index=True)[1]])
 
 
 def smooth_curves(times: Floats, limit: int = _MAX_TERMS) -> Floats:

@@ -26,7 +26,6 @@ from exprlab._prepare.courses import is_time_course
 from exprlab._prepare.overview import Overview
 from exprlab._prepare.question import Question, tested_groups
 from exprlab._prepare.structure import (
-    crossed,
     crosses,
     has_unpaired,
     is_numeric,
@@ -43,7 +42,7 @@ from exprlab._prepare.structure import (
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
 from exprlab._stats.association import Association, Residuals
-from exprlab._stats.averages import level_means
+from exprlab._stats.averages import combination_codes, level_means
 from exprlab._stats.projection import orthonormal
 
 LANES = "(lanes in the sample names)"
@@ -89,7 +88,7 @@ def decide_design(
     stems = samples.index.str.replace(LANE, "", regex=True)
     if stems.has_duplicates:
         samples[LANES] = stems
-    sheet = _Sheet(samples, view, crossed(labels, *halves))
+    sheet = _Sheet(samples, view, combination_codes(labels, *halves))
     for name, role in data.roles.items():
         if role == "unused":
             sheet.assign(name, "unused", "you asked to ignore it")
@@ -190,7 +189,7 @@ class _Sheet:
         """Numbers that samples share if they are replicates: of one group, at one time."""
         if self.times is None:
             return self.groups
-        return crossed(self.groups, np.unique(self.times, return_inverse=True)[1])
+        return combination_codes(self.groups, np.unique(self.times, return_inverse=True)[1])
 
     def model(self) -> Floats:
         """Return what is tested, with all that is fitted so far."""
@@ -248,12 +247,12 @@ class _Sheet:
         courses = {n: c for n, c in labels.items() if follows_time(c, times, within=self.groups)}
         for name, codes in courses.items():
             known = [level_codes(self.samples[n]) for n in self.named("series")]
-            split, many = crossed(self.groups, *known), codes.max() >= _MAX_CONDITIONS
+            split, many = combination_codes(self.groups, *known), codes.max() >= _MAX_CONDITIONS
             if nested(split, codes) or not follows_time(codes, times, within=split):
                 continue
             if not pooled and not self.groups.any() and shares_times(codes, times, split):
                 # Averaging courses that are not plainly alike would invent states.
-                alone = np.bincount(crossed(split, codes, self.cells)).max() == 1
+                alone = np.bincount(combination_codes(split, codes, self.cells)).max() == 1
                 if alone and (many or not patterns_alike(self.view.variable, times, codes)):
                     self.assign(name, "series", "each level has a time course of its own")
                     continue
@@ -359,13 +358,13 @@ class _Sheet:
     def _numbers_units(self, codes: Ints, cells: Ints) -> bool:
         """Tell whether a level means nothing across cells, as when each has its mice 1, 2, 3."""
         rest = self.residuals()
-        shared, own = rest.with_labels(codes), rest.with_labels(crossed(codes, cells))
+        shared, own = rest.with_labels(codes), rest.with_labels(combination_codes(codes, cells))
         if not 0 < shared.df < own.df < rest.df or not _could_be_units(own, codes):
             return False
         first, both = (t.share * (rest.df - t.df) + t.df for t in (shared, own))
         # Then the levels explain no more for each term than their interaction with the cells.
         nameless = first / shared.df < 2 * (both - first) / (own.df - shared.df)
-        return nameless and self._alike_in_every_group(crossed(codes, cells), own.share)
+        return nameless and self._alike_in_every_group(combination_codes(codes, cells), own.share)
 
     def _alike_in_every_group(self, units: Ints, share: float) -> bool:
         """Mice differ in every group. Doses or stages may act in one, and not in its control."""
@@ -382,7 +381,7 @@ class _Sheet:
         fitted = {name: level_codes(self.samples[name]) for name in self.named("block")}
         for name, codes in (self.open_labels() | fitted).items():
             for cells in [self.groups] if self.times is None else [self.groups, self.cells]:
-                units = crossed(codes, cells)
+                units = combination_codes(codes, cells)
                 if units.max() < cells.max() + 2 or units.max() == codes.max():
                     continue
                 test = rest.with_labels(units)
@@ -396,7 +395,7 @@ class _Sheet:
 
     def _number_anew(self, name: str, codes: Ints, cells: Ints) -> None:
         joint = f"{name} within {'the groups' if cells is self.groups else 'the times'}"
-        self.samples[joint] = units = crossed(codes, cells)
+        self.samples[joint] = units = combination_codes(codes, cells)
         test = self.residuals().with_labels(units)
         self.assign(joint, "subject", f"its samples are alike, and {_explains(test)}")
 

@@ -6,7 +6,7 @@ from scipy.special import chdtrc
 
 from exprlab._data.design import level_codes, name_words, unit_codes
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._stats.averages import level_means
+from exprlab._stats.averages import combination_codes, level_means
 
 _PROCESSING = {
     *("batch", "run", "plate", "lane", "study", "site", "centre", "center", "lab", "laboratory"),
@@ -91,17 +91,9 @@ def plainly_labels(values: pd.Series, codes: Ints) -> bool:
     return bool(repeated) or not is_numeric(values) or names_labels(str(values.name))
 
 
-def crossed(*codes: Ints) -> Ints:
-    """Number the combinations of several columns' levels."""
-    joint = codes[0]
-    for other in codes[1:]:
-        joint = np.unique(joint * (other.max() + 1) + other, return_inverse=True)[1]
-    return joint
-
-
 def nested(inner: Ints, outer: Ints) -> bool:
     """Tell whether each level of ``inner`` lies within one of ``outer``."""
-    return bool(crossed(inner, outer).max() == inner.max())
+    return bool(combination_codes(inner, outer).max() == inner.max())
 
 
 def crosses(codes: Ints, groups: Ints) -> bool:

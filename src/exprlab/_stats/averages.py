@@ -71,4 +71,8 @@ def combination_codes(*keys: Floats | Ints) -> Ints:
     >>> combination_codes(np.array([1, 0, 1, 1]), np.array([4.0, 8, 4, 0])).tolist()
     [2, 0, 2, 1]
     """
-    return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1]
+    joint = np.zeros(len(keys[0]), dtype=np.int64)
+    for key in keys:
+        levels, codes = np.unique(key, return_inverse=True)
+        joint = np.unique(joint * len(levels) + codes, return_inverse=True)[1]
+    return joint

@@ -8,7 +8,15 @@ from exprlab._runtime.errors import preview
 
 if TYPE_CHECKING:
     from exprlab.cli.session import Session
+    from exprlab.network.model.boolean import BooleanNetwork
     from exprlab.network.probabilistic.model import ProbabilisticNetwork
+
+
+def read_boolean(run: "Session", path: Path) -> "BooleanNetwork":
+    """Read a Boolean model, and show what was understood."""
+    network = exprlab.io.read_network(path)
+    run.terminal.labelled(str(path), network.describe())
+    return network
 
 
 def read_model(run: "Session", path: Path) -> "ProbabilisticNetwork":

@@ -42,5 +42,5 @@ from .probabilistic.model import ProbabilisticNetwork as ProbabilisticNetwork
 from .probabilistic.sampling import simulate_series as simulate_series
 from .probabilistic.smoothing import Smoothing as Smoothing
 from .probabilistic.smoothing import smooth as smooth
-from .probabilistic.steady import SteadyState as SteadyState
 from .probabilistic.steady import steady_state as steady_state
+from .probabilistic.steady_result import SteadyState as SteadyState

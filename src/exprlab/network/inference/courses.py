@@ -22,9 +22,9 @@ from exprlab._data.provenance import Provenance
 from exprlab._data.status import LOW_COUNTS, OK, Statuses, gene_status
 from exprlab._prepare.courses import event_column, times_of
 from exprlab._prepare.pipeline import Needs, Prepared
-from exprlab._prepare.structure import crossed
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._stats.averages import combination_codes
 from exprlab.network.inference.binarization import is_boolean, prepare_levels
 from exprlab.network.inference.options import CourseOptions
 from exprlab.normalize.counts import LIKE_DEPTH
@@ -215,10 +215,12 @@ def _processing(
     """
     batches, steps = design.named("batch"), []
     terms = np.hstack([np.empty((len(order), 0)), *design.terms(batches).values()])
-    strata = crossed(np.zeros(len(order), np.int64), *map(design.codes, batches))
+    strata = combination_codes(np.zeros(len(order), np.int64), *map(design.codes, batches))
     if sizes is not None and sizes.max() > LIKE_DEPTH * sizes.min():
         depth = np.log(sizes / sizes.min()) / np.log(LIKE_DEPTH)
-        strata = crossed(strata, (depth * np.ceil(depth.max()) / depth.max() - 1e-9).astype(int))
+        strata = combination_codes(
+            strata, (depth * np.ceil(depth.max()) / depth.max() - 1e-9).astype(int)
+        )
         if len(order) - terms.shape[1] > _MIN_UNTIMED_SAMPLES:
             terms = np.column_stack([terms, depth])
             steps.append("Each gene's trend with the log of the library size was taken out.")

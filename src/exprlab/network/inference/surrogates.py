@@ -9,6 +9,7 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks
 from exprlab._stats.harmonic import trend_column, waves
 from exprlab._stats.period import dominant_period
+from exprlab._stats.projection import orthonormal
 from exprlab._stats.timecourse import median_step
 from exprlab.network.inference.coexpression import unit_length
 from exprlab.network.inference.courses import Courses
@@ -173,8 +174,7 @@ def _kept_shapes(rows: Floats, times: Floats, *, alternation: bool) -> Floats:
 
 def _left_over(rows: Floats, design: Floats) -> tuple[float, int]:
     """Return the sum of squares that a design leaves, and its degrees of freedom per row."""
-    basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
-    basis = basis[:, sizes > 1e-8 * sizes[0]]
+    basis = orthonormal(design)
     return float((rows**2).sum() - ((rows @ basis) ** 2).sum()), len(basis) - basis.shape[1]
 
 

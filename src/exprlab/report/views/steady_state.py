@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 
 from exprlab.network.model.contexts import briefly
-from exprlab.network.probabilistic.steady import SteadyState
+from exprlab.network.probabilistic.steady_result import SteadyState
 from exprlab.report import probabilistic as shared
 from exprlab.report.blocks import Block, Plot, Section, Table
 from exprlab.report.style import BLUE, new_figure

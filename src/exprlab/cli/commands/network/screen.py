@@ -4,6 +4,7 @@ from pathlib import Path
 
 import exprlab
 from exprlab._data.result import Result
+from exprlab.cli.models import read_boolean
 from exprlab.cli.session import Session
 from exprlab.network.options import ScreenOptions
 
@@ -16,6 +17,4 @@ def command(model: Path, /, *, options: ScreenOptions, run: Session) -> Result:
     model
         A .bnet, BoolNet, .aeon, BooleanNet, GINsim or SBML-qual file.
     """
-    network = exprlab.io.read_network(model)
-    run.terminal.labelled(str(model), network.describe())
-    return exprlab.network.screen(network, **options.keywords())
+    return exprlab.network.screen(read_boolean(run, model), **options.keywords())
