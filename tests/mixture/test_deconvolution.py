@@ -6,7 +6,8 @@ import exprlab
 from exprlab import Expression
 from exprlab.mixture import unmix
 from exprlab.simulate.unmix import unmix_data
-from validation.mixture import error, simulated, unlabelled_error, with_errors
+from validation.mixture import error, simulated
+from validation.mixture_profiles import unlabelled_error, with_errors
 
 
 def linear(values):

@@ -9,7 +9,8 @@ from exprlab._stats.robust import fit_huber
 from exprlab.mixture import unmix
 from exprlab.mixture.noise import measure_noise
 from exprlab.simulate.unmix import unmix_data
-from validation.mixture import coverage, profile_error, simulated
+from validation.mixture import coverage, simulated
+from validation.mixture_profiles import profile_error
 
 METHODS = ["shrunken", "least-squares", "nnls", "huber", "huber-rlm"]
 

@@ -3,13 +3,15 @@ import pytest
 
 from exprlab.mixture import unmix
 from validation import mixture as study
+from validation.mixture_groups import spiked
+from validation.mixture_profiles import disagreement, profile_error, with_errors
 
 
 @pytest.mark.parametrize(
     ("method", "column"), [("least-squares", "ols"), ("nnls", "nnls"), ("huber-rlm", "huber")]
 )
 def test_profiles_agree_with_r(shared_data, method, column):
-    assert study.disagreement(shared_data, method, column) < 1e-6
+    assert disagreement(shared_data, method, column) < 1e-6
 
 
 def test_fractions_of_three_experiments(shared_data):
@@ -26,19 +28,19 @@ def test_profiles_are_closer_to_pure_samples_than_least_squares(shared_data, nam
     ours = unmix(rat.mixtures, fractions=rat.fractions).profiles
     plain = unmix(rat.mixtures, fractions=rat.fractions, method="least-squares").profiles
     assert (ours > 0).all(axis=None)
-    assert study.profile_error(rat, ours) < 0.9 * study.profile_error(rat, plain)
+    assert profile_error(rat, ours) < 0.9 * profile_error(rat, plain)
 
 
 def test_refinement(shared_data):
     rat = study.experiment(shared_data, "rat3")
-    measured = study.with_errors(rat.fractions, 0)
+    measured = with_errors(rat.fractions, 0)
     refined = unmix(rat.mixtures, fractions=measured, refine=True).fractions
     assert study.error(refined, rat.fractions) < study.error(measured, rat.fractions) / 2
 
 
 def test_spiked_differences_and_agreement_with_toast(shared_data):
     rat = study.experiment(shared_data, "rat3")
-    data, genes = study.spiked(rat)
+    data, genes = spiked(rat)
     tests = unmix(data, fractions=rat.fractions, group="group").differences
     true = tests.query("type == 'Brain' and q_value < 0.05")["gene"].isin(genes)
     assert true.sum() >= 560

@@ -25,6 +25,7 @@ from exprlab._runtime.parallel import generator
 from exprlab.mixture import components, inputs
 from exprlab.mixture.anchors import Anchors, anchored_fractions, find_anchors, listed_anchors
 from exprlab.mixture.differences import compare_within_types
+from exprlab.mixture.measured import match_fractions
 from exprlab.mixture.options import Interval, Markers, Method, UnmixOptions
 from exprlab.mixture.profiles import NEGATIVE, Settings, fit_profiles
 from exprlab.mixture.refinement import refine_fractions, shows_types
@@ -156,11 +157,11 @@ def _composition(data: Expression, options: UnmixOptions) -> _Composition:
 
 
 def _from_fractions(data: Expression, table: pd.DataFrame, options: UnmixOptions) -> _Composition:
-    measured, record = inputs.match_fractions(table, data)
+    measured, record = match_fractions(table, data)
     inputs.require_design(measured)
     designs = {GIVEN: measured.to_numpy()} | components.simpler_sets(measured)
     for name, candidate in (options.candidates or {}).items():
-        other, notes = inputs.match_fractions(candidate, data, source=f"candidate {name}")
+        other, notes = match_fractions(candidate, data, source=f"candidate {name}")
         inputs.require_design(other, where=f" of candidate {name}")
         record, designs[name] = record.merge(notes), other.to_numpy()
     if not (options.refine or options.candidates) and (

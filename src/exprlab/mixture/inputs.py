@@ -9,7 +9,6 @@ from exprlab._data.design import level_names
 from exprlab._data.expression import Expression
 from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance
-from exprlab._data.samples import Notes, join_sheet
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag, preview
 from exprlab._stats.linear import full_rank, solve_genes
@@ -47,57 +46,10 @@ def type_labels(names: pd.Series) -> pd.Series:
     return texts.groupby(texts.str.casefold()).transform(lambda same: same.mode().iloc[0])
 
 
-def _record_of(table: object) -> Provenance:
+def record_of(table: object) -> Provenance:
     """Return what a reader noted on a table."""
     record: Provenance = getattr(table, "attrs", {}).get("provenance", Provenance())
     return record
-
-
-def match_fractions(
-    table: pd.DataFrame, data: Expression, *, source: str = "the fractions"
-) -> tuple[pd.DataFrame, Provenance]:
-    """Return fractions that sum to one, a row for each sample of ``data``."""
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"Give {source} as a DataFrame of samples × types.")
-    record, samples = _record_of(table), data.values.columns
-    table = table.rename(index=str, columns=str)
-    if "sample" in table:
-        table = table.set_index("sample").rename(index=str)
-    if samples.isin(table.columns).sum() > samples.isin(table.index).sum():
-        table = table.T
-    require_types(list(table.columns), source)
-    notes = Notes()
-    rows = join_sheet(list(samples), table, source, notes).apply(pd.to_numeric, errors="coerce")
-    fractions, steps = _shares(rows.astype(float).set_axis(samples), source)
-    if ignored := table.index.nunique() - len(samples):
-        steps.append(
-            f"Rows of {source} for samples that the table lacks were ignored: {ignored:,}."
-        )
-    fractions.attrs = {}
-    return fractions.rename_axis(columns=None), record.add(steps=steps, warnings=notes.warnings)
-
-
-def _shares(rows: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
-    bad = np.argwhere(~(np.isfinite(rows.to_numpy()) & (rows.to_numpy() >= 0)))
-    if len(bad):
-        row, column = bad[0]
-        fault = "negative" if rows.iloc[row, column] < 0 else "missing or not a number"
-        raise InputError(
-            f"In {source}, {rows.columns[column]} of sample {rows.index[row]} is {fault}. "
-            "Give every fraction, with 0 for a type that is absent."
-        )
-    totals = rows.sum(axis="columns")
-    whole = 100 if totals.median() > 10 else 1
-    # Each type may have been rounded to a whole percent.
-    wrong = totals[(totals / whole - 1).abs() > min(0.005 * rows.shape[1], 0.03) + 1e-9]
-    if len(wrong):
-        sums = preview((f"{name} ({total:.4g})" for name, total in wrong.items()), 4)
-        raise InputError(
-            f"In {source}, each sample must sum to 1, or each to 100, but these do not: {sums}. "
-            f"The columns are {preview(rows.columns)}. Correct them, or add a type for the rest."
-        )
-    steps = [f"Percentages in {source} were divided by 100."] if whole == 100 else []
-    return rows.div(totals, axis="index"), steps
 
 
 def match_markers(markers: "Markers", data: Expression) -> tuple[dict[str, Ints], Provenance]:
@@ -130,7 +82,7 @@ def match_markers(markers: "Markers", data: Expression) -> tuple[dict[str, Ints]
             f"For {preview(lacking)}, no marker is in the table, varies, marks that type alone "
             f"and covers every sample. {match.step} List more markers, or leave the type out."
         )
-    return rows, _record_of(markers).add(steps=steps)
+    return rows, record_of(markers).add(steps=steps)
 
 
 def match_yields(yields: Mapping[str, float] | None, types: Sequence[str]) -> Floats:

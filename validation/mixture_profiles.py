@@ -1,0 +1,205 @@
+"""Unmixing: profiles, and types that are not known.
+
+The data are those of the section on unmixing.
+"""
+
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from exprlab.mixture import unmix
+from exprlab.mixture.options import Interval
+from exprlab.simulate import unmix_data
+from validation._harness import Row, data_folder
+from validation.mixture import Experiment, coverage, error, experiment, reference, simulated
+
+
+def best_labels(found: pd.DataFrame, truth: pd.DataFrame) -> dict[str, str]:
+    """Name discovered types after the true ones that they match best."""
+    costs = np.abs(found.to_numpy()[:, :, None] - truth.to_numpy()[:, None]).mean(axis=0)
+    ours, theirs = linear_sum_assignment(costs)
+    return dict(zip(found.columns[ours], truth.columns[theirs], strict=True))
+
+
+def unlabelled_error(found: pd.DataFrame, truth: pd.DataFrame) -> float:
+    return error(found.rename(columns=best_labels(found, truth)), truth)
+
+
+def disagreement(folder: Path, method: str, column: str) -> float:
+    """Return the largest relative difference from R's profiles."""
+    rat, stored = experiment(folder, "rat3"), reference(folder, "rat3_profiles")
+    ours = unmix(rat.mixtures, fractions=rat.fractions, method=method).profiles.stack()
+    ours = ours.loc[list(zip(stored["gene"], stored["type"], strict=True))].to_numpy()
+    theirs = stored[column].to_numpy()
+    return float(np.max(np.abs(ours - theirs) / np.where(theirs == 0, 1, np.abs(theirs))))
+
+
+def profile_error(rat: Experiment, profiles: pd.DataFrame) -> float:
+    return error(np.log2(profiles.clip(lower=1)), np.log2(rat.signature.values.clip(lower=1)))
+
+
+def with_errors(fractions: pd.DataFrame, seed: int, spread: float = 0.085) -> pd.DataFrame:
+    noisy = (fractions + np.random.default_rng(seed).normal(0, spread, fractions.shape)).clip(0)
+    return noisy.div(noisy.sum(axis="columns"), axis="index")
+
+
+def _agreement(folder: Path) -> list[Row]:
+    peers = (
+        ("least-squares", "ols", "csSAM"),
+        ("nnls", "nnls", "nnls"),
+        ("huber-rlm", "huber", "MASS rlm"),
+    )
+    rows = []
+    for method, column, peer in peers:
+        gap = disagreement(folder, method, column)
+        what = f"rat3, `{method}` profiles: largest relative difference"
+        rows.append(Row(what, f"{gap:.1e}", f"from {peer}", "≤ 1e-6", gap <= 1e-6))
+    return rows
+
+
+def _profiles(folder: Path) -> list[Row]:
+    rows = []
+    for name in ("rat3", "rat2"):
+        rat = experiment(folder, name)
+        result = unmix(rat.mixtures, fractions=rat.fractions)
+        plain = {
+            method: unmix(rat.mixtures, fractions=rat.fractions, method=method).profiles
+            for method in ("least-squares", "nnls", "huber-rlm")
+        }
+        errors = pd.Series({name: profile_error(rat, found) for name, found in plain.items()})
+        ours, theirs = profile_error(rat, result.profiles), errors.min()
+        negative = int((result.profiles < 0).to_numpy().sum())
+        covered = coverage(result, "profile", rat.signature.values)
+        rows += [
+            Row(
+                f"{name}, profiles against pure samples: mean absolute log2 error",
+                f"{ours:.3f} ({1 - ours / theirs:.0%} lower); {negative} negative",
+                f"{theirs:.3f} (best: `{errors.idxmin()}`)",
+                "≥ 10% lower; none negative",
+                ours <= 0.9 * theirs and negative == 0,
+            ),
+            Row(f"{name}: intervals that hold the measured pure value", f"{covered:.0%}"),
+        ]
+    return rows
+
+
+def _coverage_row(what: str, covered: list[float]) -> Row:
+    met = all(0.87 <= share <= 0.93 for share in covered)
+    return Row(what, ", ".join(f"{share:.1%}" for share in covered), "", "87–93%", met)
+
+
+def _coverage() -> list[Row]:
+    rows = []
+    for n in (5, 30):
+        runs = [simulated(n_samples=n, seed=seed) for seed in range(1500 // n // 5)]
+        for method in ("shrunken", "least-squares", "nnls", "huber"):
+            covered = [
+                np.mean([
+                    coverage(
+                        unmix(run.mixtures, fractions=run.fractions, method=method, interval=kind),
+                        "profile",
+                        run.signature.values,
+                    )
+                    for run in runs[:4]
+                ])
+                for kind in get_args(Interval)
+            ]  # fmt: skip
+            what = f"Coverage, {n} mixtures, `{method}` profiles: moderated, pooled, bootstrap"
+            rows.append(_coverage_row(what, covered))
+    return rows
+
+
+def _coverage_when_both_are_estimated() -> list[Row]:
+    shares = {"refined": [], "from markers": [], "reference-free": []}
+    for seed in range(30):
+        run = simulated(n_genes=1000, seed=seed)
+        markers = unmix_data(n_genes=1000).extra_tables["markers"]
+        measured = with_errors(run.fractions, seed, 0.05)
+        results = (
+            unmix(run.mixtures, fractions=measured, refine=True),
+            unmix(run.mixtures, markers=markers),
+            unmix(run.mixtures, types=3),
+        )
+        for found, result in zip(shares.values(), results, strict=True):
+            names = {
+                true: ours for ours, true in best_labels(result.fractions, run.fractions).items()
+            }
+            truths = {"fraction": run.fractions, "profile": run.signature.values}
+            found.append([coverage(result, q, t.rename(columns=names)) for q, t in truths.items()])
+    return [
+        Row(f"Coverage, {name}: fractions, profiles", "{:.0%}, {:.0%}".format(*np.mean(found, 0)))
+        for name, found in shares.items()
+    ]
+
+
+def _refinement(folder: Path) -> list[Row]:
+    rat = experiment(folder, "rat3")
+    starts = [with_errors(rat.fractions, seed) for seed in range(10)]
+    ends = [unmix(rat.mixtures, fractions=s, refine=True).fractions for s in starts]
+    before, after = (np.mean([error(f, rat.fractions) for f in part]) for part in (starts, ends))
+    moved = unmix(rat.mixtures, fractions=rat.fractions, refine=True).summary()["mean_change"]
+    what = "rat3, refinement from noisy fractions (mean of 10)"
+    return [
+        Row(what, f"{after:.3f}", f"{before:.3f} before", "halved", after <= before / 2),
+        Row(
+            "rat3, refinement from the true ones: change",
+            f"{moved:.3f}",
+            "",
+            "< 0.03",
+            moved < 0.03,
+        ),
+    ]
+
+
+def _reference_free(folder: Path) -> list[Row]:
+    rng, right, errors = np.random.default_rng(0), [], []
+    for seed in range(100):
+        k, n, genes = 2 + seed % 4, int(rng.integers(10, 41)), int(rng.integers(1000, 5001))
+        run = simulated(
+            n_types=k, n_samples=n, n_genes=genes, noise=rng.uniform(0.02, 0.3), seed=seed
+        )
+        found = unmix(run.mixtures, types="auto").fractions
+        right.append(found.shape[1] == k)
+        found = found if right[-1] else unmix(run.mixtures, types=k).fractions
+        errors.append(unlabelled_error(found, run.fractions))
+    share, mean, worst = np.mean(right), np.mean(errors), np.max(errors)
+    rows = [
+        Row(
+            "100 simulations of 2–5 types: `auto` is right",
+            f"{share:.0%}",
+            "",
+            "≥ 90%",
+            share >= 0.9,
+        ),
+        Row("Their fractions", f"{mean:.3f} (worst {worst:.3f})", "", "≤ 0.05", mean <= 0.05),
+    ]
+    scores = reference(folder, "reference_free_scores").set_index("method")["mae"]
+    for name in ("rat3", "rat2"):
+        rat = experiment(folder, name)
+        k, chosen = rat.fractions.shape[1], unmix(rat.mixtures, types="auto").fractions.shape[1]
+        gap = unlabelled_error(unmix(rat.mixtures, types=k).fractions, rat.fractions)
+        peers = f"linseed {scores['linseed_top3000']:.3f}, TOAST {scores['TOAST_Tsisal']:.3f}"
+        ours = f"{gap:.3f}; `auto` chooses {chosen}"
+        peers = [peers] if name == "rat3" else []
+        peers.append(f"equal fractions {error(1 / k, rat.fractions):.3f}")
+        rows.append(Row(f"{name}, reference-free, {k} types", ours, "; ".join(peers)))
+    rat = experiment(folder, "rat3")
+    genes = (folder / "mixtures/reference/mixtures/rat3_markers.txt").read_text().split()
+    markers = rat.signature.values.loc[genes].idxmax(axis="columns").rename("type").reset_index()
+    gap = error(unmix(rat.mixtures, markers=markers).fractions, rat.fractions)
+    return [*rows, Row("rat3, from marker lists", f"{gap:.3f}", f"DSA {scores['DSA_markers']:.3f}")]
+
+
+def measure() -> list[Row]:
+    folder = data_folder()
+    return [
+        *_agreement(folder),
+        *_profiles(folder),
+        *_coverage(),
+        *_coverage_when_both_are_estimated(),
+        *_refinement(folder),
+        *_reference_free(folder),
+    ]
