@@ -2,7 +2,7 @@
 
 `simulate compare` with 20,000 genes × 36 samples in three batches, beside limma's test of the
 condition × wave terms (after TMM and voom, for counts). exprlab's time also covers each
-condition's estimates and the classes. All times are CPU seconds.
+condition's estimates, the intervals and the classes. The command also tests each condition alone. All times are CPU seconds.
 """
 
 from functools import partial

@@ -77,8 +77,10 @@ def _simulated(*, counts):
         yield Row(what, f"{ours:.1%}", f"{peer:.1%}", "3.5–6.5%", 0.035 <= ours <= 0.065)
     ours, peer = calls[~equal].mean()
     yield Row(f"{kind}: power", f"{ours:.2%}", f"{peer:.2%}", "at least limma's", ours >= peer)
-    right = (table["change"] == truth["change"]).mean()
-    yield Row(f"{kind}: genes in their true class", f"{right:.1%}")
+    decided = table["change"] != "undecided"
+    right = (table["change"] == truth["change"])[decided].mean()
+    what = f"{kind}: genes that are decided, and of those, in their true class"
+    yield Row(what, f"{decided.mean():.1%}, {right:.1%}")
 
 
 def _harder():

@@ -43,7 +43,9 @@ def test_classes_and_differences_match_the_truth(counts):
     assert equal[result.changed.index].mean() < 0.08
     for change in ("gain", "loss", "altered"):
         assert (truth["change"][table["change"] == change] == change).mean() > 0.75
-    assert (table["change"] == truth["change"]).mean() > 0.87
+    decided = table["change"] != "undecided"
+    assert decided.mean() > 0.6 and (table["change"] == truth["change"])[decided].mean() > 0.95
+    assert (truth["change"][table["change"] == "same"] == "same").mean() > 0.98
     altered = (truth["change"] == "altered") & (table["change"] == "altered")
     columns = ["mean_difference", "amplitude_difference", "peak_time_difference"]
     assert ((table[columns] - truth[columns])[altered].abs().median() < [0.12, 0.17, 0.9]).all()
@@ -150,11 +152,14 @@ def test_three_conditions_and_an_estimated_period():
 
     data = study(extra_wave, conditions=("het", "KO", "WT"), n_genes=2000)
     result = compare(data, by="condition")
-    table = result.table.sort_index()
+    table = result.overall.sort_index()
     assert result.conditions == ["WT", "het", "KO"]
     assert result.period.low == pytest.approx(24, abs=0.5)
-    assert (table["condition"][:50] == "KO").all() and (table["q_value"][:50] < 0.01).all()
-    assert 0.035 <= (table["p_value"][50:] < 0.05).mean() <= 0.065
+    het, knockout = (part.sort_index() for part in result.by_comparison().values())
+    assert (knockout["q_value"][:50] < 0.01).all() and (table["q_value"][:50] < 0.01).all()
+    assert (het["q_value"] < 0.05).sum() <= 1
+    for part in (table, het, knockout):
+        assert 0.035 <= (part["p_value"][50:] < 0.05).mean() <= 0.065
 
 
 def test_order_and_baseline_change_only_the_signs():
@@ -207,11 +212,18 @@ def test_designs_that_cannot_be_compared():
 
 def test_command_and_report(tmp_path, cli, open_report):
     demo = exprlab.report.write(compare_data(n_genes=150), tmp_path / "demo", report=False)
+    sets = tmp_path / "sets.gmt"
+    sets.write_text("\t".join(["first", "", *(f"gene{n}" for n in range(1, 30))]))
     command = ["rhythm", demo / "expression.tsv", "--samples", demo / "samples.tsv"]
+    command += ["--gene-sets", sets]
     outcome = cli(*command, "--compare", "condition", "--period", 24, "--out", tmp_path / "out")
     table = outcome.table("compare")
     assert list(table)[:4] == ["gene", "p_value", "q_value", "change"]
     assert table["change"].value_counts().to_dict() == outcome.record["summary"]["changes"]
+    assert set(outcome.table("compare_gene_sets")["change"]) == {"gain", "loss", "altered", "any"}
+    alone = cli(*command, "--where", "condition=mutant", "--period", 24, "--out", tmp_path / "one")
+    pd.testing.assert_frame_equal(outcome.table("rhythm_mutant"), alone.table("rhythm"))
+    assert alone.table("gene_sets")["set"].tolist() == ["first"]
     assert open_report(outcome.folder).inner_text(".row-plot h3") == table["gene"][0]
     for ignored in (["--method", "jtk"], ["--method", "fourier", "--moderated"]):
         options = ["--compare", "condition", *ignored, "--out", tmp_path / "no"]

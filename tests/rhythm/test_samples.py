@@ -131,7 +131,8 @@ def test_a_comparison_names_its_genes_by_symbol():
     )
     result = compare(data, by="series")
     lost = result.changed.query("change == 'loss'")
-    assert set(lost["symbol"]) >= {f"Symg{number}" for number in range(10)}
+    assert set(lost["symbol"]) == {f"Symg{number}" for number in range(10)}
+    assert result.conditions == ["BmWt", "BmKo"]
     assert "The clearest are Symg" in " ".join(result.findings())
 
 

@@ -16,6 +16,7 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import resolves_wave, supports_trend, trend_column, waves
 from exprlab._stats.projection import less_fit, project_out, residuals
+from exprlab._stats.ranks import sample_rows
 from exprlab._stats.timecourse import median_step
 from exprlab.rhythm.samples import Samples, column_rank
 
@@ -35,6 +36,8 @@ class Conditions:
         Each sample's place in ``names``, whose first is the baseline.
     courses
         Numbers that samples share if they come from one subject in one condition.
+    subjects
+        Numbers for the subjects across conditions, if they have levels of their own.
     offsets
         Samples × terms for subjects and covariates, centred so that means keep their meaning.
     extras
@@ -45,6 +48,7 @@ class Conditions:
     labels: Ints
     times: Floats
     courses: Ints
+    subjects: Ints | None
     offsets: Floats
     extras: Floats
     steps: tuple[str, ...]
@@ -87,7 +91,8 @@ class Conditions:
         courses = labels if samples.courses is None else samples.courses
         step = f"Differences are measured from {design.group} '{design.levels[0]}'."
         times, names = times_of(samples.data), list(design.levels)
-        return cls(names, labels, times, courses, offsets, none, (step,), tuple(warnings))
+        subjects = None if samples.courses is None else samples.subjects
+        return cls(names, labels, times, courses, subjects, offsets, none, (step,), tuple(warnings))
 
 
 def require_comparable(conditions: Conditions, period: float) -> None:
@@ -136,7 +141,7 @@ def add_extras(
     Left out, a trend would pass for a wave and a sharp peak for noise. Put in without need, each
     would cost power.
     """
-    members, times = conditions.members, conditions.times
+    members, times, values = conditions.members, conditions.times, sample_rows(values)
     trends = less_fit(members * trend_column(times), members)
     if trend:
         conditions = _with(conditions, trends, "Each condition was given a linear trend.")

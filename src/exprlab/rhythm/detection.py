@@ -1,6 +1,6 @@
 """Find rhythmic genes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.design import require_identifiable
+from exprlab._data.genes import GeneSets
 from exprlab._data.status import HAS_GAPS, NO_PERIOD, OK, TOO_FEW, UNRESOLVED, Statuses
 from exprlab._prepare.courses import stated_period, times_of
 from exprlab._runtime.arrays import Floats
@@ -53,6 +54,7 @@ def detect(
     null: NullKind = "simulated",
     permutations: int | None = None,
     between: Between | None = None,
+    gene_sets: GeneSets | Mapping[str, Sequence[str]] | None = None,
     seed: int = 0,
 ) -> Rhythms:
     """Test every gene of one time course for a rhythm.
@@ -127,7 +129,7 @@ def detect(
     if spectrum is not None:
         spectrum = pd.concat([table["gene"], spectrum.set_axis(rows).reindex(table.index)], axis=1)
     provenance = data.provenance.add(steps=outcome.steps, warnings=outcome.warnings)
-    return Rhythms(
+    result = Rhythms(
         provenance=provenance.with_options(
             options, trend=course.trend, permutations=options.draws or None
         ),
@@ -154,6 +156,12 @@ def detect(
         spectrum=spectrum,
         noise=outcome.noise,
     )
+    if options.gene_sets is None or untested:
+        return result
+    from exprlab.rhythm.gene_sets import enrich
+
+    sets = enrich(result, options.gene_sets)
+    return replace(result, gene_sets=sets, provenance=sets.provenance)
 
 
 def _testable(samples: Samples, method: Method) -> tuple[Samples, Floats, Statuses]:

@@ -1,6 +1,7 @@
 """Fit each condition's wave, and test whether the waves differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import fdtrc
@@ -13,29 +14,38 @@ from exprlab._stats.autoregression import (
     noise_posterior,
     shared_by_replicates,
 )
-from exprlab._stats.gene_tests import LinearModel, fit_and_moderate
+from exprlab._stats.averages import row_means
+from exprlab._stats.gene_tests import GeneFits, LinearModel, fit_and_moderate
 from exprlab._stats.harmonic import waves
-from exprlab._stats.linear import fit_genes
+from exprlab._stats.linear import LinearFit, fit_genes
 from exprlab._stats.moderation import moderate
 from exprlab._stats.options import Centre
-from exprlab._stats.projection import centred, project_out
+from exprlab._stats.projection import Projection, centred, decompose, less_fit, project_out
+from exprlab._stats.timecourse import average_replicates
 from exprlab._stats.unequal_noise import relative_variances
 from exprlab.rhythm.conditions import Conditions
+from exprlab.rhythm.contrasts import Estimate, Noise, Pair, Wave, mean_difference
+from exprlab.rhythm.noise import MIN_TIME_DF
+from exprlab.rhythm.samples import column_rank
 
 _MIN_DF_FOR_AUTOCORRELATION = 6
 """A convention: fewer residuals say too little about their autocorrelation."""
+_EXACT = 1e-20
+"""The least variance. Values that fit exactly leave only rounding error."""
 
 
 @dataclass(frozen=True, eq=False)
 class Differences:
-    """Estimates and tests; all but the first two have a column per condition.
+    """Estimates and tests. Lists follow the conditions; those of changes omit the baseline.
 
     Attributes
     ----------
-    p_value
-        For any difference between the conditions' waves.
-    shared_p_value, own_p_value
-        For the average of the conditions' waves, and for each one.
+    p_value, change_p_values
+        For any difference between the conditions' waves, and for each one's from the baseline's.
+    own_p_values
+        For each condition's wave.
+    noise, correlation
+        The noise of the waves, and the correlations of all sines and then all cosines.
     adjusted
         Genes × samples, less the effects of subjects and covariates.
     steps
@@ -43,89 +53,205 @@ class Differences:
     """
 
     p_value: Floats
-    shared_p_value: Floats
-    own_p_value: Floats
-    mean: Floats
-    sine: Floats
-    cosine: Floats
+    change_p_values: list[Floats]
+    mean_changes: list[Estimate]
+    own_p_values: list[Floats]
+    means: list[Floats]
+    waves: list[Wave]
+    noise: Noise
+    correlation: Floats
     adjusted: Floats
     steps: tuple[str, ...]
+
+    def pair(self, first: int, second: int) -> Pair:
+        """Return the waves of two conditions."""
+        return _pair(self.waves, self.correlation, self.noise, first, second)
+
+
+def _pair(each: list[Wave], correlation: Floats, noise: Noise, first: int, second: int) -> Pair:
+    one, other, n = each[first], each[second], len(each)
+    block = correlation[first::n, second::n, None] * np.sqrt(
+        one.spread[:2, None] * other.spread[:2]
+    )
+    joint = np.array([block[0, 0], block[1, 1], (block[0, 1] + block[1, 0]) / 2])
+    return Pair(one, other, joint, noise)
 
 
 def fit_differences(
     values: Floats, conditions: Conditions, period: float, weights: Floats | None, centre: Centre
 ) -> Differences:
     """Run the F-test of ``diff`` or, as far as a gene's noise is correlated, one for that."""
-    design, n_conditions = conditions.design(period), len(conditions.names)
-    means, sines, cosines = np.split(np.eye(design.shape[1])[: 3 * n_conditions], 3)
+    design, n = conditions.design(period), len(conditions.names)
+    means, sines, cosines = np.split(np.eye(design.shape[1])[: 3 * n], 3)
     changes = np.vstack([sines[1:] - sines[0], cosines[1:] - cosines[0]])
-    residuals = values - fit_genes(values, design, weights=weights).coefficients @ design.T
+    # The variance of sine + cosine gives their covariance.
+    contrasts = np.vstack([sines, cosines, sines + cosines, means, means[1:] - means[0]])
+    each = fit_genes(values, design, weights=weights, contrasts=contrasts)
+    residuals = values - each.coefficients @ design.T
     if weights is not None:
         residuals *= np.sqrt(weights)
     variances, steps = _condition_variances(residuals, design, conditions)
     correlations = _learn_correlations(values, conditions, variances, period)
-    scaled, design = values / np.sqrt(variances), design / np.sqrt(variances)[:, None]
+    scaled = values
+    if steps:
+        scaled, design = values / np.sqrt(variances), design / np.sqrt(variances)[:, None]
+        each = fit_genes(scaled, design, weights=weights, contrasts=contrasts)
     model = LinearModel(design=design, contrasts=changes, groups=conditions.labels, weights=weights)
-    levels, usable = np.nanmean(values, axis=1), np.ones(len(values), dtype=bool)
+    levels, usable = row_means(values), np.ones(len(values), dtype=bool)
     fits = fit_and_moderate(scaled, model, levels=levels, usable=usable, centre=centre)
-    fit = fits.fit
-    effects = np.array([_effects_on_fit(design, changes, c) for c in correlations.covariances])
-    _, shrink, df_share = (correlations.posterior @ effects).T
-    # Values that fit exactly, such as a flat line in each condition, leave only rounding error.
-    noise = moderate(np.maximum(fit.variance / shrink, 1e-20), fit.df * df_share, trend=fits.trend)
+    tests = _Tests.of(fits, project_out(design), correlations)
 
-    def p_values(mean_square: Floats, df: int, independent: Floats | None = None) -> Floats:
-        """Average the p-values under each correlation, by how likely it is for the gene."""
-        p = np.zeros(mean_square.T.shape)
-        for k, (inflation, left, share) in enumerate(effects):
-            own = fit.df * share / np.maximum(fit.df * share + noise.prior_df, 1e-12)
-            variance = own * fit.variance / left + (1 - own) * np.nan_to_num(noise.prior_variance)
-            f = mean_square.T / inflation / np.maximum(variance, 1e-20)
-            tail = fdtrc(df, noise.df + fit.df * (share - df_share), f)
-            if independent is not None and k == correlations.independent:
-                tail = np.where(np.isnan(independent), tail, independent)
-            p += correlations.posterior[:, k] * tail
-        return np.minimum(p.T, 1)
-
-    # The last of each is the average wave. The variance of sine + cosine gives their covariance.
-    sines, cosines = (np.vstack([part, part.mean(axis=0)]) for part in (sines, cosines))
-    contrasts = np.vstack([sines, cosines, sines + cosines, means])
-    each = fit_genes(scaled, design, weights=weights, contrasts=contrasts)
-    cuts = (n_conditions + 1) * np.arange(1, 4)
-    sine, cosine, _, mean = np.split(each.estimates, cuts, axis=1)
-    ss, cc, both, _ = np.split(each.unscaled_variance, cuts, axis=1)
-    sc = (both - ss - cc) / 2
-    squares = (sine**2 * cc - 2 * sine * cosine * sc + cosine**2 * ss) / (ss * cc - sc**2)
-    of_waves = p_values(squares / 2, 2)
-    of_changes = p_values(fit.joint_ss / len(changes), len(changes), fits.test().p_value)
+    sine, cosine, _, mean, shifts = np.split(each.estimates.T.copy(), n * np.arange(1, 5))
+    ss, cc, both, _, of_shifts = np.split(each.unscaled_variance.T.copy(), n * np.arange(1, 5))
+    spreads = np.stack([ss, cc, (both - ss - cc) / 2], axis=1)
+    own = [Wave(*parts) for parts in zip(sine, cosine, spreads, strict=True)]
+    estimators = contrasts @ decompose(design)[1]
+    noise, correlation = tests.noise(fits.estimators), _cosines(estimators[: 2 * n])
+    of_changes = [overall := tests.of_change(fits)]
+    if n > 2:
+        pairs = (_pair(own, correlation, noise, 0, k) for k in range(1, n))
+        of_changes = [tests.of_change(_one_change(fits, k, p.change)) for k, p in enumerate(pairs)]
+    of_means = _between_subjects(values, conditions, period, each) or [
+        (unscaled, tests.noise(estimator[None]))
+        for unscaled, estimator in zip(of_shifts, estimators[4 * n :], strict=True)
+    ]
     if fits.shifts.any():
         steps += ("A difference in the wave that most genes share was put down to normalization.",)
-    complete = (fit.joint_df == len(changes)) & (fit.df > 0)
-    offsets = fit.coefficients[:, 3 * n_conditions :][:, : conditions.offsets.shape[1]]
+    offsets = each.coefficients[:, 3 * n :][:, : conditions.offsets.shape[1]]
     return Differences(
-        np.where(complete, of_changes, np.nan),
-        of_waves[:, -1],
-        of_waves[:, :-1],
-        mean,
-        sine[:, :-1],
-        cosine[:, :-1],
+        overall,
+        of_changes,
+        [mean_difference(shift, *error) for shift, error in zip(shifts, of_means, strict=True)],
+        [tests.p_values(wave.mean_square, 2) for wave in own],
+        list(mean),
+        own,
+        noise,
+        correlation,
         values - offsets @ conditions.offsets.T,
         (
             *steps,
             *correlations.steps,
-            *(() if correlations.steps else fits.describe_noise(conditions.names)),
+            *(
+                ()
+                if len(correlations.covariances) > 1 or correlations.independent is None
+                else fits.describe_noise(conditions.names)
+            ),
         ),
     )
 
 
-def _effects_on_fit(design: Floats, contrasts: Floats, covariance: Floats) -> list[float]:
-    """Return factors on the tested mean square, the residual one, and the residual freedom."""
-    residual = project_out(design)
-    tested = np.linalg.qr((contrasts @ np.linalg.pinv(design)).T)[0]
+def _cosines(rows: Floats) -> Floats:
+    unit = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    cosines: Floats = unit @ unit.T
+    return cosines
+
+
+def _one_change(fits: GeneFits, place: int, change: Wave) -> GeneFits:
+    """Narrow the fits to one condition's sine and cosine, less the baseline's."""
+    asked = slice(place, None, len(fits.estimators) // 2)
+    estimates = fits.fit.estimates[:, asked]
+    squares = 2 * Wave(estimates[:, 0], estimates[:, 1], change.spread).mean_square
+    fit = replace(
+        fits.fit,
+        estimates=estimates,
+        joint_ss=np.nan_to_num(squares),
+        joint_df=2.0 * ~np.isnan(squares),
+    )
+    return replace(fits, fit=fit, estimators=fits.estimators[asked])
+
+
+def _between_subjects(
+    values: Floats, conditions: Conditions, period: float, fit: LinearFit
+) -> list[tuple[Floats, Noise]]:
+    """Return each change of mean's unscaled variance and noise, if subjects have own levels.
+
+    More samples of the same subjects do not make that change more certain, so each subject's level
+    counts once. Subjects that were followed in several conditions are paired.
+    """
+    n, first = len(conditions.names), np.unique(conditions.courses, return_index=True)[1]
+    if conditions.subjects is None or len(first) == n:
+        return []
+    of_time = conditions.design(period)
+    of_time[:, :n] = of_time[:, 3 * n : 3 * n + conditions.offsets.shape[1]] = 0
+    levels = average_replicates(values - fit.coefficients @ of_time.T, conditions.courses)
+    design = conditions.members[first]
+    subjects = np.equal.outer(conditions.subjects[first], np.unique(conditions.subjects)) * 1.0
+    paired = np.hstack([design, subjects])
+    if column_rank(less_fit(design, subjects)) == n - 1 and project_out(paired).df:
+        design = paired
+    terms = np.eye(design.shape[1])
+    found = fit_genes(levels, design, contrasts=terms[1:n] - terms[0])
+    shrunk = moderate(np.maximum(found.variance, _EXACT), found.df)
+    noise = Noise(shrunk.variance, np.where(shrunk.df > 0, shrunk.df, np.nan))
+    return [(unscaled, noise) for unscaled in found.unscaled_variance.T]
+
+
+def wave_tail(f: Floats, df: Floats | float) -> Floats:
+    """Return the p-value of an F test of two terms, which has a closed form."""
+    tail: Floats = np.exp(-df / 2 * np.log1p(2 * np.maximum(f, 0) / df))
+    return tail
+
+
+@dataclass(frozen=True, eq=False)
+class _Tests:
+    """Each gene's moderated variance and freedom under each candidate correlation."""
+
+    correlations: "Correlations"
+    inflations: Floats
+    variances: Floats
+    dfs: Floats
+
+    @classmethod
+    def of(cls, fits: GeneFits, residual: Projection, correlations: "Correlations") -> Self:
+        fit, noise = fits.fit, fits.moderated
+        effects = np.array([_effects_on_residuals(residual, c) for c in correlations.covariances])
+        shrink, df_share = (correlations.posterior @ effects).T
+        if len(effects) > 1 or correlations.independent is None:
+            own = np.maximum(fit.variance / shrink, _EXACT)
+            noise = moderate(own, fit.df * df_share, trend=fits.trend)
+        left, share = effects.T[:, :, None]
+        own = fit.df * share / np.maximum(fit.df * share + noise.prior_df, 1e-12)
+        variances = own * fit.variance / left + (1 - own) * np.nan_to_num(noise.prior_variance)
+        dfs = np.where(fit.df > 0, noise.df + fit.df * (share - df_share), np.nan)
+        inflations = _inflations(fits.estimators, correlations.covariances)
+        return cls(correlations, inflations, np.maximum(variances, _EXACT), dfs)
+
+    def p_values(self, mean_square: Floats, df: int, independent: Floats | None = None) -> Floats:
+        """Average the p-values under each correlation, by how likely it is for the gene."""
+        f = mean_square / self.inflations / self.variances
+        tails = wave_tail(f, self.dfs) if df == 2 else np.asarray(fdtrc(df, self.dfs, f), float)
+        if independent is not None and (k := self.correlations.independent) is not None:
+            tails[k] = np.where(np.isnan(independent), tails[k], independent)
+        p_values: Floats = np.minimum(np.einsum("gk,kg->g", self.correlations.posterior, tails), 1)
+        return p_values
+
+    def of_change(self, fits: GeneFits) -> Floats:
+        """Test that all contrasts of the fits are zero, in the genes that determine them."""
+        fit, df = fits.fit, len(fits.estimators)
+        independent = None if self.correlations.independent is None else fits.test().p_value
+        p_values = self.p_values(fit.joint_ss / df, df, independent)
+        return np.where((fit.joint_df == df) & (fit.df > 0), p_values, np.nan)
+
+    def noise(self, estimators: Floats) -> Noise:
+        """Return the noise that some contrasts feel, averaged over the correlations."""
+        posterior = self.correlations.posterior.T
+        inflations = _inflations(estimators, self.correlations.covariances)
+        variance = (posterior * inflations * self.variances).sum(axis=0)
+        # Rounded, since each distinct number costs a quantile of t.
+        return Noise(variance, np.round((posterior * self.dfs).sum(axis=0), 1))
+
+
+def _inflations(estimators: Floats, covariances: list[Floats]) -> Floats:
+    """Return candidates × 1 of factors on the mean square of some contrasts."""
+    tested = np.linalg.qr(estimators.T)[0]
+    return np.array([[np.sum(tested * (each @ tested)) / len(estimators)] for each in covariances])
+
+
+def _effects_on_residuals(residual: Projection, covariance: Floats) -> list[float]:
+    """Return factors on the residual mean square, and on its degrees of freedom."""
     left = residual.matrix @ covariance
-    inflation = np.trace(tested.T @ covariance @ tested) / len(contrasts)
     df = np.trace(left) ** 2 / np.sum(left * left.T)
-    return [inflation, np.trace(left) / residual.df, df / residual.df]
+    return [np.trace(left) / residual.df, df / residual.df]
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,8 +275,9 @@ def _condition_variances(
     One variance for all would give far too many calls if a small condition were the noisier.
     """
     members = conditions.members
-    df = project_out(design).matrix.diagonal() @ members - np.isnan(residuals) @ members
-    variances = relative_variances(np.nan_to_num(residuals) ** 2 @ members, df)
+    gaps = np.isnan(residuals)
+    df = (project_out(design).matrix.diagonal() - gaps) @ members
+    variances = relative_variances(np.where(gaps, 0, residuals) ** 2 @ members, df)
     if np.ptp(variances) == 0:
         return variances[conditions.labels], ()
     ratios = zip(conditions.names, np.sqrt(variances / variances[0]), strict=True)
@@ -171,9 +298,11 @@ def _learn_correlations(
     cells = np.unique(np.column_stack([conditions.labels, times]), axis=0, return_inverse=True)[1]
     wider = np.hstack([design, times[:, None] == np.unique(times)])
     roomy = project_out(wider).df >= _MIN_DF_FOR_AUTOCORRELATION
+    # As in the test of one course, a few times do not tell drift from what genes share by chance.
+    long = project_out(design).df >= MIN_TIME_DF * len(conditions.names)
     design = wider if roomy else design
     followed = len(np.unique(np.column_stack([conditions.courses, times]), axis=0)) == len(times)
-    drifts = followed and project_out(design).df >= _MIN_DF_FOR_AUTOCORRELATION
+    drifts = long and followed and project_out(design).df >= _MIN_DF_FOR_AUTOCORRELATION
     # A rhythm that changes shape looks like shared noise, so the flatter genes decide.
     swing = np.square(centred(values) @ waves(times, period)).sum(axis=1)
     shared = shared_by_replicates(values[swing <= np.median(swing)], cells.astype(float), design)
@@ -187,6 +316,8 @@ def _learn_correlations(
     posterior = noise_posterior(values, alike, design, [scales * each for each in covariances])
     rho, share = np.mean(posterior @ candidates, axis=0)
     steps = []
+    if followed and not drifts:
+        steps.append("There are too few times to estimate autocorrelation, so none was assumed.")
     if rho >= 0.05:
         steps.append(
             f"Noise is correlated from one time to the next (about {rho:.1f} on average), and the "

@@ -50,7 +50,7 @@ def estimate_waves(
     df = np.where(df > 0, df, np.nan)
     noise = np.sqrt(rss / df)
     # Huber's correction: clipped residuals understate the error of the fit.
-    margin = _t_quantiles(df) * noise / unclipped
+    margin = t_quantiles(df) * noise / unclipped
     if outcome.variance_inflation is not None:
         margin *= np.sqrt(outcome.variance_inflation)
     amplitude, angle = np.hypot(sine, cosine), np.arctan2(sine, cosine)
@@ -156,6 +156,7 @@ def too_small(course: Course, *, shares_variance: bool, ranks_only: bool) -> boo
     return bool(2 * df * np.expm1(-2 / df * math.log(needed)) / n > _TOO_SMALL**2)
 
 
-def _t_quantiles(df: Floats) -> Floats:
+def t_quantiles(df: Floats, level: float = LEVEL) -> Floats:
+    """Return the standard errors that make half an interval."""
     distinct, which = np.unique(df, return_inverse=True)
-    return np.asarray(stdtrit(distinct, (1 + LEVEL) / 2), dtype=float)[which]
+    return np.asarray(stdtrit(distinct, (1 + level) / 2), dtype=float)[which]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from exprlab._data.design import model_columns
 from exprlab._data.genes import GeneSets
@@ -133,9 +134,14 @@ def _between_samples(
     together = set_waves(values, times, periods, design, members)
     # Genes that peak at all times cancel in the mean, so they are counted as fewer instead.
     residuals = centred(values) @ outside(np.hstack([design, waves(times, np.median(periods))]))
-    apart = np.ones(len(together))
-    for place, rows in enumerate(np.split(members.indices, members.indptr[1:-1])):
-        if (count := int(rhythmic[rows].sum())) > rhythmic.mean() * len(rows):
-            tail = correlated_tail(count, float(rhythmic.mean()), residuals[rows])
-            apart[place] = min(tail * (_WINDOWS + 1), 1)
+    apart = np.minimum(correlated_tails(members, rhythmic, residuals) * (_WINDOWS + 1), 1)
     return np.column_stack([apart, *[together] * _WINDOWS])
+
+
+def correlated_tails(members: csr_array, marked: Bools, residuals: Floats) -> Floats:
+    """Return each set's chance of so many marked genes, if correlated genes count as fewer."""
+    tails, rate = np.ones(members.shape[0]), float(marked.mean())
+    for place in np.flatnonzero(members @ marked.astype(float) > rate * members.sum(axis=1)):
+        rows = members.indices[members.indptr[place] : members.indptr[place + 1]]
+        tails[place] = correlated_tail(int(marked[rows].sum()), rate, residuals[rows])
+    return tails

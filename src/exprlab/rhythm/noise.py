@@ -33,7 +33,7 @@ _ONE_CYCLE_LIMIT = 0.3
 parasites: less admits calls that the other donor does not confirm, and more loses many it does."""
 _FEW_GENES = 50
 """A convention for a warning: the autocorrelation is learnt over genes, so it needs many."""
-_MIN_TIME_DF = 4
+MIN_TIME_DF = 4
 """A convention: fewer degrees of freedom between times say too little about autocorrelation."""
 _MIN_FLEXIBLE_DF = 8
 """A convention: twice the least, so that the further terms leave enough to judge the noise by."""
@@ -56,7 +56,7 @@ def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -
     designs = _designs(times, course.nuisance, period)
     # Subjects show their autocorrelation one by one; other replicates only by their means.
     time_df = between_time_df(times, designs[0]) if subjects is None else project_out(designs[0]).df
-    rhos: tuple[float, ...] = AUTOCORRELATIONS if time_df >= _MIN_TIME_DF else (0.0,)
+    rhos: tuple[float, ...] = AUTOCORRELATIONS if time_df >= MIN_TIME_DF else (0.0,)
     if subjects is None:
         cycles = (np.ptp(times) + median_step(times)) / period
         rhos = tuple(
@@ -109,7 +109,7 @@ def _designs(times: Floats, nuisance: Floats, period: float) -> list[Floats]:
     # With few times, the shape of real rhythms would pass for noise that replicates share.
     peaked = np.column_stack([plain, waves(times, period / 2)])
     replicated = len(np.unique(times)) < len(times)
-    few = between_time_df(times, plain) < _MIN_TIME_DF
+    few = between_time_df(times, plain) < MIN_TIME_DF
     return [plain, peaked] if replicated and few and between_time_df(times, peaked) else [plain]
 
 
@@ -117,7 +117,7 @@ def _remarks(
     n_genes: int, time_df: int, any_rho: bool, shared: float
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     steps, warnings = [], []
-    if time_df < _MIN_TIME_DF:
+    if time_df < MIN_TIME_DF:
         steps.append(
             "There are too few times to estimate autocorrelation, so noise at different times was "
             "taken as independent, as it is for separate animals or cultures."

@@ -1,14 +1,22 @@
 """The options of the rhythm tests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from exprlab._prepare.options import baseline_option, between_option, covariates_option
+from exprlab._prepare.options import (
+    baseline_option,
+    between_option,
+    covariates_option,
+    gene_sets_option,
+)
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import COLUMN, REQUIRED, Options, Range, option, seed_option
 from exprlab._stats.options import Correction, PeriodOption, fdr_option
 from exprlab.normalize.options import Between
+
+if TYPE_CHECKING:
+    from exprlab._data.genes import GeneSets
 
 Method: TypeAlias = Literal[
     "robust", "spectrum", "fisher", "fourier", "regression", "jtk", "lomb-scargle"
@@ -41,6 +49,10 @@ class WaveOptions(Options):
     )
     fdr: Correction = fdr_option()
     between: Between | None = between_option()
+    gene_sets: "GeneSets | Mapping[str, Sequence[str]] | None" = gene_sets_option(
+        "Also test these sets of genes for rhythms or, in a comparison, for gains and losses."
+    )
+    seed: int = seed_option()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +77,6 @@ class RhythmOptions(WaveOptions):
         "The most draws per null: by default 100,000 for spectrum, and 10,000 for regression.",
         within=Range(100, 10_000_000),
     )
-    seed: int = seed_option()
 
     @property
     def draws(self) -> int:

@@ -1,4 +1,4 @@
-"""The results of rhythm detection, and of a comparison between conditions."""
+"""The result of rhythm detection."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,15 +10,13 @@ from exprlab._data.expression import Expression
 from exprlab._data.result import Result
 from exprlab._data.status import OK, describe_status
 from exprlab._prepare.courses import times_of
-from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview
 from exprlab._stats.harmonic import trend_column
 from exprlab._stats.options import Correction
 from exprlab._stats.pattern import Pattern
 from exprlab._stats.period import Period
 from exprlab.rhythm.options import Method
-
-CHANGES = ("gain", "loss", "altered", "same", "arrhythmic")
 
 Q_LIMIT = 0.05
 """Genes below this q-value are called rhythmic."""
@@ -66,6 +64,8 @@ class Rhythms(Result):
         The number of genes that each correction for many tests would call.
     noise
         The autocorrelation that the default test found, by groups of rising variability.
+    gene_sets
+        The tests of gene sets, if any were given, as `enrich` returns them.
     """
 
     command = "rhythm"
@@ -85,6 +85,7 @@ class Rhythms(Result):
     too_small: bool = False
     spectrum: pd.DataFrame | None = None
     noise: pd.DataFrame | None = None
+    gene_sets: Result | None = None
 
     @property
     def rhythmic(self) -> pd.DataFrame:
@@ -132,7 +133,7 @@ class Rhythms(Result):
             tables["spectrum"] = self.spectrum
         if self.period is not None and self.period.scan is not None:
             tables["period_scan"] = self.period.scan.table()
-        return tables
+        return tables | (self.gene_sets.tables() if self.gene_sets else {})
 
     def summary(self) -> dict[str, Any]:
         period = self.period
@@ -149,7 +150,7 @@ class Rhythms(Result):
             "n_tested": int((self.table["status"] == OK).sum()),
             "n_rhythmic": len(self.rhythmic),
             "n_rhythmic_by_correction": self.corrections,
-        }
+        } | (self.gene_sets.summary() if self.gene_sets else {})
 
     def own_findings(self) -> list[str]:
         status, called = self.table["status"], self.rhythmic
@@ -184,6 +185,7 @@ class Rhythms(Result):
                 f"{self.n_one_off:,} genes fit a wave better than a flat line, but were not "
                 "called, since they do not repeat."
             )
+        findings += self.gene_sets.own_findings() if self.gene_sets else []
         if tested < len(status):
             findings.append(f"Not tested: {describe_status(status)}.")
         return findings
@@ -203,82 +205,3 @@ class Rhythms(Result):
         if interval := self.period_interval:
             text += " (95% interval {:.4g} to {:.4g})".format(*interval)
         return f"The period is {text}, {_SOURCES[self.period.source]}."
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RhythmChanges(Result):
-    """How each gene's rhythm differs between conditions.
-
-    Attributes
-    ----------
-    table
-        A row per gene, best first. Its index is the gene's row in ``data``.
-    data
-        The log2 values that were tested, with samples in order of time.
-    conditions, labels
-        The conditions' names, the baseline first, and each sample's place among them.
-    adjusted
-        The values less the effects of subjects and covariates, for plots.
-    weighted
-        Whether the values were counts, and so had precision weights.
-    terms
-        The columns of the sample sheet that were allowed for.
-    """
-
-    command = "rhythm"
-
-    data: Expression
-    table: pd.DataFrame
-    conditions: list[str]
-    labels: Ints
-    period: Period
-    adjusted: Floats
-    weighted: bool
-    terms: list[str]
-
-    @property
-    def changed(self) -> pd.DataFrame:
-        """The rows with q < 0.05, best first."""
-        return self.table[self.table["q_value"] < Q_LIMIT]
-
-    @property
-    def counts(self) -> dict[str, int]:
-        """The number of genes in each class."""
-        return {change: int((self.table["change"] == change).sum()) for change in CHANGES}
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"compare": self.table}
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "period": self.period.low,
-            "period_source": self.period.source,
-            "time_unit": self.data.time_unit,
-            "conditions": self.conditions,
-            "baseline": self.conditions[0],
-            "n_genes": len(self.table),
-            "n_tested": int((self.table["status"] == OK).sum()),
-            "n_changed": len(self.changed),
-            "changes": self.counts,
-        }
-
-    def own_findings(self) -> list[str]:
-        counts, changed, tested = self.counts, self.changed, self.summary()["n_tested"]
-        estimated = " (estimated)" if self.period.source == "estimated" else ""
-        findings = [
-            f"At a period of {self.period.describe(self.data.time_unit)}{estimated}, the rhythms "
-            f"of {len(changed):,} of {tested:,} tested genes differ between "
-            f"{preview(self.conditions[1:])} and {self.conditions[0]} at q < {Q_LIMIT}."
-        ]
-        if len(changed):
-            findings.append(
-                f"Compared with {self.conditions[0]}, {counts['gain']:,} gain a rhythm, "
-                f"{counts['loss']:,} lose it, and {counts['altered']:,} alter its amplitude or "
-                "peak time. The clearest are "
-                f"{preview(self.data.gene_index.symbols[changed.index[:6]])}."
-            )
-        findings.append(
-            f"{counts['same']:,} are rhythmic with no evidence of a change, and "
-            f"{counts['arrhythmic']:,} show no rhythm."
-        )
-        return findings

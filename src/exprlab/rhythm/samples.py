@@ -40,6 +40,8 @@ class Samples:
     labels, courses
         Each sample's condition, and a number for each subject within a condition. ``courses`` is
         None unless the subjects were followed over time.
+    subjects
+        A number for each of those subjects, across the conditions.
     named, found
         Samples × columns for the user's covariates, and for the other terms of the design.
     """
@@ -51,6 +53,7 @@ class Samples:
     courses: Ints | None
     named: dict[str, Floats]
     found: dict[str, Floats]
+    subjects: Ints | None = None
 
     @classmethod
     def of(
@@ -95,6 +98,7 @@ class Samples:
             courses = combination_codes(design.units(name)[first], samples.labels)
             if design.subject or courses.max() >= len(design.levels):
                 samples = samples._following(name, courses)
+                samples = replace(samples, subjects=design.units(name)[first])
         return samples
 
     def _following(self, subject: str, courses: Ints) -> Self:

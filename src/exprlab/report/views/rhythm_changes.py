@@ -6,53 +6,91 @@ import plotly.graph_objects as go
 
 from exprlab._prepare.courses import times_of
 from exprlab._stats.fdr import CORRECTION_NAMES
-from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table
+from exprlab.report.blocks import (
+    Block,
+    KeyValues,
+    Plot,
+    RowPlot,
+    RowValues,
+    Section,
+    Table,
+    sections_of,
+)
 from exprlab.report.courses import gene_table, p_value_bars, time_title
 from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, GREEN, GREY, ORANGE, RED, colour, new_figure
-from exprlab.rhythm import RhythmChanges
+from exprlab.rhythm.changes import RhythmChanges, count_classes
 
-_COLOURS = {"same": GREY, "gain": GREEN, "loss": RED, "altered": ORANGE}
+_COLOURS = {"same": BLUE, "gain": GREEN, "loss": RED, "altered": ORANGE}
 _MAX_POINTS = 600
 _CURVE_POINTS_PER_CYCLE = 20
 _MAX_CURVE_POINTS = 200
 
 
 def sections(result: RhythmChanges) -> list[Section]:
+    parts = result.by_comparison()
     blocks: list[Block] = [_classes(result), _p_values(result)]
-    for other in result.conditions[1:]:
-        blocks += [_against_baseline(result, other, "amplitude")]
-        blocks += [_against_baseline(result, other, "peak_time")]
+    for other, part in parts.items():
+        blocks += [_against_baseline(result, other, part, "amplitude")]
+        blocks += [_against_baseline(result, other, part, "peak_time")]
+    blocks += [_genes(result), *([_sharing(result)] if len(parts) > 1 else []), _alone(result)]
     parameters = result.provenance.parameters
     methods = (
         f"Log2 expression was fitted with a mean and a sine and cosine wave (period "
         f"{result.period.describe(result.data.time_unit)}) for each condition"
         + (f", allowing for {', '.join(result.terms)}" if result.terms else "")
         + (", with precision weights for counts" if result.weighted else "")
-        + ". Differences between the conditions' waves were tested by an F-test with empirical "
-        f"Bayes moderation of the variances, and corrected by the "
-        f"{CORRECTION_NAMES[parameters['fdr']]} method. Genes with q < 0.05 were classed as gain, "
-        "loss or altered by which conditions had a wave at p < 0.05, and the others as same or "
-        "arrhythmic by a test of the average wave."
+        + ". Each condition's wave was compared with the baseline's by an F-test with empirical "
+        f"Bayes moderation of the variances, corrected by the "
+        f"{CORRECTION_NAMES[parameters['fdr']]} method with weights that favour rhythmic genes. "
+        "Genes with q < 0.05 were classed as gain, loss or altered by which conditions had a wave. "
+        "Others were classed as same if a one-sided test at 5% put the waves within two thirds of "
+        "their average's amplitude, as arrhythmic if no wave was shown and a twofold swing was "
+        "ruled out, and otherwise as undecided. Intervals (95%) are by the t distribution for "
+        "means, the delta method with an allowance for bias for amplitudes, and the likelihood "
+        "ratio for peak times."
     )
     return [
-        Section("Rhythms compared between conditions", [*blocks, _genes(result)], methods),
+        Section("Rhythms compared between conditions", blocks, methods),
+        *(sections_of(result.gene_sets) if result.gene_sets else []),
         quality_section(result.data, group=parameters["compare"]),
     ]
 
 
 def _classes(result: RhythmChanges) -> Plot:
-    counts = result.counts
-    fills = [_COLOURS.get(change, "#d9dee4") for change in counts]
-    numbers = list(counts.values())
-    bars = go.Bar(
-        x=list(counts), y=numbers, text=numbers, textposition="outside", marker_color=fills
-    )
+    parts, bars = result.by_comparison(), []
+    for label, (name, part) in enumerate(parts.items(), start=1):
+        counts = count_classes(part)
+        numbers, fills = list(counts.values()), [_COLOURS.get(kind, GREY) for kind in counts]
+        bar = go.Bar(x=list(counts), y=numbers, text=numbers, textposition="outside", name=name)
+        bars.append(
+            bar.update(cliponaxis=False, marker_color=colour(label) if len(parts) > 1 else fills)
+        )
     caption = (
-        f"Gain and loss are relative to '{result.conditions[0]}'. 'Same' means that no change was "
-        "shown, not that there is none. A change of mean alone does not count."
+        f"Gain and loss are relative to '{result.conditions[0]}'. 'Same' rules out a twofold "
+        f"change of amplitude and a shift of {result.period.low / 9:.2g}; 'undecided' means that "
+        "the data cannot tell. A change of mean alone does not count."
     )
-    return Plot("Classes", new_figure(bars.update(cliponaxis=False), y="Genes"), caption)
+    return Plot("Classes", new_figure(*bars, y="Genes"), caption)
+
+
+def _sharing(result: RhythmChanges) -> Table:
+    columns = result.overall[["rhythmic_in", "shared_by"]].dropna(subset="rhythmic_in")
+    caption = (
+        "Where each gene shows a rhythm, and the conditions in which it is shown to be the same; "
+        "a semicolon parts two such groups. compare_overall.tsv names the genes."
+    )
+    counts = columns.fillna("").value_counts().rename("genes").reset_index()
+    return Table("Which conditions share a rhythm", counts, caption)
+
+
+def _alone(result: RhythmChanges) -> KeyValues:
+    lines = {
+        name: f"{each.own_findings()[0]} See {result.stems[name]}.tsv."
+        for name, each in result.rhythms.items()
+    }
+    lines |= {name: f"Not tested. {why}" for name, why in result.refused.items()}
+    return KeyValues({f"{name}, tested alone": lines[name] for name in result.conditions})
 
 
 def _p_values(result: RhythmChanges) -> Plot:
@@ -64,12 +102,14 @@ def _p_values(result: RhythmChanges) -> Plot:
     return Plot("P-values for a difference", figure, caption)
 
 
-def _against_baseline(result: RhythmChanges, other: str, figure_name: str) -> Plot:
+def _against_baseline(
+    result: RhythmChanges, other: str, part: pd.DataFrame, figure_name: str
+) -> Plot:
     baseline, peaks = result.conditions[0], figure_name == "peak_time"
     symbols = result.data.gene_index.symbols
     traces, top = [], result.period.low if peaks else 0.0
     for change in ("same", "altered") if peaks else _COLOURS:
-        rows = result.table[result.table["change"] == change]
+        rows = result.overall.loc[part.index[part["change"] == change]]
         rows = rows.iloc[:: len(rows) // _MAX_POINTS + 1]
         x, y = (rows[f"{name}:{figure_name}"] for name in (baseline, other))
         marker = {"color": _COLOURS[change], "size": 5, "opacity": 0.7}
@@ -103,7 +143,8 @@ def _genes(result: RhythmChanges) -> Table:
         traces += [go.Scatter(x=times[own], mode="markers", showlegend=False, **look)]
         traces += [go.Scatter(x=grid, mode="lines", line_shape="spline", **look)]
         mean, amplitude, peak = (
-            shown[[f"{name}:{column}"]].to_numpy() for column in ("mean", "amplitude", "peak_time")
+            result.overall.loc[rows, [f"{name}:{column}"]].to_numpy()
+            for column in ("mean", "amplitude", "peak_time")
         )
         wave = mean + amplitude * np.cos(2 * np.pi * (grid - peak) / period)
         curves += [result.adjusted[rows][:, own], wave]
@@ -113,13 +154,20 @@ def _genes(result: RhythmChanges) -> Table:
         "Dots are samples, less any subject and covariate effects; lines are the compared waves."
     )
     caption = (
-        f"Differences are from '{result.conditions[0]}', in log2 or in time. A difference in peak "
-        f"time means something only if both conditions have a rhythm.{note}"
+        f"Differences are from '{result.conditions[0]}', in log2 or in time. Brackets hold 95% "
+        f"intervals; a peak time has one only if both conditions show a wave.{note}"
     )
     return Table("Every gene", _brief(shown), caption, RowPlot(figure, values, below))
 
 
 def _brief(table: pd.DataFrame) -> pd.DataFrame:
-    kept = table[[name for name in table if ":" not in str(name)]]
-    figures = ("mean", "amplitude", "peak_time")
-    return kept.rename(columns={f"{name}_difference": f"Δ {name}" for name in figures})
+    kept = table[
+        [name for name in table if ":" not in str(name) and "_difference_" not in str(name)]
+    ]
+    for name in ("mean", "amplitude", "peak_time"):
+        column = f"{name}_difference"
+        ends = zip(table[f"{column}_lower"], table[f"{column}_upper"], strict=True)
+        texts = ["" if np.isnan(low) else f"[{low:.2f}, {high:.2f}]" for low, high in ends]
+        kept.insert(list(kept).index(column) + 1, f"{name} interval", texts)
+        kept = kept.rename(columns={column: f"Δ {name}"})
+    return kept

@@ -8,7 +8,17 @@ from exprlab._data.status import OK
 from exprlab._prepare.courses import times_of
 from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab._stats.timecourse import average_replicates
-from exprlab.report.blocks import Block, KeyValues, Plot, RowPlot, RowValues, Section, Table, Text
+from exprlab.report.blocks import (
+    Block,
+    KeyValues,
+    Plot,
+    RowPlot,
+    RowValues,
+    Section,
+    Table,
+    Text,
+    sections_of,
+)
 from exprlab.report.courses import time_title
 from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, DIVERGING, GREY, RED, colour, new_figure
@@ -70,6 +80,7 @@ def sections(result: Rhythms) -> list[Section]:
     return [
         quality_section(result.data),
         Section("Rhythms", blocks, methods_paragraph(result)),
+        *(sections_of(result.gene_sets) if result.gene_sets else []),
         Section("Every gene", [_gene_table(result)]),
     ]
 
