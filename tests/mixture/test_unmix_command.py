@@ -183,6 +183,7 @@ def test_every_kind_of_result_has_figures_even_with_awkward_samples():
     results = {
         "Measured and refined": unmix(values, fractions=TRUTH, refine=True),
         "Fit of each sample": unmix(values.assign(mix_02=np.nan), signature=SIGNATURE),
+        "Shares of the whole sample": unmix(values.assign(mix_02=np.nan), signature=SIGNATURE),
         "Likeness of the types": unmix(values[["mix_01"]], signature=SIGNATURE),
         "Cross-validation": unmix(Expression(pd.DataFrame(same), scale="linear"), types="auto"),
     }

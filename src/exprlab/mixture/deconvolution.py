@@ -59,8 +59,8 @@ def unmix(
     """Estimate the cell types' fractions in each sample, their pure profiles, or both.
 
     Each sample is taken to be a blend of fixed profiles on the linear scale, to which the values
-    are converted. Fractions are shares of the RNA signal. Intervals cover noise, not the bias of
-    a platform. In R, this is the work of csSAM, CIBERSORT, DSA, linseed and TOAST.
+    are converted. Fractions are shares of the RNA signal. In R, this is the work of csSAM,
+    CIBERSORT, DSA, linseed and TOAST.
 
     Give exactly one of ``fractions``, ``signature``, ``markers`` and ``types``.
 
@@ -303,6 +303,10 @@ def _finished(result: Unmixing, given: Expression, options: UnmixOptions) -> Unm
         fractions=result.fractions.loc[samples],
         intervals=result.intervals.iloc[rows].reset_index(drop=True),
         mixtures=result.mixtures.take_samples(order),
+        absolute=result.absolute.loc[samples] if len(result.absolute) else result.absolute,
+        lineages=result.lineages.set_index("sample").loc[samples].reset_index()
+        if len(result.lineages)
+        else result.lineages,
         fit=result.fit.loc[samples] if len(result.fit) else result.fit,
         measured=result.measured.loc[samples] if len(result.measured) else result.measured,
     )

@@ -16,16 +16,16 @@ from exprlab.mixture.components import informative
 from exprlab.mixture.options import MAX_TYPES, Markers
 
 
-def require_types(names: Sequence[str], source: str) -> None:
+def require_types(names: Sequence[str], source: str, limit: int = MAX_TYPES) -> None:
     """Refuse too few or too many types, and names that would be confused in the output."""
     if len(names) < 2:
         raise InputError(
             f"Unmixing needs two cell types or more, but {source} has {preview(names) or 'none'}. "
             "Add the rest of the sample as a type of its own."
         )
-    if len(names) > MAX_TYPES:
+    if len(names) > limit:
         raise InputError(
-            f"There are {len(names):,} cell types in {source}, over the limit of {MAX_TYPES}. "
+            f"There are {len(names):,} cell types in {source}, over the limit of {limit}. "
             f"Merge types; {signature_builder()} averages the replicates of each."
         )
     if clash := [name for name in names if names.count(name) > 1 or name in ("gene", "sample")]:

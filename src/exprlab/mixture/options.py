@@ -29,7 +29,7 @@ Method: TypeAlias = Literal["shrunken", "least-squares", "nnls", "huber", "huber
 Interval: TypeAlias = Literal["moderated", "pooled", "bootstrap"]
 Markers: TypeAlias = "Mapping[str, Sequence[str]] | pd.DataFrame"
 
-MAX_TYPES = 50
+MAX_TYPES, MAX_SIGNATURE_TYPES = 50, 100
 """Time and memory grow with the square of their number."""
 
 
@@ -146,24 +146,31 @@ class UnmixOptions(Options):
 class SignatureFiles(Options):
     """Where the command finds a signature, or the pure samples to build one from."""
 
-    signature: Path | None = option(None, "A row per gene and a column per type. Gives fractions.")
+    signature: Path | None = option(
+        None,
+        "A row per gene and a column per type; or pure samples or single cells (h5ad) to average "
+        "by type. Gives fractions.",
+    )
     signature_scale: DeclaredScale | None = option(
         None, "The scale of the signature. By default it is inferred."
+    )
+    signature_layer: str | None = option(
+        None, "The layer of an h5ad signature to use in place of X, or raw."
     )
     signature_samples: Path | None = option(None, "The sample sheet of the signature's columns.")
     pure: str | None = option(
         None,
-        "Average pure samples by this column of their sheet. They are the columns of the "
-        "signature or, without one, the samples of the table that have a label.",
+        "Average pure samples or single cells by this column of their sheet, or of the h5ad. They "
+        "are those of the signature or, without one, the samples of the table that have a label.",
         typed=COLUMN,
     )
 
     def check(self) -> None:
-        sheet = flag("signature_samples")
-        if self.signature is None and (self.signature_scale or self.signature_samples):
-            raise InputError(f"{flag('signature_scale')} and {sheet} need a {flag('signature')}.")
-        if self.signature and (self.signature_samples is None) != (self.pure is None):
+        about = self.changed("signature_scale", "signature_layer", "signature_samples")
+        if self.signature is None and about:
+            raise InputError(f"{flag(about[0])} and its like need a {flag('signature')}.")
+        if self.signature_samples and self.pure is None:
             raise InputError(
-                f"To average the columns of {flag('signature')}, give both {sheet}, their sheet, "
-                f"and {flag('pure')}, the column that names their types."
+                f"With {flag('signature_samples')}, give {flag('pure')}, the column that names "
+                "the types."
             )

@@ -17,6 +17,11 @@ Known: TypeAlias = Literal["fractions", "signature", "markers", "nothing"]
 
 GIVEN = "as given"
 """The name of the user's own set of types, among the candidates."""
+OTHER = "other"
+"""The part of a sample that a signature does not explain."""
+
+_UNEQUAL = 1.5
+"""Samples differ in how much is explained beyond this ratio. Those of blood stayed within it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -29,6 +34,11 @@ class Unmixing(Result):
         What the analysis started from.
     fractions
         Samples × types; each row sums to one. It is the main ``table``.
+    absolute
+        With a signature, samples × types and ``other``: shares of the whole sample.
+    lineages
+        With a signature, sums of the types that cannot be told apart: ``sample``, ``lineage``,
+        ``estimate``, ``lower``, ``upper`` and ``status``.
     profiles
         Genes × types, linear. With a signature, the part of it that was used.
     intervals
@@ -37,7 +47,8 @@ class Unmixing(Result):
     mixtures
         The linear values, a row for each row of ``profiles``.
     fit
-        With a signature, per sample: ``r_squared``, ``scale``, ``n_foreign_genes``, ``status``.
+        With a signature, per sample: ``r_squared``, ``scale``, ``n_foreign_genes``, ``status``,
+        ``mismatch`` and ``n_genes``.
     similarity
         With a signature, the weighted cosine of each pair of types.
     selection
@@ -57,6 +68,8 @@ class Unmixing(Result):
     profiles: pd.DataFrame
     intervals: pd.DataFrame
     mixtures: Expression
+    absolute: pd.DataFrame = field(default_factory=pd.DataFrame)
+    lineages: pd.DataFrame = field(default_factory=pd.DataFrame)
     fit: pd.DataFrame = field(default_factory=pd.DataFrame)
     similarity: pd.DataFrame = field(default_factory=pd.DataFrame)
     selection: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -80,6 +93,8 @@ class Unmixing(Result):
         with_symbols = self.mixtures.gene_index.with_symbols
         tables = {
             "fractions": self.fractions.reset_index(),
+            "absolute": self.absolute.reset_index(),
+            "lineages": self.lineages,
             "profiles": with_symbols(self.profiles.reset_index()),
             "intervals": self.intervals if len(self.fit) else with_symbols(self.intervals),
             "fit": self.fit.reset_index(),
@@ -101,6 +116,7 @@ class Unmixing(Result):
             summary["condition_number"] = np.linalg.cond(self.fractions.to_numpy())
         if len(self.fit):
             summary["n_flagged_samples"] = int((self.fit["status"] != OK).sum())
+            summary["mean_absolute"] = self.absolute.mean().to_dict()
         if len(self.measured):
             summary["mean_change"] = (self.fractions - self.measured).abs().to_numpy().mean()
         if len(self.differences):
@@ -113,7 +129,6 @@ class Unmixing(Result):
         summary = self.summary()
         n, k, genes = summary["n_samples"], summary["n_types"], f"{summary['n_genes']:,} genes"
         samples = f"{n:,} sample{'s' * (n > 1)}"
-        shares = preview((f"{t} {x:.0%}" for t, x in summary["mean_fractions"].items()), 12)
         opening = {
             "fractions": f"Estimated the profiles of {k} types for {genes}, from {samples}.",
             "signature": f"Estimated the fractions of {k} types in {samples}, from {genes}.",
@@ -122,7 +137,8 @@ class Unmixing(Result):
         }[self.known]
         if k == 1:
             return [f"The {samples} show no sign of being mixed in different proportions."]
-        findings = [opening, f"{'Mean fractions' if n > 1 else 'Fractions'}: {shares}."]
+        shares = f"{'Mean fractions' if n > 1 else 'Fractions'}: {_largest(self.fractions.mean())}."
+        findings = self._with_signature(opening, shares) if len(self.fit) else [opening, shares]
         if "mean_change" in summary:
             findings.append(
                 f"Refining moved the fractions by {summary['mean_change']:.3f} on average."
@@ -135,6 +151,41 @@ class Unmixing(Result):
             baseline = self.provenance.parameters["baseline"]
             findings.append(f"Differences from {baseline} at a 5% false discovery rate: {counts}.")
         return findings
+
+    @property
+    def unequally_explained(self) -> bool:
+        """Whether a signature explains so much more of some samples that fractions mislead."""
+        if self.absolute.empty:
+            return False
+        explained = 1 - self.absolute[OTHER]
+        return bool(explained.quantile(0.98) > _UNEQUAL * explained.quantile(0.02))
+
+    def _with_signature(self, opening: str, shares: str) -> list[str]:
+        explained, findings = 1 - self.absolute[OTHER], [opening, shares]
+        if self.unequally_explained:
+            findings = [
+                f"The signature explains from {explained.min():.1%} ({explained.idxmin()}) to "
+                f"{explained.max():.1%} ({explained.idxmax()}) of a sample, so compare samples by "
+                f"absolute.tsv. Mean shares of the whole: {_largest(self.absolute.mean())}.",
+                opening,
+                f"Mean fractions of the explained part alone: {_largest(self.fractions.mean())}.",
+            ]
+        if explained.max() < 0.5:
+            findings.append(
+                f"At most {explained.max():.1%} of a sample is explained. The rest is of other "
+                "types, or else the signature is in other units, and the shares in absolute.tsv "
+                "are all too low by one factor."
+            )
+        if len(self.lineages):
+            means = self.lineages.groupby("lineage")["estimate"].mean()
+            sums = _largest(means.drop(self.fractions.columns, errors="ignore"), 4)
+            findings.append(f"Some types are hard to tell apart; lineages.tsv sums them: {sums}.")
+        return findings
+
+
+def _largest(shares: pd.Series, most: int = 12) -> str:
+    ranked = shares.sort_values(ascending=False, kind="stable")
+    return preview((f"{name} {x:.{int(0 < x < 0.095)}%}" for name, x in ranked.items()), most)
 
 
 @dataclass(frozen=True)

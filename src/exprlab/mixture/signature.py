@@ -1,7 +1,7 @@
 """Fractions from a signature, which gives the expression of each pure type.
 
-Each sample is fitted by itself, by weighted non-negative least squares over the genes. The amounts
-are free, and are divided by their sum afterwards, so a sample's brightness does not matter.
+Each sample is fitted by itself. Its amounts are free, so their shares (the fractions) do not depend
+on its brightness, and their sum tells how much of it the signature explains.
 """
 
 from dataclasses import replace
@@ -10,122 +10,146 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.collapse import collapse
-from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.convert import ExpressionLike
 from exprlab._data.expression import Expression
 from exprlab._data.genes import Match
 from exprlab._data.status import OK, TOO_FEW
-from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.errors import InputError, command_flags, flag, preview
-from exprlab._runtime.parallel import blocks, run_tasks
-from exprlab._stats.linear import invert_grams
+from exprlab._runtime.arrays import Floats
+from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.mixture.inputs import (
     inseparable_types,
     match_yields,
     require_types,
     signature_builder,
-    type_labels,
 )
-from exprlab.mixture.options import UnmixOptions
-from exprlab.mixture.result import Unmixing, fraction_estimates, interval_rows
-from exprlab.normalize.scales import to_linear
+from exprlab.mixture.lineages import find_lineages, type_similarity
+from exprlab.mixture.options import MAX_SIGNATURE_TYPES, UnmixOptions
+from exprlab.mixture.reference import as_signature, linear_reference, scale_option
+from exprlab.mixture.result import OTHER, Estimates, Unmixing, fraction_estimates, interval_rows
+from exprlab.mixture.signature_fit import (
+    SignatureFit,
+    fit_signature,
+    informative_genes,
+    is_whole_transcriptome,
+    level_weights,
+)
 
-_MIN_GENES_FOR_POWER = 100
-"""With fewer, noise is taken to be proportional to the level, which is the cautious choice."""
-_POOR_FIT, _GOOD_FIT, _TOO_ALIKE = 0.8, 0.95, 0.99
-"""Conventions for warnings, on R² and on a type's cosine with the others. No estimate uses them."""
-_FOREIGN = 4
-"""A gene at this many times the level of its brightest type has another source."""
+POOR_FIT = "poor fit"
 
+_POOR_MISMATCH = 0.8
+"""Blood against a signature from another platform stayed under 0.7; tumours that it hardly
+explains were over this, with much larger errors."""
+_ODD_MISMATCH = 0.3
+"""From here on, twice the mismatch of the median sample is poor too. Real mixtures on the platform
+of their signature stayed below."""
+_TOO_ALIKE = 0.99
+"""A convention for a warning, on a type's cosine with the others. No estimate uses it."""
+_OTHER_UNITS = 2
+"""A convention: samples that are explained twice over cannot be in the signature's units."""
 _MIN_OVERLAP = 0.1
 """A convention: where fewer genes are shared, the two kinds of identifier probably differ."""
-
-
-def build_signature(pure: ExpressionLike, *, label: str) -> Expression:
-    """Average labelled pure samples, on the linear scale, into one column per type.
-
-    Parameters
-    ----------
-    pure
-        Samples of one type each, normalized together, or counts of all genes.
-    label
-        The column of the sample sheet that names their types. Samples without one are left out.
-
-    Examples
-    --------
-    >>> import pandas as pd
-    >>> logs = pd.DataFrame({"a": [1, 3], "b": [2, 3], "c": [5, 0]}, index=["Alb", "Gfap"])
-    >>> sheet = pd.DataFrame({"tissue": ["brain", "brain", "liver"]}, index=["a", "b", "c"])
-    >>> build_signature(Expression(logs, sheet, scale="log2"), label="tissue").values.to_dict()
-    {'brain': {'Alb': 3.0, 'Gfap': 8.0}, 'liver': {'Alb': 32.0, 'Gfap': 1.0}}
-    """
-    data = as_expression(pure)
-    labels = type_labels(data.sample_column(label).dropna())
-    require_types(list(labels.unique()), f"column '{label}'")
-    data = data.take_samples(data.values.columns.isin(labels.index))
-    linear = _linear(data)
-    sizes = preview((f"{name}: {n}" for name, n in labels.value_counts().sort_index().items()), 12)
-    record = linear.provenance.add(steps=[f"Each type is the mean of its pure samples ({sizes})."])
-    means = linear.values.T.groupby(labels).mean().T
-    return Expression(means, genes=linear.genes, scale="linear", provenance=record)
 
 
 def unmix_by_signature(
     data: Expression, signature: ExpressionLike, options: UnmixOptions
 ) -> tuple[Unmixing, pd.DataFrame]:
     """Return the result for linear values, and the fractions before any correction for yield."""
-    pure, data = _match_signature(as_expression(signature), data)
-    samples, types, matrix = data.values.columns, pure.values.columns.rename(None), pure.matrix
-    parts = run_tasks(
-        _fit_samples,
-        blocks(len(samples), 1_000_000 // matrix.size),
-        shared=(
-            data.matrix,
-            matrix,
-            _gene_weights(matrix),
-            match_yields(options.yields, list(types)),
-        ),
-        label="Estimating fractions",
-    )
-    fractions, errors, df, signal, *quality = map(np.concatenate, zip(*parts, strict=True))
-    fit = _fit_table(samples, *quality)
-    cosines, with_rest = _type_similarity(matrix)
-    warnings = []
-    if len(poor := samples[fit["status"] == "poor fit"]):
-        warnings.append(
-            f"The signature explains these samples badly: {preview(poor)}. They may hold a type "
-            "that it lacks, or come from another platform or scale; do not trust their fractions."
-        )
-    if len(empty := samples[fit["status"] == TOO_FEW]):
-        warnings.append(f"These samples have too few values to unmix: {preview(empty)}.")
-    if len(alike := types[with_rest > _TOO_ALIKE]):
-        warnings.append(
-            f"These types are too alike to separate well: {preview(alike, 12)}. Trust their sum "
-            f"more than each, or merge them. If they are replicates, use {signature_builder()}."
-        )
-    estimates = fraction_estimates(fractions, errors, df, options.confidence)
+    shared_pure, shared = _match_signature(as_signature(signature), data)
+    pure, used = _informative(shared_pure, shared)
+    samples, types = data.values.columns, pure.values.columns.rename(None)
+    per_cell = 1 / match_yields(options.yields, list(types))
+    found = fit_signature(used.matrix, pure.matrix)
+    fit = _fit_table(found, samples)
+    signal = found.amounts / found.amounts.sum(axis=1, keepdims=True)
+    explained, steps = _explained(found.amounts, shared_pure.matrix, shared.matrix, data.matrix)
+
+    def estimates(members: Floats) -> Estimates:
+        df = np.maximum(found.n_genes - len(types), 1)[:, None]
+        return fraction_estimates(*found.shares(members * per_cell), df, options.confidence)
+
+    each = estimates(np.eye(len(types)))
+    fractions = pd.DataFrame(each.value, samples, types)
+    absolute = fractions * explained[:, None]
+    absolute[OTHER] = absolute.get(OTHER, 0) + (1 - explained)
+    lineages = pd.DataFrame()
+    if len(members := find_lineages(found.misfit[fit["status"] != TOO_FEW], types)):
+        rows = interval_rows(estimates(members.to_numpy()), samples, members.index, fit["status"])
+        lineages = rows.drop(columns=["quantity", "gene"]).rename(columns={"type": "lineage"})
+    cosines, with_rest = type_similarity(pure.matrix)
+    warnings = _warnings(fit["status"], types[with_rest > _TOO_ALIKE])
     result = Unmixing(
-        provenance=data.provenance.add(warnings=warnings),
+        provenance=used.provenance.add(steps=steps, warnings=warnings),
         known="signature",
-        fractions=pd.DataFrame(fractions, samples, types),
-        profiles=pd.DataFrame(matrix, data.values.index, types),
-        intervals=interval_rows(estimates, samples, types, fit["status"]),
-        mixtures=data,
+        fractions=fractions,
+        absolute=absolute,
+        lineages=lineages,
+        profiles=pd.DataFrame(pure.matrix, used.values.index, types),
+        intervals=interval_rows(each, samples, types, fit["status"]),
+        mixtures=used,
         fit=fit,
         similarity=pd.DataFrame(cosines, types, types),
     )
     return result, pd.DataFrame(signal, samples, types)
 
 
-def _fit_table(samples: pd.Index, *quality: Floats) -> pd.DataFrame:
+def _fit_table(found: SignatureFit, samples: pd.Index) -> pd.DataFrame:
     """Flag a fit that is poor, or that is mediocre and far worse than the others."""
-    scales, r_squared, n_foreign = quality
-    usable, unexplained = np.isfinite(scales), 1 - r_squared
+    scales = found.amounts.sum(axis=1)
+    usable = np.isfinite(scales)
     if not usable.any():
         raise InputError("No sample has enough positive values among the signature's genes.")
-    limit = np.clip(4 * np.median(unexplained[usable]), 1 - _GOOD_FIT, 1 - _POOR_FIT)
-    status = np.select([~usable, unexplained > limit], [TOO_FEW, "poor fit"], OK)
-    columns = {"r_squared": r_squared, "scale": scales, "n_foreign_genes": n_foreign}
-    return pd.DataFrame(columns | {"status": status}, samples)
+    limit = np.clip(2 * np.median(found.mismatch[usable]), _ODD_MISMATCH, _POOR_MISMATCH)
+    columns = {
+        "r_squared": found.r_squared,
+        "scale": scales,
+        "n_foreign_genes": np.nan_to_num(found.n_foreign).astype(int),
+        "status": np.select([~usable, found.mismatch > limit], [TOO_FEW, POOR_FIT], OK),
+        "mismatch": found.mismatch,
+        "n_genes": np.nan_to_num(found.n_genes).astype(int),
+    }
+    return pd.DataFrame(columns, samples)
+
+
+def _explained(
+    amounts: Floats, signature: Floats, shared: Floats, table: Floats
+) -> tuple[Floats, list[str]]:
+    """Return the share of each sample that the types account for.
+
+    In the signature's units, it is the sum of the amounts. The totals of whole transcriptomes take
+    out what they can of the units: all of them, or else each sample's depth.
+    """
+    explained, steps = amounts.sum(axis=1), []
+    if is_whole_transcriptome(signature):
+        seen = np.isfinite(shared)
+        fitted = np.sum(amounts * (seen.T @ signature), axis=1)
+        explained = fitted / np.maximum(shared.sum(axis=0, where=seen), 1e-300)
+    elif is_whole_transcriptome(table) and len(complete := table[np.isfinite(table).all(axis=1)]):
+        totals = np.maximum(complete.sum(axis=0), 1e-300)
+        explained = explained * np.median(totals[np.isfinite(explained)]) / totals
+    if (fullest := np.nanquantile(explained, 0.9)) > _OTHER_UNITS:
+        explained = explained / fullest
+        steps.append(
+            f"The samples are up to {fullest:.3g} times as bright as the signature, so the units "
+            "differ. For absolute shares, the best explained tenth were taken as wholly explained."
+        )
+    return np.minimum(explained, 1), steps
+
+
+def _warnings(status: pd.Series, alike: pd.Index) -> list[str]:
+    warnings = []
+    if len(poor := status.index[status == POOR_FIT]):
+        warnings.append(
+            f"The signature explains these samples badly: {preview(poor)}. They may hold a type "
+            "that it lacks, or be far from its platform; expect larger errors in their fractions."
+        )
+    if len(empty := status.index[status == TOO_FEW]):
+        warnings.append(f"These samples have too few values to unmix: {preview(empty)}.")
+    if len(alike):
+        warnings.append(
+            f"These types are too alike to separate well: {preview(alike, 12)}. Trust their sum "
+            f"more than each, or merge them. If they are replicates, use {signature_builder()}."
+        )
+    return warnings
 
 
 def _match_signature(signature: Expression, data: Expression) -> tuple[Expression, Expression]:
@@ -134,9 +158,9 @@ def _match_signature(signature: Expression, data: Expression) -> tuple[Expressio
     genes = data.values.index
     if genes.isin(types).sum() > genes.isin(signature.values.index).sum():
         raise InputError("The signature has its genes in columns. Give it a row per gene.")
-    require_types(types, "the signature")
+    require_types(types, "the signature", MAX_SIGNATURE_TYPES)
     _require_library_sizes(signature, data)
-    signature = _linear(signature)
+    signature = linear_reference(signature)
     notes = signature.provenance
     signature = signature.take_genes(np.flatnonzero(np.isfinite(signature.matrix).all(axis=1)))
     if len(signature.values) < 2 * len(types):
@@ -156,7 +180,6 @@ def _match_signature(signature: Expression, data: Expression) -> tuple[Expressio
     if len(match.left) < smaller / 2:
         warning = f"{match.step} Check that both use the same kind of identifier."
         data = data.noted(warnings=[warning])
-    _require_distinct(signature, types)
     return signature, data
 
 
@@ -185,145 +208,30 @@ def _require_library_sizes(signature: Expression, data: Expression) -> None:
     if len(signature.values) < len(data.values) / 4 and totals.max() > 1.05 * totals.min():
         raise InputError(
             "The signature has whole numbers for a small share of the genes. Give it "
-            f"{flag(_scale_option(), 'linear')} if its columns are already normalized, or "
-            f"{flag(_scale_option(), 'counts')} to divide each by its total."
+            f"{flag(scale_option(), 'linear')} if its columns are already normalized, or "
+            f"{flag(scale_option(), 'counts')} to divide each by its total."
         )
 
 
-def _scale_option() -> str:
-    """In Python, a signature is a table of its own, and is read with its own ``scale``."""
-    return "scale" if command_flags.get() is None else "signature_scale"
-
-
-def _linear(pure: Expression) -> Expression:
-    try:
-        return to_linear(collapse(pure), option=_scale_option())
-    except InputError as error:
-        raise InputError(f"Signature: {error}") from None
-
-
-def _require_distinct(signature: Expression, types: list[str]) -> None:
-    matrix = signature.matrix
+def _informative(signature: Expression, data: Expression) -> tuple[Expression, Expression]:
+    """Keep the genes worth fitting, and refuse a signature whose types they cannot tell apart."""
+    matrix, types = signature.matrix, list(signature.values.columns)
     if empty := [name for name, column in zip(types, matrix.T, strict=True) if column.max() <= 0]:
         raise InputError(
             f"In the signature, {preview(empty)} expresses none of the shared genes. "
             "Add its genes, or leave it out."
         )
-    if tied := inseparable_types(matrix * np.sqrt(_gene_weights(matrix))[:, None], types):
+    rows = informative_genes(matrix)
+    if len(rows) < len(matrix):
+        step = (
+            f"Of {len(matrix):,} shared genes, {len(rows):,} were kept; in the signature, the rest "
+            "are too dim or tell the types apart least."
+        )
+        signature, data = signature.take_genes(rows), data.take_genes(rows).noted(steps=[step])
+        matrix = signature.matrix
+    if tied := inseparable_types(matrix * np.sqrt(level_weights(matrix))[:, None], types):
         raise InputError(
             f"The signature is singular: on the shared genes, {preview(tied)} are copies or blends "
             "of each other. Merge them, or add genes that tell them apart."
         )
-
-
-def _gene_weights(signature: Floats) -> Floats:
-    """Weight genes inversely to their level, so that neither the brightest nor the dimmest rule.
-
-    The form was chosen with the real mixtures of the validation in view.
-    """
-    levels = np.abs(signature).mean(axis=1)
-    weights: Floats = 1 / (levels + np.quantile(levels[levels > 0], 0.25))
-    return weights
-
-
-def _fit_samples(
-    values: Floats,
-    signature: Floats,
-    weights: Floats,
-    yields: Floats,
-    samples: slice,
-) -> tuple[Floats, ...]:
-    """Return fractions with their errors and freedom, shares of signal, and the `_fit_table`."""
-    observed = np.ascontiguousarray(values[:, samples].T)
-    seen = np.isfinite(observed)
-    observed = np.where(seen, observed, 0)
-    ceiling = _FOREIGN * (signature.max(axis=1) + np.median(np.abs(signature).mean(axis=1)))
-    used = seen
-    for _ in range(4):
-        kept = used
-        amounts, inverses = _amounts(observed, signature, weights * kept)
-        used = seen & ~(observed > amounts.sum(axis=1, keepdims=True) * ceiling)
-        if (used == kept).all():
-            break
-    residuals = observed - amounts @ signature.T
-    misfit = (seen * residuals**2) @ weights
-    r_squared = 1 - misfit / np.maximum(observed**2 @ weights, 1e-300)
-    cells = amounts / yields
-    fractions = cells / cells.sum(axis=1, keepdims=True)
-    # How the fractions respond to the amounts.
-    slopes = (
-        (np.eye(len(yields)) - fractions[:, :, None]) / yields / cells.sum(axis=1)[:, None, None]
-    )
-    errors, df = _errors(residuals, amounts, signature, weights * kept, inverses, slopes)
-    scales = amounts.sum(axis=1)
-    n_foreign = (seen & ~kept).sum(axis=1)
-    return fractions, errors, df, amounts / scales[:, None], scales, r_squared, n_foreign
-
-
-def _amounts(observed: Floats, signature: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Return the non-negative fit of each sample, and the inverse of its Gram matrix."""
-    grams = (weights[:, None] * signature.T) @ signature
-    inverses = invert_grams(grams, weights)
-    targets = (weights * observed) @ signature
-    amounts: Floats = np.einsum("sij,sj->si", inverses, targets)
-    bounded = (amounts < 0).any(axis=1)
-    if bounded.any():
-        # One problem a sample is too few to repay compiling a kernel.
-        from scipy.optimize import nnls
-
-        for sample in np.flatnonzero(bounded):
-            root = np.linalg.cholesky(grams[sample])
-            amounts[sample] = nnls(root.T, np.linalg.solve(root, targets[sample]))[0]
-    amounts[amounts.sum(axis=1) == 0] = np.nan
-    return amounts, inverses
-
-
-def _errors(
-    residuals: Floats,
-    amounts: Floats,
-    signature: Floats,
-    weights: Floats,
-    inverses: Floats,
-    slopes: Floats,
-) -> tuple[Floats, Floats]:
-    """Return sandwich standard errors of the fractions, and their Satterthwaite freedom.
-
-    A few bright genes carry much of the fit, so the freedom is far below the number of genes.
-    """
-    leverages = weights * np.einsum("skg,gk->sg", inverses @ signature.T, signature)
-    pulls = (slopes @ inverses) @ signature.T
-    pulls *= weights[:, None]
-    pulls *= pulls
-    squares = residuals**2 / np.maximum(1 - leverages, 0.01)
-    errors = np.sqrt(np.einsum("skg,sg->sk", pulls, squares))
-    pulls *= _noise_shapes(residuals, amounts @ signature.T, weights > 0, signature)[:, None]
-    pulls /= pulls.sum(axis=2, keepdims=True) + 1e-300
-    # That formula alone is too cautious when one gene dominates; 2 more restores the coverage.
-    df = 2 + 1 / np.maximum(np.einsum("skg,skg->sk", pulls, pulls), 1 / len(signature))
-    return errors, df
-
-
-def _noise_shapes(residuals: Floats, fitted: Floats, used: Bools, signature: Floats) -> Floats:
-    """Return how each sample's variance grows with its level, as a power from 0 to 2.
-
-    The power is fitted on the brightest genes, as they decide the degrees of freedom.
-    """
-    heights = np.abs(fitted) + 1e-300
-    if len(signature) < _MIN_GENES_FOR_POWER:
-        return heights**2
-    levels = signature.mean(axis=1)
-    bright = levels >= np.sort(levels)[-max(len(signature) // 10, _MIN_GENES_FOR_POWER)]
-    counted = (used & (fitted > 0))[:, bright]
-    x, y = np.log(heights[:, bright]) * counted, np.log(residuals[:, bright] ** 2 + 1e-300)
-    x -= counted * (x.sum(axis=1) / np.maximum(counted.sum(axis=1), 1))[:, None]
-    powers = np.sum(x * y, axis=1) / (np.sum(x * x, axis=1) + 1e-300)
-    shapes: Floats = heights ** np.clip(powers, 0, 2)[:, None]
-    return shapes
-
-
-def _type_similarity(signature: Floats) -> tuple[Floats, Floats]:
-    """Return the weighted cosine of each pair of types, and of each type with all the others."""
-    gram = signature.T @ (signature * _gene_weights(signature)[:, None])
-    lengths = np.sqrt(np.diag(gram))
-    cosines = gram / np.outer(lengths, lengths)
-    return cosines, np.sqrt(np.maximum(1 - 1 / np.diag(np.linalg.inv(cosines)), 0))
+    return signature, data

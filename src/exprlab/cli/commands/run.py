@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import exprlab
-from exprlab._data.options import DeclaredScale
 from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
+from exprlab.mixture.options import SignatureFiles
 from exprlab.study.options import StudyOptions
 
 
@@ -15,9 +15,8 @@ def command(
     table: Path,
     /,
     *,
-    signature: Path | None = None,
-    signature_scale: DeclaredScale | None = None,
     options: StudyOptions,
+    files: SignatureFiles,
     reading: Reading,
     run: Session,
 ) -> Result:
@@ -30,14 +29,12 @@ def command(
     ----------
     table
         Genes × samples, or a targets file of scanner files.
-    signature
-        Genes × cell types, to estimate each sample's fractions.
-    signature_scale
-        The scale of the signature.
     """
-    if signature_scale and not signature:
-        raise InputError("--signature-scale describes --signature. Give both.")
     data, keywords = run.read_arrays(table, reading), options.keywords()
-    if signature:
-        keywords["signature"] = exprlab.read(signature, scale=signature_scale)
+    if files.signature is not None:
+        from exprlab.io.signatures import load_signature
+
+        keywords["signature"] = load_signature(files.signature, files)
+    elif files.pure is not None:
+        raise InputError("--pure names a column of the samples or cells of --signature. Give both.")
     return exprlab.study.run(data, **keywords)

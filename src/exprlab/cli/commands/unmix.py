@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import exprlab
 from exprlab._data.result import Result
@@ -10,9 +9,6 @@ from exprlab._runtime.errors import InputError
 from exprlab.cli.session import Session
 from exprlab.io.tables.options import Reading
 from exprlab.mixture.options import SignatureFiles, UnmixOptions
-
-if TYPE_CHECKING:
-    from exprlab import Expression
 
 
 def command(
@@ -32,19 +28,15 @@ def command(
             "--pure builds a signature, so it cannot go with --fractions, --markers or --types."
         )
     data = run.read(table, reading)
-    options = replace(options, signature=_signature(data, files))
-    return exprlab.mixture.unmix(data, **options.keywords())
-
-
-def _signature(data: "Expression", files: SignatureFiles) -> "Expression | None":
     if files.signature is not None:
-        data = exprlab.read(
-            files.signature, samples=files.signature_samples, scale=files.signature_scale
-        )
-    elif files.pure is None:
-        return None
-    else:
+        from exprlab.io.signatures import load_signature
+
+        options = replace(options, signature=load_signature(files.signature, files))
+    elif files.pure is not None:
         from exprlab.normalize.scales import to_linear
 
         to_linear(data)  # An undeclared logarithm must ask for --scale, not --signature-scale.
-    return data if files.pure is None else exprlab.mixture.build_signature(data, label=files.pure)
+        options = replace(
+            options, signature=exprlab.mixture.build_signature(data, label=files.pure)
+        )
+    return exprlab.mixture.unmix(data, **options.keywords())

@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._data.status import OK
-from exprlab.mixture.result import Unmixing
+from exprlab.mixture.result import OTHER, Unmixing
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.mixture_groups import group_sections
 from exprlab.report.pure_profiles import (
@@ -16,7 +16,11 @@ from exprlab.report.pure_profiles import (
 )
 from exprlab.report.style import BLUE, COLOURS, GREY, RED, SEQUENTIAL, colour, new_figure
 
-_HATCHES = ("", "/", ".", "x", "\\", "-", "|")
+_HATCHES = ("", "/")
+_MAX_STACKED = 12
+_PALE = "#e4e7eb"
+_ROW = 18
+"""Pixels for each type along an axis."""
 
 
 def sections(result: Unmixing) -> list[Section]:
@@ -35,20 +39,16 @@ def _fractions(result: Unmixing) -> Section:
             "Fractions are shares of the RNA signal, divided by your yields into shares of cells."
         )
     limits = "Intervals cover noise, not the bias of a platform."
+    if len(result.fit):
+        limits = (
+            "Intervals allow for noise, for misfit and for error in the scale of the signature."
+        )
     if len(result.anchors):
         limits += (
             " They also take each anchor gene to be expressed by one type alone. If other types "
             "express it too, the fractions differ less between samples than they should."
         )
-    blocks: list[Block] = [
-        Text(f"{meaning} {limits}", caution=True),
-        Plot(
-            "Composition of each sample",
-            _stacked_fractions(result.fractions),
-            "Each bar is a sample, and each colour a cell type.",
-            wide=True,
-        ),
-    ]
+    blocks: list[Block] = [Text(f"{meaning} {limits}", caution=True), *_composition(result)]
     if len(result.measured):
         caption = "Each point is one type in one sample. Points off the line were corrected."
         blocks.append(Plot("Measured and refined", _refinement(result), caption, wide=True))
@@ -58,10 +58,32 @@ def _fractions(result: Unmixing) -> Section:
     if len(rows):
         frame = rows.drop(columns=["quantity", "gene"])
         blocks.append(Table("Fractions", frame, f"With {percent(result)} intervals."))
+    if len(result.lineages):
+        caption = "Types that these samples cannot tell apart are summed. Trust these sums more."
+        blocks.append(Table("Lineages", result.lineages, caption))
     if len(result.anchors):
         caption = "The genes that stand for each type, and their share in its fractions."
         blocks.append(Table("Anchor genes", annotated(result.anchors, result), caption))
     return Section("Fractions", blocks, _fraction_methods(result))
+
+
+def _composition(result: Unmixing) -> list[Block]:
+    caption = "Each bar is a sample, and each colour a cell type."
+    plots = [
+        Plot("Composition of each sample", _stacked_fractions(result.fractions), caption, True)
+    ]
+    if len(result.absolute):
+        caption = (
+            "Pale grey is the part that the signature does not explain. These shares hold if the "
+            "samples are in the units of the signature."
+        )
+        figure = _stacked_fractions(result.absolute.drop(columns=OTHER), result.absolute[OTHER])
+        whole = Plot("Shares of the whole sample", figure, caption, wide=True)
+        plots.insert(0 if result.unequally_explained else 1, whole)
+    if result.fractions.shape[1] > _MAX_STACKED:
+        caption = "Each box spans the middle half of the samples, and its whiskers all of them."
+        plots.append(Plot("Fractions of each type", _by_type(result.fractions), caption, True))
+    return [*plots]
 
 
 def _quality(result: Unmixing) -> list[Block]:
@@ -69,13 +91,15 @@ def _quality(result: Unmixing) -> list[Block]:
         Plot(
             "Fit of each sample",
             _fit_quality(result.fit),
-            "The share of each sample's weighted signal that the signature explains. A red sample "
-            "may hold a type that the signature lacks.",
+            "How far a sample's genes lie from their fit, in natural logs: about 0.2 on the "
+            "signature's platform, and 0.4 to 0.7 on another. A red sample fits poorly, and may "
+            "hold a type that the signature lacks.",
         ),
         Plot(
             "Likeness of the types",
             _similarity(result.similarity),
             "The weighted cosine of each pair of profiles. Types near 1 are easily confused.",
+            wide=len(result.similarity) > _MAX_STACKED,
         ),
     ]
 
@@ -87,10 +111,11 @@ def _fraction_methods(result: Unmixing) -> str:
         per_cell = ", divided by the RNA yield of each type" if yields else ""
         return opening + (
             f"Fractions were fitted to a signature of {len(result.profiles):,} genes by "
-            "non-negative least squares, with genes weighted inversely to their mean in the "
-            f"signature{per_cell}, and normalized to sum to one. Genes at over four times the "
-            f"level of their brightest type were set aside. {percent(result)} intervals come from "
-            "a sandwich estimate of the variance over genes."
+            f"non-negative Huber regression with a ridge penalty{per_cell}, and normalized to sum "
+            "to one. The worse a sample matched the signature, the more its fit rested on relative "
+            "errors and on the genes that differ most between types. Genes at over four times the "
+            f"level of their brightest type were set aside. {percent(result)} intervals add misfit "
+            "and error in each type's scale to a sandwich estimate of the variance over genes."
         )
     if len(result.measured):
         return opening + (
@@ -108,11 +133,18 @@ def _fraction_methods(result: Unmixing) -> str:
     )
 
 
-def _stacked_fractions(fractions: pd.DataFrame) -> go.Figure:
+def _stacked_fractions(fractions: pd.DataFrame, other: pd.Series | None = None) -> go.Figure:
+    """Stack the types. Of many, the largest come first, and the smallest are drawn as one."""
+    if fractions.shape[1] > _MAX_STACKED:
+        ranked = fractions[_largest_first(fractions)]
+        small = ranked.iloc[:, _MAX_STACKED - 1 :]
+        rest = small.sum(axis="columns").rename(f"{small.shape[1]} smaller types")
+        fractions = pd.concat([ranked.iloc[:, : _MAX_STACKED - 1], rest], axis="columns")
+    samples = list(fractions.index)
     bars = [
         go.Bar(
-            x=list(fractions.index),
-            y=fractions[name].to_numpy(),
+            x=samples,
+            y=column.to_numpy(),
             name=name,
             marker={
                 "color": colour(k),
@@ -120,14 +152,30 @@ def _stacked_fractions(fractions: pd.DataFrame) -> go.Figure:
                 "line_width": 0,
             },
         )
-        for k, name in enumerate(fractions.columns)
+        for k, (name, column) in enumerate(fractions.items())
     ]
+    if other is not None:
+        marker = {"color": _PALE, "line_width": 0}
+        bars.append(go.Bar(x=samples, y=other.to_numpy(), name=OTHER, marker=marker))
     many = len(fractions) > 80
     figure = new_figure(
         *bars, y="Fraction", height=380, barmode="stack", bargap=0 if many else 0.15
     )
     figure.update_layout(legend_traceorder="normal", yaxis_range=[0, 1])
     return figure.update_xaxes(showticklabels=not many, range=[-0.5, max(len(fractions), 6) - 0.5])
+
+
+def _largest_first(fractions: pd.DataFrame) -> pd.Index:
+    return fractions.mean().sort_values(ascending=False, kind="stable").index
+
+
+def _by_type(fractions: pd.DataFrame) -> go.Figure:
+    names = _largest_first(fractions)
+    ends = fractions[names].quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy()
+    parts = dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), ends, strict=True))
+    boxes = go.Box(y=list(names), orientation="h", marker_color=BLUE, line_width=1.2, **parts)
+    figure = new_figure(boxes, x="Fraction", height=90 + _ROW * len(names))
+    return figure.update_yaxes(autorange="reversed", dtick=1)
 
 
 def _refinement(result: Unmixing) -> go.Figure:
@@ -144,12 +192,9 @@ def _refinement(result: Unmixing) -> go.Figure:
 
 def _fit_quality(fit: pd.DataFrame) -> go.Figure:
     marker = {"color": np.where(fit["status"] == OK, BLUE, RED).tolist(), "size": 8}
-    points = go.Scatter(
-        x=list(fit.index), y=fit["r_squared"].to_numpy(), mode="markers", marker=marker
-    )
-    figure = new_figure(
-        points, y="R²", yaxis_range=[min(0.75, fit["r_squared"].min() - 0.05), 1.01]
-    )
+    y = fit["mismatch"].to_numpy()
+    points = go.Scatter(x=list(fit.index), y=y, mode="markers", marker=marker)
+    figure = new_figure(points, y="Mismatch", yaxis_range=[0, max(1, 1.1 * np.nanmax(y))])
     return figure.update_xaxes(showticklabels=len(fit) <= 40)
 
 
@@ -164,4 +209,5 @@ def _similarity(cosines: pd.DataFrame) -> go.Figure:
         colorscale=SEQUENTIAL,
         texttemplate="%{z:.2f}" if len(names) <= 8 else "",
     )
-    return new_figure(cells, yaxis_autorange="reversed")
+    height = int(np.clip(180 + _ROW * len(names), 340, 900))
+    return new_figure(cells, height=height, yaxis_autorange="reversed")
