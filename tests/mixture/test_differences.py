@@ -68,20 +68,6 @@ def test_tests_survive_gaps_and_shuffled_columns():
     assert first["gene"].head(100).isin(CHANGED).all()
 
 
-def test_fraction_intervals_are_not_too_wide_under_additive_noise():
-    rng, covered = np.random.default_rng(0), []
-    for _ in range(5):
-        profiles = np.exp(rng.normal(5, 1.8, (len(GENES), 1)) + rng.normal(0, 0.6, (len(GENES), 3)))
-        signature, truth = pd.DataFrame(profiles, GENES), rng.dirichlet([2, 2, 2], 150)
-        values = signature @ truth.T + rng.normal(0, 20, (len(GENES), 150))
-        result = unmix(
-            Expression(values, scale="linear"), signature=Expression(signature, scale="linear")
-        )
-        lower, upper = (end.to_numpy() for end in result.bounds("fraction"))
-        covered.append((lower <= truth) & (truth <= upper))
-    assert 0.87 < np.mean(covered) < 0.93
-
-
 def test_a_treatment_that_passes_for_a_type_is_pointed_out():
     rng = np.random.default_rng(0)
     values = np.exp(rng.normal(5, 1, (500, 1)) + rng.normal(0, 0.1, (500, 10)))

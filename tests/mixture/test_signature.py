@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 import exprlab
 from exprlab import Expression, InputError
 from exprlab.mixture import build_signature, unmix
+from exprlab.mixture.signature_fit import fit_signature
 from exprlab.simulate.unmix import unmix_data
 from validation import mixture as study
 from validation.mixture import coverage, error, simulated
@@ -36,6 +37,17 @@ def test_with_little_misfit_matches_weighted_nnls_on_each_samples_own_genes():
 @pytest.mark.parametrize("yields", [(1, 1, 1), (3, 1, 0.5)])
 def test_the_noise_in_intervals_is_calibrated(yields):
     assert 0.87 <= study.coverage_of_noise(yields) <= 0.93
+
+
+def test_the_noise_in_intervals_is_calibrated_where_it_is_additive():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(5):
+        profiles = np.exp(rng.normal(5, 1.8, (1000, 1)) + rng.normal(0, 0.6, (1000, 3)))
+        truth = rng.dirichlet([2, 2, 2], 150)
+        fit = fit_signature(profiles @ truth.T + rng.normal(0, 20, (1000, 150)), profiles)
+        shares, errors = fit.shares(np.eye(3), (0, 0))
+        covered.append(np.abs(shares - truth) <= 1.645 * errors)
+    assert 0.87 < np.mean(covered) < 0.93
 
 
 def test_intervals_cover_shares_of_cells_across_platforms():

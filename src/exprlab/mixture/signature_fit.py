@@ -96,7 +96,7 @@ def informative_genes(signature: Floats) -> Ints:
     if len(rows) * signature.shape[1] <= _MAX_VALUES:
         return rows
     ranks = _ranks(_contrasts(signature[rows]))
-    return rows[ranks <= np.sort(ranks)[_MAX_VALUES // signature.shape[1] - 1]]
+    return rows.compress(ranks <= np.sort(ranks)[_MAX_VALUES // signature.shape[1] - 1])
 
 
 def level_weights(signature: Floats) -> Floats:
