@@ -106,7 +106,7 @@ def test_bad_options(run, options, message):
 @pytest.mark.parametrize(
     ("known", "message"),
     [
-        ({"fractions": TRUTH * 0.9}, r"sum to 1.*mix_01 \(0.9\)"),
+        ({"fractions": TRUTH * 0.7}, r"sum to 1.*mix_01 \(0.7\)"),
         ({"fractions": TRUTH[1:]}, "Only in the table: mix_01"),
         ({"fractions": TRUTH[["tumour"]]}, "two cell types or more"),
         ({"fractions": TRUTH.assign(stroma=np.nan)}, "stroma of sample mix_01 is missing"),
@@ -135,8 +135,10 @@ def test_bad_knowledge(known, message):
 def test_too_few_mixtures_overall_and_in_a_group():
     with pytest.raises(InputError, match="at least 4 samples, but there are 3"):
         unmix(SIMULATION.data.take_samples(np.arange(3)), fractions=TRUTH)
-    with pytest.raises(InputError, match="in group 'treated'"):
-        unmix(SIMULATION.data.take_samples(np.arange(7)), fractions=TRUTH, group="group")
+    result = unmix(SIMULATION.data.take_samples(np.arange(7)), fractions=TRUTH, group="group")
+    assert "in group 'treated'" in result.provenance.warnings[-1]
+    with pytest.raises(InputError, match="no replicates"):
+        unmix(SIMULATION.data.take_samples(np.arange(2)), fractions=TRUTH, group="group")
 
 
 def test_percentages_turned_tables_and_spare_rows():

@@ -17,14 +17,13 @@ from exprlab._data.expression import Expression
 from exprlab._data.provenance import Provenance
 from exprlab._data.status import LOW_COUNTS
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
-from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import generator
 from exprlab.mixture import components, inputs
 from exprlab.mixture.anchors import Anchors, anchored_fractions, find_anchors, listed_anchors
-from exprlab.mixture.differences import compare_within_types
+from exprlab.mixture.groups import compare_groups, question_of, without_profiles
 from exprlab.mixture.measured import match_fractions
 from exprlab.mixture.options import Interval, Markers, Method, UnmixOptions
 from exprlab.mixture.profiles import NEGATIVE, Settings, fit_profiles
@@ -53,6 +52,8 @@ def unmix(
     yields: Mapping[str, float] | None = None,
     group: str | None = None,
     baseline: str | float | None = None,
+    covariates: Sequence[str] | str = (),
+    subject: str | None = None,
     moderated: bool = True,
     seed: int = 0,
 ) -> Unmixing:
@@ -82,7 +83,8 @@ def unmix(
     table, places = _by_name(given if signature is None else collapse(given))
     ready, tested = _prepare(table, options)
     if signature is None:
-        result = _with_profiles(ready, _composition(ready.data, options), options, places)
+        alone = tested and fractions is not None and without_profiles(ready.data, fractions)
+        result = alone or _with_profiles(ready, _composition(ready.data, options), options, places)
         signal = result.fractions
     else:
         # Each sample is fitted by itself, so one without values keeps its row, with a status.
@@ -90,7 +92,7 @@ def unmix(
         linear = replace(ready.data, values=values, samples=table.samples)
         result, signal = unmix_by_signature(linear, signature, options)
     if tested is not None:
-        result = compare_within_types(result, signal, tested, moderated=moderated)
+        result = compare_groups(result, signal, tested, _by_name(given)[0], options)
         options = replace(options, baseline=tested.design.levels[0])
     return _finished(result, given, options)
 
@@ -115,8 +117,7 @@ def _prepare(table: Expression, options: UnmixOptions) -> tuple[Prepared, Prepar
         # A signature unmixes a single sample too, in which no gene can vary.
         single = options.signature is not None
         return prepare(table, replace(_NEEDS, min_values=0) if single else _NEEDS), None
-    question = Question(group=options.group, baseline=options.baseline)
-    tested = prepare(table, replace(_NEEDS, question=question))
+    tested = prepare(table, replace(_NEEDS, question=question_of(options)))
     if len(tested.data.samples) == len(table.samples):
         return tested, tested
     ready = prepare(table, _NEEDS)
@@ -296,7 +297,7 @@ def _finished(result: Unmixing, given: Expression, options: UnmixOptions) -> Unm
         return result
     order = result.fractions.index.get_indexer(samples)
     rows, k = np.arange(len(result.intervals)), result.fractions.shape[1]
-    if result.intervals["quantity"].iloc[0] == "fraction":  # These rows come before the genes'.
+    if "fraction" in result.intervals["quantity"].array[:1]:  # These rows come before the genes'.
         rows[: k * len(order)] = (k * order[:, None] + np.arange(k)).ravel()
     return replace(
         result,

@@ -2,7 +2,8 @@
 
 Each gene is regressed on the fractions, and on the fractions again within each group but the
 baseline. A coefficient of the second kind is the change of one type's pure level in one group.
-Fractions are taken as exact.
+Fractions are taken as exact. Real platforms do not mix quite linearly, and the groups' terms would
+take up that curvature wherever their samples differ in composition, so it gets terms of its own.
 """
 
 from dataclasses import replace
@@ -12,16 +13,18 @@ import pandas as pd
 from scipy.special import stdtr
 
 from exprlab._data.design import Design
-from exprlab._data.status import OK
+from exprlab._data.status import OK, TOO_FEW
 from exprlab._prepare.pipeline import Prepared
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import flag, preview
 from exprlab._stats.averages import combination_codes, level_means, mean_levels
 from exprlab._stats.fdr import adjust
-from exprlab._stats.linear import full_rank, solve_genes
+from exprlab._stats.gene_tests import LinearModel, fit_and_moderate
+from exprlab._stats.linear import fit_genes, full_rank, solve_genes
+from exprlab._stats.projection import less_fit, orthonormal
 from exprlab.mixture.components import MAX_SAMPLES, MIN_PRESENT, informative, weigh_genes
 from exprlab.mixture.inputs import require_design
-from exprlab.mixture.noise import measure_noise, regression_status
+from exprlab.mixture.noise import noise_weights, regression_status
 from exprlab.mixture.refinement import alternate, shows_types
 from exprlab.mixture.result import Unmixing
 
@@ -32,6 +35,9 @@ _MAX_GENES, _ROUNDS = 2000, 5
 _MAX_MOVE = 0.5
 """In standard deviations of a type's fractions. A batch can outweigh a weak type and take its
 place, which a larger move betrays."""
+_CURVED = 1.25
+"""How much more than its share of the residuals a curve must hold. Linear simulations give about
+1, and mixed arrays several times that."""
 
 
 def compare_within_types(
@@ -127,16 +133,25 @@ def _tests(
     status = ready.status.copy()
     status[ready.usable] = own = regression_status(values, model)
     usable, values = status == OK, values[own == OK]
-    levels = mean_levels(values)[:, None]
-    noise = measure_noise(values / levels, levels[:, 0], model, power=None if moderated else 0)
-    variance, df = noise.moderated() if moderated else (noise.variance, noise.df)
-    estimates, t, p = np.full((3, len(status), model.shape[1]), np.nan)
-    estimates[usable] = noise.coefficients * levels
-    t[usable] = noise.coefficients / np.sqrt(noise.unit_variances * variance[:, None])
-    p[usable] = 2 * stdtr(df[:, None], -np.abs(t[usable]))
-    k = fractions.shape[1]
+    levels, k = mean_levels(values), fractions.shape[1]
+    relative, n_terms = values / levels[:, None], k * len(design.levels)
+    estimates, t, p = np.full((3, len(status), n_terms), np.nan)
+    if moderated:
+        groups = _by_subject(design.labels[:, None] * 1.0, design)[:, 0].astype(np.int64)
+        found = _moderated_tests(relative, levels, model, groups, k)
+    else:
+        found = _plain_tests(relative, model, n_terms)
+    estimates[usable], t[usable], p[usable] = found
+    estimates[usable] *= levels[:, None]
+    status[usable & np.isnan(p[:, k:]).all(axis=1)] = TOO_FEW
+    q = np.column_stack([adjust(column) for column in p.T])
+    if moderated:
+        # Each type would be another 5% chance of calls where nothing differs. A type's smallest
+        # q-value is Simes' test of that, and must first stand out among the types.
+        for types in np.split(q, len(design.levels), axis=1):
+            np.maximum(types, adjust(np.fmin.reduce(types, axis=0)), out=types)
     parts = []
-    for term in range(k, k * len(design.levels)):
+    for term in range(k, n_terms):
         before, change = estimates[:, term % k], estimates[:, term]
         positive = (before > 0) & (before + change > 0)
         part = {
@@ -148,11 +163,59 @@ def _tests(
             "log2_fold_change": np.log2(1 + change / np.where(positive, before, np.nan)),
             "t": t[:, term],
             "p_value": p[:, term],
-            "q_value": adjust(p[:, term]),
+            "q_value": q[:, term],
             "status": status,
         }
         parts.append(pd.DataFrame(part))
     return pd.concat(parts)
+
+
+def _plain_tests(relative: Floats, model: Floats, n_terms: int) -> tuple[Floats, Floats, Floats]:
+    """Return the estimates, t and p of the first terms."""
+    fit = fit_genes(relative, model, contrasts=np.eye(n_terms, model.shape[1]))
+    t = fit.estimates / np.sqrt(fit.unscaled_variance * np.maximum(fit.variance, 1e-24)[:, None])
+    return fit.estimates, t, 2 * stdtr(fit.df[:, None], -np.abs(t))
+
+
+def _moderated_tests(
+    relative: Floats, levels: Floats, model: Floats, groups: Ints, k: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return the same by the adaptive test of ``diff``. The baseline's levels are not tested."""
+    n_terms = k * (groups.max() + 1)
+    curved = np.hstack([model, _curvature(relative, model, k, n_terms)])
+    linear = LinearModel(
+        design=curved,
+        contrasts=np.eye(n_terms, curved.shape[1])[k:],
+        groups=groups,
+        weights=noise_weights(relative, levels, model, k),
+    )
+    usable = np.ones(len(levels), dtype=bool)
+    fits = fit_and_moderate(relative, linear, levels=np.log(levels), usable=usable, centre="none")
+    t, p = np.full((2, len(levels), n_terms), np.nan)
+    for term in range(k, n_terms):
+        test = fits.test(term - k)
+        t[:, term], p[:, term] = test.statistic, test.p_value
+    return fits.fit.coefficients[:, :n_terms], t, p
+
+
+def _curvature(relative: Floats, model: Floats, k: int, n_terms: int) -> Floats:
+    """Return samples × the blends of squared fractions that the genes follow beyond chance.
+
+    They are judged without the groups' terms, which hide them just where they do most harm.
+    """
+    shared = np.delete(model, np.s_[k:n_terms], axis=1)
+    curves = orthonormal(less_fit(model[:, :k] ** 2, shared))
+    left = solve_genes(relative[:: len(relative) // _MAX_GENES + 1], shared).residuals
+    left /= np.maximum(np.linalg.norm(left, axis=1, keepdims=True), 1e-12)
+    _, sizes, blends = np.linalg.svd(left @ curves, full_matrices=False)
+    excess = sizes**2 / len(left) * (len(shared) - shared.shape[1])
+    kept = np.empty((len(model), 0))
+    if excess.max(initial=0) > _CURVED:
+        for curve in (blends[excess > 1] @ curves.T)[: (len(model) - model.shape[1]) // 2]:
+            wider = np.column_stack([model, kept, curve])
+            if full_rank(wider.T @ wider):
+                kept = wider[:, model.shape[1] :]
+    return kept
 
 
 def _sample_brightness(values: Floats, fractions: Floats) -> Floats | None:

@@ -9,6 +9,10 @@ from exprlab._data.samples import Notes, join_sheet
 from exprlab._runtime.errors import InputError, preview
 from exprlab.mixture.inputs import record_of, require_types
 
+_LEAST_TOTAL = 0.8
+"""A convention. Flow cytometry leaves up to a tenth of the cells ungated in published studies; a
+much larger rest is a type that was forgotten."""
+
 
 def match_fractions(
     table: pd.DataFrame, data: Expression, *, source: str = "the fractions"
@@ -46,12 +50,19 @@ def _shares(rows: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[str]]:
     totals = rows.sum(axis="columns")
     whole = 100 if totals.median() > 10 else 1
     # Each type may have been rounded to a whole percent.
-    wrong = totals[(totals / whole - 1).abs() > min(0.005 * rows.shape[1], 0.03) + 1e-9]
+    rounding, covered = min(0.005 * rows.shape[1], 0.03) + 1e-9, totals / whole
+    wrong = totals[~covered.between(_LEAST_TOTAL - 1e-9, 1 + rounding)]
     if len(wrong):
         sums = preview((f"{name} ({total:.4g})" for name, total in wrong.items()), 4)
         raise InputError(
-            f"In {source}, each sample must sum to 1, or each to 100, but these do not: {sums}. "
-            f"The columns are {preview(rows.columns)}. Correct them, or add a type for the rest."
+            f"In {source}, each sample must sum to 1 or each to 100, or up to "
+            f"{1 - _LEAST_TOTAL:.0%} less, but these do not: {sums}. The columns are "
+            f"{preview(rows.columns)}. Correct them, or add a type for the rest."
         )
     steps = [f"Percentages in {source} were divided by 100."] if whole == 100 else []
+    if covered.min() < 1 - rounding:
+        steps.append(
+            f"In {source}, the types make up as little as {covered.min():.0%} of a sample "
+            f"({covered.idxmin()}). They were scaled to sum to one, so the profiles share the rest."
+        )
     return rows.div(totals, axis="index"), steps

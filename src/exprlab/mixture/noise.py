@@ -77,6 +77,19 @@ def measure_noise(
     return Noise(power, level_bins(levels), *map(np.concatenate, zip(*parts, strict=True)))
 
 
+def noise_weights(relative: Floats, levels: Floats, design: Floats, n_types: int) -> Floats:
+    """Return each value's precision within its gene. The design's first terms are the fractions.
+
+    They alone give the expected values, so that chance differences do not set their own weights.
+    """
+    power = _noise_power(relative[_bright_sample(levels)], design)
+    weights = np.zeros(relative.shape)
+    for genes in gene_blocks(len(relative), design):
+        fit = solve_genes(relative[genes], design[:, :n_types])
+        np.divide(1, noise_shape(fit, power), out=weights[genes], where=fit.seen)
+    return weights
+
+
 def gene_blocks(n_genes: int, design: Floats) -> list[slice]:
     """Cut the genes so that a block's working arrays stay small."""
     n, k = design.shape

@@ -7,7 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from exprlab._data.options import DeclaredScale
-from exprlab._prepare.options import baseline_option, group_option
+from exprlab._prepare.options import (
+    baseline_option,
+    covariates_option,
+    group_option,
+    subject_option,
+)
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import (
     COLUMN,
@@ -100,14 +105,16 @@ class UnmixOptions(Options):
         typed=Typed(reader="read_fractions", repeated=True, hint="May be repeated."),
     )
     group: str | None = group_option(
-        "Test within each type for differences between the groups in this column of the sample "
-        "sheet."
+        "Compare the groups in this column of the sample sheet: in their fractions, in their genes "
+        "with and without composition, and within each type."
     )
     baseline: str | float | None = baseline_option()
+    covariates: Sequence[str] = covariates_option()
+    subject: str | None = subject_option()
     moderated: bool = option(
         True,
-        "Whether those tests share information between genes, about their noise and the samples' "
-        "scales, or are plain t-tests on the values as they are, as in TOAST.",
+        "Whether the tests within types learn from all genes about noise, curvature and the "
+        "samples' scales, or are plain t-tests on the values as they are, as in TOAST.",
         typed=Typed(
             flags=("--plain-test",),
             hint="Test the values as they are, each gene with its own variance, as TOAST and "
@@ -117,7 +124,7 @@ class UnmixOptions(Options):
     seed: int = seed_option()
 
     def check(self) -> None:
-        if self.group is None and (idle := self.changed("baseline", "moderated")):
+        if self.group is None and (idle := self.changed("baseline", "covariates", "moderated")):
             raise InputError(
                 f"{flag(idle[0])} needs {flag('group')}, the column that holds the groups."
             )

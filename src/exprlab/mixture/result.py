@@ -12,6 +12,8 @@ from exprlab._data.result import Result
 from exprlab._data.status import OK
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview
+from exprlab.mixture.composition import EXPLAINED, composition_findings
+from exprlab.mixture.fraction_tests import FDR, fraction_findings
 
 Known: TypeAlias = Literal["fractions", "signature", "markers", "nothing"]
 
@@ -59,6 +61,10 @@ class Unmixing(Result):
         The fractions before refinement.
     differences
         Tests within each type, the smallest p-value first.
+    fraction_tests
+        Whether each type's fraction differs between the groups, which ``labels`` gives.
+    composition
+        The genes that differ between the groups, and whether composition alone explains them.
     """
 
     command = "unmix"
@@ -76,6 +82,9 @@ class Unmixing(Result):
     anchors: pd.DataFrame = field(default_factory=pd.DataFrame)
     measured: pd.DataFrame = field(default_factory=pd.DataFrame)
     differences: pd.DataFrame = field(default_factory=pd.DataFrame)
+    fraction_tests: pd.DataFrame = field(default_factory=pd.DataFrame)
+    composition: pd.DataFrame = field(default_factory=pd.DataFrame)
+    labels: pd.Series = field(default_factory=pd.Series)
 
     def bounds(self, quantity: Literal["fraction", "profile"]) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return lower and upper ends, shaped like the estimates; NaN for what was given."""
@@ -101,6 +110,8 @@ class Unmixing(Result):
             "selection": self.selection,
             "anchors": self.anchors,
             "differences": self.differences,
+            "fraction_tests": self.fraction_tests,
+            "composition": self.composition,
         }
         return {name: table for name, table in tables.items() if len(table)}
 
@@ -123,6 +134,9 @@ class Unmixing(Result):
             called = self.differences["q_value"] < 0.05
             counts = called.groupby(self.differences["type"]).sum()
             summary["n_differences"] = counts[self.fractions.columns].to_dict()
+        if len(self.fraction_tests):
+            summary["n_fraction_differences"] = int((self.fraction_tests["q_value"] < FDR).sum())
+            summary["n_explained_genes"] = int((self.composition["composition"] == EXPLAINED).sum())
         return summary
 
     def own_findings(self) -> list[str]:
@@ -150,7 +164,8 @@ class Unmixing(Result):
             counts = preview((f"{t} {x:,}" for t, x in summary["n_differences"].items()), 12)
             baseline = self.provenance.parameters["baseline"]
             findings.append(f"Differences from {baseline} at a 5% false discovery rate: {counts}.")
-        return findings
+        groups = fraction_findings(self.fraction_tests) + composition_findings(self.composition)
+        return groups + (findings if len(self.profiles) else findings[1:])
 
     @property
     def unequally_explained(self) -> bool:

@@ -3,16 +3,97 @@
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab.mixture.composition import EXPLAINED, NOT_EXPLAINED, UNCLEAR
 from exprlab.mixture.result import Unmixing
 from exprlab.report.blocks import Plot, Section, Table
 from exprlab.report.pure_profiles import annotated
-from exprlab.report.style import BLUE, RED, new_figure
+from exprlab.report.style import BLUE, GREY, RED, colour, new_figure
 
 _MAX_DIFFERENCES = 5000
+_MAX_TYPES = 12
 
 
 def group_sections(result: Unmixing) -> list[Section]:
-    return [_within_types(result)] if len(result.differences) else []
+    made = (
+        (_fraction_tests, result.fraction_tests),
+        (_composition, result.composition),
+        (_within_types, result.differences),
+    )
+    return [section(result) for section, table in made if len(table)]
+
+
+def _fraction_tests(result: Unmixing) -> Section:
+    tests = result.fraction_tests
+    types = list(tests.sort_values("p_value", kind="stable")["type"].unique()[:_MAX_TYPES])
+    caption = "Each point is a sample. The types with the smallest p-values come first."
+    plot = Plot("Fractions by group", _fractions_by_group(result, types), caption, wide=True)
+    caption = (
+        "The difference allows for the covariates. Fractions sum to one, so when one type rises "
+        "the others fall."
+    )
+    methods = (
+        "Fractions were compared between groups by a linear model of their arcsine square roots, "
+        "with any covariates, and with each subject averaged within its group. Each p-value is the "
+        "larger of a t-test's and that from permuting the residuals of the model without the "
+        "contrast, with Benjamini–Hochberg correction over the types."
+    )
+    return Section("Fractions between groups", [plot, Table("Tests", tests, caption)], methods)
+
+
+def _fractions_by_group(result: Unmixing, types: list[str]) -> go.Figure:
+    labels = result.labels
+    if pd.api.types.is_numeric_dtype(labels):
+        labels = (labels > labels.median()).map({False: "lower half", True: "upper half"})
+    boxes = []
+    for k, (name, part) in enumerate(result.fractions[types].groupby(labels)):
+        shares = part.melt(ignore_index=False)
+        boxes.append(
+            go.Box(
+                x=list(shares["variable"]),
+                y=shares["value"].to_numpy(),
+                text=list(shares.index),
+                name=str(name),
+                marker={"color": colour(k), "size": 4},
+                line_width=1,
+                boxpoints="all",
+                pointpos=0,
+            )
+        )
+    return new_figure(*boxes, y="Fraction", height=380, boxmode="group")
+
+
+def _composition(result: Unmixing) -> Section:
+    shown = result.composition.head(_MAX_DIFFERENCES)
+    points = [
+        go.Scatter(
+            x=part["log2_fold_change"].to_numpy(),
+            y=(part["log2_fold_change"] * part["composition_share"]).to_numpy(),
+            text=list(part["gene"]),
+            name=verdict,
+            mode="markers",
+            marker={"color": shade, "size": 5, "opacity": 0.7},
+        )
+        for verdict, shade in ((UNCLEAR, GREY), (EXPLAINED, BLUE), (NOT_EXPLAINED, RED))
+        for part in [shown[shown["composition"] == verdict]]
+    ]
+    plot = Plot(
+        "Changes that composition predicts",
+        new_figure(*points, x="log2 fold change", y="Part due to composition"),
+        "Each point is a gene that differs. On the diagonal, the mix of types accounts for all of "
+        "its change; on the horizontal axis, for none.",
+        wide=True,
+    )
+    caption = (
+        f"{len(shown):,} of {len(result.composition):,}, the smallest p-values first. A gene is "
+        "unclear if the samples cannot separate composition from group."
+    )
+    methods = (
+        "Genes that differed at a 5% false discovery rate were refitted with the fractions as "
+        "covariates. Composition was taken to explain a gene if the change that it predicted was "
+        "significant and over half of the whole, and the rest not significant or under a quarter."
+    )
+    table = Table("Genes that differ", annotated(shown, result), caption)
+    return Section("Composition or regulation", [plot, table], methods)
 
 
 def _within_types(result: Unmixing) -> Section:
@@ -32,6 +113,12 @@ def _within_types(result: Unmixing) -> Section:
         f"{'moderated' if options['moderated'] else 'ordinary'} t-tests and Benjamini–Hochberg "
         "correction within each type and group."
     )
+    if options["moderated"]:
+        methods += (
+            " Values were weighted by their expected noise, and curvature in the fractions and "
+            "hidden factors were allowed for where the genes showed them. A type's genes were "
+            "called only if its Simes test passed the same correction over the types."
+        )
     return Section("Differences within types", [plot, Table("Tests", shown, caption)], methods)
 
 

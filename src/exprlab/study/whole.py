@@ -117,6 +117,10 @@ def run(
         case_control(raw, table, plan, stages)
     else:
         _unsupervised(table, plan, stages)
+    if mixed and "diff" in stages.results:
+        from exprlab.study.composition import compare_composition
+
+        compare_composition(table, plan, stages)
 
     results = {name: stages.results[name] for name in STAGES if name in stages.results}
     if not results.keys() - {"normalize"}:

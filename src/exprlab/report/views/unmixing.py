@@ -24,7 +24,9 @@ _ROW = 18
 
 
 def sections(result: Unmixing) -> list[Section]:
-    found = [_fractions(result), profile_section(result)]
+    found = [_fractions(result)]
+    if len(result.profiles):
+        found.append(profile_section(result))
     if len(result.selection):
         found.append(selection_section(result))
     return found + group_sections(result)
