@@ -27,7 +27,9 @@ def test_separate_groups_get_the_t_test_of_arcsine_roots():
     assert row["difference"] == pytest.approx(0.22)
 
 
-@pytest.mark.parametrize("shares", [[0, 0, 0, 0.1, 0.11, 0.12], [0] * 10 + [0.02, 0.2]])
+@pytest.mark.parametrize(
+    "shares", [[0, 0, 0, 0.1, 0.11, 0.12], [0] * 4 + [0.02, 0, 0.1, 0.12, 0.11]]
+)
 def test_zeros_get_the_exact_permutation_test(shares):
     angles, n = np.arcsin(np.sqrt(shares)), len(shares)
     sizes = [abs(sum(three) / 3 - angles.mean()) for three in combinations(angles, 3)]
@@ -86,7 +88,7 @@ def test_composition_is_told_from_regulation_alike_in_unmix_and_run():
     assert (verdicts[:"g119"] == "explained").sum() > 105
     assert verdicts["g570":].tolist() == ["not explained"] * 30
 
-    whole = exprlab.run(data, signature=signature, group="group")
+    whole = exprlab.study.run(data, signature=signature, group="group")
     pd.testing.assert_frame_equal(whole.results["unmix"].fraction_tests, result.fraction_tests)
     table = whole.results["diff"].table.set_index("gene")
     assert table["composition"].notna().equals(table["q_value"] < 0.05)
@@ -120,9 +122,11 @@ def test_fewer_samples_than_types_still_get_their_fractions_tested(cli, tmp_path
     for name, table in (("x", data.values), ("s", data.samples), ("f", fractions * 0.9)):
         table.to_csv(tmp_path / f"{name}.csv")
     options = ["--samples", tmp_path / "s.csv", "--fractions", tmp_path / "f.csv"]
-    outcome = cli("unmix", tmp_path / "x.csv", *options, "--group", "group")
+    outcome = cli(
+        "unmix", tmp_path / "x.csv", *options, "--group", "group", "--out", tmp_path / "out"
+    )
     tests = pd.read_csv(outcome.folder / "fraction_tests.tsv", sep="\t")
-    whole = exprlab.run(data, fractions=fractions, group="group")
+    whole = exprlab.study.run(data, fractions=fractions, group="group")
     assert "unmix" not in whole.skipped
     np.testing.assert_allclose(tests["t"], whole.results["unmix"].fraction_tests["t"], rtol=1e-4)
 

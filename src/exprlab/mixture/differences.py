@@ -32,6 +32,8 @@ _MIN_GENES = 100
 """A convention: of fewer genes, as in a chosen panel, most may well have changed."""
 _MAX_GENES, _ROUNDS = 2000, 5
 """They bound the time that goes into the samples' brightness."""
+_REFITS = 3
+"""Bounds the time. In simulations the calls settled after two."""
 _MAX_MOVE = 0.5
 """In standard deviations of a type's fractions. A batch can outweigh a weak type and take its
 place, which a larger move betrays."""
@@ -73,12 +75,20 @@ def compare_within_types(
             "their fit, which assumes that most genes are unchanged."
         )
     tests = _tests(ready, values, fractions, design, moderated)
-    called = (tests["q_value"] < 0.05).to_numpy().reshape(-1, len(ready.status))
     estimated = result.known != "fractions" or len(result.measured)
-    if moderated and estimated and called.any():
-        refitted = _refitted(values[~called[:, ready.usable].any(axis=0)], fractions, design)
-        if refitted is not None:
-            tests = _tests(ready, values, refitted, design, moderated)
+    left_aside = np.inf
+    for done in range(_REFITS if moderated and estimated else 0):
+        called = (tests["q_value"] < 0.05).to_numpy().reshape(-1, len(ready.status)).any(axis=0)
+        # Leaving out false calls biases the fit too, so it is repeated while they dwindle.
+        if not 0 < called.sum() < 0.9 * left_aside:
+            break
+        unchanged, left_aside = values[~called[ready.usable]], called.sum()
+        if (refitted := _refitted(unchanged, fractions, design)) is None:
+            break
+        brightness = _sample_brightness(unchanged, refitted.to_numpy())
+        values = values if brightness is None else values / brightness
+        tests = _tests(ready, values, refitted, design, moderated)
+        if not done:
             steps.append(
                 "For the tests, the estimated fractions were refined on the genes that a first "
                 "round of tests found unchanged."

@@ -81,12 +81,14 @@ def noise_weights(relative: Floats, levels: Floats, design: Floats, n_types: int
     """Return each value's precision within its gene. The design's first terms are the fractions.
 
     They alone give the expected values, so that chance differences do not set their own weights.
+    Noise grows more slowly in dim genes than in bright ones, so each band of levels has its power.
     """
-    power = _noise_power(relative[_bright_sample(levels)], design)
     weights = np.zeros(relative.shape)
-    for genes in gene_blocks(len(relative), design):
-        fit = solve_genes(relative[genes], design[:, :n_types])
-        np.divide(1, noise_shape(fit, power), out=weights[genes], where=fit.seen)
+    for band in np.array_split(np.argsort(levels, kind="stable"), min(len(levels) // 200 + 1, 5)):
+        power = _noise_power(relative[band[:: len(band) // 500 + 1]], design)
+        for block in gene_blocks(len(band), design):
+            fit = solve_genes(relative[band[block]], design[:, :n_types])
+            weights[band[block]] = fit.seen / np.where(fit.seen, noise_shape(fit, power), 1)
     return weights
 
 
