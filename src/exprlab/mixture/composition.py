@@ -53,7 +53,7 @@ def explain_by_composition(
         moved = np.abs(moves).max(axis=1) > 1e-9
         contrasts[n_contrasts:, -1] += ~moved
         joint = replace(model, design=np.hstack([model.design, terms]), contrasts=contrasts)
-        usable = np.isfinite(q_values).any(axis=0)
+        usable = np.isfinite(q_values).sum(axis=0) > 0
         fits = fit_and_moderate(values, joint, levels=row_means(values), usable=usable)
         for k, called in enumerate(differs):
             share = 1 - fits.fit.estimates[called, k] / changes[k, called]

@@ -78,7 +78,7 @@ def compare_within_types(
     estimated = result.known != "fractions" or len(result.measured)
     left_aside = np.inf
     for done in range(_REFITS if moderated and estimated else 0):
-        called = (tests["q_value"] < 0.05).to_numpy().reshape(-1, len(ready.status)).any(axis=0)
+        called = np.fmin.reduce(tests["q_value"].to_numpy().reshape(-1, len(ready.status))) < 0.05
         # Leaving out false calls biases the fit too, so it is repeated while they dwindle.
         if not 0 < called.sum() < 0.9 * left_aside:
             break
@@ -147,7 +147,7 @@ def _tests(
     relative, n_terms = values / levels[:, None], k * len(design.levels)
     estimates, t, p = np.full((3, len(status), n_terms), np.nan)
     if moderated:
-        groups = _by_subject(design.labels[:, None] * 1.0, design)[:, 0].astype(np.int64)
+        groups = _by_subject(design.labels[:, None].astype(float), design)[:, 0].astype(np.int64)
         found = _moderated_tests(relative, levels, model, groups, k)
     else:
         found = _plain_tests(relative, model, n_terms)
