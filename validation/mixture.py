@@ -205,8 +205,14 @@ def _blood(folder: Path) -> list[Row]:
     monaco = linear(folder / "blood/monaco/mix.tsv.gz")
     result, means = unmix(monaco, signature=build_signature(cells, label="type")), runs[PAIRS[-1]]
     scores = Scored(result, means.truth, means.types).scores
+    arrays = runs[PAIRS[0]]
+    stray = arrays.result.fractions.drop(columns=arrays.types.index).sum(axis="columns").mean()
     return [
         *rows,
+        Row(
+            "newman_pbmc: share given to types that were not counted, and are not scored",
+            f"{stray:.2f}",
+        ),
         Row("monaco with the 2,638 single cells of pbmc3k, on 2,000 genes", _text(scores)),
     ]
 

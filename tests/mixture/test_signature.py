@@ -82,6 +82,23 @@ def test_few_telling_genes_are_found_in_a_whole_transcriptome():
     assert result.lineages.empty
 
 
+def test_the_background_of_an_array_is_not_taken_for_absent_types():
+    _, signature, truth = related_types(600, 10, 1)
+    bias = np.random.default_rng(1).lognormal(0, 0.5, (600, 1))
+    values = (signature.values * bias).iloc[:, :3] @ np.full((3, 1), 1 / 3)
+    found = [unmix(linear(values + floor), signature=signature).fractions for floor in (0, 30)]
+    plain, lifted = (table[truth.columns[3:]].sum(axis=None) for table in found)
+    assert lifted < plain + 0.1
+
+
+def test_a_sample_of_noise_is_flagged_and_spoils_no_other():
+    run, rng = simulated(n_genes=100, n_samples=1), np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(0, 30, (100, 30)), run.mixtures.values.index)
+    result = unmix(linear(run.mixtures.values.join(noise)), signature=run.signature)
+    assert (result.fit["status"] == "ok").tolist() == [True] + [False] * 30
+    assert error(result.fractions[:1], run.fractions) < 0.05
+
+
 def test_the_order_of_a_signature_with_ties_changes_nothing():
     data, signature, _ = related_types(5000, 10, 9)
     values = np.exp(np.log(signature.values).round())

@@ -31,6 +31,9 @@ _OWN_GENES = 25
 _RIDGE, _GENES_PER_TYPE = 0.25, 50
 """The pull towards equal amounts, in units of the misfit of at most so many genes for each type.
 It keeps one of two like types from taking the share of both. By trial, of 0.03 to 3."""
+_BACKGROUND = 0.05
+"""Across platforms, a sample's excess over its fit at this quantile is background, as arrays have.
+It would otherwise count towards absent types. From 0.02 to 0.1, the choice hardly mattered."""
 _FOREIGN = 4
 """A gene at this many times the level of its brightest type has another source."""
 _HUBER, _MAD = 1.345, 0.6745
@@ -183,31 +186,36 @@ def _reweighted(observed: Floats, seen: Bools, genes: _Genes) -> tuple[Floats, .
     n, k = len(observed), len(genes.profiles)
     weights, ridges = genes.weights * seen, np.zeros(n)
     amounts = _amounts(observed, weights, ridges, genes)
+    background = np.zeros((n, 1))
     for turn in range(_ROUNDS_TO_CHOOSE):
         totals = amounts.sum(axis=1, keepdims=True)
-        levels, fitted = observed / totals, (amounts / totals) @ genes.profiles
+        levels, blend = observed / totals, (amounts / totals) @ genes.profiles
+        fitted = blend + background / totals
         ratios = np.abs(np.log((np.maximum(levels, 0) + 1) / (np.maximum(fitted, 0) + 1)))
         mismatch = _spreads(ratios, seen)
         across = np.clip((mismatch - _SAME_PLATFORM) / (_OTHER_PLATFORM - _SAME_PLATFORM), 0, 1)
-        foreign = levels > genes.ceiling
+        foreign = levels > genes.ceiling + background / totals
         used = seen & ~foreign & (genes.contrast >= _CONTRAST * mismatch * across)
         weights, ridges = _weights(levels, fitted, used, across, genes)
+        background = across * totals
+        if across.any():
+            background *= np.maximum(_dim_level(levels, seen) - _dim_level(blend, seen), 0)
         # The first misfits still hold the pull of wild genes, which would inflate the ridge.
-        amounts = _amounts(observed, weights, ridges * (turn >= 2), genes)
+        amounts = _amounts(observed - background, weights, ridges * (turn >= 2), genes)
     moving = np.arange(n)
     for _ in range(_MAX_ROUNDS - _ROUNDS_TO_CHOOSE):
-        before = amounts[moving]
+        before, own, base = amounts[moving], observed[moving], background[moving]
         totals = before.sum(axis=1, keepdims=True)
-        levels, fitted = observed[moving] / totals, (before / totals) @ genes.profiles
+        fitted = (before @ genes.profiles + base) / totals
         weights[moving], ridges[moving] = _weights(
-            levels, fitted, used[moving], across[moving], genes
+            own / totals, fitted, used[moving], across[moving], genes
         )
-        amounts[moving] = _amounts(observed[moving], weights[moving], ridges[moving], genes)
+        amounts[moving] = _amounts(own - base, weights[moving], ridges[moving], genes)
         moving = moving[(np.abs(amounts[moving] - before) > _SETTLED * totals).any(axis=1)]
         if not len(moving):
             break
     totals = amounts.sum(axis=1, keepdims=True)
-    squares = ((observed - amounts @ genes.profiles) / totals) ** 2
+    squares = ((observed - background - amounts @ genes.profiles) / totals) ** 2
     n_used = used.sum(axis=1, dtype=float)
     inverses = np.linalg.inv(_with_ridge(genes.grams(weights), ridges))
     pulls = weights**2 * squares * (n_used / np.maximum(n_used - k, 1))[:, None]
@@ -226,6 +234,12 @@ def _reweighted(observed: Floats, seen: Bools, genes: _Genes) -> tuple[Floats, .
 def _spreads(sizes: Floats, counted: Bools) -> Floats:
     """Return a column of robust standard deviations, from the sizes of each row's errors."""
     return column_medians(np.where(counted, sizes, np.nan).T)[:, None] / _MAD
+
+
+def _dim_level(levels: Floats, seen: Bools) -> Floats:
+    """Return a column with a low quantile of each row."""
+    places = (_BACKGROUND * seen.sum(axis=1, keepdims=True)).astype(int)
+    return np.take_along_axis(np.sort(np.where(seen, levels, np.inf), axis=1), places, axis=1)
 
 
 def _weights(
@@ -251,8 +265,8 @@ def _weights(
 def _with_ridge(grams: Floats, ridges: Floats) -> Floats:
     """Penalize the differences between amounts, but not their sum, which is the sample's scale."""
     k = grams.shape[-1]
-    # A sample can lose every gene of a type as foreign, and must not stop the others as singular.
-    least = 1e-14 * np.trace(grams, axis1=1, axis2=2) + 1e-200
+    # A sample whose genes have lost all weight, as foreign or wild, must not stop the others.
+    least = 1e-14 * (np.trace(grams, axis1=1, axis2=2) + k * ridges) + 1e-200
     penalty: Floats = (ridges + least)[:, None, None] * np.eye(k) - ridges[:, None, None] / k
     return grams + penalty
 
@@ -266,5 +280,6 @@ def _amounts(observed: Floats, weights: Floats, ridges: Floats, genes: _Genes) -
         from exprlab._stats.nnls import nnls  # Loading numba takes longer than most fits.
 
         amounts[bounded] = nnls(grams[bounded], targets[bounded])
-    amounts[amounts.sum(axis=1) == 0] = np.nan
+    # The amounts of a sample that is all noise dwindle from round to round.
+    amounts[amounts.sum(axis=1) <= 1e-12 * np.abs(observed).max(axis=1)] = np.nan
     return amounts

@@ -71,20 +71,23 @@ def _fractions(result: Unmixing) -> Section:
 
 def _composition(result: Unmixing) -> list[Block]:
     caption = "Each bar is a sample, and each colour a cell type."
-    plots = [
-        Plot("Composition of each sample", _stacked_fractions(result.fractions), caption, True)
-    ]
+    types = result.fractions.columns
+    if len(types) > _MAX_STACKED:
+        types = result.fractions.mean().sort_values(ascending=False, kind="stable").index
+    fractions = result.fractions[types]
+    plots = [Plot("Composition of each sample", _stacked_fractions(fractions), caption, True)]
     if len(result.absolute):
         caption = (
             "Pale grey is the part that the signature does not explain. These shares hold if the "
             "samples are in the units of the signature."
         )
-        figure = _stacked_fractions(result.absolute.drop(columns=OTHER), result.absolute[OTHER])
+        known = result.absolute[types.drop(OTHER, errors="ignore")]
+        figure = _stacked_fractions(known, result.absolute[OTHER])
         whole = Plot("Shares of the whole sample", figure, caption, wide=True)
         plots.insert(0 if result.unequally_explained else 1, whole)
-    if result.fractions.shape[1] > _MAX_STACKED:
+    if len(types) > _MAX_STACKED:
         caption = "Each box spans the middle half of the samples, and its whiskers all of them."
-        plots.append(Plot("Fractions of each type", _by_type(result.fractions), caption, True))
+        plots.append(Plot("Fractions of each type", _by_type(fractions), caption, True))
     return [*plots]
 
 
@@ -115,9 +118,10 @@ def _fraction_methods(result: Unmixing) -> str:
             f"Fractions were fitted to a signature of {len(result.profiles):,} genes by "
             f"non-negative Huber regression with a ridge penalty{per_cell}, and normalized to sum "
             "to one. The worse a sample matched the signature, the more its fit rested on relative "
-            "errors and on the genes that differ most between types. Genes at over four times the "
-            f"level of their brightest type were set aside. {percent(result)} intervals add misfit "
-            "and error in each type's scale to a sandwich estimate of the variance over genes."
+            "errors and on the genes that differ most between types, above a constant background. "
+            "Genes at over four times the level of their brightest type were set aside. "
+            f"{percent(result)} intervals add misfit and error in each type's scale to a sandwich "
+            "estimate of the variance over genes."
         )
     if len(result.measured):
         return opening + (
@@ -136,12 +140,11 @@ def _fraction_methods(result: Unmixing) -> str:
 
 
 def _stacked_fractions(fractions: pd.DataFrame, other: pd.Series | None = None) -> go.Figure:
-    """Stack the types. Of many, the largest come first, and the smallest are drawn as one."""
+    """Stack the types. Of many, the last are drawn as one."""
     if fractions.shape[1] > _MAX_STACKED:
-        ranked = fractions[_largest_first(fractions)]
-        small = ranked.iloc[:, _MAX_STACKED - 1 :]
+        small = fractions.iloc[:, _MAX_STACKED - 1 :]
         rest = small.sum(axis="columns").rename(f"{small.shape[1]} smaller types")
-        fractions = pd.concat([ranked.iloc[:, : _MAX_STACKED - 1], rest], axis="columns")
+        fractions = pd.concat([fractions.iloc[:, : _MAX_STACKED - 1], rest], axis="columns")
     samples = list(fractions.index)
     bars = [
         go.Bar(
@@ -167,13 +170,9 @@ def _stacked_fractions(fractions: pd.DataFrame, other: pd.Series | None = None) 
     return figure.update_xaxes(showticklabels=not many, range=[-0.5, max(len(fractions), 6) - 0.5])
 
 
-def _largest_first(fractions: pd.DataFrame) -> pd.Index:
-    return fractions.mean().sort_values(ascending=False, kind="stable").index
-
-
 def _by_type(fractions: pd.DataFrame) -> go.Figure:
-    names = _largest_first(fractions)
-    ends = fractions[names].quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy()
+    names = fractions.columns
+    ends = fractions.quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy()
     parts = dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), ends, strict=True))
     boxes = go.Box(y=list(names), orientation="h", marker_color=BLUE, line_width=1.2, **parts)
     figure = new_figure(boxes, x="Fraction", height=90 + _ROW * len(names))
@@ -211,5 +210,6 @@ def _similarity(cosines: pd.DataFrame) -> go.Figure:
         colorscale=SEQUENTIAL,
         texttemplate="%{z:.2f}" if len(names) <= 8 else "",
     )
-    height = int(np.clip(180 + _ROW * len(names), 340, 900))
-    return new_figure(cells, height=height, yaxis_autorange="reversed")
+    height = int(np.clip(220 + _ROW * len(names), 340, 900))
+    step = 1 + len(names) // 40
+    return new_figure(cells, height=height, yaxis_autorange="reversed", yaxis_dtick=step)
