@@ -8,8 +8,9 @@ re-implementations of NNLS, robust regression (rlm), CIBERSORT's ν-SVR (nusvr) 
 
 The fit's settings were chosen on Newman with LM22, Monaco with pbmc3k, the three mixtures, other
 pairings of the same files, and simulations. Monaco with ABIS, LM22 and til10, and racle, were *held
-back*, but for one choice between two forms of the ridge. They share samples or signatures with the
-rest, and Huber regression was first picked on all five pairs, so they are no wholly fresh test.
+back* until the main settings were fixed, and then seen while the ridge's form and the background were
+settled. They share samples or signatures with the rest, and Huber regression was first picked on all
+five pairs, so they are no wholly fresh test.
 
 The two constants of the intervals are those with the best interval score (width, plus 20 times any
 miss; lower is better) among the ones that cover 90%. The limit for a poor fit was chosen on the fits
