@@ -4,7 +4,8 @@ Two seeds are compared after about 2 CPU seconds of sampling each; the budget in
 from a short timed trial. BoomSpikeSlab's `logit.spike` gets the same standardized genes, with 5
 expected in the model, for 40 sweeps: at least our time, and too few for it to converge.
 glmnet's cross-validated lasso is much faster than either, and gives one set and no probabilities.
-Whole commands include reading, the report and, with an empty cache, compiling.
+Whole commands include reading, the report and, with an empty cache, compiling. On the breast cohorts,
+the time of 0.1.0 is a saved run; most of the gain comes from settling for a larger Monte Carlo error.
 """
 
 import json
@@ -25,6 +26,8 @@ from exprlab.simulate import markers_data
 from validation._harness import Row, data_folder
 from validation.markers import read_study
 
+_RELEASED_BREAST = 37.7, 2.2, 0.007
+"""A saved run of 0.1.0 on the machine that the page names: CPU seconds of each command, and error."""
 _LOAD = "d <- read.delim(args[1]); y <- d[, 1]; x <- as.matrix(d[, -1])\n"
 _BOOM = """
 x <- cbind(1, x)
@@ -99,6 +102,30 @@ def _golub_command(scratch: Path) -> Row:
     )
 
 
+def _breast_commands(scratch: Path) -> Row:
+    folder, out = data_folder() / "cohorts", scratch / "breast"
+    old, new = (
+        (folder / f"breast_{name}.tsv.gz", "--samples", folder / f"breast_{name}_samples.tsv")
+        for name in ("vdxs", "expos")
+    )
+    fitting = "markers", *old, "--group", "er", "--out", out
+    costs = (
+        process_cost(sys.executable, "-m", "exprlab", *fitting),
+        command_cost("predict", out / "model.json", *new),
+    )
+    error = json.loads((out / "run.json").read_text("utf-8"))["summary"]["sampling"][
+        "largest_error"
+    ]
+    text = "{:.1f} + {:.1f} CPU s; {:.3f}".format
+    return Row(
+        "Breast cohorts, `markers` + `predict`; largest Monte Carlo error",
+        text(*(cost.cpu_seconds for cost in costs), error),
+        f"exprlab 0.1.0: {text(*_RELEASED_BREAST)}",
+        "a quarter of 0.1.0's time",
+        4 * sum(cost.cpu_seconds for cost in costs) <= sum(_RELEASED_BREAST[:2]),
+    )
+
+
 def _large(n_genes: int, n_classes: int, scratch: Path) -> Row:
     simulated = markers_data(n_genes=n_genes, n_samples=500, n_markers=5, n_classes=n_classes)
     folder = exprlab.report.write(simulated, scratch / f"{n_genes}_{n_classes}", report=False)
@@ -127,5 +154,6 @@ def measure() -> list[Row]:
             *_agreement("Golub", golub, 0.015, scratch),
             *_agreement("Alon", read_study("alon"), 0.04, scratch),
             _golub_command(scratch),
+            _breast_commands(scratch),
             *(_large(*size, scratch) for size in ((2000, 2), (20_000, 2), (20_000, 4))),
         ]

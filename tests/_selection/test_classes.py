@@ -110,3 +110,13 @@ def test_split_rhat_sees_runs_that_differ_or_drift():
     assert split_rhat(traces + np.arange(4)[:, None]) > 1.3
     assert split_rhat(traces + np.linspace(0, 4, 1000)) > 1.2
     assert split_rhat(np.ones((4, 10))) == 1
+
+
+def test_runs_settle_for_less_only_where_the_tolerance_is_out_of_reach():
+    x = np.random.default_rng(0).normal(size=(20, 5))
+
+    def proposals(**options):
+        sampling = Sampling(runs=2, budget=5_500_000, **options)
+        return select_classes(x, np.arange(20) % 2, prior=0.3, sampling=sampling).proposals
+
+    assert proposals(tolerance=1e-6, settle_for=0.05) < proposals(tolerance=1e-6) / 2

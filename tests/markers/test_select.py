@@ -271,3 +271,4 @@ def test_golub_from_the_raw_file(shared_data):
     result = markers.select(data, group="class", test={"split": "test"}, budget=4_000_000)
     assert {"X95735_at", "M27891_at"} <= set(result.summary()["top_genes"])
     assert result.summary()["test"]["errors"] <= 2
+    assert result.summary()["test"]["brier"] <= 0.035

@@ -79,7 +79,40 @@ def test_version_1_means_what_the_manual_says(link, part):
 
 
 @pytest.mark.parametrize("link", TABLES)
-def test_the_layout_does_not_change_without_its_version(link):
+def test_version_1_is_saved_again_whole(link, tmp_path):
     path = FOLDER / f"v1_{link}.json"
+    (tmp_path / "again.json").write_text(text := format_model(exprlab.io.read_marker_model(path)))
+    stored = json.loads(path.read_text()) | {"version": exprlab.__version__, "format_version": 2}
+    assert {key: json.loads(text)[key] for key in stored} == stored
+    assert format_model(exprlab.io.read_marker_model(tmp_path / "again.json")) == text
+
+
+def test_the_layout_does_not_change_without_its_version():
+    path = FOLDER / "v2_dense.json"
     written = json.loads(format_model(exprlab.io.read_marker_model(path)))
     assert written == json.loads(path.read_text()) | {"version": exprlab.__version__}
+
+
+@pytest.mark.parametrize("names", ["genes", "symbols"])
+def test_version_2_means_what_the_manual_says(names):
+    stored = json.loads((FOLDER / "v2_dense.json").read_text())
+    preprocessing, effects, (age,) = (stored[k] for k in ("preprocessing", "effects", "covariates"))
+    values = pd.read_csv(FOLDER / "logs.tsv", sep="\t", index_col=0).loc[preprocessing["genes"]]
+    z = ((values.T - preprocessing["means"]) / preprocessing["sds"]).T.to_numpy()
+    classes = np.array(effects["outcome"]) * np.sqrt(effects["class_shares"])
+    design = np.hstack([effects["batches"], classes, effects["covariates"]])
+    amounts = np.linalg.solve(design.T @ design + np.eye(design.shape[1]), design.T @ z)
+    z = z - effects["batches"] @ amounts[: len(effects["batches"][0])]
+    ages, draws = np.array([30, 50, 70]), stored["draws"]
+    scores = np.array(stored["dense"]["weights"]).T @ z
+    terms = np.vstack([np.ones(3), (ages - age["centre"]) / age["spread"], scores])
+    eta = np.array(draws["fixed"])[..., 0] @ terms
+    owners = np.repeat(np.arange(len(eta)), draws["sizes"])
+    np.add.at(eta, owners, draws["coefficients"] * z[draws["members"]])
+
+    values = values.set_axis(stored["symbols"]) if names == "symbols" else values
+    sheet = pd.DataFrame({"age": ages}, values.columns)
+    data = exprlab.as_expression(values, samples=sheet, scale="log2")
+    found = exprlab.markers.predict(exprlab.io.read_marker_model(FOLDER / "v2_dense.json"), data)
+    assert found.table["p_B"].to_numpy() == pytest.approx(ndtr(eta).mean(axis=0), rel=1e-3)
+    assert found.table["p_B"][2] == pytest.approx(0.0032496267)

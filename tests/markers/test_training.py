@@ -86,7 +86,7 @@ def test_subjects_are_found_without_being_named():
     assert select(biopsies(), group="class").beyond_chance is False
 
 
-def test_a_batch_that_nobody_named_is_not_in_the_model():
+def test_a_block_that_nobody_named_is_not_in_the_model():
     data, day = markers_data(n_genes=300, n_samples=40).data, np.arange(40) // 10
     shifts = np.random.default_rng(0).normal(size=(300, 4))[:, day]
     data = data.with_values(data.matrix + shifts, step="")
@@ -108,3 +108,15 @@ def test_lists_priors_and_models_find_genes_by_symbol():
     model = select(SMALL, group="class").model
     expected, found = (markers.predict(model, given).table for given in (SMALL, data))
     pd.testing.assert_frame_equal(found, expected)
+
+
+def test_a_model_finds_its_genes_on_a_platform_with_other_identifiers():
+    def probes(prefix):
+        names = prefix + SMALL.values.index
+        genes = pd.DataFrame({"symbol": SMALL.values.index.str.upper()}, names)
+        return replace(SMALL, values=SMALL.values.set_axis(names), genes=genes)
+
+    model = select(probes("old_"), group="class").model
+    expected = markers.predict(model, probes("old_")).table
+    for data in (SMALL, probes("new_")):
+        pd.testing.assert_frame_equal(markers.predict(model, data).table, expected)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import log_ndtr, log_softmax, ndtr, softmax
+from scipy.special import log_ndtr, log_softmax, softmax
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._selection.kernels import ClassProblem
@@ -81,11 +81,3 @@ class ClassModel:
             return hazard, hazard * (hazard + eta)
         shares = softmax(eta, axis=-2)
         return self.problem.is_class - shares, shares * (1 - shares)
-
-
-def class_probabilities(eta: Floats) -> Floats:
-    """Turn … × predictors × samples into … × classes × samples."""
-    if eta.shape[-2] == 1:
-        return np.concatenate([ndtr(-eta), ndtr(eta)], axis=-2)
-    shares: Floats = softmax(eta, axis=-2)
-    return shares

@@ -34,7 +34,7 @@ from exprlab._selection.runs import (
 
 ClassMethod: TypeAlias = Literal["direct", "collapsed", "enumerate"]
 _SETS_RENORMALIZED = 10_000
-_RENORMALIZING_WORK = 2e8
+_RENORMALIZING_WORK = 3e7
 """They bound the time of the ``renormalized`` column. No other result depends on them."""
 
 

@@ -55,8 +55,9 @@ def modes(model: ClassModel, rows: Floats, variances: Floats) -> tuple[Floats, F
     contrasts, theta = contrasts_of(model), np.zeros((len(rows), len(variances)))
     free = len(contrasts)
     precision = np.empty((len(rows), len(variances), len(variances)))
+    going = np.arange(len(rows))
     for _ in range(100):
-        eta = predictors_at(model, theta, rows)
+        eta = predictors_at(model, theta[going], rows)
         first, second = model.slopes(eta)
         shares = softmax(eta, axis=1)
         for u, v in zip(*np.triu_indices(free), strict=True):
@@ -65,13 +66,15 @@ def modes(model: ClassModel, rows: Floats, variances: Floats) -> tuple[Floats, F
                 one, other = contrasts[u], contrasts[v]
                 weights = (one * other) @ shares - (one @ shares) * (other @ shares)
             part = (rows * weights[:, None]) @ rows.transpose(0, 2, 1)
-            precision[:, u::free, v::free] = precision[:, v::free, u::free] = part
-        precision += np.diag(1 / variances)
-        gradient = (rows @ (contrasts @ first).transpose(0, 2, 1)).reshape(theta.shape)
-        step = np.linalg.solve(precision, (gradient - theta / variances)[..., None])[..., 0]
-        length = np.abs(step).max(axis=1, keepdims=True)
-        theta += step / np.maximum(length, 1)  # Long steps can overshoot.
-        if length.max() < 0.01:
+            precision[going, u::free, v::free] = precision[going, v::free, u::free] = part
+        precision[going] += np.diag(1 / variances)
+        gradient = (rows @ (contrasts @ first).transpose(0, 2, 1)).reshape(len(going), -1)
+        gradient -= theta[going] / variances
+        step = np.linalg.solve(precision[going], gradient[..., None])[..., 0]
+        length = np.abs(step).max(axis=1)
+        theta[going] += step / np.maximum(length, 1)[:, None]  # Long steps can overshoot.
+        going, rows = going[length >= 0.01], rows[length >= 0.01]
+        if not len(going):
             break
     return theta, precision
 

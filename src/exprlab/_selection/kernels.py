@@ -25,6 +25,8 @@ Singles = NDArray[np.float32]
 TABLE_LOW, TABLE_HIGH, TABLE_DENSITY = -32.0, 8.0, 128.0
 """The table of log Φ, which is 0 to 15 decimals above 8 and under -500 below -32. Its curvature
 is under 1, so 128 cells per unit interpolate it to within 1e-5."""
+HINGES = ((2.5, 0.068), (1.25, 0.163), (0.0, 0.16))
+"""Pairs (k, a) such that Σ a max(k − x, 0)² stays just under −log Φ(x), by linear programming."""
 _BLOCK = 64
 _FAVOURED = 0.8
 """How often a coefficient from the prior points the way that the data suggest."""
@@ -80,17 +82,25 @@ class Direct(NamedTuple):
 
 @vector_kernel
 def _probit(margins: Singles, table: Singles, bar: float) -> float:
-    """Sum log Φ by interpolation. Every term is negative, so stop once below ``bar``."""
-    total, n, end = 0.0, margins.shape[1], np.float32(len(table) - 1)
+    """Sum log Φ by interpolation, unless a bound, which vectorises, is already below ``bar``."""
+    n, end, zero = margins.shape[1], np.float32(len(table) - 1), np.float32(0)
+    (k1, a1), (k2, a2), (k3, a3) = HINGES
+    bound = zero
+    for i in range(np.uint64(n)):
+        x = margins[0, i]
+        u, v, w = np.float32(k1) - x, np.float32(k2) - x, np.float32(k3) - x
+        u, v, w = u if u > zero else zero, v if v > zero else zero, w if w > zero else zero
+        bound -= np.float32(a1) * u * u + np.float32(a2) * v * v + np.float32(a3) * w * w
+    if bound < bar:
+        return float(bound)
+    total = 0.0
     for start in range(0, n, _BLOCK):
-        part = np.float32(0)
+        part = zero
         for i in range(np.uint64(start), np.uint64(min(start + _BLOCK, n))):
             place = (margins[0, i] - np.float32(TABLE_LOW)) * np.float32(TABLE_DENSITY)
-            cell = np.uint32(min(max(place, np.float32(0)), end))
+            cell = np.uint32(min(max(place, zero), end))
             part += table[cell, 0] + table[cell, 1] * margins[0, i]
         total += float(part)
-        if total < bar:
-            break
     return total
 
 

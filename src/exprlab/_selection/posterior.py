@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import betaln, logit, softmax
+from scipy.special import betaln, logit, ndtr, softmax
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
@@ -160,6 +160,14 @@ class Posterior:
         holding = np.zeros(len(self.weights), dtype=bool)
         holding[self.inclusion[np.asarray(group, dtype=np.int64)].indices] = True
         return min(float(self.weights[holding].sum()), 1.0)
+
+
+def class_probabilities(eta: Floats) -> Floats:
+    """Turn … × predictors × samples into … × classes × samples."""
+    if eta.shape[-2] == 1:
+        return np.concatenate([ndtr(-eta), ndtr(eta)], axis=-2)
+    shares: Floats = softmax(eta, axis=-2)
+    return shares
 
 
 def monte_carlo_error(by_run: Floats) -> Floats:

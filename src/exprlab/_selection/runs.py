@@ -34,13 +34,15 @@ class Sampling:
     """Independent runs, the coupled chains in each, and when to stop.
 
     The runs agree once no inclusion probability has a Monte Carlo error above ``tolerance``.
-    The ``budget`` counts the proposals of all runs and chains; by default it is 20 rounds.
+    The ``budget`` counts the proposals of all runs and chains; by default it is 20 rounds. If even
+    that would not meet the tolerance, the runs stop once no error is above ``settle_for``.
     """
 
     runs: int = 9
     chains: int = 3
     tolerance: float = 0.005
     budget: int | None = None
+    settle_for: float = 0.0
 
 
 class Schedule(NamedTuple):
@@ -155,7 +157,11 @@ def sample(sampler: Sampler, sampling: Sampling, seed: Seed) -> Posterior:
         record.add(results)
         spent += round_cost
         by_run = np.array([_frequencies(draws, sampler.n_candidates) for draws in record.kept()])
-        agreed = bool(monte_carlo_error(by_run).max() <= sampling.tolerance)
+        error, rounds = monte_carlo_error(by_run).max(), len(record.exchanges)
+        agreed = bool(error <= sampling.tolerance)
+        out_of_reach = error * math.sqrt(rounds / most_rounds) > sampling.tolerance
+        if rounds >= 2 and out_of_reach and error <= sampling.settle_for:
+            break
     draws = Draws.join(list(record.kept()))
     return Posterior(
         draws,

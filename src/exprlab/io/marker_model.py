@@ -12,12 +12,14 @@ from exprlab._runtime.errors import InputError
 from exprlab._runtime.version import __version__
 from exprlab._selection.posterior import Draws
 from exprlab.io.text import PathName, read_text
+from exprlab.markers.alignment import Effects
+from exprlab.markers.dense import Dense
 from exprlab.markers.model import MarkerModel
 from exprlab.markers.preprocessing import Covariate, KnownScale, Preprocessing
 
-FORMAT, FORMAT_VERSION = "exprlab marker model", 1
+FORMAT, FORMAT_VERSION = "exprlab marker model", 2
 MAX_MODEL_BYTES = 256 * 2**20
-_MAX_DRAWS = 100_000
+_MAX_DRAWS, _MAX_BATCH_TERMS = 100_000, 2000
 
 
 def format_model(model: MarkerModel) -> str:
@@ -30,8 +32,12 @@ def format_model(model: MarkerModel) -> str:
         "classes": model.classes,
         "link": _link(model.classes),
         "residual_sd": model.residual_sd,
+        "best_set_sd": model.best_set_sd,
         "covariates": [asdict(term) for term in model.covariates],
         "preprocessing": vars(model.preprocessing),
+        "symbols": model.symbols,
+        "effects": vars(model.effects),
+        "dense": vars(model.dense),
         "draws": _draw_fields(model.draws),
         "best_set": _draw_fields(model.best_set),
     }
@@ -60,11 +66,24 @@ def read_marker_model(path: PathName) -> MarkerModel:
             f"{FORMAT_VERSION}. Upgrade exprlab."
         )
     try:
-        _require(version == FORMAT_VERSION, "format_version")
+        _require(version in (1, FORMAT_VERSION), "format_version")
+        stored = _from_version_1(stored) if version == 1 else stored
         return _model(stored, Provenance(inputs=(InputFile.of(path),)))
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is damaged: {cause}. Use the file {remedy}.") from error
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Add what version 2 holds, in the form that changes no prediction."""
+    n_genes = len(stored["preprocessing"]["genes"])
+    effects = Effects.unknown(n_genes, len(stored["classes"]), len(stored["covariates"]))
+    return stored | {
+        "best_set_sd": stored["residual_sd"],
+        "symbols": [],
+        "effects": vars(effects),
+        "dense": vars(Dense.none(n_genes)),
+    }
 
 
 def _link(classes: tuple[str, ...]) -> str:
@@ -81,12 +100,40 @@ def _model(stored: dict[str, Any], provenance: Provenance) -> MarkerModel:
     _require(stored["link"] == _link(classes), "link")
     _require(isinstance(stored["column"], str), "column")
     covariates = tuple(map(_covariate, stored["covariates"]))
-    shape = len(preprocessing.genes), 1 + len(covariates), len(classes) if len(classes) > 2 else 1
+    n_genes, symbols = len(preprocessing.genes), stored["symbols"]
+    named = isinstance(symbols, list) and all(isinstance(name, str) for name in symbols)
+    _require(named and len(symbols) in (0, n_genes), "symbols")
+    weights = _by_gene(stored["dense"], "weights", n_genes)
+    dense = Dense(weights, _numbers(stored["dense"], "shares", *weights.shape))
+    shape = n_genes, 1 + len(covariates) + len(dense), len(classes) if len(classes) > 2 else 1
     draws, best = (_draws(stored[key], *shape) for key in ("draws", "best_set"))
-    noise = float(_numbers(stored, "residual_sd"))
     return MarkerModel(
-        stored["column"], classes, noise, preprocessing, covariates, draws, best, provenance
+        stored["column"],
+        classes,
+        float(_numbers(stored, "residual_sd")),
+        preprocessing,
+        covariates,
+        draws,
+        best,
+        float(_numbers(stored, "best_set_sd")),
+        dense,
+        _effects(stored["effects"], n_genes, len(classes), len(covariates)),
+        tuple(symbols),
+        provenance,
     )
+
+
+def _effects(stored: dict[str, Any], n_genes: int, n_classes: int, n_covariates: int) -> Effects:
+    shares = _numbers(stored, "class_shares", n_classes)
+    sds = _numbers(stored, "residual_sds", n_genes)
+    _require(isinstance(stored["n"], int) and stored["n"] >= 0, "n")
+    _require(not n_classes or ((shares > 0).all() and np.isclose(shares.sum(), 1)), "class_shares")
+    _require((sds > 0).all(), "residual_sds")
+    outcome = _numbers(stored, "outcome", n_genes, max(n_classes, 1))
+    covariates = _numbers(stored, "covariates", n_genes, n_covariates)
+    batches = _by_gene(stored, "batches", n_genes)
+    _require(batches.shape[1] <= _MAX_BATCH_TERMS, "batches")
+    return Effects(stored["n"], shares, outcome, covariates, batches, sds)
 
 
 def _preprocessing(stored: dict[str, Any]) -> Preprocessing:
@@ -131,6 +178,11 @@ def _numbers(stored: dict[str, Any], key: str, *shape: int) -> Floats:
     fits = numbers.shape == shape or numbers.size == np.prod(shape) == 0
     _require(fits and np.isfinite(numbers).all(), key)
     return numbers.reshape(shape)
+
+
+def _by_gene(stored: dict[str, Any], key: str, n_genes: int) -> Floats:
+    _require(len(stored[key]) == n_genes, key)
+    return _numbers(stored, key, n_genes, len(stored[key][0]))
 
 
 def _counts(stored: dict[str, Any], key: str, limit: int) -> Ints:

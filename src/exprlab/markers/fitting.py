@@ -15,6 +15,8 @@ from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.progress import listening, track
 from exprlab._selection import Draws, Posterior, Sampling, Slab, select_classes, select_linear
 from exprlab._selection.posterior import resample
+from exprlab.markers.alignment import Alignment, Effects
+from exprlab.markers.dense import Dense, learn_dense
 from exprlab.markers.model import MarkerModel, forecast
 from exprlab.markers.options import MarkerOptions
 from exprlab.markers.preprocessing import (
@@ -36,13 +38,17 @@ _QUIET_PRIOR = 0.1
 """A convention: the prior of the least variable genes, as a share of the others'."""
 _SURE = 1 - 1e-12
 """Stands for a prior of 1, whose log odds would be infinite."""
-_FOLD_RUNS, _FOLD_TOLERANCE = 2, 0.05
+_BRIEF_RUNS, _BRIEF_TOLERANCE = 2, 0.05
 """Predictions average over genes, so they settle long before each gene's probability does."""
+_DENSE_BUDGET = 1_000_000
+"""Beside the dense term the sets matter little, and this many proposals settle the predictions."""
+_ROUGH_ERROR = 0.05
+"""A convention: the error to settle for, where the default budget cannot meet the tolerance."""
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A model with the posterior behind it.
+    """A model, with the posterior that gives each gene its probability.
 
     ``used`` are the table's rows that the model holds, ``candidates`` those among them that
     could be selected, and ``status`` says why each row is one or not.
@@ -55,11 +61,11 @@ class Fit:
     prior: Floats
     status: Statuses
 
-    def predict(self, data: Expression) -> pd.DataFrame:
-        """Predict samples of the table that the training ones came from."""
+    def predict(self, data: Expression, *, check: bool) -> tuple[pd.DataFrame, Alignment | None]:
+        """Predict samples of the training table, each alone. ``check`` marks another platform's."""
         values = data.matrix[self.used]
         values[:, blank_samples(values, data.scale)] = np.nan
-        return forecast(self.model, self.model.draws, values, data)
+        return forecast(self.model, self.model.draws, values, data, align=False if check else None)
 
 
 def fit(training: Training, priors: Floats, options: MarkerOptions, fold: int | None = None) -> Fit:
@@ -80,22 +86,62 @@ def fit(training: Training, priors: Floats, options: MarkerOptions, fold: int | 
     if not offered.size:
         raise InputError(f"No usable gene is left: {describe_status(status)}.")
     scores = preprocessing.apply(data.matrix if len(used) == len(status) else data.matrix[used])
-    scores = scores if len(offered) == len(used) else scores[offered]
+    scores = np.nan_to_num(scores, copy=False)
     prior = _prior(preprocessing.sds[offered], priors[used[offered]], options.expected_size)
     covariates = learn_covariates(data, training.covariates)
-    forced = covariate_rows(data, covariates)
+    forced, batches = covariate_rows(data, covariates), training.batch_terms
+    n_classes = len(training.classes)
+    effects = Effects.of(scores, outcome, n_classes, forced, batches, int(count))
+    if len(batches):
+        scores -= effects.batches @ batches
+    dense, held = Dense.none(len(used)), np.empty((0, len(outcome)))
+    if options.dense:
+        targets = np.eye(n_classes)[:, outcome.astype(int)] if n_classes > 2 else outcome[None]
+        each, known = np.bincount(offered, prior, len(used)), np.vstack([forced, batches])
+        subjects, few = training.subjects, options.expected_size
+        dense, held = learn_dense(scores, targets, known, subjects, each, few)
+    scores = scores if len(offered) == len(used) else scores[offered]
+    x, y = (means_by(units, values).T for values in (scores, outcome))
 
-    x, y, z = (np.nan_to_num(means_by(units, v), copy=False).T for v in (scores, outcome, forced))
-    posterior = _posterior(x, y, z, prior, len(training.classes), options, fold)
-    draws, best = posterior.draws.take(resample(posterior.weights, _MODEL_DRAWS)), _best(posterior)
-    residual_sd = 0.0
-    if not training.classes:  # The noise is that of single samples, as new ones will be.
-        samples = np.nan_to_num(scores, copy=False), forced, outcome
-        draws, residual_sd = _with_fixed_terms(draws, *samples)
-        best = _with_fixed_terms(best.spread(1), *samples)[0]
-    draws, best = (replace(part, members=offered[part.members]) for part in (draws, best))
+    def sampled(terms: Floats, seed: tuple[int, ...], *, brief: bool) -> Posterior:
+        z = means_by(units, np.vstack([terms, batches])).T
+        sampling = _sampling(options, brief=brief, dense=len(terms) > len(forced))
+        stream = (options.seed, *seed)
+        return _posterior(x, y, z, prior, n_classes, options, sampling, stream, brief=brief)
+
+    def stored(draws: Draws, terms: Floats) -> tuple[Draws, float]:
+        """Leave out the batches' terms: a batch's share of each class is no evidence."""
+        noise = 0.0
+        if not n_classes:  # The noise is that of single samples, as new ones will be.
+            draws, noise = _with_fixed_terms(draws, scores, terms, outcome)
+        fixed = np.zeros((len(draws), 1 + len(forced) + len(dense), draws.fixed.shape[2]))
+        fixed[:, : 1 + len(terms)] = draws.fixed[:, : 1 + len(terms)]
+        return replace(draws, members=offered[draws.members], fixed=fixed), noise
+
+    # Genes get their probabilities without the dense term, which would stand in for all of them.
+    # A fold only predicts.
+    terms = np.vstack([forced, held])
+    if fold is None:
+        posterior = sampled(forced, (1,), brief=False)
+        predictive = sampled(terms, (3,), brief=True) if len(dense) else posterior
+    else:
+        posterior = predictive = sampled(terms, (2, fold), brief=True)
+    kept = predictive.draws.take(resample(predictive.weights, _MODEL_DRAWS))
+    draws, residual_sd = stored(kept, terms)
+    best, best_set_sd = stored(_best(posterior).spread(_BEST_SET_DRAWS if n_classes else 1), forced)
+    symbols = tuple(data.gene_index.symbols.iloc[used])
     model = MarkerModel(
-        training.column, training.classes, residual_sd, preprocessing, covariates, draws, best
+        training.column,
+        training.classes,
+        residual_sd,
+        preprocessing,
+        covariates,
+        draws,
+        best,
+        max(best_set_sd, residual_sd) if len(dense) else residual_sd,
+        dense,
+        effects,
+        () if symbols == preprocessing.genes else symbols,
     )
     return Fit(model, posterior, used, used[offered], prior, status)
 
@@ -117,7 +163,7 @@ def cross_validate(
                 found = fit(training.take(~inside), priors, options, number)
         except InputError as error:
             raise InputError(f"Without the fold '{name}': {error}") from error
-        made = found.predict(training.data.take_samples(inside))
+        made = found.predict(training.data.take_samples(inside), check=False)[0]
         yield made.assign(role=CROSS_VALIDATION, fold=name)
 
 
@@ -133,6 +179,17 @@ def _prior(sds: Floats, given: Floats, expected_size: float) -> Floats:
     return np.minimum(np.where(np.isnan(given), default, given), _SURE)
 
 
+def _sampling(options: MarkerOptions, *, brief: bool, dense: bool) -> Sampling:
+    runs, tolerance, budget = options.runs, options.tolerance, options.budget
+    if brief:
+        budget = budget * _BRIEF_RUNS // runs if budget else _DENSE_BUDGET if dense else None
+        runs, tolerance = _BRIEF_RUNS, max(tolerance, _BRIEF_TOLERANCE)
+    rough = 0.0 if options.changed("tolerance", "budget") else _ROUGH_ERROR
+    return Sampling(
+        runs=runs, chains=options.chains, tolerance=tolerance, budget=budget, settle_for=rough
+    )
+
+
 def _posterior(
     x: Floats,
     y: Floats,
@@ -140,14 +197,11 @@ def _posterior(
     prior: Floats,
     n_classes: int,
     options: MarkerOptions,
-    fold: int | None,
+    sampling: Sampling,
+    seed: tuple[int, ...],
+    *,
+    brief: bool,
 ) -> Posterior:
-    runs, tolerance, budget = options.runs, options.tolerance, options.budget
-    if fold is not None:
-        budget = budget and budget * _FOLD_RUNS // runs
-        runs, tolerance = _FOLD_RUNS, max(tolerance, _FOLD_TOLERANCE)
-    sampling = Sampling(runs=runs, chains=options.chains, tolerance=tolerance, budget=budget)
-    seed = (options.seed, 1) if fold is None else (options.seed, 2, fold)
     shared: dict[str, Any] = {"prior": prior, "forced": forced, "sampling": sampling, "seed": seed}
     sampler, learn_size = options.sampler, options.learn_size
     if not n_classes:
@@ -158,7 +212,7 @@ def _posterior(
         n_classes=n_classes,
         learn_size=learn_size,
         slab=Slab(options.slab, options.slab_spread),
-        renormalized=fold is None,
+        renormalized=not brief,
         method="direct" if sampler == "auto" else sampler,
         **shared,
     )
@@ -169,7 +223,7 @@ def _best(posterior: Posterior) -> Draws:
     members = posterior.sets[0].take(np.arange(1)).members
     shared = posterior.inclusion[members].sum(axis=0)
     same = (shared == len(members)) & (posterior.draws.sizes == len(members))
-    return posterior.draws.take(np.flatnonzero(same)).spread(_BEST_SET_DRAWS)
+    return posterior.draws.take(np.flatnonzero(same))
 
 
 def _with_fixed_terms(

@@ -74,6 +74,11 @@ class MarkerOptions(Options):
         "Centre and scale each sample, if there are 500 genes or more.",
         typed=Typed(flags=("--no-sample-scaling",), hint="Do not centre and scale each sample."),
     )
+    dense: bool = option(
+        True,
+        "Also predict from the small effects of many genes, where those help.",
+        typed=Typed(flags=("--no-dense",), hint="Predict from the selected genes alone."),
+    )
     sampler: SamplerName = option(
         "auto", "direct needs no latent variables; collapsed has them; enumerate is for few genes."
     )
@@ -116,3 +121,8 @@ class PredictOptions(Options):
     """The options of ``predict``."""
 
     best_set: bool = option(False, "Use only the most probable gene set, in place of the average.")
+    align: bool = option(
+        True,
+        "Align samples that come from another platform, if there are 10 or more.",
+        typed=Typed(flags=("--no-align",), hint="Only mark samples from another platform."),
+    )

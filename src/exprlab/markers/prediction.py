@@ -9,20 +9,25 @@ import pandas as pd
 from exprlab._data.collapse import collapse
 from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.expression import Expression
+from exprlab._data.genes import GeneIndex
 from exprlab._data.result import Result
 from exprlab._data.scale import ScaleKind
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._selection import Draws
+from exprlab.markers.alignment import Alignment
+from exprlab.markers.dense import MIN_SHARE
 from exprlab.markers.model import (
     MarkerModel,
     cautions,
+    describe_alignment,
     describe_score,
     forecast,
     known_outcome,
     score,
     truth_column,
+    uses_dense,
 )
 from exprlab.markers.options import PredictOptions
 from exprlab.markers.preprocessing import (
@@ -48,19 +53,29 @@ class Predictions(Result):
         ``status``. For a continuous response: ``observed``, ``predicted`` and ``sd``.
     model
         The model that was applied.
+    alignment
+        Which samples seem to come from another platform, and whether they were aligned.
     """
 
     command = "predict"
 
     table: pd.DataFrame
     model: MarkerModel
+    alignment: Alignment
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"predictions": self.table}
 
     def summary(self) -> dict[str, Any]:
         figures = score(self.table, self.model.classes)
-        return {"n_samples": len(self.table), "classes": list(self.model.classes), **figures}
+        return {
+            "n_samples": len(self.table),
+            "classes": list(self.model.classes),
+            "platform_shift": self.alignment.shift,
+            "n_other_platform": int(self.alignment.shifted.sum()),
+            "aligned": self.alignment.aligned,
+            **figures,
+        }
 
     def own_findings(self) -> list[str]:
         predicted, classes = self.table["predicted"].dropna(), self.model.classes
@@ -69,18 +84,23 @@ class Predictions(Result):
             f"Predicted '{self.model.column}' for {len(predicted):,} of {len(self.table):,} "
             f"samples{f': {counts}' if classes else ''}."
         ]
+        if self.alignment.shifted.any():
+            lines.append(describe_alignment(self.model, self.alignment))
         if figures := score(self.table, classes):
             lines.append(f"Against the known values: {describe_score(figures)}.")
         return lines
 
 
 @documented_by(PredictOptions)
-def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False) -> Predictions:
+def predict(
+    model: MarkerModel, data: ExpressionLike, *, best_set: bool = False, align: bool = True
+) -> Predictions:
     """Predict samples by averaging over the model's gene sets.
 
-    Each sample is prepared and predicted alone, so its answer does not depend on the other samples
-    in the table. For the same reason, values whose scale is not declared are taken to be on the
-    scale of the training table. Samples should come from the same platform as those.
+    Samples like the training ones are each predicted alone, so their answers do not depend on the
+    rest of the table. Samples from another platform are first aligned to the training ones, with
+    their own class balance kept; if they are too few for that, their ``status`` says unreliable.
+    Values whose scale is not declared are taken to be on the scale of the training table.
 
     Parameters
     ----------
@@ -99,14 +119,14 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
     """
     if not isinstance(model, MarkerModel):
         raise InputError(f"Expected a MarkerModel first, not {type(model).__name__}.")
-    options, given = PredictOptions(best_set=best_set), as_table(data)
+    options, given = PredictOptions.of(locals()), as_table(data)
     preprocessing, draws = model.preprocessing, model.best_set if best_set else model.draws
     scale, declared = (
         preprocessing.scale,
         given.scale_declared and given.scale in get_args(KnownScale),
     )
     _check_log_base(preprocessing, given.origin.log_base, declared=declared)
-    table = _model_genes(preprocessing, draws, given if declared else replace(given, scale=scale))
+    table = _model_genes(model, draws, given if declared else replace(given, scale=scale))
     values = table.values.reindex(preprocessing.genes).to_numpy(copy=True)
     values[:, blank_samples(values, table.scale)] = np.nan
     if not declared:
@@ -119,7 +139,12 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
             "were converted, but predictions are sound only if both were processed alike."
         )
         table = table.noted(warnings=[warning])
-    predictions = forecast(model, draws, values, table)
+    predictions, alignment = forecast(model, draws, values, table, align=align)
+    assert alignment is not None
+    if alignment.shifted.any() and not alignment.balance_known:
+        doubtful = preview(table.values.columns[alignment.shifted])
+        warning = f"These samples seem to come from another platform, and are marked: {doubtful}."
+        table = table.noted(warnings=[warning])
     predictions.insert(
         0, truth_column(model.classes), known_outcome(table, model.column, model.classes)
     )
@@ -128,17 +153,26 @@ def predict(model: MarkerModel, data: ExpressionLike, *, best_set: bool = False)
         steps=[preprocessing.describe()], warnings=cautions(predictions, model.classes)
     )
     return Predictions(
-        provenance=record.with_options(options), data=given, table=predictions, model=model
+        provenance=record.with_options(options),
+        data=given,
+        table=predictions,
+        model=model,
+        alignment=alignment,
     )
 
 
-def _model_genes(preprocessing: Preprocessing, draws: Draws, table: Expression) -> Expression:
+def _model_genes(model: MarkerModel, draws: Draws, table: Expression) -> Expression:
     """Return a row for each of the model's genes that the table has, under the model's name."""
-    genes = pd.Index(preprocessing.genes)
-    match = table.gene_index.find(genes, sources=("the model", "the table"))
+    preprocessing, genes = model.preprocessing, pd.Index(model.preprocessing.genes)
+    names = GeneIndex(genes, pd.DataFrame({"symbol": model.symbols}) if model.symbols else None)
+    match = table.gene_index.find(names, sources=("the model", "the table"))
     counts = pd.Series(np.bincount(draws.members, minlength=len(genes)), genes)[match.missing]
     absent = counts.sort_values(ascending=False, kind="stable") / len(draws)
     share = counts.sum() / max(len(draws.members), 1)
+    if uses_dense(model, draws):
+        carried = pd.DataFrame(model.dense.shares, genes).loc[match.missing]
+        if carried.sum().max() > 1 - MIN_SHARE:
+            share, absent = 1.0, carried.max(axis="columns").sort_values(ascending=False)
     if share > 0.5 or (absent > 0.5).any():
         raise InputError(
             f"The table lacks genes that the model rests on: {preview(absent.index[absent > 0])}. "

@@ -79,12 +79,13 @@ class Agreement:
 
 def split_rhat(traces: Floats) -> float:
     """Return the split R-hat of runs × draws; 1 if nothing varies."""
-    from arviz_stats.base import array_stats  # Slow to import, and `predict` does not need it.
-
     if np.ptp(traces) == 0:
         return 1.0
+    n = traces.shape[1] // 2
+    halves = np.vstack([traces[:, :n], traces[:, -n:]])
+    between, within = halves.mean(axis=1).var(ddof=1), halves.var(axis=1, ddof=1).mean()
     with np.errstate(divide="ignore"):  # Runs that are stuck apart have an infinite R-hat.
-        return float(array_stats.rhat(traces, method="split"))
+        return float(np.sqrt((n - 1) / n + between / within))
 
 
 def history(posterior: Posterior) -> pd.DataFrame:
@@ -168,6 +169,7 @@ class Markers(Result):
             "beyond_chance": self.beyond_chance,
             "n_markers": 0 if self.beyond_chance is False else int((probability > 0.5).sum()),
             "mean_set_size": float(probability.sum()),
+            "n_dense_genes": self.model.dense.n_genes,
             "top_genes": list(self.runs["gene"][:10]),
             "test": scores.get(TEST),
             "cross_validation": scores.get(CROSS_VALIDATION),
@@ -176,6 +178,11 @@ class Markers(Result):
 
     def own_findings(self) -> list[str]:
         lines = self._chance_findings() if self.beyond_chance is False else self._gene_findings()
+        if n_dense := self.model.dense.n_genes:
+            lines.append(
+                f"Many genes each say a little, so predictions also use a score over {n_dense:,} "
+                f"genes ({flag('dense', False)} leaves it out)."
+            )
         lines += [f"{role.capitalize()}: {describe_score(s)}." for role, s in self.scores().items()]
         if not self.scores():
             lines.append(

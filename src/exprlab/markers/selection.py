@@ -18,7 +18,7 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._selection.posterior import MAX_SIZE
 from exprlab.markers.fitting import Fit, cross_validate, fit
-from exprlab.markers.model import cautions, known_outcome, truth_column
+from exprlab.markers.model import cautions, describe_alignment, known_outcome, truth_column
 from exprlab.markers.options import MAX_EXPECTED_SIZE, MarkerOptions, SamplerName
 from exprlab.markers.preprocessing import KnownScale, labels_of
 from exprlab.markers.result import TEST, TRAINING, UNLABELLED, Agreement, Markers, history
@@ -44,6 +44,7 @@ def select(
     slab: float = 1.0,
     slab_spread: float = 1.0,
     scale_samples: bool = True,
+    dense: bool = True,
     sampler: SamplerName = "auto",
     runs: int = 9,
     chains: int = 3,
@@ -58,6 +59,8 @@ def select(
     beside the others, so correlated markers share it. Two classes use a probit model, as R's
     ``BoomSpikeSlab::probit.spike``; more use softmax; a continuous response uses a linear model,
     as ``BMS::bms``. Samples are taken to be independent, but those of one subject are averaged.
+    Batches that the design finds are allowed for. Where many genes each say a little, predictions
+    also use a ridge regression on them; that changes no gene's probability.
 
     Parameters
     ----------
@@ -95,9 +98,13 @@ def select(
     trained = table.values.columns.isin(training.data.values.columns)
     roles = np.select([tested, trained, truth.isna()], [TEST, TRAINING, UNLABELLED], "left out")
     direct = ~trained | (fold_of is None and not tested.any())
-    parts = []
-    if direct.any():
-        parts.append(found.predict(table.take_samples(direct)).assign(role=roles[direct]))
+    parts, shifts = [], []
+    for which, check in ((tested, True), (direct & ~tested, False)):
+        if which.any():
+            part, alignment = found.predict(table.take_samples(which), check=check)
+            parts.append(part.assign(role=roles[which]))
+            if alignment is not None and alignment.shifted.any():
+                shifts.append(f"In the test set, {describe_alignment(found.model, alignment)}")
     if fold_of is not None:
         parts += cross_validate(training, fold_of, gene_priors, options)
     made, order = pd.concat(parts), given.values.columns
@@ -108,7 +115,7 @@ def select(
     predictions = made.loc[order[order.isin(made.index)]].reset_index()
 
     record = training.data.provenance.merge(matched, _notes(found, training)).add(
-        warnings=[*cautions(predictions, training.classes), *_leaks(predictions, training)]
+        warnings=[*shifts, *cautions(predictions, training.classes), *_leaks(predictions, training)]
     )
     listed = {"genes": options.genes, "priors": None if priors is None else dict(priors)}
     return Markers(
@@ -193,8 +200,8 @@ def _notes(found: Fit, training: Training) -> Provenance:
     if not posterior.agreed:
         warnings.append(
             f"The runs still differ after {posterior.proposals:,} proposals: Monte Carlo errors "
-            f"reach {posterior.error.max():.3f} (see mc_error). For more precision, raise "
-            f"{flag('budget')}."
+            f"reach {posterior.error.max():.3f} (see mc_error). To halve them, give "
+            f"{flag('budget', 4 * round(posterior.proposals, -4))}."
         )
     if posterior.draws.sizes.max() >= MAX_SIZE:
         warnings.append(f"Gene sets reached the limit of {MAX_SIZE}: the signal is not sparse.")

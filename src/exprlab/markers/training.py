@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from exprlab._data.design import Design
+from exprlab._data.design import Design, level_codes
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Column
 from exprlab._data.samples import chosen
@@ -16,7 +16,7 @@ from exprlab._prepare.question import Question, labelled_samples
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.parallel import generator
-from exprlab._stats.projection import less_fit
+from exprlab._stats.projection import less_fit, orthonormal
 from exprlab.markers.options import MarkerOptions
 from exprlab.markers.preprocessing import blank_samples, labels_of, numbers_of
 
@@ -28,7 +28,8 @@ class Training:
     """The samples to learn from, with the values as they were measured.
 
     ``outcome`` is each sample's place among the ``classes`` or, if there are none, its response.
-    ``covariates`` are in every model. ``subject`` is the column that holds the unit of replication.
+    ``covariates`` are in every model. ``batches`` are the columns that the design found by itself,
+    which new samples need not have. ``subject`` is the column that holds the unit of replication.
     """
 
     data: Expression
@@ -36,11 +37,21 @@ class Training:
     classes: tuple[str, ...]
     outcome: Floats
     covariates: tuple[Column, ...]
+    batches: pd.DataFrame
     subject: pd.Series | None
 
     def take(self, which: Bools) -> Self:
         """Keep some of the samples."""
         return replace(self, data=self.data.take_samples(which), outcome=self.outcome[which])
+
+    @property
+    def batch_terms(self) -> Floats:
+        """Uncorrelated terms × samples for the batches, with mean 0 and variance 1."""
+        sheet, n = self.batches.loc[self.data.values.columns], len(self.outcome)
+        codes = [level_codes(column) for _, column in sheet.items()]
+        members = np.hstack([np.ones((n, 1)), *(np.eye(c.max() + 1)[c] for c in codes)])
+        terms: Floats = np.sqrt(n) * orthonormal(members - members.mean(axis=0)).T
+        return terms
 
     @property
     def subjects(self) -> Ints:
@@ -102,17 +113,21 @@ def training_samples(table: Expression, tested: Bools, options: MarkerOptions) -
         )
     else:
         data = _without_lone_classes(data, column)
-    ready = prepare(data, Needs(scale="any", normalized=False, fits_terms=False, question=question))
-    data, design = _as_fitted(ready, column)
+    # Blocks cross the classes evenly, so unlike batches they cannot pass for them.
+    needs = Needs(
+        scale="any", normalized=False, fits_terms=False, removes_batches=True, question=question
+    )
+    data, design = _as_fitted(prepare(data, needs), column)
     classes = design.levels if options.group else ()
     outcome = design.labels if classes else numbers_of(data.samples[column], "response").to_numpy()
     if classes:
         _require_unconfounded(design)
-    covariates = tuple(design.columns[name] for name in design.covariates)
+    covariates = tuple(design.columns[name] for name in design.named("covariate"))
+    batches = design.samples[design.named("batch")]
     subjects = labels_of(design.samples[design.subject]) if design.subject else None
     if subjects is not None:  # A sample of no known subject is one of its own.
         subjects = subjects.fillna(subjects.index.to_series())
-    return Training(data, column, classes, outcome.astype(float), covariates, subjects)
+    return Training(data, column, classes, outcome.astype(float), covariates, batches, subjects)
 
 
 def _without_lone_classes(data: Expression, column: str) -> Expression:
@@ -149,11 +164,12 @@ def _as_fitted(ready: Prepared, outcome: str) -> tuple[Expression, Design]:
 
 def _require_unconfounded(design: Design) -> None:
     """Refuse covariates that give a class away: they would predict it, and hide its markers."""
-    model = np.column_stack([np.ones(len(design.labels)), *design.terms().values()])
+    named = design.named("covariate")
+    model = np.column_stack([np.ones(len(design.labels)), *design.terms(named).values()])
     members = np.eye(len(design.levels))[design.labels]
     if (given_away := np.abs(less_fit(members, model)).max(axis=0) < 1e-8).any():
         raise InputError(
-            f"The design is confounded: the covariates {preview(design.covariates)} alone tell "
+            f"The design is confounded: the covariates {preview(named)} alone tell "
             f"which samples have '{design.group}' {design.levels[given_away.argmax()]}, so no gene "
             "can add to that. Leave them out; markers may then reflect them as much as the class."
         )

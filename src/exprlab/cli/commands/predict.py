@@ -19,7 +19,7 @@ def command(
     model
         The model.json that exprlab markers wrote.
     table
-        New samples, measured like the training ones. One sample is enough.
+        New samples: one is enough, but from another platform give 10 or more.
     """
     fitted = exprlab.io.read_marker_model(model)
     return exprlab.markers.predict(fitted, run.read(table, reading), **options.keywords())

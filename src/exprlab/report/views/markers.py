@@ -146,7 +146,7 @@ def _predictions(result: Markers) -> list[Block]:
 
 
 def _diagnostics(result: Markers, agreement: Agreement) -> list[Block]:
-    verdict = "The runs agree" if agreement.agreed else "The budget ran out before the runs agreed"
+    verdict = "The runs agree" if agreement.agreed else "Sampling ended before the runs agreed"
     lines = {
         "Verdict": f"{verdict} (tolerance {result.provenance.parameters['tolerance']:g})",
         "Proposals": f"{agreement.proposals:,} of at most {agreement.budget:,}",
@@ -223,6 +223,8 @@ def _model_methods(result: Markers) -> str:
         sentences.append("The least variable genes had a tenth of the others' prior probability.")
     if options["covariates"]:
         sentences.append(f"Every model included {', '.join(options['covariates'])}.")
+    if batches := [column.name for column in result.provenance.design if column.role == "batch"]:
+        sentences.append(f"Genes were selected beside the batches in {', '.join(batches)}.")
     if "subject" in result.predictions:
         sentences.append("A subject's repeated samples were averaged before the selection.")
     if result.agreement is None:
@@ -252,6 +254,13 @@ def _prediction_methods(result: Markers) -> str:
     """Describe how samples were predicted, and kept apart from the training."""
     roles, folds = result.predictions["role"], result.provenance.parameters["folds"]
     sentences = [f"Predictions were averaged over {len(result.model.draws):,} posterior draws."]
+    if n_dense := result.model.dense.n_genes:
+        sentences.append(
+            f"Beside the gene sets, these draws held a ridge regression score over {n_dense:,} "
+            "genes, whose coefficient was fitted on cross-validated scores."
+        )
+    if result.model.effects.batches.size:
+        sentences.append("The patterns of the training batches were regressed out of each sample.")
     if result.model.covariates:
         sentences.append("They used the covariates as well as the genes.")
     if (roles == TEST).any():

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab.markers.model import describe_score, score, truth_column
+from exprlab.markers.model import describe_alignment, describe_score, score, truth_column
 from exprlab.markers.prediction import Predictions
+from exprlab.markers.result import TRAINING
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.style import BLUE, GREY, INK, colour, new_figure
 
@@ -22,10 +23,21 @@ def sections(result: Predictions) -> list[Section]:
             "none of these samples trained the model."
         )
         blocks.insert(0, Text(text))
+    alignment = result.alignment
+    if alignment.shifted.any():
+        text = describe_alignment(model, alignment)
+        blocks.insert(0, Text(text, caution=not alignment.balance_known))
     how = "from the most probable gene set"
     if not result.provenance.parameters["best_set"]:
         how = f"by averaging over {len(model.draws):,} posterior draws of gene sets"
+        if model.dense.n_genes:
+            how += f", beside a ridge score over {model.dense.n_genes:,} genes"
     methods = f"'{model.column}' was predicted for each sample {how}."
+    if alignment.aligned:
+        methods += (
+            f" In {alignment.shifted.sum():,} samples from another platform, each gene was first "
+            "given the mean and spread of training samples with the same estimated outcomes."
+        )
     return [Section("Predictions", blocks, methods=methods)]
 
 
@@ -39,9 +51,30 @@ def prediction_blocks(table: pd.DataFrame, classes: Sequence[str]) -> list[Block
         counts = pd.crosstab(made["class"], made["predicted"]).add_prefix("predicted ")
         caption = "A row for each known class, and a column for each predicted one."
         blocks.append(Table("Known against predicted", counts.reset_index(), caption))
+    judged = made[made["role"] != TRAINING] if "role" in made else made
+    if len(classes) == 2 and "auc" in score(judged, classes):
+        blocks.append(_roc_plot(judged.dropna(subset="class"), classes[1]))
     known = table[truth_column(classes)].notna().any()
     shown = table if known else table.drop(columns=truth_column(classes))
     return [*blocks, Table("Every prediction", shown)]
+
+
+def _roc_plot(table: pd.DataFrame, positive: str) -> Plot:
+    figure = new_figure(x="1 − specificity", y="Sensitivity", showlegend="role" in table)
+    figure.add_scatter(
+        x=[0, 1], y=[0, 1], mode="lines", line={"color": GREY, "dash": "dot"}, showlegend=False
+    )
+    roles = table["role"] if "role" in table else pd.Series("all", table.index)
+    for index, (role, part) in enumerate(table.groupby(roles)):
+        counts = pd.crosstab(-part[f"p_{positive}"], part["class"] == positive)
+        if counts.shape[1] == 2:
+            x, y = np.vstack([[0, 0], counts.cumsum() / counts.sum()]).T
+            figure.add_scatter(x=x, y=y, mode="lines", name=str(role), line_color=colour(index))
+    caption = (
+        f"The shares of {positive} and of other samples that are called {positive}, at every "
+        "threshold. The AUC is the area under the curve; guessing gives the dotted line."
+    )
+    return Plot("ROC curve", figure, caption)
 
 
 def _class_plot(table: pd.DataFrame, classes: Sequence[str]) -> Plot:
