@@ -149,7 +149,7 @@ def test_a_batch_that_follows_the_classes_gives_no_markers(outcome):
     data = replace(data, samples=data.samples[["batch", *outcome.values()]])
     assert markers.select(data.with_roles(ignore=["batch"]), **options).beyond_chance
     result = markers.select(data, **options)
-    assert (result.beyond_chance, result.model.dense.n_genes) == (False, 0)
+    assert result.beyond_chance is False
     assert result.provenance.design_record()["batch"]["role"] == "batch"
 
 

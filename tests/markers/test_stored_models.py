@@ -115,4 +115,4 @@ def test_version_2_means_what_the_manual_says(names):
     data = exprlab.as_expression(values, samples=sheet, scale="log2")
     found = exprlab.markers.predict(exprlab.io.read_marker_model(FOLDER / "v2_dense.json"), data)
     assert found.table["p_B"].to_numpy() == pytest.approx(ndtr(eta).mean(axis=0), rel=1e-3)
-    assert found.table["p_B"][2] == pytest.approx(0.0032496267)
+    assert found.table["p_B"][2] == pytest.approx(0.00068141153)

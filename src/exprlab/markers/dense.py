@@ -25,8 +25,8 @@ powers: from all genes alike to mostly the best. Cross-validation chooses, as it
 The scheme was chosen on Khan's tumours, sex in cell lines, blood cells, and tumour grade."""
 _PENALTIES = np.logspace(-3.5, 0.5, 9)
 """Per sample, for a kernel of unit variance: from nearly no shrinkage to nearly all."""
-_MIN_EVIDENCE = 8.0
-"""Of observations × cross-validated R². A convention, which random labels rarely reach."""
+_MIN_EVIDENCE = 10.0
+"""Of observations × cross-validated R². Random labels on real arrays reach it once in 50 or so."""
 _MAX_GENES, _MAX_WORK = 2000, 4e8
 """A fit takes the most promising genes: this many, and fewer with many samples."""
 

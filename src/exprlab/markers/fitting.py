@@ -97,7 +97,8 @@ def fit(training: Training, priors: Floats, options: MarkerOptions, fold: int | 
     dense, held = Dense.none(len(used)), np.empty((0, len(outcome)))
     if options.dense:
         targets = np.eye(n_classes)[:, outcome.astype(int)] if n_classes > 2 else outcome[None]
-        each, known = np.bincount(offered, prior, len(used)), np.vstack([forced, batches])
+        each, known = np.zeros(len(used)), np.vstack([forced, batches])
+        each[offered] = prior
         subjects, few = training.subjects, options.expected_size
         dense, held = learn_dense(scores, targets, known, subjects, each, few)
     scores = scores if len(offered) == len(used) else scores[offered]
