@@ -1,20 +1,32 @@
 """Unmixing: profiles, and types that are not known.
 
-The data are those of the section on unmixing.
+The data are those of the section on unmixing; profiles are judged against the separately measured
+pure samples. The rule that keeps them positive was chosen with these sets in view. The interval
+score is the width plus 20 times any miss, over the gene's mean level, so lower is better. For each
+set, the three constants of the intervals were chosen from a grid by the scores of the other two,
+on every tenth gene; the form of the error was chosen with all three in view.
+
+The reference-free method's treatment of curvature was developed on rat3 and rat2 with and without
+their pure samples, so those figures are optimistic; seqc had no say. Its replicates come from two
+sites, and with the pure samples the site passes for a type. Simulations come from
+`simulate.unmix_data`, and mix linearly. The reference-free ones draw the number of samples (10 to
+40), of genes (1,000 to 5,000) and the noise (2% to 30%) at random.
 """
 
+from itertools import product
 from pathlib import Path
-from typing import get_args
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from exprlab.mixture import unmix
-from exprlab.mixture.options import Interval
+import exprlab
+from exprlab.mixture import misfit, unmix
+from exprlab.normalize.scales import to_linear
 from exprlab.simulate import unmix_data
 from validation._harness import Row, data_folder
-from validation.mixture import Experiment, coverage, error, experiment, reference, simulated
+from validation.mixture import _FILES, Experiment, coverage, error, experiment, reference, simulated
 
 
 def best_labels(found: pd.DataFrame, truth: pd.DataFrame) -> dict[str, str]:
@@ -72,7 +84,6 @@ def _profiles(folder: Path) -> list[Row]:
         errors = pd.Series({name: profile_error(rat, found) for name, found in plain.items()})
         ours, theirs = profile_error(rat, result.profiles), errors.min()
         negative = int((result.profiles < 0).to_numpy().sum())
-        covered = coverage(result, "profile", rat.signature.values)
         rows += [
             Row(
                 f"{name}, profiles against pure samples: mean absolute log2 error",
@@ -81,9 +92,58 @@ def _profiles(folder: Path) -> list[Row]:
                 "≥ 10% lower; none negative",
                 ours <= 0.9 * theirs and negative == 0,
             ),
-            Row(f"{name}: intervals that hold the measured pure value", f"{covered:.0%}"),
         ]
     return rows
+
+
+def interval_scores(run: Experiment, step: int = 1, **options) -> tuple[float, float]:
+    """Return the coverage and the interval score of the profiles of every so many genes."""
+    mixtures = to_linear(run.mixtures)
+    mixtures = mixtures.take_genes(np.arange(0, len(mixtures.values), step))
+    result = unmix(mixtures, fractions=run.fractions, **options)
+    levels = mixtures.values.mean(axis="columns")
+    genes = levels.index[(levels > 1) & result.profiles.notna().all(axis="columns")]
+    lower, upper, truth = (
+        table.loc[genes, run.fractions.columns].div(levels[genes], axis="index").to_numpy()
+        for table in (*result.bounds("profile"), run.signature.values)
+    )
+    misses = np.maximum(lower - truth, 0) + np.maximum(truth - upper, 0)
+    return float(np.mean(misses == 0)), float(np.mean(upper - lower + 20 * misses))
+
+
+def _real_intervals(folder: Path) -> list[Row]:
+    runs = [experiment(folder, name) for name in _FILES]
+    grid = list(product((0.3, 0.5, 1.0), (0.3, 0.7, 1.0), (0, 0.1, 0.2)))
+
+    def scores(run: Experiment, sizes: tuple, step: int) -> tuple[float, float]:
+        with patch.object(misfit, "SIZES", sizes):
+            return interval_scores(run, step)
+
+    logs = np.log([[scores(run, sizes, 10)[1] for sizes in grid] for run in runs])
+    chosen = (logs.sum(axis=0) - logs).argmin(axis=1)
+    ours = np.array([scores(run, grid[best], 1) for run, best in zip(runs, chosen, strict=True)])
+    before = np.array([interval_scores(run, interval="moderated") for run in runs])
+    default = np.mean([interval_scores(run) for run in runs], axis=0)
+    text, (covered, score) = "{0[0]:.0%}, {0[1]:.2f}".format, ours.mean(axis=0)
+    return [
+        Row(
+            "90% intervals of profiles, constants fitted without the set: coverage, score",
+            text((covered, score)),
+            f"noise alone (`moderated`): {text(before.mean(axis=0))}",
+            "≥ 80%, and a better score",
+            covered >= 0.8 and score < before[:, 1].mean(),
+        ),
+        *(Row(name, text(a), text(b)) for name, a, b in zip(_FILES, ours, before, strict=True)),
+        Row("The same with the default constants", text(default)),
+    ]
+
+
+def with_pure_samples(folder: Path, name: str) -> tuple[exprlab.Expression, pd.DataFrame]:
+    (ending, scale), folder = _FILES[name], folder / "mixtures" / name
+    parts = [exprlab.read(folder / f"{x}{ending}.tsv.gz", scale=scale) for x in ("mix", "pure")]
+    values = pd.concat([part.values for part in parts], axis="columns")
+    fractions = pd.read_csv(folder / "fractions.tsv", sep="\t", index_col=0)
+    return exprlab.Expression(values, scale=scale), fractions.loc[values.columns]
 
 
 def _coverage_row(what: str, covered: list[float]) -> Row:
@@ -105,10 +165,13 @@ def _coverage() -> list[Row]:
                     )
                     for run in runs[:4]
                 ])
-                for kind in get_args(Interval)
+                for kind in ("moderated", "pooled", "bootstrap")
             ]  # fmt: skip
             what = f"Coverage, {n} mixtures, `{method}` profiles: moderated, pooled, bootstrap"
             rows.append(_coverage_row(what, covered))
+        results = [(unmix(run.mixtures, fractions=run.fractions), run) for run in runs[:4]]
+        share = np.mean([coverage(r, "profile", run.signature.values) for r, run in results])
+        rows.append(Row(f"Coverage, {n} mixtures, the default interval", f"{share:.1%}"))
     return rows
 
 
@@ -177,15 +240,19 @@ def _reference_free(folder: Path) -> list[Row]:
         Row("Their fractions", f"{mean:.3f} (worst {worst:.3f})", "", "≤ 0.05", mean <= 0.05),
     ]
     scores = reference(folder, "reference_free_scores").set_index("method")["mae"]
-    for name in ("rat3", "rat2"):
-        rat = experiment(folder, name)
-        k, chosen = rat.fractions.shape[1], unmix(rat.mixtures, types="auto").fractions.shape[1]
-        gap = unlabelled_error(unmix(rat.mixtures, types=k).fractions, rat.fractions)
-        peers = f"linseed {scores['linseed_top3000']:.3f}, TOAST {scores['TOAST_Tsisal']:.3f}"
-        ours = f"{gap:.3f}; `auto` chooses {chosen}"
-        peers = [peers] if name == "rat3" else []
-        peers.append(f"equal fractions {error(1 / k, rat.fractions):.3f}")
-        rows.append(Row(f"{name}, reference-free, {k} types", ours, "; ".join(peers)))
+    for name, pure in product(_FILES, (False, True)):
+        run = experiment(folder, name)
+        data, truth = with_pure_samples(folder, name) if pure else (run.mixtures, run.fractions)
+        k, chosen = truth.shape[1], unmix(data, types="auto").fractions.shape[1]
+        gap = unlabelled_error(unmix(data, types=k).fractions, truth)
+        peers, goal, met = f"equal fractions {error(1 / k, truth):.3f}", "", None
+        if name != "seqc":
+            goal, met = "`auto` is right", chosen == k
+        if name == "rat3" and not pure:
+            peers = f"linseed {scores['linseed_top3000']:.3f}, TOAST {scores['TOAST_Tsisal']:.3f}"
+            goal, met = f"≤ 0.07; {goal}", met and gap <= 0.07
+        what = f"{name}{' with its pure samples' * pure}, reference-free, {k} types"
+        rows.append(Row(what, f"{gap:.3f}; `auto` chooses {chosen}", peers, goal, met))
     rat = experiment(folder, "rat3")
     genes = (folder / "mixtures/reference/mixtures/rat3_markers.txt").read_text().split()
     markers = rat.signature.values.loc[genes].idxmax(axis="columns").rename("type").reset_index()
@@ -198,6 +265,7 @@ def measure() -> list[Row]:
     return [
         *_agreement(folder),
         *_profiles(folder),
+        *_real_intervals(folder),
         *_coverage(),
         *_coverage_when_both_are_estimated(),
         *_refinement(folder),

@@ -127,3 +127,22 @@ def test_neither_row_order_nor_a_constant_row_changes_a_result(known):
     pd.testing.assert_frame_equal(first.profiles, second.profiles.loc[values.index])
     tests = second.differences.query("gene != 'a floor'").reset_index(drop=True)
     pd.testing.assert_frame_equal(first.differences, tests)
+
+
+def test_a_distortion_that_follows_brightness_is_no_type():
+    run, rng = simulated(n_genes=1500, n_samples=12, n_types=2), np.random.default_rng(0)
+    values = run.mixtures.values
+    bent = values * (values / np.median(values)) ** rng.normal(0, 0.03, 12)
+    result = unmix(linear(bent), types="auto")
+    assert result.fractions.shape[1] == 2
+    assert "curvature of the platform" in " ".join(result.provenance.steps)
+    assert unlabelled_error(result.fractions, run.fractions) < 0.04
+
+
+def test_many_samples_give_what_the_exact_decomposition_gives(monkeypatch):
+    run = simulated(n_genes=300, n_samples=420)
+    sources = {"types": "auto"}, {"fractions": with_errors(run.fractions, 0), "refine": True}
+    quick = [unmix(run.mixtures, **known).fractions for known in sources]
+    monkeypatch.setattr("exprlab.mixture.components._EXACT", 1000)
+    for found, known in zip(quick, sources, strict=True):
+        np.testing.assert_allclose(found, unmix(run.mixtures, **known).fractions, atol=1e-4)

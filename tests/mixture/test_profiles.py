@@ -78,6 +78,19 @@ def test_intervals_cover_and_hold_their_estimate(method, interval, n_samples):
     assert result.intervals.eval("lower <= estimate <= upper").all()
 
 
+@pytest.mark.parametrize("curved", [False, True])
+def test_default_intervals_widen_as_far_as_the_mixing_is_curved(curved):
+    run = simulated(n_genes=1000, n_samples=30, noise=0.05)
+    ceiling = run.mixtures.matrix.mean(axis=1, keepdims=True) * (2 if curved else np.inf)
+    values, truth = (x / (1 + x / ceiling) for x in (run.mixtures.values, run.signature.values))
+    default, noise_alone = (
+        coverage(unmix(linear(values), fractions=run.fractions, interval=kind), "profile", truth)
+        for kind in ("misfit", "moderated")
+    )
+    assert 0.87 < default < 0.97
+    assert noise_alone < 0.8 if curved else default - noise_alone < 0.04
+
+
 @pytest.mark.parametrize("power", [0, 1, 2])
 def test_learns_how_noise_grows_within_a_gene(power):
     rng = np.random.default_rng(power)
@@ -139,7 +152,8 @@ def test_cross_validation_matches_brute_force_and_finds_the_true_set():
         np.linalg.lstsq(np.delete(design, i, 0), np.delete(values, i, 1).T)[0] for i in range(10)
     ]
     brute = sum(np.sum((values[:, i] - design[i] @ fit) ** 2) for i, fit in enumerate(fits))
-    assert _left_out_error(values.T @ values, np.linalg.qr(design)[0]) == pytest.approx(brute)
+    scatter, basis = values.T @ values, np.linalg.qr(design)[0]
+    assert _left_out_error(np.diag(scatter), scatter @ basis, basis) == pytest.approx(brute)
 
     part = run.fractions["stroma"] * np.random.default_rng(0).random(10)
     split = run.fractions.assign(stroma=run.fractions["stroma"] - part, twin=part)

@@ -3,18 +3,22 @@
 Divided by its mean, such a gene is proportional to its type's fraction. Every other gene is a
 blend of these patterns, so the genes fill a simplex and the types are its vertices. This is the
 idea of DSA and linseed, and needs genes that each type alone expresses. The constants were set on
-simulations.
+simulations, unless they say otherwise.
+
+Arrays do not respond linearly. The most extreme genes are then those that curve upwards, and dim
+genes give other fractions than bright ones. Where the types' own genes show curvature, the vertices
+are sought among the genes that carry most of the RNA, and put where a straight gene would lie.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import mean_levels
-from exprlab.mixture.components import Weighted, components
+from exprlab.mixture.components import Weighted
 from exprlab.mixture.noise import bin_medians, level_bins
 from exprlab.mixture.result import Estimates, fraction_estimates
 
@@ -28,55 +32,143 @@ _STAND_OUT = 4
 """Standard errors by which a gene must stand out, as the best of thousands is being picked."""
 _TOTAL_SPREAD = 0.2
 """How much the total signals of types are expected to differ, as a share."""
+_CURVED, _ENOUGH = 2.5, 20
+"""A type's genes curve if so many have this multiple of their noise along the curve. Few
+linear simulations reach it."""
+_OWN, _PURE = 0.5, 0.8
+"""Shares in one type. Genes above the first show its curvature; this was chosen on mixed rat
+tissues. The bright genes must include some above the second, for every type."""
 
 
 @dataclass(frozen=True)
 class Anchors:
     """The genes of one type: their rows in the table, their patterns and their weights.
 
-    ``overshoot`` is how far out picking extreme genes may have put them, in simplex widths.
+    ``overshoot`` is how far out picking extreme genes may have put them, in simplex widths, and
+    ``doubt`` is what curvature made of the pattern, less what it is taken to be.
     """
 
     rows: Ints
     patterns: Floats
     weights: Floats
     overshoot: float = 0.0
+    doubt: Floats | float = 0.0
 
 
-def find_anchors(genes: Weighted, n_types: int) -> list[Anchors]:
-    """Find, for each type, the genes that lie at its vertex."""
-    basis = components(genes.scatter)[1][:, :n_types]
-    rows, points, noise = _project(genes, basis)
-    vertices = _first_vertices(points, noise)
-    for _ in range(20):
-        shares = points @ np.linalg.pinv(vertices)
-        errors = noise[:, None] * np.linalg.norm(_contrast(vertices), axis=0)
-        chosen = [_near_vertex(shares[:, k], errors[:, k]) for k in range(n_types)]
-        moved = np.array([weights @ points[members] for members, weights in chosen])
-        if np.allclose(moved, vertices, atol=1e-6):
-            break
-        vertices = moved
-    to_samples = basis.T * genes.sample_noise
-    return [
-        Anchors(
-            rows[members], points[members] @ to_samples, weights, weights @ errors[members, k] / 2
-        )
-        for k, (members, weights) in enumerate(chosen)
-    ]
+@dataclass(frozen=True)
+class _Cloud:
+    """Genes as points: their places among ``genes``, coordinates at mean 1, and standard errors."""
+
+    genes: Weighted
+    basis: Floats
+    places: Ints
+    means: Floats
+    points: Floats
+    noise: Floats
+
+    def pattern(self, points: Floats) -> Floats:
+        """Return the values that points have in the samples."""
+        return points @ (self.basis.T * self.genes.sample_noise)
+
+    def shares(self, vertices: Floats) -> tuple[Floats, Floats]:
+        """Return genes × types: the share of each gene that comes from each, and its error."""
+        errors = self.noise[:, None] * np.linalg.norm(_contrast(vertices), axis=0)
+        return self.points @ np.linalg.pinv(vertices), errors
 
 
-def _project(genes: Weighted, basis: Floats) -> tuple[Ints, Floats, Floats]:
-    """Return genes' rows, their coordinates at mean 1, and the standard error of each."""
+def find_anchors(genes: Weighted, n_types: int, skipped: Sequence[int] = ()) -> list[Anchors]:
+    """Find, for each type, the genes that lie at its vertex. Some components may be ``skipped``."""
+    count = n_types + len(skipped)
+    cloud = _project(genes, np.delete(genes.leading(count).patterns[:, :count], skipped, axis=1))
+    vertices, plain = _settle(cloud, _first_vertices(cloud.points, cloud.noise))
+    if max(_curvature(cloud, vertices, k)[2] for k in range(n_types)) < _CURVED:
+        return plain
+    bright = genes.brightest(_bright_count(cloud, vertices))
+    near = _project(bright, bright.leading(n_types).patterns[:, :n_types])
+    before = cloud.pattern(vertices)
+    moved = _settle(near, before / bright.sample_noise @ near.basis)[0]
+    for _ in range(2):
+        moved, found = _settle(_straightened(near, moved), moved)
+    after = near.pattern(moved)
+    if np.diag(after @ np.linalg.pinv(before)).min() < _OWN:  # The bright genes lost a type.
+        return plain
+    return [replace(group, doubt=gap) for group, gap in zip(found, before - after, strict=True)]
+
+
+def _project(genes: Weighted, basis: Floats) -> _Cloud:
     n, k = basis.shape
     points = genes.values @ basis
-    misfit = np.maximum(np.sum(genes.values**2, axis=1) - np.sum(points**2, axis=1), 0) / (n - k)
-    typical = bin_medians(misfit, level_bins(np.arange(len(misfit), dtype=float)))
+    squares = np.einsum("ij,ij->i", genes.values, genes.values)
+    misfit = np.maximum(squares - np.sum(points**2, axis=1), 0) / (n - k)
+    typical = bin_medians(misfit, level_bins(genes.levels))
     # Few samples say little about a gene's own noise, and the luckiest genes would be chosen.
     variance = ((n - k) * misfit + 4 * typical) / (n - k + 4)
     means = points @ (genes.sample_noise @ basis / n)
-    positive = means > 0
-    noise = np.sqrt(np.maximum(variance, typical)) / np.abs(means)
-    return genes.rows[positive], points[positive] / means[positive, None], noise[positive]
+    kept = np.flatnonzero(means > 0)
+    noise = np.sqrt(np.maximum(variance, typical))[kept] / means[kept]
+    return _Cloud(genes, basis, kept, means[kept], points[kept] / means[kept, None], noise)
+
+
+def _settle(cloud: _Cloud, vertices: Floats) -> tuple[Floats, list[Anchors]]:
+    """Move each vertex to the mean of the genes near it, until it stays."""
+    for _ in range(20):
+        shares, errors = cloud.shares(vertices)
+        chosen = [_near_vertex(*gene) for gene in zip(shares.T, errors.T, strict=True)]
+        moved = np.array([weights @ cloud.points[members] for members, weights in chosen])
+        if np.allclose(moved, vertices, atol=1e-6):
+            break
+        vertices = moved
+    rows = cloud.genes.rows[cloud.places]
+    return moved, [
+        Anchors(rows[near], cloud.pattern(cloud.points[near]), w, w @ errors[near, k] / 2)
+        for k, (near, w) in enumerate(chosen)
+    ]
+
+
+def _curvature(cloud: _Cloud, vertices: Floats, k: int) -> tuple[Ints, Floats, float]:
+    """Return a type's own genes, how each curves, and their mean square of that over their noise.
+
+    A gene that follows a power of the fraction f departs from a line by a multiple of f·log f.
+    """
+    (shares, errors), basis = cloud.shares(vertices), cloud.basis
+    own = np.flatnonzero((shares[:, k] > _OWN) & (errors[:, k] < 0.1))
+    fraction = np.maximum(cloud.pattern(vertices[k]), 0.02)
+    curve = fraction * np.log(fraction) / cloud.genes.sample_noise
+    curve -= basis @ (basis.T @ curve)
+    if len(own) < _ENOUGH or len(basis) < len(vertices) + 2 or curve @ curve < 1e-12:
+        return own[:0], np.empty(0), 0.0
+    curve /= np.linalg.norm(curve)
+    left = cloud.genes.values[cloud.places[own]] / cloud.means[own, None]
+    left -= cloud.points[own] @ basis.T
+    bends = left @ curve
+    free = np.maximum(1 - np.sum(basis**2, axis=1) - curve**2, 1e-9)
+    noise = (left - np.outer(bends, curve)) ** 2 @ (curve**2 / free)
+    # Bright genes curve most. The ratio is lowered by its standard error, as a few may decide it.
+    weights = cloud.genes.levels[cloud.places[own]]
+    chance = np.sqrt(2 * weights @ weights) / weights.sum()
+    return own, bends, float(weights @ bends**2 / (weights @ (noise + 1e-9)) / (1 + chance))
+
+
+def _straightened(cloud: _Cloud, vertices: Floats) -> _Cloud:
+    """Take from the place of each type's own genes the part that goes with their curvature."""
+    points, errors = cloud.points.copy(), cloud.shares(vertices)[1]
+    for k in range(len(vertices)):
+        own, bends, _ = _curvature(cloud, vertices, k)
+        if len(own):
+            weights = 1 / np.hypot(errors[own, k], _SLACK)[:, None]
+            line = np.column_stack([np.ones(len(own)), bends])
+            slope = np.linalg.lstsq(line * weights, cloud.points[own] * weights)[0][1]
+            points[own] -= np.outer(bends, slope)
+    return replace(cloud, points=points)
+
+
+def _bright_count(cloud: _Cloud, vertices: Floats) -> int:
+    """Count the genes that hold half of the signal, or more if a type has too few among them."""
+    levels, pure = cloud.genes.levels, cloud.shares(vertices)[0].T > _PURE
+    dimmest = int(np.searchsorted(np.cumsum(levels), levels.sum() / 2))
+    for own in (cloud.places[genes] for genes in pure):
+        dimmest = min(dimmest, own[-_ENOUGH // 2] if len(own) >= _ENOUGH // 2 else 0)
+    return len(levels) - dimmest
 
 
 def _contrast(vertices: Floats) -> Floats:
@@ -129,11 +221,13 @@ def anchored_fractions(
     counted = np.isfinite(values) & informative_rows(values)[:, None]
     totals = np.abs(values).sum(axis=0, where=counted) / (mean_levels(values) @ counted)
     patterns = np.column_stack([group.weights @ group.patterns for group in anchors])
-    fractions = _scaled(patterns, totals)
+    fractions = _scaled(patterns[None], totals)[0]
     draws = np.stack([_reweighted(group, rng) for group in anchors], axis=-1)
     outward = (patterns - patterns.mean(axis=1, keepdims=True)) * [g.overshoot for g in anchors]
     draws += rng.standard_normal((_DRAWS, 1, len(anchors))) * outward
-    others = np.array([_scaled(draw, totals) for draw in draws])
+    doubts = np.column_stack([np.broadcast_to(g.doubt, len(patterns)) for g in anchors])
+    draws += rng.standard_normal((_DRAWS, 1, len(anchors))) * doubts
+    others = _scaled(draws, totals)
     df = min(1 / float(group.weights @ group.weights) for group in anchors) - 1
     errors = np.sqrt(np.mean((others - fractions) ** 2, axis=0))
     return fraction_estimates(
@@ -151,19 +245,20 @@ def _reweighted(group: Anchors, rng: np.random.Generator) -> Floats:
 
 
 def _scaled(levels: Floats, totals: Floats) -> Floats:
-    """Find the factor that turns each type's pattern into its fraction.
+    """Find the factor that turns each type's pattern into its fraction, for draws × samples × types.
 
     The types must add up to each sample's total signal. As far as the samples prove to be on one
     scale, they must rather add up to one, which lets types differ in their total signal.
     """
-    levels = np.maximum(levels / levels.mean(axis=0), 0)
-    n, k = levels.shape
-    factors = np.linalg.lstsq(levels, totals / totals.mean())[0]
-    shares = levels * np.maximum(factors, 0.02 / k)
-    gaps = 1 - shares.sum(axis=1)
-    misfit = gaps - shares @ np.linalg.lstsq(shares, gaps)[0]
-    scale_variance = (misfit @ misfit + 1e-4) / (n - k + 0.01)
-    gram = shares.T @ shares + np.eye(k) * scale_variance / _TOTAL_SPREAD**2
-    shares = shares * np.maximum(1 + np.linalg.solve(gram, gaps @ shares), 0.05) + 1e-12
-    fractions: Floats = shares / shares.sum(axis=1, keepdims=True)
+    levels = np.maximum(levels / levels.mean(axis=1, keepdims=True), 0)
+    n, k = levels.shape[1:]
+    factors = np.linalg.pinv(levels.mT @ levels) @ levels.mT @ (totals / totals.mean())
+    shares = levels * np.maximum(factors, 0.02 / k)[:, None]
+    gaps = 1 - shares @ np.ones((k, 1))
+    gram, targets = shares.mT @ shares, shares.mT @ gaps
+    misfit = gaps - shares @ (np.linalg.pinv(gram) @ targets)
+    scale_variance = (misfit.mT @ misfit + 1e-4) / (n - k + 0.01)
+    changes = np.linalg.solve(gram + np.eye(k) * scale_variance / _TOTAL_SPREAD**2, targets)
+    shares = shares * np.maximum(1 + changes.mT, 0.05) + 1e-12
+    fractions: Floats = shares / (shares @ np.ones((k, 1)))
     return fractions

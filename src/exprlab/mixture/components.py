@@ -5,52 +5,99 @@ types are compared by leaving out one mixture at a time.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, flag
-from exprlab._stats.averages import mean_levels
+from exprlab._runtime.errors import InputError
+from exprlab._runtime.parallel import generator
+from exprlab._stats.averages import mean_levels, median
 from exprlab.mixture.noise import level_bins
 
 _SHARE_LEFT = 0.02
 """Further types must remove this share of the removable error. It was set on simulations."""
+_BY_LEVEL, _WEAK = 0.1, 0.15
+"""A component is the platform's if the genes' brightness explains more than the first share of it,
+and it has less than the second of the strongest mixing pattern. In mixed rat tissues, brightness
+explained under 0.03 of a tissue's pattern, and over 0.25 of the others that passed for types."""
+_BLOCK, _EXACT = 100, 400
+"""They keep the time linear in the samples: noise is learned from so many at a time, and beyond
+the second number only the leading components are sought."""
 
 MIN_GENES = 10
 """A convention: the genes are cut in halves, and each must still show a pattern."""
 MAX_COMPONENTS = 12
 """The most types that are tried. Weaker components are taken to measure the noise."""
-MAX_SAMPLES = 3000
-"""Learning from the mixtures takes the cube of their number."""
 MIN_PRESENT = 0.7
 """A convention: gaps are filled from the components, which must not make up most of a gene."""
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The leading eigenvalues and eigenvectors of the samples' cross-products, and their trace."""
+
+    strengths: Floats
+    patterns: Floats
+    total: float
+
+    def floor(self, count: int) -> float:
+        """Return the mean strength of all but the first components."""
+        rest = max(self.total - float(self.strengths[:count].sum()), 1e-12 * self.total)
+        return rest / (len(self.patterns) - count)
+
+    @property
+    def root(self) -> Floats:
+        """Samples × components that stand for all genes: they have the same cross-products."""
+        return self.patterns * np.sqrt(np.maximum(self.strengths, 0))
+
+
+def spectrum(values: Floats, count: int) -> Spectrum:
+    """Find at least ``count`` components of genes × samples; of many, by subspace iteration."""
+    n, total = values.shape[1], float(np.einsum("ij,ij->", values, values))
+    if n <= _EXACT:
+        return Spectrum(*components(values.T @ values), total)
+    basis = generator(0).standard_normal((n, count + 10))
+    for _ in range(3):
+        basis = np.linalg.qr(((values @ basis).T @ values).T)[0]
+    scores = values @ basis
+    strengths, turn = components(scores.T @ scores)
+    return Spectrum(strengths, basis @ turn, total)
 
 
 @dataclass(frozen=True)
 class Weighted:
     """The usable genes, dimmest first, scaled so that every gene and sample is equally noisy.
 
-    ``rows`` are their places in the table, and ``sample_noise`` is what each sample was divided by.
+    ``rows`` are their places in the table, ``levels`` their means there, and ``sample_noise`` is
+    what each sample was divided by.
     """
 
     values: Floats
     rows: Ints
+    levels: Floats
     sample_noise: Floats
+    _spectra: dict[int, Spectrum] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def halves(self) -> tuple[Floats, Floats]:
-        """Samples × samples cross-products of every other gene, and of the rest."""
-        first, second = self.values[::2].copy(), self.values[1::2].copy()
-        return first.T @ first, second.T @ second
+        """Every other gene, and the rest."""
+        return self.values[::2], self.values[1::2]
 
-    @cached_property
-    def scatter(self) -> Floats:
-        """Samples × samples cross-products of all genes."""
-        return self.halves[0] + self.halves[1]
+    def leading(self, count: int) -> Spectrum:
+        """Return at least so many components of all genes."""
+        count = max(count, MAX_COMPONENTS)
+        if count not in self._spectra:
+            self._spectra[count] = spectrum(self.values, count)
+        return self._spectra[count]
+
+    def brightest(self, count: int) -> "Weighted":
+        """Keep so many genes, and weight them by their own noise."""
+        values = self.values[-count:] * self.sample_noise
+        values /= mean_levels(values)[:, None]
+        return _weighted(values, self.rows[-count:], self.levels[-count:])
 
 
 def informative(values: Floats) -> Bools:
@@ -62,12 +109,6 @@ def informative(values: Floats) -> Bools:
 
 def weigh_genes(values: Floats) -> Weighted:
     """Keep the informative genes, fill their gaps, and weight them."""
-    if (n := values.shape[1]) > MAX_SAMPLES:
-        raise InputError(
-            f"{flag('types')}, {flag('refine')} and {flag('candidates')} take up to "
-            f"{MAX_SAMPLES:,} samples, not {n:,}. Learn the profiles from some, and give them as "
-            f"a {flag('signature')}."
-        )
     rows = np.flatnonzero(informative(values))
     if len(rows) < MIN_GENES:
         raise InputError(
@@ -78,15 +119,25 @@ def weigh_genes(values: Floats) -> Weighted:
     rows = rows[np.argsort(levels[rows], kind="stable")]
     relative = values[rows]
     relative /= levels[rows, None]
-    _fill_gaps(relative)
-    minor = components(relative.T @ relative)[1][:, min(n // 2, 10) :]
-    misfit = np.sum((relative @ minor) ** 2, axis=1)
-    for members in level_bins(levels[rows]):
+    return _weighted(relative, rows, levels[rows])
+
+
+def _weighted(relative: Floats, rows: Ints, levels: Floats) -> Weighted:
+    """Weight, in place, genes that were divided by their levels."""
+    parts = np.array_split(relative, -(-relative.shape[1] // _BLOCK), axis=1)
+    misfit = np.zeros(len(rows))
+    for part in parts:
+        _fill_gaps(part)
+        major = components(part.T @ part)[1][:, : min(part.shape[1] // 2, 10)]
+        squares = np.einsum("ij,ij->i", part, part) - np.sum((part @ major) ** 2, axis=1)
+        misfit += np.maximum(squares, 0)
+    for members in level_bins(levels):
         # The floor keeps a few very precise genes from deciding alone.
         relative[members] /= np.sqrt(misfit[members].mean() + 0.01 * np.median(misfit) + 1e-12)
-    sample_noise = _sample_noise(relative.T @ relative, len(rows))
+    sample_noise = np.concatenate([_sample_noise(part.T @ part, len(rows)) for part in parts])
+    sample_noise /= np.median(sample_noise)
     relative /= sample_noise
-    return Weighted(relative, rows, sample_noise)
+    return Weighted(relative, rows, levels, sample_noise)
 
 
 def components(scatter: Floats) -> tuple[Floats, Floats]:
@@ -111,8 +162,7 @@ def _sample_noise(scatter: Floats, n_genes: int) -> Floats:
         )
         signal = np.maximum(1 - _noise_floor(strengths) / strengths[:MAX_COMPONENTS], 0)
         noise = np.sqrt(unpredicted * (1 - patterns[:, :MAX_COMPONENTS] ** 2 @ signal))
-    relative: Floats = noise / np.median(noise)
-    return relative
+    return np.asarray(noise, dtype=float)
 
 
 def _noise_floor(strengths: Floats) -> float:
@@ -136,16 +186,16 @@ def _fill_gaps(relative: Floats) -> None:
         )
 
 
-def _left_out_error(scatter: Floats, basis: Floats) -> float:
+def _left_out_error(squares: Floats, shared: Floats, basis: Floats) -> float:
     """Return the squared error of predicting each mixture from the others, by the fit B·Bᵀ.
 
-    It is infinite if some mixture cannot be predicted, as when it alone holds a type.
+    ``squares`` is the diagonal of the samples' cross-products, and ``shared`` is their product with
+    B. The error is infinite if some mixture cannot be predicted, as when it alone holds a type.
     """
     free = 1 - np.sum(basis**2, axis=1)
     if free.min() < 1e-12:
         return np.inf
-    shared = scatter @ basis
-    squares = np.diag(scatter) + np.sum((basis @ (basis.T @ shared) - 2 * shared) * basis, axis=1)
+    squares = squares + np.sum((basis @ (basis.T @ shared) - 2 * shared) * basis, axis=1)
     return float(np.sum(np.maximum(squares, 0) / free**2))
 
 
@@ -157,13 +207,18 @@ def number_curve(genes: Weighted, most: int) -> Floats:
     """
     errors = np.zeros(most)
     for learn, test in (genes.halves, genes.halves[::-1]):
-        strengths, patterns = components(learn)
-        strengths = np.maximum(strengths, 1e-10 * strengths[0])
+        found = spectrum(learn, most)
+        strengths = np.maximum(found.strengths, 1e-10 * found.strengths[0])
+        patterns, squares = found.patterns[:, :most], np.einsum("ij,ij->j", test, test)
+        shared = test.T @ (test @ patterns)
         for k in range(1, most + 1):
             # Each pattern counts as far as it stands above the noise, so a weak one costs little.
-            trusted = patterns[:, :k] * np.sqrt(1 - strengths[k:].mean() / strengths[:k] + 1e-15)
-            errors[k - 1] += _left_out_error(test, trusted)
-    relative: Floats = errors / np.trace(genes.scatter)
+            floor = max(found.floor(k), 1e-10 * strengths[0])
+            trust = np.sqrt(np.maximum(1 - floor / strengths[:k], 1e-15))
+            errors[k - 1] += _left_out_error(
+                squares, shared[:, :k] * trust, patterns[:, :k] * trust
+            )
+    relative: Floats = errors / genes.leading(most).total
     return relative
 
 
@@ -172,6 +227,22 @@ def choose_number(curve: Floats, n_genes: int) -> int:
     chance = 2 * curve.min() / n_genes + 1e-9
     enough = curve.min() + max(_SHARE_LEFT * (curve[0] - curve.min()), chance)
     return int(np.argmax(curve <= enough)) + 1
+
+
+def distortions(genes: Weighted, count: int) -> list[int]:
+    """Return those of the first components that come from the platform rather than from a type.
+
+    Saturation, background and normalization move the typical gene of each brightness together,
+    whereas a type has higher and lower genes at every brightness.
+    """
+    found, bins = genes.leading(count), level_bins(genes.levels)
+    scores, strengths = (genes.values @ found.patterns[:, :count]).T, found.strengths
+    return [
+        k
+        for k in range(2, count)
+        if strengths[k] < _WEAK * strengths[1]
+        and sum(len(b) * median(scores[k, b]) ** 2 for b in bins) > _BY_LEVEL * strengths[k]
+    ]
 
 
 def simpler_sets(fractions: pd.DataFrame) -> dict[str, Floats]:
@@ -186,9 +257,15 @@ def simpler_sets(fractions: pd.DataFrame) -> dict[str, Floats]:
 
 def compare_sets(genes: Weighted, designs: Mapping[str, Floats]) -> pd.DataFrame:
     """Rank candidate designs, the best first."""
-    scatter = genes.scatter * np.outer(genes.sample_noise, genes.sample_noise)
-    bases = (np.linalg.qr(design)[0] for design in designs.values())
-    errors = [_left_out_error(scatter, basis) / np.trace(scatter) for basis in bases]
+    noise = genes.sample_noise[:, None]
+    squares = np.einsum("ij,ij->j", genes.values, genes.values) * noise[:, 0] ** 2
+    span, shared, errors = np.empty((len(noise), 0)), np.empty((len(noise), 0)), []
+    for design in designs.values():
+        basis = np.linalg.qr(design)[0]
+        # Merged types lie in the span of the given ones, and need no new pass over the genes.
+        if not np.allclose(span @ (span.T @ basis), basis, atol=1e-9):
+            span, shared = basis, genes.values.T @ (genes.values @ (basis * noise)) * noise
+        errors.append(_left_out_error(squares, shared @ (span.T @ basis), basis) / squares.sum())
     sizes = [design.shape[1] for design in designs.values()]
     table = pd.DataFrame({"candidate": list(designs), "n_types": sizes, "error": np.sqrt(errors)})
     return table.sort_values("error", kind="stable", ignore_index=True)

@@ -45,7 +45,7 @@ def unmix(
     markers: "Markers | None" = None,
     types: int | Literal["auto"] | None = None,
     method: Method = "shrunken",
-    interval: Interval = "moderated",
+    interval: Interval = "misfit",
     confidence: float = 0.9,
     refine: bool = False,
     candidates: Mapping[str, pd.DataFrame] | None = None,
@@ -202,11 +202,21 @@ def _discovered(
     most = max(limit, 1 if types == "auto" else types)
     curve = components.number_curve(genes, most)
     supported = components.choose_number(curve, len(genes.rows))
+    distorted = components.distortions(genes, supported)
+    supported -= len(distorted)
     k = supported if types == "auto" else types
     if k == 1:
         found = _Composition("nothing", pd.DataFrame({"type_1": 1.0}, data.values.columns))
     else:
-        found = _anchored(data, find_anchors(genes, k), None, options)
+        found = _anchored(
+            data, find_anchors(genes, k, distorted if k <= supported else []), None, options
+        )
+    if distorted:
+        step = (
+            "Patterns that follow the genes' brightness were taken for curvature of the platform, "
+            f"and not for types: {len(distorted)}."
+        )
+        found = replace(found, record=found.record.add(steps=[step]))
     if k > supported:
         found = found.warned(
             f"Cross-validation supports {supported} of the {k} types; the rest may be noise."

@@ -22,7 +22,7 @@ from exprlab._stats.fdr import adjust
 from exprlab._stats.gene_tests import LinearModel, fit_and_moderate
 from exprlab._stats.linear import fit_genes, full_rank, solve_genes
 from exprlab._stats.projection import less_fit, orthonormal
-from exprlab.mixture.components import MAX_SAMPLES, MIN_PRESENT, informative, weigh_genes
+from exprlab.mixture.components import MIN_PRESENT, informative, weigh_genes
 from exprlab.mixture.inputs import require_design
 from exprlab.mixture.noise import noise_weights, regression_status
 from exprlab.mixture.refinement import alternate, shows_types
@@ -254,7 +254,7 @@ def _sample_brightness(values: Floats, fractions: Floats) -> Floats | None:
 
 def _refitted(unchanged: Floats, fractions: pd.DataFrame, design: Design) -> pd.DataFrame | None:
     """Free the fractions of the pull of changed genes, which would make all others seem changed."""
-    if informative(unchanged).sum() < _MIN_GENES or len(fractions) > MAX_SAMPLES:
+    if informative(unchanged).sum() < _MIN_GENES:
         return None
     genes = weigh_genes(unchanged)
     if not shows_types(genes, fractions.shape[1]):

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from exprlab._data.convert import ExpressionLike
 
 Method: TypeAlias = Literal["shrunken", "least-squares", "nnls", "huber", "huber-rlm"]
-Interval: TypeAlias = Literal["moderated", "pooled", "bootstrap"]
+Interval: TypeAlias = Literal["misfit", "moderated", "pooled", "bootstrap"]
 Markers: TypeAlias = "Mapping[str, Sequence[str]] | pd.DataFrame"
 
 MAX_TYPES, MAX_SIGNATURE_TYPES = 50, 100
@@ -94,7 +94,11 @@ class UnmixOptions(Options):
         "How to estimate profiles. shrunken is always positive; huber resists outliers, also at "
         "high leverage; huber-rlm is the variant of R's MASS.",
     )
-    interval: Interval = option("moderated", "How to estimate the intervals of profiles.")
+    interval: Interval = option(
+        "misfit",
+        "How to estimate the intervals of profiles. misfit adds to moderated the error from mixing "
+        "that is not quite linear; the others cover noise alone.",
+    )
     confidence: float = option(
         0.9, "The intended coverage of the intervals.", within=Range(0.5, 0.999)
     )

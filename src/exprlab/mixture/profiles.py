@@ -18,6 +18,7 @@ from exprlab._runtime.parallel import generator, run_tasks
 from exprlab._stats.averages import mean_levels
 from exprlab._stats.linear import solve_genes, weighted_grams
 from exprlab._stats.robust import fit_huber, residual_scale
+from exprlab.mixture.misfit import misfit_variance
 from exprlab.mixture.noise import (
     Noise,
     bin_medians,
@@ -96,7 +97,7 @@ def _fit_usable(
         had_impulse = (np.isnan(cleaned) & np.isfinite(relative)).any(axis=1, keepdims=True)
         extra = had_impulse * (estimate - noise.coefficients) ** 2
     else:
-        noise = measure_noise(relative, levels, design)
+        cleaned, noise = relative, measure_noise(relative, levels, design)
         estimate = centre = noise.coefficients
         extra = np.zeros(centre.shape)
     if settings.method == "shrunken":
@@ -105,6 +106,8 @@ def _fit_usable(
         estimate = _in_blocks(relative, design, settings.method)
     if alternatives is not None:
         extra += _design_variance(centre, design, alternatives)
+    if settings.interval == "misfit":
+        extra += misfit_variance(cleaned, levels, design, estimate, noise.power)
     extra *= ndtri(settings.quantile) ** 2
     below, above = _margins(noise, design, settings)
     lower, upper = centre - np.sqrt(below**2 + extra), centre + np.sqrt(above**2 + extra)
@@ -158,7 +161,7 @@ def _margins(noise: Noise, design: Floats, settings: Settings) -> tuple[Floats, 
         for members, (low, high) in zip(noise.bins, ends, strict=True):
             below[members], above[members] = -low, high
         return below * unit, above * unit
-    variance, df = noise.moderated() if settings.interval == "moderated" else noise.pooled()
+    variance, df = noise.pooled() if settings.interval == "pooled" else noise.moderated()
     distinct, which = np.unique(df, return_inverse=True)
     margin: Floats = (
         unit * (np.sqrt(variance) * stdtrit(distinct, settings.quantile)[which])[:, None]

@@ -7,7 +7,7 @@ the map is chosen that brings them closest to the measured ones.
 import numpy as np
 
 from exprlab._runtime.arrays import Floats
-from exprlab.mixture.components import Weighted, components
+from exprlab.mixture.components import Weighted, spectrum
 from exprlab.mixture.result import Estimates, fraction_estimates
 
 _MAX_ROUNDS = 200
@@ -22,9 +22,10 @@ def shows_types(genes: Weighted, n_types: int) -> bool:
     """Tell whether half of the genes confirm the weakest of the patterns found in the others."""
     ratios = []
     for learn, test in (genes.halves, genes.halves[::-1]):
-        patterns = components(learn)[1]
-        strengths = np.sum(patterns * (test @ patterns), axis=0)
-        ratios.append(strengths[n_types - 1] / (strengths[n_types:].mean() + 1e-10 * strengths[0]))
+        patterns = spectrum(learn, n_types).patterns[:, :n_types]
+        strengths = np.sum((test @ patterns) ** 2, axis=0)
+        floor = max(np.einsum("ij,ij->", test, test) - strengths.sum(), 0)
+        ratios.append(strengths[-1] / (floor / (len(patterns) - n_types) + 1e-10 * strengths[0]))
     return bool(np.mean(ratios) > 1.5)
 
 
@@ -45,15 +46,16 @@ def refine_fractions(
 def alternate(genes: Weighted, measured: Floats) -> tuple[Floats, Floats]:
     """Return the fractions at convergence, and the variance that noise in expression gives them.
 
-    Both steps need only the samples' cross-products, so a round costs nothing per gene.
+    Both steps need only the leading components, so a round costs nothing per gene.
     """
     from exprlab._stats.nnls import nnls
 
-    noise = genes.sample_noise[:, None]
+    noise, leading = genes.sample_noise[:, None], genes.leading(measured.shape[1])
+    root = leading.root
     fractions, scales = measured, np.ones_like(noise)
     for _ in range(_MAX_ROUNDS):
         to_profiles = np.linalg.pinv(fractions * scales / noise)
-        targets = genes.scatter @ to_profiles.T
+        targets = root @ (to_profiles @ root).T
         gram = to_profiles @ targets
         amounts = nnls(gram, targets)
         scales = np.maximum(amounts.sum(axis=1, keepdims=True) * noise, 1e-6)
@@ -62,7 +64,7 @@ def alternate(genes: Weighted, measured: Floats) -> tuple[Floats, Floats]:
         if np.abs(fractions - previous).max() < 1e-7:
             break
     n, k = measured.shape
-    misfit = max(np.trace(genes.scatter) - np.sum(amounts * targets), 0)
+    misfit = max(leading.total - np.sum(amounts * targets), 0)
     slopes = np.eye(k) - fractions[:, :, None]
     spread = np.sum(slopes @ np.linalg.pinv(gram) * slopes, axis=2) * (noise / scales) ** 2
     return fractions, spread * misfit / (len(genes.rows) * (n - k))
@@ -77,10 +79,9 @@ def _tying_basis(genes: Weighted, fitted: Floats, measured: Floats) -> Floats:
     n, k = measured.shape
     noise = genes.sample_noise[:, None]
     explained = np.linalg.qr(fitted / noise)[0]
-    rest = np.eye(n) - explained @ explained.T
-    further = components(rest @ genes.scatter @ rest)[1][
-        :, : min(_MAX_FURTHER_PATTERNS, (n - k) // 4)
-    ]
+    root = genes.leading(k).root
+    further = np.linalg.svd(root - explained @ (explained.T @ root), full_matrices=False)[0]
+    further = further[:, : min(_MAX_FURTHER_PATTERNS, (n - k) // 4)]
     basis = np.linalg.qr(np.column_stack([fitted, further * noise]))[0]
     left = np.sum(measured**2) - np.cumsum(np.sum((basis.T @ measured) ** 2, axis=1))[k - 1 :]
     added = np.arange(len(left))

@@ -22,6 +22,8 @@ _ESTIMATORS = {
     "huber-rlm": "Huber regression (tuning constant 1.345)",
 }
 _INTERVALS = {
+    "misfit": "intervals from empirical Bayes moderated variances and the error that curvature "
+    "in the fractions causes in the pure types",
     "moderated": "t intervals from empirical Bayes moderated variances",
     "pooled": "Gaussian intervals from the variance pooled over genes of similar expression",
     "bootstrap": "percentile intervals from resampling leverage-corrected residuals among genes "
@@ -70,7 +72,8 @@ def selection_section(result: Unmixing) -> Section:
         how += "The curve flattens once there are enough types; red marks the number used."
         methods += (
             ", with composition learned from half of the genes and tested on the other half. The "
-            "number supported is the smallest that removes 98% of the removable squared error."
+            "number supported is the smallest that removes 98% of the removable squared error, "
+            "not counting weak patterns that follow the brightness of the genes."
         )
         return Section("Number of types", [Plot("Cross-validation", figure, how, True)], methods)
     how += (
