@@ -132,7 +132,7 @@ def test_neither_row_order_nor_a_constant_row_changes_a_result(known):
 def test_a_distortion_that_follows_brightness_is_no_type():
     run, rng = simulated(n_genes=1500, n_samples=12, n_types=2), np.random.default_rng(0)
     values = run.mixtures.values
-    bent = values * (values / np.median(values)) ** rng.normal(0, 0.03, 12)
+    bent = values * (values / np.median(values)) ** rng.normal(0, 0.06, 12)
     result = unmix(linear(bent), types="auto")
     assert result.fractions.shape[1] == 2
     assert "curvature of the platform" in " ".join(result.provenance.steps)

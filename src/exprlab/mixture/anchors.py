@@ -245,7 +245,7 @@ def _reweighted(group: Anchors, rng: np.random.Generator) -> Floats:
 
 
 def _scaled(levels: Floats, totals: Floats) -> Floats:
-    """Find the factor that turns each type's pattern into its fraction, for draws × samples × types.
+    """Turn each type's pattern into its fraction by a factor, for draws × samples × types.
 
     The types must add up to each sample's total signal. As far as the samples prove to be on one
     scale, they must rather add up to one, which lets types differ in their total signal.

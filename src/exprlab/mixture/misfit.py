@@ -10,7 +10,7 @@ import numpy as np
 
 from exprlab._runtime.arrays import Floats
 from exprlab._stats.linear import solve_genes
-from exprlab.mixture.noise import bin_medians, measure_noise, noise_shape
+from exprlab.mixture.noise import bin_medians, gene_sample, measure_noise, noise_shape
 
 SIZES = (0.3, 0.3, 0.1)
 """Standard deviations: of κ per difference between the two types and per mean level, and of a pure
@@ -59,7 +59,7 @@ def _strength(
     complete = np.flatnonzero(np.isfinite(relative.sum(axis=1)))
     if not directions.size or len(complete) < _FEWEST_GENES:
         return 1.0
-    genes = complete[:: len(complete) // _MOST_GENES + 1]
+    genes = complete[gene_sample(len(complete), len(design), _MOST_GENES)]
     values = relative[genes]
     noise = measure_noise(values, levels[genes], np.hstack([design, directions]), power=power)
     shape = noise_shape(solve_genes(values, design), power)

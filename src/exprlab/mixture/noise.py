@@ -67,7 +67,7 @@ def measure_noise(
 ) -> Noise:
     """Fit every gene by least squares. Each must have more values than the design has terms."""
     if power is None:
-        power = _noise_power(relative[_bright_sample(levels)], design)
+        power = _noise_power(relative[_bright_sample(levels, len(design))], design)
     parts = run_tasks(
         _measure_block,
         gene_blocks(len(relative), design),
@@ -85,7 +85,7 @@ def noise_weights(relative: Floats, levels: Floats, design: Floats, n_types: int
     """
     weights = np.zeros(relative.shape)
     for band in np.array_split(np.argsort(levels, kind="stable"), min(len(levels) // 200 + 1, 5)):
-        power = _noise_power(relative[band[:: len(band) // 500 + 1]], design)
+        power = _noise_power(relative[band[gene_sample(len(band), len(design), 500)]], design)
         for block in gene_blocks(len(band), design):
             fit = solve_genes(relative[band[block]], design[:, :n_types])
             weights[band[block]] = fit.seen / np.where(fit.seen, noise_shape(fit, power), 1)
@@ -141,9 +141,14 @@ def _standardized(fit: Solution, expected: Floats) -> Floats:
     return fit.residuals / np.sqrt(np.where(fit.seen & (expected > 1e-6), expected, np.nan))
 
 
-def _bright_sample(levels: Floats) -> Ints:
+def gene_sample(n_genes: int, n_samples: int, most: int) -> slice:
+    """Take evenly spaced genes. Beyond 60 samples each says more, so down to a quarter will do."""
+    return slice(None, None, n_genes // max(most * 60 // max(n_samples, 60), most // 4) + 1)
+
+
+def _bright_sample(levels: Floats, n_samples: int) -> Ints:
     brighter = np.argsort(levels, kind="stable")[len(levels) // 2 :]
-    return brighter[:: len(brighter) // 1000 + 1]
+    return brighter[gene_sample(len(brighter), n_samples, 1000)]
 
 
 def _noise_power(relative: Floats, design: Floats) -> float:

@@ -40,7 +40,7 @@ def _fractions(result: Unmixing) -> Section:
         meaning = (
             "Fractions are shares of the RNA signal, divided by your yields into shares of cells."
         )
-    limits = "Intervals cover noise, not the bias of a platform."
+    limits = "Intervals of estimated fractions cover noise, not the bias of a platform."
     if len(result.fit):
         limits = (
             "Intervals allow for noise, for misfit and for error in the scale of the signature."
