@@ -52,7 +52,7 @@ def compare_within_types(
         ready.design, samples=ready.design.samples[known], labels=ready.design.labels[known]
     )
     values, fractions = ready.data.matrix[np.ix_(ready.usable, known)], fractions[known]
-    steps, warnings = [], _confounding(fractions, design) if result.known == "nothing" else []
+    steps, warnings = [], []
     if left_out := n_unmixed - len(fractions):
         steps.append(
             f"Samples without a group or fractions were left out of the tests only: {left_out:,}."
@@ -266,9 +266,9 @@ def _refitted(unchanged: Floats, fractions: pd.DataFrame, design: Design) -> pd.
     return pd.DataFrame(tied, fractions.index, fractions.columns) if usable else None
 
 
-def _confounding(fractions: pd.DataFrame, design: Design) -> list[str]:
+def confounded_types(fractions: pd.DataFrame, labels: pd.Series) -> list[str]:
     """Warn of discovered types that follow the groups, as they may be the treatment itself."""
-    explained = fractions.groupby(design.labels).transform("mean").var()
+    explained = fractions.groupby(labels).transform("mean").var()
     confounded = fractions.columns[explained > 0.8 * fractions.var()]
     warning = (
         f"The fractions of {preview(confounded)} mostly follow the groups. A discovered type may "

@@ -14,7 +14,7 @@ from exprlab._runtime.errors import InputError
 from exprlab._stats.fdr import adjust
 from exprlab._stats.gene_tests import LinearModel, fit_and_moderate
 from exprlab.mixture.composition import explain_by_composition
-from exprlab.mixture.differences import compare_within_types
+from exprlab.mixture.differences import compare_within_types, confounded_types
 from exprlab.mixture.fraction_tests import compare_fractions
 from exprlab.mixture.inputs import require_design
 from exprlab.mixture.measured import match_fractions
@@ -54,6 +54,9 @@ def compare_groups(
     """Add every test that the samples allow. ``signal`` has the fractions as shares of the RNA."""
     genes = _test_genes(prepare(table, Needs(question=question_of(options))))
     result = with_composition(result, genes, options.seed)[0]
+    if result.known == "nothing":
+        warnings = confounded_types(result.fractions.loc[genes.labels.index], genes.labels)
+        result = replace(result, provenance=result.provenance.add(warnings=warnings))
     try:
         return compare_within_types(result, signal, ready, moderated=options.moderated)
     except InputError as error:

@@ -220,7 +220,7 @@ class _Contrasts:
 def shrunken_profiles(relative: Floats, design: Floats, noise: Noise) -> Floats:
     """Return positive profiles, genes × types, relative to each gene's level."""
     variance, _ = noise.moderated()
-    sample = gene_sample(*relative.shape, 4000)
+    sample = gene_sample(len(relative), len(design), 4000)
     likelihoods = _contrasts(relative[sample], design, noise.power, variance[sample]).likelihoods()
     shares = np.ones(len(_PRIOR_VARIANCES))
     for _ in range(_EM_ROUNDS):
