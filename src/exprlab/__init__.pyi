@@ -12,6 +12,7 @@ from . import report as report
 from . import rhythm as rhythm
 from . import simulate as simulate
 from . import study as study
+from . import timecourse as timecourse
 from . import wavelet as wavelet
 from ._data.convert import as_expression as as_expression
 from ._data.expression import Expression as Expression

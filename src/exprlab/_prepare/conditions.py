@@ -26,10 +26,15 @@ _MAX_TERMS = 600
 class SeveralConditions(InputError):
     """One time course was asked of a table that holds several. ``column`` tells them apart."""
 
-    def __init__(self, column: str, names: pd.Series, n_genes: int = 0) -> None:
-        self.column, levels = column, sorted(set(names) - {""})
+    def __init__(
+        self, column: str, names: pd.Series, n_genes: int = 0, *, compare: str | None = None
+    ) -> None:
+        self.column, self.names, self.n_genes = column, names, n_genes
+        levels = sorted(set(names) - {""})
         differ = f", whose patterns differ in {n_genes:,} or more genes" if n_genes else ""
-        compare = analysis_name(f"rhythm --compare {column}", f"rhythm.compare(by={column!r})")
+        compare = compare or analysis_name(
+            f"rhythm --compare {column}", f"rhythm.compare(by={column!r})"
+        )
         super().__init__(
             f"The table holds {len(levels)} time courses, one for each '{column}' "
             f"({preview(levels)}){differ}. Choose one, for example with "

@@ -1,4 +1,4 @@
-"""Technical replicates of counts: lanes of one library, which are added up."""
+"""Samples that repeat one another: lanes of one library, or biopsies of one subject and time."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from exprlab._data.design import Design
 from exprlab._data.expression import Expression
 from exprlab._prepare.overview import Overview
 from exprlab._runtime.arrays import Ints
-from exprlab._stats.averages import level_sums
+from exprlab._stats.averages import combination_codes, level_sums
 
 _POISSON = 1.5
 """Lanes vary as sampling alone makes them, a dispersion of 1. Biological replicates, even of
@@ -52,6 +52,16 @@ def summed(counts: Expression, design: Design) -> Expression:
         samples=counts.samples.iloc[first[order]][kept],
         roles={n: role for n, role in counts.roles.items() if n in kept and role != "subject"},
     ).noted(steps=[step])
+
+
+def repeats_in_time(design: Design) -> Ints:
+    """Number the independent samples of a course: one for each time, group and subject."""
+    own = np.arange(len(design.labels))
+    if design.subject is None:
+        return own
+    times = design.samples["time"].to_numpy(dtype=float)
+    cells = combination_codes(times, design.labels, design.units(design.subject))
+    return cells if cells.max() + 1 < len(cells) else own
 
 
 def _constant(samples: pd.DataFrame, units: Ints) -> list[str]:

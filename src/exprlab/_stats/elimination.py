@@ -10,13 +10,24 @@ import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.jit import kernel, vector_kernel
+from exprlab._stats.averages import level_sums
 from exprlab._stats.projection import ESTIMABLE, SINGULAR_GRAM
 
 
 def fit_weighted(
-    values: Floats, weights: Floats, design: Floats, contrasts: Floats
+    values: Floats,
+    weights: Floats,
+    design: Floats,
+    contrasts: Floats,
+    subjects: Ints | None = None,
+    correlation: float = 0.0,
 ) -> tuple[Floats, ...]:
-    """Return the fields of a `LinearFit` for finite values and weights of 0 or more."""
+    """Return the fields of a `LinearFit` for finite values and weights of 0 or more.
+
+    The weighted values of one of the ``subjects`` have the given ``correlation``.
+    """
+    subjects = np.empty(0, np.int64) if subjects is None else subjects
+    members = np.argsort(subjects, kind="stable")
     # With indicators of small groups first, hundreds of pairs cause almost no fill-in.
     order = np.argsort(np.count_nonzero(design, axis=0), kind="stable")
     ordered = design[:, order]
@@ -30,6 +41,10 @@ def fit_weighted(
         samples.searchsorted(np.arange(len(design) + 1)),
         np.ascontiguousarray(terms),
         ordered[samples, terms],
+        members,
+        np.cumsum([0, *np.bincount(subjects)]),
+        correlation,
+        np.empty(n_terms + 1),
         np.ascontiguousarray(contrasts[:, order], dtype=float),
         np.empty((n_terms, n_terms + 2 + n_contrasts)),
         np.empty((n_contrasts, n_contrasts + 2)),
@@ -41,8 +56,13 @@ def fit_weighted(
     coefficients = solved[:, np.argsort(order)]
     residuals = values - coefficients @ design.T
     df = np.count_nonzero(weights, axis=1) - joint[:, 2]
-    variance = np.einsum("ij,ij,ij->i", residuals, residuals, weights) / np.where(df, df, np.nan)
-    return coefficients, estimates, unscaled, joint[:, 0], joint[:, 1], variance, df
+    rss, own = np.einsum("ij,ij,ij->i", residuals, residuals, weights), 1 - correlation
+    if len(subjects):
+        sums, sizes = (level_sums(x.T, subjects) for x in (residuals * weights**0.5, weights > 0))
+        shared = correlation * np.square(sums) / (1 + np.maximum(sizes - 1, 0) * correlation)
+        rss = np.maximum(rss - shared.sum(axis=0), 0)
+    variance = rss / own / np.where(df, df, np.nan)
+    return coefficients, estimates, unscaled * own, joint[:, 0] / own, joint[:, 1], variance, df
 
 
 @kernel
@@ -52,6 +72,10 @@ def _solve_genes(
     starts: Ints,
     terms: Ints,
     entries: Floats,
+    members: Ints,
+    bounds: Ints,
+    correlation: float,
+    sums: Floats,
     contrasts: Floats,
     system: Floats,
     covariance: Floats,
@@ -60,7 +84,10 @@ def _solve_genes(
     unscaled: Floats,
     joint: Floats,
 ) -> None:
-    """Each row of ``system`` holds X'WX, X'Wy, the contrasts, and a cell for `_eliminate`."""
+    """Each row of ``system`` holds X'WX, X'Wy, the contrasts, and a cell for `_eliminate`.
+
+    A subject, whose ``members`` lie between two ``bounds``, takes one outer product off them.
+    """
     n_contrasts, p = contrasts.shape
     for gene in range(len(values)):
         for j in range(p):
@@ -74,6 +101,22 @@ def _solve_genes(
                 system[j, p] += weighted * values[gene, sample]
                 for b in range(a, starts[sample + 1]):
                     system[j, terms[b]] += weighted * entries[b]
+        for subject in range(len(bounds) - 1):
+            size = 0
+            for j in range(p + 1):
+                sums[j] = 0
+            for place in range(bounds[subject], bounds[subject + 1]):
+                sample = members[place]
+                root = weights[gene, sample] ** 0.5
+                size += root > 0
+                sums[p] += root * values[gene, sample]
+                for a in range(starts[sample], starts[sample + 1]):
+                    sums[terms[a]] += root * entries[a]
+            for j in range(p):
+                if sums[j] != 0:
+                    share = sums[j] * correlation / (1 + (size - 1) * correlation)
+                    for k in range(j, p + 1):
+                        system[j, k] -= share * sums[k]
         joint[gene, 2] = _eliminate(system)
         _substitute(system, solved[gene])
         _contrast(system, covariance)

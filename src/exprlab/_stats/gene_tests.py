@@ -22,16 +22,18 @@ from exprlab._runtime.parallel import blocks
 from exprlab._stats.common_shift import bent_shift, common_shift
 from exprlab._stats.fdr import adjust
 from exprlab._stats.hidden_factors import HiddenFactors, find_factors, remove_factors
-from exprlab._stats.linear import LinearFit, fit_genes
-from exprlab._stats.mixed import Strata, fit_correlated, shared_correlation, split_strata, whiten
+from exprlab._stats.linear import LinearFit, fit_genes, whiten
+from exprlab._stats.mixed import Strata, shared_correlation, split_strata
 from exprlab._stats.moderation import Moderated, evident_trend, moderate, spline_trend
 from exprlab._stats.options import Centre
-from exprlab._stats.projection import ESTIMABLE, decompose
+from exprlab._stats.projection import ESTIMABLE, decompose, less_fit, orthonormal
 from exprlab._stats.unequal_noise import SampleNoise, sample_noise
 
 Noise: TypeAlias = tuple[Floats, Floats]
 """Each gene's variance, and its degrees of freedom."""
 
+ROUNDING = 1e-20
+"""A variance below this is the rounding error of logs that were equal."""
 _BLOCK_CELLS = 100_000
 _OWN_PRIOR_DF = 8
 """The weight of a gene's pooled variance against that of the samples on which a contrast rests.
@@ -57,16 +59,19 @@ class LinearModel:
 
     def fit(self, values: Floats, correlation: float) -> LinearFit:
         """Fit each gene by weighted or, with subjects, generalized least squares."""
-        design, weights, contrasts = self.design, self.weights, self.contrasts
-        if self.subjects is None:
-            return fit_genes(values, design, weights=weights, contrasts=contrasts)
-        return fit_correlated(
-            values, design, self.subjects, correlation, weights=weights, contrasts=contrasts
+        return fit_genes(
+            values,
+            self.design,
+            weights=self.weights,
+            contrasts=self.contrasts,
+            subjects=self.subjects,
+            correlation=correlation,
         )
 
-    def independent(self, rows: Floats, correlation: float) -> Floats:
-        """Take the correlation within subjects out of rows × samples."""
-        return rows if self.subjects is None else whiten(rows, self.subjects, correlation)
+    def offsets(self, shifts: Floats) -> Floats:
+        """Return genes × samples of values whose contrasts are ``shifts``."""
+        offsets: Floats = shifts @ (self.design @ decompose(self.contrasts)[1]).T
+        return offsets
 
     def residuals(
         self, values: Floats, fit: LinearFit, correlation: float, rows: Ints
@@ -80,7 +85,7 @@ class LinearModel:
             if self.weights is not None:
                 left *= np.sqrt(weights := self.weights[rows[part]])
                 seen[part] &= weights > 0
-            residuals[part] = self.independent(np.where(seen[part], left, 0), correlation)
+            residuals[part] = whiten(np.where(seen[part], left, 0), self.subjects, correlation)
         return residuals, seen
 
 
@@ -166,6 +171,22 @@ class GeneFits:
         t = signed / np.sqrt(noises[0][0])
         return replace(found, adjusted_estimate=signed * scale, adjusted_statistic=t)
 
+    def test_against(self, reduced: Floats, values: Floats, model: LinearModel) -> Test:
+        """Test that a ``reduced`` design, which lacks some contrasts of the model, fits as well.
+
+        ``values`` are those that were fitted, less the offsets of the shifts. A gene with gaps is
+        tested on as many terms as its values can tell apart.
+        """
+        nested = replace(model, design=reduced, contrasts=np.empty((0, reduced.shape[1])))
+        full, smaller = self.fit, nested.fit(values, self.correlation or 0.0)
+        gained = np.nan_to_num(smaller.variance) * smaller.df
+        gained = np.maximum(gained - np.nan_to_num(full.variance) * full.df, 0)
+        dropped = orthonormal(less_fit(model.design, reduced))
+        combine = dropped.T @ model.design @ decompose(model.contrasts)[1]
+        estimates = full.estimates @ combine.T
+        fit = replace(full, estimates=estimates, joint_ss=gained, joint_df=smaller.df - full.df)
+        return replace(self, fit=fit, estimators=combine @ self.estimators).test()
+
     def describe_noise(self, groups: Sequence[str]) -> list[str]:
         """Say what the adaptive test allowed for, a sentence each."""
         steps = []
@@ -189,7 +210,7 @@ class GeneFits:
         variance, df = noise
         others = []
         if self.strata is not None:
-            others.append(self.strata.variance(float(self.strata.shares[asked].mean())))
+            others.append(self.strata.variance(self.estimators[asked]))
         if self.samples is None:
             return [noise, *others]
         leaning = np.square(tested).mean(axis=0)
@@ -243,10 +264,7 @@ def fit_and_moderate(
     fit = model.fit(values, rho)
     if subjects is not None:
         strata = split_strata(
-            *(values, fit, design, subjects, rho),
-            weights=model.weights,
-            contrasts=model.contrasts,
-            usable=usable,
+            values, fit, design, subjects, rho, weights=model.weights, usable=usable
         )
     df = np.where(usable, fit.df, 0)
     spline = spline_trend(levels, df > 0) if trend else None
@@ -255,7 +273,7 @@ def fit_and_moderate(
     moderated = moderate(np.where(usable, fit.variance, np.nan), df, trend=spline)
     usable = usable & (moderated.variance > 0)
     moderated = replace(moderated, variance=np.where(usable, moderated.variance, np.nan))
-    basis, inverse = decompose(model.independent(design.T, rho).T)
+    basis, inverse = decompose(whiten(design.T, subjects, rho).T)
     shifts = np.zeros(fit.estimates.shape)
     if adaptive and centre != "none":
         for k, errors in enumerate(np.sqrt(fit.unscaled_variance.T * moderated.variance)):
@@ -266,8 +284,7 @@ def fit_and_moderate(
         estimates = fit.estimates - shifts
         joint_ss = np.nan_to_num(estimates[:, 0] ** 2 / fit.unscaled_variance[:, 0])
         if len(model.contrasts) > 1:
-            offsets = shifts @ (design @ decompose(model.contrasts)[1]).T
-            joint_ss = model.fit(values - offsets, rho).joint_ss
+            joint_ss = model.fit(values - model.offsets(shifts), rho).joint_ss
         fit = replace(fit, estimates=estimates, joint_ss=joint_ss)
     rows, samples, factors = usable & (df > 0), None, None
     if adaptive and rows.any():

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab._stats.averages import level_means
 from exprlab._stats.projection import ESTIMABLE, SINGULAR_GRAM, decompose
 
 _BLOCK_CELLS = 500_000
@@ -50,6 +51,8 @@ def fit_genes(
     *,
     weights: Floats | None = None,
     contrasts: Floats | None = None,
+    subjects: Ints | None = None,
+    correlation: float = 0.0,
 ) -> LinearFit:
     """Fit each gene by weighted least squares, as limma's ``lmFit`` and ``contrasts.fit``.
 
@@ -63,6 +66,8 @@ def fit_genes(
         Samples × terms. Centre columns whose mean dwarfs their spread.
     contrasts
         Contrasts × terms. By default, each term by itself.
+    subjects, correlation
+        Numbers that correlated samples share, and their correlation: ``lmFit``'s ``block``.
 
     Examples
     --------
@@ -75,23 +80,39 @@ def fit_genes(
     parts = run_tasks(
         _fit_block,
         blocks(len(values), size) or [slice(0, 0)],
-        shared=(values, weights, design, contrasts),
+        shared=(values, weights, design, contrasts, subjects, correlation),
         label="Fitting genes",
     )
     return LinearFit(*(np.concatenate(part) for part in zip(*parts, strict=True)))
 
 
 def _fit_block(
-    values: Floats, weights: Floats | None, design: Floats, contrasts: Floats, rows: slice
+    values: Floats,
+    weights: Floats | None,
+    design: Floats,
+    contrasts: Floats,
+    subjects: Ints | None,
+    correlation: float,
+    rows: slice,
 ) -> tuple[Floats, ...]:
     values = values[rows]
     seen = np.isfinite(values)
     if weights is None and seen.all():
-        return _fit_complete(values, design, contrasts)
+        white, plain = (whiten(part, subjects, correlation) for part in (values, design.T))
+        return _fit_complete(white, plain.T, contrasts)
     from exprlab._stats.elimination import fit_weighted
 
     used = seen * 1.0 if weights is None else np.where(seen & (weights[rows] > 0), weights[rows], 0)
-    return fit_weighted(np.where(seen, values, 0), used, design, contrasts)
+    return fit_weighted(np.where(seen, values, 0), used, design, contrasts, subjects, correlation)
+
+
+def whiten(rows: Floats, subjects: Ints | None, correlation: float) -> Floats:
+    """Make the samples of complete rows independent, by taking off a share of subjects' means."""
+    if subjects is None:
+        return rows
+    shares = 1 - np.sqrt((1 - correlation) / (1 + (np.bincount(subjects) - 1) * correlation))
+    white: Floats = rows - (level_means(rows.T, subjects).T * shares)[:, subjects]
+    return white / (1 - correlation) ** 0.5
 
 
 def _fit_complete(values: Floats, design: Floats, contrasts: Floats) -> tuple[Floats, ...]:

@@ -10,15 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.parallel import blocks
 from exprlab._stats.averages import level_sums, row_means
-from exprlab._stats.linear import LinearFit, fit_genes
+from exprlab._stats.linear import LinearFit, whiten
 from exprlab._stats.moderation import Moderated, moderate
 from exprlab._stats.projection import orthonormal
 
 _TRIM, _MARGIN = 0.15, 0.01
 """limma's: the share of genes cut from each end, and the distance kept from a singular matrix."""
-_BLOCK_CELLS = 2_000_000
 
 
 def shared_correlation(values: Floats, design: Floats, subjects: Ints) -> float:
@@ -76,49 +74,25 @@ def _variance_components(mean_squares: Floats, df: Ints, loadings: Floats) -> Fl
     return estimates
 
 
-def fit_correlated(
-    values: Floats,
-    design: Floats,
-    subjects: Ints,
-    correlation: float,
-    *,
-    weights: Floats | None = None,
-    contrasts: Floats,
-) -> LinearFit:
-    """Do as `fit_genes` does, where a subject's samples have this correlation.
-
-    Taking a share of each subject's mean from the values and the design makes them independent.
-    """
-    seen = np.isfinite(values) if weights is None else np.isfinite(values) & (weights > 0)
-    if weights is None and seen.all():
-        white, plain = (whiten(rows, subjects, correlation) for rows in (values, design.T))
-        return fit_genes(white, plain.T, contrasts=contrasts)
-    parts = []
-    for rows in blocks(len(values), _BLOCK_CELLS // design.size):
-        roots = np.sqrt(np.where(seen[rows], 1.0 if weights is None else weights[rows], 0))
-        own = _whitened(design[None], roots, subjects, correlation)
-        white = _whitened(
-            np.where(seen[rows], values[rows], 0)[..., None], roots, subjects, correlation
-        )
-        parts.append(_fit_own_designs(white, own, seen[rows].sum(axis=1), contrasts))
-    return LinearFit(*(np.concatenate(part) for part in zip(*parts, strict=True)))
-
-
 @dataclass(frozen=True)
 class Strata:
     """Each gene's residual variance between subjects and within them, each moderated by itself.
 
     Where the shared correlation suits a gene, the two are equal. Where its subjects differ more
     than most genes' do, the pooled variance is too small for a comparison between subjects.
-    ``shares`` says how far each contrast is such a comparison.
     """
 
     between: Moderated
     within: Moderated
-    shares: Floats
+    subjects: Ints
 
-    def variance(self, share: float) -> tuple[Floats, Floats]:
-        """Return the variance that suits a contrast, and its Satterthwaite degrees of freedom."""
+    def variance(self, estimators: Floats) -> tuple[Floats, Floats]:
+        """Return the variance that suits some contrasts, and its Satterthwaite degrees of freedom.
+
+        ``estimators`` is contrasts × samples: how each is made from independent values.
+        """
+        sums = np.square(level_sums(estimators.T, self.subjects)).T / np.bincount(self.subjects)
+        share = float(np.mean(sums.sum(axis=1) / np.square(estimators).sum(axis=1)))
         parts = [(share, self.between), (1 - share, self.within)]
         terms = [(weight * part.variance, part.df) for weight, part in parts if weight > 1e-6]
         total = np.sum([variance for variance, _ in terms], axis=0)
@@ -134,18 +108,11 @@ def split_strata(
     correlation: float,
     *,
     weights: Floats | None,
-    contrasts: Floats,
     usable: Bools,
 ) -> Strata:
-    """Split the residuals of `fit_correlated`. Degrees of freedom follow the complete design."""
+    """Split the residuals of a fit with subjects. Degrees of freedom follow the complete design."""
     plain = whiten(design.T, subjects, correlation).T
-    sizes, estimators = (
-        np.bincount(subjects)[:, None],
-        np.linalg.pinv(plain, rcond=1e-10).T @ contrasts.T,
-    )
-    shares = (np.square(level_sums(estimators, subjects)) / sizes).sum(axis=0) / np.square(
-        estimators
-    ).sum(axis=0)
+    sizes = np.bincount(subjects)[:, None]
     fitted_df = (np.square(level_sums(orthonormal(plain), subjects)) / sizes).sum()
     roots = np.sqrt(np.isfinite(values) * (1.0 if weights is None else np.maximum(weights, 0)))
     rest = np.nan_to_num(values - fit.coefficients @ design.T) * roots
@@ -159,45 +126,6 @@ def split_strata(
         df = np.where(usable & (df > 0.5), df, 0)
         return moderate(squares / np.where(df > 0, df, np.nan), df)
 
-    return Strata(moderated(between, between_df), moderated(within, fit.df - between_df), shares)
+    return Strata(moderated(between, between_df), moderated(within, fit.df - between_df), subjects)
 
 
-def whiten(rows: Floats, subjects: Ints, correlation: float) -> Floats:
-    """Make the samples of complete rows independent."""
-    return _whitened(rows[..., None], np.ones((1, len(subjects))), subjects, correlation)[..., 0]
-
-
-def _whitened(columns: Floats, roots: Floats, subjects: Ints, correlation: float) -> Floats:
-    """Whiten genes × samples × columns, given the roots of genes × samples of weights."""
-    weighted = np.moveaxis(columns * roots[..., None], 1, 0)
-    present = (roots > 0).T[..., None].astype(float)
-    sizes = np.maximum(level_sums(present, subjects), 1)
-    shares = 1 - np.sqrt((1 - correlation) / (1 + (sizes - 1) * correlation))
-    weighted = weighted - present * (level_sums(weighted, subjects) * shares / sizes)[subjects]
-    white: Floats = np.moveaxis(weighted, 0, 1) / np.sqrt(1 - correlation)
-    return white
-
-
-def _fit_own_designs(
-    values: Floats, designs: Floats, counts: Ints, contrasts: Floats
-) -> tuple[Floats, ...]:
-    """Return the fields of `LinearFit`, where whitening has given each gene its own design."""
-    grams = designs.mT @ designs
-    inverse = np.linalg.pinv(grams, rcond=1e-11, hermitian=True)
-    coefficients = inverse @ (designs.mT @ values)
-    df = counts - np.round(np.einsum("gij,gji->g", inverse, grams))
-    rss = np.square(values - designs @ coefficients).sum(axis=(1, 2))
-    estimable = np.abs(contrasts @ inverse @ grams - contrasts).max(axis=2) < 1e-6
-    asked = contrasts * estimable[..., None]
-    estimates, covariance = asked @ coefficients, asked @ inverse @ asked.mT
-    precision = np.linalg.pinv(covariance, rcond=1e-11, hermitian=True)
-    blank = np.where(estimable, 1, np.nan)
-    return (
-        coefficients[..., 0],
-        estimates[..., 0] * blank,
-        np.diagonal(covariance, axis1=1, axis2=2) * blank,
-        (estimates.mT @ precision @ estimates)[:, 0, 0],
-        np.round(np.einsum("gij,gji->g", precision, covariance)),
-        rss / np.where(df > 0, df, np.nan),
-        df,
-    )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import digamma, polygamma
 
 from exprlab._runtime.arrays import Bools, Floats
+from exprlab._stats.splines import natural_spline
 
 _FLOOR = 1e-5
 """Of the median variance. As in limma, it keeps the log of an exact fit from setting the prior."""
@@ -64,12 +65,7 @@ def spline_trend(levels: Floats, usable: Bools) -> Floats:
     known = levels[usable]
     n_knots = 1 + sum(len(known) >= least for least in _GENES_FOR_KNOTS)
     knots = np.unique(np.quantile(known, np.linspace(0, 1, n_knots))) if len(known) else known
-    if len(knots) < 2:
-        return np.ones((len(levels), 1))
-    x = np.nan_to_num((levels - knots[0]) / np.ptp(knots))[:, None]
-    knots = (knots[:-1] - knots[0]) / np.ptp(knots)
-    cubics = (np.maximum(x - knots, 0) ** 3 - np.maximum(x - 1, 0) ** 3) / (1 - knots)
-    return np.hstack([np.ones_like(x), x, cubics[:, :-1] - cubics[:, -1:]])
+    return natural_spline(levels, knots)
 
 
 def evident_trend(variance: Floats, levels: Floats, usable: Bools) -> Floats | None:

@@ -19,7 +19,7 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._runtime.options import documented_by
 from exprlab._stats.averages import median
 from exprlab._stats.fdr import adjust
-from exprlab._stats.gene_tests import GeneFits, LinearModel, Test, fit_and_moderate
+from exprlab._stats.gene_tests import ROUNDING, GeneFits, LinearModel, Test, fit_and_moderate
 from exprlab._stats.options import Correction
 from exprlab.differential.formula import Formula, parse_formula
 from exprlab.differential.model import MAX_GROUPS, Model, build_model, require_groups
@@ -29,8 +29,6 @@ from exprlab.normalize.options import MIN_COUNT, Between, NormalizeOptions
 from exprlab.normalize.spots import spot_table
 from exprlab.normalize.tables import MIN_GENES
 
-_ROUNDING = 1e-20
-"""A variance below this is the rounding error of logs that were equal."""
 _MAX_RIVALS, _NOTABLE_CHANGE = 3, 0.25
 """Each rival column costs a fit. A quarter of the calls is more than an idle term loses."""
 _DOUBTFUL_T, _BANDS = 1.0, 5
@@ -184,7 +182,7 @@ def _moderated_tests(ready: Prepared, model: Model, options: DiffOptions) -> Dif
         trend=options.trend,
     )
     fit, moderated = fits.fit, fits.moderated
-    if median(fit.variance[ready.usable & (fit.df > 0)]) < _ROUNDING:
+    if median(fit.variance[ready.usable & (fit.df > 0)]) < ROUNDING:
         raise InputError(
             "The replicates of most genes are identical, so their noise cannot be estimated. "
             "Check that no sample was copied, and that the values were not rounded too far."

@@ -13,5 +13,6 @@ from .regulators import regulators_data as regulators_data
 from .resync import resync_data as resync_data
 from .rhythm import rhythm_data as rhythm_data
 from .simulation import Simulation as Simulation
+from .timecourse import timecourse_data as timecourse_data
 from .unmix import unmix_data as unmix_data
 from .wavelet import wavelet_data as wavelet_data

@@ -49,6 +49,15 @@ class CompareData(_Seeded):
 
 
 @dataclass(frozen=True, kw_only=True)
+class TimeCourseData(_Seeded):
+    n_genes: int = _number(2000, "genes", 50)
+    n_replicates: int = _number(3, "samples of each strain at each time", 1)
+
+    def check(self) -> None:
+        _require_room(14 * self.n_genes * self.n_replicates)
+
+
+@dataclass(frozen=True, kw_only=True)
 class DiffData(_Seeded):
     n_genes: int = _number(2000, "genes", 10)
     n_replicates: int = _number(4, "samples in each group", 2)

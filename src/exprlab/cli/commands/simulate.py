@@ -11,6 +11,7 @@ from exprlab.study.options import PowerOptions
 Kind = Literal[
     "rhythm",
     "compare",
+    "timecourse",
     "wavelet",
     "resync",
     "normalize",

@@ -1,0 +1,2 @@
+from .analysis import analyse as analyse
+from .result import TimeCourse as TimeCourse

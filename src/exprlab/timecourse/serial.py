@@ -1,0 +1,84 @@
+"""Allow for noise that persists from one time of a subject to the next (Box 1954).
+
+Such noise is smooth, so a curve takes up more of it than the residuals do, and F is too large. For
+each candidate autocorrelation, Box's approximation rescales F and its degrees of freedom. A gene's
+p-value is the average over the candidates, by their posterior probability.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import betaincinv, fdtrc
+
+from exprlab._runtime.arrays import Bools, Floats
+from exprlab._stats.autoregression import AUTOCORRELATIONS, ar1_correlation, noise_posterior
+from exprlab._stats.gene_tests import Test
+from exprlab._stats.projection import less_fit, orthonormal, outside
+from exprlab.timecourse.model import CourseModel
+
+_MIN_DF = 2
+"""With fewer degrees of freedom within subjects, residuals say nothing of autocorrelation."""
+_MAX_CELLS_SHARE = 0.5
+"""Noise is learnt beside a mean for each time, so that a curve's misfit does not pass for it,
+unless those means would use up more than this share of the samples."""
+
+
+@dataclass(frozen=True)
+class SerialNoise:
+    """The candidate correlations of samples, and genes × candidates of their probabilities."""
+
+    model: CourseModel
+    levels: Floats
+    correlations: list[Floats]
+    posterior: Floats
+    mean: float
+
+    @classmethod
+    def of(cls, values: Floats, usable: Bools, model: CourseModel) -> Self | None:
+        """Learn the autocorrelation of all genes together; None if they show none."""
+        if model.courses is None:
+            return None
+        levels, design = np.eye(model.courses.max() + 1)[model.courses], model.matrix
+        if model.cells.max() < _MAX_CELLS_SHARE * len(design):
+            design = np.hstack([np.eye(model.cells.max() + 1)[model.cells], model.nuisance])
+        design = np.hstack([design, levels])
+        spare = outside(design).shape[1]
+        rows = usable & (np.isnan(values).sum(axis=1) <= spare - _MIN_DF)
+        if not rows.any():
+            return None
+        candidates = [ar1_correlation(model.times, rho, model.courses) for rho in AUTOCORRELATIONS]
+        learnt = noise_posterior(
+            values[rows], np.zeros(rows.sum(), np.int64), design, [None, *candidates[1:]]
+        )
+        prior = learnt.mean(axis=0)
+        if not prior[1:].any():
+            return None
+        posterior = np.tile(prior, (len(values), 1))
+        posterior[rows] = learnt
+        used = np.flatnonzero(prior)
+        correlations, mean = [candidates[k] for k in used], float(prior @ AUTOCORRELATIONS)
+        return cls(model, levels, correlations, posterior[:, used], mean)
+
+    def p_values(self, test: Test, reduced: Floats) -> Floats:
+        """Correct a test of the terms that the model has beyond ``reduced``, never downwards."""
+        matrix = self.model.matrix
+        tested = orthonormal(less_fit(matrix, np.hstack([reduced, self.levels])))
+        noise, n_terms = outside(np.hstack([matrix, self.levels])), tested.shape[1]
+        if not n_terms:
+            return test.p_value
+        # The F that gives the test's own p-value, which may be that of a more cautious variance.
+        share = betaincinv(test.df / 2, n_terms / 2, np.maximum(test.p_value, 1e-300))
+        f, corrected = (1 / share - 1) * test.df / n_terms, np.zeros(len(share))
+        for correlation, weights in zip(self.correlations, self.posterior.T, strict=True):
+            (above, kept), (below, left) = (_box(basis, correlation) for basis in (tested, noise))
+            corrected += weights * fdtrc(kept * n_terms, left * test.df, f * below / above)
+        cautious: Floats = np.maximum(corrected, test.p_value)
+        return cautious
+
+
+def _box(basis: Floats, correlation: Floats) -> tuple[float, float]:
+    """Return the mean variance along some directions, and the share of their df that remains."""
+    covariance = basis.T @ correlation @ basis
+    mean = np.trace(covariance) / len(covariance)
+    return float(mean), float(len(covariance) * mean**2 / np.square(covariance).sum())
