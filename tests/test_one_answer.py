@@ -63,6 +63,9 @@ ANALYSES = {
         {"period": 24, "by": "group"},
         in_run="rhythm/compare",
     ),
+    "timecourse": Analysis(
+        "timecourse --group group", "study.find_responses", "timecourse", {"group": "group"}
+    ),
     "wavelet": Analysis(
         "wavelet --period 24 --group group",
         "wavelet.analyse",

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import exprlab
-from exprlab._stats.mixed import fit_correlated, shared_correlation
+from exprlab._stats.linear import fit_genes
+from exprlab._stats.mixed import shared_correlation
 from exprlab._stats.moderation import moderate
 from tests.fixtures.arrays import table_of
 from tests.fixtures.limma.answers import answers
@@ -26,7 +27,9 @@ def test_the_correlation_and_t_are_limmas():
 )
 def test_gaps_and_weights_are_as_in_limma(values, weights, t):
     subjects, contrasts = SUBJECT.astype(int) - 1, np.array([[0.0, 1, 0]])
-    fit = fit_correlated(values, DESIGN, subjects, RHO, weights=weights, contrasts=contrasts)
+    fit = fit_genes(
+        values, DESIGN, weights=weights, contrasts=contrasts, subjects=subjects, correlation=RHO
+    )
     variance = moderate(fit.variance, fit.df).variance
     assert_allclose(
         fit.estimates[:, 0] / np.sqrt(fit.unscaled_variance[:, 0] * variance), t, atol=1e-6

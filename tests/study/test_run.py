@@ -83,12 +83,18 @@ def test_a_stage_gives_what_its_own_function_gives():
 
 
 def test_stages_that_cannot_run_say_why():
-    flat = simulate.rhythm_data(n_genes=200, rhythmic=0).data
-    study = run(flat, period=24, gene_sets={"set": list("abcdef")})
+    cycling = simulate.rhythm_data(n_genes=200, rhythmic=0.01).data
+    study = run(cycling, period=24, gene_sets={"set": list("abcdef")})
     assert list(study.results) == ["rhythm"]
     assert "same kind of identifier" in study.skipped["gene_sets"]
     assert "genes=" in study.skipped["network"]
     assert study.own_findings()[-1].startswith("Network: not done.")
+
+
+def test_a_course_without_the_given_rhythm_is_also_tested_for_any_change():
+    study = run(simulate.rhythm_data(n_genes=200, rhythmic=0).data, period=24)
+    assert list(study.results) == ["rhythm", "timecourse"]
+    assert [line[:4] for line in study.own_findings() if "tested genes" in line] == ["None"] * 2
 
 
 def test_named_genes_get_a_network_without_rhythms():
@@ -103,8 +109,8 @@ def test_if_no_stage_can_run_the_input_is_refused():
     short = simulate.rhythm_data(
         n_genes=100, times=range(0, 24, 4), replicates=2, noise="counts"
     ).data
-    with pytest.raises(InputError, match="6 or more"):
-        run(short.take_samples(np.arange(0, 8, 2)))
+    with pytest.raises(InputError, match="all 0 or 1"):
+        run(simulate.network_data(n_genes=6, boolean=True).data)
     with pytest.raises(InputError, match="neither three or more times nor groups"):
         run(replace(short, samples=pd.DataFrame()).take_samples(np.arange(2)))
     with pytest.raises(InputError, match="no column 'typo'"):

@@ -10,11 +10,14 @@ import numpy as np
 from exprlab._runtime.arrays import Floats
 from exprlab._stats.averages import median
 from exprlab._stats.moderation import spline_trend
+from exprlab._stats.ranks import evenly
 
 _MIN_GENES = 200
 """Fewer are a chosen panel, in which the unchanged genes need not be the largest cluster."""
 _CANDIDATES = np.linspace(0.05, 0.95, 19)
 """Quantiles at which to start, in steps of 5%, so that a large cluster of genes holds several."""
+_START_GENES = 2000
+"""Enough to choose among the starts. The climb from there uses all genes."""
 _STEPS = 20
 """A convention: the climb starts from the best candidate, so it has not far to go."""
 _MIN_STANDARD_ERRORS, _MIN_SHARE = 4, 0.2
@@ -34,18 +37,26 @@ def common_shift(changes: Floats, errors: Floats) -> float:
         return 0.0
     changes, precisions = changes[known], 1 / errors[known]
 
-    def densities(shift: float) -> Floats:
-        heights: Floats = np.exp(-0.5 * np.square((changes - shift) * precisions)) * precisions
-        return heights
-
-    shift = float(max(np.quantile(changes, _CANDIDATES), key=lambda at: densities(at).sum()))
+    few = np.argsort(changes)[evenly(len(changes), _START_GENES)]
+    starts, typical = changes[few][(_CANDIDATES * len(few)).astype(int)], median(precisions)
+    shift = float(
+        starts[_densities(changes[few], precisions[few], starts[:, None]).sum(1).argmax()]
+    )
     for _ in range(_STEPS):
-        weights = densities(shift) * precisions**2
-        shift = float(weights @ changes / weights.sum())
+        weights = _densities(changes, precisions, shift) * precisions**2
+        shift, before = float(weights @ changes / weights.sum()), shift
+        # Near a mode steps shrink, so a climb that cannot reach a shift worth making may stop.
+        if (abs(shift) + _STEPS * abs(shift - before)) * typical < _MIN_SHARE:
+            return 0.0
     curvature = weights @ (1 - np.square((changes - shift) * precisions))
     spread = np.linalg.norm(weights * (changes - shift))
     plain = abs(shift) * curvature > _MIN_STANDARD_ERRORS * spread
-    return shift if plain and abs(shift) * median(precisions) > _MIN_SHARE else 0.0
+    return shift if plain and abs(shift) * typical > _MIN_SHARE else 0.0
+
+
+def _densities(changes: Floats, precisions: Floats, at: Floats | float) -> Floats:
+    heights: Floats = np.exp(-0.5 * np.square((changes - at) * precisions)) * precisions
+    return heights
 
 
 def bent_shift(changes: Floats, errors: Floats, shift: float, levels: Floats) -> Floats:

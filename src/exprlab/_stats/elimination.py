@@ -58,7 +58,8 @@ def fit_weighted(
     df = np.count_nonzero(weights, axis=1) - joint[:, 2]
     rss, own = np.einsum("ij,ij,ij->i", residuals, residuals, weights), 1 - correlation
     if len(subjects):
-        sums, sizes = (level_sums(x.T, subjects) for x in (residuals * weights**0.5, weights > 0))
+        sums = level_sums((residuals * np.sqrt(weights)).T, subjects)
+        sizes = level_sums(np.sign(weights).T, subjects)
         shared = correlation * np.square(sums) / (1 + np.maximum(sizes - 1, 0) * correlation)
         rss = np.maximum(rss - shared.sum(axis=0), 0)
     variance = rss / own / np.where(df, df, np.nan)
@@ -177,6 +178,8 @@ def _contrast(system: Floats, covariance: Floats) -> None:
             covariance[c, d] = 0
         for j in range(p):
             lean = system[j, p + 1 + c]
+            if lean == 0:
+                continue
             if system[j, j] > 0:
                 covariance[c, n_contrasts] += lean * system[j, p] / system[j, j]
                 for d in range(c, n_contrasts):

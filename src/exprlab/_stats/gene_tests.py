@@ -243,6 +243,7 @@ def fit_and_moderate(
     adaptive: bool = True,
     centre: Centre = "constant",
     trend: bool = False,
+    hidden: bool = True,
 ) -> GeneFits:
     """Fit genes × samples of log values, which may have gaps, and learn about their noise.
 
@@ -257,6 +258,8 @@ def fit_and_moderate(
         the level of expression, it needs a curve.
     trend
         Let the prior variance follow the level, however weak the evidence for that.
+    hidden
+        Whether the adaptive test may take noise that genes share for hidden factors.
     """
     design, subjects, rho, strata = model.design, model.subjects, 0.0, None
     if subjects is not None:
@@ -290,7 +293,7 @@ def fit_and_moderate(
     if adaptive and rows.any():
         residuals, seen = model.residuals(values, fit, rho, np.flatnonzero(rows))
         # Subjects that differ more in some genes than in others would pass for factors.
-        if subjects is None:
+        if hidden and subjects is None:
             terms = None if spline is None else spline[rows]
             factors = find_factors(residuals, basis, moderated.variance[rows], df[rows], terms)
         samples = sample_noise(np.square(residuals, out=residuals), seen, basis, model.groups)

@@ -112,7 +112,8 @@ def whiten(rows: Floats, subjects: Ints | None, correlation: float) -> Floats:
         return rows
     shares = 1 - np.sqrt((1 - correlation) / (1 + (np.bincount(subjects) - 1) * correlation))
     white: Floats = rows - (level_means(rows.T, subjects).T * shares)[:, subjects]
-    return white / (1 - correlation) ** 0.5
+    white /= np.sqrt(1 - correlation)
+    return white
 
 
 def _fit_complete(values: Floats, design: Floats, contrasts: Floats) -> tuple[Floats, ...]:

@@ -127,5 +127,3 @@ def split_strata(
         return moderate(squares / np.where(df > 0, df, np.nan), df)
 
     return Strata(moderated(between, between_df), moderated(within, fit.df - between_df), subjects)
-
-

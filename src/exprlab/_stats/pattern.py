@@ -21,7 +21,7 @@ from exprlab._stats.timecourse import average_replicates
 
 Pattern: TypeAlias = Literal["rhythm", "response", "none"]
 
-_CHANGE_LIMIT = 0.01
+CHANGE_LIMIT = 0.01
 """One gene below this q-value makes a response, so it is stricter than that for calls."""
 _MAX_DEGREE = 5
 """Enough for a pulse, or a rise and an overshoot."""
@@ -131,4 +131,4 @@ def _n_changing(course: Course) -> int:
     trend = spline_trend(np.nanmean(values, axis=1), df > 0)
     shrunk, gained = moderate(rss / df, df, trend=trend), max(flat.df - smooth.df, 1)
     f = np.maximum(total - rss, 0) / gained / np.maximum(shrunk.variance, 1e-300)
-    return int((adjust(fdtrc(gained, shrunk.df, f)) < _CHANGE_LIMIT).sum())
+    return int((adjust(fdtrc(gained, shrunk.df, f)) < CHANGE_LIMIT).sum())

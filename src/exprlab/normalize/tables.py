@@ -153,9 +153,10 @@ def brightness_gap(logs: Floats) -> tuple[float, bool]:
     if len(rows) < 2:
         return 0.0, False
     ratios = np.std(row_means(logs[rows])) < np.median(np.nanstd(logs[rows], axis=1))
-    values = logs[rows if ratios else rows[len(rows) * 3 // 4 :]]
+    # By its lowest value, a gene is no brighter for rising. Within twofold is as bright.
+    lowest = np.fmin.reduce(logs[rows], axis=1)
+    values = logs[rows if ratios else rows[lowest >= np.quantile(lowest, 0.75) - 1]]
     offsets = np.nan_to_num(column_medians(values - row_means(values)[:, None]))
-    # Genes that rise are brighter for it, so the vote is among all genes.
     differences = logs[rows, offsets.argmax()] - logs[rows, offsets.argmin()]
     higher, lower = (differences > 0).sum(), (differences < 0).sum()
     gap = float(np.ptp(offsets))

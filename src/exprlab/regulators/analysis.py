@@ -120,6 +120,10 @@ def find(
     factors = binding.factors[["regulator", "symbol"]].assign(
         score=np.sqrt(ratios), p_value=p_values, q_value=adjust(p_values)
     )
+    if hypothesis.over_time is not None:
+        tested, noise = hypothesis.over_time.contrasts()
+        changes = contrast_test(fit.weights, profiles @ tested, profiles @ noise)[1]
+        factors = factors.assign(p_change=changes, q_change=adjust(changes))
     factors = factors.assign(**_described(fit.values, ready, hypothesis))
     correlations, modes = _own_expression(fit.values, ready, binding, hypothesis)
     edges = _edges(binding, agreement(fit.weights, whitened), modes, genes)

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import fdtrc
 
 from exprlab._data.design import require_identifiable
-from exprlab._prepare.conditions import smooth_curves
 from exprlab._prepare.courses import stated_period, times_of
 from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats, Ints
@@ -19,24 +18,27 @@ from exprlab._stats.moderation import moderate
 from exprlab._stats.pattern import judge_pattern
 from exprlab._stats.period import Period, estimate_period, pay_for_search
 from exprlab._stats.projection import orthonormal
+from exprlab._stats.splines import curve_terms, time_curve
 
 Kind: TypeAlias = Literal["groups", "cycle", "change", "variation"]
 
 _RHYTHMIC = 0.05
 """The conventional false discovery rate."""
-_MAX_TERMS = 6
-"""Enough for three rises and falls. More would dilute the test of a simple response."""
 
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """Samples × terms to test and to allow for, and the samples' units of replication."""
+    """Samples × terms to test and to allow for, and the samples' units of replication.
+
+    Where groups have time courses, ``over_time`` is the further test that any of them changes.
+    """
 
     kind: Kind
     tested: Floats
     nuisance: Floats
     period: float | None = None
     subjects: Ints | None = None
+    over_time: "Hypothesis | None" = None
 
     def contrasts(self) -> tuple[Floats, Floats]:
         """Return orthonormal samples × contrasts: the tested ones, and those that hold only noise.
@@ -81,14 +83,18 @@ def choose_hypothesis(ready: Prepared, period: float | None) -> Hypothesis:
     values = ready.data.matrix[ready.usable]
     covariates = np.column_stack([nuisance[:, 1:], groups])
     period = stated.low if stated else _clear_period(values, times, covariates)
-    curve = waves(times, period) if period else _smooth_curve(times, len(design.levels))
+    n_terms = curve_terms(len(np.unique(times)), n_samples // len(design.levels))
+    curve = waves(times, period) if period else time_curve(times, n_terms)
     if period and supports_trend(times, period):
         nuisance = np.column_stack([nuisance, trend_column(times)])
     if not design.group:
         return Hypothesis("cycle" if period else "change", curve, nuisance, period, subjects)
     shapes = (groups[:, :, None] * curve[:, None, :]).reshape(n_samples, -1)
+    over_time = Hypothesis(
+        "change", np.hstack([curve, shapes]), np.hstack([nuisance, groups]), period, subjects
+    )
     tested, nuisance = np.column_stack([groups, shapes]), np.column_stack([nuisance, curve])
-    return replace(plain, tested=tested, nuisance=nuisance, period=period)
+    return replace(plain, tested=tested, nuisance=nuisance, period=period, over_time=over_time)
 
 
 def _shared_times(times: Floats, subjects: Ints | None) -> bool:
@@ -96,18 +102,6 @@ def _shared_times(times: Floats, subjects: Ints | None) -> bool:
     n_times = len(np.unique(times))
     n_series = 1 if subjects is None else len(np.unique(subjects))
     return n_times >= 3 and (3 * n_series > len(times) or 2 * len(times) >= n_times * n_series)
-
-
-def _smooth_curve(times: Floats, n_groups: int) -> Floats:
-    """Return a term for each of a few replicated times, or else the smoothest curves.
-
-    At least half of the contrasts are left to measure noise.
-    """
-    distinct, places = np.unique(times, return_inverse=True)
-    n_terms = max(min(_MAX_TERMS, (len(times) // n_groups - 1) // 2), 1)
-    if len(distinct) - 1 <= n_terms:
-        return np.eye(len(distinct))[places][:, 1:]
-    return smooth_curves(times, n_terms + 1)[:, 1:]
 
 
 class _Course(NamedTuple):

@@ -32,6 +32,7 @@ class Regulators(Result):
     table
         A row per factor, the best first. ``family`` names the factors that have nearly the same
         targets, and ``favoured`` the one of them whose own gene alone follows the activity.
+        Where groups have time courses, ``p_change`` and ``q_change`` test for a change over time.
     activities, errors
         Factors × samples, relative to the mean sample, in units of what random genes would give;
         and the standard error of each value.
@@ -71,6 +72,13 @@ class Regulators(Result):
     def active(self) -> pd.DataFrame:
         """The factors with q < 0.05."""
         return self.table[self.table["q_value"] < ACTIVE]
+
+    @property
+    def changing(self) -> pd.DataFrame:
+        """The factors that change over time in some group, best first; none without groups."""
+        if "q_change" not in self.table:
+            return self.table[:0]
+        return self.table[self.table["q_change"] < ACTIVE].sort_values("p_change", kind="stable")
 
     @property
     def leaders(self) -> pd.DataFrame:
@@ -139,6 +147,16 @@ class Regulators(Result):
         }
 
     def own_findings(self) -> list[str]:
+        findings = self._active_findings()
+        if len(changing := self.changing):
+            names = changing["symbol"][
+                ~(changing["family"].duplicated() & changing["family"].ne(""))
+            ]
+            over_time = f"The activities of {len(changing):,} change over time in some group"
+            findings.insert(1, f"{over_time}: {preview(names, _NAMED)}.")
+        return findings
+
+    def _active_findings(self) -> list[str]:
         counted = f"of {len(self.table):,} regulators have activities that {self.behaviour}"
         if self.active.empty:
             best = self.table.iloc[0]

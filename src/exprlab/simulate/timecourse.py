@@ -61,6 +61,6 @@ def timecourse_data(*, n_genes: int = 2000, n_replicates: int = 3, seed: int = 0
             f"Log2 values of {n_genes:,} genes in two strains at {len(_MINUTES)} times; "
             f"{responds.sum():,} respond, {lacking.sum():,} of them in the wild type only."
         ),
-        try_it="exprlab timecourse expression.tsv --samples samples.tsv --scale log2 --group strain",
+        try_it="exprlab timecourse expression.tsv --samples samples.tsv --group strain",
         provenance=Provenance().with_options(options),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,12 +20,15 @@ from exprlab._stats.gene_sets import over_representation
 from exprlab.cluster.options import Count
 from exprlab.cluster.result import Clusters
 from exprlab.normalize.options import Between
-from exprlab.study.options import ClusterStudyOptions, StudyOptions
+from exprlab.study.options import ClusterStudyOptions, ResponseOptions, StudyOptions
 
 if TYPE_CHECKING:
     from exprlab._sequence.matrix import KnownLike
     from exprlab._sequence.promoters import PromotersLike
     from exprlab.differential import Differences
+    from exprlab.timecourse import TimeCourse
+
+Clustered = TypeVar("Clustered", Clusters, "TimeCourse")
 
 FEWEST_DIFFERING = 10
 """Two clusters of five genes."""
@@ -86,13 +89,13 @@ def find_clusters(
     plan = ClusterStudyOptions.of(locals())
     counts: dict[str, Any] = {"clusters": clusters, "sample_clusters": sample_clusters}
     found = exprlab.cluster.find(data, genes=genes, between=between, seed=seed, **counts)
-    return _explained(found, found.background, plan)
+    return explained(found, found.background, plan)
 
 
 def cluster_table(table: Expression, plan: StudyOptions) -> Clusters:
     """Cluster a table that has neither groups nor times."""
     found = exprlab.cluster.find(table, between=plan.between, seed=plan.seed)
-    return _explained(found, found.background, plan, strict=False)
+    return explained(found, found.background, plan, strict=False)
 
 
 def cluster_differing(differences: "Differences", plan: StudyOptions) -> Clusters:
@@ -105,16 +108,16 @@ def cluster_differing(differences: "Differences", plan: StudyOptions) -> Cluster
         "no further evidence of a difference."
     )
     found = replace(found, notes=[note], normalization=None)
-    return _explained(found, np.flatnonzero(tests["p_value"].notna()), plan, strict=False)
+    return explained(found, np.flatnonzero(tests["p_value"].notna()), plan, strict=False)
 
 
-def _explained(
-    found: Clusters,
+def explained(
+    found: Clustered,
     background: Ints,
-    plan: StudyOptions | ClusterStudyOptions,
+    plan: StudyOptions | ClusterStudyOptions | ResponseOptions,
     *,
     strict: bool = True,
-) -> Clusters:
+) -> Clustered:
     """Add gene sets and motifs. Unless ``strict``, one that fails says why and spares the rest."""
     data, labels = found.data, found.table["cluster"].dropna()
     further: dict[str, Any] = {}

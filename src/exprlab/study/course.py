@@ -7,25 +7,61 @@ import exprlab
 from exprlab._data.design import level_names
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
+from exprlab._data.spots import Spots
 from exprlab._prepare.conditions import SeveralConditions
 from exprlab._prepare.question import Question, group_levels, labelled_samples
 from exprlab.rhythm import Rhythms
 from exprlab.study import cycle
+from exprlab.study.case_control import case_control, differences_stage
 from exprlab.study.options import StudyOptions
 from exprlab.study.stages import Stages, find_regulators
 
 if TYPE_CHECKING:
     from exprlab._sequence.matrix import KnownLike
     from exprlab._sequence.promoters import PromotersLike
+    from exprlab.regulators import Regulators
+    from exprlab.timecourse import TimeCourse
 
 
 def time_course(
-    table: Expression, plan: StudyOptions, stages: Stages, *, every_series: bool = False
+    raw: Expression | Spots, table: Expression, plan: StudyOptions, stages: Stages
 ) -> None:
-    """With ``every_series``, a network of named genes learns from all the courses."""
-    whole = table
+    """Seek rhythms, and follow them to their regulators; if there are none, a response."""
+    timed = plan if table is raw else replace(plan, between="none")
+    try:
+        baseline, every_series = _rhythms(table, timed, stages), False
+    except SeveralConditions as several:
+        plan, timed = (replace(each, group=several.column) for each in (plan, timed))
+        baseline, every_series = _rhythms(table, timed, stages), True
+    rhythms = stages.results.get("rhythm")
+    assert rhythms is None or isinstance(rhythms, Rhythms)
+    if plan.budding is not None:
+        period = None if isinstance(plan.period, tuple) else plan.period
+        keywords: dict[str, Any] = {"period": period, "between": timed.between, "seed": plan.seed}
+        stages.attempt(
+            "resync", exprlab.asynchrony.resync, baseline, budding=plan.budding, **keywords
+        )
+    if _any_rhythm(table, timed, stages):
+        found = _behind_rhythms(baseline, rhythms, timed, stages)
+        _network(table if every_series and plan.genes else baseline, rhythms, found, timed, stages)
+    else:
+        response = _response(table, timed, stages)
+        if plan.period is None and "clock" not in table.samples:  # Nobody asked for a rhythm.
+            stages.forget("compare", *(["rhythm"] if response and not rhythms else []))
+        # Times that tell nothing still leave the groups to compare.
+        pooled = plan.group is not None and not (response and response.responds)
+        found = None if pooled else _behind_response(table, response, timed, stages)
+        if plan.genes is not None or (found is not None and cycle.has_network(found)):
+            _network(table if every_series else baseline, rhythms, found, timed, stages)
+        if pooled:
+            case_control(raw, table, plan, stages)
+    if "diff" not in stages.tried and (plan.pair is not None or plan.contrasts):
+        differences_stage(raw, plan, stages)
+
+
+def _rhythms(table: Expression, plan: StudyOptions, stages: Stages) -> Expression:
+    """Compare the conditions, and test the baseline, whose samples are returned."""
     shared: dict[str, Any] = {"period": plan.period, "between": plan.between}
-    seed = plan.seed
     if plan.group is not None:
         stages.attempt(
             "compare",
@@ -37,28 +73,67 @@ def time_course(
             **shared,
         )
         table = _baseline_only(table, plan)
-    covariates = [name for name in plan.covariates if table.sample_column(name).nunique() > 1]
-    detect = exprlab.rhythm.detect
-    rhythms = stages.attempt("rhythm", detect, table, covariates=covariates, seed=seed, **shared)
-    if plan.group is None and isinstance(stages.errors.get("rhythm"), SeveralConditions):
-        del stages.skipped["rhythm"]
-        raise stages.errors.pop("rhythm")
-    if plan.budding is not None:
-        shared["period"] = None if isinstance(plan.period, tuple) else plan.period
-        resync = exprlab.asynchrony.resync
-        stages.attempt("resync", resync, table, budding=plan.budding, seed=seed, **shared)
+    covariates, detect = _varying(table, plan), exprlab.rhythm.detect
+    stages.attempt("rhythm", detect, table, covariates=covariates, seed=plan.seed, **shared)
+    if plan.group is None and isinstance(error := stages.errors.get("rhythm"), SeveralConditions):
+        stages.forget("rhythm")
+        raise error
+    return table
+
+
+def _any_rhythm(table: Expression, plan: StudyOptions, stages: Stages) -> bool:
+    return getattr(stages.results.get("rhythm"), "pattern", None) == "rhythm"
+
+
+def _behind_rhythms(
+    baseline: Expression, rhythms: Rhythms | None, plan: StudyOptions, stages: Stages
+) -> "Regulators | None":
     if (sets := plan.gene_sets) is not None:
         stages.attempt(
             "gene_sets", lambda: exprlab.rhythm.enrich(cycle.require_rhythms(rhythms), sets)
         )
     if plan.promoters is not None:
         stages.attempt("motifs", _motifs_by_peak, rhythms, plan.promoters, plan.known)
-    found = find_regulators(
-        table, replace(plan, group=None, baseline=None, covariates=covariates), stages
-    )
-    table = whole if every_series and plan.genes is not None else table
-    if inferred := stages.attempt("network", cycle.infer_network, table, rhythms, found, plan):
-        stages.attempt("attractors", exprlab.network.attractors, inferred.network, seed=seed)
+    alone = replace(plan, group=None, baseline=None, covariates=_varying(baseline, plan))
+    return find_regulators(baseline, alone, stages)
+
+
+def _response(table: Expression, plan: StudyOptions, stages: Stages) -> "TimeCourse | None":
+    names = ("group", "baseline", "covariates", "between")
+    design: dict[str, Any] = {name: getattr(plan, name) for name in names} | {"subject": plan.pair}
+    return stages.attempt("timecourse", exprlab.timecourse.analyse, table, **design)
+
+
+def _behind_response(
+    table: Expression, response: "TimeCourse | None", plan: StudyOptions, stages: Stages
+) -> "Regulators | None":
+    """Explain the clusters of shapes. Motifs and regulators are stages of their own."""
+    from exprlab.study.responses import with_regulators, with_sets_and_motifs
+
+    if response is None:
+        return find_regulators(table, plan, stages)
+    response = with_sets_and_motifs(response, plan, strict=False)
+    if response.motifs is not None:
+        stages.results["motifs"] = response.motifs
+    if found := find_regulators(table, plan, stages):
+        response = with_regulators(response, found)
+    stages.results["timecourse"] = replace(response, motifs=None, normalization=None)
+    return found
+
+
+def _network(
+    table: Expression,
+    rhythms: Rhythms | None,
+    regulators: "Regulators | None",
+    plan: StudyOptions,
+    stages: Stages,
+) -> None:
+    if found := stages.attempt("network", cycle.infer_network, table, rhythms, regulators, plan):
+        stages.attempt("attractors", exprlab.network.attractors, found.network, seed=plan.seed)
+
+
+def _varying(table: Expression, plan: StudyOptions) -> list[str]:
+    return [name for name in plan.covariates if table.sample_column(name).nunique() > 1]
 
 
 def _baseline_only(data: Expression, plan: StudyOptions) -> Expression:
@@ -66,7 +141,7 @@ def _baseline_only(data: Expression, plan: StudyOptions) -> Expression:
     data = labelled_samples(data, question)
     names = level_names(data.sample_column(str(plan.group)))
     first = group_levels(names, str(plan.group), question)[0]
-    step = f"Apart from the comparison of conditions, the results describe {plan.group} '{first}'."
+    step = f"This describes {plan.group} '{first}' alone."
     return data.take_samples((names == first).to_numpy()).noted(steps=[step])
 
 

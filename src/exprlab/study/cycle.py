@@ -56,8 +56,8 @@ def infer_network(
     infer = partial(exprlab.network.infer, between=plan.between, seed=plan.seed)
     if plan.genes is not None:
         return infer(data, genes=plan.genes)
-    if regulators is not None and len(names := _distinct(regulators)) >= _MIN_NETWORK_GENES:
-        return _network_of_regulators(regulators, names, plan.seed)
+    if regulators is not None and has_network(regulators):
+        return _network_of_regulators(regulators, _distinct(regulators), plan.seed)
     rhythms = require_rhythms(rhythms)
     chosen = spread_over_cycle(rhythms)
     if len(chosen) < _MIN_NETWORK_GENES:
@@ -73,6 +73,11 @@ def infer_network(
     places = pd.Index(chosen["gene"]).unique().get_indexer(data.values.index)
     data = data.take_genes(np.argsort(places, kind="stable"))
     return infer(data.noted(steps=[step]), genes=chosen["gene"].tolist())
+
+
+def has_network(found: "Regulators") -> bool:
+    """Tell whether enough distinct factors are active to join them in a network."""
+    return len(_distinct(found)) >= _MIN_NETWORK_GENES
 
 
 def _distinct(found: "Regulators") -> list[str]:

@@ -27,6 +27,7 @@ from exprlab.cluster.options import ClusterOptions
 from exprlab.differential.options import contrasts_option, pair_option
 from exprlab.normalize.options import Between
 from exprlab.regulators.options import regulons_option
+from exprlab.timecourse.options import TimeCourseOptions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -42,6 +43,11 @@ if TYPE_CHECKING:
 def _promoters_option() -> "PromotersLike | None":
     typed = Typed(reader="read_promoters", hint="A FASTA file.")
     return option(None, "Promoters to find motifs in.", typed=typed)
+
+
+def _known_option() -> "KnownLike":
+    help = "The factors' matrices, to find the active regulators and to name the motifs by."
+    return option(None, help, typed=KNOWN)
 
 
 def _require_promoters(known: object, promoters: object) -> None:
@@ -61,8 +67,8 @@ class StudyOptions(Options):
         typed=PERIOD,
     )
     group: str | None = group_option(
-        "The column of the sample sheet that names the conditions. With times, rhythms are "
-        "compared between them, and the other stages describe the baseline.",
+        "The column of the sample sheet that names the conditions. With times, their rhythms "
+        "or responses are compared.",
         Typed(flags=("--group", "--compare"), metavar="COLUMN"),
     )
     baseline: str | float | None = baseline_option()
@@ -80,11 +86,7 @@ class StudyOptions(Options):
         "Gene sets to test: by peak time, for differences, and in clusters."
     )
     promoters: "PromotersLike | None" = _promoters_option()
-    known: "KnownLike" = option(
-        None,
-        "The factors' matrices, to find the active regulators and to name the motifs by.",
-        typed=KNOWN,
-    )
+    known: "KnownLike" = _known_option()
     regulons: "RegulonsLike | None" = regulons_option()
     budding: "Assay | None" = option(
         None, "Budding counts, to correct for cell asynchrony.", typed=Typed(reader="read_budding")
@@ -119,6 +121,22 @@ class ClusterStudyOptions(ClusterOptions):
     known: "KnownLike" = option(None, "Known motifs to name the found ones by.", typed=KNOWN)
 
     def check(self) -> None:
+        _require_promoters(self.known, self.promoters)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResponseOptions(TimeCourseOptions):
+    """The options of ``timecourse``."""
+
+    gene_sets: "GeneSets | Mapping[str, Sequence[str]] | None" = gene_sets_option(
+        "Gene sets to look for in each cluster of shapes."
+    )
+    promoters: "PromotersLike | None" = _promoters_option()
+    known: "KnownLike" = _known_option()
+    regulons: "RegulonsLike | None" = regulons_option()
+
+    def check(self) -> None:
+        super().check()
         _require_promoters(self.known, self.promoters)
 
 

@@ -25,6 +25,7 @@ STAGES = {
     "rhythm": Stage("Rhythms", "rhythm", 3),
     "compare": Stage("Rhythms between conditions", "rhythm", 2),
     "gene_sets": Stage("Gene sets", "rhythm"),
+    "timecourse": Stage("Change over time", "timecourse", 5),
     "resync": Stage("Cell asynchrony", "resync"),
     "diff": Stage("Differences", "diff", 2),
     "cluster": Stage("Clusters", "cluster", 3),
@@ -68,8 +69,18 @@ class Study(Result):
             for stem, table in result.tables().items()
         }
 
+    def headlines(self, name: str) -> int:
+        """Count the findings of a stage that lead the report."""
+        unasked = self.provenance.parameters.get("rhythm", {}).get("period") is None
+        if name == "rhythm" and "timecourse" in self.results and unasked:
+            return 0 if "clock" not in self.data.samples else STAGES[name].headlines
+        return STAGES[name].headlines
+
     def summary(self) -> dict[str, Any]:
         stages = {name: result.summary() for name, result in self.results.items()}
+        # The rhythm test saw the baseline, which may be the one condition that does not respond.
+        if "rhythm" in stages and getattr(self.results.get("timecourse"), "responds", False):
+            stages["rhythm"]["pattern"] = "response"
         period = stages.get("rhythm", {}).get("period")
         return {"period": period, **stages, "skipped": dict(self.skipped)}
 
@@ -77,7 +88,9 @@ class Study(Result):
         findings = [
             finding
             for name, result in self.results.items()
-            for finding in result.own_findings()[: STAGES[name].headlines]
+            for finding in result.own_findings()[: self.headlines(name)]
         ]
+        if "rhythm" in self.results and not self.headlines("rhythm"):
+            findings.insert(0, "No rhythm was found, so the course was analysed as a response.")
         reasons = self.skipped.items()
         return findings + [f"{STAGES[name].title}: not done. {why}" for name, why in reasons]

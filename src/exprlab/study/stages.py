@@ -10,7 +10,7 @@ from exprlab._data.result import Result
 from exprlab._prepare.courses import is_time_course
 from exprlab._runtime.errors import InputError
 from exprlab.study import cycle
-from exprlab.study.options import StudyOptions
+from exprlab.study.options import ResponseOptions, StudyOptions
 
 if TYPE_CHECKING:
     from exprlab.regulators import Regulators
@@ -28,6 +28,17 @@ class Stages:
     skipped: dict[str, str] = field(default_factory=dict)
     errors: dict[str, InputError] = field(default_factory=dict)
 
+    @property
+    def tried(self) -> set[str]:
+        """The stages that ran, or could not."""
+        return {*self.results, *self.skipped}
+
+    def forget(self, *names: str) -> None:
+        """Drop these stages, with any reason why they did not run."""
+        for record in (self.results, self.skipped, self.errors):
+            for name in names:
+                record.pop(name, None)
+
     def attempt(
         self, name: str, stage: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs
     ) -> R | None:
@@ -38,20 +49,29 @@ class Stages:
             self.skipped[name], self.errors[name] = str(error), error
             return None
         # It is shown once, as a stage of its own. Later stages pass on values that had it already.
-        if result.normalization is not None and not self.results.keys() & {"rhythm", "diff"}:
+        if result.normalization is not None and not self.results.keys() & {
+            "rhythm",
+            "timecourse",
+            "diff",
+        }:
             self.results.setdefault("normalize", result.normalization)
         self.results[name] = replace(result, normalization=None)
         return result
 
 
-def find_regulators(table: Expression, plan: StudyOptions, stages: Stages) -> "Regulators | None":
+def binding_for(plan: StudyOptions | ResponseOptions, motifs: Result | None) -> dict[str, Any]:
     """Use regulons if there are any, or else the known motifs and the new ones that were found."""
-    binding: dict[str, Any] = {"regulons": plan.regulons}
-    if plan.regulons is None:
-        if plan.known is None:
-            return None
-        known = cycle.with_new_motifs(plan.known, stages.results.get("motifs"))
-        binding = {"promoters": plan.promoters, "known": known}
+    if plan.regulons is not None:
+        return {"regulons": plan.regulons}
+    if plan.known is None:
+        return {}
+    return {"promoters": plan.promoters, "known": cycle.with_new_motifs(plan.known, motifs)}
+
+
+def find_regulators(table: Expression, plan: StudyOptions, stages: Stages) -> "Regulators | None":
+    """Run that stage, if the plan says what each factor may regulate."""
+    if not (binding := binding_for(plan, stages.results.get("motifs"))):
+        return None
     timed = is_time_course(table)
     return stages.attempt(
         "regulators",

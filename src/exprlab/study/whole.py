@@ -13,12 +13,11 @@ from exprlab._data.genes import GeneSets
 from exprlab._data.provenance import Provenance
 from exprlab._data.result import Result
 from exprlab._data.spots import Spots
-from exprlab._prepare.conditions import SeveralConditions
 from exprlab._prepare.courses import groups_share_course, is_time_course
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
 from exprlab._stats.options import PeriodOption
-from exprlab.study.case_control import case_control, differences_stage
+from exprlab.study.case_control import case_control
 from exprlab.study.course import time_course
 from exprlab.study.options import StudyOptions
 from exprlab.study.result import STAGES, Study
@@ -55,7 +54,8 @@ def run(
 ) -> Study:
     """Run every analysis that the inputs allow, each with its defaults.
 
-    A time course gets rhythms, then gene sets, motifs, regulators, a network and its attractors.
+    A time course gets rhythms or, if it has none, responses; then gene sets, motifs, regulators, a
+    network and its attractors.
     Without times, groups get differences, gene sets, clusters, markers, motifs and regulators; a
     table with neither gets clusters. A stage that cannot run says why in ``skipped``, and the
     others go on; if none can, the first reason is raised.
@@ -97,22 +97,7 @@ def run(
             f"so with {flag('time', 'time')}."
         )
     if course:
-        kept = set(stages.results)
-        timed = plan if table is raw else replace(plan, between="none")
-        try:
-            time_course(table, timed, stages)
-        except SeveralConditions as several:
-            plan = replace(plan, group=several.column)
-            time_course(table, replace(timed, group=plan.group), stages, every_series=True)
-        # Times that show no rhythm still leave the groups to compare.
-        pattern = getattr(stages.results.get("rhythm"), "pattern", "none")
-        if plan.group is not None and "compare" not in stages.results and pattern != "rhythm":
-            if pattern == "none" and genes is None:  # The baseline's course has nothing to tell.
-                earlier = {name: stage for name, stage in stages.results.items() if name in kept}
-                stages = Stages(earlier, {"rhythm": stages.skipped["compare"]})
-            case_control(raw, table, plan, stages)
-        elif pair is not None or plan.contrasts:
-            differences_stage(raw, plan, stages)
+        time_course(raw, table, plan, stages)
     elif group is not None or isinstance(raw, Spots):
         case_control(raw, table, plan, stages)
     else:
@@ -145,7 +130,9 @@ def _joint_record(prepared: Provenance, results: Mapping[str, Result]) -> Proven
         joint = joint.merge(replace(record, steps=steps))
         seen.update(record.steps)
     # The main analysis saw every sample and column.
-    leading = [results[name] for name in ("compare", "diff", "rhythm") if name in results]
+    leading = [
+        results[name] for name in ("compare", "diff", "timecourse", "rhythm") if name in results
+    ]
     main = [*leading, *results.values()][0].provenance
     return replace(joint, design=main.design, alerts=main.alerts, sample_checks=main.sample_checks)
 

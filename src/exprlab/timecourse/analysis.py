@@ -80,15 +80,20 @@ def analyse(
         weights=weights,
         subjects=model.subjects,
     )
+    serial = SerialNoise.of(values, ready.usable, model)
     fits = fit_and_moderate(
-        values, linear, levels=ready.levels, usable=ready.usable, centre=ready.centre(between)
+        values,
+        linear,
+        levels=ready.levels,
+        usable=ready.usable,
+        centre=ready.centre(between),
+        hidden=serial is None,  # Slow noise would pass for factors.
     )
     if not median(fits.fit.variance[fits.rows]) >= ROUNDING:
         raise InputError(
             "Most genes lie exactly on their curves, so their noise cannot be estimated. Check "
             "that no sample was copied, and that the values were not smoothed or rounded too far."
         )
-    serial = SerialNoise.of(values, fits.rows, model)
     centred = values - linear.offsets(fits.shifts) if fits.shifts.any() else values
     tests = _tests(centred, model, linear, fits, serial, fdr)
     curves = fitted_curves(centred, model, linear, fits)
@@ -119,10 +124,9 @@ def _prepared(data: ExpressionLike, options: TimeCourseOptions) -> Prepared:
         covariates=options.covariates,
         subject=options.subject,
     )
-    courses = "one" if options.group is None else "several"
     needs = Needs(question=question, min_values=3, between=options.between)
     try:
-        ready = prepare(data, replace(needs, courses=courses))
+        ready = prepare(data, replace(needs, courses="several" if options.group else "one"))
     except SeveralConditions as found:
         way = flag("group", found.column)
         raise SeveralConditions(found.column, found.names, found.n_genes, compare=way) from None

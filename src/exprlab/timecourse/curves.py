@@ -57,7 +57,9 @@ class Curves:
         known = ~np.isnan(columns["log2_fold_change"])
         columns["condition"] = pd.Series(np.array(names)[strongest], dtype=str).where(known)
         columns |= self._largest_differences(names)
-        for label, (name, own, cells) in enumerate(zip(names, found, self.conditions(), strict=True)):
+        for label, (name, own, cells) in enumerate(
+            zip(names, found, self.conditions(), strict=True)
+        ):
             error = self.noise * np.sqrt(1 / self.sizes[cells[0]] + 1 / self.sizes[cells].mean())
             clear = changing & ((np.abs(own.change) > _CLEAR * error) | (strongest == label))
             columns |= {f"{name}:{key}": column for key, column in _columns(own, clear).items()}
@@ -135,7 +137,7 @@ def fitted_curves(
     curves[np.isnan(variance)] = np.nan
     seen = ~np.isnan(values) if linear.weights is None else ~np.isnan(values) & (linear.weights > 0)
     gapped = np.flatnonzero(~seen.all(axis=1) & ~np.isnan(variance))
-    present = average_replicates(seen[gapped] * 1.0, model.cells) > 0
+    present = average_replicates(seen[gapped].astype(float), model.cells) > 0
     for label in range(labels.max() + 1):
         cells = np.flatnonzero(labels == label)
         curves[np.ix_(gapped, cells)] = _bridged(curves[np.ix_(gapped, cells)], present[:, cells])

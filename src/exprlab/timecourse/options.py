@@ -18,7 +18,7 @@ from exprlab.normalize.options import Between
 
 @dataclass(frozen=True, kw_only=True)
 class TimeCourseOptions(Options):
-    """The options of ``timecourse``."""
+    """The options of the tests over time."""
 
     group: str | None = group_option(
         "The column of the sample sheet that names the conditions, whose courses are compared."

@@ -12,6 +12,7 @@ from exprlab._data.result import Result
 from exprlab._data.status import OK, describe_status
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import preview
+from exprlab._stats.pattern import CHANGE_LIMIT
 from exprlab.timecourse.curves import Curves
 
 Q_LIMIT = 0.05
@@ -61,6 +62,11 @@ class TimeCourse(Result):
         return self.table[self.table["q_value"] < Q_LIMIT]
 
     @property
+    def responds(self) -> bool:
+        """Whether any gene changes clearly enough to call the whole course a response."""
+        return bool((self.table["q_value"] < CHANGE_LIMIT).any())
+
+    @property
     def differing(self) -> pd.DataFrame:
         """The rows with q < 0.05 for a difference between the conditions, best first."""
         if not self.conditions:
@@ -102,7 +108,7 @@ class TimeCourse(Result):
         return {name: result for name, result in further.items() if result}
 
     def summary(self) -> dict[str, Any]:
-        figures = {
+        figures: dict[str, Any] = {
             "time_unit": self.data.time_unit,
             "n_genes": len(self.table),
             "n_tested": int((self.table["status"] == OK).sum()),
@@ -128,6 +134,10 @@ class TimeCourse(Result):
             findings.append(f"Not tested: {reasons}.")
         return findings
 
+    @property
+    def _unit(self) -> str:
+        return f" {self.data.time_unit}" if self.data.time_unit else ""
+
     def _names(self, rows: pd.DataFrame) -> str:
         return preview(list(dict.fromkeys(self.data.gene_index.symbols[rows.index]))[:_NAMED], 6)
 
@@ -139,8 +149,9 @@ class TimeCourse(Result):
             return f"None {line}."
         rising = int((changing["log2_fold_change"] > 0).sum())
         return (
-            f"{len(changing):,} {line}: {rising:,} mainly rise and {len(changing) - rising:,} "
-            f"fall. The clearest are {self._names(changing)}."
+            f"{len(changing):,} {line}. From the first time ({self.curves.times.min():g}"
+            f"{self._unit}), {rising:,} mainly rise and {len(changing) - rising:,} fall. The "
+            f"clearest are {self._names(changing)}."
         )
 
     def _difference_finding(self) -> list[str]:
@@ -159,8 +170,7 @@ class TimeCourse(Result):
     def _timing_finding(self) -> list[str]:
         if self.clusters.empty:
             return []
-        unit = f" {self.data.time_unit}" if self.data.time_unit else ""
-        largest = self.clusters.nlargest(3, "n_genes").to_dict("records")
+        unit, largest = self._unit, self.clusters.nlargest(3, "n_genes").to_dict("records")
         told = [
             f"{row['n_genes']:,} {'rise' if row['log2_fold_change'] > 0 else 'fall'} (half way at "
             f"{_rounded(row['onset_time']):g}{unit}, furthest at {row['peak_time']:g}{unit})"

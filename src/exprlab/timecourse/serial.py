@@ -47,7 +47,16 @@ class SerialNoise:
         rows = usable & (np.isnan(values).sum(axis=1) <= spare - _MIN_DF)
         if not rows.any():
             return None
-        candidates = [ar1_correlation(model.times, rho, model.courses) for rho in AUTOCORRELATIONS]
+        # Noise may fade with the time that passes or, where sampling follows the pace, by steps.
+        steps = np.unique(model.times, return_inverse=True)[1].astype(float)
+        clocks = [steps] if np.ptp(np.diff(np.unique(model.times))) < 1e-9 else [steps, model.times]
+        rhos = np.array([0, *AUTOCORRELATIONS[1:] * len(clocks)])
+        candidates = [np.eye(len(steps))]
+        candidates += [
+            ar1_correlation(clock, rho, model.courses)
+            for clock in clocks
+            for rho in AUTOCORRELATIONS[1:]
+        ]
         learnt = noise_posterior(
             values[rows], np.zeros(rows.sum(), np.int64), design, [None, *candidates[1:]]
         )
@@ -57,7 +66,7 @@ class SerialNoise:
         posterior = np.tile(prior, (len(values), 1))
         posterior[rows] = learnt
         used = np.flatnonzero(prior)
-        correlations, mean = [candidates[k] for k in used], float(prior @ AUTOCORRELATIONS)
+        correlations, mean = [candidates[k] for k in used], float(prior @ rhos)
         return cls(model, levels, correlations, posterior[:, used], mean)
 
     def p_values(self, test: Test, reduced: Floats) -> Floats:

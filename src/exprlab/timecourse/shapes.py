@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
+from exprlab._stats.ranks import evenly
 
 MOST_CLUSTERS = 12
 """A convention: more shapes cannot be read from one figure."""
@@ -20,6 +21,8 @@ _FALSE_SHARE, _TIGHT = 0.03, 0.9
 genes correlate less than this with its centre."""
 _FITS = 0.5
 """A convention: a gene whose cluster explains under a quarter of its curve is in none."""
+_MAX_POINTS = 1500
+"""The genes that place the centres: over a hundred for each."""
 _STEPS = 30
 """A convention: Lloyd's k-means has nearly settled by then."""
 
@@ -57,7 +60,8 @@ def cluster_shapes(shapes: Floats, count: int | None) -> Ints:
     usually form a continuum, so the clusters summarize it and are no claim of separate classes.
     A gene that is like no centre then gets -1.
     """
-    points = _unit(shapes)
+    every = _unit(shapes)
+    points = every[evenly(len(every), _MAX_POINTS)]
     fewest = 1 if count else _FEWEST_GENES
     labels, centres = np.zeros(len(points), np.int64), _unit(points.sum(axis=0, keepdims=True))
     halves = {0: _halves(points, fewest)}
@@ -75,9 +79,10 @@ def cluster_shapes(shapes: Floats, count: int | None) -> Ints:
     labels, centres = _lloyd(points, centres)
     while not count and (idle := _idle_cluster(points, labels, centres)) is not None:
         labels, centres = _lloyd(points, np.delete(centres, idle, axis=0))
-    fits = np.einsum("ij,ij->i", points, centres[labels]) >= (-np.inf if count else _FITS)
-    labels[fits], labels[~fits] = np.unique(labels[fits], return_inverse=True)[1], -1
-    return labels
+    likeness = every @ centres.T
+    fits, found = likeness.max(axis=1) >= (-np.inf if count else _FITS), np.full(len(every), -1)
+    found[fits] = np.unique(likeness[fits].argmax(axis=1), return_inverse=True)[1]
+    return found
 
 
 def _idle_cluster(points: Floats, labels: Ints, centres: Floats) -> int | None:

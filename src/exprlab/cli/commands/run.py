@@ -22,7 +22,7 @@ def command(
 ) -> Result:
     """Run the whole study, and tell it in one report.
 
-    A time course gets rhythms, a network and its attractors. Groups without times get
+    A time course gets rhythms and a network, or else its responses. Groups without times get
     differences and markers. Each further input adds its stage.
 
     Parameters

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from exprlab.report.blocks import Section, Text, sections_of
 from exprlab.report.quality import quality_section
-from exprlab.study.result import STAGES, Study
+from exprlab.study.result import Study
 
 
 def sections(result: Study) -> list[Section]:
@@ -14,7 +14,7 @@ def sections(result: Study) -> list[Section]:
         if name == "attractors" and not _supported(result):
             continue
         first, *rest = (part for part in sections_of(stage) if part.title != quality.title)
-        further = stage.own_findings()[STAGES[name].headlines :]
+        further = stage.own_findings()[result.headlines(name) :]
         opening = [Text(" ".join(further))] if further else []
         found += [replace(first, blocks=[*opening, *first.blocks]), *rest]
     return found
