@@ -13,6 +13,7 @@ from exprlab.cli.commands.simulate import Kind
 from exprlab.study import run
 from exprlab.study.cycle import infer_network
 from exprlab.study.options import StudyOptions
+from tests.fixtures.arrays import table_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -124,7 +125,22 @@ def test_conditions_are_compared_and_never_pooled(tmp_path):
     study = run(data, group="condition", period=24)
     assert set(study.results["rhythm"].data.sample_column("condition")) == {"control"}
     folder = exprlab.report.write(study, tmp_path / "out")
-    assert (folder / "rhythm/compare.tsv").exists()
+    assert {"compare.tsv", "rhythm_control.tsv", "rhythm_mutant.tsv"} < {
+        path.name for path in (folder / "rhythm").iterdir()
+    }
+
+
+def test_a_rhythm_that_only_the_other_condition_has_leads_the_later_stages():
+    step, treated = np.indices((12, 4)).reshape(2, -1)
+    logs = np.random.default_rng(0).normal(8, 0.25, (300, 48))
+    logs[:40] += (treated > 1) * np.cos(2 * np.pi * (step / 6 - np.linspace(0, 1, 40)[:, None]))
+    data = table_of(logs, time=4 * step, arm=np.where(treated > 1, "drug", "control"))
+    sets = {"gained": [f"g{n}" for n in range(40)], "other": [f"g{n}" for n in range(100, 140)]}
+    study = run(data, group="arm", period=24, gene_sets=sets)
+    assert "timecourse" not in study.results and not study.skipped
+    assert set(study.results["network"].data.samples["arm"]) == {"drug"}
+    gained = study.tables()["rhythm/compare_gene_sets"].query("q_value < 0.05")
+    assert set(gained["set"]) == {"gained"}
 
 
 def test_groups_without_times_take_the_case_control_path(tmp_path):

@@ -212,9 +212,9 @@ def test_the_command_explains_each_shape(cli, tmp_path, open_report):
     )
     table = outcome.table("timecourse").set_index("gene")
     late = table["cluster"][members["late rise"]].mode()[0]
-    assert outcome.table("gene_sets").query("cluster == @late")["set"].iloc[0] == "<b>late"
+    assert outcome.table("gene_sets").query(f"cluster == {late}")["set"].iloc[0] == "<b>late"
     behind = outcome.table("cluster_regulators")
-    assert behind.query("cluster == @late")["regulator"].tolist() == ["<b>late"]
+    assert behind.query(f"cluster == {late}")["regulator"].tolist() == ["<b>late"]
     assert set(behind["regulator"]) == {"<b>late", "pulse"} and (behind["correlation"] > 0.9).all()
     regulators = outcome.table("regulators/regulators")
     assert set(regulators.query("q_change < 0.05")["regulator"]) == {"<b>late", "pulse"}

@@ -1,6 +1,7 @@
 """The stages for a time course."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import exprlab
@@ -10,7 +11,7 @@ from exprlab._data.result import Result
 from exprlab._data.spots import Spots
 from exprlab._prepare.conditions import SeveralConditions
 from exprlab._prepare.question import Question, group_levels, labelled_samples
-from exprlab.rhythm import Rhythms
+from exprlab.rhythm import RhythmChanges, Rhythms
 from exprlab.study import cycle
 from exprlab.study.case_control import case_control, differences_stage
 from exprlab.study.options import StudyOptions
@@ -41,12 +42,13 @@ def time_course(
         stages.attempt(
             "resync", exprlab.asynchrony.resync, baseline, budding=plan.budding, **keywords
         )
-    if _any_rhythm(table, timed, stages):
-        found = _behind_rhythms(baseline, rhythms, timed, stages)
-        _network(table if every_series and plan.genes else baseline, rhythms, found, timed, stages)
+    if cycling := _first_rhythmic(table, baseline, timed, stages):
+        own, rhythms = cycling
+        found = _behind_rhythms(own, rhythms, timed, stages)
+        _network(table if every_series and plan.genes else own, rhythms, found, timed, stages)
     else:
         response = _response(table, timed, stages)
-        if plan.period is None and "clock" not in table.samples:  # Nobody asked for a rhythm.
+        if not _rhythm_expected(table, plan):
             stages.forget("compare", *(["rhythm"] if response and not rhythms else []))
         # Times that tell nothing still leave the groups to compare.
         pooled = plan.group is not None and not (response and response.responds)
@@ -63,16 +65,15 @@ def _rhythms(table: Expression, plan: StudyOptions, stages: Stages) -> Expressio
     """Compare the conditions, and test the baseline, whose samples are returned."""
     shared: dict[str, Any] = {"period": plan.period, "between": plan.between}
     if plan.group is not None:
-        stages.attempt(
-            "compare",
-            exprlab.rhythm.compare,
-            table,
-            covariates=plan.covariates,
-            by=plan.group,
-            baseline=plan.baseline,
-            **shared,
+        design: dict[str, Any] = {"by": plan.group, "baseline": plan.baseline, "seed": plan.seed}
+        compare = partial(
+            exprlab.rhythm.compare, table, covariates=plan.covariates, **design, **shared
         )
-        table = _baseline_only(table, plan)
+        # The sets may be all that is wrong, which their own stage then says.
+        if not stages.attempt("compare", compare, gene_sets=plan.gene_sets) and plan.gene_sets:
+            stages.forget("compare")
+            stages.attempt("compare", compare)
+        table = _one_condition(table, plan)
     covariates, detect = _varying(table, plan), exprlab.rhythm.detect
     stages.attempt("rhythm", detect, table, covariates=covariates, seed=plan.seed, **shared)
     if plan.group is None and isinstance(error := stages.errors.get("rhythm"), SeveralConditions):
@@ -81,21 +82,35 @@ def _rhythms(table: Expression, plan: StudyOptions, stages: Stages) -> Expressio
     return table
 
 
-def _any_rhythm(table: Expression, plan: StudyOptions, stages: Stages) -> bool:
-    return getattr(stages.results.get("rhythm"), "pattern", None) == "rhythm"
+def _rhythm_expected(table: Expression, plan: StudyOptions) -> bool:
+    return plan.period is not None or "clock" in table.samples
+
+
+def _first_rhythmic(
+    table: Expression, baseline: Expression, plan: StudyOptions, stages: Stages
+) -> tuple[Expression, Rhythms] | None:
+    """Return the samples and rhythms of the baseline, or else of another condition with any."""
+    rhythms, compared = (stages.results.get(name) for name in ("rhythm", "compare"))
+    if isinstance(rhythms, Rhythms) and rhythms.pattern == "rhythm":
+        return baseline, rhythms
+    for name, own in compared.rhythms.items() if isinstance(compared, RhythmChanges) else ():
+        # At a period that was only estimated, one rise and fall is no rhythm.
+        if own.pattern == "rhythm" and (own.repeated or _rhythm_expected(table, plan)):
+            samples = _one_condition(table, plan, name)
+            told = own.provenance.add(steps=samples.provenance.steps)
+            return samples, replace(own, provenance=told, data=replace(own.data, provenance=told))
+    return None
 
 
 def _behind_rhythms(
-    baseline: Expression, rhythms: Rhythms | None, plan: StudyOptions, stages: Stages
+    own: Expression, rhythms: Rhythms, plan: StudyOptions, stages: Stages
 ) -> "Regulators | None":
     if (sets := plan.gene_sets) is not None:
-        stages.attempt(
-            "gene_sets", lambda: exprlab.rhythm.enrich(cycle.require_rhythms(rhythms), sets)
-        )
+        stages.attempt("gene_sets", exprlab.rhythm.enrich, rhythms, sets)
     if plan.promoters is not None:
         stages.attempt("motifs", _motifs_by_peak, rhythms, plan.promoters, plan.known)
-    alone = replace(plan, group=None, baseline=None, covariates=_varying(baseline, plan))
-    return find_regulators(baseline, alone, stages)
+    alone = replace(plan, group=None, baseline=None, covariates=_varying(own, plan))
+    return find_regulators(own, alone, stages)
 
 
 def _response(table: Expression, plan: StudyOptions, stages: Stages) -> "TimeCourse | None":
@@ -136,19 +151,17 @@ def _varying(table: Expression, plan: StudyOptions) -> list[str]:
     return [name for name in plan.covariates if table.sample_column(name).nunique() > 1]
 
 
-def _baseline_only(data: Expression, plan: StudyOptions) -> Expression:
+def _one_condition(data: Expression, plan: StudyOptions, name: str | None = None) -> Expression:
+    """Return the samples of a condition; by default, of the baseline."""
     question = Question(group=plan.group, baseline=plan.baseline)
     data = labelled_samples(data, question)
     names = level_names(data.sample_column(str(plan.group)))
-    first = group_levels(names, str(plan.group), question)[0]
-    step = f"This describes {plan.group} '{first}' alone."
-    return data.take_samples((names == first).to_numpy()).noted(steps=[step])
+    name = name or group_levels(names, str(plan.group), question)[0]
+    step = f"This describes {plan.group} '{name}' alone."
+    return data.take_samples((names == name).to_numpy()).noted(steps=[step])
 
 
-def _motifs_by_peak(
-    rhythms: Rhythms | None, promoters: "PromotersLike", known: "KnownLike"
-) -> Result:
-    rhythms = cycle.require_rhythms(rhythms)
+def _motifs_by_peak(rhythms: Rhythms, promoters: "PromotersLike", known: "KnownLike") -> Result:
     tested = rhythms.table["gene"][rhythms.table["p_value"].notna()]
     groups = cycle.peak_groups(rhythms)
     return exprlab.motif.enrich(

@@ -30,13 +30,6 @@ _PHASE_GROUPS = 6
 """About as many as the cell cycle has stages, with enough genes in each to show a motif."""
 
 
-def require_rhythms(rhythms: Rhythms | None) -> Rhythms:
-    """Refuse a stage that builds on rhythms if their test could not be made."""
-    if rhythms is None:
-        raise InputError("It builds on the rhythm test, which could not be made.")
-    return rhythms
-
-
 def spread_over_cycle(rhythms: Rhythms, count: int = NETWORK_GENES) -> pd.DataFrame:
     """Return the best rhythmic gene in each part of the cycle, then the next best, by peak time.
 
@@ -58,7 +51,7 @@ def infer_network(
         return infer(data, genes=plan.genes)
     if regulators is not None and has_network(regulators):
         return _network_of_regulators(regulators, _distinct(regulators), plan.seed)
-    rhythms = require_rhythms(rhythms)
+    assert rhythms is not None
     chosen = spread_over_cycle(rhythms)
     if len(chosen) < _MIN_NETWORK_GENES:
         raise InputError(
@@ -144,8 +137,6 @@ def with_new_motifs(known: "KnownLike", motifs: Result | None) -> "KnownMotifs":
 def peak_groups(rhythms: Rhythms) -> pd.Series:
     """Label each rhythmic gene by the sixth of the cycle in which it peaks."""
     called = _phased(rhythms)
-    if called.empty:
-        raise InputError("No gene is rhythmic, so there are no genes to group by peak time.")
     period, unit = rhythms.shared_period, rhythms.data.time_unit
     edges = np.linspace(0, period or 1, _PHASE_GROUPS + 1)
     suffix = (f" {unit}" if unit else "") if period else " of the cycle"
