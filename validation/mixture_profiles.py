@@ -122,14 +122,14 @@ def _real_intervals(folder: Path) -> list[Row]:
     logs = np.log([[scores(run, sizes, 10)[1] for sizes in grid] for run in runs])
     chosen = (logs.sum(axis=0) - logs).argmin(axis=1)
     ours = np.array([scores(run, grid[best], 1) for run, best in zip(runs, chosen, strict=True)])
-    before = np.array([interval_scores(run, interval="moderated") for run in runs])
+    before = np.array([interval_scores(run, misfit=False) for run in runs])
     default = np.mean([interval_scores(run) for run in runs], axis=0)
     text, (covered, score) = "{0[0]:.0%}, {0[1]:.2f}".format, ours.mean(axis=0)
     return [
         Row(
             "90% intervals of profiles, constants fitted without the set: coverage, score",
             text((covered, score)),
-            f"noise alone (`moderated`): {text(before.mean(axis=0))}",
+            f"`--noise-only`: {text(before.mean(axis=0))}",
             "≥ 80%, and a better score",
             covered >= 0.8 and score < before[:, 1].mean(),
         ),
@@ -156,10 +156,11 @@ def _coverage() -> list[Row]:
     for n in (5, 30):
         runs = [simulated(n_samples=n, seed=seed) for seed in range(1500 // n // 5)]
         for method in ("shrunken", "least-squares", "nnls", "huber"):
+            asked = {"method": method, "misfit": False}
             covered = [
                 np.mean([
                     coverage(
-                        unmix(run.mixtures, fractions=run.fractions, method=method, interval=kind),
+                        unmix(run.mixtures, fractions=run.fractions, interval=kind, **asked),
                         "profile",
                         run.signature.values,
                     )
@@ -167,7 +168,9 @@ def _coverage() -> list[Row]:
                 ])
                 for kind in ("moderated", "pooled", "bootstrap")
             ]  # fmt: skip
-            what = f"Coverage, {n} mixtures, `{method}` profiles: moderated, pooled, bootstrap"
+            what = (
+                f"Coverage, {n} mixtures, `{method}`, `--noise-only`: moderated, pooled, bootstrap"
+            )
             rows.append(_coverage_row(what, covered))
         results = [(unmix(run.mixtures, fractions=run.fractions), run) for run in runs[:4]]
         share = np.mean([coverage(r, "profile", run.signature.values) for r, run in results])

@@ -73,7 +73,9 @@ def test_least_squares_and_nnls_with_gaps_match_scipy():
 @pytest.mark.parametrize("method", METHODS[:4])
 def test_intervals_cover_and_hold_their_estimate(method, interval, n_samples):
     run = simulated(n_genes=1000, n_samples=n_samples)
-    result = unmix(run.mixtures, fractions=run.fractions, method=method, interval=interval)
+    result = unmix(
+        run.mixtures, fractions=run.fractions, method=method, interval=interval, misfit=False
+    )
     assert 0.87 <= coverage(result, "profile", run.signature.values) <= 0.93
     assert result.intervals.eval("lower <= estimate <= upper").all()
 
@@ -84,8 +86,8 @@ def test_default_intervals_widen_as_far_as_the_mixing_is_curved(curved):
     ceiling = run.mixtures.matrix.mean(axis=1, keepdims=True) * (2 if curved else np.inf)
     values, truth = (x / (1 + x / ceiling) for x in (run.mixtures.values, run.signature.values))
     default, noise_alone = (
-        coverage(unmix(linear(values), fractions=run.fractions, interval=kind), "profile", truth)
-        for kind in ("misfit", "moderated")
+        coverage(unmix(linear(values), fractions=run.fractions, misfit=misfit), "profile", truth)
+        for misfit in (True, False)
     )
     assert 0.87 < default < 0.97
     assert noise_alone < 0.8 if curved else default - noise_alone < 0.04

@@ -18,4 +18,4 @@ def test_intervals_hold_the_pure_samples(shared_data, name):
     rat = experiment(shared_data, name)
     covered, score = interval_scores(rat, 10)
     assert covered >= 0.8
-    assert score < interval_scores(rat, 10, interval="moderated")[1]
+    assert score < interval_scores(rat, 10, misfit=False)[1]

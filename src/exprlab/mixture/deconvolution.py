@@ -45,7 +45,8 @@ def unmix(
     markers: "Markers | None" = None,
     types: int | Literal["auto"] | None = None,
     method: Method = "shrunken",
-    interval: Interval = "misfit",
+    interval: Interval = "moderated",
+    misfit: bool = True,
     confidence: float = 0.9,
     refine: bool = False,
     candidates: Mapping[str, pd.DataFrame] | None = None,
@@ -270,7 +271,9 @@ def _with_profiles(
 ) -> Unmixing:
     """Complete a result, with the genes in the given order."""
     fractions, types = found.fractions, found.fractions.columns
-    settings = Settings(options.method, options.interval, options.confidence, options.seed)
+    settings = Settings(
+        options.method, options.interval, options.confidence, options.seed, options.misfit
+    )
     ends, status = fit_profiles(
         ready.data.matrix, fractions.to_numpy(), settings, found.alternatives
     )

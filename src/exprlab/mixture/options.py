@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from exprlab._data.convert import ExpressionLike
 
 Method: TypeAlias = Literal["shrunken", "least-squares", "nnls", "huber", "huber-rlm"]
-Interval: TypeAlias = Literal["misfit", "moderated", "pooled", "bootstrap"]
+Interval: TypeAlias = Literal["moderated", "pooled", "bootstrap"]
 Markers: TypeAlias = "Mapping[str, Sequence[str]] | pd.DataFrame"
 
 MAX_TYPES, MAX_SIGNATURE_TYPES = 50, 100
@@ -95,9 +95,14 @@ class UnmixOptions(Options):
         "high leverage; huber-rlm is the variant of R's MASS.",
     )
     interval: Interval = option(
-        "misfit",
-        "How to estimate the intervals of profiles. misfit adds to moderated the error from mixing "
-        "that is not quite linear; the others cover noise alone.",
+        "moderated", "How to estimate the noise in the intervals of profiles."
+    )
+    misfit: bool = option(
+        True,
+        "Whether those intervals also allow for mixing that is not quite linear.",
+        typed=Typed(
+            flags=("--noise-only",), hint="Let the intervals of profiles cover noise alone."
+        ),
     )
     confidence: float = option(
         0.9, "The intended coverage of the intervals.", within=Range(0.5, 0.999)
@@ -146,10 +151,10 @@ class UnmixOptions(Options):
         for keyword, source in needs.items():
             if getattr(self, keyword) and given != [source]:
                 raise InputError(f"{flag(keyword)} works only with {flag(source)}. Leave it out.")
-        if given == ["signature"] and self.changed("method", "interval"):
+        if given == ["signature"] and (idle := self.changed("method", "interval", "misfit")):
             raise InputError(
-                f"{flag('method')} and {flag('interval')} are for estimating profiles, which a "
-                f"{flag('signature')} already gives. Leave them out."
+                f"{flag(idle[0])} is for estimating profiles, which a {flag('signature')} already "
+                "gives. Leave it out."
             )
 
 

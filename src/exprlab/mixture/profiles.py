@@ -50,6 +50,7 @@ class Settings:
     interval: Interval
     confidence: float
     seed: int
+    misfit: bool
 
     @property
     def robust(self) -> bool:
@@ -107,7 +108,7 @@ def _fit_usable(
         estimate = _in_blocks(relative, design, settings.method)
     if alternatives is not None:
         extra += _design_variance(centre, design, alternatives)
-    if settings.interval == "misfit":
+    if settings.misfit:
         extra += misfit_variance(cleaned, levels, design, estimate, noise.power)
     extra *= ndtri(settings.quantile) ** 2
     below, above = _margins(noise, design, settings)
@@ -162,7 +163,7 @@ def _margins(noise: Noise, design: Floats, settings: Settings) -> tuple[Floats, 
         for members, (low, high) in zip(noise.bins, ends, strict=True):
             below[members], above[members] = -low, high
         return below * unit, above * unit
-    variance, df = noise.pooled() if settings.interval == "pooled" else noise.moderated()
+    variance, df = noise.moderated() if settings.interval == "moderated" else noise.pooled()
     distinct, which = np.unique(df, return_inverse=True)
     margin: Floats = (
         unit * (np.sqrt(variance) * stdtrit(distinct, settings.quantile)[which])[:, None]

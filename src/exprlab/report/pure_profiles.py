@@ -22,8 +22,6 @@ _ESTIMATORS = {
     "huber-rlm": "Huber regression (tuning constant 1.345)",
 }
 _INTERVALS = {
-    "misfit": "intervals from empirical Bayes moderated variances and the error that curvature "
-    "in the fractions causes in the pure types",
     "moderated": "t intervals from empirical Bayes moderated variances",
     "pooled": "Gaussian intervals from the variance pooled over genes of similar expression",
     "bootstrap": "percentile intervals from resampling leverage-corrected residuals among genes "
@@ -61,6 +59,8 @@ def profile_section(result: Unmixing) -> Section:
         f"{_ESTIMATORS[options['method']]}, with {percent(result)} "
         f"{_INTERVALS[options['interval']]}."
     )
+    if options["misfit"]:
+        methods += " They were widened by the error that curvature in the fractions would cause."
     return Section("Pure profiles", [table], methods)
 
 
