@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 import exprlab
 from exprlab import InputError
-from exprlab.asynchrony import Assay, Population, resync
+from exprlab.asynchrony import Assay, Population, inversion, resync
 from exprlab.io.cells import read_budding
 from exprlab.normalize.scales import to_linear
 from exprlab.simulate.resync import resync_data, single_cell_profile
@@ -72,6 +72,75 @@ def test_bands_cover_the_truth_and_peaks_are_found(simulation):
     assert (genes["peak_phase"] + miss).between(
         genes["peak_lower"], genes["peak_upper"]
     ).mean() > 0.9
+    assert_allclose(genes["peak_time_upper"], 70 * genes["peak_upper"])
+
+
+def test_limits_of_peak_times_allow_for_the_population(simulation):
+    counts = simulation.extra_tables["budding"]
+    budding = Assay.budding(counts["minutes"], counts["budded"], counts["cells"])
+    genes = resync(simulation.data, budding=budding, bootstrap=40).genes.sort_index()
+    miss = (70 * simulation.truth["peak_phase"] - genes["peak_time"] + 35) % 70 - 35
+    limits = genes["peak_time_lower"], genes["peak_time_upper"]
+    assert (genes["peak_time"] + miss).between(*limits).mean() > 0.9
+    assert (limits[1] - limits[0]).median() < 10
+
+
+def test_cells_that_start_in_step_are_not_overcorrected(simulation):
+    random, times = np.random.default_rng(0), np.arange(36.0, 235, 6)
+
+    def profile(phases):
+        return 0.3 + single_cell_profile(simulation.truth, phases)
+
+    speeds, weights = np.polynomial.hermite_e.hermegauss(60)
+    cells = [profile(times * (1 + 0.13 * speed) / 84) for speed in speeds]
+    values = random.normal(np.average(cells, axis=0, weights=weights), 0.05)
+    data = exprlab.Expression(pd.DataFrame(values), pd.DataFrame({"time": times}), scale="linear")
+    found = resync(data, bootstrap=0).profiles
+    first_cycle = rms((values - profile(times / 84))[:, times < 120])
+    assert rms(found - profile(found.columns.to_numpy())) < 0.65 * first_cycle
+
+
+def test_a_response_to_the_release_is_not_taken_for_cycling(simulation):
+    data, times = simulation.data, simulation.data.samples["time"].to_numpy()
+    response = np.random.default_rng(0).uniform(-1, 1, (120, 1)) * np.exp(-times / 30)
+    data = data.with_values(1 + data.matrix + response, step="Stressed.")
+    response -= response.mean(axis=1, keepdims=True)
+    steady = single_cell_profile(simulation.truth, times / 70)
+
+    def error(values):
+        return rms((values - steady).T - np.mean(values - steady, axis=1))
+
+    result, plain = (
+        resync(data, population=TRUE, bootstrap=0, between="none", smoothing=smoothing)
+        for smoothing in (None, 0.1)
+    )
+    assert rms(result.response(times) - response) < 0.3 * rms(response)
+    assert error(result.corrected.matrix) < 0.5 * error(plain.corrected.matrix)
+    assert error(result.corrected.matrix) < 0.5 * error(data.matrix)
+    assert_allclose(result.response([155]), result.response([400]))
+
+
+def test_likelihoods_and_fits_with_a_response_match_plain_algebra():
+    times = np.arange(0.0, 150, 7)
+    shares, basis = TRUE.shares(times).to_numpy(), inversion.response_basis(times, times)
+    values, logs = 50 + np.random.default_rng(0).normal(size=(1, 22)), []
+    for kind in ((1.5, 0), (3, 4)):
+        smoother = inversion.Smoother.of(shares, basis, *kind)
+        rough = smoother.differences.T @ smoother.differences
+        noise = np.eye(22) + kind[1] * basis @ basis.T
+        ours = smoother.log_likelihoods(values, np.array([22]))[0]
+        for alpha, found in zip(np.geomspace(0.03, 3000, 11), ours, strict=True):
+            contrasts = np.diff(np.eye(22), axis=0)
+            spread = shares @ np.linalg.pinv(alpha * rough, rcond=1e-12) @ shares.T + noise
+            spread, seen = contrasts @ spread @ contrasts.T, contrasts @ values[0]
+            misfit = 21 * np.log(seen @ np.linalg.solve(spread, seen))
+            logs.append(found + (misfit + np.linalg.slogdet(spread)[1]) / 2)
+    assert np.ptp(logs) < 1e-4
+    values[0, [0, 9]] = np.nan
+    kept = ~np.isnan(values[0])
+    weighted = np.linalg.solve(noise[kept][:, kept], shares[kept]).T
+    plain = np.linalg.solve(weighted @ shares[kept] + rough, weighted @ values[0, kept])
+    assert_allclose(smoother.fit(values, inversion.Penalties.alike(1, 1.0, 0))[0], plain)
 
 
 def test_detail_follows_the_damping_formula(simulation):
@@ -170,16 +239,17 @@ def test_logs_of_unknown_base_are_refused(simulation):
         resync(np.log10(simulation.data.values.abs()))
 
 
-def test_yeast_forecast_and_order_of_peaks(shared_data):
+@pytest.mark.parametrize("counted", [True, False])
+def test_yeast_forecast_and_order_of_peaks(shared_data, counted):
     folder = shared_data / "rhythms"
     data = to_linear(exprlab.read(folder / "kelliher2016_counts.tsv.gz"))
     known = pd.read_csv(folder / "yeast_labels.tsv", sep="\t").query("B1 == 1")["gene"]
     data = data.take_genes(data.values.index.isin(known))
     early = (data.samples["time"] <= 150).to_numpy()
-    budding = read_budding(folder / "budding_alpha_2014.tsv")
+    budding = read_budding(folder / "budding_alpha_2014.tsv") if counted else None
     result = resync(data.take_samples(early), budding=budding, bootstrap=0)
     errors = result.predict(data.samples["time"][~early]).to_numpy() - data.matrix[:, ~early]
-    assert np.median(np.sqrt((errors**2).mean(axis=1)) / data.matrix.mean(axis=1)) <= 0.16
+    assert np.median(np.sqrt((errors**2).mean(axis=1)) / data.matrix.mean(axis=1)) <= 0.15
     cln2_htb2_clb2_sic1 = ["YPL256C", "YBL002W", "YPR119W", "YLR079W"]
     peaks = result.genes.set_index("gene")["peak_phase"][cln2_htb2_clb2_sic1]
     assert ((peaks - peaks.iloc[0]) % 1).is_monotonic_increasing
@@ -196,6 +266,7 @@ def test_command_report_and_reuse_of_the_population(simulation, tmp_path, cli, o
     assert_allclose(profiles.columns.astype(float), (np.arange(24) + 0.5) / 24, atol=1e-7)
     assert_allclose(first.table("population").set_index("time").sum(axis=1), 1)
     assert exprlab.read(first.folder / "fitted.tsv", scale="linear").values.shape == (120, 30)
+    assert exprlab.read(first.folder / "corrected.tsv").samples["time"].max() == 155
     assert len(first.record["inputs"]) == 3
     assert first.record["summary"]["recovery"] == 0
     for name in ("parameters", "population"):

@@ -16,7 +16,6 @@ from exprlab._runtime.options import documented_by
 from exprlab._stats.timecourse import median_step
 from exprlab.asynchrony import inversion
 from exprlab.asynchrony.assay import Assay
-from exprlab.asynchrony.inversion import Smoother
 from exprlab.asynchrony.options import BINS, Model, ResyncOptions
 from exprlab.asynchrony.population import (
     WAITING_STATES,
@@ -26,7 +25,7 @@ from exprlab.asynchrony.population import (
     bin_phases,
     check_parameters,
 )
-from exprlab.asynchrony.result import Resynchronized, describe_genes, measure_detail
+from exprlab.asynchrony.result import Resynchronized, describe_genes, describe_peaks, measure_detail
 from exprlab.normalize.options import Between
 
 DEFAULT_BINS = 24
@@ -55,8 +54,9 @@ def resync(
     Every sample averages cells at many phases, and more so as time passes. This undoes that
     averaging, on the linear scale and without negative values. It assumes that time 0 is the
     release from arrest, that all cells contribute alike, and that every cycle repeats the same
-    profile. Any sampling will do. Without cell counts or a known population, the spread of the
-    cells is estimated from how the genes' rhythms fade. We know of no equivalent in R.
+    profile, on top of a slow response to the release. Any sampling will do. Without cell counts or
+    a known population, the spread of the cells is estimated from how the genes' rhythms fade. We
+    know of no equivalent in R.
 
     Parameters
     ----------
@@ -102,16 +102,25 @@ def resync(
     bins = bins or (population.bins if isinstance(population, PopulationTable) else DEFAULT_BINS)
     BINS.require("bins", bins, whole=True)
 
-    smoother = Smoother.of(population.shares(times, bins=bins).to_numpy())
-    warnings = _coverage_warnings(population, times, smoother)
-    states, weights = inversion.invert(values, smoother, smoothing)
-    bands, peak_limits = None, np.full((2, len(values)), np.nan)
+    shares = population.shares(times, bins=bins).to_numpy()
+    warnings = _coverage_warnings(population, times, shares[:, :bins])
+    basis = inversion.response_basis(times, times)
+    penalties = inversion.choose_penalties(values, shares, basis, smoothing, sharpen=True)
+    states, terms = inversion.invert(values, shares, basis, penalties)
+    drawn = fit.drawn_populations() if fit and bootstrap else []
+    bands, drawn_peaks = None, np.empty((0, len(values)))
     if bootstrap:
-        drawn = fit.drawn_populations() if fit else []
-        draws = [Smoother.of(draw.shares(times, bins=bins).to_numpy()) for draw in drawn]
-        draws = draws or [smoother] * bootstrap
-        bands, peak_limits = inversion.resample(values, weights, smoother, draws, seed)
-    genes = describe_genes(values, states, weights, peak_limits, smoother, population)
+        draws = [draw.shares(times, bins=bins).to_numpy() for draw in drawn] or [shares] * bootstrap
+        # The bands must hold also for a gene that is not shaped like the others, and for the
+        # sharper profiles that a wider spread at release would imply, where that is unknown.
+        unknown = fit is not None and fit.source == "expression"
+        widest = draws[np.argmax([draw.initial_spread for draw in drawn])] if unknown else shares
+        own = inversion.choose_penalties(values, widest, basis, smoothing, sharpen=False)
+        ends, drawn_peaks = inversion.resample(values, shares, basis, own, draws, seed)
+        bands = np.minimum(ends[0], states), np.maximum(ends[1], states)
+    peaks = describe_peaks(states[:, :bins], drawn_peaks, population, drawn)
+    genes = peaks.join(describe_genes(values, states, terms @ basis.T, shares))
+    genes["smoothing"] = penalties.smoothing
     provenance = linear.provenance.merge(population.provenance, *[fit.provenance] if fit else [])
     provenance = provenance.add(warnings=warnings)
     # A sample without values still gets its forecast.
@@ -128,9 +137,10 @@ def resync(
         lower=None if lower is None else _phases(lower),
         upper=None if upper is None else _phases(upper),
         waiting=all_states[list(WAITING_STATES)],
+        response_terms=_for_all(terms, usable),
         genes=_ranked(genes, linear, status),
         shares=population.shares(np.unique(all_times), bins=bins),
-        detail=measure_detail(smoother, genes),
+        detail=measure_detail(shares, basis, penalties, genes),
         population=population,
         fit=fit,
     )
@@ -146,9 +156,9 @@ def _require_resolved(period: float, times: Floats) -> None:
 
 
 def _coverage_warnings(
-    population: Population | PopulationTable, times: Floats, smoother: Smoother
+    population: Population | PopulationTable, times: Floats, cycling: Floats
 ) -> list[str]:
-    if smoother.shares[:, : smoother.bins].sum() < 1:
+    if cycling.sum() < 1:
         raise InputError(
             "At the times sampled, hardly any cell has entered the cycle. Check the population's "
             "recovery, and that its times are in the unit of the samples'."
@@ -171,11 +181,15 @@ def _coverage_warnings(
     return warnings
 
 
+def _for_all(values: Floats, usable: Bools) -> Floats:
+    rows = np.full((len(usable), values.shape[1]), np.nan)
+    rows[usable] = values
+    return rows
+
+
 def _labelled(states: Floats, data: Expression, usable: Bools) -> pd.DataFrame:
-    rows = np.full((len(usable), states.shape[1]), np.nan)
-    rows[usable] = states
     names = [*bin_phases(states.shape[1] - len(WAITING_STATES)), *WAITING_STATES]
-    return pd.DataFrame(rows, data.values.index, names)
+    return pd.DataFrame(_for_all(states, usable), data.values.index, names)
 
 
 def _phases(states: pd.DataFrame) -> pd.DataFrame:

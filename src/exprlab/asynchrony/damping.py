@@ -24,6 +24,9 @@ _MAX_DRIFT = 0.3
 """Conventions: the grid from which the fit starts, and its bound. Reaching that gets a warning."""
 _MAX_INITIAL_SPREAD = 0.2
 """As a share of the period. With more, the first cycle would show under half its amplitude."""
+_ASSUMED_SPREAD = 0.05
+"""The most that is assumed, as a share of the period. It enlarges a plain wave by 5%. In
+simulations, twice as much left the profiles of cells that began in step no better than raw data."""
 
 
 def fit_expression(
@@ -37,11 +40,12 @@ def fit_expression(
     widest = _widest_spread(chosen, times, **(start | estimates))
     steps = [f"The population was fitted to the {len(chosen):,} most rhythmic genes."]
     if "initial_spread" not in fixed:
-        estimates["initial_spread"] = widest / 2
+        assumed = min(widest / 2, _ASSUMED_SPREAD * (start | estimates)["period"])
+        estimates["initial_spread"] = assumed
         warnings.append(
             "Expression alone cannot tell a spread at release from a smaller amplitude. Since no "
-            f"level can be negative, that spread is at most about {widest:.3g}; half of that "
-            f"was used, and any bands cover the whole range. {flag('budding')} or "
+            f"level can be negative, that spread is at most about {widest:.3g}; {assumed:.2g} "
+            f"was assumed, and any bands cover the whole range. {flag('budding')} or "
             f"{flag('dna_content')} measure it, and {flag('fixed', {'initial_spread': 0})} "
             "corrects for the later drift only."
         )
@@ -125,11 +129,12 @@ def _scan(
 
 
 def _repeats(curves: Floats, times: Floats, period: float) -> bool:
-    """Tell whether the typical curve resembles itself one period later.
+    """Tell whether the typical curve's second cycle resembles its first.
 
-    A damped wave also fits slowly drifting noise, and a response that comes only once.
+    A damped wave also fits slowly drifting noise, and a response that comes only once. Later cycles
+    may have faded into the noise, and would count against a true rhythm.
     """
-    early = times <= times[-1] - period
+    early = times <= min(times[-1] - period, times[0] + period)
     later = [np.interp(times[early] + period, times, curve) for curve in curves]
     first, second = centred(curves[:, early]), centred(np.array(later))
     sizes = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)

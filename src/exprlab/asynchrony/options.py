@@ -74,7 +74,8 @@ class ResyncOptions(Options):
     )
     smoothing: float | None = option(
         None,
-        "The weight of the roughness penalty. By default each gene's follows its noise.",
+        "One weight of the roughness penalty for all genes, with no slow response. By default "
+        "each gene's weights are estimated.",
         within=Range(1e-4, 1e4),
     )
     bootstrap: int = option(

@@ -45,8 +45,15 @@ def sections(result: Resynchronized) -> list[Section]:
     methods = (
         "On the linear scale, each gene's samples were modelled as averages of one single-cell "
         f"profile ({result.profiles.shape[1]} phase bins) over the population. Profiles were "
-        "estimated by non-negative least squares with a penalty on second differences."
+        "estimated by non-negative least squares with a penalty on "
     )
+    if result.provenance.parameters["smoothing"] is None:
+        methods += (
+            "roughness, beside a slow response that does not repeat (a random walk). Each gene's "
+            "penalties were chosen by empirical Bayes."
+        )
+    else:
+        methods += "second differences."
     if draws:
         methods += (
             f" 95% bands come from {draws} bootstrap draws of the noise, of the detail that the "
@@ -172,7 +179,10 @@ def _heatmaps(result: Resynchronized) -> Plot:
 def _genes(result: Resynchronized) -> Table:
     data, phases = result.data, result.profiles.columns.to_numpy()
     times = data.samples["time"].to_numpy()
-    kept = ["gene", "peak_phase", "peak_lower", "peak_upper", "cycle_share", "status"]
+    peak = ["peak_phase", "peak_lower", "peak_upper"]
+    if "peak_time" in result.genes:
+        peak[1:] = ["peak_time", "peak_time_lower", "peak_time_upper"]
+    kept = ["gene", *peak, "cycle_share", "response_share", "status"]
     table = result.genes[kept].dropna(axis="columns", how="all")
     shown, rows, note = gene_table(table, data, 2 * len(times) + 3 * len(phases), "peaks.tsv")
     traces = [
@@ -197,9 +207,10 @@ def _genes(result: Resynchronized) -> Table:
         yaxis_rangemode="tozero",
     )
     values = [RowValues(i, "y", curve.to_numpy()[rows]) for i, curve in enumerate(curves)]
-    below = "Left: the culture, and what the profile predicts for it. Right: one cell's cycle."
+    below = "Left: the culture, and the fit with its slow response. Right: one cell's cycle."
     caption = (
-        "cycle_share is the share of a gene's variance that its profile explains; it is no test. "
-        f"Limits of the peak below 0 or above 1 wrap round the cycle.{note}"
+        "cycle_share and response_share are the shares of a gene's variance in its cycle and in "
+        "slow change; they are no tests. The 95% limits of a peak may reach into the cycle before "
+        f"or after.{note}"
     )
     return Table("Genes by how clearly they cycle", shown, caption, RowPlot(figure, values, below))
