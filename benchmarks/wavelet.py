@@ -29,7 +29,10 @@ def measure():
     with tempfile.TemporaryDirectory() as scratch:
         values.to_csv(Path(scratch) / "table.tsv", sep="\t")
         theirs = float(run_r("waveslim", _LOOP, Path(scratch) / "table.tsv"))
+    curves = exprlab.simulate.wavelet_data().data
+    with_sheet = cpu_seconds(lambda: exprlab.wavelet.transform(curves), repeats=5)
     return [
+        Row("Transform of 500 genes × 192 samples with a sheet", f"{1000 * with_sheet:.0f} ms"),
         Row(
             "Wavelet variance of 6,000 genes",
             f"{1000 * ours:.0f} ms, {theirs / ours:.0f}× faster",

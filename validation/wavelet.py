@@ -10,7 +10,15 @@ default, which has to serve every shape.
 The ANOVA compares two groups of three curves at 32 times, for 6,000 genes. Its peer is ANOVA time
 by time, whose effects also get the best of those moving means, which wins on smooth shapes.
 Known cycling genes are ranked no better than by a cosinor's amplitude, from a stored run.
+
+Uneven times are those of real studies. Real noise comes from 48 replicate cultures of yeast, dealt at
+random to two groups of three curves (two, for nitrogen), or from dealing a study's own samples of each time to its groups;
+each rate is the mean of 12 deals, and single deals vary widely, as genes share their noise. Correlated noise is simulated, and falls to 0.5 over the median step.
+"Interpolated" first fills an even grid of the shortest step (at most 64 times). Evenly spaced times
+get no mock comparisons, and there real noise can raise the false calls well above 5%.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,11 +31,11 @@ from validation._harness import Row, data_folder, roc_auc
 
 
 def measure():
-    return [*_agreement(), *_coverage(), *_denoising(), *_anova(), *_ranking()]
+    return [*_agreement(), *_coverage(), *_denoising(), *_anova(), *_uneven(), *_ranking()]
 
 
-def _course(values, genes=None):
-    times = pd.DataFrame({"time": np.arange(values.shape[1])})
+def _course(values, genes=None, times=None):
+    times = pd.DataFrame({"time": np.arange(values.shape[1]) if times is None else times})
     return exprlab.Expression(pd.DataFrame(values, genes), times, scale="log2")
 
 
@@ -145,12 +153,91 @@ def _anova():
         yield Row(f"ANOVA {name}", f"{ours:.1%}", f"{peer:.1%}", *goal)
 
 
+def _uneven():
+    random, folder = np.random.default_rng(3), data_folder()
+    studies = {
+        name: exprlab.read(
+            folder / f"courses/{name}.tsv.gz", samples=folder / f"courses/{name}_samples.tsv"
+        )
+        for name in ("fission", "influenza")
+    }
+    stress = {
+        n: exprlab.read(folder / f"regulators/yeast_{n}.tsv.gz") for n in ("heat", "nitrogen")
+    }
+    counts = exprlab.read(folder / "cohorts/yeast_wt.tsv.gz").values
+    counts = counts[counts.min(axis=1) > 10].iloc[::4]
+    real = np.log2(counts / counts.div(counts.mean(axis=1), axis=0).median()).to_numpy()
+    for name, data in (studies | stress).items():
+        times = np.unique(exprlab.wavelet.transform(data).series.times)
+        title = f"Times of {name} ({len(times)})"
+        lags = np.abs(times[:, None] - times) / np.median(np.diff(times))
+        correlated = random.multivariate_normal(0 * times, 0.5**lags, (3000, 6))
+        if name in studies:
+            group = "strain" if name == "fission" else "Group"
+            tables = [_dealt(data, group, random) for _ in range(12)]
+        else:
+            n_curves = min(6, real.shape[1] // len(times))
+            deals = (random.permutation(real.shape[1])[: n_curves * len(times)] for _ in range(12))
+            tables = [_curves(real[:, deal], times) for deal in deals]
+        rate = np.mean([_false_calls(table) for table in tables])
+        even = np.mean([_false_calls(_evened(table)) for table in tables])
+        what = f"{title}: ANOVA false calls at 5%"
+        peer = f"as if evenly spaced: {even:.1%}"
+        yield Row(f"{what}, real noise", f"{rate:.1%}", peer, "≤ 7%", rate <= 0.07)
+        rate = _false_calls(_curves(correlated, times))
+        yield Row(f"{what}, correlated noise", f"{rate:.1%}", "", "≤ 7%", rate <= 0.07)
+        noise = random.permuted(real, axis=1)[:, : len(times)]
+        noise = (noise - real.mean(axis=1, keepdims=True)) / real.std(axis=1, ddof=1, keepdims=True)
+        grid = np.linspace(*times[[0, -1]], min(int(np.ptp(times) / np.diff(times).min()) + 1, 64))
+        filled = np.array([np.interp(grid, times, row) for row in noise])
+        ours, theirs = _on_noise(noise, times), _on_noise(filled, grid)
+        what = f"{title}, real noise: coverage of the finest variance; noise left by denoising"
+        text = "{:.0%}; {:.2f}".format
+        yield Row(what, text(*ours), f"interpolated: {text(*theirs)}", "≥ 90%", ours[0] >= 0.9)
+
+
+def _curves(values, times):
+    values = values.reshape(len(values), -1)
+    curve = np.arange(values.shape[1]) // len(times)
+    sheet = {"time": np.resize(times, len(curve)), "group": curve % 2, "curve": curve}
+    data = exprlab.Expression(pd.DataFrame(values), pd.DataFrame(sheet), scale="log2")
+    return data.with_roles(subject="curve", factors=["group"])
+
+
+def _dealt(data, group, random):
+    sheet = exprlab.wavelet.transform(data).series.data.samples[["time", group]].copy()
+    sheet[group] = sheet.groupby("time")[group].transform(random.permutation)
+    sheet = sheet.rename(columns={group: "group"})
+    return exprlab.Expression(data.values[sheet.index], sheet, scale=data.scale)
+
+
+def _evened(data):
+    return replace(
+        data, samples=data.samples.assign(time=data.samples["time"].rank(method="dense"))
+    )
+
+
+def _false_calls(data):
+    return (wavelet.analyse(data, group="group").anova.table["p_value"].dropna() < 0.05).mean()
+
+
+def _on_noise(values, times):
+    data = _course(values, times=times)
+    table = wavelet.estimate_variance(data, levels=1, between="none")
+    left = wavelet.denoise(data, between="none").to_numpy().std()
+    return ((table["lower"] <= 0.5) & (table["upper"] >= 0.5)).mean(), left
+
+
 def _ranking():
     folder = data_folder() / "rhythms"
     known = pd.read_csv(folder / "yeast_labels.tsv", sep="\t").query("B1 == 1")["gene"]
     stored = pd.read_csv(folder / "reference/auc.csv").query("labels == 'B1'")
     stored = stored.set_index(["data", "method"])["auc"]
-    for name, short in {"spellman_alpha": "alpha", "kelliher2016_counts": "kelliher"}.items():
+    for name, short in {
+        "spellman_alpha": "alpha",
+        "spellman_cdc15": "cdc15",
+        "kelliher2016_counts": "kelliher",
+    }.items():
         result = wavelet.analyse(exprlab.read(folder / f"{name}.tsv.gz"))
         ranking = result.ranking.dropna(subset="variance")
         auc = roc_auc(ranking["variance"].to_numpy(), ranking["gene"].isin(known).to_numpy())

@@ -84,6 +84,37 @@ def test_false_calls_are_as_promised(kind):
     assert 0.035 <= (table["p_value"] < 0.05).mean() <= 0.065
 
 
+@pytest.mark.parametrize("kind", ["white", "correlated", "noisy end", "gaps"])
+def test_false_calls_are_as_promised_at_uneven_times(kind):
+    times = np.array([30, 60, 120, 240, 480, 720, 1440, 2880, 4320, 7200.0])
+    data = wavelet_data(n_genes=3000, n_times=10).data
+    data = replace(data, samples=data.samples.assign(time=np.tile(times, 6)))
+    random = np.random.default_rng(2)
+    noise = random.normal(size=(3000, 6, 10))
+    if kind == "correlated":
+        noise = noise @ np.linalg.cholesky(0.5 ** (np.abs(times[:, None] - times) / 240)).T
+    elif kind == "noisy end":
+        noise *= np.linspace(0.5, 2.5, 10)
+    elif kind == "gaps":
+        noise[random.random(noise.shape) < 0.1] = np.nan
+    noise[:200, 3:, :4] += 4
+    data = data.with_values(noise.reshape(3000, -1), step="Noise.")
+    table = wavelet.analyse(data, group="group", between="none").anova.table.sort_index()
+    assert 0.025 <= (table["p_value"][200:] < 0.05).mean() <= 0.065
+    assert (table["p_value"][:200] < 0.05).mean() > 0.8
+
+
+def test_order_changes_nothing_at_uneven_times():
+    data = wavelet_data(n_genes=60, n_times=8).data
+    data = replace(data, samples=data.samples.assign(time=data.samples["time"] ** 2))
+    data = data.with_values(data.matrix * np.tile(np.linspace(0.5, 2, 8), 6), step="Fanned.")
+    random = np.random.default_rng(0)
+    shuffled = data.take_genes(random.permutation(60)).take_samples(random.permutation(48))
+    first, second = (wavelet.analyse(d, group="group").anova for d in (data, shuffled))
+    assert first.inflation > 1
+    assert_allclose(first.table["p_value"], second.table["p_value"])
+
+
 def test_small_p_values_hold_when_genes_differ_in_noise():
     data = wavelet_data(n_genes=20_000, n_times=16).data
     data = data.take_samples((data.samples["replicate"].astype(int) < 3).to_numpy())

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from exprlab import Expression, InputError, wavelet
+from exprlab.simulate.wavelet import wavelet_data
 from exprlab.wavelet.modwt import find_filter
 
 FILTERS = ["haar", "d4", "d6", "d8", "d16", "la8", "la16"]
@@ -119,16 +120,49 @@ def test_the_picture_follows_a_change_of_period():
     assert picture.query("time == 240")["amplitude"].idxmax() == pytest.approx(32, rel=0.06)
 
 
-def test_uneven_sampling_is_refused_with_remedies_that_work():
+def test_uneven_times_are_taken_as_they_are_or_put_on_a_grid():
     times = [10, 30, 50, 70, 80, 90, 100, 110, 120, 130, 140, 150, 170]
-    data = course(np.random.default_rng(0).normal(size=(5, 13)), times)
-    with pytest.raises(InputError, match=r"evenly spaced.*window=\(70, 150\).*allow_gaps"):
-        wavelet.analyse(data)
+    values = np.random.default_rng(0).normal(size=(5, 13))
+    data = course(values, times)
+    result = wavelet.analyse(data)
+    assert result.denoised.columns.tolist() == times
+    assert "filled" not in result.tables()
+    finest = result.variance.query("level == 1")
+    assert_allclose(finest["variance"], np.mean(np.diff(values) ** 2, axis=1) / 4)
+    assert finest.iloc[0][["n_coefficients", "shortest_period", "longest_period"]].tolist() == [
+        12,
+        20,
+        80,
+    ]
+    assert_allclose(result.components.sum(axis=0), values)
+    assert_allclose(wavelet.transform(data).inverse(), values)
     assert len(wavelet.analyse(data, window=(70, 150)).series.times) == 9
     filled = wavelet.analyse(data, allow_gaps=True).tables()["filled"]
     assert set(filled["time"]) == {20, 40, 60, 160}
-    with pytest.raises(InputError, match="uneven"):
+    with pytest.raises(InputError, match="even grid"):
         wavelet.analyse(course(np.arange(5.0), [0, 1, 2.3, 3.1, 9]), allow_gaps=True)
+
+
+def test_a_cycle_at_random_times_is_spared_ranked_and_pictured():
+    random = np.random.default_rng(0)
+    times = np.sort(random.uniform(0, 60, 60))
+    truth = 10 * np.sin(2 * np.pi * (times / 11 + random.random((100, 1))))
+    truth[50:] = 0
+    result = wavelet.analyse(course(random.normal(truth), times), between="none")
+    errors = (result.denoised - truth).to_numpy()
+    assert errors[:50].std() < 1.05
+    assert errors[50:].std() < 0.4
+    assert (round(result.period), result.cycle_level) == (11, 3)
+    assert set(result.ranking.index[:50]) == set(range(50))
+    middle = result.time_period.query(f"time == {times[30]}").set_index("period")["amplitude"]
+    assert middle.idxmax() == pytest.approx(11, rel=0.1)
+    assert middle.max() == pytest.approx(10, rel=0.15)
+    assert np.isnan(middle.iloc[0])
+
+
+def test_the_mean_curve_is_the_same_by_either_function():
+    data = wavelet_data(n_genes=30).data
+    assert_allclose(wavelet.denoise(data), wavelet.analyse(data, group="group").denoised)
 
 
 def test_bad_genes_keep_their_rows():

@@ -9,6 +9,7 @@ import pandas as pd
 from exprlab._data.convert import ExpressionLike
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
+from exprlab._stats.harmonic import waves
 from exprlab._stats.period import beats_chance, estimate_period, scan_periods, shuffled_series
 from exprlab.normalize.options import Between
 from exprlab.wavelet import modwt
@@ -16,7 +17,7 @@ from exprlab.wavelet.comparison import compare_curves
 from exprlab.wavelet.modwt import choose_levels, find_filter
 from exprlab.wavelet.options import Boundary, Interval, Null, Threshold, WaveletOptions
 from exprlab.wavelet.result import Transform, WaveletAnalysis
-from exprlab.wavelet.series import Series, even_series, fill_gaps
+from exprlab.wavelet.series import Series, fill_gaps, make_series
 from exprlab.wavelet.shrinkage import Shrinkage
 from exprlab.wavelet.steps import find_row, map_row, take_apart
 from exprlab.wavelet.variance import rank_genes, variance_table
@@ -46,8 +47,8 @@ def analyse(
     """Split each gene's time course by scale, denoise it, and compare groups of curves.
 
     The maximal-overlap transform splits a series into octaves of period, and their variances add
-    up to its own (Percival 1995). Times must be evenly spaced. Values are normalized and taken
-    to the log2 scale, and replicates are averaged.
+    up to its own (Percival 1995). Uneven times are taken in order, without interpolation. Values
+    are normalized and taken to the log2 scale, and replicates are averaged.
     The transform, variance and universal thresholds are those of R's ``waveslim``.
 
     Parameters
@@ -63,7 +64,7 @@ def analyse(
     (3, ['control', 'treated'])
     """
     options = WaveletOptions.of(locals())
-    bank, series = find_filter(filter), even_series(data, options)
+    bank, series = find_filter(filter), make_series(data, options)
     levels = choose_levels(bank, len(series.times), levels)
     shrinkage = Shrinkage(bank, levels, threshold, boundary)
     row = None if gene is None else find_row(series, gene)
@@ -124,13 +125,24 @@ def _cycle_level(
             f"No shared cycle was found, so genes are ranked at level {level}, where they vary "
             f"most. {flag('period')} chooses another."
         )
-    elif (level := int(math.log2(period / series.step) + 1e-9)) > levels:
+    elif (level := _level_of(period, series)) > levels:
         warnings.append(
             f"A period of {period:.3g} belongs to level {level}, but the analysis stops at level "
             f"{levels}, so genes are ranked there."
         )
     noted = series.data.noted(steps=steps, warnings=warnings)
     return replace(series, data=noted), period, min(level, levels)
+
+
+def _level_of(period: float, series: Series) -> int:
+    if series.even:
+        return int(math.log2(period / series.step) + 1e-9)
+    # Where steps differ, a wave spreads over levels: take the one that gets most of it.
+    haar = find_filter("haar")
+    levels = haar.deepest_level(len(series.times))
+    parts = modwt.forward(waves(series.times, period).T, haar, levels)[:-1]
+    power = [np.mean(part[:, haar.wrapped(j) :] ** 2) for j, part in enumerate(parts, start=1)]
+    return int(np.argmax(power)) + 1
 
 
 def _shared_period(series: Series) -> float | None:

@@ -88,11 +88,13 @@ def pointwise_test(cells: Cells, residuals: Floats) -> tuple[Floats, Floats]:
     return f, fdtrc(df, cells.residual_df, f)
 
 
-def measure_precision(cells: Cells, residuals: Floats, labels: Ints) -> Floats:
-    """Return groups × times of weights, for groups and times that are noisier in most genes."""
+def measure_precision(cells: Cells, residuals: Floats, labels: Ints, *, timed: bool) -> Floats:
+    """Return groups × times of weights, for groups (and, if ``timed``, times) that are noisier."""
     df = np.maximum(cells.counts - 1, 0)
     squares = (np.arange(df.shape[1])[:, None] == labels) @ residuals**2
     by_group = relative_variances(squares.sum(axis=2), df.sum(axis=2))[:, None]
+    if not timed:
+        return np.ones(df.shape[2]) / by_group
     by_time = relative_variances((squares / by_group).sum(axis=1), df.sum(axis=1))
     return 1 / (by_group * by_time)
 
@@ -131,14 +133,19 @@ def measure_noise(residuals: Floats, residual_df: Floats) -> Noise:
 
 
 def simulation_test(
-    deviations: Floats, noise: Noise, shrinkage: Shrinkage, seed: int
+    deviations: Floats, noise: Noise, shrinkage: Shrinkage, seed: int, *, rough: bool = False
 ) -> tuple[Floats, Floats]:
-    """Return each gene's statistic, and its p-value among simulated Gaussian curves."""
+    """Return each gene's statistic, and its p-value among simulated Gaussian curves.
+
+    ``rough`` p-values come from the fewest draws.
+    """
     n_genes, n_groups, n_times = deviations.shape
     size = BLOCK_VALUES // (n_groups * n_times)
     shared = (deviations, noise.spread, shrinkage)
     parts = run_tasks(_observed, blocks(n_genes, size), shared=shared, label="Comparing curves")
-    n_draws = int(np.clip(_NULL_VALUES // (n_times * (n_groups - 1)), 5000, 100_000))
+    n_draws = int(
+        np.clip(_NULL_VALUES // (n_times * (n_groups - 1)), 5000, 5000 if rough else 100_000)
+    )
     draws = run_tasks(
         _simulated,
         blocks(n_draws, size),

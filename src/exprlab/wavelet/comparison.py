@@ -1,20 +1,29 @@
 """Arrange samples as replicate curves in groups, and compare those by ANOVA."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import helmert, null_space
 
 from exprlab._data.provenance import Provenance
 from exprlab._data.status import IDENTICAL_REPLICATES, OK, TOO_FEW, Statuses, describe_status
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag
+from exprlab._runtime.parallel import generator
 from exprlab._stats.fdr import adjust
+from exprlab._stats.ranks import content_order
 from exprlab._stats.timecourse import average_replicates
 from exprlab.wavelet import anova
 from exprlab.wavelet.options import Null
 from exprlab.wavelet.series import Series
 from exprlab.wavelet.shrinkage import Shrinkage
+
+_MOCK_RUNS, _MOCK_GENES = 8, 2000
+"""They bound the time of the mock comparisons, and still leave some 300 p-values in the tail."""
+_MOCK_TAIL = 0.02
+"""A convention: the share of the mock p-values that is made to be right."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +110,8 @@ class CurveAnova:
         The least p-value that the null allows.
     noise_ratio
         The noise of the noisiest group and time over that of the quietest; 1 if they are alike.
+    inflation
+        For uneven times, the factor by which log p was too large in mock comparisons, and was cut.
     """
 
     table: pd.DataFrame
@@ -110,6 +121,7 @@ class CurveAnova:
     pointwise_effects: Floats
     smallest_p: float
     noise_ratio: float
+    inflation: float = 1.0
 
 
 def compare_curves(
@@ -125,14 +137,15 @@ def compare_curves(
         raise InputError(f"No gene's curves can be compared: {describe_status(status)}.")
     cells = anova.Cells(everyone.means[tested], everyone.counts[tested])
     f, time_p_values = anova.pointwise_test(cells, residuals[tested])
-    precision = anova.measure_precision(cells, residuals[tested], curves.labels)
-    cells = replace(cells, precision=precision)
-    residuals = residuals[tested] * np.sqrt(precision[curves.labels])
-    tamed = residuals * anova.outlier_weights(cells, residuals, anova.EXTREME)
-    noise = anova.measure_noise(tamed, cells.residual_df)
+    # Weights for single times follow the chance noise that genes share, which mock comparisons
+    # cannot undo: with two real curves a group, they raised false calls by half.
+    cells, residuals, noise = _weigh(cells, residuals[tested], curves.labels, timed=series.even)
+    precision, inflation = np.asarray(cells.precision), 1.0
     if null == "simulation":
-        deviations = cells.deviations * anova.outlier_weights(cells, residuals, anova.UNUSUAL)
-        statistic, p_values = anova.simulation_test(deviations, noise, shrinkage, seed)
+        statistic, p_values = _simulation_test(cells, residuals, noise, shrinkage, seed)
+        if not series.even:
+            inflation = _inflation(residuals, curves.labels, shrinkage, seed)
+            p_values = p_values ** (1 / inflation)
     else:
         values = curves.values[tested]
         statistic, p_values = anova.permutation_test(values, curves.labels, shrinkage, seed)
@@ -166,8 +179,57 @@ def compare_curves(
         for_all(pointwise),
         anova.smallest_permutation_p(curves.labels) if null == "permutation" else 0.0,
         float(np.sqrt(precision.max() / precision.min())),
+        inflation,
     )
     return found, _remarks(found, curves, null)
+
+
+def _weigh(
+    cells: anova.Cells, residuals: Floats, labels: Ints, *, timed: bool
+) -> tuple[anova.Cells, Floats, anova.Noise]:
+    """Return the cells with their precision, the residuals scaled by it, and the noise."""
+    precision = anova.measure_precision(cells, residuals, labels, timed=timed)
+    cells, residuals = replace(cells, precision=precision), residuals * np.sqrt(precision[labels])
+    tamed = residuals * anova.outlier_weights(cells, residuals, anova.EXTREME)
+    return cells, residuals, anova.measure_noise(tamed, cells.residual_df)
+
+
+def _simulation_test(
+    cells: anova.Cells,
+    residuals: Floats,
+    noise: anova.Noise,
+    shrinkage: Shrinkage,
+    seed: int,
+    *,
+    rough: bool = False,
+) -> tuple[Floats, Floats]:
+    deviations = cells.deviations * anova.outlier_weights(cells, residuals, anova.UNUSUAL)
+    return anova.simulation_test(deviations, noise, shrinkage, seed, rough=rough)
+
+
+def _inflation(residuals: Floats, labels: Ints, shrinkage: Shrinkage, seed: int) -> float:
+    """Return how much too large log p is when the groups cannot differ, as in genomic control.
+
+    The simulated null takes noise to be alike all along the series, which at uneven times it is
+    not. So contrasts between replicates, which hold only noise, are mixed into mock curves and
+    tested in the same way.
+    """
+    n_groups = int(labels.max()) + 1
+    within = null_space(np.eye(n_groups)[labels].T).T
+    if (size := len(within)) < 2:
+        return 1.0
+    rows = content_order(residuals.reshape(len(residuals), -1))
+    rows = rows[:: math.ceil(len(rows) / _MOCK_GENES)]
+    contrasts = within @ residuals[rows]
+    mock = np.arange(size + 1) % min(n_groups, size)
+    random, p_values = generator(seed), []
+    for run in range(_MOCK_RUNS):
+        rotation = np.linalg.qr(random.standard_normal((size, size)))[0]
+        curves = helmert(size + 1).T @ rotation @ contrasts
+        means = anova.summarize(curves, mock)
+        weighed = _weigh(means, curves - means.means[:, mock], mock, timed=False)
+        p_values.append(_simulation_test(*weighed, shrinkage, seed + run, rough=True)[1])
+    return max(math.log(np.quantile(p_values, _MOCK_TAIL)) / math.log(_MOCK_TAIL), 1.0)
 
 
 def _remarks(found: CurveAnova, curves: Curves, null: Null) -> Provenance:
@@ -183,6 +245,11 @@ def _remarks(found: CurveAnova, curves: Curves, null: Null) -> Provenance:
             steps.append(f"{unequal}. Only the wavelet test allowed for that.")
         else:
             warnings.append(f"{unequal}. {simulating} allows for that; permuting does not.")
+    if found.inflation > 1:
+        steps.append(
+            "As the times are uneven, the p-values were checked on mock comparisons among "
+            f"replicates, and raised to the power {1 / found.inflation:.2f}."
+        )
     if found.smallest_p > 0.01:
         warnings.append(
             f"Permuting {len(curves.labels)} curves allows no p-value below "

@@ -64,7 +64,9 @@ class WaveletOptions(Options):
         typed=Typed(metavar="FIRST:LAST", parse=_parse_window),
     )
     allow_gaps: bool = option(
-        False, "Treat times that are absent from an even grid as missing values."
+        False,
+        "Treat times that are absent from an even grid as missing values, so that each level "
+        "keeps one band of periods. By default, uneven times are taken in order.",
     )
     group: str | None = group_option(
         "Compare the replicate curves of this column's groups, by ANOVA."

@@ -64,9 +64,9 @@ class WaveletAnalysis(Result):
 
     def band(self, level: int) -> str:
         """Say which periods a level covers."""
-        shortest = 2**level * self.series.step
+        shortest, longest = self.series.periods(level)
         unit = self.series.data.time_unit
-        return f"{shortest:.4g}–{2 * shortest:.4g}" + (f" {unit}" if unit else "")
+        return f"{shortest:.4g}–{longest:.4g}" + (f" {unit}" if unit else "")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         series = self.series
@@ -96,6 +96,7 @@ class WaveletAnalysis(Result):
             "n_analysed": int(self.series.usable.sum()),
             "n_times": len(self.series.times),
             "step": self.series.step,
+            "even": self.series.even,
             "filter": self.shrinkage.bank.name,
             "levels": self.shrinkage.levels,
             "period": self.period,

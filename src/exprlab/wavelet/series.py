@@ -1,20 +1,25 @@
-"""From a table to evenly spaced series on the log2 scale."""
+"""From a table to one series per gene, on the log2 scale.
 
-from dataclasses import dataclass
+Uneven times are taken in their order, as if on a clock that runs slower where samples are dense.
+Nothing is interpolated, so independent noise stays independent, and tests keep their level.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from exprlab._data.convert import ExpressionLike, as_expression
+from exprlab._data.design import Role
 from exprlab._data.expression import Expression
 from exprlab._data.status import Statuses
 from exprlab._prepare.courses import single_course, times_of, times_without_values
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.errors import InputError, analysis_name, flag, preview
-from exprlab._stats.timecourse import MAX_GRID_POINTS, average_replicates, common_grid
+from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._stats.timecourse import MAX_GRID_POINTS, average_replicates, common_grid, median_step
 from exprlab.wavelet.options import WaveletOptions
 
 MIN_TIMES = 4
@@ -23,7 +28,7 @@ MIN_TIMES = 4
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """One curve per gene, on an even grid of times.
+    """One curve per gene.
 
     Attributes
     ----------
@@ -31,6 +36,8 @@ class Series:
         The prepared table, and its log2 samples in order of time with the steps taken since.
     positions
         Each sample's place among ``times``.
+    step, even
+        The distance between times; if they are not even, its median.
     values
         Genes × times, replicates averaged. Rows whose ``status`` is not ``ok`` are NaN.
     """
@@ -40,6 +47,7 @@ class Series:
     positions: Ints
     times: Floats
     step: float
+    even: bool
     values: Floats
 
     @property
@@ -52,15 +60,24 @@ class Series:
         """Which genes can be analysed."""
         return self.ready.usable
 
+    def periods(self, level: int) -> tuple[float, float]:
+        """Return the shortest and longest period that a level covers anywhere in the series."""
+        width = 2.0**level
+        if self.even:
+            return width * self.step, 2 * width * self.step
+        lag = min(2**level, len(self.times)) - 1
+        steps = (self.times[lag:] - self.times[:-lag]) / lag
+        return width * float(steps.min()), 2 * width * float(steps.max())
+
     def frame(self, values: Floats) -> pd.DataFrame:
         """Label genes × times."""
         return pd.DataFrame(values, self.data.values.index, pd.Index(self.times, name="time"))
 
 
-def even_series(
+def make_series(
     data: ExpressionLike, options: WaveletOptions, *, mean_curve: bool = False
 ) -> Series:
-    """Prepare the table and average replicates; refuse sampling that is not even.
+    """Prepare the table and average replicates.
 
     With ``mean_curve``, conditions are averaged too: a transform is no test, and claims nothing.
     """
@@ -72,13 +89,18 @@ def even_series(
         question=Question(group=options.group, baseline=options.baseline, subject=options.subject),
         between=options.between,
     )
-    table = single_course(as_expression(data)) if mean_curve else as_expression(data)
+    table = _pooled(as_expression(data)) if mean_curve else as_expression(data)
     table = table if options.window is None else _within(table, *options.window)
     # A failed sample leaves a gap in the series, and does not make the sampling uneven.
     ready, failed = prepare(table, needs), times_without_values(table)
     table, values = ready.data, ready.data.matrix
     planned = np.append(times_of(table), failed)
-    positions, step = _grid(planned, options.allow_gaps)
+    distinct, positions = np.unique(planned, return_inverse=True)
+    if grid := _even_grid(planned, options.allow_gaps):
+        positions, step = grid
+    else:
+        step = median_step(distinct)
+        table = table.noted(steps=[_describe_uneven(distinct)])
     times = planned.min() + step * np.arange(positions.max() + 1)
     times[positions] = planned
     positions = positions[: values.shape[1]]
@@ -90,9 +112,17 @@ def even_series(
         table = table.noted(steps=[f"Times without a sample count as missing values: {absent}."])
     if n_sampled < max(len(positions), len(times)):
         values = average_replicates(values, positions, len(times))
-    return Series(
-        ready, table, positions, times, step, np.where(ready.usable[:, None], values, np.nan)
-    )
+    values = np.where(ready.usable[:, None], values, np.nan)
+    return Series(ready, table, positions, times, step, grid is not None, values)
+
+
+def _pooled(table: Expression) -> Expression:
+    """Spare the search for conditions and batches, which a mean curve would ignore anyway."""
+    course = single_course(table)
+    if course.scale == "counts":  # Their lanes must still be found, to be added up.
+        return course
+    unused: dict[str, Role] = dict.fromkeys(course.samples.columns.drop("time"), "unused")
+    return replace(course, roles={**unused, **course.roles})
 
 
 def fill_gaps(values: Floats) -> Floats:
@@ -120,7 +150,7 @@ def _within(table: Expression, first: float, last: float) -> Expression:
     return table.take_samples(inside).noted(steps=[step])
 
 
-def _grid(times: Floats, allow_gaps: bool) -> tuple[Ints, float]:
+def _even_grid(times: Floats, allow_gaps: bool) -> tuple[Ints, float] | None:
     distinct = np.unique(times)
     if not MIN_TIMES <= len(distinct) <= MAX_GRID_POINTS:
         raise InputError(
@@ -132,29 +162,18 @@ def _grid(times: Floats, allow_gaps: bool) -> tuple[Ints, float]:
     fillable = n_gaps <= len(distinct) / 2
     if grid and (n_gaps == 0 or (allow_gaps and fillable)):
         return grid
-    steps = np.diff(distinct)
-    remedies = []
-    first, last = _longest_even_stretch(distinct)
-    if last - first + 1 >= MIN_TIMES:
-        ends = tuple(
-            int(time) if time % 1 == 0 else time for time in distinct[[first, last]].tolist()
+    if allow_gaps:
+        raise InputError(
+            f"{flag('allow_gaps', True)} needs times that fill two thirds of an even grid, and "
+            "these do not. Omit it, to take the uneven times as they are."
         )
-        remedies += [f"keep the even stretch with {flag('window', ends)}"]
-    if fillable:
-        remedies += [
-            f"treat the {n_gaps} absent times as missing values with {flag('allow_gaps', True)}"
-        ]
-    remedies += [f"use {analysis_name('rhythm', 'rhythm.detect')}, which takes any times"]
-    raise InputError(
-        "Wavelet analysis needs evenly spaced times, but the sampling is uneven: steps range from "
-        f"{steps.min():g} to {steps.max():g} (the longest follows time "
-        f"{distinct[steps.argmax()]:g}). You can {', or '.join(remedies)}."
-    )
+    return None
 
 
-def _longest_even_stretch(times: Floats) -> tuple[int, int]:
+def _describe_uneven(times: Floats) -> str:
     steps = np.diff(times)
-    changes = np.flatnonzero(~np.isclose(steps[1:], steps[:-1], rtol=0.04, atol=0)) + 1
-    edges = np.array([0, *changes, len(steps)])
-    longest = np.diff(edges).argmax()
-    return int(edges[longest]), int(edges[longest + 1])
+    return (
+        f"The times are uneven, with steps from {steps.min():g} to {steps.max():g}. They were "
+        "taken in order, without interpolation, so a level covers longer periods where samples "
+        "are sparser."
+    )

@@ -7,16 +7,17 @@ import pandas as pd
 from scipy.fft import fft, fftfreq, ifft
 
 from exprlab._data.convert import ExpressionLike
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.options import documented_by
 from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab._stats.harmonic import waves
 from exprlab.normalize.options import Between
 from exprlab.wavelet import modwt
 from exprlab.wavelet.modwt import choose_levels, find_filter
 from exprlab.wavelet.options import Boundary, Interval, Threshold, WaveletOptions
 from exprlab.wavelet.result import Transform
-from exprlab.wavelet.series import Series, even_series, fill_gaps
+from exprlab.wavelet.series import Series, fill_gaps, make_series
 from exprlab.wavelet.shrinkage import Shrinkage
 from exprlab.wavelet.variance import BLOCK_VALUES, variance_table
 
@@ -36,8 +37,8 @@ def transform(
 ) -> Transform:
     """Take the maximal-overlap wavelet transform of every gene, as ``waveslim::modwt`` does.
 
-    The times must be evenly spaced, but may be any in number. Values are logged, replicates
-    averaged and gaps interpolated first.
+    The times may be any in number; uneven ones are taken in order. Values are logged, replicates
+    averaged and missing values interpolated first.
 
     Examples
     --------
@@ -46,7 +47,7 @@ def transform(
     >>> transform(table).scalogram().round(6).to_dict("records")
     [{'level_1': 4.0, 'level_2': 0.0, 'smooth': 0.0}]
     """
-    series = even_series(data, WaveletOptions.of(locals()), mean_curve=True)
+    series = make_series(data, WaveletOptions.of(locals()), mean_curve=True)
     bank = find_filter(filter)
     levels = choose_levels(bank, len(series.times), levels, wrap=True)
     return Transform(series, bank, modwt.forward(fill_gaps(series.values), bank, levels))
@@ -74,7 +75,7 @@ def estimate_variance(
     >>> estimate_variance(table)["variance"].round(6).tolist()
     [1.0, 0.0]
     """
-    series = even_series(data, WaveletOptions.of(locals()), mean_curve=True)
+    series = make_series(data, WaveletOptions.of(locals()), mean_curve=True)
     bank = find_filter(filter)
     levels = choose_levels(bank, len(series.times), levels)
     return variance_table(series, bank, levels, interval=interval, confidence=confidence)
@@ -102,7 +103,7 @@ def denoise(
     >>> denoise(table, threshold="hard").round().astype(int).loc["switch"].tolist()
     [0, 0, 0, 0, 5, 5, 5, 5]
     """
-    series = even_series(data, WaveletOptions.of(locals()), mean_curve=True)
+    series = make_series(data, WaveletOptions.of(locals()), mean_curve=True)
     bank = find_filter(filter)
     levels = choose_levels(bank, len(series.times), levels, wrap=True)
     shrinkage = Shrinkage(bank, levels, threshold, boundary)
@@ -113,8 +114,8 @@ def denoise(
 def map_periods(data: ExpressionLike, gene: str, *, between: Between | None = None) -> pd.DataFrame:
     """Return one gene's amplitude by ``time`` and ``period``, from the Morlet wavelet.
 
-    ``near_end`` marks values that the ends of the series pull down. In R, compare
-    ``WaveletComp::analyze.wavelet``.
+    ``near_end`` marks values that the ends of the series pull down. Where uneven times are too
+    sparse for a period, its amplitude is NaN. In R, compare ``WaveletComp::analyze.wavelet``.
 
     Examples
     --------
@@ -124,13 +125,15 @@ def map_periods(data: ExpressionLike, gene: str, *, between: Between | None = No
     >>> picture.nlargest(1, "amplitude")[["period", "amplitude"]].round(1).to_dict("records")
     [{'period': 8.0, 'amplitude': 2.0}]
     """
-    series = even_series(data, WaveletOptions.of(locals()), mean_curve=True)
+    series = make_series(data, WaveletOptions.of(locals()), mean_curve=True)
     return map_row(series, find_row(series, gene))
 
 
 def map_row(series: Series, row: int) -> pd.DataFrame:
     """Return the Morlet amplitudes of the gene at a row."""
-    return morlet_amplitudes(fill_gaps(series.values[[row]])[0], series.times, series.step)
+    if series.even:
+        return morlet_amplitudes(fill_gaps(series.values[[row]])[0], series.times, series.step)
+    return _uneven_amplitudes(series.values[row], series.times)
 
 
 def find_row(series: Series, gene: str) -> int:
@@ -150,14 +153,16 @@ def find_row(series: Series, gene: str) -> int:
 def take_apart(series: Series, shrinkage: Shrinkage) -> Floats:
     """Return the denoised series and then their components, each as genes × times."""
     rows = blocks(len(series.values), BLOCK_VALUES // len(series.times))
-    parts = run_tasks(_take_apart, rows, shared=(series.values, shrinkage), label="Denoising")
+    shared = (series.values, None if series.even else series.times, shrinkage)
+    parts = run_tasks(_take_apart, rows, shared=shared, label="Denoising")
     return np.concatenate(parts, axis=1)
 
 
-def _take_apart(values: Floats, shrinkage: Shrinkage, rows: slice) -> Floats:
+def _take_apart(values: Floats, times: Floats | None, shrinkage: Shrinkage, rows: slice) -> Floats:
     filled = fill_gaps(values[rows])
     components = modwt.components(shrinkage.transform(filled), shrinkage.bank)
-    return np.concatenate([shrinkage.denoise(filled)[None], components[..., : values.shape[1]]])
+    denoised = shrinkage.denoise(filled, times=times)
+    return np.concatenate([denoised[None], components[..., : values.shape[1]]])
 
 
 def morlet_amplitudes(curve: Floats, times: Floats, step: float) -> pd.DataFrame:
@@ -166,17 +171,43 @@ def morlet_amplitudes(curve: Floats, times: Floats, step: float) -> pd.DataFrame
     A long sine wave gives its own amplitude, at its own period.
     """
     n_times = len(curve)
-    octaves = math.log2(n_times / 2)
-    periods = np.geomspace(2, n_times, math.ceil(_PERIODS_PER_OCTAVE * octaves) + 1)
+    periods = _periods(2, n_times)
     widths = _CYCLES * periods[:, None] / (2 * np.pi)
     size = 8 * n_times
     windows = 2 * np.exp(-0.5 * (2 * np.pi * fftfreq(size) * widths - _CYCLES) ** 2)
     amplitudes = np.abs(ifft(fft(curve - curve.mean(), size) * windows))[:, :n_times]
     from_end = np.minimum(np.arange(n_times), np.arange(n_times)[::-1])
+    return _picture(times, periods * step, amplitudes, from_end < math.sqrt(2) * widths)
+
+
+def _uneven_amplitudes(curve: Floats, times: Floats) -> pd.DataFrame:
+    """Sum the wavelet over the measured values in real time, each for the time that it covers."""
+    values, at = curve[~np.isnan(curve)], times[~np.isnan(curve)]
+    covered = np.gradient(at)
+    values = covered * (values - np.average(values, weights=covered))
+    periods = _periods(2 * covered.min(), covered.sum())
+    widths = _CYCLES * periods / (2 * np.pi)
+    distances, amplitudes = np.square(times[:, None] - at), []
+    for period, width in zip(periods, widths, strict=True):
+        window = np.exp(-distances / (2 * width**2)) / (math.sqrt(2 * np.pi) * width)
+        sums = window @ (values[:, None] * waves(at, period))
+        # With under two samples a period, the wave could as well be a slower one.
+        resolved = 2 * window @ covered**2 < (1 + 1e-9) * period * (window @ covered)
+        amplitudes.append(np.where(resolved, 2 * np.hypot(*sums.T), np.nan))
+    from_end = np.minimum(times - times[0], times[-1] - times)
+    return _picture(times, periods, np.array(amplitudes), from_end < math.sqrt(2) * widths[:, None])
+
+
+def _periods(shortest: float, longest: float) -> Floats:
+    count = math.ceil(_PERIODS_PER_OCTAVE * math.log2(longest / shortest)) + 1
+    return np.geomspace(shortest, longest, count)
+
+
+def _picture(times: Floats, periods: Floats, amplitudes: Floats, near_end: Bools) -> pd.DataFrame:
     columns = {
         "time": np.tile(times, len(periods)),
-        "period": np.repeat(periods * step, n_times),
+        "period": np.repeat(periods, len(times)),
         "amplitude": amplitudes.ravel(),
-        "near_end": (from_end < math.sqrt(2) * widths).ravel().astype(int),
+        "near_end": near_end.ravel().astype(int),
     }
     return pd.DataFrame(columns)

@@ -30,6 +30,7 @@ def variance_table(
     variance, lower, upper, n_used = np.concatenate(parts).reshape(-1, 4).T
     rows = np.repeat(np.arange(n_genes), levels)
     level = np.tile(np.arange(1, levels + 1), n_genes)
+    shortest, longest = np.array([series.periods(j) for j in range(1, levels + 1)])[level - 1].T
     status = series.status[rows]
     status[(n_used == 0) & series.usable[rows]] = GAPS_AT_LEVEL
     columns = {
@@ -38,8 +39,8 @@ def variance_table(
         "variance": variance,
         "lower": lower,
         "upper": upper,
-        "shortest_period": 2.0**level * series.step,
-        "longest_period": 2.0 ** (level + 1) * series.step,
+        "shortest_period": shortest,
+        "longest_period": longest,
         "n_coefficients": n_used.astype(np.int64),
         "status": status,
     }

@@ -15,6 +15,6 @@ def command(table: Path, /, *, options: WaveletOptions, reading: Reading, run: S
     Parameters
     ----------
     table
-        An evenly sampled time course.
+        A time course.
     """
     return exprlab.wavelet.analyse(run.read(table, reading), **options.keywords())

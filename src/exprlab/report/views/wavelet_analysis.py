@@ -33,6 +33,8 @@ def sections(result: WaveletAnalysis) -> list[Section]:
         f"{_DENOISING[shrinkage.threshold]}, with their ends "
         f"{'mirrored' if shrinkage.boundary == 'mirror' else 'wrapped round'}."
     )
+    if not result.series.even:
+        methods += " The uneven times were transformed in their order, without interpolation."
     blocks: list[Block] = [
         _by_level(result),
         _time_period(result),
@@ -86,6 +88,8 @@ def _time_period(result: WaveletAnalysis) -> Plot:
         f"band. Above the dashed line, the ends of the series pull it down. {flag('gene')} picks "
         "the gene."
     )
+    if not result.series.even:
+        caption += " It is blank where the samples are too sparse for a period."
     return Plot(f"Time and period: {result.gene}", figure, caption)
 
 
@@ -181,6 +185,11 @@ def _anova(result: WaveletAnalysis, anova: CurveAnova) -> Section:
         f"coefficients that passed the universal threshold was referred to {null}. P-values were "
         "adjusted by the Benjamini–Hochberg method."
     )
+    if anova.inflation > 1:
+        methods += (
+            f" Before that, their logs were divided by {anova.inflation:.2f}, the inflation found "
+            "in mock comparisons among replicates."
+        )
     return Section("Curves that differ between groups", blocks, methods)
 
 
