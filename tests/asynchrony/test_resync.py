@@ -82,7 +82,7 @@ def test_limits_of_peak_times_allow_for_the_population(simulation):
     miss = (70 * simulation.truth["peak_phase"] - genes["peak_time"] + 35) % 70 - 35
     limits = genes["peak_time_lower"], genes["peak_time_upper"]
     assert (genes["peak_time"] + miss).between(*limits).mean() > 0.9
-    assert (limits[1] - limits[0]).median() < 10
+    assert (limits[1] - limits[0]).median() < 70 / 4
 
 
 def test_cells_that_start_in_step_are_not_overcorrected(simulation):

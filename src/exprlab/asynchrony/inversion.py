@@ -58,8 +58,9 @@ def response_basis(times: Floats, sampled: Floats) -> Floats:
 
     def terms(at: Floats) -> Floats:
         along = np.log((at.clip(first, last) + onset) / (first + onset))
-        cosines: Floats = np.cos(np.outer(along / np.log((last + onset) / (first + onset)), orders))
-        return np.sqrt(2) * cosines / orders
+        angles = np.outer(along / np.log((last + onset) / (first + onset)), orders)
+        cosines: Floats = np.sqrt(2) * np.cos(angles) / orders
+        return cosines
 
     basis: Floats = terms(times) - terms(sampled).mean(axis=0)
     return basis
@@ -114,7 +115,7 @@ class Smoother:
 
     def _solve(self, values: Floats, smoothing: Floats, pull: Floats) -> Floats:
         observed = ~np.isnan(values)
-        filled, gaps = np.where(observed, values, 0), ~observed.all(axis=1)
+        filled, gaps = np.where(observed, values, 0), (~observed).sum(axis=1) > 0
         targets = filled @ self.weighted + pull
         profiles = self._unconstrained(targets, smoothing)
         if (redo := gaps | (profiles < 0).any(axis=1)).any():
@@ -224,7 +225,8 @@ class Penalties:
     def groups(self) -> Iterator[tuple[Ints, float, float]]:
         """Yield the rows that share an order and a β, with those two."""
         for kind in np.unique(self.kinds):
-            yield np.flatnonzero(self.kinds == kind), *_KINDS[kind]
+            order, response = _KINDS[kind]
+            yield np.flatnonzero(self.kinds == kind), order, response
 
 
 def choose_penalties(

@@ -79,7 +79,8 @@ class Resynchronized(Result):
         """Return what the population would show at any times, as genes × times."""
         shares = self.population.shares(times, bins=self.profiles.shape[1])
         states = np.hstack([self.profiles.to_numpy(), self.waiting.to_numpy()])
-        return self.response(times) + states @ shares.to_numpy().T
+        values = states @ shares.to_numpy().T + self.response(times).to_numpy()
+        return pd.DataFrame(values, self.profiles.index, shares.index)
 
     def response(self, times: Floats) -> pd.DataFrame:
         """Return the slow change that does not repeat, as genes × times. Its mean is 0."""

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.convert import ExpressionLike, as_expression
-from exprlab._data.design import Role
 from exprlab._data.expression import Expression
+from exprlab._data.provenance import Role
 from exprlab._data.status import Statuses
 from exprlab._prepare.courses import single_course, times_of, times_without_values
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
