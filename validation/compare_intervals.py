@@ -8,7 +8,9 @@ gain and alter a wave of amplitude 0.3 to 1; a tenth change their mean.
 Real noise is samples of three cohorts without a time course, given conditions and times at random,
 in 12 runs each. Waves are added to the logs, or drawn by thinning the counts. The two days of Zhang
 et al.'s mouse liver serve as conditions with real rhythms that should not differ. The peer is the
-plain delta method on each gene's own least-squares fit, as in a cosinor regression.
+plain delta method on each gene's own least-squares fit, as in a cosinor regression that is not told
+of subjects or autocorrelation. The cohorts' genes with a median count under 20 are left out. The
+form of the test of gene sets, and the times that autocorrelation needs, were chosen on these cohorts.
 
 Gene sets are 40 clusters of co-expressed genes in each cohort, in which nothing was planted but
 losses in a random tenth of the genes. The peer is the hypergeometric test.
@@ -165,20 +167,18 @@ def _real_noise(loaded):
         design = f"real noise, 6 times × {n_replicates}"
         yield _coverage(design, runs)
         tables = pd.concat(
-            r.table.assign(kind=truth["kind"], plain=adjust(r.table["p_value"].to_numpy()))
-            for r, truth in runs
-        )
-        differs = tables["kind"].isin(["gain", "loss", "altered"])
-        calls = [tables[column] < 0.05 for column in ("q_value", "plain")]
-        texts = [f"{c[differs].mean():.1%}, {1 - differs[c].mean():.1%}" for c in calls]
-        what = f"Changes found, and false discoveries: {design}"
-        yield Row(
-            what,
-            texts[0],
-            f"unweighted q-values {texts[1]}",
-            "≤ 7% false",
-            differs[calls[0]].mean() >= 0.93,
-        )
+            r.table.assign(kind=truth["kind"], plain=adjust(r.table["p_value"].to_numpy()), run=run)
+            for run, (r, truth) in enumerate(runs)
+        ).reset_index()
+        differs, figures = tables["kind"].isin(["gain", "loss", "altered"]), []
+        for called in (tables["q_value"] < 0.05, tables["plain"] < 0.05):
+            false = ~differs[called]
+            per_run = false.groupby(tables["run"]).mean().sum() / len(runs)
+            figures.append([called[differs].mean(), per_run, false.mean()])
+        ours, plain = (", ".join(f"{share:.1%}" for share in each) for each in figures)
+        what = "Changes found; false discoveries in the mean run, and among all runs' calls"
+        met = figures[0][1] <= 0.05
+        yield Row(what, ours, f"unweighted q-values {plain}", "≤ 5% in the mean run", met)
         ours = np.mean([len(r.changed) > 0 for r in nulls])
         plain = np.mean([np.nanmin(adjust(r.table["p_value"].to_numpy())) < 0.05 for r in nulls])
         yield Row(

@@ -6,8 +6,8 @@ its `score` were chosen on these four yeast series and this set, so they flatter
 the period, while the peers are given it: JTK (ours, which equals MetaCycle's) as a range, and a
 moderated cosinor (which equals limma's), without and with a linear trend, as the range's middle.
 
-In three series the default calls about as many known genes as the best of those peers. It calls fewer in cdc28, whose
-noise is autocorrelated, which the cosinor ignores. It ranks no better than the cosinor's amplitude alone.
+The default calls more known genes than those peers in alpha and cdc15, and fewer in cdc28 and Kelliher's series, whose
+noise is autocorrelated, which the peers ignore. It ranks no better than the cosinor's amplitude alone.
 
 The short liver designs are the wild type of GSE34018, whose 17 clock genes are model-labelled, and cuts of Zhang et al.
 2014. There a call is confirmed if the left-over samples give p < 0.05 by a plain cosinor, and a peak within 4 h. The

@@ -146,3 +146,11 @@ def test_stress_and_infection_are_responses(shared_data):
     for data in rhythm_real.responses().values():
         result = detect(data)
         assert (result.pattern, len(result.rhythmic)) == ("response", 0)
+
+
+def test_a_shock_at_the_start_hides_no_rhythms_and_makes_none():
+    rng, times = np.random.default_rng(0), np.arange(12) * 4.0
+    values = rng.normal(size=(3000, 12)) + rng.normal(0, 4, (3000, 1)) * np.exp(-times / 4)
+    values[:300] += 2 * wave(300, times, 24, rng)
+    called = detect(as_table(values, times), period=24).table.sort_index().p_value < 0.05
+    assert called[:300].mean() > 0.85 and called[300:].mean() < 0.065

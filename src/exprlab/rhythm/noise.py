@@ -88,14 +88,31 @@ def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -
 
 
 def trend_covariance(scores: Floats, course: Course, period: float) -> Floats:
-    """Return the covariance that the genes' linear trends add to noise of unit variance."""
-    x, wave = trend_column(course.times), waves(course.times, period)
-    level = project_out(np.hstack([replace(course, trend=False).nuisance, wave]))
-    sloped = project_out(np.hstack([course.nuisance, wave]))
-    total, rss = (np.nansum(residuals(scores, fit) ** 2) for fit in (level, sloped))
-    df = np.maximum(sloped.df - np.isnan(scores).sum(axis=1), 0).mean()
+    """Return the covariance that trends, and a shock at the start, add to noise of unit variance.
+
+    Whatever synchronizes a culture also induces genes for a while. That is taken to die away
+    within about a step, and counts only as far as there are times to tell its size.
+    """
+    times, x = course.times, trend_column(course.times)
+    level = np.hstack([replace(course, trend=False).nuisance, waves(times, period)])
+    time_df = between_time_df(times, np.hstack([level, x]))
+    share = float(np.interp(time_df, (MIN_TIME_DF, _MIN_FLEXIBLE_DF), (0, 1)))
+    if not share:
+        return _added_by(x, scores, level)
+    shock = np.exp((times.min() - times) / median_step(times))[:, None]
+    of_trends = _added_by(x, scores, np.hstack([level, shock]))
+    return of_trends + share * _added_by(shock, scores, np.hstack([level, x]))
+
+
+def _added_by(shape: Floats, scores: Floats, design: Floats) -> Floats:
+    """Return the covariance of a shape whose size varies over genes as much as the scores show."""
+    without, beside = project_out(design), project_out(np.hstack([design, shape]))
+    if without.df == beside.df:  # A covariate has that shape.
+        return 0 * without.matrix
+    total, rss = (np.nansum(residuals(scores, fit) ** 2) for fit in (without, beside))
+    df = np.maximum(beside.df - np.isnan(scores).sum(axis=1), 0).mean()
     excess = np.clip((total - rss) * df / max(rss, 1e-12) - 1, 0, 1e4)
-    covariance: Floats = excess / (x.T @ level.matrix @ x) * x * x.T
+    covariance: Floats = excess / (shape.T @ without.matrix @ shape) * shape * shape.T
     return covariance
 
 

@@ -40,8 +40,8 @@ _BEST_SHARE, _MIN_BEST = 0.05, 20
 def robust_test(course: Course, *, fixed_trend: bool, seed: int) -> Outcome:
     """Test under each candidate noise, average the p-values, and moderate them.
 
-    Unless ``fixed_trend``, a trend is noise of the size that the genes show. Fitting it in full
-    would cost a series of eight samples half its calls.
+    Unless ``fixed_trend``, a trend and a shock at the start are noise of the size that the genes
+    show. Fitting a trend in full would cost a series of eight samples half its calls.
     """
     times, periods, typical = course.times, course.periods, course.typical_period()
     ranked = float(np.interp(len(times), (_RANKS_FROM, _ONLY_RANKS_FROM), (0, 1)))
