@@ -3,11 +3,12 @@
 The data are those of the section on unmixing. Random labels should give no call at a 5% false
 discovery rate, except in about one run in twenty.
 
-The tests within types were developed on rat3, with the first 20 labellings of another seed; rat2
-and the blood were not used. The tests of fractions and the rule for composition have no constant
-that was fitted to data. For power, one type's fractions are doubled in one group. For composition,
-rat3 is split by its share of brain, with noise so that the groups overlap, and every 20th gene is
-doubled in one group; any other gene that differs does so by composition alone.
+The tests within types were developed on rat3, with other labellings, and on simulations; rat2 and
+the blood had no say. The tests of fractions and the rule for composition have no constant that was
+fitted to data. The blood's fractions are those of the five pairs, the same with shares under 2% set
+to zero, and the flow cytometry. For power, the commonest type is doubled in one group. For
+composition, rat3 is split by its share of brain, with noise so that the groups overlap, and every
+20th gene is doubled in one group; any other gene that differs does so by composition alone.
 """
 
 from pathlib import Path
@@ -164,6 +165,7 @@ def _blood_fractions(folder: Path) -> list[pd.DataFrame]:
         ).fractions
         for name, signature in pairs.drop_duplicates().to_numpy()
     ]
+    tables += [table.mask(table < 0.02, 0) for table in tables]
     flow = (folder / name / "flow.tsv" for name in pairs["data"].unique())
     return tables + [pd.read_csv(path, sep="\t", index_col=0) for path in flow]
 
@@ -173,10 +175,10 @@ def _fraction_tests(folder: Path) -> list[Row]:
     zeros = np.mean(np.concatenate([(table == 0).to_numpy().ravel() for table in tables]))
     for first, second in ((3, 3), (3, 9), (6, 6)):
         labels, null, power = np.repeat([0, 1], [first, second]), [], []
-        for table in tables * 50:
+        for table in tables * 30:
             drawn = table.iloc[rng.permutation(len(table))[: len(labels)]]
             null.append([adjust(p).min() < 0.05 for p in _p_values(drawn, labels)])
-            if len(null) % 3 == 0:
+            if len(null) % 5 < 2:
                 drawn = drawn[drawn.mean().sort_values(ascending=False).index].copy()
                 drawn.iloc[labels == 1, 0] *= 2
                 drawn = drawn.div(drawn.sum(axis="columns"), axis="index")

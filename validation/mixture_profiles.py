@@ -174,7 +174,7 @@ def _coverage() -> list[Row]:
             rows.append(_coverage_row(what, covered))
         results = [(unmix(run.mixtures, fractions=run.fractions), run) for run in runs[:4]]
         share = np.mean([coverage(r, "profile", run.signature.values) for r, run in results])
-        rows.append(Row(f"Coverage, {n} mixtures, the default interval", f"{share:.1%}"))
+        rows.append(_coverage_row(f"Coverage, {n} mixtures, the default interval", [share]))
     return rows
 
 

@@ -49,7 +49,7 @@ def test_changed_genes_do_not_make_the_rest_seem_changed(source, options):
         tests = unmix(data, group="group", **{source: known[source]}).differences
         calls += list(tests["gene"][tests["q_value"] < 0.05].isin(CHANGED))
     assert np.sum(calls) > 0.85 * 3 * len(CHANGED)
-    assert np.mean(calls) > 0.88
+    assert np.mean(calls) > 0.92
 
 
 def test_tests_survive_gaps_and_shuffled_columns():
