@@ -140,7 +140,9 @@ def test_subjects_nested_in_conditions():
         data, subject="subject"
     )
     as_series = replace(data, samples=data.samples.rename(columns={"subject": "series"}))
-    table = compare(as_series, by="condition", period=24, between="none").table
+    result = compare(as_series, by="condition", period=24, between="none")
+    table = result.table
+    assert [each.terms for each in result.rhythms.values()] == [["series"], ["series"]]
     assert (table["p_value"] < 0.05).mean() == false_calls(data, subject="subject", between="none")
     assert table["mean_difference"].mean() == pytest.approx(3, abs=0.1)
 

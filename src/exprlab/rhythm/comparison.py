@@ -119,6 +119,7 @@ def compare(
         steps=[*model.steps, *found.steps],
         warnings=[*model.warnings, *phase_warnings(model, cycle.low)],
     )
+    series = [name for name in ready.design.named("subject", "series") if name not in samples.named]
     result = RhythmChanges(
         provenance=provenance.with_options(options, compare=by, baseline=model.names[0]),
         data=data,
@@ -131,7 +132,7 @@ def compare(
         period=cycle,
         adjusted=adjusted,
         weighted=weights is not None,
-        detect=partial(_detect_in, measured, replace(options, period=cycle.low)),
+        detect=partial(_detect_in, measured, replace(options, period=cycle.low), series),
     )
     if options.gene_sets is None:
         return result
@@ -148,16 +149,22 @@ def _of_all_genes(tested: pd.DataFrame, rows: Ints, names: pd.DataFrame) -> pd.D
     return pd.concat([names["gene"], table, names.iloc[:, 1:].assign(status=status)], axis=1)
 
 
-def _detect_in(table: Expression, options: CompareOptions, condition: str) -> Rhythms:
-    """Run the default test on one condition's samples, as if they had been given alone."""
+def _detect_in(
+    table: Expression, options: CompareOptions, series: list[str], condition: str
+) -> Rhythms:
+    """Run the default test on one condition's samples, as if they had been given alone.
+
+    ``series`` are the columns that the comparison took for subjects without being told.
+    """
     from exprlab.rhythm.detection import detect
 
     own = table.take_samples((level_names(table.sample_column(options.by)) == condition).to_numpy())
+    subjects = (name for name in series if own.sample_column(name).nunique() > 1)
     return detect(
         own,
         period=options.period,
         covariates=[name for name in options.covariates if own.sample_column(name).nunique() > 1],
-        subject=options.subject,
+        subject=options.subject or next(subjects, None),
         trend=options.trend,
         fdr=options.fdr,
         between=options.between,
