@@ -90,8 +90,15 @@ def test_chosen_genes_that_rise_together_are_not_taken_for_brightness():
 
 
 @pytest.mark.parametrize(("deepest", "scale"), [(1.5, "counts"), (10, "log2")])
-def test_a_panel_of_counts_is_normalized_only_if_its_depths_differ(deepest, scale):
+@pytest.mark.parametrize("n_genes", [12, 120])
+def test_a_panel_of_counts_is_normalized_only_if_its_depths_differ(n_genes, deepest, scale):
     rng = np.random.default_rng(0)
-    counts = rng.poisson(rng.lognormal(5, 1, (120, 1)) * np.linspace(1, deepest, 8))
+    counts = rng.poisson(rng.lognormal(5, 1, (n_genes, 1)) * np.linspace(1, deepest, 8))
     table = table_of(counts, "counts", time=np.arange(8.0))
     assert prepare(table, Needs(scale="any", courses="several")).data.scale == scale
+
+
+def test_a_small_panel_whose_total_rises_with_some_of_its_genes_stays_as_it_is():
+    rises = np.linspace(1, 30, 8) ** (np.arange(12) % 2)[:, None]
+    table = table_of(np.random.default_rng(0).poisson(100 * rises), "counts", time=np.arange(8.0))
+    assert prepare(table, Needs(scale="any", courses="several")).data.scale == "counts"

@@ -31,7 +31,7 @@ from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import row_means
 from exprlab._stats.options import Centre
 from exprlab._stats.precision import Precision, precision_weights
-from exprlab.normalize.counts import LIKE_DEPTH, expressed_genes, library_totals
+from exprlab.normalize.counts import LIKE_DEPTH, expressed_genes, follow_depth, library_totals
 from exprlab.normalize.options import Between, NormalizeOptions
 from exprlab.normalize.result import Normalized
 from exprlab.normalize.scales import to_linear, to_log2, undo_glog, unseen_as_missing
@@ -338,10 +338,11 @@ def _stays_as_it_is(table: Expression) -> bool:
     if table.scale in ("boolean", "unknown"):
         return True
     rows = informative_rows(table.matrix)
-    if table.scale == "counts" and MIN_PANEL <= rows.sum() < MIN_GENES:
+    if table.scale == "counts" and rows.sum() < MIN_GENES:
         # Unlike depths would pass for a regulator of every gene.
         totals = library_totals(table.matrix[rows])
-        return not 0 < LIKE_DEPTH * totals.min() < totals.max()
+        unlike = 0 < LIKE_DEPTH * totals.min() < totals.max()
+        return not (unlike and (rows.sum() >= MIN_PANEL or follow_depth(table.matrix[rows])))
     return bool(rows.sum() < MIN_GENES)
 
 

@@ -231,6 +231,8 @@ def _largest_accepted(fits: _Fits, by_count: Floats, fewest: int, seed: int) -> 
     large = {k: np.flatnonzero(np.bincount(labels) >= fewest) for k, labels in stable.items()}
     for count in sorted(stable, key=lambda k: -len(large[k])):
         labels = stable[count]
+        if fits.on_sphere:  # Leaving out the tiny clusters between two would open a gap there.
+            labels = large[count][_nearest(fits.points, fits.centres[count][large[count]])]
         pairs = [np.isin(labels, pair) for pair in combinations(large[count], 2)]
         closest = min(pairs, key=lambda pair: _separation(fits.points[pair], labels[pair]))
         if _two_clouds(fits.points[closest], labels[closest], seed):

@@ -3,16 +3,32 @@
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats
+from exprlab._stats.projection import centred
 from exprlab.normalize.options import MIN_COUNT
 
 LIKE_DEPTH = 2.0
 """Libraries within this factor count as equally deep. Narrower sets leave little to shuffle."""
+_FEWEST_IN_PANEL, _FOLLOWING = 6, 0.8
+"""Conventions: fewer genes may well be one module, and a few may be faint or truly regulated."""
 
 
 def library_totals(counts: Floats) -> Floats:
     """Add up each sample's observed counts, without a copy of the matrix."""
     totals: Floats = counts.sum(axis=0, where=~np.isnan(counts))
     return totals
+
+
+def follow_depth(counts: Floats) -> bool:
+    """Tell whether the genes of a small panel all rise in proportion to the others' total.
+
+    Sequencing depth makes them do so. A regulator raises some, lowers others, and each by its own
+    amount.
+    """
+    if len(counts) < _FEWEST_IN_PANEL:
+        return False
+    own, others = (centred(np.log(x + 0.5)) for x in (counts, library_totals(counts) - counts))
+    slopes = (own * others).sum(axis=1) / np.maximum(np.square(others).sum(axis=1), 1e-12)
+    return bool(np.mean(np.abs(slopes - 1) < 0.5) >= _FOLLOWING)
 
 
 def expressed_genes(counts: Floats, min_samples: int, min_count: float = MIN_COUNT) -> Bools:

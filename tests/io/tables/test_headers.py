@@ -84,6 +84,7 @@ def test_times_are_read(names, times, unit, series):
         "10234 10240 10311",
         "001 002 003 004",
         "101 102 105 230",
+        "X17.002 X17.006 X17.019 X17.023 X17.026",
         "12T 12N 25T 25N 57T 57N",
         "HR1 HR2 HR3 LR1 LR2 LR3",
         "1m 2m 3m 1f 2f 3f",

@@ -201,8 +201,8 @@ def _bare(stems: list[str]) -> list[_Part] | None:
     uneven = len({round(later - earlier, 6) for earlier, later in pairwise(values)}) > 2
     letters = {part.after[-1].lower() for part in parts if part.after[-1:].isalpha()}
     padded = values[0] > 0 and values[-1] < 100 and any(re.match(r"0\d\d", n) for n in numbers)
-    if padded or (values[0] >= 100 and uneven):
-        return None  # 001, 002 and 101, 102, 105, 230 number the animals.
+    if padded or (uneven and values[0] >= min(100, 10 * (values[-1] - values[0]))):
+        return None  # 001, 002 and 101, 102, 105, 230 and 17.002, 17.019 number the animals.
     plain = len(numbers) == len(parts) and (not letters or "a" in letters)  # Not 12T and 12N.
     return parts if plain or _spaced_like_times(numbers) else None
 
