@@ -14,11 +14,8 @@ Known cycling genes are ranked no better than by a cosinor's amplitude, from a s
 Uneven times are those of real studies. Real noise comes from 48 replicate cultures of yeast, dealt at
 random to two groups of three curves (two, for nitrogen), or from dealing a study's own samples of each time to its groups;
 each rate is the mean of 12 deals, and single deals vary widely, as genes share their noise. Correlated noise is simulated, and falls to 0.5 over the median step.
-"Interpolated" first fills an even grid of the shortest step (at most 64 times). Evenly spaced times
-get no mock comparisons, and there real noise can raise the false calls well above 5%.
+"Interpolated" first fills an even grid of the shortest step (at most 64 times).
 """
-
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -180,10 +177,8 @@ def _uneven():
             deals = (random.permutation(real.shape[1])[: n_curves * len(times)] for _ in range(12))
             tables = [_curves(real[:, deal], times) for deal in deals]
         rate = np.mean([_false_calls(table) for table in tables])
-        even = np.mean([_false_calls(_evened(table)) for table in tables])
         what = f"{title}: ANOVA false calls at 5%"
-        peer = f"as if evenly spaced: {even:.1%}"
-        yield Row(f"{what}, real noise", f"{rate:.1%}", peer, "≤ 7%", rate <= 0.07)
+        yield Row(f"{what}, real noise", f"{rate:.1%}", "", "≤ 7%", rate <= 0.07)
         rate = _false_calls(_curves(correlated, times))
         yield Row(f"{what}, correlated noise", f"{rate:.1%}", "", "≤ 7%", rate <= 0.07)
         noise = random.permuted(real, axis=1)[:, : len(times)]
@@ -209,12 +204,6 @@ def _dealt(data, group, random):
     sheet[group] = sheet.groupby("time")[group].transform(random.permutation)
     sheet = sheet.rename(columns={group: "group"})
     return exprlab.Expression(data.values[sheet.index], sheet, scale=data.scale)
-
-
-def _evened(data):
-    return replace(
-        data, samples=data.samples.assign(time=data.samples["time"].rank(method="dense"))
-    )
 
 
 def _false_calls(data):

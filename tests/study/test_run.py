@@ -173,6 +173,24 @@ def test_budding_counts_add_resynchronization(cli, tmp_path):
     assert len(cli("run", demo / "expression.tsv", *options).table("resync/profiles")) == 60
 
 
+def test_budding_counts_give_regulators_from_the_corrected_profiles(tmp_path):
+    made = simulate.resync_data(n_genes=300)
+    demo = exprlab.report.write(made, tmp_path / "demo", report=False)
+    budding = exprlab.io.read_budding(demo / "budding.tsv")
+    genes = exprlab.asynchrony.resync(made.data, budding=budding, bootstrap=0).genes
+    cycling = genes.head(100).sort_values("peak_time")
+    regulons = {"early": cycling["gene"][:25].tolist(), "late": cycling["gene"][50:75].tolist()}
+    study = run(made.data, budding=budding, regulons=regulons)
+    table = study.tables()["resync/regulators/regulators"].set_index("regulator")
+    period = study.results["resync"].population.period
+    expected = np.array([cycling["peak_time"].iloc[12], cycling["peak_time"].iloc[62]])
+    apart = (table["peak_time"][["early", "late"]] - expected + period / 2) % period - period / 2
+    assert apart.abs().max() < period / 8
+    assert any(line.startswith("In the corrected profiles: 2 of 2") for line in study.findings())
+    folder = exprlab.report.write(study, tmp_path / "out")
+    assert (folder / "resync/regulators/activities.tsv").exists()
+
+
 def test_a_signature_adds_unmixing(cli, tmp_path):
     demo = exprlab.report.write(simulate.unmix_data(n_genes=300), tmp_path / "demo", report=False)
     options = "--signature", demo / "signature.tsv", "--out", tmp_path / "out"

@@ -15,7 +15,7 @@ from exprlab.rhythm import RhythmChanges, Rhythms
 from exprlab.study import cycle
 from exprlab.study.case_control import case_control, differences_stage
 from exprlab.study.options import StudyOptions
-from exprlab.study.stages import Stages, find_regulators
+from exprlab.study.stages import Stages, binding_for, find_regulators
 
 if TYPE_CHECKING:
     from exprlab._sequence.matrix import KnownLike
@@ -36,12 +36,6 @@ def time_course(
         baseline, every_series = _rhythms(table, timed, stages), True
     rhythms = stages.results.get("rhythm")
     assert rhythms is None or isinstance(rhythms, Rhythms)
-    if plan.budding is not None:
-        period = None if isinstance(plan.period, tuple) else plan.period
-        keywords: dict[str, Any] = {"period": period, "between": timed.between, "seed": plan.seed}
-        stages.attempt(
-            "resync", exprlab.asynchrony.resync, baseline, budding=plan.budding, **keywords
-        )
     if cycling := _first_rhythmic(table, baseline, timed, stages):
         own, rhythms = cycling
         found = _behind_rhythms(own, rhythms, timed, stages)
@@ -57,6 +51,8 @@ def time_course(
             _network(table if every_series else baseline, rhythms, found, timed, stages)
         if pooled:
             case_control(raw, table, plan, stages)
+    if plan.budding is not None:
+        _resynchronize(baseline, timed, stages)
     if "diff" not in stages.tried and (plan.pair is not None or plan.contrasts):
         differences_stage(raw, plan, stages)
 
@@ -134,6 +130,19 @@ def _behind_response(
         response = with_regulators(response, found)
     stages.results["timecourse"] = replace(response, motifs=None, normalization=None)
     return found
+
+
+def _resynchronize(table: Expression, plan: StudyOptions, stages: Stages) -> None:
+    """Correct for asynchrony, and read the regulators' activities from the corrected values too."""
+    period = None if isinstance(plan.period, tuple) else plan.period
+    shared: dict[str, Any] = {"period": period, "between": plan.between, "seed": plan.seed}
+    done = stages.attempt(
+        "resync", exprlab.asynchrony.resync, table, budding=plan.budding, **shared
+    )
+    if done and (binding := binding_for(plan, stages.results.get("motifs"))):
+        assert isinstance(done.population, exprlab.asynchrony.Population)
+        shared = {"period": done.population.period, "between": "none", **binding}
+        stages.attempt("corrected", exprlab.regulators.find, done.corrected, **shared)
 
 
 def _network(

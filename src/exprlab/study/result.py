@@ -27,6 +27,7 @@ STAGES = {
     "gene_sets": Stage("Gene sets", "rhythm"),
     "timecourse": Stage("Change over time", "timecourse", 5),
     "resync": Stage("Cell asynchrony", "resync"),
+    "corrected": Stage("Regulators, corrected for asynchrony", "resync/regulators"),
     "diff": Stage("Differences", "diff", 2),
     "cluster": Stage("Clusters", "cluster", 3),
     "markers": Stage("Markers", "markers", 2),
@@ -69,6 +70,11 @@ class Study(Result):
             for stem, table in result.tables().items()
         }
 
+    def stage_findings(self, name: str) -> list[str]:
+        """Return a stage's findings, worded to stand among the others'."""
+        first, *rest = self.results[name].own_findings()
+        return [f"In the corrected profiles: {first}" if name == "corrected" else first, *rest]
+
     def headlines(self, name: str) -> int:
         """Count the findings of a stage that lead the report."""
         unasked = self.provenance.parameters.get("rhythm", {}).get("period") is None
@@ -87,8 +93,8 @@ class Study(Result):
     def own_findings(self) -> list[str]:
         findings = [
             finding
-            for name, result in self.results.items()
-            for finding in result.own_findings()[: self.headlines(name)]
+            for name in self.results
+            for finding in self.stage_findings(name)[: self.headlines(name)]
         ]
         if "rhythm" in self.results and not self.headlines("rhythm"):
             findings.insert(0, "No rhythm was found, so the course was analysed as a response.")

@@ -1,4 +1,4 @@
-"""Wavelet analysis of evenly sampled time courses."""
+"""Wavelet analysis of time courses."""
 
 import lazy_loader
 

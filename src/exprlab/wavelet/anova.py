@@ -88,15 +88,16 @@ def pointwise_test(cells: Cells, residuals: Floats) -> tuple[Floats, Floats]:
     return f, fdtrc(df, cells.residual_df, f)
 
 
-def measure_precision(cells: Cells, residuals: Floats, labels: Ints, *, timed: bool) -> Floats:
-    """Return groups × times of weights, for groups (and, if ``timed``, times) that are noisier."""
+def measure_precision(cells: Cells, residuals: Floats, labels: Ints) -> Floats:
+    """Return groups × times of weights, which are less for noisier groups.
+
+    Weights for single times would follow the chance noise that genes share: with two real curves a
+    group, they raised false calls by half.
+    """
     df = np.maximum(cells.counts - 1, 0)
     squares = (np.arange(df.shape[1])[:, None] == labels) @ residuals**2
     by_group = relative_variances(squares.sum(axis=2), df.sum(axis=2))[:, None]
-    if not timed:
-        return np.ones(df.shape[2]) / by_group
-    by_time = relative_variances((squares / by_group).sum(axis=1), df.sum(axis=1))
-    return 1 / (by_group * by_time)
+    return np.ones(df.shape[2]) / by_group
 
 
 def outlier_weights(cells: Cells, residuals: Floats, chance: float) -> Floats:

@@ -111,7 +111,7 @@ class CurveAnova:
     noise_ratio
         The noise of the noisiest group and time over that of the quietest; 1 if they are alike.
     inflation
-        For uneven times, the factor by which log p was too large in mock comparisons, and was cut.
+        The factor by which log p was too large in mock comparisons, and was cut.
     """
 
     table: pd.DataFrame
@@ -137,15 +137,12 @@ def compare_curves(
         raise InputError(f"No gene's curves can be compared: {describe_status(status)}.")
     cells = anova.Cells(everyone.means[tested], everyone.counts[tested])
     f, time_p_values = anova.pointwise_test(cells, residuals[tested])
-    # Weights for single times follow the chance noise that genes share, which mock comparisons
-    # cannot undo: with two real curves a group, they raised false calls by half.
-    cells, residuals, noise = _weigh(cells, residuals[tested], curves.labels, timed=series.even)
+    cells, residuals, noise = _weigh(cells, residuals[tested], curves.labels)
     precision, inflation = np.asarray(cells.precision), 1.0
     if null == "simulation":
         statistic, p_values = _simulation_test(cells, residuals, noise, shrinkage, seed)
-        if not series.even:
-            inflation = _inflation(residuals, curves.labels, shrinkage, seed)
-            p_values = p_values ** (1 / inflation)
+        inflation = _inflation(residuals, curves.labels, shrinkage, seed)
+        p_values = p_values ** (1 / inflation)
     else:
         values = curves.values[tested]
         statistic, p_values = anova.permutation_test(values, curves.labels, shrinkage, seed)
@@ -185,10 +182,10 @@ def compare_curves(
 
 
 def _weigh(
-    cells: anova.Cells, residuals: Floats, labels: Ints, *, timed: bool
+    cells: anova.Cells, residuals: Floats, labels: Ints
 ) -> tuple[anova.Cells, Floats, anova.Noise]:
     """Return the cells with their precision, the residuals scaled by it, and the noise."""
-    precision = anova.measure_precision(cells, residuals, labels, timed=timed)
+    precision = anova.measure_precision(cells, residuals, labels)
     cells, residuals = replace(cells, precision=precision), residuals * np.sqrt(precision[labels])
     tamed = residuals * anova.outlier_weights(cells, residuals, anova.EXTREME)
     return cells, residuals, anova.measure_noise(tamed, cells.residual_df)
@@ -210,8 +207,8 @@ def _simulation_test(
 def _inflation(residuals: Floats, labels: Ints, shrinkage: Shrinkage, seed: int) -> float:
     """Return how much too large log p is when the groups cannot differ, as in genomic control.
 
-    The simulated null takes noise to be alike all along the series, which at uneven times it is
-    not. So contrasts between replicates, which hold only noise, are mixed into mock curves and
+    The simulated null takes noise to be alike all along the series, which real noise is not.
+    So contrasts between replicates, which hold only noise, are mixed into mock curves and
     tested in the same way.
     """
     n_groups = int(labels.max()) + 1
@@ -227,7 +224,7 @@ def _inflation(residuals: Floats, labels: Ints, shrinkage: Shrinkage, seed: int)
         rotation = np.linalg.qr(random.standard_normal((size, size)))[0]
         curves = helmert(size + 1).T @ rotation @ contrasts
         means = anova.summarize(curves, mock)
-        weighed = _weigh(means, curves - means.means[:, mock], mock, timed=False)
+        weighed = _weigh(means, curves - means.means[:, mock], mock)
         p_values.append(_simulation_test(*weighed, shrinkage, seed + run, rough=True)[1])
     return max(math.log(np.quantile(p_values, _MOCK_TAIL)) / math.log(_MOCK_TAIL), 1.0)
 
@@ -240,15 +237,15 @@ def _remarks(found: CurveAnova, curves: Curves, null: Null) -> Provenance:
     )
     simulating = flag("null", "simulation")
     if found.noise_ratio > 1:
-        unequal = f"Noise differs up to {found.noise_ratio:.2g}-fold between groups or times"
+        unequal = f"Noise differs up to {found.noise_ratio:.2g}-fold between groups"
         if null == "simulation":
             steps.append(f"{unequal}. Only the wavelet test allowed for that.")
         else:
             warnings.append(f"{unequal}. {simulating} allows for that; permuting does not.")
     if found.inflation > 1:
         steps.append(
-            "As the times are uneven, the p-values were checked on mock comparisons among "
-            f"replicates, and raised to the power {1 / found.inflation:.2f}."
+            "The p-values were checked on mock comparisons among replicates, "
+            f"and raised to the power {1 / found.inflation:.2f}."
         )
     if found.smallest_p > 0.01:
         warnings.append(

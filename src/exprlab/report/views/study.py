@@ -14,8 +14,9 @@ def sections(result: Study) -> list[Section]:
         if name == "attractors" and not _supported(result):
             continue
         first, *rest = (part for part in sections_of(stage) if part.title != quality.title)
-        further = stage.own_findings()[result.headlines(name) :]
+        further = result.stage_findings(name)[result.headlines(name) :]
         opening = [Text(" ".join(further))] if further else []
+        first = replace(first, title=STAGES[name].title) if name == "corrected" else first
         found += [replace(first, blocks=[*opening, *first.blocks]), *rest]
     return found
 
