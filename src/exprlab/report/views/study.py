@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from exprlab.report.blocks import Section, Text, sections_of
 from exprlab.report.quality import quality_section
-from exprlab.study.result import Study
+from exprlab.study.result import STAGES, Study
 
 
 def sections(result: Study) -> list[Section]:
