@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from exprlab import InputError, simulate
 from exprlab.differential import compare
 from exprlab.differential.contrasts import parse_contrast
-from exprlab.report.blocks import sections_of
+from exprlab.report import methods_of
 from tests.fixtures.arrays import table_of
 from tests.fixtures.limma.answers import answers
 
@@ -210,4 +210,4 @@ def test_other_contrasts_are_refused(text):
 
 def test_the_methods_paragraph_names_a_batch_that_was_fitted_unasked():
     result = compare(simulate.diff_data(n_genes=300).data, group="group")
-    assert "terms for group, batch was" in " ".join(s.methods for s in sections_of(result))
+    assert "terms for group, batch was" in methods_of(result).text()

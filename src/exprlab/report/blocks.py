@@ -76,11 +76,10 @@ Block: TypeAlias = Text | KeyValues | Plot | Table
 
 @dataclass(frozen=True)
 class Section:
-    """A titled part of the report, and its paragraph for the methods of a paper."""
+    """A titled part of the report."""
 
     title: str
     blocks: Sequence[Block]
-    methods: str = ""
 
 
 def sections_of(result: Result) -> list[Section]:

@@ -31,13 +31,7 @@ def _fraction_tests(result: Unmixing) -> Section:
         "The difference allows for the covariates. Fractions sum to one, so when one type rises "
         "the others fall."
     )
-    methods = (
-        "Fractions were compared between groups by a linear model of their arcsine square roots, "
-        "with any covariates, and with each subject averaged within its group. Each p-value is the "
-        "larger of a t-test's and that from permuting the residuals of the model without the "
-        "contrast, with Benjamini–Hochberg correction over the types."
-    )
-    return Section("Fractions between groups", [plot, Table("Tests", tests, caption)], methods)
+    return Section("Fractions between groups", [plot, Table("Tests", tests, caption)])
 
 
 def _fractions_by_group(result: Unmixing, types: list[str]) -> go.Figure:
@@ -87,13 +81,8 @@ def _composition(result: Unmixing) -> Section:
         f"{len(shown):,} of {len(result.composition):,}, the smallest p-values first. A gene is "
         "unclear if the samples cannot separate composition from group."
     )
-    methods = (
-        "Genes that differed at a 5% false discovery rate were refitted with the fractions as "
-        "covariates. Composition was taken to explain a gene if the change that it predicted was "
-        "significant and over half of the whole, and the rest not significant or under a quarter."
-    )
     table = Table("Genes that differ", annotated(shown, result), caption)
-    return Section("Composition or regulation", [plot, table], methods)
+    return Section("Composition or regulation", [plot, table])
 
 
 def _within_types(result: Unmixing) -> Section:
@@ -107,19 +96,7 @@ def _within_types(result: Unmixing) -> Section:
     )
     shown = annotated(tests.head(_MAX_DIFFERENCES).drop(columns="status"), result)
     caption = f"The {len(shown):,} smallest p-values of {len(tests):,}; differences.tsv has all."
-    methods = (
-        f"Differences from {options['baseline']} within each cell type were tested by regressing "
-        "linear expression on the fractions and their interactions with group, with "
-        f"{'moderated' if options['moderated'] else 'ordinary'} t-tests and Benjamini–Hochberg "
-        "correction within each type and group."
-    )
-    if options["moderated"]:
-        methods += (
-            " Values were weighted by their expected noise, and curvature in the fractions and "
-            "hidden factors were allowed for where the genes showed them. A type's genes were "
-            "called only if its Simes test passed the same correction over the types."
-        )
-    return Section("Differences within types", [plot, Table("Tests", shown, caption)], methods)
+    return Section("Differences within types", [plot, Table("Tests", shown, caption)])
 
 
 def _difference_counts(tests: pd.DataFrame, types: list[str]) -> go.Figure:

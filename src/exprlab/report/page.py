@@ -25,6 +25,7 @@ from exprlab.report.blocks import (
     Text,
     sections_of,
 )
+from exprlab.report.methods import methods_of
 from exprlab.report.style import literal
 
 _MAX_FINE_VALUES = 2_000_000
@@ -49,7 +50,7 @@ def render(result: Result) -> str:
         provenance=result.provenance,
         inputs=inputs,
         sections=sections,
-        methods=list(dict.fromkeys(section.methods for section in sections if section.methods)),
+        methods=methods_of(result),
         page_css=(assets / "page.css").read_text("utf-8"),
         page_js=(assets / "page.js").read_text("utf-8"),
         plotly_js=get_plotlyjs(),

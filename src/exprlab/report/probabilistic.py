@@ -3,7 +3,6 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab.network.probabilistic.conditions import describe_network, describe_perturbation
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
 from exprlab.report.blocks import Plot, Section, Table
 from exprlab.report.style import SEQUENTIAL, new_figure
@@ -57,8 +56,4 @@ def model_section(network: ProbabilisticNetwork) -> Section:
     rules = network.rule_table().head(10 * MAX_SHOWN_ROWS)
     rules["rule"] = rules["rule"].str.replace(r"(?s)^(.{400}).+", r"\1…", regex=True)
     caption = "In each step a gene follows one of its rules, with the probability given."
-    methods = (
-        "Dynamics were modelled as a probabilistic Boolean network with synchronous updates. "
-        f"{describe_network(network)} {describe_perturbation(network)}"
-    )
-    return Section("The model", [Table("Rules", rules, caption)], methods)
+    return Section("The model", [Table("Rules", rules, caption)])

@@ -13,20 +13,6 @@ from exprlab.report.style import BLUE, GREY, INK, RED, colour, new_figure
 _MAX_PANELS = 6
 _MAX_POINTS = 120
 _MAX_PLOTTED_VALUES = 8_000_000
-_ESTIMATORS = {
-    "shrunken": "an empirical Bayes estimate that shrinks the types towards each other and is "
-    "constrained to be positive",
-    "least-squares": "least squares",
-    "nnls": "non-negative least squares",
-    "huber": "Huber regression (tuning constant 1.345, scaled by each sample's leverage)",
-    "huber-rlm": "Huber regression (tuning constant 1.345)",
-}
-_INTERVALS = {
-    "moderated": "t intervals from empirical Bayes moderated variances",
-    "pooled": "Gaussian intervals from the variance pooled over genes of similar expression",
-    "bootstrap": "percentile intervals from resampling leverage-corrected residuals among genes "
-    "of similar expression",
-}
 
 
 def percent(result: Unmixing) -> str:
@@ -53,35 +39,21 @@ def profile_section(result: Unmixing) -> Section:
     )
     if result.known == "signature":
         return Section("Signature", [table])
-    options = result.provenance.parameters
-    methods = (
-        "Each gene's expression in the pure types was estimated from the fractions by "
-        f"{_ESTIMATORS[options['method']]}, with {percent(result)} "
-        f"{_INTERVALS[options['interval']]}."
-    )
-    if options["misfit"]:
-        methods += " They were widened by the error that curvature in the fractions would cause."
-    return Section("Pure profiles", [table], methods)
+    return Section("Pure profiles", [table])
 
 
 def selection_section(result: Unmixing) -> Section:
     how = "The error of predicting each sample from the others, relative to the signal. "
-    methods = "Sets of cell types were compared by leaving out one sample at a time"
     if result.known == "nothing":
         figure = _number_curve(result.selection, result.fractions.shape[1])
         how += "The curve flattens once there are enough types; red marks the number used."
-        methods += (
-            ", with composition learned from half of the genes and tested on the other half. The "
-            "number supported is the smallest that removes 98% of the removable squared error, "
-            "not counting weak patterns that follow the brightness of the genes."
-        )
-        return Section("Number of types", [Plot("Cross-validation", figure, how, True)], methods)
+        return Section("Number of types", [Plot("Cross-validation", figure, how, True)])
     how += (
         "If merging two types lowers it, most genes cannot tell them apart in these samples. It is "
         "infinite if a type occurs in one sample only."
     )
     table = Table("Cross-validation", result.selection, how)
-    return Section("Which types are needed", [table], f"{methods}, with the fractions held fixed.")
+    return Section("Which types are needed", [table])
 
 
 def _symbols(annotation: pd.DataFrame) -> pd.DataFrame:

@@ -43,12 +43,7 @@ def quality_section(
         blocks.append(_bars("Missing values", 100 * table["missing"], "% of genes", caption))
     if len(table) > 2 and quality.n_genes > 1:
         blocks += [_components(data, quality, group), _correlation(quality)]
-    methods = (
-        f"Sample quality was assessed on {quality.n_genes:,} genes, by the distribution of "
-        "values, Pearson correlation between samples, and principal components of the (at most "
-        "1,000) most variable genes."
-    )
-    return Section("Sample quality", blocks, methods)
+    return Section("Sample quality", blocks)
 
 
 def _sample_axis(n: int) -> dict[str, object]:

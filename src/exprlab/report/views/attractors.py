@@ -14,11 +14,6 @@ _MAX_STATES = 40
 _MAX_GENES = 150
 _MAX_STEPS = 200
 _MAX_TABLE_ROWS = 10_000
-_SEARCHES = {
-    "exhaustive": "by following every state, which also gave their basins",
-    "sat": "by SAT search over paths of growing length (after Dubrova and Teslenko, 2011)",
-    "symbolic": "as terminal strongly connected components, with biodivine-aeon",
-}
 
 
 def sections(result: Attractors) -> list[Section]:
@@ -37,16 +32,8 @@ def sections(result: Attractors) -> list[Section]:
         caption = "Blue is on. Read from left to right; trajectory.tsv has every step and gene."
         blocks.append(Plot("From the start state", figure, caption, wide=len(path) > 24))
     blocks.append(_table(result))
-    fixed = ", ".join(f"{gene} fixed at {value}" for gene, value in result.fixed.items())
     subject = {"steady": "Steady states", "traps": "Minimal trap spaces"}.get(result.only or "")
-    update = "" if subject else f" under {result.update}hronous updates"
-    methods = (
-        f"{subject or 'Attractors'} of a logical network of {len(result.network.components):,} "
-        f"genes{update}{f', with {fixed},' if fixed else ''} were found "
-        f"{'symbolically' if subject else _SEARCHES[result.method]}."
-        f"{'' if result.complete else ' The list is not complete.'}"
-    )
-    return [Section(subject or "Attractors", blocks, methods), model_section(result.network)]
+    return [Section(subject or "Attractors", blocks), model_section(result.network)]
 
 
 def _columns(result: Attractors, number: int, size: int) -> Floats:

@@ -4,19 +4,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._prepare.gene_sets import distinct
-from exprlab._stats.gene_sets import MIN_SIZE
 from exprlab.differential.gene_sets import ChangedSets
 from exprlab.report.blocks import Block, Plot, Section, Table
 from exprlab.report.style import BLUE, RED, new_figure
 
 _SETS_DRAWN, _COMPARISONS_DRAWN, _MAX_ROWS, _NAME_LENGTH = 20, 6, 5000, 60
-_METHODS = (
-    f"For each gene set with at least {MIN_SIZE} tested genes, the precision-weighted mean change "
-    "of its genes was compared with that of all genes. It was tested against the same mean of the "
-    "residuals, which allows for correlation between genes, by moderated t tests with and without "
-    "the residuals' main factors; and against the spread of all genes' changes. The larger p-value "
-    "was adjusted over sets by the Benjamini–Hochberg method."
-)
 
 
 def sections(result: ChangedSets) -> list[Section]:
@@ -29,7 +21,7 @@ def sections(result: ChangedSets) -> list[Section]:
     best = result.table.sort_values("p_value", kind="stable").head(_MAX_ROWS)
     if len(best) < len(result.table):
         caption += f" These are the best {len(best):,} rows; gene_sets.tsv has all."
-    return [Section("Gene sets", [*blocks, Table("Gene sets", best, caption)], _METHODS)]
+    return [Section("Gene sets", [*blocks, Table("Gene sets", best, caption)])]
 
 
 def _bars(name: str, leaders: pd.DataFrame, table: pd.DataFrame) -> Plot:

@@ -31,14 +31,7 @@ def sections(result: Classification) -> list[Section]:
         blocks.append(Table("Enrichment", shown, caption))
     caption = "The share of input states in which flipping the regulator changes the target."
     blocks.append(Table("Activities", result.activities, caption))
-    methods = (
-        "Rules were tested for membership in the forcing, nested canalizing and Post classes "
-        "through their Walsh-Hadamard and zeta spectra. Counts among rules with two or more "
-        "effective inputs were compared with uniformly random functions of the same number of "
-        "effective inputs, and with those that also have the same bias, by a one-sided "
-        "Poisson-binomial test."
-    )
-    return [Section("Function classes", blocks, methods)]
+    return [Section("Function classes", blocks)]
 
 
 def _enrichment(result: Classification) -> Plot:

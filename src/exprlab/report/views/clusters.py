@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from exprlab._data.design import level_names
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._stats.clustering import MOST_CLUSTERS, STABLE, VARIABLE_GENES
+from exprlab._stats.clustering import STABLE
 from exprlab._stats.projection import centred
 from exprlab.cluster.result import Clusters
 from exprlab.report.blocks import Block, Plot, Section, Table, sections_of
@@ -17,13 +17,6 @@ from exprlab.report.style import COLOURS, DIVERGING, GREY, SEQUENTIAL, colour, n
 
 _MAX_CELLS, _MAX_GENES, _MAX_BARS, _MAX_LABELS, _MAX_ROWS = 200_000, 600, 8, 60, 25_000
 _MAP_HEIGHT, _BAR_HEIGHT, _BLANK = 560, 18, "#ffffff"
-_METHODS = (
-    f"Genes were clustered by correlation, and samples by Euclidean distance, from the (at most "
-    f"{VARIABLE_GENES:,}) most variable genes, by Ward's method refined by k-means. Stability was "
-    "measured by refitting without part of the genes or samples. Where their number was not given, "
-    f"the most clusters (up to {MOST_CLUSTERS}) were chosen that each had a stability of at least "
-    f"{STABLE}, and that were tighter than those of simulated tables without clusters."
-)
 
 
 def sections(result: Clusters) -> list[Section]:
@@ -41,7 +34,7 @@ def sections(result: Clusters) -> list[Section]:
         Table("Samples by cluster", samples, caption),
         Table("Genes by cluster", genes, caption),
     ]
-    found = [Section("Clusters", blocks, _METHODS)]
+    found = [Section("Clusters", blocks)]
     quality = quality_section(result.data)
     if result.gene_sets:
         found += sections_of(result.gene_sets)

@@ -4,7 +4,6 @@ import numpy as np
 import plotly.graph_objects as go
 
 from exprlab._prepare.courses import times_of
-from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab.report.blocks import (
     Block,
     KeyValues,
@@ -23,20 +22,14 @@ _TOP_GENES = 300
 
 
 def sections(result: CombinedRhythms) -> list[Section]:
-    methods = (
-        f"{len(result.experiments)} experiments were tested separately. Genes were ranked by the "
-        "mean of their scores, each divided by its experiment's mean score. P-values were combined "
-        "by Fisher's method and corrected by the "
-        f"{CORRECTION_NAMES[result.provenance.parameters['fdr']]} method."
-    )
     blocks: list[Block] = [_support(result), _overlap(result), _genes(result)]
-    found = [Section("The experiments combined", blocks, methods)]
+    found = [Section("The experiments combined", blocks)]
     for name, experiment in result.experiments.items():
         # Each experiment's full table is in its subfolder; the combined one draws its genes.
         parts = sections_of(experiment)
         own = [b for p in parts for b in p.blocks if not (isinstance(b, Table) and b.row_plot)]
         blocks = [KeyValues(experiment.data.describe()), *own]
-        found.append(Section(name, blocks, " ".join([f"{name}:", *(p.methods for p in parts)])))
+        found.append(Section(name, blocks))
     return found
 
 

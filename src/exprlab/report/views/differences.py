@@ -8,7 +8,6 @@ from exprlab._data.provenance import Role
 from exprlab._data.status import LOW_COUNTS, OK
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import flag
-from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab.differential.result import FDR, Differences
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text, sections_of
 from exprlab.report.quality import quality_section
@@ -29,7 +28,7 @@ def sections(result: Differences) -> list[Section]:
     if len(parts) > 1:
         found.append(_overall(result, hidden=len(parts) - len(shown)))
     found += sections_of(result.gene_sets) if result.gene_sets else []
-    found.append(Section("How the noise was modelled", _noise(result), _methods(result)))
+    found.append(Section("How the noise was modelled", _noise(result)))
     if result.normalization is not None:
         # Its last section is on quality, without the groups that were tested.
         found += sections_of(result.normalization)[:-1]
@@ -193,39 +192,3 @@ def _noise(result: Differences) -> list[Block]:
             "towards one suggests a batch or pairing that the model lacks.",
         ),
     ]
-
-
-def _methods(result: Differences) -> str:
-    options = result.provenance.parameters
-    repeated = ""
-    if result.correlation is not None:
-        repeated = (
-            f" Samples of one subject shared a correlation of {result.correlation:.2f} "
-            "(Smyth et al. 2005)."
-        )
-    terms = _named(result, "tested") or ["the samples in the two channels"]
-    terms += _named(result, "covariate", "batch", "block") + ["dye"] * options["dye_effect"]
-    formula = f" ({options['formula']})" if options["formula"] else ""
-    asked = {
-        "Fold changes were centred on their mode. ": result.shifts.any(),
-        "Errors were enlarged where a comparison rested on noisier samples than the rest. ": (
-            options["method"] == "auto"
-        ),
-        f"A second test allowed for {result.n_hidden_factors} factors of the residuals, and the "
-        "two p-values were combined by a weighted harmonic mean. ": result.n_hidden_factors,
-        f"The null hypothesis was a log2 fold change within ±{options['min_change']:g}. ": (
-            options["min_change"]
-        ),
-    }
-    weights = (
-        ", with precision weights from the mean–variance trend of the counts (Law et al. 2014)"
-    )
-    return (
-        f"A linear model with terms for {', '.join(terms)}{formula} was fitted to each gene's "
-        f"log2 values{weights if len(result.count_trend) else ''}.{repeated} Residual variances "
-        "were moderated by empirical Bayes (Smyth 2004) towards "
-        f"{'a spline in mean expression' if result.trended else 'a common value'}, with "
-        f"{result.prior_df:.3g} prior degrees of freedom. Comparisons were tested by moderated t "
-        f"statistics. {''.join(filter(asked.get, asked))}P-values were adjusted within each "
-        f"comparison by the {CORRECTION_NAMES[options['fdr']]} method."
-    )

@@ -22,21 +22,11 @@ def sections(result: Fates) -> list[Section]:
         blocks += [_probabilities(result), _states(result)]
     caption = "Lower and upper bound the 95% interval." if result.runs else "These are exact."
     blocks.append(Table("Fates", result.table.head(MAX_SHOWN_ROWS), caption))
-    how = (
-        f"estimated from {result.runs:,} runs of Gillespie's algorithm, with Wilson's 95% intervals"
-        if result.runs
-        else "solved exactly on all states that can be reached"
-    )
-    methods = (
-        f"The logical model of {len(result.network.components):,} genes was run as a Markov chain "
-        "in continuous time, in which each gene that disagrees with its rule changes at rate 1. "
-        f"The probability of each attractor, and of each gene over time, was {how}."
-    )
     course = result.timecourse
     contexts = course.groupby(course.get("context", pd.Series("", course.index)), sort=False)
     plots = [_course(str(label), rows) for label, rows in list(contexts)[:_DRAWN_CONTEXTS]]
     over_time = [Section("Over time", plots)] if plots else []
-    return [Section("Fates", blocks, methods), *over_time, model_section(result.network)]
+    return [Section("Fates", blocks), *over_time, model_section(result.network)]
 
 
 def _probabilities(result: Fates) -> Plot:

@@ -1,7 +1,5 @@
 """The report of interventions."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -20,7 +18,6 @@ _OWN_GENES = "Grey marks the goal's own genes, and the dashed line the network l
 def sections(result: Interventions) -> list[Section]:
     parts = list(result.by_context().items())
     rankings = [_ranking(own, label if len(parts) > 1 else "") for label, own in parts[:_CONTEXTS]]
-    rankings[1:] = [replace(section, methods="") for section in rankings[1:]]
     if len(parts) > _CONTEXTS:
         rankings.append(Section("All contexts", [Table("Interventions", result.table)]))
     policy = [_policy(result)] if len(result.policy) else []
@@ -51,14 +48,8 @@ def _ranking(result: Interventions, context: str) -> Section:
             f"probability of getting there within {result.provenance.parameters['horizon']} steps.",
         ),
     ]
-    how = "solved exactly" if len(result.policy) else "estimated by simulation"
-    methods = (
-        f"Each candidate gene was held at 0 and at 1, exempt from perturbation, and the long-run "
-        f"probability of {result.goal} was {how}. Single flips were ranked by how soon the goal "
-        "follows them."
-    )
     title = f"Interventions with {briefly(context)}" if context else "Interventions"
-    return Section(title, blocks if len(single) else blocks[:-1], methods)
+    return Section(title, blocks if len(single) else blocks[:-1])
 
 
 def _permanent(result: Interventions, table: pd.DataFrame) -> Plot:
@@ -96,16 +87,10 @@ def _bars(
 
 
 def _policy(result: Interventions) -> Section:
-    parameters = result.provenance.parameters
     shown = result.policy.iloc[: shared.MAX_SHOWN_ROWS, :5]
     caption = (
         "The gene to flip in each state, if any, for the likeliest states without control. "
         f"A state lists {', '.join(result.network.components)}."
     )
-    methods = (
-        "An optimal policy of at most one flip per step was found by policy iteration, with a "
-        f"cost of 1 for a step outside the goal, {parameters['flip_cost']:g} for a flip, and a "
-        f"discount of {parameters['discount']:g}."
-    )
     table = Table("What to flip", shown.fillna({"flip": "nothing"}), caption)
-    return Section("The optimal policy", [table], methods)
+    return Section("The optimal policy", [table])

@@ -33,13 +33,7 @@ def sections(result: LearnedNetwork) -> list[Section]:
         ),
         Text("The data decide these probabilities. The rules below are one way to produce them."),
     ]
-    methods = (
-        f"For each gene, up to {result.provenance.parameters['max_inputs']} regulators were chosen "
-        "by their Bayesian marginal likelihood, with all numbers of regulators equally likely "
-        "beforehand. Conditional probabilities are posterior means under Jeffreys' prior, and were "
-        "split into threshold rules to give a probabilistic Boolean network."
-    )
     return [
-        Section("The probabilistic network", blocks, methods),
+        Section("The probabilistic network", blocks),
         shared.model_section(result.network),
     ]

@@ -6,17 +6,10 @@ import plotly.graph_objects as go
 
 from exprlab._runtime.errors import flag
 from exprlab.markers.model import describe_score
-from exprlab.markers.result import CROSS_VALIDATION, TEST, TOP, TRAINING, Agreement, Markers
-from exprlab.markers.tables import MIN_CORRELATION
+from exprlab.markers.result import TOP, TRAINING, Agreement, Markers
 from exprlab.report.blocks import Block, KeyValues, Plot, RowPlot, RowValues, Section, Table, Text
 from exprlab.report.style import BLUE, DIVERGING, GREY, INK, SKY, colour, new_figure
 from exprlab.report.views.predictions import prediction_blocks
-
-_SUBSTITUTES = (
-    f"Genes were grouped as substitutes if they correlated with the group's most probable gene "
-    f"(|r| ≥ {MIN_CORRELATION}) and entered the model together with the group less often than "
-    "expected under independence."
-)
 
 _PLOTTED = 25
 _MAX_SAMPLES_DRAWN = 600
@@ -31,13 +24,13 @@ def sections(result: Markers) -> list[Section]:
     if result.beyond_chance is False:
         genes.insert(0, Text(_CHANCE, caution=True))
     found = [
-        Section("Marker genes", genes, methods=_model_methods(result)),
-        Section("Gene sets and substitutes", _sets(result), methods=_SUBSTITUTES),
-        Section("Predictions", _predictions(result), methods=_prediction_methods(result)),
+        Section("Marker genes", genes),
+        Section("Gene sets and substitutes", _sets(result)),
+        Section("Predictions", _predictions(result)),
     ]
     if result.agreement is not None:
         blocks = _diagnostics(result, result.agreement)
-        found.append(Section("Agreement between runs", blocks, methods=_sampling_methods(result)))
+        found.append(Section("Agreement between runs", blocks))
     return found
 
 
@@ -196,83 +189,3 @@ def _run_against_rest(result: Markers) -> Plot:
         showlegend=False,
     )
     return Plot("One half of the runs against the other", figure, "Genes should lie on the line.")
-
-
-def _model_methods(result: Markers) -> str:
-    """Describe the model and its priors."""
-    options, classes = result.provenance.parameters, result.model.classes
-    prior = result.table["prior"].dropna()
-    kind = "a linear model with Zellner's g-prior (g = n)"
-    if classes:
-        slab = f"{options['slab']:g}"
-        if options["slab_spread"]:
-            slab = (
-                f"c, where log c is normal with mean log {slab} and SD {options['slab_spread']:g}"
-            )
-        link = "probit" if len(classes) == 2 else "multinomial logit"
-        kind = f"a {link} model whose coefficients have normal priors of variance {slab}"
-    sentences = [
-        f"Markers of '{result.model.column}' were selected among {len(prior):,} genes in "
-        f"{len(result.outcome):,} samples by Bayesian variable selection, in {kind}.",
-        f"The prior expected {prior.sum():.3g} genes in the model"
-        + (", with a Beta prior on their rate." if options["learn_size"] else "."),
-    ]
-    if options["priors"]:
-        sentences.append(f"Prior probabilities were given for {len(options['priors']):,} genes.")
-    elif prior.nunique() > 1:
-        sentences.append("The least variable genes had a tenth of the others' prior probability.")
-    if options["covariates"]:
-        sentences.append(f"Every model included {', '.join(options['covariates'])}.")
-    if batches := [column.name for column in result.provenance.design if column.role == "batch"]:
-        sentences.append(f"Genes were selected beside the batches in {', '.join(batches)}.")
-    if "subject" in result.predictions:
-        sentences.append("A subject's repeated samples were averaged before the selection.")
-    if result.agreement is None:
-        integrated = ", with coefficients integrated out by importance sampling" if classes else ""
-        sentences.append(f"All gene sets were enumerated{integrated}.")
-    if result.beyond_chance is False:
-        sentences.append("The Bayes factor against a model without genes was below 10.")
-    return " ".join(sentences)
-
-
-def _sampling_methods(result: Markers) -> str:
-    """Describe the runs."""
-    assert result.agreement is not None
-    options = result.provenance.parameters
-    collapsed = options["sampler"] == "collapsed" or not result.model.classes
-    coupled = f" of {options['chains']} Metropolis-coupled chains" if options["chains"] > 1 else ""
-    return (
-        f"Gene sets were sampled by Metropolis–Hastings add, drop and swap moves, "
-        f"with the coefficients {'integrated out' if collapsed else 'sampled too'}, in "
-        f"{options['runs']} independent runs{coupled}. After {result.agreement.proposals:,} "
-        "proposals, the largest Monte Carlo standard error of an inclusion probability was "
-        f"{result.agreement.largest_error:.4f}."
-    )
-
-
-def _prediction_methods(result: Markers) -> str:
-    """Describe how samples were predicted, and kept apart from the training."""
-    roles, folds = result.predictions["role"], result.provenance.parameters["folds"]
-    sentences = [f"Predictions were averaged over {len(result.model.draws):,} posterior draws."]
-    if n_dense := result.model.dense.n_genes:
-        sentences.append(
-            f"Beside the gene sets, these draws held a ridge regression score over {n_dense:,} "
-            "genes, whose coefficient was fitted on cross-validated scores."
-        )
-    if result.model.effects.batches.size:
-        sentences.append("The patterns of the training batches were regressed out of each sample.")
-    if result.model.covariates:
-        sentences.append("They used the covariates as well as the genes.")
-    if (roles == TEST).any():
-        sentences.append(
-            f"{(roles == TEST).sum():,} test samples took no part in scaling or selection."
-        )
-    if (roles == CROSS_VALIDATION).any():
-        by = f"defined by '{folds}'" if isinstance(folds, str) else "balanced on the outcome"
-        if "subject" in result.predictions and not isinstance(folds, str):
-            by = f"of whole subjects, {by}"
-        sentences.append(
-            f"Cross-validation used {result.predictions['fold'].nunique()} folds {by}; filtering, "
-            "scaling and selection were repeated without each fold."
-        )
-    return " ".join(sentences)

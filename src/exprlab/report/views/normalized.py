@@ -30,9 +30,8 @@ def sections(result: Normalized) -> list[Section]:
         _samples(result, clouds),
         *slide_images(result),
     ]
-    methods = " ".join(result.steps)
     quality = quality_section(result.data.take_genes(result.expressed))
-    return [Section("Normalization", blocks, methods), quality]
+    return [Section("Normalization", blocks), quality]
 
 
 def _ma(snapshot: Snapshot) -> tuple[Floats, Floats]:

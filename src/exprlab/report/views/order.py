@@ -7,7 +7,6 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Bools
-from exprlab.network.order.measures import SETTLING_STEPS, WATCHED_STEPS
 from exprlab.network.order.result import Order
 from exprlab.report.blocks import Block, Plot, Section, Table
 from exprlab.report.style import BLUE, GREY, RED, colour, new_figure
@@ -42,19 +41,11 @@ def sections(result: Order) -> list[Section]:
     if len(result.frozen):
         caption = "The share of random starts after which each gene stops changing."
         blocks.append(Table("Frozen genes", result.frozen, caption))
-    parameters = result.provenance.parameters
-    methods = (
-        "Derrida curves give the mean Hamming distance one synchronous step after flipping genes "
-        f"of a uniformly random state; damage was followed for {parameters['steps']:,} steps. "
-        f"Intervals are 95% t intervals over {parameters['repeats']:,} independent repeats of 64 "
-        "pairs of states."
-    )
     lattice = [_percolation(result)] if result.lattices else []
-    return [Section("How differences spread", blocks, methods), *lattice]
+    return [Section("How differences spread", blocks), *lattice]
 
 
 def _percolation(result: Order) -> Section:
-    parameters = result.provenance.parameters
     caption = (
         "Each cell has a random rule and reads its nearest cells. Blue cells are frozen: where "
         "they connect, they wall in the islands that keep changing."
@@ -63,13 +54,7 @@ def _percolation(result: Order) -> Section:
         Plot("Frozen cells", _panels(result.lattices, BLUE, square=True), caption, wide=True),
         Table("Percolation", result.percolation, "Lower and upper bound 95% intervals."),
     ]
-    methods = (
-        f"Percolation was measured on {parameters['lattices']:,} tori of {parameters['side']} × "
-        f"{parameters['side']} cells. Cells that did not change in {WATCHED_STEPS} steps, after "
-        f"{SETTLING_STEPS} steps of settling, count as frozen; they span if a 4-connected cluster "
-        "joins opposite sides."
-    )
-    return Section("Percolation on a lattice", blocks, methods)
+    return Section("Percolation on a lattice", blocks)
 
 
 def _curves(table: pd.DataFrame, x: str, y: str) -> go.Figure:

@@ -4,20 +4,11 @@ import numpy as np
 import plotly.graph_objects as go
 
 from exprlab._prepare.gene_sets import distinct
-from exprlab._stats.gene_sets import MIN_SIZE
 from exprlab.report.blocks import Block, Plot, Section, Table
 from exprlab.report.style import BLUE, new_figure
 from exprlab.rhythm.gene_sets import PeakingSets
 
 _SETS_DRAWN = 20
-_METHODS = (
-    f"Gene sets with at least {MIN_SIZE} tested genes were compared with all tested genes by "
-    "hypergeometric tests for rhythmic genes, over the whole cycle and in eight overlapping "
-    "quarters of it. Each set's least p-value was Bonferroni-corrected for the nine tests. To "
-    "allow for correlated genes, it was raised to that of an F test for a wave in the set's mean "
-    "profile or, for the whole cycle, to that of a binomial test on the effective number of genes. "
-    "P-values were adjusted over sets by the Benjamini–Hochberg method."
-)
 
 
 def sections(result: PeakingSets) -> list[Section]:
@@ -27,7 +18,7 @@ def sections(result: PeakingSets) -> list[Section]:
         "A window that ends past the period wraps round to its start."
     )
     blocks.append(Table("Every gene set", result.table, caption))
-    return [Section("Gene sets", blocks, _METHODS)]
+    return [Section("Gene sets", blocks)]
 
 
 def _timeline(result: PeakingSets) -> Plot:

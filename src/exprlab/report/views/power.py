@@ -23,9 +23,4 @@ def sections(result: Power) -> list[Section]:
         "power is at q < 0.05 among all genes; power_single_gene is at p < 0.05 for a gene chosen "
         "beforehand; peak_time_error is the median error as a share of the cycle."
     )
-    methods = (
-        "For each design, {n_genes:,} genes were simulated over {cycles:g} cycles with independent "
-        "normal noise of standard deviation {noise_sd:g}; a share of {rhythmic:g} had a cosine "
-        "rhythm of amplitude {amplitude:g}. They were tested by the default rhythm test."
-    ).format(**result.provenance.parameters)
-    return [Section("Power", [plot, Table("Designs", result.table, caption)], methods)]
+    return [Section("Power", [plot, Table("Designs", result.table, caption)])]

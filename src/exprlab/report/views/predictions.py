@@ -27,18 +27,7 @@ def sections(result: Predictions) -> list[Section]:
     if alignment.shifted.any():
         text = describe_alignment(model, alignment)
         blocks.insert(0, Text(text, caution=not alignment.balance_known))
-    how = "from the most probable gene set"
-    if not result.provenance.parameters["best_set"]:
-        how = f"by averaging over {len(model.draws):,} posterior draws of gene sets"
-        if model.dense.n_genes:
-            how += f", beside a ridge score over {model.dense.n_genes:,} genes"
-    methods = f"'{model.column}' was predicted for each sample {how}."
-    if alignment.aligned:
-        methods += (
-            f" In {alignment.shifted.sum():,} samples from another platform, each gene was first "
-            "given the mean and spread of training samples with the same estimated outcomes."
-        )
-    return [Section("Predictions", blocks, methods=methods)]
+    return [Section("Predictions", blocks)]
 
 
 def prediction_blocks(table: pd.DataFrame, classes: Sequence[str]) -> list[Block]:

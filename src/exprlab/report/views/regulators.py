@@ -29,7 +29,7 @@ def sections(result: Regulators) -> list[Section]:
     blocks.append(_factors(result, axis))
     if len(result.network):
         blocks.append(_targets(result, axis))
-    return [Section("Regulators", blocks, _methods(result))]
+    return [Section("Regulators", blocks)]
 
 
 class _SampleAxis:
@@ -215,24 +215,3 @@ def _padded(rows: list[Floats]) -> Floats:
     for row, values in zip(padded, rows, strict=True):
         row[: len(values)] = values
     return padded
-
-
-def _methods(result: Regulators) -> str:
-    loadings = (
-        "the affinities of their promoters for each factor's weight matrices, adjusted for GC share"
-        if result.matrices
-        else "their weights in each factor's regulon"
-    )
-    against = (
-        "a χ² test against unrelated genes"
-        if result.test == "variation"
-        else "an F test, against the larger of the variance expected of random genes and the "
-        "factor's moderated residual variance"
-    )
-    return (
-        f"Activities of {len(result.table):,} transcription factors were estimated in each sample "
-        f"by ridge regression of the scaled expression of {result.n_genes:,} genes on {loadings}. "
-        f"Whether they {result.behaviour} was tested by {against}, with Benjamini–Hochberg "
-        "correction. The log odds of an edge added the evidence for binding to the agreement of "
-        "the gene with the activity, estimated without that gene."
-    )

@@ -5,7 +5,6 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._prepare.courses import times_of
-from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab.report.blocks import (
     Block,
     KeyValues,
@@ -35,23 +34,8 @@ def sections(result: RhythmChanges) -> list[Section]:
         blocks += [_against_baseline(result, other, part, "peak_time")]
     blocks += [_genes(result), *([_sharing(result)] if len(parts) > 1 else []), _alone(result)]
     parameters = result.provenance.parameters
-    methods = (
-        f"Log2 expression was fitted with a mean and a sine and cosine wave (period "
-        f"{result.period.describe(result.data.time_unit)}) for each condition"
-        + (f", allowing for {', '.join(result.terms)}" if result.terms else "")
-        + (", with precision weights for counts" if result.weighted else "")
-        + ". Each condition's wave was compared with the baseline's by an F-test with empirical "
-        f"Bayes moderation of the variances, corrected by the "
-        f"{CORRECTION_NAMES[parameters['fdr']]} method with weights that favour rhythmic genes. "
-        "Genes with q < 0.05 were classed as gain, loss or altered by which conditions had a wave. "
-        "Others were classed as same if a one-sided test at 5% put the waves within two thirds of "
-        "their average's amplitude, as arrhythmic if no wave was shown and a twofold swing was "
-        "ruled out, and otherwise as undecided. Intervals (95%) are by the t distribution for "
-        "means, the delta method with an allowance for bias for amplitudes, and the likelihood "
-        "ratio for peak times."
-    )
     return [
-        Section("Rhythms compared between conditions", blocks, methods),
+        Section("Rhythms compared between conditions", blocks),
         *(sections_of(result.gene_sets) if result.gene_sets else []),
         quality_section(result.data, group=parameters["compare"]),
     ]

@@ -21,15 +21,7 @@ def sections(result: Screen) -> list[Section]:
         blocks.append(_heat_map(rows[list(result.phenotypes)], label if len(contexts) > 1 else ""))
     caption = "The long-run probability of each phenotype. Margin is the widest 95% interval, as ±."
     blocks.append(Table("Mutants", result.table.head(_MAX_TABLE_ROWS), caption))
-    runs = result.provenance.parameters["runs"]
-    methods = (
-        f"In a logical model of {len(result.network.components):,} genes, each gene"
-        f"{' and each pair' if result.provenance.parameters['double'] else ''} was held off and at "
-        "its highest level. The long-run probability of each phenotype, from a random start and "
-        "under asynchronous updates at equal rates, was "
-        f"{f'estimated from {runs:,} runs a mutant' if runs else 'solved exactly'}."
-    )
-    return [Section("Mutants", blocks, methods), model_section(result.network)]
+    return [Section("Mutants", blocks), model_section(result.network)]
 
 
 def _heat_map(values: pd.DataFrame, context: str) -> Plot:

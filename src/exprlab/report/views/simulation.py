@@ -6,4 +6,4 @@ from exprlab.simulate.simulation import Simulation
 
 def sections(result: Simulation) -> list[Section]:
     table = Table("What an analysis should find", result.truth)
-    return [Section("The truth", [table], methods=result.description)]
+    return [Section("The truth", [table])]

@@ -60,17 +60,7 @@ def sections(result: Smoothing) -> list[Section]:
             RowPlot(course, values, "Smoothing uses the whole series; filtering only its past."),
         ),
     ]
-    source = (
-        "estimated from the likelihood"
-        if result.provenance.parameters["error"] is None
-        else "given"
-    )
-    methods = (
-        "The network was used as a dynamic Bayesian network whose states are read with an "
-        f"independent error of {result.error:.3g} ({source}). Each gene's probability of being on "
-        "was computed exactly by the forward-backward algorithm, from a uniform initial state."
-    )
-    return [Section("The smoothed series", blocks, methods), shared.model_section(result.network)]
+    return [Section("The smoothed series", blocks), shared.model_section(result.network)]
 
 
 def _separated(table: pd.DataFrame, series: pd.Series) -> pd.DataFrame:

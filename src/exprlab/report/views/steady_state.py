@@ -29,7 +29,7 @@ def sections(result: SteadyState) -> list[Section]:
         )
         blocks.append(Table("Closed classes", result.closed_classes.iloc[:200, :100], caption))
     title = "The long run" if result.provenance.parameters["steps"] is None else "After the steps"
-    main = Section(title, blocks, _methods(result))
+    main = Section(title, blocks)
     influence = [_influence(result)] if len(result.influence) else []
     return [main, *influence, shared.model_section(result.network)]
 
@@ -93,26 +93,4 @@ def _influence(result: SteadyState) -> Section:
         shared.influence_plot(table, "steady_influence", "Influence in visited states", steady),
         Table("Influences", table.sort_values("steady_influence", ascending=False)),
     ]
-    methods = (
-        "The influence of a regulator is the probability that flipping it changes the target's "
-        "next value, averaged over the target's rules."
-    )
-    return Section("Influence", blocks, methods)
-
-
-def _methods(result: SteadyState) -> str:
-    solver, steps = result.diagnostics, result.provenance.parameters["steps"]
-    if steps is not None:
-        how = "exactly" if solver["method"] == "exact" else f"from {solver['n_chains']:,} chains"
-        return f"The distribution of states after {steps:,} steps was computed {how}."
-    if solver["method"] == "exact":
-        return (
-            "The long-run distribution over all states was solved numerically, with an "
-            f"estimated total error of {solver['error']:.1g}."
-        )
-    return (
-        f"The long-run distribution was estimated from {solver['n_chains']:,} independent chains "
-        f"of {solver['n_steps']:,} steps, whose first half was discarded. Intervals are 95% t "
-        "intervals over groups of 64 chains. Convergence was checked by comparing consecutive "
-        "parts of the run and, where the steady state is unique, chains from opposite starts."
-    )
+    return Section("Influence", blocks)

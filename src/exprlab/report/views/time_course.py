@@ -7,7 +7,6 @@ import plotly.graph_objects as go
 
 from exprlab._prepare.courses import times_of
 from exprlab._runtime.arrays import Floats
-from exprlab._stats.fdr import CORRECTION_NAMES
 from exprlab._stats.ranks import evenly
 from exprlab.report.blocks import (
     Block,
@@ -50,7 +49,7 @@ def sections(result: TimeCourse) -> list[Section]:
         )
         blocks.append(Table("Regulators of the clusters", result.cluster_regulators, caption))
     quality = quality_section(result.data, group=result.provenance.parameters["group"])
-    found = [Section("Change over time", [*blocks, _genes(result, axis)], _methods(result))]
+    found = [Section("Change over time", [*blocks, _genes(result, axis)])]
     for part in (result.gene_sets, result.motifs, result.regulators):
         found += [s for s in sections_of(part) if s.title != quality.title] if part else []
     return [*found, quality]
@@ -209,19 +208,3 @@ def _genes(result: TimeCourse, axis: _TimeAxis) -> Table:
     frame = shown[[name for name in shown if ":" not in str(name)]]
     plot = replace(plot, caption="Dots are samples, and lines the fitted courses.")
     return Table("Course of each gene", frame, caption + note, plot)
-
-
-def _methods(result: TimeCourse) -> str:
-    each = " in each condition" * bool(result.conditions)
-    differences = (
-        " Differences between conditions were tested against one common curve, and interactions "
-        "against parallel curves."
-    )
-    return (
-        f"Log2 expression was fitted{each} with a natural cubic spline of {result.n_terms} degrees "
-        "of freedom in the order of the times, and tested against a constant by an F-test with "
-        f"empirical Bayes moderation of the variances (Smyth 2004).{differences if each else ''} "
-        f"P-values were adjusted by the {CORRECTION_NAMES[result.provenance.parameters['fdr']]} "
-        f"method. Genes with q < {Q_LIMIT} were clustered by the correlation of their fitted "
-        "curves, with bisecting k-means."
-    )

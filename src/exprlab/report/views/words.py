@@ -14,14 +14,7 @@ def sections(result: Words) -> list[Section]:
     columns = ["word", "reverse_complement", "direction", "count", "expected", "ratio", "q_value"]
     caption = f"The {_MOST_ROWS:,} most surprising at most; words.tsv has all. N is any base."
     table = Table("Words", result.table[columns].head(_MOST_ROWS), caption)
-    methods = (
-        f"Words and spaced pairs were counted on both strands of {result.n_bases:,} bases and "
-        f"compared with a Markov model of the same sequences, of order {result.order} (at most "
-        "the word's length less 2, and 3 for pairs). Counts were tested in both tails of a "
-        "Poisson distribution, scaled for the clumping of overlapping occurrences, with "
-        "Benjamini–Hochberg correction."
-    )
-    return [Section("Unusual words", [_leaders(result), _cloud(result), table], methods)]
+    return [Section("Unusual words", [_leaders(result), _cloud(result), table])]
 
 
 def _leaders(result: Words) -> Plot:

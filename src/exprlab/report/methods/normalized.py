@@ -1,0 +1,7 @@
+"""The methods of normalized."""
+
+from exprlab.normalize.result import Normalized
+
+
+def paragraphs(result: Normalized) -> list[str]:
+    return []
