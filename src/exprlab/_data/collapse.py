@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Collapsed
 from exprlab._data.options import CollapseRule
 from exprlab._runtime.errors import InputError, preview, require_choice
 
@@ -30,6 +31,7 @@ def collapse(data: Expression, rule: CollapseRule = "auto") -> Expression:
         return data
     chosen = {"counts": "sum", "boolean": "highest"}.get(data.scale, "mean")
     chosen = chosen if rule == "auto" else rule
+    data = data.recorded(Collapsed(chosen, names.nunique()))
     if chosen == "highest":
         means = data.values.mean(axis="columns").fillna(-np.inf).reset_index(drop=True)
         merged = data.take_genes(means.groupby(names, sort=False).idxmax().to_numpy())

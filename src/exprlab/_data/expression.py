@@ -9,6 +9,7 @@ from warnings import catch_warnings, filterwarnings
 import numpy as np
 import pandas as pd
 
+from exprlab._data.facts import Fact, Input
 from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance, Role
 from exprlab._data.scale import Scale, ScaleKind
@@ -144,6 +145,11 @@ class Expression:
     def noted(self, *, steps: Iterable[str] = (), warnings: Iterable[str] = ()) -> Self:
         """Return the same data with more on its record."""
         return replace(self, provenance=self.provenance.add(steps=steps, warnings=warnings))
+
+    def recorded(self, *facts: Fact) -> Self:
+        """Return the same data with facts for the methods. The first of all is its present size."""
+        size = () if self.provenance.facts else (Input(*self.values.shape),)
+        return replace(self, provenance=self.provenance.add(facts=(*size, *facts)))
 
     def to_pandas(self) -> pd.DataFrame:
         """Return the values as a DataFrame of genes × samples, which is safe to change."""

@@ -6,10 +6,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar
 
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.options import Options
+
+if TYPE_CHECKING:
+    from exprlab._data.facts import Fact
 
 T = TypeVar("T")
 Role: TypeAlias = Literal[
@@ -82,6 +85,9 @@ class Provenance:
     sample_checks
         Returns further alerts, and what else the checks of the samples found. It works only when
         it is asked, so that a script which wants the table alone does not wait for it.
+    facts
+        What was done to the analysed table, in order and as values. The methods are written from
+        them. `merge` leaves out those of other records, which describe other tables.
     """
 
     inputs: tuple[InputFile, ...] = ()
@@ -94,6 +100,7 @@ class Provenance:
     sample_checks: Callable[[], tuple[list[str], list[str]]] = field(
         default=_unchecked, compare=False
     )
+    facts: "tuple[Fact, ...]" = ()
 
     def add(
         self,
@@ -103,6 +110,7 @@ class Provenance:
         warnings: Iterable[str] = (),
         parameters: Mapping[str, Any] | None = None,
         seed: int | None = None,
+        facts: "Iterable[Fact]" = (),
     ) -> Self:
         """Return a longer record. Nothing is listed twice."""
         return replace(
@@ -112,6 +120,7 @@ class Provenance:
             warnings=_union(self.warnings, warnings),
             parameters={**self.parameters, **(parameters or {})},
             seed=self.seed if seed is None else seed,
+            facts=_union(self.facts, facts),
         )
 
     def with_options(self, options: Options, **resolved: object) -> Self:

@@ -7,6 +7,7 @@ But faint proteins go unseen by chance, so filling in every absence would invent
 import numpy as np
 
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Filled
 from exprlab._runtime.arrays import Bools, Ints
 from exprlab._stats.averages import row_means
 from exprlab._stats.fdr import adjust
@@ -39,4 +40,5 @@ def absences_at_limit(logs: Expression, unseen: Bools, groups: Ints) -> Expressi
         f"{absent.any(axis=1).sum():,} genes are never seen in some group, though they are too "
         "abundant in another to be missed by chance. There they were put at the limit of detection."
     )
+    logs = logs.recorded(Filled("limit", int(absent.any(axis=1).sum())))
     return logs.with_values(np.where(absent[:, groups] & unseen, limits, logs.matrix), step=step)

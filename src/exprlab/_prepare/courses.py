@@ -1,10 +1,13 @@
 """Which samples make a time course, and which period they imply."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from exprlab._data.design import level_codes, level_names, name_words
 from exprlab._data.expression import Expression
+from exprlab._data.facts import LeftOut
 from exprlab._data.times import column_times
 from exprlab._prepare.conditions import SeveralConditions, shares_times
 from exprlab._runtime.arrays import Floats
@@ -100,6 +103,8 @@ def timed_samples(data: Expression) -> Expression:
     timed = data.take_samples(order[: np.isfinite(times).sum()])
     if np.isnan(times).any():
         untimed = preview(data.values.columns[np.isnan(times)])
+        fact = LeftOut(tuple(data.values.columns[np.isnan(times)]), "time")
+        timed = replace(timed, provenance=data.recorded(fact).provenance)
         return timed.noted(warnings=[f"Samples without a time were left out: {untimed}."])
     return timed
 

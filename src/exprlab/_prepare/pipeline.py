@@ -14,6 +14,7 @@ import numpy as np
 from exprlab._data.convert import ExpressionLike, as_table
 from exprlab._data.design import Design, control_among
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Converted, LeftOut, Matched
 from exprlab._data.provenance import Column, Provenance, design_listener
 from exprlab._data.spots import Spots
 from exprlab._data.status import OK, Statuses, describe_status, gene_status, informative_rows
@@ -150,7 +151,7 @@ def prepare(data: ExpressionLike | Spots, needs: Needs) -> Prepared:
     been normalized already, and stay as they are unless nearly all genes say otherwise.
     """
     table = spot_table(data, data.flags) if isinstance(data, Spots) else as_table(data)
-    table = measured = _chosen_samples(table, needs)
+    table = measured = _chosen_samples(table.recorded(), needs)
     if needs.normalized and not needs.as_limma and not isinstance(data, Spots):
         table = unseen_as_missing(table)
     unseen = None if table is measured else measured.matrix == 0
@@ -163,6 +164,8 @@ def prepare(data: ExpressionLike | Spots, needs: Needs) -> Prepared:
     design_listener.get()(table.provenance.design)
     min_samples = _min_samples(design.labels, needs)
     values, done = (table, done) if done else _normalized(table, needs, plan, min_samples)
+    if done is None and needs.normalized:
+        values = values.recorded(Matched("none"))
     if unseen is not None and design.labels.any() and needs.scale == "log2":
         values = absences_at_limit(values, unseen, design.labels)
     expressed = done.expressed if done else None
@@ -273,6 +276,7 @@ def _chosen_samples(table: Expression, needs: Needs) -> Expression:
     if empty.any() and not empty.all():
         left_out = preview(table.values.columns[empty])
         warning = f"These samples have no values and were left out: {left_out}."
+        table = table.recorded(LeftOut(tuple(table.values.columns[empty])))
         table = table.take_samples(~empty).noted(warnings=[warning])
     table = labelled_samples(table, needs.question)
     if needs.courses is None:
@@ -374,4 +378,5 @@ def _linear(measured: Expression, logs: Expression, done: Normalized) -> Express
         values = measured.matrix * (1e6 / done.library_sizes)
     else:
         values = np.where(measured.matrix == 0, 0, undo_glog(logs.matrix, done.glog_offset))
+    logs = logs.recorded(Converted("linear"))
     return logs.with_values(values, scale="linear", step="They were then made linear again.")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from exprlab._data.design import level_names, order_levels
 from exprlab._data.expression import Expression
+from exprlab._data.facts import LeftOut
 from exprlab._data.numbers import parse_number
 from exprlab._data.provenance import Role
 from exprlab._runtime.arrays import Ints
@@ -104,6 +105,7 @@ def labelled_samples(data: Expression, question: Question) -> Expression:
                 f"{(~known).sum():,} of {len(known):,} samples have no '{name}' and were left "
                 f"out: {left_out}."
             )
+            data = data.recorded(LeftOut(tuple(data.values.columns[~known]), name))
             data = data.take_samples(known).noted(warnings=[warning])
     return data
 

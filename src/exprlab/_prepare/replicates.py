@@ -7,6 +7,7 @@ import pandas as pd
 
 from exprlab._data.design import Design
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Summed
 from exprlab._prepare.overview import Overview
 from exprlab._runtime.arrays import Ints
 from exprlab._stats.averages import combination_codes, level_sums
@@ -41,6 +42,7 @@ def summed(counts: Expression, design: Design) -> Expression:
     first = pd.Series(names).groupby(units).idxmin().to_numpy()
     order = np.argsort(first)
     values = level_sums(counts.matrix.T, units)[order].T
+    counts = counts.recorded(Summed(subject, len(first)))
     kept = _constant(counts.samples, units)
     step = (
         f"Samples with the same '{subject}' differ only by the sampling of reads, so they are "

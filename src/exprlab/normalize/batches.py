@@ -7,6 +7,7 @@ import pandas as pd
 
 from exprlab._data.design import level_names, model_columns, require_identifiable
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Removed
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.linear import fit_genes
@@ -42,6 +43,7 @@ def remove_batches(
         f"the original one, with {flag('covariates', list(remove))}."
     )
     values = logs.matrix - coefficients[:, rest.shape[1] :] @ batches.T
+    logs = logs.recorded(Removed(tuple(remove), tuple(keep)))
     return logs.with_values(values, step=step).noted(warnings=[warning])
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Filled
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.normalize import between, impute
@@ -60,6 +61,7 @@ def fill_gaps(data: Expression, method: Impute) -> tuple[Expression, pd.DataFram
         data = data.with_values(
             filled, step=f"{len(rows):,} missing values were replaced by {how}."
         )
+        data = data.recorded(Filled("knn" if method == "knn" else "covariance", len(rows)))
         if empty := int(missing.all(axis=1).sum()):
             data = data.noted(warnings=[f"{empty:,} rows have no value at all, and stay empty."])
     genes, samples = data.values.index[rows], data.values.columns[columns]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Converted, Filtered, Unseen
 from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, flag, preview
@@ -64,7 +65,7 @@ def to_log2(
             f"log, log2((x + √(x² + c²)) / 2), with c = {offset:.4g} from the data."
         )
     logs = data.with_values(glog(data.matrix, offset), scale="log2", step=step)
-    return Logged(logs, everything, offset=offset)
+    return Logged(logs.recorded(Converted("log2", offset)), everything, offset=offset)
 
 
 def to_linear(data: Expression, *, option: str = "scale") -> Expression:
@@ -79,7 +80,7 @@ def to_linear(data: Expression, *, option: str = "scale") -> Expression:
     if data.scale == "counts":
         per_million = data.matrix * (1e6 / _totals(data))
         step = "Counts were converted to counts per million."
-        return data.with_values(per_million, scale="linear", step=step)
+        return data.with_values(per_million, scale="linear", step=step).recorded(Converted("CPM"))
     if data.origin.kind == "log2" and data.origin.log_base is None:
         raise InputError(
             "The values look like logarithms. This analysis must undo them, and the base changes "
@@ -87,6 +88,7 @@ def to_linear(data: Expression, *, option: str = "scale") -> Expression:
             "logs)."
         )
     step = "Logarithms were converted back to linear values."
+    data = data.recorded(Converted("linear"))
     return data.with_values(np.exp2(data.matrix) - data.origin.offset, scale="linear", step=step)
 
 
@@ -103,7 +105,7 @@ def unseen_as_missing(data: Expression) -> Expression:
         f"{share:.0%} of the values are zero, but no other is below {faintest:,.0f}, so zeros "
         "were taken to mean 'not seen', and are missing values."
     )
-    return data.with_values(np.where(zeros, np.nan, data.matrix), step=step)
+    return data.with_values(np.where(zeros, np.nan, data.matrix), step=step).recorded(Unseen())
 
 
 def glog_offset(values: Floats) -> float:
@@ -161,6 +163,8 @@ def _log_counts(data: Expression, min_samples: int, min_count: float, tmm: bool)
         f"{', TMM-normalized' if tmm else ''} and converted to log2 counts per million."
     )
     logged = data.with_values(log_cpm(data.matrix, sizes), scale="log2", step=step)
+    filtered = Filtered(min_count, min_samples, int(expressed.sum()))
+    logged = logged.recorded(filtered, Converted("log2 TMM CPM" if tmm else "log2 CPM"))
     return Logged(logged, expressed, sizes)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Matched, Scanned, SpotsAveraged
 from exprlab._data.scale import ScaleKind
 from exprlab._data.spots import Spots
 from exprlab._runtime.arrays import Bools, Floats
@@ -59,7 +60,9 @@ def choose_arrays(spots: Spots, table: Expression) -> Spots:
         for name in measures
     }
     record = spots.provenance.add(
-        inputs=table.provenance.inputs, warnings=table.provenance.warnings
+        inputs=table.provenance.inputs,
+        warnings=table.provenance.warnings,
+        facts=table.provenance.facts,
     )
     flags = spots.flags[:, arrays]
     return replace(
@@ -109,6 +112,18 @@ def normalize_spots(spots: Spots, plan: NormalizeOptions) -> Normalized:
     added = f", and {offset:g} was added" if offset else ""
     steps = [*_filter_steps(failed), f"{_BACKGROUND_STEPS[background]}{added}.", *matched.steps]
     table = spot_table(spots, matched.after.values).noted(steps=steps, warnings=matched.warnings)
+    scanned = Scanned(
+        min_flag=options.min_flag,
+        saturation=options.saturation,
+        min_snr=options.min_snr,
+        max_cv=options.max_cv,
+        n_failed=int((weights == 0).sum()),
+        background=background,
+        offset=offset,
+        within=matched.methods["within"] if spots.two_colour else None,
+        span=options.span,
+    )
+    table = table.recorded(scanned, Matched(matched.methods["between"]))
     findings = {"n_failed": np.count_nonzero(weights == 0, axis=0)}
     table, intensities, weights = _by_gene(
         spots, table, matched.after.intensities, weights, options
@@ -267,6 +282,7 @@ def _by_gene(
     )
     if intensities is not None:
         intensities = filters.average(intensities, good, groups)
+    averaged = averaged.recorded(SpotsAveraged(len(first)))
     return averaged, intensities, filters.average(weights, good, groups)
 
 

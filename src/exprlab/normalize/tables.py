@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Matched
 from exprlab._data.status import informative_rows
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
@@ -41,6 +42,7 @@ def normalize_table(
 ) -> Normalized:
     """Carry out a plan. Counts must reach the filter in ``min_samples`` samples."""
     _require_table_plan(data, plan)
+    data = data.recorded()
     # Equal counts are not equal expression, and rows of zeros never pass the count filter.
     kept = (
         np.ones(len(data.values), bool) if data.scale == "counts" else informative_rows(data.matrix)
@@ -86,10 +88,10 @@ def _corrected(
     never seen would then show the inverse of the samples' brightness, without any noise.
     """
     if method == "vsn":
-        linear = to_linear(data)
+        linear = to_linear(data).recorded(Matched(method))
         return linear.with_values(vsn(linear.matrix), scale="log2", step=step), 0.0
     if method == "tmm" and data.scale == "linear":
-        scaled = to_log2(data.with_values(_tmm_scaled(data), step=step))
+        scaled = to_log2(data.with_values(_tmm_scaled(data), step=step).recorded(Matched(method)))
         return scaled.data, scaled.offset
     matched, logs = _matched(data, logged, method), logged.data.matrix
     if method == "quantile" and chosen:
@@ -97,7 +99,7 @@ def _corrected(
         matched = np.where(logs == floor, floor, matched)
     elif method in ("cyclic-loess", "pairwise-loess", "anova") and _has_zero_floor(data):
         matched = glog(data.matrix * np.exp2(matched - logs), logged.offset)
-    return logged.data.with_values(matched, step=step), logged.offset
+    return logged.data.with_values(matched, step=step).recorded(Matched(method)), logged.offset
 
 
 def _has_zero_floor(data: Expression) -> bool:

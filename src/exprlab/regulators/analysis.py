@@ -142,7 +142,7 @@ def find(
         return pd.DataFrame(values, names, ready.data.values.columns).iloc[order]
 
     active = order[factors["q_value"] < ACTIVE]
-    record = ready.data.provenance.merge(binding.provenance)
+    record = ready.data.provenance.merge(binding.provenance).add(facts=binding.provenance.facts)
     return Regulators(
         data=ready.data,
         table=factors.reset_index(drop=True),

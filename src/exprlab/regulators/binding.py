@@ -242,7 +242,7 @@ def from_motifs(
         warnings.append(f"Only {_overlap(match, index, ('the table', 'the promoters'))}")
     if len(own.left) < _FEW_MATCHED * len(names):
         warnings.append(f"Only {_overlap(own, genes, ('the known motifs', 'the table'))}")
-    record = given.provenance.merge(collection.provenance)
+    record = given.provenance.merge(collection.provenance).add(facts=collection.provenance.facts)
     return Binding(
         rows=rows,
         factors=factors,

@@ -117,6 +117,7 @@ def compare(
     adjusted[rows] = found.adjusted
     provenance = data.provenance.add(
         steps=[*model.steps, *found.steps],
+        facts=model.facts,
         warnings=[*model.warnings, *phase_warnings(model, cycle.low)],
     )
     series = [name for name in ready.design.named("subject", "series") if name not in samples.named]

@@ -10,6 +10,7 @@ from scipy.special import fdtrc
 from exprlab._data.design import (
     require_identifiable,
 )
+from exprlab._data.facts import Modelled
 from exprlab._prepare.courses import times_of
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
@@ -22,6 +23,7 @@ from exprlab.rhythm.samples import Samples, column_rank
 
 _MIN_DF_FOR_EXTRAS = 6
 """A convention: with fewer degrees of freedom left, further terms cost the tests too much power."""
+_TREND = Modelled("trend")
 _PHASE_STEPS = 48
 """A convention: phases are compared to the nearest half hour of a 24-hour cycle."""
 
@@ -53,6 +55,7 @@ class Conditions:
     extras: Floats
     steps: tuple[str, ...]
     warnings: tuple[str, ...]
+    facts: tuple[Modelled, ...] = ()
 
     @property
     def members(self) -> Floats:
@@ -144,7 +147,7 @@ def add_extras(
     members, times, values = conditions.members, conditions.times, sample_rows(values)
     trends = less_fit(members * trend_column(times), members)
     if trend:
-        conditions = _with(conditions, trends, "Each condition was given a linear trend.")
+        conditions = _with(conditions, trends, "Each condition was given a linear trend.", _TREND)
         if project_out(conditions.design(period)).df < 2:
             raise InputError(
                 f"These samples are too few to fit a trend as well. Omit {flag('trend')}."
@@ -152,17 +155,18 @@ def add_extras(
     long = all(supports_trend(times[column > 0], period) for column in members.T)
     if trend is None and long and _widely_needed(values, conditions.design(period), trends):
         step = "Many genes trend, so each condition was given a linear trend."
-        conditions = _with(conditions, trends, step)
+        conditions = _with(conditions, trends, step, _TREND)
     second = waves(times, period / 2)
     if _widely_needed(values, conditions.design(period), second):
         step = "Many rhythms are not sine waves, so a second harmonic was fitted, shared by all."
-        conditions = _with(conditions, orth(second, 1e-8), step)
+        conditions = _with(conditions, orth(second, 1e-8), step, Modelled("second harmonic"))
     return conditions
 
 
-def _with(conditions: Conditions, columns: Floats, step: str) -> Conditions:
+def _with(conditions: Conditions, columns: Floats, step: str, fact: Modelled) -> Conditions:
     extras = np.hstack([conditions.extras, columns])
-    return replace(conditions, extras=extras, steps=(*conditions.steps, step))
+    steps, facts = (*conditions.steps, step), (*conditions.facts, fact)
+    return replace(conditions, extras=extras, steps=steps, facts=facts)
 
 
 def _widely_needed(values: Floats, design: Floats, columns: Floats) -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.design import require_identifiable
+from exprlab._data.facts import Averaged, Filled
 from exprlab._data.genes import GeneSets
 from exprlab._data.status import HAS_GAPS, NO_PERIOD, OK, TOO_FEW, UNRESOLVED, Statuses
 from exprlab._prepare.courses import stated_period, times_of
@@ -102,6 +103,7 @@ def detect(
     )
     if method == "robust" and not untested and (why := replicates_to_merge(tested)):
         course, tested, data = course.by_time(), tested.by_time(), data.noted(steps=[why])
+        data = data.recorded(Averaged())
     nothing = np.full(len(rows), np.nan)
     outcome = Outcome(nothing, nothing, None) if untested else _run_test(tested, options)
     if course.period is not None and course.period.scan is not None:
@@ -175,7 +177,8 @@ def _testable(samples: Samples, method: Method) -> tuple[Samples, Floats, Status
                 f"Gaps go with low values in this table, so those of {filled.sum():,} genes were "
                 "tested as lying below the gene's lowest value. Their amplitudes are rough."
             )
-            samples = replace(samples, data=samples.data.noted(steps=[step]))
+            data = samples.data.recorded(Filled("lowest", int(filled.sum())))
+            samples = replace(samples, data=data.noted(steps=[step]))
     return samples, values[status == OK], status
 
 

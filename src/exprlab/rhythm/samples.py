@@ -11,6 +11,7 @@ import numpy as np
 
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Averaged
 from exprlab._prepare.courses import times_of
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
@@ -88,6 +89,7 @@ class Samples:
             step = f"Samples of one '{design.subject}' at one time were averaged."
             means = average_replicates(data.matrix, merged)
             data = data.take_samples(first).with_values(means, step=step)
+            data = data.recorded(Averaged(design.subject))
             terms = {name: average_replicates(term.T, merged).T for name, term in terms.items()}
         asked = {data.sample_column(name).name for name in options.covariates}
         named = {name: terms.pop(name) for name in list(terms) if name in asked}

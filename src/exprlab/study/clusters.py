@@ -10,6 +10,7 @@ import pandas as pd
 import exprlab
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Modelled
 from exprlab._data.genes import GeneSets
 from exprlab._data.result import Result
 from exprlab._prepare.gene_sets import Q_LIMIT, distinct, match_sets
@@ -107,7 +108,8 @@ def cluster_differing(differences: "Differences", plan: StudyOptions) -> Cluster
         "These are the genes that differ between the groups, so samples that cluster by group are "
         "no further evidence of a difference."
     )
-    found = replace(found, notes=[note], normalization=None)
+    record = found.provenance.add(facts=[Modelled("differing genes")])
+    found = replace(found, notes=[note], normalization=None, provenance=record)
     return explained(found, np.flatnonzero(tests["p_value"].notna()), plan, strict=False)
 
 

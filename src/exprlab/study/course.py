@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import exprlab
 from exprlab._data.design import level_names
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Selected
 from exprlab._data.result import Result
 from exprlab._data.spots import Spots
 from exprlab._prepare.conditions import SeveralConditions
@@ -167,6 +168,7 @@ def _one_condition(data: Expression, plan: StudyOptions, name: str | None = None
     names = level_names(data.sample_column(str(plan.group)))
     name = name or group_levels(names, str(plan.group), question)[0]
     step = f"This describes {plan.group} '{name}' alone."
+    data = data.recorded(Selected(str(plan.group), (name,), int((names == name).sum())))
     return data.take_samples((names == name).to_numpy()).noted(steps=[step])
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 import exprlab
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Modelled
 from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.rhythm import Rhythms
@@ -65,7 +66,9 @@ def infer_network(
     # A network keeps the table's order. In that of the peaks, its states show the cycle as a wave.
     places = pd.Index(chosen["gene"]).unique().get_indexer(data.values.index)
     data = data.take_genes(np.argsort(places, kind="stable"))
-    return infer(data.noted(steps=[step]), genes=chosen["gene"].tolist())
+    return infer(
+        data.noted(steps=[step]).recorded(Modelled("rhythmic genes")), genes=chosen["gene"].tolist()
+    )
 
 
 def has_network(found: "Regulators") -> bool:
@@ -104,7 +107,9 @@ def _network_of_regulators(
         leaders[["symbol"]],
         scale="log2",
         time_unit=found.data.time_unit,
-        provenance=replace(found.provenance, parameters={}).add(steps=[step]),
+        provenance=replace(found.provenance, parameters={}).add(
+            steps=[step], facts=[Modelled("activities")]
+        ),
         roles=found.data.roles,
     )
     # Averaging over targets removes the genes' own noise, and leaves the artefacts of the samples.
@@ -130,7 +135,9 @@ def with_new_motifs(known: "KnownLike", motifs: Result | None) -> "KnownMotifs":
         "found in these data, so their p-values are too small."
     )
     return replace(
-        given, matrices=[*given.matrices, *new], provenance=given.provenance.add(steps=[step])
+        given,
+        matrices=[*given.matrices, *new],
+        provenance=given.provenance.add(steps=[step], facts=[Modelled("new motifs")]),
     )
 
 

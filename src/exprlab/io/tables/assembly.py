@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Selected
 from exprlab._data.names import unique_names
 from exprlab._data.samples import (
     Notes,
@@ -167,9 +168,10 @@ def select(data: Expression, where: Where | None, notes: Notes) -> Expression:
         by_name = column.casefold() == "sample" and column not in data.samples
         metadata = data.values.columns.to_series() if by_name else data.sample_column(column)
         mask = chosen(metadata, wanted)
-        values = " or ".join(map(str, wanted)) if isinstance(wanted, list | tuple) else wanted
+        listed = tuple(map(str, wanted if isinstance(wanted, list | tuple) else [wanted]))
+        values = " or ".join(listed)
         notes.steps.append(f"{mask.sum():,} of {len(mask):,} samples have {column}={values}.")
-        data = data.take_samples(mask)
+        data = data.recorded(Selected(column, listed, int(mask.sum()))).take_samples(mask)
     return data
 
 
