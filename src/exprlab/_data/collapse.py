@@ -31,7 +31,7 @@ def collapse(data: Expression, rule: CollapseRule = "auto") -> Expression:
         return data
     chosen = {"counts": "sum", "boolean": "highest"}.get(data.scale, "mean")
     chosen = chosen if rule == "auto" else rule
-    data = data.recorded(Collapsed(chosen, names.nunique()))
+    data = data.recorded(Collapsed(chosen))
     if chosen == "highest":
         means = data.values.mean(axis="columns").fillna(-np.inf).reset_index(drop=True)
         merged = data.take_genes(means.groupby(names, sort=False).idxmax().to_numpy())

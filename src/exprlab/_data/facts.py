@@ -34,7 +34,6 @@ class Collapsed:
     """Rows that share an identifier were merged."""
 
     rule: str
-    n_genes: int
 
 
 @dataclass(frozen=True)
@@ -126,6 +125,10 @@ class Modelled:
     what: Literal[
         "trend",
         "second harmonic",
+        "autocorrelation",
+        "subjects",
+        "common shift",
+        "hidden factors",
         "new motifs",
         "rhythmic genes",
         "differing genes",

@@ -119,7 +119,7 @@ def predict(
     """
     if not isinstance(model, MarkerModel):
         raise InputError(f"Expected a MarkerModel first, not {type(model).__name__}.")
-    options, given = PredictOptions.of(locals()), as_table(data)
+    options, given = PredictOptions.of(locals()), as_table(data).recorded()
     preprocessing, draws = model.preprocessing, model.best_set if best_set else model.draws
     scale, declared = (
         preprocessing.scale,

@@ -86,7 +86,7 @@ def select(
             f"The scale of the values cannot be told from them. Give {flag('scale')} as counts, "
             "linear, log2, ln or log10; log2 takes the values as they are."
         )
-    table = _in_name_order(collapse(given))
+    table = _in_name_order(collapse(given.recorded()))
     tested = held_out(table, test)
     training = training_samples(table, tested, options)
     gene_priors, matched = _gene_priors(table.gene_index, options)

@@ -26,7 +26,7 @@ _DRAWS = 50_000
 _LEVEL_BINS = 20
 _MIN_BIN = 25
 """Conventions, both: more bins follow the level more closely, but their medians are noisier."""
-_RANKS_FROM, _ONLY_RANKS_FROM = 8, 18
+RANKS_FROM, ONLY_RANKS_FROM = 8, 18
 """Samples. Eight have too few orders for a small p-value; at 18, ranks lose only a few per cent of
 the power. In between, their share in the scores rises evenly."""
 _MAX_PEAKEDNESS = 0.5
@@ -44,7 +44,7 @@ def robust_test(course: Course, *, fixed_trend: bool, seed: int) -> Outcome:
     show. Fitting a trend in full would cost a series of eight samples half its calls.
     """
     times, periods, typical = course.times, course.periods, course.typical_period()
-    ranked = float(np.interp(len(times), (_RANKS_FROM, _ONLY_RANKS_FROM), (0, 1)))
+    ranked = float(np.interp(len(times), (RANKS_FROM, ONLY_RANKS_FROM), (0, 1)))
     items = gene_blocks(course.values)
     scores = np.vstack(run_tasks(rank_scores, items, shared=(ranked,), label="Ranking"))
     noise = learn_noise(scores, _spread_ranks(course.values), course, typical)

@@ -94,7 +94,9 @@ def _first_rhythmic(
         # At a period that was only estimated, one rise and fall is no rhythm.
         if own.pattern == "rhythm" and (own.repeated or _rhythm_expected(table, plan)):
             samples = _one_condition(table, plan, name)
-            told = own.provenance.add(steps=samples.provenance.steps)
+            told = own.provenance.add(
+                steps=samples.provenance.steps, facts=samples.provenance.facts
+            )
             return samples, replace(own, provenance=told, data=replace(own.data, provenance=told))
     return None
 

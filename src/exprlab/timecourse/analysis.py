@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.convert import ExpressionLike
+from exprlab._data.facts import Averaged, Fact, Modelled
 from exprlab._data.status import OK, TOO_FEW
 from exprlab._prepare.conditions import SeveralConditions
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
@@ -99,7 +100,7 @@ def analyse(
     curves = fitted_curves(centred, model, linear, fits)
     table = _table(ready, tests, curves, clusters)
     steps += _steps(ready, model, fits, serial)
-    record = ready.data.provenance.add(steps=steps)
+    record = ready.data.provenance.add(steps=steps, facts=_facts(ready, model, fits, serial))
     record = replace(record, alerts=(*record.alerts, *model.alerts))
     return TimeCourse(
         data=ready.data,
@@ -188,6 +189,19 @@ def _table(
     table = ready.data.gene_index.with_symbols(pd.DataFrame(columns))
     order = np.lexsort((-np.abs(table["log2_fold_change"]), tests["p_value"].astype(np.float32)))
     return table.iloc[order]
+
+
+def _facts(
+    ready: Prepared, model: CourseModel, fits: GeneFits, serial: SerialNoise | None
+) -> list[Fact]:
+    done: dict[Fact, bool] = {
+        Averaged(ready.design.subject): len(model.times) < len(model.merged),
+        Modelled("subjects"): fits.correlation is not None,
+        Modelled("autocorrelation"): serial is not None,
+        Modelled("common shift"): bool(fits.shifts.any()),
+        Modelled("hidden factors"): fits.factors is not None,
+    }
+    return [fact for fact in done if done[fact]]
 
 
 def _steps(

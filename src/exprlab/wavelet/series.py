@@ -90,7 +90,7 @@ def make_series(
         between=options.between,
     )
     table = _pooled(as_expression(data)) if mean_curve else as_expression(data)
-    table = table if options.window is None else _within(table, *options.window)
+    table = table if options.window is None else _within(table.recorded(), *options.window)
     # A failed sample leaves a gap in the series, and does not make the sampling uneven.
     ready, failed = prepare(table, needs), times_without_values(table)
     table, values = ready.data, ready.data.matrix
