@@ -101,7 +101,7 @@ def test_commands_read_cells(files, cli, command, options, table):
     [
         ("counts.h5ad", "Its columns are: kind"),
         ("counts.h5ad --pure type", "Known: kind"),
-        ("scaled.h5ad --pure kind", "counts with --signature-layer"),
+        ("scaled.h5ad --pure kind", "--signature-layer finds them"),
         ("scaled.h5ad --pure kind --signature-layer umi", "from: raw, X"),
         ("counts.h5ad --pure kind --signature-scale ct", "--signature-scale"),
         ("cut.h5ad --pure kind", "truncated"),
@@ -110,3 +110,19 @@ def test_commands_read_cells(files, cli, command, options, table):
 def test_bad_references(files, cli, options, message):
     line = f"mix.csv --scale linear --out out --signature {options}"
     assert message in cli("unmix", *line.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("centred", [True, False])
+@pytest.mark.parametrize("scale", [None, "ln"])
+def test_scaled_cells_are_refused(centred, scale):
+    logs = np.log1p(PER_MILLION)
+    scaled = ((logs - centred * logs.mean(axis=0)) / logs.std(axis=0, ddof=1)).clip(max=10)
+    matrix = scaled if centred else sparse.csr_matrix(scaled)
+    with pytest.raises(InputError, match=r"after scaling.*layer="):
+        build_signature(cells(matrix, uns={"log1p": {}}), label="kind", scale=scale)
+
+
+def test_labels_that_spell_a_gap_are_no_type():
+    data = cells(sparse.csr_matrix(COUNTS))
+    data.obs["kind"] = np.array(["T", "B", "NK", "nan", "T", "B", "NK", "NA"] * 30, dtype=object)
+    assert list(build_signature(data, label="kind").values.columns) == ["B", "NK", "T"]

@@ -10,6 +10,7 @@ import pandas as pd
 from exprlab._data.collapse import collapse
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
+from exprlab._data.numbers import MISSING
 from exprlab._data.options import DeclaredScale
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, command_flags, flag, preview, require_choice
@@ -25,6 +26,9 @@ _BLOCK_VALUES = 2_000_000
 _LOG_BASES = {"log2": 2, "ln": math.e, "log10": 10}
 _HIGHEST_LOG = 20
 """log2 of a million. Single cells that stay under it, and are not counts, may be logarithms."""
+_CENTRED, _UNIT = 0.2, 0.01
+"""Conventions. Cells were scaled if the typical gene's mean is within the first of 0, in standard
+deviations, or if a quarter of the genes have a standard deviation within the second of 1."""
 
 
 def build_signature(
@@ -57,6 +61,8 @@ def build_signature(
         return _from_cells(pure, *sparse, label, scale, layer)
     data = as_expression(pure, scale=scale, layer=layer)
     labels = _labels(data, label)
+    if len(data.samples) > MAX_SIGNATURE_TYPES and _is_centred(data.values):
+        raise _scaled_error("each gene is centred on zero")
     linear = linear_reference(data.take_samples(data.values.columns.isin(labels.index)))
     means = linear.values.T.groupby(labels).mean().T
     seen = (linear.values != 0).T.groupby(labels).sum().T
@@ -116,9 +122,27 @@ def _sparse_matrix(cells: Any, layer: str | None) -> tuple[Any, pd.DataFrame] | 
 
 def _labels(data: Expression, label: str) -> pd.Series:
     labels = type_labels(data.sample_column(label).dropna())
-    labels = labels[labels != ""]
+    labels = labels[~labels.isin(MISSING)]
     require_types(list(labels.unique()), f"column '{label}'", MAX_SIGNATURE_TYPES)
     return labels
+
+
+def _is_centred(values: pd.DataFrame) -> bool:
+    some = values.iloc[:: len(values) // 200 + 1]
+    offsets = some.mean(axis="columns").abs() / some.std(axis="columns")
+    return bool((some < 0).any(axis=None) and offsets.median() < _CENTRED)
+
+
+def _has_unit_spread(sums: Floats, squares: Floats, n_cells: int) -> bool:
+    spreads = np.sqrt(np.maximum(squares - sums**2 / n_cells, 0) / (n_cells - 1))
+    return bool(np.sum(np.abs(spreads - 1) < _UNIT) > np.sum(spreads > 0) / 4)
+
+
+def _scaled_error(sign: str) -> InputError:
+    return InputError(
+        f"Signature: {sign}, as after scaling, which loses the levels that unmixing needs. Give "
+        f"the cells' counts; in an h5ad, {flag(_own('layer'))} finds them in raw or a layer."
+    )
 
 
 def _without_chance_genes(means: Expression, seen: Floats, labels: pd.Series) -> Expression:
@@ -148,15 +172,17 @@ def _from_cells(
     codes = np.full(n_cells, -1)
     codes[labels.index.astype(int)], types = pd.factorize(labels, sort=True)
     totals, whole, lowest, highest = np.zeros(n_cells), True, 0.0, 0.0
-    for rows, _, values in _entries(matrix, codes >= 0):
+    moments = np.zeros((2, n_genes))
+    for rows, columns, values in _entries(matrix, np.ones(n_cells, dtype=bool)):
         totals += np.bincount(rows, values, n_cells)
         whole = whole and bool((values == np.rint(values)).all())
+        if not whole:
+            moments += [np.bincount(columns, part, n_genes) for part in (values, values**2)]
         lowest, highest = values.min(initial=lowest), values.max(initial=highest)
     if not (lowest >= 0 and np.isfinite(highest)):
-        raise InputError(
-            "Signature: the cells have negative or missing values, as after scaling. Choose their "
-            f"counts with {flag(_own('layer'))}."
-        )
+        raise _scaled_error("the cells have negative or missing values")
+    if _has_unit_spread(moments[0], moments[1], n_cells):
+        raise _scaled_error("the genes have a standard deviation of 1")
     base = None
     if scale is not None:
         require_choice(scale_option(), scale, [s for s in get_args(DeclaredScale) if s != "ct"])
