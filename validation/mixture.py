@@ -77,6 +77,12 @@ def coverage(result, quantity: str, truth: pd.DataFrame) -> float:
     return float(((lower <= truth) & (truth <= upper)).to_numpy().mean())
 
 
+def scored_interval(lower: np.ndarray, upper: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    """Return the coverage, and the interval score at 90%."""
+    misses = np.maximum(lower - truth, 0) + np.maximum(truth - upper, 0)
+    return float(np.mean(misses == 0)), float(np.mean(upper - lower + 20 * misses))
+
+
 def simulated(**options) -> Experiment:
     simulation = unmix_data(changed=0, **options)
     signature = Expression(simulation.extra_tables["signature"].set_index("gene"), scale="linear")
@@ -121,8 +127,7 @@ class Scored:
         df, rows = fit.n_genes[:, None] - profiles.shape[1], []
         for pair in constants:
             ends = fraction_estimates(*fit.shares(members.astype(float), pair), df, 0.9)
-            misses = np.maximum(ends.lower - truth, 0) + np.maximum(truth - ends.upper, 0)
-            rows.append([np.mean(misses == 0), np.mean(ends.upper - ends.lower + 20 * misses)])
+            rows.append(scored_interval(ends.lower, ends.upper, truth))
         return np.array(rows)
 
 

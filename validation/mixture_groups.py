@@ -8,7 +8,8 @@ the blood had no say. The tests of fractions and the rule for composition have n
 fitted to data. The blood's fractions are those of the five pairs, the same with shares under 2% set
 to zero, and the flow cytometry. For power, the commonest type is doubled in one group. For
 composition, rat3 is split by its share of brain, with noise so that the groups overlap, and every
-20th gene is doubled in one group; any other gene that differs does so by composition alone.
+20th gene is doubled in one group; any other gene that differs does so by composition alone. It
+is split likewise by each tissue that the signature lacks, and then no gene changes within a type.
 """
 
 from pathlib import Path
@@ -225,11 +226,35 @@ def _composition(folder: Path) -> list[Row]:
     return rows
 
 
+def _unknown_part(folder: Path) -> list[Row]:
+    rat, rng, results = experiment(folder, "rat3"), np.random.default_rng(0), []
+    for name, shares in rat.fractions.items():
+        noisy = shares + rng.normal(0, 0.1, len(shares))
+        groups = (noisy > noisy.median()).astype(int).to_frame("group")
+        signature = rat.signature.take_samples(rat.signature.values.columns != name)
+        data = Expression(rat.mixtures.values, groups, scale="log2")
+        results.append(unmix(data, signature=signature, group="group"))
+    verdicts = pd.concat([result.composition["composition"] for result in results])
+    wrong = (verdicts == NOT_EXPLAINED).mean()
+    calls = sum(sum(result.summary()["n_differences"].values()) for result in results)
+    return [
+        Row(
+            "Groups that differ in a tissue that the signature lacks: genes called explained, and "
+            "not explained; calls within types",
+            f"{(verdicts == EXPLAINED).mean():.1%}, {wrong:.1%}; {calls:,}",
+            "",
+            "≤ 5% are not explained",
+            wrong <= 0.05,
+        )
+    ]
+
+
 def measure() -> list[Row]:
     folder = data_folder()
     return [
         *_fraction_tests(folder),
         *_composition(folder),
+        *_unknown_part(folder),
         *_random_labels(folder),
         *_differences(folder),
         *_discovered_types(folder),

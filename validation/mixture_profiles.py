@@ -6,6 +6,10 @@ score is the width plus 20 times any miss, over the gene's mean level, so lower 
 set, the three constants of the intervals were chosen from a grid by the scores of the other two,
 on every tenth gene; the form of the error was chosen with all three in view.
 
+The intervals of fractions are scored likewise, on the mixtures with and without their pure samples.
+Those from anchor genes (discovered, or listed as markers) have two constants, chosen in the same
+way. Those of refined fractions have two that were chosen on all three sets.
+
 The reference-free method's treatment of curvature was developed on rat3 and rat2 with and without
 their pure samples, so those figures are optimistic; seqc had no say. Its replicates come from two
 sites, and with the pure samples the site passes for a type. Simulations come from
@@ -22,11 +26,20 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 import exprlab
-from exprlab.mixture import misfit, unmix
+from exprlab.mixture import Unmixing, anchors, misfit, unmix
 from exprlab.normalize.scales import to_linear
 from exprlab.simulate import unmix_data
 from validation._harness import Row, data_folder
-from validation.mixture import _FILES, Experiment, coverage, error, experiment, reference, simulated
+from validation.mixture import (
+    _FILES,
+    Experiment,
+    coverage,
+    error,
+    experiment,
+    reference,
+    scored_interval,
+    simulated,
+)
 
 
 def best_labels(found: pd.DataFrame, truth: pd.DataFrame) -> dict[str, str]:
@@ -107,8 +120,7 @@ def interval_scores(run: Experiment, step: int = 1, **options) -> tuple[float, f
         table.loc[genes, run.fractions.columns].div(levels[genes], axis="index").to_numpy()
         for table in (*result.bounds("profile"), run.signature.values)
     )
-    misses = np.maximum(lower - truth, 0) + np.maximum(truth - upper, 0)
-    return float(np.mean(misses == 0)), float(np.mean(upper - lower + 20 * misses))
+    return scored_interval(lower, upper, truth)
 
 
 def _real_intervals(folder: Path) -> list[Row]:
@@ -144,6 +156,74 @@ def with_pure_samples(folder: Path, name: str) -> tuple[exprlab.Expression, pd.D
     values = pd.concat([part.values for part in parts], axis="columns")
     fractions = pd.read_csv(folder / "fractions.tsv", sep="\t", index_col=0)
     return exprlab.Expression(values, scale=scale), fractions.loc[values.columns]
+
+
+def listed_markers(folder: Path, name: str) -> pd.DataFrame:
+    genes = (folder / f"mixtures/reference/mixtures/{name}_markers.txt").read_text().split()
+    pure = experiment(folder, name).signature.values
+    return pure.loc[genes].idxmax(axis="columns").rename("type").reset_index()
+
+
+def fraction_scores(result: Unmixing, truth: pd.DataFrame) -> tuple[float, float]:
+    """Return the coverage and the interval score of the fractions."""
+    names = best_labels(result.fractions, truth)
+    lower, upper = (end.rename(columns=names)[truth.columns] for end in result.bounds("fraction"))
+    return scored_interval(lower.to_numpy(), upper.to_numpy(), truth.to_numpy())
+
+
+def _anchored_scores(folder: Path, name: str, grid: list[tuple[float, float]]) -> np.ndarray:
+    """Return the scores for each pair of constants, and last for noise alone."""
+    run, scores = experiment(folder, name), []
+    types = {"types": run.fractions.shape[1]}
+    for data, truth, known in (
+        (run.mixtures, run.fractions, types),
+        (run.mixtures, run.fractions, {"markers": listed_markers(folder, name)}),
+        (*with_pure_samples(folder, name), types),
+    ):
+        found = []
+        for pair in grid:
+            with patch.object(anchors, "MISFIT", pair):
+                found.append(fraction_scores(unmix(data, method="least-squares", **known), truth))
+        scores.append([*found, fraction_scores(unmix(data, misfit=False, **known), truth)])
+    return np.mean(scores, axis=0)
+
+
+def _fraction_intervals(folder: Path) -> list[Row]:
+    grid, text = list(product((0.1, 0.2, 0.3), (0, 0.1, 0.2))), "{0[0]:.0%}, {0[1]:.2f}".format
+    scores = np.array([_anchored_scores(folder, name, grid) for name in _FILES])
+    own = scores[:, :-1, 1]
+    held = scores[np.arange(len(own)), (own.sum(axis=0) - own).argmin(axis=1)].mean(axis=0)
+    best, noise = own.sum(axis=0).argmin(), scores[:, -1].mean(axis=0)
+    refined = {True: [], False: []}
+    for name, seed, allowed in product(_FILES, range(3), refined):
+        run = experiment(folder, name)
+        for data, truth in ((run.mixtures, run.fractions), with_pure_samples(folder, name)):
+            measured = with_errors(truth, seed, 0.05)
+            result = unmix(data, fractions=measured, refine=True, misfit=allowed)
+            refined[allowed].append(fraction_scores(result, truth))
+    ours, before = (np.mean(found, axis=0) for found in refined.values())
+    return [
+        Row(
+            "90% intervals of fractions from anchor genes, constants fitted without the set",
+            text(held),
+            f"`--noise-only`: {text(noise)}",
+            "≥ 85%, and a better score",
+            held[0] >= 0.85 and held[1] < noise[1],
+        ),
+        Row(
+            "The same with the default constants",
+            text(scores[:, best].mean(axis=0)),
+            goal="the constants are those that the sets choose",
+            met=grid[best] == anchors.MISFIT,
+        ),
+        Row(
+            "90% intervals of refined fractions, from errors of 0.05",
+            text(ours),
+            f"`--noise-only`: {text(before)}",
+            "≥ 85%, and a better score",
+            ours[0] >= 0.85 and ours[1] < before[1],
+        ),
+    ]
 
 
 def _coverage_row(what: str, covered: list[float]) -> Row:
@@ -185,9 +265,9 @@ def _coverage_when_both_are_estimated() -> list[Row]:
         markers = unmix_data(n_genes=1000).extra_tables["markers"]
         measured = with_errors(run.fractions, seed, 0.05)
         results = (
-            unmix(run.mixtures, fractions=measured, refine=True),
-            unmix(run.mixtures, markers=markers),
-            unmix(run.mixtures, types=3),
+            unmix(run.mixtures, fractions=measured, refine=True, misfit=False),
+            unmix(run.mixtures, markers=markers, misfit=False),
+            unmix(run.mixtures, types=3, misfit=False),
         )
         for found, result in zip(shares.values(), results, strict=True):
             names = {
@@ -196,7 +276,10 @@ def _coverage_when_both_are_estimated() -> list[Row]:
             truths = {"fraction": run.fractions, "profile": run.signature.values}
             found.append([coverage(result, q, t.rename(columns=names)) for q, t in truths.items()])
     return [
-        Row(f"Coverage, {name}: fractions, profiles", "{:.0%}, {:.0%}".format(*np.mean(found, 0)))
+        Row(
+            f"Coverage, {name}, `--noise-only`: fractions, profiles",
+            "{:.0%}, {:.0%}".format(*np.mean(found, 0)),
+        )
         for name, found in shares.items()
     ]
 
@@ -257,8 +340,7 @@ def _reference_free(folder: Path) -> list[Row]:
         what = f"{name}{' with its pure samples' * pure}, reference-free, {k} types"
         rows.append(Row(what, f"{gap:.3f}; `auto` chooses {chosen}", peers, goal, met))
     rat = experiment(folder, "rat3")
-    genes = (folder / "mixtures/reference/mixtures/rat3_markers.txt").read_text().split()
-    markers = rat.signature.values.loc[genes].idxmax(axis="columns").rename("type").reset_index()
+    markers = listed_markers(folder, "rat3")
     gap = error(unmix(rat.mixtures, markers=markers).fractions, rat.fractions)
     return [*rows, Row("rat3, from marker lists", f"{gap:.3f}", f"DSA {scores['DSA_markers']:.3f}")]
 
@@ -269,6 +351,7 @@ def measure() -> list[Row]:
         *_agreement(folder),
         *_profiles(folder),
         *_real_intervals(folder),
+        *_fraction_intervals(folder),
         *_coverage(),
         *_coverage_when_both_are_estimated(),
         *_refinement(folder),

@@ -151,3 +151,22 @@ def test_curvature_is_not_taken_for_differences_within_types():
 def test_random_labels_on_real_mixtures(shared_data):
     rat = experiment(shared_data, "rat3")
     assert study.null_calls(rat.mixtures, 4, fractions=rat.fractions) == [0] * 4
+
+
+def test_groups_that_differ_only_in_the_part_that_the_signature_lacks():
+    rng, names = np.random.default_rng(0), [f"s{i:02}" for i in range(40)]
+    pure = pd.DataFrame(rng.lognormal(5, 1, (600, 4)), columns=[*"abc", "tumour"]).rename(index=str)
+    pure.iloc[:200, 3] = 0
+    groups = np.repeat(["early", "late"], 20)
+    tumour = rng.uniform(0.1, 0.5, 40) + 0.25 * (groups == "late")
+    shares = np.column_stack([rng.dirichlet([4] * 3, 40) * (1 - tumour)[:, None], tumour])
+    values = (pure @ shares.T * rng.lognormal(0, 0.05, (600, 40))).set_axis(names, axis="columns")
+    data = Expression(values, pd.DataFrame({"stage": groups}, names), scale="linear")
+    result = unmix(data, signature=Expression(pure.iloc[:200, :3], scale="linear"), group="stage")
+    called = result.fraction_tests.query("q_value < 0.05").set_index("type")["difference"]
+    assert called.to_dict() == pytest.approx(
+        {"other": tumour[20:].mean() - tumour[:20].mean()}, 0.05
+    )
+    assert len(result.composition) > 300
+    assert (result.composition["composition"] == "explained").mean() > 0.9
+    assert result.summary()["n_differences"] == {"a": 0, "b": 0, "c": 0, "other": 0}

@@ -253,3 +253,10 @@ def test_fractions_match_flow_cytometry(shared_data):
     run = study.tumours(shared_data)
     assert error(run.summed(run.result.absolute), run.truth) <= 0.052
     assert run.result.fit["status"].tolist() == ["poor fit", "ok", "ok", "ok"]
+
+
+def test_findings_keep_the_share_of_a_long_name():
+    pure = pd.DataFrame(np.random.default_rng(0).lognormal(5, 1, (60, 2)), columns=["T" * 70, "B"])
+    pure = Expression(pure.rename(index=str), scale="linear")
+    mixture = Expression((pure.values @ [0.7, 0.3]).to_frame("s"), scale="linear")
+    assert "TTT... 70%, B 30%." in unmix(mixture, signature=pure).own_findings()[1]

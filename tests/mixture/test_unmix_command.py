@@ -199,7 +199,7 @@ def test_report_plots_the_chosen_gene(demo, cli, open_report):
     page = open_report(outcome.folder)
     text = page.inner_text("body")
     assert "shares of the RNA signal" in text
-    assert "not the bias of a platform" in text
+    assert "as much misfit as real mixtures have shown" in text
     gene = page.inner_text(".row-plot h3")
     star = page.evaluate("document.querySelector('.row-plot .canvas').data[2]")
     row = outcome.table("intervals").query("gene == @gene and type == 'type_1'").iloc[0]

@@ -39,6 +39,11 @@ _OWN, _PURE = 0.5, 0.8
 """Shares in one type. Genes above the first show its curvature; this was chosen on mixed rat
 tissues. The bright genes must include some above the second, for every type."""
 
+MISFIT = (0.2, 0.1)
+"""Errors that no anchor gene can show, as standard deviations: in the scale of a type, and in how
+far its vertex lies from the others, as when they express its genes too. They give the best interval
+score over three sets of real mixtures."""
+
 
 @dataclass(frozen=True)
 class Anchors:
@@ -212,7 +217,12 @@ def listed_anchors(values: Floats, rows: Ints) -> Anchors:
 
 
 def anchored_fractions(
-    anchors: Sequence[Anchors], values: Floats, confidence: float, rng: np.random.Generator
+    anchors: Sequence[Anchors],
+    values: Floats,
+    confidence: float,
+    rng: np.random.Generator,
+    *,
+    misfit: bool,
 ) -> tuple[Estimates, Floats]:
     """Return samples × types fractions, and others from reweighting the anchors at random.
 
@@ -223,16 +233,20 @@ def anchored_fractions(
     patterns = np.column_stack([group.weights @ group.patterns for group in anchors])
     fractions = _scaled(patterns[None], totals)[0]
     draws = np.stack([_reweighted(group, rng) for group in anchors], axis=-1)
-    outward = (patterns - patterns.mean(axis=1, keepdims=True)) * [g.overshoot for g in anchors]
-    draws += rng.standard_normal((_DRAWS, 1, len(anchors))) * outward
+    outward, shape = patterns - patterns.mean(axis=1, keepdims=True), (_DRAWS, 1, len(anchors))
+    draws += rng.standard_normal(shape) * outward * [group.overshoot for group in anchors]
     doubts = np.column_stack([np.broadcast_to(g.doubt, len(patterns)) for g in anchors])
-    draws += rng.standard_normal((_DRAWS, 1, len(anchors))) * doubts
+    draws += rng.standard_normal(shape) * doubts
     others = _scaled(draws, totals)
     df = min(1 / float(group.weights @ group.weights) for group in anchors) - 1
-    errors = np.sqrt(np.mean((others - fractions) ** 2, axis=0))
-    return fraction_estimates(
-        fractions, errors, max(df, 1) if df > 0 else np.nan, confidence
-    ), others
+    noise, added = np.mean((others - fractions) ** 2, axis=0), None
+    if misfit:
+        others = _scaled(draws + rng.normal(0, MISFIT[1], shape) * outward, totals)
+        others *= rng.lognormal(0, MISFIT[0], shape)
+        others /= others.sum(axis=2, keepdims=True)
+        added = np.maximum(np.mean((others - fractions) ** 2, axis=0) - noise, 0)
+    df = max(df, 1) if df > 0 else np.nan
+    return fraction_estimates(fractions, np.sqrt(noise), df, confidence, added), others
 
 
 def _reweighted(group: Anchors, rng: np.random.Generator) -> Floats:

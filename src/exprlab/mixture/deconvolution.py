@@ -178,7 +178,9 @@ def _from_fractions(data: Expression, table: pd.DataFrame, options: UnmixOptions
         return found
     if shows_types(genes, measured.shape[1]):
         rng = generator((options.seed, 1))
-        refined, others = refine_fractions(genes, measured.to_numpy(), options.confidence, rng)
+        refined, others = refine_fractions(
+            genes, measured.to_numpy(), options.confidence, rng, misfit=options.misfit
+        )
         if not inputs.inseparable_types(refined.value, list(measured.columns)):
             fractions = pd.DataFrame(refined.value, measured.index, measured.columns)
             return replace(
@@ -242,7 +244,9 @@ def _anchored(
 ) -> _Composition:
     """Estimate from anchor genes. Types without names are numbered, the most abundant first."""
     rng = generator((options.seed, 1))
-    found, others = anchored_fractions(anchors, data.matrix, options.confidence, rng)
+    found, others = anchored_fractions(
+        anchors, data.matrix, options.confidence, rng, misfit=options.misfit
+    )
     order = np.arange(len(anchors)) if names else np.argsort(-found.value.mean(axis=0))
     types = names or [f"type_{number + 1}" for number in range(len(anchors))]
     found = Estimates(found.value[:, order], found.lower[:, order], found.upper[:, order])

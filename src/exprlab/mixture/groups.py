@@ -68,10 +68,11 @@ def with_composition(
     result: Unmixing, genes: GeneTests, seed: int
 ) -> tuple[Unmixing, pd.DataFrame]:
     """Add the tests of fractions and the genes that differ. Also return a verdict for every row."""
-    fractions = result.fractions.reindex(genes.data.values.columns)
+    samples = genes.data.values.columns
     comparisons = list(genes.table["comparison"].unique())
-    tests = compare_fractions(fractions, genes.model, comparisons, seed)
-    verdicts = explain_by_composition(genes.data.matrix, genes.model, genes.table, fractions, tests)
+    tests = compare_fractions(result.compared.reindex(samples), genes.model, comparisons, seed)
+    shares = result.shares.reindex(samples)
+    verdicts = explain_by_composition(genes.data.matrix, genes.model, genes.table, shares, tests)
     differing = genes.table[_GENE_COLUMNS].join(verdicts).dropna(subset="composition")
     differing = differing.sort_values(["p_value", "gene"], kind="stable", ignore_index=True)
     composition = genes.data.gene_index.with_symbols(differing)

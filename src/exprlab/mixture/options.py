@@ -99,10 +99,8 @@ class UnmixOptions(Options):
     )
     misfit: bool = option(
         True,
-        "Whether those intervals also allow for mixing that is not quite linear.",
-        typed=Typed(
-            flags=("--noise-only",), hint="Let the intervals of profiles cover noise alone."
-        ),
+        "Whether intervals also allow for misfit, such as mixing that is not quite linear.",
+        typed=Typed(flags=("--noise-only",), hint="Let intervals cover noise alone."),
     )
     confidence: float = option(
         0.9, "The intended coverage of the intervals.", within=Range(0.5, 0.999)

@@ -16,6 +16,9 @@ _MAX_FURTHER_PATTERNS = 3
 """Each one that is added keeps more of the error of measurement."""
 _DRAWS = 200
 """A convention: so many draws give a standard deviation to about 5%, which is 1 / √(2 · 200)."""
+_RELATIVE, _ABSOLUTE = 0.05, 0.01
+"""What a platform's curvature adds to the error of each type's amount: a share of it, and a share
+of the sample. Chosen by interval score, among eight pairs, on three sets of real mixtures."""
 
 
 def shows_types(genes: Weighted, n_types: int) -> bool:
@@ -30,7 +33,7 @@ def shows_types(genes: Weighted, n_types: int) -> bool:
 
 
 def refine_fractions(
-    genes: Weighted, measured: Floats, confidence: float, rng: np.random.Generator
+    genes: Weighted, measured: Floats, confidence: float, rng: np.random.Generator, *, misfit: bool
 ) -> tuple[Estimates, Floats]:
     """Return the refined fractions, and others that the errors of measurement could have given."""
     fitted, noise_variance = alternate(genes, measured)
@@ -40,7 +43,9 @@ def refine_fractions(
     errors = (measured - basis @ (basis.T @ measured)) / np.sqrt(df)
     variance = np.outer(np.sum(basis**2, axis=1), np.sum(errors**2, axis=0)) + noise_variance
     others = refined + basis @ (rng.standard_normal((_DRAWS, *basis.T.shape)) @ errors)
-    return fraction_estimates(refined, np.sqrt(variance), df, confidence), others
+    slopes = refined**2 * (1 - 2 * refined + np.sum(refined**2, axis=1, keepdims=True))
+    added = _RELATIVE**2 * slopes + _ABSOLUTE**2 if misfit else None
+    return fraction_estimates(refined, np.sqrt(variance), df, confidence, added), others
 
 
 def alternate(genes: Weighted, measured: Floats) -> tuple[Floats, Floats]:

@@ -133,7 +133,7 @@ class Unmixing(Result):
         if len(self.differences):
             called = self.differences["q_value"] < 0.05
             counts = called.groupby(self.differences["type"]).sum()
-            summary["n_differences"] = counts[self.fractions.columns].to_dict()
+            summary["n_differences"] = counts[self.shares.columns].to_dict()
         if len(self.fraction_tests):
             summary["n_fraction_differences"] = int((self.fraction_tests["q_value"] < FDR).sum())
             summary["n_explained_genes"] = int((self.composition["composition"] == EXPLAINED).sum())
@@ -175,6 +175,18 @@ class Unmixing(Result):
         explained = 1 - self.absolute[OTHER]
         return bool(explained.quantile(0.98) > _UNEQUAL * explained.quantile(0.02))
 
+    @property
+    def shares(self) -> pd.DataFrame:
+        """What the samples consist of: ``absolute`` if unequally explained, else ``fractions``."""
+        return self.absolute if self.unequally_explained else self.fractions
+
+    @property
+    def compared(self) -> pd.DataFrame:
+        """What is tested between groups: the fractions, and ``other`` if it is among `shares`."""
+        if not self.unequally_explained:
+            return self.fractions
+        return self.fractions.assign(**{OTHER: self.absolute[OTHER]})
+
     def _with_signature(self, opening: str, shares: str) -> list[str]:
         explained, findings = 1 - self.absolute[OTHER], [opening, shares]
         if self.unequally_explained:
@@ -200,7 +212,10 @@ class Unmixing(Result):
 
 def _largest(shares: pd.Series, most: int = 12) -> str:
     ranked = shares.sort_values(ascending=False, kind="stable")
-    return preview((f"{name} {x:.{int(0 < x < 0.095)}%}" for name, x in ranked.items()), most)
+    # Long names are shortened here, or their shares would be cut off.
+    names = [name if len(name) <= 54 else f"{name[:51]}..." for name in ranked.index]
+    texts = (f"{name} {x:.{int(0 < x < 0.095)}%}" for name, x in zip(names, ranked, strict=True))
+    return preview(texts, most)
 
 
 @dataclass(frozen=True)
@@ -213,9 +228,17 @@ class Estimates:
 
 
 def fraction_estimates(
-    fractions: Floats, errors: Floats, df: Floats | float, confidence: float
+    fractions: Floats,
+    errors: Floats,
+    df: Floats | float,
+    confidence: float,
+    misfit: Floats | None = None,
 ) -> Estimates:
-    """Return t intervals, cut off at 0 and 1."""
+    """Return t intervals, cut off at 0 and 1. ``misfit`` is a further variance, taken as known."""
+    if misfit is not None:
+        variance = errors**2 + misfit
+        df = df * np.clip(variance / (errors**2 + 1e-30), 1, 1e3) ** 2  # Satterthwaite's rule.
+        errors = np.sqrt(variance)
     margins = errors * stdtrit(df, (1 + confidence) / 2)
     return Estimates(
         fractions, np.maximum(fractions - margins, 0), np.minimum(fractions + margins, 1)

@@ -31,6 +31,8 @@ def _fraction_tests(result: Unmixing) -> Section:
         "The difference allows for the covariates. Fractions sum to one, so when one type rises "
         "the others fall."
     )
+    if len(result.absolute):
+        caption += " Types are shares of the explained part, and other is a share of the whole."
     return Section("Fractions between groups", [plot, Table("Tests", tests, caption)])
 
 
@@ -39,7 +41,7 @@ def _fractions_by_group(result: Unmixing, types: list[str]) -> go.Figure:
     if pd.api.types.is_numeric_dtype(labels):
         labels = (labels > labels.median()).map({False: "lower half", True: "upper half"})
     boxes = []
-    for k, (name, part) in enumerate(result.fractions[types].groupby(labels)):
+    for k, (name, part) in enumerate(result.compared[types].groupby(labels)):
         shares = part.melt(ignore_index=False)
         boxes.append(
             go.Box(
@@ -89,7 +91,7 @@ def _within_types(result: Unmixing) -> Section:
     options, tests = result.provenance.parameters, result.differences
     plot = Plot(
         "Genes that differ",
-        _difference_counts(tests, list(result.fractions.columns)),
+        _difference_counts(tests, list(result.shares.columns)),
         f"Genes higher and lower than in {options['baseline']}, at a 5% false discovery rate. A "
         "rare type has less power, and a change in one type can show in another.",
         wide=True,

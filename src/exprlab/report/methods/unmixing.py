@@ -29,9 +29,11 @@ def _fraction_methods(result: Unmixing) -> str:
     source = "listed marker genes"
     if result.known == "nothing":
         source = "the genes at the corners of the simplex that mean-scaled genes fill"
+    misfit = ", and add error in each type's scale and in the purity of its genes"
     return opening + (
         f"Each type's fractions were taken as proportional to the expression of {source}, and "
-        f"scaled to sum to one. {percent(result)} intervals come from resampling those genes."
+        f"scaled to sum to one. {percent(result)} intervals come from resampling those genes"
+        f"{misfit if result.provenance.parameters['misfit'] else ''}."
     )
 
 

@@ -40,15 +40,17 @@ def _fractions(result: Unmixing) -> Section:
         meaning = (
             "Fractions are shares of the RNA signal, divided by your yields into shares of cells."
         )
-    limits = "Intervals of estimated fractions cover noise, not the bias of a platform."
+    limits = "Intervals allow for noise, and for as much misfit as real mixtures have shown."
+    if not result.provenance.parameters.get("misfit", True):
+        limits = "Intervals cover noise alone, not the bias of a platform."
     if len(result.fit):
         limits = (
             "Intervals allow for noise, for misfit and for error in the scale of the signature."
         )
     if len(result.anchors):
         limits += (
-            " They also take each anchor gene to be expressed by one type alone. If other types "
-            "express it too, the fractions differ less between samples than they should."
+            " Each anchor gene is taken to be expressed by one type alone. If other types express "
+            "it too, the fractions differ less between samples than they should."
         )
     blocks: list[Block] = [Text(f"{meaning} {limits}", caution=True), *_composition(result)]
     if len(result.measured):
