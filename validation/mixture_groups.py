@@ -10,6 +10,7 @@ to zero, and the flow cytometry. For power, the commonest type is doubled in one
 composition, rat3 is split by its share of brain, with noise so that the groups overlap, and every
 20th gene is doubled in one group; any other gene that differs does so by composition alone. It
 is split likewise by each tissue that the signature lacks, and then no gene changes within a type.
+`other` follows the lung poorly, so many genes that the lung changes are not explained.
 """
 
 from pathlib import Path

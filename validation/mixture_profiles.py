@@ -8,7 +8,8 @@ on every tenth gene; the form of the error was chosen with all three in view.
 
 The intervals of fractions are scored likewise, on the mixtures with and without their pure samples.
 Those from anchor genes (discovered, or listed as markers) have two constants, chosen in the same
-way. Those of refined fractions have two that were chosen on all three sets.
+way; fitted without the set, they fall just short of the 85% that was sought. Those of
+refined fractions have two that were chosen on all three sets.
 
 The reference-free method's treatment of curvature was developed on rat3 and rat2 with and without
 their pure samples, so those figures are optimistic; seqc had no say. Its replicates come from two

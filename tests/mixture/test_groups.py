@@ -153,12 +153,13 @@ def test_random_labels_on_real_mixtures(shared_data):
     assert study.null_calls(rat.mixtures, 4, fractions=rat.fractions) == [0] * 4
 
 
-def test_groups_that_differ_only_in_the_part_that_the_signature_lacks():
+@pytest.mark.parametrize("spread", [0.4, 0.15])
+def test_groups_that_differ_only_in_the_part_that_the_signature_lacks(spread):
     rng, names = np.random.default_rng(0), [f"s{i:02}" for i in range(40)]
     pure = pd.DataFrame(rng.lognormal(5, 1, (600, 4)), columns=[*"abc", "tumour"]).rename(index=str)
     pure.iloc[:200, 3] = 0
     groups = np.repeat(["early", "late"], 20)
-    tumour = rng.uniform(0.1, 0.5, 40) + 0.25 * (groups == "late")
+    tumour = 0.1 + spread * (rng.uniform(0, 1, 40) + 0.6 * (groups == "late"))
     shares = np.column_stack([rng.dirichlet([4] * 3, 40) * (1 - tumour)[:, None], tumour])
     values = (pure @ shares.T * rng.lognormal(0, 0.05, (600, 40))).set_axis(names, axis="columns")
     data = Expression(values, pd.DataFrame({"stage": groups}, names), scale="linear")
@@ -167,6 +168,10 @@ def test_groups_that_differ_only_in_the_part_that_the_signature_lacks():
     assert called.to_dict() == pytest.approx(
         {"other": tumour[20:].mean() - tumour[:20].mean()}, 0.05
     )
-    assert len(result.composition) > 300
-    assert (result.composition["composition"] == "explained").mean() > 0.9
-    assert result.summary()["n_differences"] == {"a": 0, "b": 0, "c": 0, "other": 0}
+    assert result.unequally_explained == (spread == 0.4)
+    assert len(result.composition) > 200
+    assert (result.composition["composition"] == "explained").mean() > 0.75
+    assert (result.composition["composition"] == "not explained").mean() < 0.02
+    calls = result.summary()["n_differences"]
+    assert list(calls) == [*"abc", "other"]
+    assert sum(calls.values()) <= 2

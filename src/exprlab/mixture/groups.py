@@ -19,7 +19,7 @@ from exprlab.mixture.fraction_tests import compare_fractions
 from exprlab.mixture.inputs import require_design
 from exprlab.mixture.measured import match_fractions
 from exprlab.mixture.options import UnmixOptions
-from exprlab.mixture.result import Unmixing
+from exprlab.mixture.result import OTHER, Unmixing
 
 _GENE_COLUMNS = ["gene", "comparison", "log2_fold_change", "p_value", "q_value"]
 
@@ -57,6 +57,9 @@ def compare_groups(
     if result.known == "nothing":
         warnings = confounded_types(result.fractions.loc[genes.labels.index], genes.labels)
         result = replace(result, provenance=result.provenance.add(warnings=warnings))
+    if result.shares is result.absolute:
+        known, other = signal.drop(columns=OTHER, errors="ignore"), result.absolute[OTHER]
+        signal = known.mul((1 - other) / known.sum(axis="columns"), axis="index").join(other)
     try:
         return compare_within_types(result, signal, ready, moderated=options.moderated)
     except InputError as error:
@@ -71,14 +74,13 @@ def with_composition(
     samples = genes.data.values.columns
     comparisons = list(genes.table["comparison"].unique())
     tests = compare_fractions(result.compared.reindex(samples), genes.model, comparisons, seed)
-    shares = result.shares.reindex(samples)
+    result = replace(result, fraction_tests=tests, labels=genes.labels)
+    shares, tests = result.shares.reindex(samples), tests[tests["type"].isin(result.shares.columns)]
     verdicts = explain_by_composition(genes.data.matrix, genes.model, genes.table, shares, tests)
     differing = genes.table[_GENE_COLUMNS].join(verdicts).dropna(subset="composition")
     differing = differing.sort_values(["p_value", "gene"], kind="stable", ignore_index=True)
     composition = genes.data.gene_index.with_symbols(differing)
-    return replace(
-        result, fraction_tests=tests, composition=composition, labels=genes.labels
-    ), verdicts
+    return replace(result, composition=composition), verdicts
 
 
 def without_profiles(data: Expression, table: pd.DataFrame) -> Unmixing | None:

@@ -24,6 +24,8 @@ OTHER = "other"
 
 _UNEQUAL = 1.5
 """Samples differ in how much is explained beyond this ratio. Those of blood stayed within it."""
+_SIZEABLE = 0.05
+"""A convention. Groups that differ by less of the explained part may do so by normalization."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -176,16 +178,21 @@ class Unmixing(Result):
         return bool(explained.quantile(0.98) > _UNEQUAL * explained.quantile(0.02))
 
     @property
-    def shares(self) -> pd.DataFrame:
-        """What the samples consist of: ``absolute`` if unequally explained, else ``fractions``."""
-        return self.absolute if self.unequally_explained else self.fractions
-
-    @property
     def compared(self) -> pd.DataFrame:
-        """What is tested between groups: the fractions, and ``other`` if it is among `shares`."""
-        if not self.unequally_explained:
+        """What is tested between groups: the fractions, and with a signature ``other`` too."""
+        if self.absolute.empty:
             return self.fractions
         return self.fractions.assign(**{OTHER: self.absolute[OTHER]})
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """What genes are fitted to: ``absolute`` if samples or groups differ in ``other``."""
+        if self.absolute.empty or self.fraction_tests.empty:
+            return self.fractions
+        tests = self.fraction_tests[self.fraction_tests["type"] == OTHER]
+        sizeable = tests["difference"].abs() > _SIZEABLE * (1 - tests["mean_fraction"])
+        differs = (sizeable & (tests["q_value"] < FDR)).any()
+        return self.absolute if differs or self.unequally_explained else self.fractions
 
     def _with_signature(self, opening: str, shares: str) -> list[str]:
         explained, findings = 1 - self.absolute[OTHER], [opening, shares]

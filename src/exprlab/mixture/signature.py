@@ -53,14 +53,14 @@ _MIN_OVERLAP = 0.1
 def unmix_by_signature(
     data: Expression, signature: ExpressionLike, options: UnmixOptions
 ) -> tuple[Unmixing, pd.DataFrame]:
-    """Return the result for linear values, and its `Unmixing.shares` before any yields."""
+    """Return the result for linear values, and the fractions before any correction for yield."""
     shared_pure, shared = _match_signature(as_signature(signature), data)
     pure, used = _informative(shared_pure, shared)
     samples, types = data.values.columns, pure.values.columns.rename(None)
     per_cell = 1 / match_yields(options.yields, list(types))
     found = fit_signature(used.matrix, pure.matrix)
     fit = _fit_table(found, samples)
-    signal = pd.DataFrame(found.amounts / found.amounts.sum(axis=1, keepdims=True), samples, types)
+    signal = found.amounts / found.amounts.sum(axis=1, keepdims=True)
     explained, steps = _explained(found.amounts, shared_pure.matrix, shared.matrix, data.matrix)
 
     def estimates(members: Floats) -> Estimates:
@@ -69,6 +69,8 @@ def unmix_by_signature(
 
     each = estimates(np.eye(len(types)))
     fractions = pd.DataFrame(each.value, samples, types)
+    absolute = fractions * explained[:, None]
+    absolute[OTHER] = absolute.get(OTHER, 0) + (1 - explained)
     lineages = pd.DataFrame()
     if len(members := find_lineages(found.misfit[fit["status"] != TOO_FEW], types)):
         rows = interval_rows(estimates(members.to_numpy()), samples, members.index, fit["status"])
@@ -79,7 +81,7 @@ def unmix_by_signature(
         provenance=used.provenance.add(steps=steps, warnings=warnings),
         known="signature",
         fractions=fractions,
-        absolute=_of_whole(fractions, explained),
+        absolute=absolute,
         lineages=lineages,
         profiles=pd.DataFrame(pure.matrix, used.values.index, types),
         intervals=interval_rows(each, samples, types, fit["status"]),
@@ -87,13 +89,7 @@ def unmix_by_signature(
         fit=fit,
         similarity=pd.DataFrame(cosines, types, types),
     )
-    return result, _of_whole(signal, explained) if result.unequally_explained else signal
-
-
-def _of_whole(fractions: pd.DataFrame, explained: Floats) -> pd.DataFrame:
-    absolute = fractions * explained[:, None]
-    absolute[OTHER] = absolute.get(OTHER, 0) + (1 - explained)
-    return absolute
+    return result, pd.DataFrame(signal, samples, types)
 
 
 def _fit_table(found: SignatureFit, samples: pd.Index) -> pd.DataFrame:
