@@ -160,7 +160,7 @@ def test_conditions_are_never_pooled():
     ("sheet", "options", "message"),
     [
         ({"time": [0, 0, 0, 5, 5, 5]}, {}, "three or more times"),
-        ({"time": [0, 0, 1, 2, 3, 4], "arm": list("aabbbb")}, {"group": "arm"}, "same stretch"),
+        ({"time": [0, 1, 2, 3, 4, 5], "arm": list("aabbbb")}, {"group": "arm"}, "same stretch"),
         ({"time": [0, 0, 1, 1, 2, 2]}, {"terms": 3}, "up to 2"),
         ({"time": [0, 1, 2, 3, 4, 5]}, {"terms": 5}, "none to estimate noise"),
         ({"time": [0, 0, 1, 1, 2, 2], "day": list("aabbcc")}, {"covariates": "day"}, "confounded"),
@@ -258,3 +258,74 @@ def test_fission_yeast_responds_and_atf21_differs(shared_data):
     assert len(found.changing) >= 3500
     assert "SPBC2F12.09c" in found.table.nsmallest(5, "p_difference")["gene"].tolist()
     assert pd.Series(found.clusters["peak_time"]).median() == 30
+
+
+def from_one_start(start="untreated", arms=("mock", "drug")):
+    """Return a course in which the drug raises 30 genes by 3 at time 1, after which they return."""
+    times = np.repeat([0, *[1, 2, 4, 8] * len(arms)], 3)
+    arm = np.array([start] * 3 + [name for name in arms for _ in range(12)], dtype=object)
+    values = noise(300, len(times))
+    values[:30] += 3 / np.maximum(times, 1) * (arm == "drug")
+    return table_of(values, time=times, arm=arm)
+
+
+@pytest.mark.parametrize("start", ["untreated", "mock", None])
+def test_conditions_may_share_their_samples_at_time_0(start):
+    found = analyse(from_one_start(start), group="arm")
+    table = found.table.sort_index()
+    assert found.conditions == ["mock", "drug"]
+    assert_allclose(table["drug:log2_fold_change"][:30].mean(), 3, atol=0.1)
+    assert_allclose(table[["onset_time", "peak_time"]][:30], [[0.5, 1]] * 30)
+    for column in ("q_value", "q_difference"):
+        assert set(range(30)) <= called(found, column)
+        assert len(called(found, column)) <= 34
+    assert "the start of all conditions" in " ".join(found.findings())
+
+
+def test_a_shared_start_is_counted_once():
+    data = from_one_start()
+    nine_means = analyse(table_of(data.matrix, time=np.arange(27) // 3), terms=8)
+    found = analyse(data, group="arm")
+    assert_allclose(*(each.table["p_value"].sort_index() for each in (found, nine_means)))
+
+
+def test_a_start_and_one_treatment_are_one_course():
+    found = analyse(from_one_start(arms=["drug"]), group="arm", baseline="untreated")
+    assert not found.conditions
+    assert (found.table.sort_index()["peak_time"][:30] == 1).all()
+
+
+def test_a_condition_that_begins_later_is_named():
+    values, strain, _, sheet = two_strains()
+    values[:30] += 3 * strain
+    data = table_of(values, **sheet | {"time": sheet["time"] + 0.5 * strain})
+    found = analyse(data, group="strain")
+    assert len(called(found)) <= 1
+    assert "Sampling began later for ko." in " ".join(found.findings())
+
+
+def test_run_follows_conditions_at_staggered_times():
+    values, strain, step, sheet = two_strains()
+    values[:30] += step
+    data = table_of(values, **sheet | {"time": sheet["time"] * (1 + 0.1 * strain)})
+    for table, group in ((data, "strain"), (from_one_start(), "arm")):
+        study = exprlab.study.run(table, group=group)
+        assert called(study.results["timecourse"]) >= set(range(30))
+        assert not study.skipped
+
+
+def test_an_early_response_is_timed_without_replicates():
+    values = noise(300, 6) / 2 + np.random.default_rng(1).normal(4, 3, (300, 1))
+    values[:30] += [0, 0, 4, 4, 4, 4]
+    curves = analyse(table_of(values, time=UNEVEN), terms=1).curves
+    found = landmarks(curves.values[:30], curves.times)
+    assert_allclose(found.onset_time, 1.5, atol=0.1)
+    assert_allclose(found.change.mean(), 4, atol=0.3)
+
+
+def test_persistent_noise_is_allowed_for_among_many_subjects():
+    data = followed(np.random.default_rng(0), n_genes=600, n_subjects=120)
+    arms = np.tile(["control", "treated"], len(data.samples) // 2)
+    table = analyse(replace(data, samples=data.samples.assign(arm=arms)), group="arm").table
+    for column in ("p_value", "p_interaction"):
+        assert 0.02 < (table[column] < 0.05).mean() < 0.075

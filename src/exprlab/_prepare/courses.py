@@ -45,12 +45,14 @@ def groups_share_course(data: Expression, group: str) -> bool:
     """Tell whether groups can be compared over time.
 
     They were sampled at the same times, or else the times are known for what they are. Plain
-    numbers that no two groups share are as likely to number the animals.
+    numbers that no two groups share are as likely to number the animals, but not if several are 0.
     """
     if data.time_unit or "clock" in data.samples or data.roles.get("time") == "time":
         return True
     codes = level_codes(data.sample_column(group))
-    return not codes.any() or shares_times(codes, times_of(data), np.zeros_like(codes))
+    if not codes.any() or (data.samples["time"] == 0).sum() > 1:
+        return True
+    return shares_times(codes, times_of(data), np.zeros_like(codes))
 
 
 def event_column(data: Expression) -> str | None:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from exprlab._data.convert import ExpressionLike
+from exprlab._data.convert import ExpressionLike, as_table
+from exprlab._data.expression import Expression
 from exprlab._data.facts import Averaged, Fact, Modelled
 from exprlab._data.status import OK, TOO_FEW
 from exprlab._prepare.conditions import SeveralConditions
@@ -26,6 +27,7 @@ from exprlab.timecourse.model import CourseModel
 from exprlab.timecourse.options import TimeCourseOptions
 from exprlab.timecourse.result import Q_LIMIT, TimeCourse
 from exprlab.timecourse.serial import SerialNoise
+from exprlab.timecourse.start import shares_start, with_start_in_baseline
 
 MAX_SAMPLES = 5000
 """The tests hold matrices of samples × samples."""
@@ -66,8 +68,13 @@ def analyse(
     5
     """
     options = TimeCourseOptions.of(locals())
-    ready = _prepared(data, options)
-    model = CourseModel.of(ready.design, terms)
+    data = as_table(data)
+    common_start = group is not None and shares_start(data, group)
+    ready = _prepared(data, options, common_start)
+    model, group = (
+        CourseModel.of(ready.design, terms, common_start=common_start),
+        ready.design.group,
+    )
     values, weights = ready.data.matrix, ready.precision(model.matrix[model.merged]).weights
     steps = []
     if len(model.times) < len(model.merged):
@@ -118,16 +125,18 @@ def analyse(
     )
 
 
-def _prepared(data: ExpressionLike, options: TimeCourseOptions) -> Prepared:
+def _prepared(table: Expression, options: TimeCourseOptions, common_start: bool) -> Prepared:
     question = Question(
         group=options.group,
         baseline=options.baseline,
         covariates=options.covariates,
         subject=options.subject,
     )
+    if common_start:
+        table, question = with_start_in_baseline(table, question)
     needs = Needs(question=question, min_values=3, between=options.between)
     try:
-        ready = prepare(data, replace(needs, courses="several" if options.group else "one"))
+        ready = prepare(table, replace(needs, courses="several" if question.group else "one"))
     except SeveralConditions as found:
         way = flag("group", found.column)
         raise SeveralConditions(found.column, found.names, found.n_genes, compare=way) from None
@@ -153,7 +162,9 @@ def _tests(
     found = {"value": p_values(model.without_change())}
     if model.labels.any():
         shapes = p_values(model.without_interaction())
-        if model.subjects is None and serial is None:
+        if model.common_start:  # Parallel curves from one start are one curve.
+            found["difference"] = shapes
+        elif model.subjects is None and serial is None:
             found["difference"] = p_values(model.without_difference())
         else:
             # Levels and shapes have different noise then, so Simes's rule joins their tests.

@@ -118,30 +118,44 @@ def fitted_curves(
 ) -> Curves:
     """Return the curves at the mean of the covariates. ``values`` are less any common shift.
 
-    A spline rounds off a sharp response. So where replicates show that it misses the means of the
-    times, it is drawn towards them, as far as James and Stein's rule allows.
+    A spline rounds off a sharp response. So where it misses the means of the times by more than
+    noise would, it is drawn towards them, as far as James and Stein's rule allows. The noise is
+    that of the gene's replicates or, with few, of genes like it.
     """
     coefficients = fits.fit.coefficients - fits.shifts @ decompose(linear.contrasts)[1].T
     n_terms, first = model.curves.shape[1], np.unique(model.cells, return_index=True)[1]
     curves = coefficients[:, :n_terms] @ model.curves.T
     curves += coefficients[:, n_terms:] @ model.nuisance.mean(axis=0)[:, None]
     sizes, times, labels = np.bincount(model.cells), model.times[first], model.labels[first]
+    precision = 1 if linear.weights is None else np.maximum(row_means(linear.weights), 1e-300)
     misfit_df, pure_df = len(first) - n_terms, len(model.cells) - len(first)
-    if misfit_df and pure_df >= _MIN_PURE_DF:
+    if misfit_df:
         residuals = values - coefficients @ linear.design.T
         misfit = np.nan_to_num(average_replicates(residuals, model.cells))
-        pure = np.nansum(np.square(residuals - misfit[:, model.cells]), axis=1) / pure_df
+        if pure_df >= _MIN_PURE_DF:
+            pure = np.nansum(np.square(residuals - misfit[:, model.cells]), axis=1) / pure_df
+        else:
+            pure = fits.moderated.prior_variance / precision
         chance = misfit_df * pure / np.maximum(np.square(misfit) @ sizes, 1e-300)
-        curves += np.maximum(1 - chance, 0)[:, None] * misfit
+        curves += np.fmax(1 - chance, 0)[:, None] * misfit
     variance = fits.moderated.variance
     curves[np.isnan(variance)] = np.nan
     seen = ~np.isnan(values) if linear.weights is None else ~np.isnan(values) & (linear.weights > 0)
     gapped = np.flatnonzero(~seen.all(axis=1) & ~np.isnan(variance))
     present = average_replicates(seen[gapped].astype(float), model.cells) > 0
+    if model.common_start:
+        places = np.flatnonzero(np.diff(labels)) + 1
+        cells = np.insert(np.arange(len(labels)), places, 0)
+        curves, present, times, sizes = (
+            curves[:, cells],
+            present[:, cells],
+            times[cells],
+            sizes[cells],
+        )
+        labels = np.insert(labels, places, labels[places])
     for label in range(labels.max() + 1):
         cells = np.flatnonzero(labels == label)
         curves[np.ix_(gapped, cells)] = _bridged(curves[np.ix_(gapped, cells)], present[:, cells])
-    precision = 1 if linear.weights is None else np.maximum(row_means(linear.weights), 1e-300)
     return Curves(curves, times, labels, sizes, np.sqrt(variance / precision))
 
 

@@ -38,6 +38,8 @@ class CourseModel:
     subjects, courses
         Numbers for the units of replication, and for the subjects or blocks that were followed
         over time. None if there are none.
+    common_start
+        Whether all curves begin at the baseline's samples of time 0.
     """
 
     merged: Ints
@@ -50,18 +52,21 @@ class CourseModel:
     nuisance: Floats
     subjects: Ints | None
     courses: Ints | None
+    common_start: bool
     alerts: tuple[str, ...]
 
     @classmethod
-    def of(cls, design: Design, n_terms: int | None) -> Self:
+    def of(cls, design: Design, n_terms: int | None, *, common_start: bool) -> Self:
         """Build the model, or say why the samples allow none."""
         merged = repeats_in_time(design)
         first = np.unique(merged, return_index=True)[1]
         times, labels = design.samples["time"].to_numpy(dtype=float)[first], design.labels[first]
         cells = combination_codes(labels, times)
-        shared = time_curve(times, _n_terms(times, labels, design, n_terms))
+        common_start = bool(common_start and labels.any() and times.min() == 0)
+        shared = time_curve(times, _n_terms(times, labels, design, n_terms, common_start))
         of_cells = np.unique(cells, return_index=True)[1]
-        curves, contrasts = _curves(shared[of_cells], labels[of_cells])
+        build = _curves_from_one_start if common_start else _curves
+        curves, contrasts = build(shared[of_cells], labels[of_cells])
         nuisance, alerts = _nuisance(design, merged, curves[cells])
         if len(times) <= curves.shape[1] + nuisance.shape[1]:
             raise InputError(
@@ -80,7 +85,8 @@ class CourseModel:
             nuisance=nuisance,
             subjects=subjects,
             courses=_followed(design, first, cells),
-            alerts=(*alerts, *_doubts(design, first, cells)),
+            common_start=common_start,
+            alerts=(*alerts, *_doubts(design, first, cells, common_start)),
         )
 
     @property
@@ -88,14 +94,10 @@ class CourseModel:
         """Samples × all terms, with those of the curves first."""
         return np.hstack([self.curves[self.cells], self.nuisance])
 
-    @property
-    def replicated(self) -> bool:
-        """Whether any time of any condition has several independent samples."""
-        return bool(self.cells.max() + 1 < len(self.cells))
-
     def without_change(self) -> Floats:
-        """Return the design in which each condition keeps its own level."""
-        return np.hstack([np.eye(self.labels.max() + 1)[self.labels], self.nuisance])
+        """Return the design in which each condition stays at the level of its start."""
+        starts = np.zeros_like(self.labels) if self.common_start else self.labels
+        return np.hstack([np.eye(starts.max() + 1)[starts], self.nuisance])
 
     def without_difference(self) -> Floats:
         """Return the design in which all conditions follow one curve."""
@@ -111,10 +113,12 @@ class CourseModel:
         return np.hstack([self.without_difference(), shapes])
 
 
-def _n_terms(times: Floats, labels: Ints, design: Design, asked: int | None) -> int:
+def _n_terms(
+    times: Floats, labels: Ints, design: Design, asked: int | None, common_start: bool
+) -> int:
     """Check that each condition has a course to compare, and choose the terms of its curve."""
     own = [np.unique(times[labels == label]) for label in range(labels.max() + 1)]
-    most = max(map(len, own))
+    most = max(len(np.union1d(sampled, [0] * common_start)) for sampled in own)
     if most < 3:
         raise InputError(
             f"A time course needs three or more times, but there are {most}"
@@ -125,8 +129,8 @@ def _n_terms(times: Floats, labels: Ints, design: Design, asked: int | None) -> 
         if min(sampled[-1], own[0][-1]) <= max(sampled[0], own[0][0]):
             raise InputError(
                 f"The conditions of '{design.group}' must be followed over the same stretch of "
-                f"time, but '{name}' has {preview(f'{time:g}' for time in sampled)}. If it is the "
-                f"common start of the others, or they follow each other, leave {flag('group')} out."
+                f"time, but '{name}' has {preview(f'{time:g}' for time in sampled)}. If they "
+                f"follow each other, leave {flag('group')} out."
             )
     if asked is not None and asked >= most:
         raise InputError(f"{most} times allow {flag('terms')} up to {most - 1}, not {asked}.")
@@ -153,6 +157,14 @@ def _curves(shared: Floats, labels: Ints) -> tuple[Floats, Floats]:
         levels.append(bases[-1].mean(axis=0))
     means = block_diag(*levels)
     return block_diag(*bases), np.vstack([block_diag(*changes), means[1:] - means[0]])
+
+
+def _curves_from_one_start(shared: Floats, labels: Ints) -> tuple[Floats, Floats]:
+    """Do as `_curves`, with a single level: that of the first cell, where every curve begins."""
+    level, changes = np.ones((len(labels), 1)), shared - shared[0]
+    own = [changes * (labels == label)[:, None] for label in range(labels.max() + 1)]
+    curves = np.hstack([level, *(np.linalg.qr(_independent(each, level))[0] for each in own)])
+    return curves, np.eye(curves.shape[1])[1:]
 
 
 def _independent(columns: Floats, others: Floats) -> Floats:
@@ -204,7 +216,7 @@ def _followed(design: Design, first: Ints, cells: Ints) -> Ints | None:
     return None
 
 
-def _doubts(design: Design, first: Ints, cells: Ints) -> list[str]:
+def _doubts(design: Design, first: Ints, cells: Ints, common_start: bool) -> list[str]:
     """Say what these samples cannot tell apart."""
     times, labels = design.samples["time"].to_numpy(dtype=float), design.labels
     moments = np.unique(times, return_inverse=True)[1]
@@ -219,6 +231,17 @@ def _doubts(design: Design, first: Ints, cells: Ints) -> list[str]:
         alerts.append(
             "The conditions were sampled at different times, so only smooth curves link them: a "
             "brief response that one of them misses counts as a difference."
+        )
+    starts = np.array([times[labels == label].min() for label in range(labels.max() + 1)])
+    if common_start:
+        alerts.append(
+            "The one set of samples at time 0 was taken as the start of all conditions. If "
+            "they differed already then, as strains may, leave those samples out."
+        )
+    elif (late := starts > starts.min()).any():
+        alerts.append(
+            f"Sampling began later for {preview(np.array(design.levels)[late])}. Changes and "
+            "onsets are measured from each condition's own first time."
         )
     if cells.max() + 1 == len(first):
         between = ", and nor can a difference from that between any two series" * bool(labels.any())

@@ -160,10 +160,11 @@ class TimeCourse(Result):
         between = f"between {preview(self.conditions[1:])} and {self.conditions[0]}"
         if self.differing.empty:
             return [f"No gene's course differs {between} at q < {Q_LIMIT}."]
-        shaped = int((self.differing["q_interaction"] < Q_LIMIT).sum())
+        n_shaped = (self.differing["q_interaction"] < Q_LIMIT).sum()
+        shaped = f"{n_shaped:,}" if n_shaped else "none"
         return [
-            f"The courses of {len(self.differing):,} genes differ {between}; for {shaped:,} of "
-            "them it is clear that the response itself differs, and not only the level. The "
+            f"The course differs {between} for {len(self.differing):,} of the genes; for {shaped} "
+            "of them it is clear that the response itself differs, and not only the level. The "
             f"clearest are {self._names(self.differing)}."
         ]
 

@@ -11,10 +11,12 @@ from typing import Self
 import numpy as np
 from scipy.special import betaincinv, fdtrc
 
-from exprlab._runtime.arrays import Bools, Floats
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._stats.autoregression import AUTOCORRELATIONS, ar1_correlation, noise_posterior
+from exprlab._stats.averages import level_means
 from exprlab._stats.gene_tests import Test
 from exprlab._stats.projection import less_fit, orthonormal, outside
+from exprlab._stats.ranks import evenly
 from exprlab.timecourse.model import CourseModel
 
 _MIN_DF = 2
@@ -22,13 +24,18 @@ _MIN_DF = 2
 _MAX_CELLS_SHARE = 0.5
 """Noise is learnt beside a mean for each time, so that a curve's misfit does not pass for it,
 unless those means would use up more than this share of the samples."""
+_MAX_SAMPLES = 400
+"""The work grows with the cube of the samples. This many give a gene's autocorrelation to about
+0.05, a third of the step between candidates."""
 
 
 @dataclass(frozen=True)
 class SerialNoise:
-    """The candidate correlations of samples, and genes × candidates of their probabilities."""
+    """Candidate correlations of the ``chosen`` samples, and genes × their probabilities."""
 
     model: CourseModel
+    courses: Ints
+    chosen: Ints
     levels: Floats
     correlations: list[Floats]
     posterior: Floats
@@ -39,23 +46,27 @@ class SerialNoise:
         """Learn the autocorrelation of all genes together; None if they show none."""
         if model.courses is None:
             return None
-        levels, design = np.eye(model.courses.max() + 1)[model.courses], model.matrix
-        if model.cells.max() < _MAX_CELLS_SHARE * len(design):
-            design = np.hstack([np.eye(model.cells.max() + 1)[model.cells], model.nuisance])
+        chosen = _some_courses(model.courses, model.labels)
+        values, times, design = values[:, chosen], model.times[chosen], model.matrix[chosen]
+        courses, cells = (
+            np.unique(codes[chosen], return_inverse=True)[1]
+            for codes in (model.courses, model.cells)
+        )
+        levels = np.eye(courses.max() + 1)[courses]
+        if cells.max() < _MAX_CELLS_SHARE * len(design):
+            design = np.hstack([np.eye(cells.max() + 1)[cells], model.nuisance[chosen]])
         design = np.hstack([design, levels])
         spare = outside(design).shape[1]
         rows = usable & (np.isnan(values).sum(axis=1) <= spare - _MIN_DF)
         if not rows.any():
             return None
         # Noise may fade with the time that passes or, where sampling follows the pace, by steps.
-        steps = np.unique(model.times, return_inverse=True)[1].astype(float)
-        clocks = [steps] if np.ptp(np.diff(np.unique(model.times))) < 1e-9 else [steps, model.times]
+        steps = np.unique(times, return_inverse=True)[1].astype(float)
+        clocks = [steps] if np.ptp(np.diff(np.unique(times))) < 1e-9 else [steps, times]
         rhos = np.array([0, *AUTOCORRELATIONS[1:] * len(clocks)])
         candidates = [np.eye(len(steps))]
         candidates += [
-            ar1_correlation(clock, rho, model.courses)
-            for clock in clocks
-            for rho in AUTOCORRELATIONS[1:]
+            ar1_correlation(clock, rho, courses) for clock in clocks for rho in AUTOCORRELATIONS[1:]
         ]
         learnt = noise_posterior(
             values[rows], np.zeros(rows.sum(), np.int64), design, [None, *candidates[1:]]
@@ -67,15 +78,16 @@ class SerialNoise:
         posterior[rows] = learnt
         used = np.flatnonzero(prior)
         correlations, mean = [candidates[k] for k in used], float(prior @ rhos)
-        return cls(model, levels, correlations, posterior[:, used], mean)
+        return cls(model, model.courses, chosen, levels, correlations, posterior[:, used], mean)
 
     def p_values(self, test: Test, reduced: Floats) -> Floats:
         """Correct a test of the terms that the model has beyond ``reduced``, never downwards."""
-        matrix = self.model.matrix
-        tested = orthonormal(less_fit(matrix, np.hstack([reduced, self.levels])))
-        noise, n_terms = outside(np.hstack([matrix, self.levels])), tested.shape[1]
-        if not n_terms:
+        matrix = self.model.matrix[self.chosen]
+        tested = orthonormal(less_fit(matrix, np.hstack([reduced[self.chosen], self.levels])))
+        if not tested.shape[1]:
             return test.p_value
+        noise = outside(np.hstack([matrix, self.levels]))
+        n_terms = self._rank_within(self.model.matrix) - self._rank_within(reduced)
         # The F that gives the test's own p-value, which may be that of a more cautious variance.
         share = betaincinv(test.df / 2, n_terms / 2, np.maximum(test.p_value, 1e-300))
         f, corrected = (1 / share - 1) * test.df / n_terms, np.zeros(len(share))
@@ -84,6 +96,16 @@ class SerialNoise:
             corrected += weights * fdtrc(kept * n_terms, left * test.df, f * below / above)
         cautious: Floats = np.maximum(corrected, test.p_value)
         return cautious
+
+    def _rank_within(self, design: Floats) -> int:
+        return orthonormal(design - level_means(design, self.courses)[self.courses]).shape[1]
+
+
+def _some_courses(courses: Ints, labels: Ints) -> Ints:
+    """Return all samples or, if they are many, those of some courses from every condition."""
+    by_condition = np.argsort(labels[np.unique(courses, return_index=True)[1]], kind="stable")
+    count = max(len(by_condition) * _MAX_SAMPLES // len(courses), 2 * (labels.max() + 1))
+    return np.flatnonzero(np.isin(courses, by_condition[evenly(len(by_condition), count)]))
 
 
 def _box(basis: Floats, correlation: Floats) -> tuple[float, float]:
