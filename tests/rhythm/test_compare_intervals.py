@@ -162,3 +162,17 @@ def test_clock_loses_its_rhythm_without_rev_erb(shared_data):
     table = compare(data, by="genotype", period=24).table
     clock = table[table["symbol"] == "Clock"].iloc[0]
     assert clock["change"] == "loss" and clock["amplitude_difference_upper"] < 0
+
+
+def test_subjects_with_their_own_times_count_once_in_a_difference_of_means():
+    rng = np.random.default_rng(0)
+    subject, visit = np.indices((12, 5)).reshape(2, -1)
+    values = rng.normal(8, 0.25, (600, 60)) + rng.normal(0, 0.6, (600, 12))[:, subject]
+    samples = {
+        "time": 5 * visit + rng.uniform(-1, 1, 60),
+        "arm": np.where(subject < 6, "control", "treated"),
+        "patient": [f"p{number}" for number in subject],
+    }
+    data = exprlab.Expression(pd.DataFrame(values), pd.DataFrame(samples), scale="log2")
+    table = compare(data, by="arm", period=24).table
+    assert 0.025 < (table["mean_difference_p"] < 0.05).mean() < 0.08

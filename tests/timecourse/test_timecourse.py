@@ -329,3 +329,14 @@ def test_persistent_noise_is_allowed_for_among_many_subjects():
     table = analyse(replace(data, samples=data.samples.assign(arm=arms)), group="arm").table
     for column in ("p_value", "p_interaction"):
         assert 0.02 < (table[column] < 0.05).mean() < 0.075
+
+
+def test_patients_with_their_own_times_are_still_patients():
+    rng = np.random.default_rng(0)
+    data = followed(rng, n_genes=600)
+    times = np.repeat(np.arange(8.0), 6) + rng.uniform(0, 0.6, 48)
+    values = data.matrix + rng.normal(size=(600, 6))[:, np.arange(48) % 6]
+    values[:30] += 0.25 * times
+    found = analyse(table_of(values, time=times, patient=data.samples["subject"].to_numpy()))
+    assert len(called(found) & set(range(30))) >= 24
+    assert len(called(found) - set(range(30))) <= 3

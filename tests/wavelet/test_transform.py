@@ -206,3 +206,12 @@ def test_the_ranking_finds_the_level_of_a_shared_cycle():
     result = wavelet.analyse(course(values))
     assert (round(result.period), result.cycle_level) == (11, 3)
     assert set(result.ranking.index[:30]) == set(range(30))
+
+
+def test_subjects_with_their_own_times_are_joined_without_their_levels():
+    rng = np.random.default_rng(0)
+    visit, subject = np.indices((8, 6)).reshape(2, -1)
+    values = rng.normal(8, 0.2, (300, 48)) + rng.normal(size=(300, 6))[:, subject]
+    sheet = {"time": 7 * visit + rng.uniform(0, 4, 48), "patient": np.array([*"abcdef"])[subject]}
+    result = wavelet.analyse(Expression(pd.DataFrame(values), pd.DataFrame(sheet), scale="log2"))
+    assert_allclose(result.variance.query("level == 1")["variance"].mean(), 0.2**2 / 2, rtol=0.2)

@@ -203,7 +203,9 @@ class _Sheet:
         if self.times is None or (n_cells <= _MAX_TERMS and len(cells) - n_cells > _MIN_DF):
             return np.eye(n_cells)[cells]
         members = np.eye(self.groups.max() + 1)[self.groups]
-        curves = smooth_curves(self.times, max(_MAX_TERMS // members.shape[1], 2))
+        # Where each group has times of its own, curves through all times would use up the samples.
+        most = min(_MAX_TERMS // members.shape[1], len(cells) // members.shape[1] // 2 + 1)
+        curves = smooth_curves(self.times, max(most, 2))
         return (members[:, :, None] * curves[:, None]).reshape(len(cells), -1)
 
     def _fitted(self) -> list[Floats]:
@@ -310,7 +312,7 @@ class _Sheet:
             return batch and not self._is_unit(name) and self._fit_where_shared(name, test)
         if batch:
             self.assign(name, "batch", f"it records processing, and {_explains(test)}")
-        elif self.times is not None and nested(self.cells, codes):
+        elif self.times is not None and nested(self.cells, codes) and not names_unit(name):
             return False  # Light and dark, or early and late: the time itself.
         elif (
             crosses(codes, self.groups)

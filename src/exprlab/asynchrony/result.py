@@ -185,6 +185,8 @@ class Resynchronized(Result):
                 f"({preview(best, 4)}), "
                 f"whose ranges grow {summary['range_growth']:.1f}-fold."
             )
+        else:
+            findings[-1] += " In none does the cycle explain half the variance."
         findings.append(
             f"The data support detail down to about 1/{2 * self.n_harmonics} of a cycle; finer "
             "shapes come from the smoothing."

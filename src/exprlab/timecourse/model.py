@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from exprlab._data.design import Design, require_identifiable
 from exprlab._prepare.conditions import follows_time, shares_times
 from exprlab._prepare.replicates import repeats_in_time
-from exprlab._prepare.structure import names_processing, nested
+from exprlab._prepare.structure import names_processing, names_unit, nested
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import combination_codes, level_means
@@ -210,7 +210,8 @@ def _followed(design: Design, first: Ints, cells: Ints) -> Ints | None:
         courses = combination_codes(design.units(name)[first], labels)
         once = combination_codes(courses, cells).max() + 1 == len(cells)
         long = np.median(np.bincount(courses)[courses]) >= 3
-        is_course = name == design.subject or follows_time(courses, times, within=labels)
+        is_subject = name == design.subject or names_unit(name)
+        is_course = is_subject or follows_time(courses, times, within=labels)
         if once and long and is_course and courses.max() > labels.max():
             return courses
     return None

@@ -17,8 +17,12 @@ from exprlab._data.status import Statuses
 from exprlab._prepare.courses import single_course, times_of, times_without_values
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
+from exprlab._prepare.structure import names_unit
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
+from exprlab._stats.averages import combination_codes
+from exprlab._stats.linear import fit_genes
+from exprlab._stats.splines import curve_terms, time_curve
 from exprlab._stats.timecourse import MAX_GRID_POINTS, average_replicates, common_grid, median_step
 from exprlab.wavelet.options import WaveletOptions
 
@@ -101,6 +105,12 @@ def make_series(
     else:
         step = median_step(distinct)
         table = table.noted(steps=[_describe_uneven(distinct)])
+        # No block is fitted here, so patients that the design found may be on record as unused.
+        found = (n for n in ready.design.named("unused") if names_unit(n) and n not in table.roles)
+        for name in [*ready.design.named("subject"), *found][:1]:
+            if (levels := _own_levels(table, ready.design.units(name))) is not None:
+                note = f"Each '{name}' has times of its own, so its level was removed."
+                table, values = table.noted(steps=[note]), values - levels
     times = planned.min() + step * np.arange(positions.max() + 1)
     times[positions] = planned
     positions = positions[: values.shape[1]]
@@ -114,6 +124,22 @@ def make_series(
         values = average_replicates(values, positions, len(times))
     values = np.where(ready.usable[:, None], values, np.nan)
     return Series(ready, table, positions, times, step, grid is not None, values)
+
+
+def _own_levels(table: Expression, units: Ints) -> Floats | None:
+    """Return genes × samples of the subjects' offsets, if different ones stand for each time.
+
+    A mean curve would otherwise jump from one subject's level to the next.
+    """
+    times = times_of(table)
+    n_times, n_visits = len(np.unique(times)), combination_codes(units, times).max() + 1
+    if not 3 * (units.max() + 1) <= n_visits < n_times * (units.max() + 1):
+        return None
+    curve = time_curve(times, curve_terms(n_times, n_visits - units.max()))
+    members = np.eye(units.max() + 1)[units]
+    design = np.hstack([members, curve])
+    fit = fit_genes(table.matrix, design, contrasts=design[:0])
+    return fit.coefficients[:, : members.shape[1]] @ (members - members.mean(axis=0)).T
 
 
 def _pooled(table: Expression) -> Expression:
