@@ -8,7 +8,8 @@ lines, and half that for the others. Calls are at q < 0.05. The subjects' noise 
 No constant of the tests was chosen on these runs.
 
 Limit: with one or two samples a time, random times give some call in a tenth to a sixth of runs, as they do with limma. Real
-genes are often on in only some samples, and among thousands, one such gene can fill whole times by chance.
+genes are often on in only some samples, and among thousands, one such gene can fill whole times by chance. A nonparametric
+prior for the variances hardly lowered that, and cost true calls.
 """
 
 import tempfile

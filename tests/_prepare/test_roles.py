@@ -209,7 +209,8 @@ def test_each_stress_is_a_series_of_its_own():
 )
 def test_run_compares_groups_whose_times_are_no_course(name, renamed, first):
     study = exprlab.study.run(case(name, **renamed), group="group")
-    assert "rhythm" not in study.results
+    assert study.summary().get("rhythm", {}).get("n_rhythmic", 0) == 0
+    assert not any("No rhythm was found" in finding for finding in study.findings())
     assert first in called(study.results["diff"])
     assert 20 <= len(called(study.results["diff"])) <= 24
 

@@ -15,6 +15,7 @@ from exprlab._data.facts import Averaged
 from exprlab._prepare.courses import times_of
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
+from exprlab._prepare.replicates import repeats_in_time
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
 from exprlab._stats.averages import combination_codes
@@ -76,14 +77,11 @@ class Samples:
             between=options.between,
         )
         ready = prepare(table, needs)
-        data, design, merged = ready.data, ready.design, np.arange(len(ready.design.labels))
+        data, design, merged = ready.data, ready.design, repeats_in_time(ready.design)
         if len(merged) > MAX_SAMPLES:
             raise InputError(
                 f"The rhythm tests take up to {MAX_SAMPLES:,} samples, not {len(merged):,}."
             )
-        if design.subject:
-            cells = combination_codes(times_of(data), design.labels, design.units(design.subject))
-            merged = cells if cells.max() + 1 < len(cells) else merged
         first, terms = np.unique(merged, return_index=True)[1], design.terms()
         if len(first) < len(merged):
             step = f"Samples of one '{design.subject}' at one time were averaged."

@@ -97,6 +97,8 @@ class Study(Result):
             for finding in self.stage_findings(name)[: self.headlines(name)]
         ]
         if "rhythm" in self.results and not self.headlines("rhythm"):
-            findings.insert(0, "No rhythm was found, so the course was analysed as a response.")
+            untested = getattr(self.results["rhythm"], "untested", "")
+            why = "No gene was tested for a rhythm" if untested else "No rhythm was found"
+            findings.insert(0, f"{why}, so the course was analysed as a response.")
         reasons = self.skipped.items()
         return findings + [f"{STAGES[name].title}: not done. {why}" for name, why in reasons]

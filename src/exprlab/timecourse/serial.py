@@ -98,7 +98,7 @@ class SerialNoise:
         return cautious
 
     def _rank_within(self, design: Floats) -> int:
-        return orthonormal(design - level_means(design, self.courses)[self.courses]).shape[1]
+        return len(orthonormal(design - level_means(design, self.courses)[self.courses]).T)
 
 
 def _some_courses(courses: Ints, labels: Ints) -> Ints:

@@ -139,7 +139,8 @@ def _own_levels(table: Expression, units: Ints) -> Floats | None:
     members = np.eye(units.max() + 1)[units]
     design = np.hstack([members, curve])
     fit = fit_genes(table.matrix, design, contrasts=design[:0])
-    return fit.coefficients[:, : members.shape[1]] @ (members - members.mean(axis=0)).T
+    levels: Floats = fit.coefficients[:, : members.shape[1]] @ (members - members.mean(axis=0)).T
+    return levels
 
 
 def _pooled(table: Expression) -> Expression:
