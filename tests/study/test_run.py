@@ -178,12 +178,14 @@ def test_budding_counts_give_regulators_from_the_corrected_profiles(tmp_path):
     demo = exprlab.report.write(made, tmp_path / "demo", report=False)
     budding = exprlab.io.read_budding(demo / "budding.tsv")
     genes = exprlab.asynchrony.resync(made.data, budding=budding, bootstrap=0).genes
-    cycling = genes.head(100).sort_values("peak_time")
-    regulons = {"early": cycling["gene"][:25].tolist(), "late": cycling["gene"][50:75].tolist()}
+    expected, cycling = np.array([15, 50]), genes.head(200).set_index("gene")["peak_time"]
+    regulons = {
+        name: (cycling - time).abs().nsmallest(25).index.tolist()
+        for name, time in zip(["early", "late"], expected, strict=True)
+    }
     study = run(made.data, budding=budding, regulons=regulons)
     table = study.tables()["resync/regulators/regulators"].set_index("regulator")
     period = study.results["resync"].population.period
-    expected = np.array([cycling["peak_time"].iloc[12], cycling["peak_time"].iloc[62]])
     apart = (table["peak_time"][["early", "late"]] - expected + period / 2) % period - period / 2
     assert apart.abs().max() < period / 8
     assert any(line.startswith("In the corrected profiles: 2 of 2") for line in study.findings())

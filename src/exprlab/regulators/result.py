@@ -121,7 +121,7 @@ class Regulators(Result):
         """What active factors do, to follow "their activities"."""
         return {
             "groups": f"differ between the groups of '{self.design.group}'",
-            "cycle": f"cycle with a period of {self.period or 0:g}{self._unit}",
+            "cycle": f"cycle with a period of {self.period or 0:.4g}{self._unit}",
             "change": "change over time",
             "variation": "vary between the samples more than random genes would",
         }[self.test]
