@@ -9,6 +9,7 @@ from exprlab._data.provenance import Provenance
 
 if TYPE_CHECKING:  # Every command names this class, and ``--help`` must not wait for pandas.
     import pandas as pd
+    from anndata import AnnData
 
     from exprlab._data.expression import Expression
 
@@ -58,6 +59,27 @@ class Result(ABC):
     def findings(self) -> list[str]:
         """Return the findings in plain sentences, with those of the checks on the samples."""
         return [*self.provenance.leading(), *self.own_findings(), *self.provenance.trailing()]
+
+    def by_sample(self) -> "list[pd.DataFrame]":
+        """Return the tables that have a row for each ``sample``."""
+        tables = (table for table in self.tables().values() if "sample" in table)
+        return [table for table in tables if table["sample"].is_unique]
+
+    def annotate(self, adata: "AnnData", *, prefix: str | None = None, force: bool = False) -> None:
+        """Add the result's columns to an AnnData: by gene to ``.var``, and by sample to ``.obs``.
+
+        Parameters
+        ----------
+        adata
+            Its genes and samples are matched by name, and get NaN where there is no result.
+        prefix
+            What the new columns' names begin with. By default the command, as in ``diff_q_value``.
+        force
+            Replace columns of those names that hold other values.
+        """
+        from exprlab._data.annotation import add_columns
+
+        add_columns(self, adata, prefix=prefix, force=force)
 
     def stages(self) -> dict[str, "Result"]:
         """Return the results inside this one, by subfolder."""

@@ -48,6 +48,9 @@ class Placing(Writing):
     """Where to write and to run: all that cannot change a result."""
 
     out: Path = option(REQUIRED, "A new or empty folder for the results.")
+    figures: Path | None = option(
+        None, "Also save each figure in this folder, as SVG and PNG.", typed=Typed(metavar="DIR")
+    )
     jobs: int | None = option(
         None, "The number of threads. By default, one per core.", within=Range(1)
     )
@@ -111,6 +114,7 @@ class Session:
             force=running.force,
             report=not running.no_report,
             xlsx=running.xlsx,
+            figures=running.figures,
             arguments=called.arguments,
         )
         self.terminal.record(result.provenance)
@@ -125,6 +129,10 @@ def session(running: Running) -> Iterator[Session]:
     from exprlab.report.folder import check_folder
 
     check_folder(running.out, force=running.force)
+    if running.figures is not None:
+        from exprlab.report.writer import figures_within
+
+        figures_within(running.figures, running.out, force=running.force)
     terminal = Terminal(quiet=running.quiet)
     workers = exprlab.workers(jobs=running.jobs, scheduler=running.scheduler)
     with workers, terminal.progress_bars(), terminal.early_design():

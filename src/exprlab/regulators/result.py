@@ -135,6 +135,9 @@ class Regulators(Result):
         }
         return tables if self.sites is None else tables | {"sites": self.sites}
 
+    def by_sample(self) -> list[pd.DataFrame]:
+        return [self.activities.T.rename_axis("sample").reset_index()]
+
     def summary(self) -> dict[str, Any]:
         return {
             "test": self.test,

@@ -1,19 +1,77 @@
 """Pieces that the reports on time courses share."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._data.expression import Expression
-from exprlab._runtime.arrays import Ints
+from exprlab._runtime.arrays import Floats, Ints
+from exprlab.report.style import GREY, colour, new_figure
 
-_MAX_PLOTTED_VALUES = 4_000_000
-_MAX_ANNOTATIONS = 2
+MAX_TICKS = 8
+_MAX_ANNOTATIONS, _MAX_NIGHTS, _WEDGES = 2, 30, 24
+_NIGHT = "rgba(31, 41, 51, 0.08)"
+_STRETCH = 4
+"""Times are drawn at equal steps if their longest step is this many of the shortest."""
 
 
 def time_title(data: Expression, label: str = "Time") -> str:
     """Return the title of a time axis."""
     return f"{label} ({data.time_unit})" if data.time_unit else label
+
+
+class TimeAxis:
+    """Times to scale or, where that would crowd the early ones, in order at equal steps."""
+
+    def __init__(self, data: Expression, *, to_scale: bool = False) -> None:
+        self.times = self.places = np.unique(data.samples["time"].to_numpy(dtype=float))
+        steps, self.title = np.diff(self.times), time_title(data)
+        self.layout: dict[str, object] = {}
+        if not to_scale and steps.max() >= _STRETCH * steps.min() and len(steps) < 3 * MAX_TICKS:
+            self.places = np.arange(len(self.times), dtype=float)
+            ticks = np.arange(0, len(self.times), len(steps) // MAX_TICKS + 1)
+            self.layout = {"tickvals": ticks, "ticktext": [f"{t:g}" for t in self.times[ticks]]}
+            self.title += ", at equal steps"
+
+    def at(self, times: Floats) -> Floats:
+        """Return the places of times on the axis."""
+        return np.interp(times, self.times, self.places)
+
+
+def night_shades(data: Expression, axis: TimeAxis) -> list[dict[str, object]]:
+    """Return a band from hour 12 to hour 24 of each day, if the times are ZT or CT."""
+    first, last = axis.times[[0, -1]]
+    if "clock" not in data.samples or data.time_unit not in (None, "h"):
+        return []
+    look = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+    look |= {"fillcolor": _NIGHT, "line": {"width": 0}}
+    dusks = np.arange(first // 24 * 24 + 12, last, 24)
+    spans = (axis.at(np.array([dusk, dusk + 12])) for dusk in dusks if len(dusks) <= _MAX_NIGHTS)
+    return [look | {"x0": start, "x1": end} for start, end in spans]
+
+
+def peak_rose(phases: Mapping[str, Floats], period: float | None, data: Expression) -> go.Figure:
+    """Draw a polar histogram of each condition's phases, which are shares of the cycle."""
+    middles, wedges = (np.arange(_WEDGES) + 0.5) * 360 / _WEDGES, []
+    for place, (name, shares) in enumerate(phases.items()):
+        counts = np.histogram(shares % 1, _WEDGES, (0, 1))[0]
+        look = {"marker": {"color": colour(place), "line": {"color": "white", "width": 0.5}}}
+        wedge = go.Barpolar(look, r=counts, theta=middles, name=name, showlegend=bool(name))
+        wedges.append(wedge.update(opacity=0.55 if name else 0.9, hovertemplate="%{r} genes"))
+    top = max(max(wedge.r) for wedge in wedges) * 1.05 or 1
+    if "clock" in data.samples and period == 24:
+        night = {"marker": {"color": _NIGHT}, "hoverinfo": "skip", "showlegend": False}
+        wedges.append(go.Barpolar(night, r=[top], theta=[270], width=[180]))
+    ticks = np.arange(8) / 8
+    around = {"tickvals": 360 * ticks, "ticktext": [f"{t * (period or 1):.3g}" for t in ticks]}
+    polar = {
+        "barmode": "overlay",
+        "angularaxis": around | {"direction": "clockwise", "rotation": 90, "linecolor": GREY},
+        "radialaxis": {"range": [0, top], "nticks": 4, "showline": False, "tickfont_size": 10},
+    }
+    return new_figure(*wedges, polar=polar, margin={"l": 40, "r": 40, "t": 40, "b": 30})
 
 
 def p_value_bars(p_values: pd.Series, fill: str, name: str = "") -> go.Bar:
@@ -27,17 +85,15 @@ def annotation(data: Expression, table: pd.DataFrame) -> pd.DataFrame:
     return data.genes[[name for name in data.genes if name not in table][:_MAX_ANNOTATIONS]]
 
 
+def annotated(table: pd.DataFrame, data: Expression) -> pd.DataFrame:
+    """Put some annotation last in a table whose index is each gene's position in ``data``."""
+    return pd.concat(
+        [table, annotation(data, table).iloc[table.index].set_axis(table.index)], axis=1
+    )
+
+
 def gene_table(
     table: pd.DataFrame, data: Expression, values_per_row: int, file: str
 ) -> tuple[pd.DataFrame, Ints, str]:
-    """Annotate a ranked table whose index is each gene's position in ``data``.
-
-    Returns as many rows as a page can hold plots for, their positions, and a note for the caption
-    if some were left out.
-    """
-    shown = table.head(_MAX_PLOTTED_VALUES // values_per_row + 1)
-    rows = shown.index.to_numpy()
-    known = annotation(data, table).iloc[rows].set_axis(shown.index)
-    note = f" These are the first {len(shown):,} genes; {file} has all." * (len(shown) < len(table))
-    names = [name for name in ("gene", "symbol") if name in shown]
-    return pd.concat([shown[names], known, shown.drop(columns=names)], axis=1), rows, note
+    """Annotate a ranked table whose index is each gene's position in ``data``."""
+    return annotated(table, data), table.index.to_numpy(), ""

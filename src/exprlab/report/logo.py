@@ -61,6 +61,7 @@ def logos(matrices: Sequence[Matrix], labels: Sequence[str]) -> go.Figure:
         *traces,
         height=20 + 105 * n_rows,
         showlegend=False,
+        meta={"least_width": 230 * n_columns if len(matrices) > 1 else 0},
         shapes=shapes,
         annotations=notes,
         margin={"l": 10, "r": 10, "t": 10, "b": 10},

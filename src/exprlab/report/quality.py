@@ -1,20 +1,24 @@
 """The section on sample quality, which every analysis of an expression table can show."""
 
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._data.design import level_names, order_levels
 from exprlab._data.expression import Expression
 from exprlab._data.provenance import Role
 from exprlab._prepare.quality import Quality, assess
+from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import preview
 from exprlab._stats.ranks import evenly
 from exprlab.report.blocks import Block, Plot, Section, Text
-from exprlab.report.style import BLUE, COLOURS, DIVERGING, RED, SEQUENTIAL, colour, new_figure
+from exprlab.report.style import BLUE, COLOURS, DIVERGING, GREY, RED, SEQUENTIAL, colour, new_figure
 
-_BOXES, _POINTS, _LABELS = 300, 3000, 40
+_BOXES, _POINTS, _LABELS, _NAMED = 300, 3000, 40, 16
+_MAX_COLOURED_POINTS = 200_000
+_SYMBOLS = ("circle", "square", "triangle-up")
 
 
 def quality_section(
@@ -43,7 +47,7 @@ def quality_section(
         blocks.append(_bars("Missing values", 100 * table["missing"], "% of genes", caption))
     if len(table) > 2 and quality.n_genes > 1:
         blocks += [_components(data, quality, group), _correlation(quality)]
-    return Section("Sample quality", blocks)
+    return Section("Sample quality", blocks, view="quality")
 
 
 def _sample_axis(n: int) -> dict[str, object]:
@@ -97,39 +101,66 @@ def _colouring(data: Expression, group: str | None) -> pd.Series | None:
 
 def _components(data: Expression, quality: Quality, group: str | None) -> Plot:
     shown = evenly(len(quality.samples), _POINTS)
-    table, column = quality.samples.iloc[shown], _colouring(data, group)
-
-    def points(rows: pd.DataFrame, name: str, **marker: object) -> go.Scatter:
-        return go.Scatter(
-            x=rows["pc1"].to_numpy(),
-            y=rows["pc2"].to_numpy(),
-            text=rows.index.tolist(),
-            mode="markers",
-            marker={"size": 9 if len(table) < 200 else 5, **marker},
-            name=name,
-            showlegend=bool(name),
-            hovertemplate="%{text}<extra></extra>",
-        )
-
-    if column is None:
-        traces = [points(table, "", color=BLUE)]
-    elif column.dtype.kind == "f" or (column.dtype.kind == "i" and column.nunique() > len(COLOURS)):
-        bar = {"title": {"text": str(column.name)}, "thickness": 12}
-        shades = column.iloc[shown].to_numpy(dtype=float)
-        traces = [points(table, "", color=shades, colorscale="Viridis", colorbar=bar)]
-    else:
-        levels = table.groupby(column.iloc[shown].astype(str).fillna("NA"))
-        traces = [points(rows, name, color=colour(i)) for i, (name, rows) in enumerate(levels)]
-    if table["outlier"].any():
-        ring = {"symbol": "circle-open", "size": 17, "color": RED}
-        traces.append(points(table[table["outlier"]], "outlying", **ring))
+    table, first = quality.samples.iloc[shown], _colouring(data, group)
+    columns = [column for _, column in data.samples.items() if column.nunique(dropna=False) > 1]
+    columns = [first, *columns[: _MAX_COLOURED_POINTS // len(table)]]
+    colourings = {
+        "nothing" if column is None else str(column.name): _coloured(table, column, shown)
+        for column in columns
+    }
     x, y = (f"PC{i + 1} ({share:.0%} of variance)" for i, share in enumerate(quality.explained))
     caption = (
         "Samples that lie close together are alike. Replicates should cluster, and a time course "
-        "should trace a path." + ("" if column is None else f" Colour shows {column.name}.")
+        "should trace a path."
     )
-    figure = new_figure(*traces, x=x, y=y)
-    return Plot("Principal components", figure, caption + _part(len(table), quality))
+    return Plot(
+        "Principal components",
+        new_figure(*next(iter(colourings.values())), x=x, y=y),
+        caption + _part(len(table), quality),
+        colourings=colourings if len(colourings) > 1 else {},
+        named=len(table) <= _NAMED,
+    )
+
+
+def _coloured(table: pd.DataFrame, column: pd.Series | None, shown: Ints) -> list[dict[str, Any]]:
+    """Return the traces of the samples. Plain dictionaries spare plotly's checks of each."""
+
+    def points(rows: pd.DataFrame, name: str, **marker: object) -> dict[str, Any]:
+        return {
+            "x": rows["pc1"].round(4).tolist(),
+            "y": rows["pc2"].round(4).tolist(),
+            "text": rows.index.tolist(),
+            "textposition": None if name == "outlying" else "top center",
+            "textfont": {"size": 10},
+            "cliponaxis": False,
+            "mode": "markers+text" if len(table) <= _NAMED and name != "outlying" else "markers",
+            "marker": {"size": 9 if len(table) < 200 else 5, **marker},
+            "name": name,
+            "showlegend": bool(name),
+            "hovertemplate": "%{text}<extra></extra>",
+        }
+
+    if column is None:
+        traces = [points(table, "", color=BLUE)]
+    elif column.dtype.kind in "fiu" and column.nunique() > 2 + len(COLOURS) * (
+        column.dtype.kind != "f"
+    ):
+        bar = {"title": {"text": str(column.name)}, "thickness": 12}
+        shades = column.iloc[shown].to_numpy(dtype=float, na_value=np.nan).tolist()
+        traces = [points(table, "", color=shades, colorscale="Viridis", colorbar=bar)]
+    else:
+        names = level_names(column.iloc[shown]).replace("", "NA").to_numpy()
+        levels = order_levels(set(names), str(column.name), None)
+        traces = [
+            points(table[names == name], name, color=colour(i), symbol=_SYMBOLS[i // len(COLOURS)])
+            for i, name in enumerate(levels[: len(COLOURS) * len(_SYMBOLS)])
+        ]
+        if len(rest := table[np.isin(names, levels[len(traces) :])]):
+            traces.append(points(rest, "others", color=GREY, symbol="x"))
+    if table["outlier"].any():
+        ring = {"symbol": "circle-open", "size": 17, "color": RED}
+        traces.append(points(table[table["outlier"]], "outlying", **ring))
+    return traces
 
 
 def _correlation(quality: Quality) -> Plot:

@@ -4,6 +4,7 @@ import html
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
 # The Okabe–Ito colours, which readers with colour blindness can tell apart.
@@ -30,7 +31,7 @@ _AXIS = {
     "automargin": True,
     "title": {"standoff": 8},
 }
-_TEMPLATE = {
+TEMPLATE = {
     "layout": {
         "font": {"family": "Helvetica, Arial, sans-serif", "size": 13, "color": INK},
         "colorway": COLOURS,
@@ -45,6 +46,8 @@ _TEMPLATE = {
         "yaxis": _AXIS,
     }
 }
+_LABELS, _LETTER, _LINE = 12, 0.02, 0.045
+"""The most labels in a figure; and the shares of it that a letter's width and a line take."""
 _MARKUP_KEYS = {"hovertemplate", "texttemplate"}
 
 
@@ -61,26 +64,54 @@ def new_figure(
     return figure.update_layout(xaxis_title=x, yaxis_title=y).update_layout(**layout)
 
 
+def point_labels(best: pd.DataFrame, every: pd.DataFrame, x: str, y: str) -> list[dict[str, Any]]:
+    """Write the ``label`` beside the first of the ``best`` points, where there is room for it.
+
+    ``every`` has all the points, which set the ranges of the axes.
+    """
+    width, height = (float(np.ptp(every[name])) or 1.0 for name in (x, y))
+    middle, labels = float(every[x].min()) + width / 2, []
+    boxes: list[tuple[float, float, float]] = []
+    for across, up, text in best[[x, y, "label"]].head(5 * _LABELS).itertuples(index=False):
+        # Labels point inwards, so that none leaves the figure.
+        reach = (len(text[:20]) + 2) * _LETTER * width
+        start = across - reach * (across > middle)
+        apart = (
+            start > b or start + reach < a or abs(up - c) > _LINE * height for a, b, c in boxes
+        )
+        if len(boxes) < _LABELS and all(apart):
+            boxes.append((start, start + reach, up))
+            side = {"xanchor": "right", "xshift": -2} if across > middle else {"xanchor": "left"}
+            look = {"name": "gene", "showarrow": False, "font": {"size": 11}}
+            labels.append({"x": across, "y": up, "text": text[:20]} | side | look)
+    return labels
+
+
 def literal(figure: go.Figure) -> dict[str, Any]:
-    """Return a figure's specification, in the report's style and with its text made literal.
+    """Return a figure's specification with its text made literal.
 
     Plotly reads tags and links in labels, and labels hold users' names. So all text is escaped,
     and a newline becomes a line break. Only hover and text templates may hold markup; never put
     a user's name in one.
     """
-    specification = dict(_escaped(figure.to_plotly_json()))
-    # Added last, since plotly would spend longer checking the template than the figure.
-    specification["layout"]["template"] = _TEMPLATE
-    return specification
+    return dict(escaped(figure.to_plotly_json()))
 
 
-def _escaped(value: Any) -> Any:
+def styled(figure: go.Figure) -> go.Figure:
+    """Return a figure as the report shows it, for use in Python."""
+    specification = literal(figure)
+    specification["layout"]["template"] = TEMPLATE
+    return go.Figure(specification)
+
+
+def escaped(value: Any) -> Any:
+    """Do as `literal` does, for any part of a specification."""
     if isinstance(value, str):
         return html.escape(value, quote=False).replace("\n", "<br>")
     if isinstance(value, dict):
-        return {k: item if k in _MARKUP_KEYS else _escaped(item) for k, item in value.items()}
+        return {k: item if k in _MARKUP_KEYS else escaped(item) for k, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_escaped(item) for item in value]
+        return [escaped(item) for item in value]
     if isinstance(value, np.ndarray) and value.dtype.kind in "OUT":
-        return _escaped(value.tolist())
+        return escaped(value.tolist())
     return value

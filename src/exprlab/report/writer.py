@@ -9,6 +9,7 @@ from exprlab._runtime.progress import track
 from exprlab.io.tables.tsv import write_tsv
 from exprlab.report.exports import exported_files
 from exprlab.report.folder import RECORD, check_folder, hash_files, list_files, staged_folder
+from exprlab.report.pictures import check_figures, draw_figures, write_figures
 from exprlab.report.record import record_text
 
 
@@ -19,6 +20,7 @@ def write(
     force: bool = False,
     report: bool = True,
     xlsx: bool = False,
+    figures: str | PathLike[str] | None = None,
     arguments: Sequence[str] | None = None,
 ) -> Path:
     """Write a result's tables, ``run.json`` and ``report.html``, and return the folder.
@@ -35,12 +37,15 @@ def write(
         Write ``report.html``.
     xlsx
         Also write the tables as ``tables.xlsx``.
+    figures
+        Also save the figures in this folder, as `save_figures` does. It may lie within ``out``.
     arguments
         The command line that made the result, for ``exprlab rerun``.
     """
     folder = Path(out)
     inputs = [Path(file.path) for file in result.provenance.inputs]
     check_folder(folder, force=force, inputs=inputs)
+    within = None if figures is None else figures_within(Path(figures), folder, force=force)
     parts = list(_parts(result, PurePosixPath()))
     tables = {
         str(place / name): table for place, part in parts for name, table in part.tables().items()
@@ -57,11 +62,15 @@ def write(
             from exprlab.io.tables.xlsx import write_xlsx
 
             write_xlsx(tables, staging / "tables.xlsx")
-        if report:
+        if report or figures is not None:
             from exprlab.report.page import render
 
-            for page in track(["report.html"], label="Drawing the report", total=1):
-                (staging / page).write_text(render(result), "utf-8", "replace")
+            (page,) = map(render, track([result], label="Drawing the report", total=1))
+        if report:
+            (staging / "report.html").write_text(page, "utf-8", "replace")
+        if figures is not None:
+            (drawn,) = map(draw_figures, track([page], label="Saving figures", total=1))
+            write_figures(drawn, Path(figures) if within is None else staging / within, force=force)
         files = hash_files(staging, list_files(staging))
         record = record_text(result, folder=folder, files=files, arguments=arguments)
         # The bytes of a file name that is not UTF-8 become JSON's own escapes, and so read back.
@@ -69,6 +78,13 @@ def write(
         # Writing takes time, and the folder may have changed meanwhile.
         check_folder(folder, force=force, inputs=inputs)
     return folder
+
+
+def figures_within(figures: Path, out: Path, *, force: bool) -> Path | None:
+    """Check a folder for figures, and return its place in the result's folder if it has one."""
+    inside = figures.resolve().is_relative_to(out.resolve())
+    check_figures(figures, force=force or inside)
+    return figures.resolve().relative_to(out.resolve()) if inside else None
 
 
 def _parts(result: Result, place: PurePosixPath) -> Iterator[tuple[PurePosixPath, Result]]:

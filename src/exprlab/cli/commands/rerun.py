@@ -36,7 +36,7 @@ def command(record: Path, /, *, placing: Placing) -> None:
     if recorded.settings["seed"] in (0, values.get("seed")):
         fixed.discard("seed")  # An analysis that draws no random numbers records 0.
     # The record decides what is computed, but never where it runs or what it overwrites.
-    place = placing.keywords() | {"out": placing.out.absolute()}
+    place = {k: v.absolute() if isinstance(v, Path) else v for k, v in placing.keywords().items()}
     place |= {name: True for name in ("no_report", "xlsx") if values.get(name)}
     given.arguments.update({name: value for name, value in place.items() if name in offered})
     repeat = Invocation(recorded.arguments, partial(recorded.compare, fixed=fixed))

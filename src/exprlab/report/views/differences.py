@@ -4,21 +4,28 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._data.design import order_levels
 from exprlab._data.provenance import Role
 from exprlab._data.status import LOW_COUNTS, OK
-from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import flag
 from exprlab.differential.result import FDR, Differences
-from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text, sections_of
+from exprlab.report.blocks import Block, Marks, Plot, RowPlot, Section, Table, Text, sections_of
+from exprlab.report.genes import groups_plot, slope_plot, subjects_of
 from exprlab.report.quality import quality_section
-from exprlab.report.style import BLUE, GREY, INK, RED, colour, new_figure
+from exprlab.report.style import BLUE, GREY, INK, RED, new_figure, point_labels
 
 _MAX_COMPARISONS = 6
-_MAX_PLOTTED_VALUES = 1_500_000
-_MAX_ROWS = 100_000
+_MAX_ROWS = 120_000
+"""Of all comparisons together, so that the report can still be mailed."""
 _GRID = 90
 _ADJUSTED = " The adjusted columns allow for hidden factors, and p draws on both tests."
-_POINTS = "Each point is a sample, before any adjustment for covariates."
+_MEANINGS = {
+    "lower": ("Fold change, from", "The lower end of its 95% interval, in log2."),
+    "upper": ("Fold change, to", "The upper end of its 95% interval, in log2."),
+    "adjusted_log2_fold_change": ("Adjusted fold change (log2)", "Allowing for hidden factors."),
+    "adjusted_t": ("Adjusted t", "The t statistic that allows for hidden factors."),
+}
 
 
 def sections(result: Differences) -> list[Section]:
@@ -38,30 +45,45 @@ def sections(result: Differences) -> list[Section]:
 
 
 def _comparison(result: Differences, name: str, part: pd.DataFrame, n_tables: int) -> Section:
-    tested = part.assign(gene=result.gene_labels())[part["status"] == OK]
-    tested = tested.assign(evidence=-np.log10(tested["p_value"].clip(lower=1e-300)))
-    volcano = _cloud(tested, "log2_fold_change", "evidence")
+    tested = part[part["status"] == OK].sort_values("p_value", kind="stable")
+    tested = tested.assign(
+        evidence=-np.log10(tested["p_value"].clip(lower=1e-300)),
+        label=result.data.gene_index.symbols,
+    )
+    volcano = new_figure(
+        *_cloud(tested, "log2_fold_change", "evidence"),
+        x="log2 fold change",
+        y="−log10 p",
+        height=420,
+    )
+    if len(called := tested[tested["q_value"] < FDR]):
+        least = float(called["evidence"].min())
+        line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": least, "y1": least}
+        volcano.update_layout(
+            annotations=point_labels(called, tested, "log2_fold_change", "evidence"),
+            shapes=[line | {"line": {"color": GREY, "width": 1, "dash": "dot"}}],
+        )
     by_level = _cloud(tested, "mean_expression", "log2_fold_change")
     blocks: list[Block] = [
         Plot(
             "Volcano plot",
-            new_figure(*volcano, x="log2 fold change", y="−log10 p"),
+            volcano,
             f"Genes to the right rose, and those at the top have the strongest evidence. Colour "
-            f"marks q < {FDR}. Overlapping points are thinned.",
+            f"marks q < {FDR}. Overlapping points are thinned. Choose a point to see that gene.",
+            marks=Marks(tested["gene"], tested["evidence"], tested["log2_fold_change"]),
         ),
         Plot(
             "Change against expression",
-            new_figure(*by_level, x="Mean log2 expression", y="log2 fold change"),
+            new_figure(*by_level, x="Mean log2 expression", y="log2 fold change", height=420),
             "The grey cloud should lie along zero. A tilt or an offset points to a bias that "
             "normalization has not removed.",
+            marks=Marks(tested["gene"], tested["log2_fold_change"], tested["mean_expression"]),
         ),
         _gene_table(
             result,
             part.drop(columns=["comparison", "df"]),
             n_tables,
-            "A log2 fold change of 1 is a doubling; lower and upper bound its 95% interval. "
-            "Among the genes up to a given q, about that share are expected to be false."
-            + (_ADJUSTED if result.n_hidden_factors else ""),
+            "The clearest difference first." + (_ADJUSTED if result.n_hidden_factors else ""),
         ),
     ]
     return Section(f"Differences: {name}", blocks)
@@ -85,7 +107,7 @@ def _cloud(tested: pd.DataFrame, x: str, y: str) -> list[go.Scatter]:
             go.Scatter(
                 x=drawn[x].to_numpy(np.float32),
                 y=drawn[y].to_numpy(np.float32),
-                text=drawn["gene"].tolist(),
+                text=drawn["label"].tolist(),
                 name=f"{name} ({len(genes):,})",
                 mode="markers",
                 marker={"color": tint, "size": 4, "opacity": 0.7},
@@ -102,56 +124,24 @@ def _spread_out(x: pd.Series, y: pd.Series) -> Ints:
 
 
 def _gene_table(result: Differences, tests: pd.DataFrame, n_tables: int, caption: str) -> Table:
-    limit = min(_MAX_ROWS, _MAX_PLOTTED_VALUES // len(result.labels)) // n_tables
-    best = tests.sort_values("p_value", kind="stable").head(max(limit, 100))
+    best = tests.sort_values("p_value", kind="stable").head(_MAX_ROWS // n_tables)
     if len(best) < len(tests):
         caption += f" These are the best {len(best):,} of {len(tests):,}; the TSV file has all."
-    best = best.assign(gene=result.gene_labels()).drop(columns="f_limma", errors="ignore")
-    return Table("Genes", best, caption, _gene_plot(result, best.index.to_numpy()))
+    best = best.drop(columns="f_limma", errors="ignore")
+    plot = _gene_plot(result, best.index.to_numpy())
+    return Table("Genes", best, caption, plot, meanings=_MEANINGS)
 
 
 def _gene_plot(result: Differences, rows: Ints) -> RowPlot:
-    baseline = result.provenance.parameters["baseline"]
+    values, baseline = result.data.matrix, result.provenance.parameters["baseline"]
+    note = "They are not adjusted for covariates." * bool(_named(result, "covariate", "batch"))
     if baseline is None:
-        return _slope_plot(result, result.data.matrix[rows])
-    groups = sorted(result.labels.unique(), key=lambda label: (label != baseline, label))
-    values = result.data.matrix[rows]
-    traces, parts = [], []
-    for place, group in enumerate(groups):
-        members = (result.labels == group).to_numpy()
-        traces.append(
-            go.Scatter(
-                x=place + np.linspace(-0.25, 0.25, members.sum() + 2)[1:-1],
-                y=values[0, members],
-                text=result.labels.index[members].tolist(),
-                mode="markers",
-                marker={"color": colour(place), "size": 9 if len(members) < 100 else 4},
-                hovertemplate="%{text}: %{y:.2f}<extra></extra>",
-            )
-        )
-        parts.append(RowValues(place, "y", values[:, members]))
-    ratios = not _named(result, "tested")
-    axis = {"tickvals": list(range(len(groups))), "ticktext": groups, "zeroline": False}
-    figure = new_figure(
-        *traces,
-        y="log2 Cy5 / Cy3" if ratios else "log2 expression",
-        showlegend=False,
-        xaxis=axis | {"range": [-0.6, len(groups) - 0.4]},
-    )
-    return RowPlot(figure, parts, _POINTS)
-
-
-def _slope_plot(result: Differences, values: Floats) -> RowPlot:
-    points = go.Scatter(
-        x=result.labels.to_numpy(float),
-        y=values[0],
-        text=result.labels.index.tolist(),
-        mode="markers",
-        marker={"color": BLUE, "size": 9 if values.shape[1] < 100 else 4},
-        hovertemplate="%{text}: %{y:.2f}<extra></extra>",
-    )
-    figure = new_figure(points, x=str(result.labels.name), y="log2 expression", showlegend=False)
-    return RowPlot(figure, [RowValues(0, "y", values)], _POINTS)
+        return slope_plot(values, rows, result.labels, note=note)
+    names = set(result.labels)
+    order = order_levels(names, "", baseline if baseline in names else None)
+    y = "log2 expression" if _named(result, "tested") else "log2 Cy5 / Cy3"
+    subjects = subjects_of(result.data, result.provenance)
+    return groups_plot(values, rows, result.labels, order, subjects=subjects, y=y, note=note)
 
 
 def _named(result: Differences, *roles: Role) -> list[str]:

@@ -11,15 +11,15 @@ from exprlab._stats.timecourse import average_replicates
 from exprlab.report.blocks import (
     Block,
     KeyValues,
+    Marks,
     Plot,
-    RowPlot,
-    RowValues,
     Section,
     Table,
     Text,
     sections_of,
 )
-from exprlab.report.courses import time_title
+from exprlab.report.courses import annotated, peak_rose, time_title
+from exprlab.report.genes import course_plot, subjects_of
 from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, DIVERGING, GREY, RED, colour, new_figure
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
@@ -27,7 +27,7 @@ from exprlab.rhythm.result import Q_LIMIT, Rhythms
 _HEAT_MAP_GENES = 600
 _LABELLED_GENES = 30
 _SPECTRA_SHOWN = 5
-_SHOWN_COLUMNS = ("score", "p_value", "q_value", "period", "amplitude", "peak_time", "pve", "g")
+_SHOWN_COLUMNS = ("q_value", "p_value", "amplitude", "peak_time", "period", "score", "pve", "g")
 
 
 def sections(result: Rhythms) -> list[Section]:
@@ -91,20 +91,20 @@ def _heat_map(result: Rhythms) -> Plot:
         f"{which_genes}, a row each, in standard deviations from the gene's mean. "
         "Diagonal bands are waves of expression passing through the cycle."
     )
-    return Plot("Rhythmic genes in order of peak time", figure, caption, wide=True)
+    marks = Marks(shown["gene"], np.arange(len(shown)))
+    return Plot("Rhythmic genes in order of peak time", figure, caption, wide=True, marks=marks)
 
 
 def _peak_times(result: Rhythms) -> Plot:
     called, period = result.rhythmic.dropna(subset="peak_time"), result.shared_period
-    counts, edges = np.histogram(called["peak_time"] / called["period"], 24, (0, 1))
-    bars = go.Bar(x=(edges[:-1] + edges[1:]) / 2 * (period or 1), y=counts, marker_color=BLUE)
-    axis = (
-        time_title(result.data, "Peak time")
-        if period
-        else "Peak time, as a share of the gene's period"
+    phases = (called["peak_time"] / called["period"]).to_numpy()
+    figure = peak_rose({"": phases}, period, result.data)
+    unit = time_title(result.data, "time") if period else "shares of each gene's period"
+    caption = (
+        f"When in the cycle the rhythmic genes are highest, clockwise in {unit} from time zero. "
+        "The length of a wedge is the number of genes."
     )
-    caption = "When in the cycle the rhythmic genes are highest, counted from time zero."
-    return Plot("Peak times", new_figure(bars, x=axis, y="Genes", bargap=0.08), caption)
+    return Plot("Peak times", figure, caption)
 
 
 def _p_values(result: Rhythms) -> Plot:
@@ -163,36 +163,16 @@ def _noise(noise: pd.DataFrame) -> Plot:
 def _gene_table(result: Rhythms) -> Table:
     table, times = result.table, times_of(result.data)
     hidden = ["period"] if table["period"].nunique() <= 1 else []
-    shown = table[[name for name in _SHOWN_COLUMNS if name in table and name not in hidden]]
-    for name in [name for name in shown if f"{name}_lower" in table]:
-        limits = zip(table[f"{name}_lower"], table[f"{name}_upper"], strict=True)
-        texts = ["" if np.isnan(low) else f"{low:.3g} to {high:.3g}" for low, high in limits]
-        shown.insert(list(shown).index(name) + 1, f"{name} 95%", texts)
-    annotation = result.data.genes.iloc[table.index].set_axis(table.index)
-    parts = [
-        table[["gene"]],
-        annotation.iloc[:, :1],
-        shown,
-        table[["status"]],
-        annotation.iloc[:, 1:],
-    ]
-
+    figures = [name for name in _SHOWN_COLUMNS if name in table and name not in hidden]
+    names = [name + end for name in figures for end in ("", "_lower", "_upper")]
+    shown = table[["gene", *(name for name in names if name in table), "status"]]
     cycles = np.ptp(times) / table["period"].min()
     dense = np.linspace(times.min(), times.max(), int(np.clip(12 * np.nan_to_num(cycles), 25, 240)))
-    figure = new_figure(
-        go.Scatter(x=dense, mode="lines", name="fit", line={"color": RED, "shape": "spline"}),
-        go.Scatter(x=times, mode="markers", name="measured", marker={"color": BLUE, "size": 7}),
-        x=time_title(result.data),
-        y="log2 expression",
-        height=300,
-    )
-    values = [
-        RowValues(0, "y", result.fitted(dense)),
-        RowValues(1, "y", result.data.matrix[table.index]),
-    ]
-    caption = (
-        "Best first. Amplitude is half the height of the wave in log2 units, so 0.5 is a twofold "
-        "swing; pve is the share of variance that the wave explains."
-    )
-    frame = pd.concat(parts, axis=1)
-    return Table("Rhythm of each gene", frame, caption, RowPlot(figure, values))
+    curves = [(dense, result.fitted(dense)[np.argsort(table.index)])]
+    subjects = subjects_of(result.data, result.provenance)
+    plot = course_plot(result.data, table.index.to_numpy(), curves, subjects=subjects)
+    score = {
+        "score": ("Score", "What the genes are ranked by: the higher, the clearer the rhythm.")
+    }
+    frame = annotated(shown, result.data)
+    return Table("Rhythm of each gene", frame, "The best first.", plot, meanings=score)

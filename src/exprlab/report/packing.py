@@ -1,0 +1,104 @@
+"""The report's data in few bytes. ``assets/data.js`` reads what is written here."""
+
+import base64
+import hashlib
+import io
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from plotly.io.json import to_json_plotly
+from xopen import xopen
+
+from exprlab._runtime.arrays import Floats
+from exprlab._stats.ranks import evenly
+
+_MAX_FINE_VALUES = 300_000
+"""Larger matrices keep one byte for each value, a 254th of its row's range, and not two."""
+_FEWEST_POINTS, _PROBED_ROWS = 12, 300
+"""Curves of this many points are tried as sums of a few shapes, which this many rows suggest."""
+
+
+class Store:
+    """Arrays of bytes, each kept once however often it is used."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+        self._places: dict[bytes, int] = {}
+        self._matrices: dict[int, tuple[Floats, dict[str, Any]]] = {}
+        self._size = 0
+
+    def _add(self, data: bytes) -> int:
+        digest = hashlib.sha256(data).digest()
+        if digest not in self._places:
+            self._places[digest] = self._size
+            self._parts.append(data)
+            self._size += len(data)
+        return self._places[digest]
+
+    def numbers(self, values: ArrayLike) -> dict[str, int]:
+        """Keep six digits at any exponent, or all of them if large whole numbers need more."""
+        doubles = np.array(values, dtype=np.float64).ravel()
+        large = doubles[np.isfinite(doubles) & (np.abs(doubles) >= 1e6)]
+        width = 8 if len(large) and (large % 1 == 0).all() else 4
+        bits = np.where(np.isnan(doubles), np.nan, doubles).view(np.uint64)
+        rounded = (bits + np.uint64((1 << (64 - 8 * width)) // 2)).astype(">u8")
+        # Like bytes side by side compress far better.
+        planes = rounded.view(np.uint8).reshape(-1, 8)[:, :width].T
+        return {"at": self._add(planes.tobytes()), "length": len(doubles), "width": width}
+
+    def matrix(self, values: Floats) -> dict[str, Any]:
+        """Keep rows well enough to plot them."""
+        if id(values) not in self._matrices:
+            rows = values.reshape(len(values), -1)
+            packed = {"size": rows.shape[1]} | (self._as_shapes(rows) or self._as_steps(rows))
+            self._matrices[id(values)] = values, packed
+        return self._matrices[id(values)][1]
+
+    def _as_shapes(self, rows: Floats) -> dict[str, Any] | None:
+        """Fitted curves have few terms, so their weights are smaller than their points."""
+        finite = np.isfinite(rows)
+        whole = finite.all(axis=1)
+        if rows.size <= _MAX_FINE_VALUES or rows.shape[1] < _FEWEST_POINTS:
+            return None
+        if not whole.any() or (finite.any(axis=1) & ~whole).any():
+            return None
+        curves = rows[whole]
+        _, sizes, shapes = np.linalg.svd(curves[evenly(len(curves), _PROBED_ROWS)], False)
+        shapes = shapes[sizes > 1e-7 * sizes[0]]
+        if not 0 < 4 * len(shapes) <= rows.shape[1] + 8:
+            return None
+        if np.abs(curves @ shapes.T @ shapes - curves).max() > 1e-6 * np.abs(curves).max():
+            return None
+        weights = shapes @ np.where(finite, rows, np.nan).T
+        return {"basis": self.numbers(shapes), "weights": [self.numbers(row) for row in weights]}
+
+    def _as_steps(self, rows: Floats) -> dict[str, Any]:
+        """Count steps between each row's own extremes. The top code means missing."""
+        rows = np.where(np.isfinite(rows), rows, np.nan)
+        code_type = np.dtype("<u2" if rows.size <= _MAX_FINE_VALUES else "u1")
+        missing = np.iinfo(code_type).max
+        low = np.nan_to_num(np.fmin.reduce(rows, axis=1))
+        step = np.nan_to_num(np.fmax.reduce(rows, axis=1) - low) / (missing - 1)
+        rows -= low[:, None]
+        rows /= np.where(step > 0, step, 1)[:, None]
+        codes = np.nan_to_num(np.round(rows, out=rows), nan=missing, copy=False).astype(code_type)
+        return {
+            "at": self._add(codes.tobytes()),
+            "width": code_type.itemsize,
+            "low": self.numbers(low),
+            "step": self.numbers(step),
+        }
+
+    def packed(self, contents: dict[str, Any]) -> str:
+        """Return ``contents``, which refer to the arrays, and the arrays themselves."""
+        text = str(to_json_plotly(contents, engine="json")).encode("utf-8", "replace")
+        return compressed(b"".join([len(text).to_bytes(4, "little"), text, *self._parts]))
+
+
+def compressed(data: bytes) -> str:
+    """Return gzip in base 64, which is safe within a script element."""
+    buffer = io.BytesIO()
+    with xopen(buffer, "wb", compresslevel=2, threads=0, format="gz") as stream:
+        stream.write(data)
+    return base64.b64encode(buffer.getvalue()).decode()

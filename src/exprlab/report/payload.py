@@ -1,0 +1,132 @@
+"""What the page's script needs of each table and figure."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from exprlab._data.genes import GeneIndex
+from exprlab._runtime.arrays import Ints
+from exprlab.report.blocks import Marks, Plot, RowPlot, Table
+from exprlab.report.columns import Meaning
+from exprlab.report.packing import Store
+from exprlab.report.style import TEMPLATE, escaped, literal
+
+_MAX_PLOTTED_VALUES = 3_000_000
+"""Of one array. Rows of a table beyond that get no plot, so that the file can still be mailed."""
+
+
+class Payload:
+    """The blocks of one page, with one list of genes that they all refer to by number."""
+
+    def __init__(self, symbols: pd.Series) -> None:
+        self._store, self._symbols = Store(), symbols
+        self._blocks: dict[str, Any] = {}
+
+    def add(self, key: str, block: Plot | Table, columns: list[Meaning]) -> None:
+        """Add a figure, or a table with the meanings of its `shown_columns`."""
+        content = self._plot(block) if isinstance(block, Plot) else self._table(block, columns)
+        if "plot" in content:
+            content["plot"]["key"] = key
+        self._blocks[key] = content | {"key": key, "title": block.title}
+
+    def packed(self) -> str:
+        """Return everything, as text for a script element."""
+        names = self._symbols.index
+        symbols = self._symbols.where(self._symbols != names, "")
+        genes = {"ids": names.tolist(), "symbols": symbols.tolist() if symbols.any() else None}
+        return self._store.packed({"genes": genes, "template": TEMPLATE, "blocks": self._blocks})
+
+    def _numbers(self, identifiers: Iterable[str]) -> Ints:
+        names = pd.Index(np.asarray(identifiers), dtype=str).fillna("")
+        if len(new := names.difference(self._symbols.index, sort=False)):
+            self._symbols = pd.concat([self._symbols, new.to_series()])
+        return self._symbols.index.get_indexer(names).astype(np.int64)
+
+    def _plot(self, plot: Plot) -> dict[str, Any]:
+        content: dict[str, Any] = {"figure": literal(plot.figure)}
+        if plot.colourings:
+            choices = plot.colourings.items()
+            content["choices"] = [{"name": name, "data": escaped(data)} for name, data in choices]
+        if plot.named is not None:
+            content["named"] = plot.named
+        if plot.marks is not None:
+            content["marks"] = self._marks(plot.marks)
+        return content
+
+    def _marks(self, marks: Marks) -> dict[str, Any]:
+        numbers = self._store.numbers
+        places = {"y": numbers(marks.y), "x": None if marks.x is None else numbers(marks.x)}
+        if marks.of_sets:
+            return places | {"sets": list(map(str, marks.names))}
+        return places | {"genes": numbers(self._numbers(marks.names))}
+
+    def _table(self, table: Table, columns: list[Meaning]) -> dict[str, Any]:
+        frame = table.frame
+        content: dict[str, Any] = {"length": len(frame)}
+        content["columns"] = [
+            {"name": name, "label": label, "help": help} | self._cells(table, place, name)
+            for place, name, label, help in columns
+        ]
+        if table.gene in frame:
+            content["genes"] = self._store.numbers(self._numbers(frame[table.gene]))
+        if table.members is not None:
+            content["members"] = self._members(table)
+        if table.row_plot is not None and len(frame):
+            content["plot"] = self._row_plot(table.row_plot, len(frame))
+        return content
+
+    def _cells(self, table: Table, place: int | None, name: str) -> dict[str, Any]:
+        if place is None:
+            return {"kind": "id" if name == table.gene else "symbol"}
+        cells = table.frame.iloc[:, place]
+        if pd.api.types.is_float_dtype(cells) or pd.api.types.is_integer_dtype(cells):
+            numbers = self._store.numbers(cells.to_numpy(dtype=float, na_value=np.nan))
+            return {"kind": "number", "data": numbers}
+        words = cells.astype(object).where(cells.notna(), "").astype(str)
+        return {"kind": "text", "data": words.tolist()}
+
+    def _members(self, table: Table) -> dict[str, Any]:
+        """Number each row's genes, which may be named by symbol."""
+        members = table.members or []
+        codes, names = pd.factorize(np.array([*chain(*members)], dtype=object))
+        index = GeneIndex(self._symbols.index, self._symbols.to_frame("symbol"))
+        match = index.find(names, sources=("the set", "the report"), minimum=0)
+        rows = np.repeat(np.arange(len(members)), [len(genes) for genes in members])
+        found = pd.DataFrame({"code": match.every_left, "gene": match.every_right})
+        pairs = pd.DataFrame({"row": rows, "code": codes}).merge(found, on="code")
+        pairs = pairs.drop_duplicates(["row", "gene"])
+        ends = np.cumsum(np.bincount(pairs["row"], minlength=len(members)))
+        return {"genes": self._store.numbers(pairs["gene"]), "ends": self._store.numbers(ends)}
+
+    def _row_plot(self, plot: RowPlot, n_rows: int) -> dict[str, Any]:
+        arrays = {id(part.values): part.values for part in plot.values}
+        rows = np.arange(n_rows) if plot.rows is None else plot.rows
+        if len(rows) != n_rows or any(len(values) <= rows.max() for values in arrays.values()):
+            raise ValueError(f"A row plot lacks values for some of its {n_rows} rows.")
+        largest = max(arrays.values(), key=np.size)
+        # Whole arrays can be shared with other tables, but are wasted on a few of their rows.
+        whole = largest.size <= _MAX_PLOTTED_VALUES and 2 * n_rows >= len(largest)
+        if not whole:
+            rows = rows[: max(_MAX_PLOTTED_VALUES // largest[0].size, 1)]
+            arrays = {key: values[rows] for key, values in arrays.items()}
+        parts = [
+            {
+                "trace": part.trace,
+                "attribute": part.attribute,
+                "shape": part.values.shape[1:] if part.groups is None else [len(part.groups)],
+                "groups": None if part.groups is None else [list(group) for group in part.groups],
+                "statistic": part.statistic,
+                "matrix": self._store.matrix(arrays[id(part.values)]),
+            }
+            for part in plot.values
+        ]
+        entries = self._store.numbers(rows) if whole and plot.rows is not None else None
+        return {
+            "figure": literal(plot.figure),
+            "parts": parts,
+            "rows": entries,
+            "length": len(rows),
+        }
