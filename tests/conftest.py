@@ -89,10 +89,13 @@ def browser():
 @pytest.fixture
 def open_report(browser):
     """Open a result's report. The test fails on any request, dialog or console error."""
-    context = browser.new_context(viewport={"width": 1400, "height": 1000})
-    problems = []
+    contexts, problems = [], []
 
-    def open_page(folder):
+    def open_page(folder, *, phone=False):
+        size = {"width": 390, "height": 800} if phone else {"width": 1200, "height": 1000}
+        context = browser.new_context(viewport=size, is_mobile=phone, has_touch=phone)
+        context.grant_permissions(["clipboard-read", "clipboard-write"])
+        contexts.append(context)
         address = (Path(folder) / "report.html").resolve().as_uri()
         page = context.new_page()
         page.set_default_timeout(90_000)
@@ -106,5 +109,6 @@ def open_report(browser):
         return page
 
     yield open_page
-    context.close()
+    for context in contexts:
+        context.close()
     assert problems == []

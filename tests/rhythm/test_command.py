@@ -27,11 +27,10 @@ def test_clock_headers_mean_a_day(cli, table, tmp_path, open_report):
 
     page = open_report(outcome.folder)
     genes = page.locator("div.table", has_text="Rhythm of each gene")
-    assert "of 300 entries" in genes.locator(".dt-info").inner_text()
-    genes.locator(".dt-search input").fill("<script")
-    genes.get_by_role("cell", name=HOSTILE).click()
+    assert "of 300 rows" in genes.locator(".info").inner_text()
+    genes.locator(".search").fill("<script")
     assert genes.locator(".row-plot h3").inner_text() == HOSTILE
-    fit, points = genes.locator(".canvas").evaluate("plot => plot.data.map(trace => trace.y)")
+    points, *_, fit = genes.locator(".row-plot .canvas").evaluate("p => p.data.map(t => t.y)")
     assert len(points) == 18
     assert np.mean(fit) == pytest.approx(np.mean(points), abs=0.3)
 

@@ -55,7 +55,7 @@ def test_the_example_gives_rhythms_motifs_and_a_network(cli, tmp_path, open_repo
     assert "Attractors" not in titles
     assert "than chance" in page.inner_text("#findings")
     assert "<b>histones" in page.inner_text("#findings")
-    assert page.locator(".dt-info", has_text="of 4,381 entries").count() == 1
+    assert page.locator(".info", has_text="of 4,381 rows").count() == 1
 
 
 def test_the_example_ends_with_the_regulators_of_the_cell_cycle():
@@ -152,6 +152,14 @@ def test_groups_without_times_take_the_case_control_path(tmp_path):
     assert own.startswith("Markers: ")
     folder = exprlab.report.write(study, tmp_path / "out")
     assert (folder / "markers/model.json").exists()
+
+
+def test_a_quantity_gets_markers_of_itself_and_no_classes():
+    rng, ages = np.random.default_rng(0), np.arange(20, 80, 2)
+    logs = rng.normal(8, 0.3, (50, 30)) + np.outer(np.arange(50) == 7, ages / 20)
+    markers = run(table_of(logs, age=ages), group="age").results["markers"]
+    assert markers.provenance.parameters["response"] == "age"
+    assert markers.table["gene"].iloc[0] == "g7"
 
 
 def test_the_markers_of_a_study_predict_from_the_table_as_measured():

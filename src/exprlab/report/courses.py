@@ -37,7 +37,8 @@ class TimeAxis:
 
     def at(self, times: Floats) -> Floats:
         """Return the places of times on the axis."""
-        return np.interp(times, self.times, self.places)
+        places: Floats = np.interp(times, self.times, self.places)
+        return places
 
 
 def night_shades(data: Expression, axis: TimeAxis) -> list[dict[str, object]]:

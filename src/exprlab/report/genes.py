@@ -132,7 +132,7 @@ def groups_plot(
         offsets = np.linspace(-0.2, 0.2, len(samples) + 2)[1:-1] * (not joined)
         drawing.points(place + offsets, samples, colour(place), faint=False)
     dash = {"symbol": "line-ew", "size": 22, "line": {"color": INK, "width": 2}}
-    drawing.means(np.arange(len(order)) + 0.0, members, INK, mode="markers", marker=dash)
+    drawing.means(np.arange(len(order), dtype=float), members, INK, mode="markers", marker=dash)
     axis = {"tickvals": list(range(len(order))), "ticktext": list(order), "showgrid": False}
     axis |= {"range": [-0.6, len(order) - 0.4], "zeroline": False}
     figure = new_figure(*drawing.traces, y=y, xaxis=axis, yaxis_zeroline=False, height=300)

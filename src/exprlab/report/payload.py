@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exprlab._data.genes import GeneIndex
 from exprlab._runtime.arrays import Ints
 from exprlab.report.blocks import Marks, Plot, RowPlot, Table
 from exprlab.report.columns import Meaning
@@ -91,13 +90,11 @@ class Payload:
     def _members(self, table: Table) -> dict[str, Any]:
         """Number each row's genes, which may be named by symbol."""
         members = table.members or []
-        codes, names = pd.factorize(np.array([*chain(*members)], dtype=object))
-        index = GeneIndex(self._symbols.index, self._symbols.to_frame("symbol"))
-        match = index.find(names, sources=("the set", "the report"), minimum=0)
         rows = np.repeat(np.arange(len(members)), [len(genes) for genes in members])
-        found = pd.DataFrame({"code": match.every_left, "gene": match.every_right})
-        pairs = pd.DataFrame({"row": rows, "code": codes}).merge(found, on="code")
-        pairs = pairs.drop_duplicates(["row", "gene"])
+        listed = pd.DataFrame({"row": rows, "name": pd.Series([*chain(*members)], dtype=str)})
+        names, genes = self._symbols.index, np.arange(len(self._symbols))
+        known = pd.DataFrame({"name": [*names, *self._symbols], "gene": np.tile(genes, 2)})
+        pairs = listed.merge(known, on="name").drop_duplicates(["row", "gene"])
         ends = np.cumsum(np.bincount(pairs["row"], minlength=len(members)))
         return {"genes": self._store.numbers(pairs["gene"]), "ends": self._store.numbers(ends)}
 

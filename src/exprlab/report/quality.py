@@ -102,8 +102,8 @@ def _colouring(data: Expression, group: str | None) -> pd.Series | None:
 def _components(data: Expression, quality: Quality, group: str | None) -> Plot:
     shown = evenly(len(quality.samples), _POINTS)
     table, first = quality.samples.iloc[shown], _colouring(data, group)
-    columns = [column for _, column in data.samples.items() if column.nunique(dropna=False) > 1]
-    columns = [first, *columns[: _MAX_COLOURED_POINTS // len(table)]]
+    varied = [column for _, column in data.samples.items() if column.nunique(dropna=False) > 1]
+    columns = [first, *varied[: _MAX_COLOURED_POINTS // len(table)]]
     colourings = {
         "nothing" if column is None else str(column.name): _coloured(table, column, shown)
         for column in columns

@@ -99,9 +99,8 @@ def literal(figure: go.Figure) -> dict[str, Any]:
 
 def styled(figure: go.Figure) -> go.Figure:
     """Return a figure as the report shows it, for use in Python."""
-    specification = literal(figure)
-    specification["layout"]["template"] = TEMPLATE
-    return go.Figure(specification)
+    traces = [escaped(trace.to_plotly_json()) for trace in figure.data]
+    return go.Figure(traces, escaped(figure.layout.to_plotly_json()) | {"template": TEMPLATE})
 
 
 def escaped(value: Any) -> Any:

@@ -7,6 +7,7 @@ import exprlab
 from exprlab._data.expression import Expression
 from exprlab._data.result import Result
 from exprlab._data.spots import Spots
+from exprlab._prepare.question import Question
 from exprlab._runtime.errors import InputError, flag
 from exprlab.study.differences import find_differences
 from exprlab.study.options import StudyOptions
@@ -44,6 +45,8 @@ def case_control(
         if plan.between is not None and table is raw:
             done = exprlab.normalize.normalize(table, between=plan.between)
             table = replace(done.data, provenance=done.provenance).take_genes(done.expressed)
+        if Question(slopes="unreplicated").is_slope(table.sample_column(plan.group)):
+            shared["response"] = shared.pop("group")
         stages.attempt("markers", exprlab.markers.select, table, seed=plan.seed, **shared)
     else:
         stages.skipped["markers"] = (

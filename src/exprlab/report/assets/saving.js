@@ -81,6 +81,7 @@ async function figureFiles(figure, rows, title = figure.title()) {
     await Plotly.newPlot(canvas, data, { ...layout, template: report.template, width }, { staticPlot: true });
     sharpenHeatMaps(canvas);
     const height = canvas._fullLayout.height + TITLE_HEIGHT;
+    canvas.remove(); // Plotly's export rewrites links to gradients, which the page would try to load.
     const drawing = new DOMParser().parseFromString(Plotly.Snapshot.toSVG(canvas), "image/svg+xml").documentElement;
     drawing.setAttribute("y", TITLE_HEIGHT);
     const size = Math.min(16, Math.floor((1.7 * (width - 24)) / title.length));

@@ -196,6 +196,8 @@ class DataTable {
     }
     const reachable = rows.includes(this.chosen) ? this.chosen : rows[0];
     this.body.replaceChildren(...rows.map((row) => this.line(row, columns, row === reachable)));
+    // Short names stay in view while the rest scrolls. Long ones would leave it no room.
+    this.body.parentElement.classList.toggle("pinned", rows.every((row) => this.label(row).length <= 20));
     if (focused) this.body.querySelector("[tabindex='0']")?.focus({ preventScroll: true });
     this.turners.forEach((turner, i) => turner.setAttribute("aria-disabled", this.page === (i ? last : 0)));
     if (this.selector) this.selector.hidden = !this.rows.length || this.rows.length === this.spec.length;
