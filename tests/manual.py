@@ -6,19 +6,27 @@ import shutil
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
+def commands(code):
+    """Yield the exprlab and cd commands of an sh block, as lists of words."""
+    for line in code.replace("\\\n", " ").splitlines():
+        words = shlex.split(line.removeprefix("uv run "), comments=True)
+        if words[:1] in (["exprlab"], ["cd"]):
+            yield words
+
+
 def examples(page):
-    """Yield Python code as text, and exprlab or cd commands as lists of words."""
+    """Yield Python code as text, and commands as lists of words."""
     for language, code in BLOCK.findall(page.read_text("utf-8")):
-        if language == "python":
-            yield code
-            continue
-        for line in code.replace("\\\n", " ").splitlines():
-            words = shlex.split(line.removeprefix("uv run "), comments=True)
-            if words[:1] in (["exprlab"], ["cd"]):
-                yield words
+        yield from [code] if language == "python" else commands(code)
+
+
+def pictures(page):
+    """Return the names of the files in docs/pictures that a page shows."""
+    return re.findall(r"\]\(pictures/([^)]+)\)", page.read_text("utf-8"))
 
 
 def run_examples(page, cli, folder, monkeypatch):

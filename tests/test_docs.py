@@ -5,9 +5,7 @@ import re
 import pytest
 
 from docs import make_reference
-from tests.manual import ROOT, examples, run_examples
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from tests.manual import PAGES, ROOT, examples, run_examples
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
