@@ -210,4 +210,4 @@ def test_other_contrasts_are_refused(text):
 
 def test_the_methods_paragraph_names_a_batch_that_was_fitted_unasked():
     result = compare(simulate.diff_data(n_genes=300).data, group="group")
-    assert "terms for group, batch was" in methods_of(result).text()
+    assert "allowing for ‘batch’ (as a factor)" in methods_of(result).text()

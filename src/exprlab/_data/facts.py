@@ -125,6 +125,9 @@ class Modelled:
     what: Literal[
         "trend",
         "second harmonic",
+        "weights",
+        "depth",
+        "forced genes",
         "autocorrelation",
         "subjects",
         "common shift",

@@ -207,6 +207,7 @@ def _facts(
 ) -> list[Fact]:
     done: dict[Fact, bool] = {
         Averaged(ready.design.subject): len(model.times) < len(model.merged),
+        Modelled("weights"): ready.library_sizes is not None,
         Modelled("subjects"): fits.correlation is not None,
         Modelled("autocorrelation"): serial is not None,
         Modelled("common shift"): bool(fits.shifts.any()),

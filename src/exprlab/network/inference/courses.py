@@ -16,6 +16,7 @@ from exprlab._data.collapse import collapse
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.design import Design, level_codes, level_names
 from exprlab._data.expression import Expression
+from exprlab._data.facts import Modelled
 from exprlab._data.genes import GeneIndex
 from exprlab._data.names import plain_name
 from exprlab._data.provenance import Provenance
@@ -173,12 +174,15 @@ def courses_of(
     nuisance, strata = np.empty((len(first), 0)), np.zeros(len(first), np.int64)
     if not timed:
         nuisance, strata, steps = _processing(ready.design, sizes, order)
+        if steps:  # Its only step.
+            table = table.recorded(Modelled("depth"))
     if splitting:
         steps.append(f"Samples were split into series by: {preview(splitting)}.")
     if len(first) < len(order):
         steps.append(f"Replicates were combined by their {'majority' if boolean else 'mean'}.")
     if (levels >= 0).any():
         steps.append("Genes were held at their lowest or highest level where they were forced.")
+        table = table.recorded(Modelled("forced genes"))
     if unknown:
         warnings.append(f"These forced genes are not in the table: {preview(unknown)}.")
     if idle := preview(table.gene_index.symbols[status != OK]):

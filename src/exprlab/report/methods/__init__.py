@@ -1,10 +1,14 @@
-"""The methods of an analysis, as prose for a paper. One module per kind of result."""
+"""The methods of an analysis, as prose for a paper.
+
+Each kind of result has a module, named for its type, with ``write(result, draft)``. The text comes
+from fields, parameters, the design and `Provenance.facts`, and never from the sentences of steps.
+"""
 
 from dataclasses import dataclass
 
 from exprlab._data.result import Result
-from exprlab._runtime.version import __version__
-from exprlab.report.methods.kinds import paragraphs_of
+from exprlab.report.methods.draft import Draft
+from exprlab.report.methods.references import cited_in
 
 
 @dataclass(frozen=True)
@@ -21,8 +25,17 @@ class Methods:
 
 
 def methods_of(result: Result) -> Methods:
-    """Describe how a result was computed, for the methods section of a paper."""
-    provenance = result.provenance
-    seed = "" if provenance.seed is None else f" with random seed {provenance.seed}"
-    opening = " ".join([f"The analysis used exprlab {__version__}{seed}.", *provenance.steps])
-    return Methods(list(dict.fromkeys([opening, *paragraphs_of(result)])), [])
+    """Describe how a result was computed, for the methods section of a paper.
+
+    Returns its ``paragraphs`` and ``references``, and both as one ``text()``.
+
+    Examples
+    --------
+    >>> import exprlab
+    >>> found = exprlab.differential.compare(exprlab.simulate.diff_data().data, group="group")
+    >>> methods_of(found).references[0][:45]
+    'Benjamini Y, Hochberg Y (1995). Controlling t'
+    """
+    draft = Draft.of(result)
+    paragraphs = [" ".join(sentences) for sentences in draft.finished()]
+    return Methods(paragraphs, cited_in(" ".join(paragraphs)))

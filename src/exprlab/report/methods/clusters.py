@@ -1,17 +1,32 @@
-"""The methods of clusters."""
+"""The methods of clustering."""
 
 from exprlab._stats.clustering import MOST_CLUSTERS, STABLE, VARIABLE_GENES
 from exprlab.cluster.result import Clusters
-from exprlab.report.methods.kinds import paragraphs_of
-
-_METHODS = (
-    f"Genes were clustered by correlation, and samples by Euclidean distance, from the (at most "
-    f"{VARIABLE_GENES:,}) most variable genes, by Ward's method refined by k-means. Stability was "
-    "measured by refitting without part of the genes or samples. Where their number was not given, "
-    f"the most clusters (up to {MOST_CLUSTERS}) were chosen that each had a stability of at least "
-    f"{STABLE}, and that were tighter than those of simulated tables without clusters."
-)
+from exprlab.report.methods.draft import Draft
+from exprlab.report.methods.wording import listed, modelled
 
 
-def paragraphs(result: Clusters) -> list[str]:
-    return [_METHODS, *paragraphs_of(result.gene_sets), *paragraphs_of(result.motifs)]
+def write(result: Clusters, draft: Draft) -> None:
+    options, n_genes = result.provenance.parameters, len(result.gene_order)
+    which = "listed " if options.get("genes") is not None else ""
+    which = "differentially expressed " if "differing genes" in modelled(result) else which
+    counts = {"genes": options["clusters"], "samples": options["sample_clusters"]}
+    given = [f"{count} for {what}" for what, count in counts.items() if count != "auto"]
+    chosen = [what for what, count in counts.items() if count == "auto"]
+    draft.add(
+        f"The {n_genes:,} {which}genes were clustered by correlation, and the "
+        f"{len(result.samples):,} samples by Euclidean distance over those genes, with Ward’s "
+        "method (Ward 1963) refined by k-means.",
+        f"The clusters were shaped by no more than the {VARIABLE_GENES:,} most variable genes."
+        if n_genes > VARIABLE_GENES
+        else "",
+        "Stability was measured by refitting without part of the genes or samples.",
+        f"The number of clusters was set to {listed(given)}." if given else "",
+        f"The number of clusters of {listed(chosen)} was the largest, up to {MOST_CLUSTERS}, at "
+        f"which each had a stability of at least {STABLE} and they were more distinct than in "
+        "simulated data without clusters; those that fitted no cluster were left unassigned."
+        if chosen
+        else "",
+    )
+    draft.describe(result.gene_sets)
+    draft.describe(result.motifs)

@@ -1,49 +1,58 @@
-"""The methods of mixture groups."""
+"""The methods of a comparison of groups of mixtures."""
 
+from exprlab.mixture.fraction_tests import FDR
 from exprlab.mixture.result import Unmixing
+from exprlab.report.methods.draft import Draft
+from exprlab.report.methods.wording import BH, allowing_for, group_sizes, named, quoted, terms
 
 
-def _fraction_tests_methods(result: Unmixing) -> str:
-    return (
-        "Fractions were compared between groups by a linear model of their arcsine square roots, "
-        "with any covariates, and with each subject averaged within its group. Each p-value is the "
-        "larger of a t-test's and that from permuting the residuals of the model without the "
-        "contrast, with Benjamini–Hochberg correction over the types."
+def write(result: Unmixing, draft: Draft) -> None:
+    if result.fraction_tests.empty:
+        return
+    tested, subjects = named(result, "tested"), named(result, "subject")
+    # In a study, the model is that of its test for differences, which has been described.
+    model = "with the same design as for the genes"
+    if tested:
+        model = f"on {quoted(*tested)}, {group_sizes(result.labels)}{allowing_for(terms(result))}"
+    draft.add(
+        f"Fractions were compared by a linear model of their arcsine square roots {model}.",
+        f"Samples of the same {quoted(*subjects)} were averaged within a group."
+        if subjects
+        else "",
+        "Each p-value was the larger of that of a t test and that from permuting the residuals "
+        f"of the model without the contrast, and was adjusted over the types by {BH}.",
+        *_composition(result, own_test=bool(tested)),
+        *_within_types(result),
     )
 
 
-def _composition_methods(result: Unmixing) -> str:
-    return (
-        "Genes that differed at a 5% false discovery rate were refitted with the fractions as "
-        "covariates. Composition was taken to explain a gene if the change that it predicted was "
-        "significant and over half of the whole, and the rest not significant or under a quarter."
-    )
-
-
-def _within_types_methods(result: Unmixing) -> str:
-    options, _tests = result.provenance.parameters, result.differences
-    methods = (
-        f"Differences from {options['baseline']} within each cell type were tested by regressing "
-        "linear expression on the fractions and their interactions with group, with "
-        f"{'moderated' if options['moderated'] else 'ordinary'} t-tests and Benjamini–Hochberg "
-        "correction within each type and group."
-    )
-    if options["moderated"]:
-        methods += (
-            " Values were weighted by their expected noise, and curvature in the fractions and "
-            "hidden factors were allowed for where the genes showed them. A type's genes were "
-            "called only if its Simes test passed the same correction over the types."
-        )
-    return methods
-
-
-def paragraphs(result: Unmixing) -> list[str]:
+def _composition(result: Unmixing, *, own_test: bool) -> list[str]:
+    if result.composition.empty:
+        return []
+    test = " in moderated t tests of their normalized log2 values (Smyth 2004)" * own_test
     return [
-        text(result)
-        for text, table in (
-            (_fraction_tests_methods, result.fraction_tests),
-            (_composition_methods, result.composition),
-            (_within_types_methods, result.differences),
-        )
-        if len(table)
+        f"Genes that differed at q < {FDR}{test} were refitted with the fractions as covariates.",
+        "Composition was taken to explain a gene if the change that it predicted was significant "
+        "and over half of the whole, and the rest was not significant or under a quarter.",
     ]
+
+
+def _within_types(result: Unmixing) -> list[str]:
+    if result.differences.empty:
+        return []
+    options = result.provenance.parameters
+    tests = "moderated t tests (Smyth 2004)" if options["moderated"] else "ordinary t tests"
+    sentences = [
+        f"Differences from {quoted(options['baseline'])} within each cell type were tested by "
+        "regressing linear expression on the fractions and their interactions with group, with "
+        f"{tests} and the same adjustment within each type and group."
+    ]
+    if options["moderated"]:
+        sentences += [
+            "Values were weighted by their expected noise, and the tests allowed for the "
+            "samples’ brightness and, where the genes showed them, for curvature in the "
+            "fractions and hidden factors.",
+            "A type’s genes were called only if its Simes test passed the same adjustment over "
+            "the types.",
+        ]
+    return sentences

@@ -1,7 +1,8 @@
-"""The methods of normalized."""
+"""The methods of a normalization."""
 
-from exprlab.normalize.result import Normalized
+from exprlab._data.result import Result
+from exprlab.report.methods.draft import Draft
 
 
-def paragraphs(result: Normalized) -> list[str]:
-    return []
+def write(result: Result, draft: Draft) -> None:
+    """Add nothing: the facts of the table are the whole of it."""

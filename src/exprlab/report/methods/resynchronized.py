@@ -1,44 +1,54 @@
-"""The methods of resynchronized."""
+"""The methods of a correction for cell asynchrony."""
 
-from exprlab.asynchrony import PopulationFit, Resynchronized
+from exprlab._data.status import OK
+from exprlab.asynchrony.population import PopulationFit
+from exprlab.asynchrony.result import Resynchronized
+from exprlab.report.methods.draft import Draft
+from exprlab.report.methods.wording import counted, listed, sampling, untested
 
 
-def _population_methods(fit: PopulationFit | None) -> str:
+def write(result: Resynchronized, draft: Draft) -> None:
+    options = result.provenance.parameters
+    penalty = (
+        "roughness, beside a slow response that did not repeat (a random walk); each gene’s "
+        "penalties were chosen by empirical Bayes"
+        if options["smoothing"] is None
+        else f"second differences, of weight {options['smoothing']:g}"
+    )
+    draft.add(
+        f"The profiles of {counted(int((result.genes['status'] == OK).sum()), 'gene')}, over "
+        f"{sampling(result)}, were corrected for the cells’ loss of synchrony.",
+        untested(result.genes["status"], "corrected"),
+        *_population(result.fit, result.data.time_unit),
+        "On the linear scale, each gene’s samples were modelled as population averages of one "
+        f"single-cell profile of {result.profiles.shape[1]} phases.",
+        f"Profiles were estimated by non-negative least squares with a penalty on {penalty}.",
+        f"Their 95% bands came from {options['bootstrap']:,} bootstrap draws of the noise, of the "
+        "detail that the penalty suppressed and of any estimated parameters of the population."
+        if options["bootstrap"]
+        else "",
+    )
+
+
+def _population(fit: PopulationFit | None, unit: str | None) -> list[str]:
     if fit is None:
-        return "The cells' distribution over the cycle at each time was supplied as a table."
-    values = ", ".join(
-        f"{name.replace('_', ' ')} {round(value, 3):.3g}"
+        return ["The cells’ distribution over the cycle at each time was taken as known."]
+    values = {
+        name: f"{name.replace('_', ' ')} {round(value, 3):.4g}"
+        + (f" {unit}" if unit and name != "drift" else "")
         for name, value in fit.population.parameters.items()
+    }
+    estimated = [text for name, text in values.items() if name in fit.estimates]
+    fixed = [text for name, text in values.items() if name not in fit.estimates]
+    source = (
+        "the damping of the most rhythmic genes"
+        if fit.source == "expression"
+        else f"the {fit.source} data, by maximum likelihood"
     )
-    branching = ", with daughters delayed after each division" * (fit.population.model != "drift")
-    origin = f"estimated from {fit.source} data" if fit.estimates else "supplied"
-    return (
-        "The cells' positions in the cycle were modelled as normal, with a variance that grows "
-        f"with time{branching}. The parameters were {origin} ({values})."
-    )
-
-
-def _sections_methods(result: Resynchronized) -> str:
-    draws = result.provenance.parameters["bootstrap"]
-    methods = (
-        "On the linear scale, each gene's samples were modelled as averages of one single-cell "
-        f"profile ({result.profiles.shape[1]} phase bins) over the population. Profiles were "
-        "estimated by non-negative least squares with a penalty on "
-    )
-    if result.provenance.parameters["smoothing"] is None:
-        methods += (
-            "roughness, beside a slow response that does not repeat (a random walk). Each gene's "
-            "penalties were chosen by empirical Bayes."
-        )
-    else:
-        methods += "second differences."
-    if draws:
-        methods += (
-            f" 95% bands come from {draws} bootstrap draws of the noise, of the detail that the "
-            "penalty suppresses and of any estimated population parameters."
-        )
-    return methods
-
-
-def paragraphs(result: Resynchronized) -> list[str]:
-    return [_population_methods(result.fit), _sections_methods(result)]
+    branching = ", and daughter cells as delayed after division" * (fit.population.model != "drift")
+    return [
+        "The cells’ positions in the cycle were modelled as normal, with a variance that grew "
+        f"with time{branching}.",
+        f"Parameters were estimated from {source}: {listed(estimated)}." if estimated else "",
+        f"The model assumed {listed(fixed)}." if fixed else "",
+    ]

@@ -1,7 +1,9 @@
-"""The methods of simulation."""
+"""The methods of a simulation."""
 
+from exprlab.report.methods.draft import Draft
 from exprlab.simulate.simulation import Simulation
 
 
-def paragraphs(result: Simulation) -> list[str]:
-    return [result.description]
+def write(result: Simulation, draft: Draft) -> None:
+    del draft.paragraphs[0][1:]  # The table was made, and not read.
+    draft.add("The data were simulated, as follows.", result.description)

@@ -1,21 +1,27 @@
-"""The methods of smoothing."""
+"""The methods of smoothing a series with a network."""
 
 from exprlab.network.probabilistic.smoothing import Smoothing
-from exprlab.report.methods.probabilistic import model_methods
+from exprlab.report.methods.draft import Draft
+from exprlab.report.methods.models import BINARIZATIONS, held, probabilistic_model
 
 
-def _sections_methods(result: Smoothing) -> str:
+def write(result: Smoothing, draft: Draft) -> None:
+    options, data = result.provenance.parameters, result.data
     source = (
-        "estimated from the likelihood"
-        if result.provenance.parameters["error"] is None
-        else "given"
+        "" if options["error"] is not None else ", estimated from the likelihood under a weak prior"
     )
-    return (
-        "The network was used as a dynamic Bayesian network whose states are read with an "
-        f"independent error of {result.error:.3g} ({source}). Each gene's probability of being on "
-        "was computed exactly by the forward-backward algorithm, from a uniform initial state."
+    binarized = data is not None and data.scale != "boolean"
+    step = (
+        f"a time of {options['step']:g}"
+        if options["step"]
+        else "the shortest interval of the series"
     )
-
-
-def paragraphs(result: Smoothing) -> list[str]:
-    return [_sections_methods(result), model_methods(result.network)]
+    draft.add(
+        *probabilistic_model(result.network),
+        held(result),
+        f"Each gene was binarized at {BINARIZATIONS[options['binarize']]}." if binarized else "",
+        "The data were taken as readings of the network’s states, each wrong independently with "
+        f"probability {result.error:.3g}{source}, and one update as {step}.",
+        "Each gene’s probability of being on in each sample was computed exactly by the "
+        "forward–backward algorithm, from a uniform initial distribution.",
+    )

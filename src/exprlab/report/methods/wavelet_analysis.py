@@ -1,57 +1,63 @@
-"""The methods of wavelet analysis."""
+"""The methods of a wavelet analysis."""
 
-from exprlab.wavelet import CurveAnova, WaveletAnalysis
+from exprlab.report.methods.draft import Draft
+from exprlab.report.methods.wording import BH, counted, named, percent, quoted, sampling
+from exprlab.wavelet.comparison import CurveAnova
+from exprlab.wavelet.result import WaveletAnalysis
 
 _DENOISING = {
     "adaptive": (
-        "scaling each coefficient by the share of its neighbourhood's energy that exceeds twice "
+        "scaling each coefficient by the share of its neighbourhood’s energy that exceeded twice "
         "the noise variance, which was estimated from fourth differences"
     ),
-    "hard": "hard thresholding at the universal threshold",
-    "soft": "soft thresholding at the universal threshold",
+    "hard": "hard thresholding at the universal threshold (Donoho and Johnstone 1994)",
+    "soft": "soft thresholding at the universal threshold (Donoho and Johnstone 1994)",
 }
 
 
-def _sections_methods(result: WaveletAnalysis) -> str:
-    shrinkage, parameters = result.shrinkage, result.provenance.parameters
-    methods = (
-        "Log2 expression was decomposed by the maximal-overlap discrete wavelet transform "
-        f"({shrinkage.bank.name} filter, {shrinkage.levels} levels). Wavelet variances were "
-        "estimated from the coefficients that touch neither an end nor a missing value, with "
-        f"{100 * parameters['confidence']:g}% {parameters['interval']} intervals, and genes were "
-        f"ranked by their variance at level {result.cycle_level} (periods of "
-        f"{result.band(result.cycle_level)}). Series were denoised by "
-        f"{_DENOISING[shrinkage.threshold]}, with their ends "
-        f"{'mirrored' if shrinkage.boundary == 'mirror' else 'wrapped round'}."
+def write(result: WaveletAnalysis, draft: Draft) -> None:
+    options, shrinkage, series = result.provenance.parameters, result.shrinkage, result.series
+    name, interval = shrinkage.bank.name, options["interval"].replace("gauss", "Gauss")
+    replicated = series.data.samples["time"].duplicated().any()
+    n_filled = int(result.ranking["n_filled"].sum())
+    draft.add(
+        f"The log2 values of {counted(int(series.usable.sum()), 'gene')}, over "
+        f"{sampling(result)}, were decomposed by the maximal-overlap discrete wavelet transform "
+        f"(Percival and Walden 2000), with the {'Haar' if name == 'haar' else name.upper()} "
+        f"filter and {counted(shrinkage.levels, 'level')}.",
+        "All samples of one time were averaged for this." if replicated else "",
+        "" if series.even else "The uneven times were taken in order, without interpolation.",
+        "Wavelet variances were estimated from the coefficients that touched neither an end nor "
+        f"a missing value, with {percent(options['confidence'])} {interval} intervals, and genes "
+        f"were ranked by their variance at level {result.cycle_level} (periods of "
+        f"{result.band(result.cycle_level)}).",
+        f"Series were denoised by {_DENOISING[shrinkage.threshold]}, with their ends "
+        f"{'mirrored' if shrinkage.boundary == 'mirror' else 'wrapped round'}.",
+        f"For denoising, missing values ({n_filled:,}) were interpolated linearly."
+        if n_filled
+        else "",
     )
-    if not result.series.even:
-        methods += " The uneven times were transformed in their order, without interpolation."
-    return methods
+    if result.anova is not None:
+        _compare(result, result.anova, draft)
 
 
-def _anova_methods(result: WaveletAnalysis, anova: CurveAnova) -> str:
+def _compare(result: WaveletAnalysis, anova: CurveAnova, draft: Draft) -> None:
     null = (
         "permutations of whole curves"
-        if anova.smallest_p
-        else "simulated Gaussian curves, with variances moderated across genes and outlying times "
-        "down-weighted"
+        if result.provenance.parameters["null"] == "permutation"
+        else "simulated Gaussian curves, with variances moderated across genes and outlying "
+        "times down-weighted"
     )
-    methods = (
-        "Groups of replicate curves were compared in the wavelet domain. Group effects were "
-        "standardized by the noise variance of each octave of frequency; the sum of their squared "
-        f"coefficients that passed the universal threshold was referred to {null}. P-values were "
-        "adjusted by the Benjamini–Hochberg method."
+    draft.add(
+        f"The replicate curves of the levels of {quoted(*named(result, 'tested'))} "
+        f"({quoted(*anova.groups)}) were compared by analysis of variance in the wavelet domain, "
+        f"in {counted(anova.table['p_value'].count(), 'gene')}.",
+        "Group effects were standardized by the noise variance of each octave of frequency, and "
+        "the sum of squares of their scaling coefficients and of the wavelet coefficients that "
+        f"passed the universal threshold (Donoho and Johnstone 1994) was referred to {null}.",
+        f"The logarithms of the p-values were divided by {anova.inflation:.2f}, the inflation "
+        "found in mock comparisons among replicates."
+        if anova.inflation > 1
+        else "",
+        f"P-values were adjusted by {BH}.",
     )
-    if anova.inflation > 1:
-        methods += (
-            f" Before that, their logs were divided by {anova.inflation:.2f}, the inflation found "
-            "in mock comparisons among replicates."
-        )
-    return methods
-
-
-def paragraphs(result: WaveletAnalysis) -> list[str]:
-    return [
-        _sections_methods(result),
-        *([] if result.anova is None else [_anova_methods(result, result.anova)]),
-    ]
