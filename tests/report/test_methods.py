@@ -134,7 +134,7 @@ def test_the_methods_are_prose_with_exactly_the_cited_references(kind):
     sentences = re.split(r"(?<!et al\.)(?<=\.) (?=[A-Z])", prose)
     assert len(sentences) == len(set(sentences)) > 1
     assert all(paragraph.endswith(".") for paragraph in methods.paragraphs)
-    own = re.sub(r"‘[^’]*’|JTK_CYCLE", "name", prose)
+    own = re.sub(r"‘[^’]*’|JTK_CYCLE|on/off", "name", prose)
     assert not re.search(r"--|\w_\w|\.(tsv|json|csv)|\w/\w|[{}]|\b(None|nan|True)\b|  | [,.]", own)
     assert methods.references == [WORKS[work] for work in WORKS if work in CITATION.findall(prose)]
     assert set(CITATION.findall(prose)) <= set(WORKS)
@@ -231,6 +231,20 @@ def test_a_study_tells_shared_steps_once_and_which_samples_each_stage_had():
     assert "whose ‘condition’ was ‘control’ were used for the rhythm test" in prose
 
 
+def test_what_expression_cannot_estimate_is_said_to_be_assumed():
+    estimated, assumed = text(made("Resynchronized")).split("The model assumed")
+    assert "initial spread" in assumed
+    assert "initial spread" not in estimated
+
+
+def test_conditions_that_share_their_start_are_said_to():
+    data = simulate.timecourse_data(n_genes=200).data
+    kept = (data.samples["time"] > 0) | (data.samples["strain"] == "wt")
+    result = exprlab.timecourse.analyse(data.take_samples(kept.to_numpy()), group="strain")
+    assert "common start" in text(result)
+    assert "common start" not in text(made("TimeCourse"))
+
+
 def test_experiments_are_named_only_where_they_differ():
     prose = text(made("CombinedRhythms"))
     assert "In ‘lung’, the period was set to 20 h." in prose
@@ -239,8 +253,8 @@ def test_experiments_are_named_only_where_they_differ():
 
 def test_the_methods_load_neither_plotly_nor_other_analyses():
     code = (
-        "import sys, exprlab\n"
-        "table = exprlab.Expression(__import__('pandas').DataFrame([[1, 2], [4, 3]]), scale='log2')\n"
+        "import sys, exprlab, pandas\n"
+        "table = exprlab.Expression(pandas.DataFrame([[1, 2], [4, 3]]), scale='log2')\n"
         "exprlab.report.methods_of(exprlab.normalize.normalize(table))\n"
         "print([m for m in ('plotly', 'exprlab.rhythm', 'exprlab.network') if m in sys.modules])"
     )

@@ -130,6 +130,7 @@ class Modelled:
         "forced genes",
         "autocorrelation",
         "subjects",
+        "common start",
         "common shift",
         "hidden factors",
         "new motifs",

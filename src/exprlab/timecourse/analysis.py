@@ -208,6 +208,7 @@ def _facts(
     done: dict[Fact, bool] = {
         Averaged(ready.design.subject): len(model.times) < len(model.merged),
         Modelled("weights"): ready.library_sizes is not None,
+        Modelled("common start"): model.common_start,
         Modelled("subjects"): fits.correlation is not None,
         Modelled("autocorrelation"): serial is not None,
         Modelled("common shift"): bool(fits.shifts.any()),

@@ -145,7 +145,9 @@ def classify(
         for name, activity in zip(rule.inputs, each.activities, strict=True)
     ]
     return Classification(
-        provenance=model.provenance.add(warnings=_warnings(functions), seed=seed),
+        provenance=model.provenance.add(
+            warnings=_warnings(functions), parameters={"fix": dict(fix or {})}, seed=seed
+        ),
         functions=functions,
         activities=pd.DataFrame(edges, columns=["regulator", "target", "activity", "probability"]),
         enrichment=_enrichment([each for each in tested if each.n_used >= 2], seed),

@@ -8,7 +8,7 @@ from exprlab.report.methods.wording import listed, modelled
 
 def write(result: Clusters, draft: Draft) -> None:
     options, n_genes = result.provenance.parameters, len(result.gene_order)
-    which = "listed " if options.get("genes") is not None else ""
+    which = "listed " if len(result.table) < len(result.data.values) else ""
     which = "differentially expressed " if "differing genes" in modelled(result) else which
     counts = {"genes": options["clusters"], "samples": options["sample_clusters"]}
     given = [f"{count} for {what}" for what, count in counts.items() if count != "auto"]

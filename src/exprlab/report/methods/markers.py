@@ -11,6 +11,7 @@ from exprlab.report.methods.wording import counted, group_sizes, listed, named, 
 def write(result: Markers, draft: Draft) -> None:
     model, n_candidates = result.model, result.table["prior"].count()
     sizes = f": {group_sizes(result.outcome)}" if model.classes else ""
+    unused = result.predictions["sample"][result.predictions["role"] == "left out"]
     fewer = " or, if fewer, in as many as the smallest class had" if model.classes else ""
     draft.add(
         f"Markers of {quoted(model.column)} were selected among {counted(n_candidates, 'gene')} "
@@ -18,6 +19,10 @@ def write(result: Markers, draft: Draft) -> None:
         f"Candidates needed a count of at least {MIN_COUNT}, scaled to the median library size, "
         f"in a fifth of those samples{fewer}."
         if model.preprocessing.scale == "counts"
+        else "",
+        "Labelled samples that were alone in their class, or lacked values, were not used for "
+        f"training ({listed(unused)})."
+        if len(unused)
         else "",
         describe_preprocessing(model.preprocessing),
         "Repeated samples of a subject were averaged for the selection."
@@ -59,8 +64,8 @@ def _model(result: Markers) -> list[str]:
         slab = f"{options['slab']:g}"
         if options["slab_spread"]:
             slab = (
-                f"c, where log c was normal with mean log {slab} and standard deviation "
-                f"{options['slab_spread']:g}"
+                f"c, itself log-normal with median {slab} and a standard deviation of "
+                f"{options['slab_spread']:g} in its logarithm"
             )
         link = "probit" if len(classes) == 2 else "multinomial logit"
         kind = f"a {link} regression whose coefficients had normal priors of variance {slab}"

@@ -16,11 +16,18 @@ def write(result: Unmixing, draft: Draft) -> None:
         model = f"on {quoted(*tested)}, {group_sizes(result.labels)}{allowing_for(terms(result))}"
     draft.add(
         f"Fractions were compared by a linear model of their arcsine square roots {model}.",
+        "The share of each sample that the signature did not explain was tested likewise."
+        if len(result.absolute)
+        else "",
         f"Samples of the same {quoted(*subjects)} were averaged within a group."
         if subjects
         else "",
         "Each p-value was the larger of that of a t test and that from permuting the residuals "
         f"of the model without the contrast, and was adjusted over the types by {BH}.",
+        "Because the unexplained share differed between samples or groups, genes were fitted to "
+        "each type’s share of the whole sample."
+        if result.shares is result.absolute
+        else "",
         *_composition(result, own_test=bool(tested)),
         *_within_types(result),
     )

@@ -23,12 +23,13 @@ def write(result: Motifs, draft: Draft) -> None:
         "counted once.",
         "Probable words were refined into weight matrices from the sites that the responding "
         "genes had in excess, and shifted copies were merged.",
-        "Sites were weighted by a piecewise linear function of their distance from the gene, "
+        "A promoter’s score for a motif added up its sites, weighted by strength and by a "
+        "piecewise linear function of their distance from the gene, "
         "which was learned from the data.",
         *(_regression(result) if result.groups is None else []),
         f"Motifs with a posterior probability above {LIKELY} were called.",
         "Their activities in each sample were the least-squares coefficients of its log2 values, "
-        "centred by gene, on their promoter scores, GC content and length."
+        "centred by gene within any series, on their promoter scores, GC content and length."
         if result.activity is not None
         else "",
     )
@@ -37,7 +38,9 @@ def write(result: Motifs, draft: Draft) -> None:
 def _target(result: Motifs) -> str:
     if result.groups is None:
         subject = (
-            "a value for each gene" if result.subject == "the values" else quoted(result.subject)
+            "a value for each gene"
+            if result.subject == "the values"
+            else f"each gene’s value for {quoted(result.subject)}"
         )
         return f"that explained {subject}"
     sizes = result.groups["group"].value_counts()

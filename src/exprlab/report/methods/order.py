@@ -34,7 +34,7 @@ def _subject(result: Order) -> str:
     options = result.provenance.parameters
     if "classes" not in options:
         return "the Boolean model"
-    inputs = counted(options["n_inputs"] or 4, "input")
+    inputs = counted(options["n_inputs"] or min(4, options["n_genes"]), "input")
     if options["scale_free"] is not None:
         inputs = f"1 to 12 inputs (a power law with exponent {options['scale_free']:g})"
     names = (

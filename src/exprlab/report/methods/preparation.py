@@ -106,8 +106,8 @@ _FILLS = {
         "detected values, or the gene’s mean if that was lower."
     ),
     "lowest": (
-        "Because missing values went with low expression, the genes that had them ({:,}) were "
-        "tested with each gap set below the gene’s lowest value."
+        "Because missing values went with low expression, the rhythm test set them below the "
+        "lowest value of each gene that had them ({:,})."
     ),
 }
 
@@ -154,7 +154,10 @@ def describe_fact(fact: Fact, facts: Sequence[Fact], data: Expression) -> str:
                 f"would, and were summed as technical replicates, which left {n_samples:,}."
             )
         case Averaged(None):
-            return "Replicates shared most of their noise, and were averaged at each time."
+            return (
+                "Replicates shared most of their noise, so the rhythm test used their mean at "
+                "each time."
+            )
         case Averaged(subject):
             return f"Samples of the same {quoted(subject)} at the same time were averaged."
         case Unseen():

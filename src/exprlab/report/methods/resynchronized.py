@@ -38,8 +38,10 @@ def _population(fit: PopulationFit | None, unit: str | None) -> list[str]:
         + (f" {unit}" if unit and name != "drift" else "")
         for name, value in fit.population.parameters.items()
     }
-    estimated = [text for name, text in values.items() if name in fit.estimates]
-    fixed = [text for name, text in values.items() if name not in fit.estimates]
+    # Expression only bounds the initial spread, and a value within that bound is assumed.
+    found = set(fit.estimates) - ({"initial_spread"} if fit.source == "expression" else set())
+    estimated = [text for name, text in values.items() if name in found]
+    fixed = [text for name, text in values.items() if name not in found]
     source = (
         "the damping of the most rhythmic genes"
         if fit.source == "expression"

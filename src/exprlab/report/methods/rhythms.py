@@ -14,7 +14,8 @@ from exprlab.rhythm.robust import ONLY_RANKS_FROM, RANKS_FROM
 
 ESTIMATED = "the one that explained most variance in the best-fitting 3% of the more variable genes"
 ROBUST_TEST = (
-    "The rhythm test fitted a cosine wave, as peaked and as damped as those of the best-fitting "
+    "The robust rhythm test fitted a cosine wave, as peaked and as damped as those of the "
+    "best-fitting "
     "genes, by generalized least squares to a mix of each gene’s values and ranks (values alone "
     f"up to {RANKS_FROM} samples, ranks alone from {ONLY_RANKS_FROM}), and referred it to "
     "simulated noise.",
@@ -32,8 +33,9 @@ def write(result: Rhythms, draft: Draft) -> None:
     weighted = ", weighted towards genes with larger residual variance" * (
         result.method == "robust"
     )
+    by = " by the robust rhythm test" * (result.method == "robust")
     draft.add(
-        f"Rhythms were sought in {counted(result.table['p_value'].count(), 'gene')}, over "
+        f"Rhythms were sought{by} in {counted(result.table['p_value'].count(), 'gene')}, over "
         f"{sampling(result)}{allowing_for(others)}.",
         untested(result.table["status"]),
         *_period(result),

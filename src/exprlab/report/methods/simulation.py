@@ -6,4 +6,4 @@ from exprlab.simulate.simulation import Simulation
 
 def write(result: Simulation, draft: Draft) -> None:
     del draft.paragraphs[0][1:]  # The table was made, and not read.
-    draft.add("The data were simulated, as follows.", result.description)
+    draft.add("The data were simulated.", result.description)

@@ -33,7 +33,7 @@ def write(result: TimeCourse, draft: Draft) -> None:
         "Counts were given precision weights (voom; Law et al. 2014)."
         if "weights" in modelled(result)
         else "",
-        f"The fit was tested against a constant{each} by an F test, with variances moderated by "
+        "The fit was tested against no change by an F test, with variances moderated by "
         "empirical Bayes (Smyth 2004).",
         _differences(result),
         _allowances(result),
@@ -55,6 +55,11 @@ def _conditions(result: TimeCourse) -> str:
 def _differences(result: TimeCourse) -> str:
     if not result.conditions:
         return ""
+    if "common start" in modelled(result):
+        return (
+            "The samples of time 0 were taken as the common start of all conditions, and any "
+            "difference between conditions was tested against one common curve."
+        )
     if modelled(result) & {"subjects", "autocorrelation"}:
         return (
             "An interaction of condition and time was tested against parallel curves, and any "

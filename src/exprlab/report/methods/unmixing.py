@@ -1,5 +1,6 @@
 """The methods of a deconvolution."""
 
+from exprlab._data.facts import Matched
 from exprlab.mixture.result import Unmixing
 from exprlab.report.methods import mixture_groups
 from exprlab.report.methods.draft import Draft
@@ -28,10 +29,12 @@ _INTERVALS = {
 
 def write(result: Unmixing, draft: Draft) -> None:
     n_samples, n_types = result.fractions.shape
+    normalized = any(isinstance(fact, Matched) for fact in result.provenance.facts)
+    raw = "" if normalized else ", without normalization between them,"
     names = "" if result.known == "nothing" else f" ({quoted(*result.fractions.columns)})"
     draft.add(
         f"For deconvolution, {counted(n_samples, 'sample')} {'was' if n_samples == 1 else 'were'} "
-        f"modelled on the linear scale as mixtures of {counted(n_types, 'cell type')}{names}.",
+        f"modelled on the linear scale{raw} as mixtures of {counted(n_types, 'cell type')}{names}.",
         *_number(result),
         *(_by_signature(result) if result.known == "signature" else _fractions(result)),
         _profiles(result),
@@ -91,6 +94,8 @@ def _fractions(result: Unmixing) -> list[str]:
         return ["The measured fractions were scaled to sum to one, and taken as exact."]
     if result.anchors.empty:
         return []
+    misfit = ", and allowed for error in each type’s scale and in the purity of its genes"
+    misfit *= result.provenance.parameters["misfit"]
     source = f"its marker genes ({len(result.anchors):,} in all)"
     if result.known == "nothing":
         source = (
@@ -100,7 +105,7 @@ def _fractions(result: Unmixing) -> list[str]:
     return [
         f"Each type’s fractions were taken as proportional to the expression of {source}, and "
         "scaled to sum to one; they were shares of the RNA signal, not of cells.",
-        f"Their {_level(result)} intervals came from reweighting those genes at random."
+        f"Their {_level(result)} intervals came from reweighting those genes at random{misfit}."
         if result.anchors["type"].value_counts().min() > 1
         else "",
     ]

@@ -2,6 +2,7 @@
 
 from exprlab.report.methods.draft import Draft
 from exprlab.report.methods.wording import BH, counted, named, percent, quoted, sampling
+from exprlab.wavelet.anova import MAX_PERMUTATIONS
 from exprlab.wavelet.comparison import CurveAnova
 from exprlab.wavelet.result import WaveletAnalysis
 
@@ -42,17 +43,19 @@ def write(result: WaveletAnalysis, draft: Draft) -> None:
 
 
 def _compare(result: WaveletAnalysis, anova: CurveAnova, draft: Draft) -> None:
-    null = (
-        "permutations of whole curves"
-        if result.provenance.parameters["null"] == "permutation"
-        else "simulated Gaussian curves, with variances moderated across genes and outlying "
-        "times down-weighted"
+    noise = (
+        "the noise variance of each octave of frequency, moderated across genes and with "
+        "outlying times down-weighted"
     )
+    null = "simulated Gaussian curves"
+    if result.provenance.parameters["null"] == "permutation":
+        noise = "the variance of the finest octave of frequency, measured without the groups"
+        null = f"up to {MAX_PERMUTATIONS:,} permutations of whole curves"
     draft.add(
         f"The replicate curves of the levels of {quoted(*named(result, 'tested'))} "
         f"({quoted(*anova.groups)}) were compared by analysis of variance in the wavelet domain, "
         f"in {counted(anova.table['p_value'].count(), 'gene')}.",
-        "Group effects were standardized by the noise variance of each octave of frequency, and "
+        f"Group effects were standardized by {noise}, and "
         "the sum of squares of their scaling coefficients and of the wavelet coefficients that "
         f"passed the universal threshold (Donoho and Johnstone 1994) was referred to {null}.",
         f"The logarithms of the p-values were divided by {anova.inflation:.2f}, the inflation "
