@@ -57,7 +57,8 @@ def _differences(result: TimeCourse) -> str:
         return ""
     if "common start" in modelled(result):
         return (
-            "The samples of time 0 were taken as the common start of all conditions, and any "
+            f"The samples of time 0, counted with {quoted(result.conditions[0])}, were taken as "
+            "the common start of all conditions, and any "
             "difference between conditions was tested against one common curve."
         )
     if modelled(result) & {"subjects", "autocorrelation"}:
