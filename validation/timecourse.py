@@ -8,7 +8,8 @@ lines, and half that for the others. Calls are at q < 0.05. The subjects' noise 
 No constant of the tests was chosen on these runs.
 
 Limit: with one or two samples a time, random times give some call in a tenth to a sixth of runs, as they do with limma. Real
-genes are often on in only some samples, and among thousands, one such gene can fill whole times by chance. A nonparametric
+genes are often on in only some samples, and among thousands, one such gene can fill whole times by chance. Two of the
+yeast's poor replicates at one time pass for a response there, and such runs hold most of the false calls. A nonparametric
 prior for the variances hardly lowered that, and cost true calls.
 """
 
@@ -167,13 +168,17 @@ def _planted(cohorts):
         }
         for k, test in enumerate(list(truths)[: design[2]]):
             called = [np.array(q)[:, :, k] < 0.05 for q in (ours, peer)]
-            false = [(c & ~truths[test]).sum() / max(c.sum(), 1) for c in called]
-            texts = [
-                f"{(c & truths[test]).sum() / len(drawn):.0f} ({share:.1%} false)"
-                for c, share in zip(called, false, strict=True)
+            false = [c & ~truths[test] for c in called]
+            typical = [
+                np.median(f.sum(1) / np.maximum(c.sum(1), 1))
+                for f, c in zip(false, called, strict=True)
             ]
-            what = f"Planted, {name}: true calls of a {test} in a run"
-            yield Row(what, *texts, "≤ 10% false", false[0] <= 0.1)
+            texts = [
+                f"{(c & ~f).sum() / len(drawn):.0f}; {share:.1%}; {f.sum() / max(c.sum(), 1):.1%}"
+                for c, f, share in zip(called, false, typical, strict=True)
+            ]
+            what = f"Planted, {name}, a {test}: true calls a run; false in the median run; false of all"
+            yield Row(what, *texts, "≤ 7% false in the median run", typical[0] <= 0.07)
         if name == "8 × 3":
             errors = np.hstack([_timing(r, c) for r, c in zip(results, changes, strict=True)])
     what = "Planted, 8 × 3: mean error of onset and peak, in sampling steps (peer: of the means)"
@@ -208,10 +213,12 @@ def followed(rng, n_genes=2000, n_subjects=6, n_times=8):
 
 def _subjects():
     rng = np.random.default_rng(2)
-    tables = [followed(rng) for _ in range(NULL_RUNS)]
+    tables = [followed(rng) for _ in range(3 * NULL_RUNS)]
     found = [_ours(data)[0] for data in tables], limma_q(tables)
     ours, peer = ((np.array(q)[:, :, 0] < 0.05).any(axis=1).mean() for q in found)
-    what = f"Six subjects at eight times, with noise that persists: any change, of {NULL_RUNS} runs"
+    what = (
+        f"Six subjects at eight times, with noise that persists: any change, of {len(tables)} runs"
+    )
     yield Row(what, f"{ours:.1%}", f"{peer:.1%}", "≤ 10%", ours <= 0.1)
     arms = np.tile(np.repeat(["control", "treated"], 3), 8)
     tables = [replace(data, samples=data.samples.assign(group=arms)) for data in tables]

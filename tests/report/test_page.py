@@ -1,6 +1,9 @@
 """The report in a browser, opened from a file: by mouse, by keyboard and on a phone."""
 
+import base64
 import io
+import shutil
+import socket
 from dataclasses import dataclass
 from itertools import pairwise
 from xml.etree import ElementTree
@@ -318,6 +321,50 @@ def test_on_paper_every_figure_and_table_fits(folder, open_report):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     boxes = "all => all.map((each) => each.getBoundingClientRect().width)"
     assert max(page.locator("table, .main-svg").evaluate_all(boxes)) <= 700
+
+
+@pytest.fixture
+def firefox(tmp_path, monkeypatch):
+    program = next(filter(None, map(shutil.which, ("firefox-esr", "firefox"))), None)
+    if program is None:
+        pytest.skip("Firefox is not on PATH")
+    from marionette_driver.marionette import Marionette
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    monkeypatch.chdir(tmp_path)
+    driver = Marionette(bin=program, port=port, headless=True, startup_timeout=300)
+    driver.start_session()
+    driver.timeout.implicit = driver.timeout.script = 120
+    driver.set_window_rect(width=1200, height=1000)
+    yield driver
+    profile = driver.instance.profile
+    driver.cleanup()
+    profile.cleanup()
+
+
+@pytest.mark.filterwarnings("ignore")  # The driver leaves files open.
+def test_firefox_filters_chooses_and_saves(firefox, folder):
+    def find(selector):
+        return firefox.find_element("css selector", selector)
+
+    firefox.navigate((folder / "report.html").as_uri())
+    find("body[data-ready]")
+    find("[aria-label='Filter q-value']").send_keys("<0.05")
+    assert f"of {(GENES['q_value'] < 0.05).sum()} rows" in find("#toy_genes .info").text
+    find("#toy_genes tbody td").click()
+    find("#toy_genes [aria-selected=true]").send_keys("\ue015")  # The down arrow.
+    assert find("#toy_genes .row-plot h3").text == SYMBOLS[GENES.query("q_value < 0.05").index[1]]
+    find("#toy_heat .nsewdrag").click()
+    assert find("#toy_genes .row-plot h3").text in ("Per1", "Per10")
+    script, genes = (
+        "everyFigureFile(arguments[0]).then(arguments[1])",
+        GENES.query("q_value < 0.05"),
+    )
+    files = firefox.execute_async_script(script, [genes["gene"][:2].tolist()], sandbox=None)
+    heat = ElementTree.fromstring(base64.b64decode(files["toy_heat.svg"]))
+    assert len(heat.findall(".//{*}g[@class='cells']/{*}path")) == 40
+    assert len(base64.b64decode(files["toy_genes_panel.png"])) > 20_000
 
 
 def test_components_are_coloured_by_any_column_and_named(tmp_path, open_report):

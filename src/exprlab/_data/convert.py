@@ -8,7 +8,7 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.samples import Where
-from exprlab._runtime.errors import InputError, preview
+from exprlab._runtime.errors import InputError, analysis_name, preview
 from exprlab._runtime.options import as_names
 
 if TYPE_CHECKING:
@@ -75,8 +75,8 @@ def as_table(data: ExpressionLike) -> Expression:
     table = as_expression(data)
     if table.format in _SCANNER_FORMATS:
         raise InputError(
-            "exprlab.read keeps no backgrounds, flags or channels of scanner files, and "
-            "normalization needs them. Read the files with exprlab.io.read_spots."
+            "Scanner files must first be normalized with their backgrounds, flags and channels, "
+            f"which a plain table lacks. Begin with {analysis_name('normalize', 'io.read_spots')}."
         )
     if len(infinite := np.flatnonzero(np.isinf(table.matrix).any(axis=1))):
         genes = preview(table.values.index[infinite])

@@ -55,11 +55,11 @@ def shown_columns(table: Table, symbols: pd.Series, time_unit: str | None) -> li
         genes = table.frame[table.gene]
         label, help = known.get(table.gene, ("Gene", ""))
         shown = [Meaning(None, table.gene, label, help)]
-        if genes.map(symbols).fillna(genes).ne(genes).any():
+        if (own := genes.map(symbols).fillna(genes)).ne(genes).any():
             identifier = Meaning(None, table.gene, "Identifier", "The gene's name in your table.")
             shown = [Meaning(None, "symbol", label, help), identifier]
             skipped |= {"symbol", f"{table.gene}_symbol"}
-            skipped |= {name for name in names if _repeats(table.frame[name], genes.map(symbols))}
+            skipped |= {name for name in names if _repeats(table.frame[name], own)}
     for place, name in enumerate(names):
         if name not in skipped:
             label, help = _meaning(name, known)

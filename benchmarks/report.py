@@ -1,0 +1,83 @@
+"""The report of a large study.
+
+40,000 genes with symbols, in two conditions at six times × 3. Seconds are on the clock, the least of three, in headless
+Chromium from a file. A page is open when its tables work and the figures in view are drawn; the others are drawn as the
+reader scrolls or pauses. The baseline is release 0.1.0, which draws everything first; uv installs it from the git history.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+import exprlab
+from validation._harness import ROOT, Row
+
+_RELEASED = ("uvx", "--quiet", "--from", f"git+{ROOT.resolve().as_uri()}@4e7e04e", "exprlab")
+_COMMANDS = {
+    "run": "--group condition --period 24",
+    "rhythm": "--period 24 --where condition=control",
+}
+_COMMANDS |= {"diff": "--group condition"}
+_FILTER = """async (input) => {
+  const start = performance.now();
+  input.value = "<0.5";
+  input.dispatchEvent(new Event("input"));
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  return performance.now() - start;
+}"""
+
+
+def measure():
+    data = exprlab.simulate.compare_data(n_genes=40_000).data
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        folder, browser = (
+            Path(scratch),
+            playwright.chromium.launch(executable_path=shutil.which("chromium")),
+        )
+        table = data.values.set_axis([f"ENSMUSG{7 * n:011}" for n in range(len(data.values))])
+        table.insert(0, "symbol", [f"Gm{n * 7919 % 99991}" for n in range(len(table))])
+        table.rename_axis("gene").to_csv(folder / "table.tsv", sep="\t")
+        data.samples.to_csv(folder / "samples.tsv", sep="\t")
+        return [row for command in _COMMANDS for row in _rows(command, folder, browser)]
+
+
+def _rows(command, folder, browser):
+    reports = []
+    for name, program in (("new", (sys.executable, "-m", "exprlab")), ("old", _RELEASED)):
+        arguments = (
+            f"{command} table.tsv --samples samples.tsv {_COMMANDS[command]} --quiet".split()
+        )
+        environment = {k: v for k, v in os.environ.items() if name == "new" or k != "PYTHONPATH"}
+        subprocess.run(
+            [*program, *arguments, "--out", command + name], cwd=folder, env=environment, check=True
+        )
+        reports.append(folder / (command + name) / "report.html")
+    size, before = (report.stat().st_size / 1e6 for report in reports)
+    yield Row(f"`{command}`: size", f"{size:.1f} MB", f"{before:.1f} MB", "≤ 12 MB", size <= 12)
+    opened, drawn, filtered = map(
+        min, zip(*(_timed(browser, reports[0]) for _ in range(3)), strict=True)
+    )
+    before = min(_timed(browser, reports[1], released=True)[1] for _ in range(3))
+    text = f"{opened:.2f} s ({opened / before:.0%}); all figures after {drawn:.1f} s"
+    yield Row(f"`{command}`: opening", text, f"{before:.2f} s", "≤ a third", opened <= before / 3)
+    yield Row(
+        f"`{command}`: filtering a column", f"{filtered:.0f} ms", "", "≤ 100 ms", filtered <= 100
+    )
+
+
+def _timed(browser, report, released=False):
+    page, start = browser.new_page(), time.perf_counter()
+    page.goto(report.as_uri(), timeout=300_000)
+    seconds = []
+    for state in ("ready" if released else "opened", "ready"):
+        page.wait_for_function(f"() => document.body.dataset.{state}", timeout=300_000)
+        seconds.append(time.perf_counter() - start)
+    filtered = 0 if released else page.get_by_label("Filter q-value").first.evaluate(_FILTER)
+    page.close()
+    return *seconds, filtered
