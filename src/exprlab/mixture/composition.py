@@ -4,6 +4,8 @@ The fractions join each gene's model as covariates. Its slopes on them are learn
 groups; times the groups' difference in fractions, they give the change that composition predicts.
 A gene is not called explained merely because the covariates cost it its significance: that
 prediction must itself be significant, and make up most of the change.
+
+If samples are few, only the types that differ most are used.
 """
 
 from dataclasses import replace

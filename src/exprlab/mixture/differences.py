@@ -4,6 +4,12 @@ Each gene is regressed on the fractions, and on the fractions again within each 
 baseline. A coefficient of the second kind is the change of one type's pure level in one group.
 Fractions are taken as exact. Real platforms do not mix quite linearly, and the groups' terms would
 take up that curvature wherever their samples differ in composition, so it gets terms of its own.
+
+Each sample is divided by the median ratio of its steadiest genes to their fit. Counts per million
+are not enough, since every other gene's share falls when bright ones rise. Fractions that were
+estimated from the table are refined on the genes found unchanged. Both steps serve the tests alone.
+A q-value is no smaller than the evidence, corrected over the types, that any gene differs in that
+type.
 """
 
 from dataclasses import replace

@@ -4,6 +4,10 @@ Each gene is regressed on the fractions. The default estimate is then shrunk: a 
 from its mean level, relative to that level, have a normal prior. Its width is one of several,
 whose shares are fitted across genes (empirical Bayes). So types are drawn together as far as
 noise hides their differences, and each is given its mean over the positive values.
+
+``huber`` cuts residuals at 1.345 · MAD · √(1 − leverage), which also catches an outlier in the most
+extreme mixture. The bootstrap refits to leverage-corrected residuals, resampled among genes of like
+brightness.
 """
 
 import math

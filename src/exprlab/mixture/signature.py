@@ -2,6 +2,10 @@
 
 Each sample is fitted by itself. Its amounts are free, so their shares (the fractions) do not depend
 on its brightness, and their sum tells how much of it the signature explains.
+
+That share is at most 1. If the best explained tenth of the samples exceed 2, the units differ, and
+those samples are taken as wholly explained. With yields, the unexplained part is taken to yield as
+much as the rest of its sample.
 """
 
 from dataclasses import replace

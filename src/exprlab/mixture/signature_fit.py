@@ -6,6 +6,12 @@ each gene carries a bias in proportion to its level, and the fit turns into Hube
 relative errors, on the genes that differ between types by more than that bias.
 
 The constants were chosen by trial on the sets that docs/validation.md names as such.
+
+A ridge in proportion to the misfit keeps one of two like types from taking the share of both. A
+gene far above the level of its brightest type is set aside, as are the dimmest genes of a whole
+transcriptome. A fraction's variance has three parts: a sandwich estimate over genes; the effect of
+an eighth of the misfit, if it all pulled one way; and that of a 10% error in each type's scale,
+which no fit can show.
 """
 
 from dataclasses import dataclass

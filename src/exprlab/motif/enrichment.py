@@ -3,6 +3,9 @@
 A motif that serves a few genes explains little variance, so a regression on all genes misses
 it. Here the number of carriers in a set is hypergeometric if the motif is irrelevant, and
 otherwise equally likely to be any number above the expected one. The ratio is a Bayes factor.
+
+It is averaged over parts of the promoter. Words gain letters while that pays for the choice. Near
+copies of a promoter count once, as does a site in DNA that genes of a set share.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,11 @@
 """Candidates for a regression on all genes, and how much a site counts at each distance.
 
 The candidates are words, matrices grown from them, and known matrices.
+
+The genes' normal scores are regressed on the promoters' scores, with Zellner's g-prior, and motifs
+are selected by MCMC. A site counts by its strength, a logistic function of its log-odds that is 1
+for the best possible site, and by its distance from the gene. Pairs of four bases are left to
+`enrichment`.
 """
 
 from collections.abc import Sequence

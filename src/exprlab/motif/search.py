@@ -1,4 +1,8 @@
-"""Motifs of an expression table: of a column, of a list of genes, or of clusters."""
+"""Motifs of an expression table: of a column, of a list of genes, or of clusters.
+
+Clusters are made among the genes with a promoter, and each one's best-fitting genes are also tested
+alone.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""The shapes of words in DNA, and the candidates' shares of the prior."""
+"""The shapes of words in DNA, and the candidates' shares of the prior.
+
+The prior is shared equally among ten classes of candidates.
+"""
 
 from dataclasses import dataclass
 from functools import cache

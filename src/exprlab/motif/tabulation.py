@@ -1,4 +1,9 @@
-"""Score every promoter for the motifs found, fit their effects, and lay out the tables."""
+"""Score every promoter for the motifs found, fit their effects, and lay out the tables.
+
+A motif is named by the known matrix that is most like it or, among near ties, by the one that fits
+the data best. One that is likely only in a set of genes takes its direction from that set.
+Activities are fitted to values that are centred by gene and series.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias

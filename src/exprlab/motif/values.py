@@ -1,4 +1,8 @@
-"""Motifs that explain a value per gene."""
+"""Motifs that explain a value per gene.
+
+For held-out R², promoters that overlap or are alike are kept on one side of the split. Predictions
+come from a ridge regression that shrinks each candidate by its probability.
+"""
 
 from collections.abc import Iterable
 from functools import partial

@@ -1,4 +1,9 @@
-"""What it means for a factor to be active, given the design: to differ, cycle, change or vary."""
+"""What it means for a factor to be active, given the design: to differ, cycle, change or vary.
+
+The test of variation has no replicates to go by: it says that the targets move together, not why.
+It allows for a column that is named like a batch and matters. Any other may be what makes the
+factors vary, and is fitted only if it is named as a covariate.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias

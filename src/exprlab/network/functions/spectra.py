@@ -1,6 +1,10 @@
 """Walsh-Hadamard and zeta spectra, and what they say about a function.
 
 A batch has a truth table in each *column*, so that every step runs over all functions at once.
+
+With W the spectrum of 1 − 2f for k inputs, and Z(u) the number of true inputs that contain u, the
+tests are exact, in integers. xᵢ = a forces f = b if W(0) + (−1)^a W(eᵢ) = (−1)^b 2^k. A function is
+in A^μ if Σ (−1)^|u| Z(u)^μ = 0, and in A^∞ if Z(eᵢ) = Z(0) for some i.
 """
 
 from typing import Any, TypeAlias

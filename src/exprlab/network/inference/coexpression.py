@@ -3,6 +3,8 @@
 In real data a few global directions, such as growth and stress, make most genes correlate. They
 are damped first. A squared correlation is then set against the others of its regulator and of its
 target, as in CLR, which measures how far it stands out from what this table gives by default.
+
+Logs become cube roots of the amounts, and nearly flat genes count less.
 """
 
 import numpy as np

@@ -1,4 +1,10 @@
-"""How far to trust an inferred network: against chance, and against other thresholds."""
+"""How far to trust an inferred network: against chance, and against other thresholds.
+
+The evidence that genes predict each other is, for ``bayes``, the log Bayes factor of one linear
+regulator against none; for ``best-fit``, the description length that the rules save. Co-expression
+is tested if there are no times, or a credible edge rests on it: against the same surrogates or,
+without times, against values shuffled among samples of one batch and of like depth.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -1,6 +1,10 @@
 """Time courses as network inference sees them: one state per series and time.
 
 Samples without times are series of one state each.
+
+Small panels are normalized only if they are counts in libraries that differ over twofold, and have
+50 or more genes, or 6 or more that nearly all follow the total. Fewer cannot show the depth. Among
+replicates of 0 and 1, the majority counts. A forced gene is no example for its own rule.
 """
 
 import re

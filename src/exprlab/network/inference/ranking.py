@@ -3,6 +3,10 @@
 Across steps, a target's next value is explained by sets of up to two regulators beside its own
 past, and edge probabilities average over those sets. But real samples often lie further apart than
 a response takes, so that regulator and target seem to move at once. The data decide which holds.
+
+Each target's own evidence weighs its same-time edges. Its steps lose weight only as far as most
+genes prefer the same time. Between two candidate regulators, co-expression gives under 0.5 each way
+in a time course; without times, the pair is listed both ways.
 """
 
 import math

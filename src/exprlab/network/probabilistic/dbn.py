@@ -1,4 +1,10 @@
-"""The two-slice dynamic Bayesian network, and how a probabilistic Boolean one becomes it."""
+"""The two-slice dynamic Bayesian network, and how a probabilistic Boolean one becomes it.
+
+In a dependent network, a hidden ``selector`` is a parent of every gene. Perturbation by ``flip``,
+or by ``noise`` in a dependent network, adds hidden nodes ``A_flip``; ``flip`` also adds ``A_any``,
+the OR of the flips so far. Without hidden nodes, each gene also depends on those before it in the
+new slice.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,9 @@
-"""Steady states and first-passage times, by Krylov methods that only take steps of the chain."""
+"""Steady states and first-passage times, by Krylov methods that only take steps of the chain.
+
+If attractors almost never exchange, the solutions from two starts disagree. Networks of up to 11
+genes are then solved by elimination, which is immune to this. In larger ones, the basins are
+weighed by the flows between them.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
