@@ -24,8 +24,8 @@ def write(result: Motifs, draft: Draft) -> None:
         "Probable words were refined into weight matrices from the sites that the responding "
         "genes had in excess, and shifted copies were merged.",
         "A promoter’s score for a motif added up its sites, weighted by strength and by a "
-        "piecewise linear function of their distance from the gene, "
-        "which was learned from the data.",
+        "piecewise linear function of their distance from the gene, which was learned from the "
+        "data.",
         *(_regression(result) if result.groups is None else []),
         f"Motifs with a posterior probability above {LIKELY} were called.",
         "Their activities in each sample were the least-squares coefficients of its log2 values, "

@@ -58,8 +58,8 @@ _BETWEEN = {
         "2003)."
     ),
     "anova": (
-        "Each sample’s overall level was estimated by analysis of variance of the log2 values and "
-        "removed (Kerr et al. 2000)."
+        "Each sample’s overall level was estimated by analysis of variance of the log2 values "
+        "and removed (Kerr et al. 2000)."
     ),
     "vsn": (
         "Samples were calibrated and transformed to a generalized log2 scale by "
@@ -69,8 +69,8 @@ _BETWEEN = {
 }
 _OF_CHANNELS = {
     "vsn": (
-        "Before the ratios were taken, the channels of all arrays were calibrated and transformed "
-        "by variance-stabilizing normalization (Huber et al. 2002)."
+        "Before the ratios were taken, the channels of all arrays were calibrated and "
+        "transformed by variance-stabilizing normalization (Huber et al. 2002)."
     ),
     "anova": (
         "The effects of array and channel, and each gene’s dye effect, were removed by analysis "
@@ -101,9 +101,9 @@ _FILLS = {
         "under a multivariate normal model of the samples."
     ),
     "limit": (
-        "Genes that were never detected in a group, although too abundant in another to be missed "
-        "by chance ({:,}), were set there to the limit of detection: the first percentile of the "
-        "detected values, or the gene’s mean if that was lower."
+        "Genes that were never detected in a group, although too abundant in another to be "
+        "missed by chance ({:,}), were set there to the limit of detection: the first percentile "
+        "of the detected values, or the gene’s mean if that was lower."
     ),
     "lowest": (
         "Because missing values went with low expression, the rhythm test set them below the "
@@ -172,8 +172,8 @@ def describe_fact(fact: Fact, facts: Sequence[Fact], data: Expression) -> str:
             )
         case Converted("log2", offset) if offset:
             return (
-                "Because some values were zero or negative, all were converted by the generalized "
-                f"logarithm log2((x + √(x² + c²)) / 2), with c = {offset:.4g}."
+                "Because some values were zero or negative, all were converted by the "
+                f"generalized logarithm log2((x + √(x² + c²)) / 2), with c = {offset:.4g}."
             )
         case Converted(scale):
             return _CONVERSIONS[scale]

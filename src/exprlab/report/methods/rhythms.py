@@ -15,10 +15,9 @@ from exprlab.rhythm.robust import ONLY_RANKS_FROM, RANKS_FROM
 ESTIMATED = "the one that explained most variance in the best-fitting 3% of the more variable genes"
 ROBUST_TEST = (
     "The robust rhythm test fitted a cosine wave, as peaked and as damped as those of the "
-    "best-fitting "
-    "genes, by generalized least squares to a mix of each gene’s values and ranks (values alone "
-    f"up to {RANKS_FROM} samples, ranks alone from {ONLY_RANKS_FROM}), and referred it to "
-    "simulated noise.",
+    "best-fitting genes, by generalized least squares to a mix of each gene’s values and ranks "
+    f"(values alone up to {RANKS_FROM} samples, ranks alone from {ONLY_RANKS_FROM}), and referred "
+    "it to simulated noise.",
     "The distributions over genes of the residual variance and, where the times allowed, of "
     "first-order autocorrelation were estimated from all genes, and each gene’s p-value was "
     "averaged over its posterior.",

@@ -58,8 +58,8 @@ def _differences(result: TimeCourse) -> str:
     if "common start" in modelled(result):
         return (
             f"The samples of time 0, counted with {quoted(result.conditions[0])}, were taken as "
-            "the common start of all conditions, and any "
-            "difference between conditions was tested against one common curve."
+            "the common start of all conditions, and any difference between conditions was "
+            "tested against one common curve."
         )
     if modelled(result) & {"subjects", "autocorrelation"}:
         return (

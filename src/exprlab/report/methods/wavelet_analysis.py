@@ -55,9 +55,9 @@ def _compare(result: WaveletAnalysis, anova: CurveAnova, draft: Draft) -> None:
         f"The replicate curves of the levels of {quoted(*named(result, 'tested'))} "
         f"({quoted(*anova.groups)}) were compared by analysis of variance in the wavelet domain, "
         f"in {counted(anova.table['p_value'].count(), 'gene')}.",
-        f"Group effects were standardized by {noise}, and "
-        "the sum of squares of their scaling coefficients and of the wavelet coefficients that "
-        f"passed the universal threshold (Donoho and Johnstone 1994) was referred to {null}.",
+        f"Group effects were standardized by {noise}, and the sum of squares of their scaling "
+        "coefficients and of the wavelet coefficients that passed the universal threshold "
+        f"(Donoho and Johnstone 1994) was referred to {null}.",
         f"The logarithms of the p-values were divided by {anova.inflation:.2f}, the inflation "
         "found in mock comparisons among replicates."
         if anova.inflation > 1
