@@ -133,6 +133,8 @@ class Modelled:
         "common start",
         "common shift",
         "hidden factors",
+        "covariates within types",
+        "refined fractions",
         "new motifs",
         "rhythmic genes",
         "differing genes",

@@ -19,6 +19,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from exprlab._data.design import Design
+from exprlab._data.facts import Modelled
 from exprlab._data.status import OK, TOO_FEW
 from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats, Ints
@@ -73,6 +74,7 @@ def compare_within_types(
         )
         columns = {n: c for n, c in design.columns.items() if n not in design.covariates}
         design = replace(design, columns=columns)
+    facts = [Modelled("covariates within types")] if design.covariates else []
     # Dividing by totals is not enough: when bright genes rise, the share of all others falls.
     if moderated and (brightness := _sample_brightness(values, fractions.to_numpy())) is not None:
         values = values / brightness
@@ -95,6 +97,7 @@ def compare_within_types(
         values = values if brightness is None else values / brightness
         tests = _tests(ready, values, refitted, design, moderated)
         if not done:
+            facts.append(Modelled("refined fractions"))
             steps.append(
                 "For the tests, the estimated fractions were refined on the genes that a first "
                 "round of tests found unchanged."
@@ -103,7 +106,7 @@ def compare_within_types(
     return replace(
         result,
         differences=ready.data.gene_index.with_symbols(tests),
-        provenance=result.provenance.add(steps=steps, warnings=warnings),
+        provenance=result.provenance.add(steps=steps, warnings=warnings, facts=facts),
     )
 
 

@@ -3,7 +3,15 @@
 from exprlab.mixture.fraction_tests import FDR
 from exprlab.mixture.result import Unmixing
 from exprlab.report.methods.draft import Draft
-from exprlab.report.methods.wording import BH, allowing_for, group_sizes, named, quoted, terms
+from exprlab.report.methods.wording import (
+    BH,
+    allowing_for,
+    group_sizes,
+    modelled,
+    named,
+    quoted,
+    terms,
+)
 
 
 def write(result: Unmixing, draft: Draft) -> None:
@@ -38,7 +46,9 @@ def _composition(result: Unmixing, *, own_test: bool) -> list[str]:
         return []
     test = " in moderated t tests of their normalized log2 values (Smyth 2004)" * own_test
     return [
-        f"Genes that differed at q < {FDR}{test} were refitted with the fractions as covariates.",
+        f"Genes that differed at q < {FDR}{test} were refitted with the fractions as covariates, "
+        "starting with the types that differed most and using up to a third of the residual "
+        "degrees of freedom.",
         "Composition was taken to explain a gene if the change that it predicted was significant "
         "and over half of the whole, and the rest was not significant or under a quarter.",
     ]
@@ -48,10 +58,14 @@ def _within_types(result: Unmixing) -> list[str]:
     if result.differences.empty:
         return []
     options = result.provenance.parameters
+    others = ", without the covariates" if terms(result) else ""
+    if "covariates within types" in modelled(result):
+        others = ", beside the same covariates"
     tests = "moderated t tests (Smyth 2004)" if options["moderated"] else "ordinary t tests"
     sentences = [
         f"Differences from {quoted(options['baseline'])} within each cell type were tested by "
-        "regressing linear expression on the fractions and their interactions with group, with "
+        "regressing linear expression on the fractions and their interactions with "
+        f"group{others}, with "
         f"{tests} and the same adjustment within each type and group."
     ]
     if options["moderated"]:
@@ -62,4 +76,9 @@ def _within_types(result: Unmixing) -> list[str]:
             "A type’s genes were called only if its Simes test passed the same adjustment over "
             "the types.",
         ]
+    if "refined fractions" in modelled(result):
+        sentences.append(
+            "For these tests, the estimated fractions were refined on the genes that a first "
+            "round of tests found unchanged."
+        )
     return sentences
