@@ -55,7 +55,7 @@ def shown_columns(table: Table, symbols: pd.Series, time_unit: str | None) -> li
         genes = table.frame[table.gene]
         label, help = known.get(table.gene, ("Gene", ""))
         shown = [Meaning(None, table.gene, label, help)]
-        if (own := genes.map(symbols).fillna(genes)).ne(genes).any():
+        if (own := genes.map(symbols).astype(object).fillna(genes)).ne(genes).any():
             identifier = Meaning(None, table.gene, "Identifier", "The gene's name in your table.")
             shown = [Meaning(None, "symbol", label, help), identifier]
             skipped |= {"symbol", f"{table.gene}_symbol"}
