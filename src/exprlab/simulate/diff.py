@@ -15,7 +15,8 @@ from exprlab.simulate.simulation import Simulation
 def diff_data(*, n_genes: int = 2000, n_replicates: int = 4, seed: int = 0) -> Simulation:
     """Simulate counts of control and treated samples, in two batches and at unequal depths.
 
-    A tenth of the genes change, by two- to eightfold, and most of them rise.
+    A tenth of the genes change, by two- to eightfold, and most of them rise. Of 20 gene sets in
+    ``gene_sets.gmt``, three are rich in genes that rise, and two in genes that fall.
 
     Examples
     --------
@@ -39,6 +40,7 @@ def diff_data(*, n_genes: int = 2000, n_replicates: int = 4, seed: int = 0) -> S
     return Simulation(
         data=Expression(pd.DataFrame(counts, genes, samples.index), samples, scale="counts"),
         truth=pd.DataFrame({"gene": genes, "changed": change != 0, "log2_fold_change": change}),
+        extra_files={"gene_sets.gmt": _gene_sets(np.array(genes), change, rng)},
         description=(
             f"Negative binomial counts of {n_genes:,} genes in {n_replicates} control and "
             f"{n_replicates} treated samples from two batches; {n_genes // 10:,} genes change."
@@ -49,3 +51,14 @@ def diff_data(*, n_genes: int = 2000, n_replicates: int = 4, seed: int = 0) -> S
         ),
         provenance=Provenance().with_options(options),
     )
+
+
+def _gene_sets(genes: np.ndarray, change: np.ndarray, rng: np.random.Generator) -> str:
+    """Return a GMT file. A set has 15 genes of its kind, if there are so many, and 15 at random."""
+    kinds = {"induced": (change > 0, 3), "repressed": (change < 0, 2), "random": (change == 0, 15)}
+    lines = []
+    for kind, (among, count) in kinds.items():
+        for number in range(count):
+            members = [*rng.permutation(genes[among])[:15], *rng.permutation(genes)[:15]]
+            lines.append("\t".join([f"{kind}_{number + 1}", "simulated", *dict.fromkeys(members)]))
+    return "\n".join(lines) + "\n"
