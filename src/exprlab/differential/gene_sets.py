@@ -1,4 +1,8 @@
-"""Which sets of genes differ between groups."""
+"""Which sets of genes differ between groups.
+
+The test is that of `_stats.gene_sets`, whatever the method for single genes. A gene with several
+rows counts once, and a gap takes its gene's mean.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
