@@ -2,6 +2,9 @@
 
 A wave fits a single pulse far better than a flat line does, so a small p-value shows change and
 not repetition. A wave that repeats is still needed beside the best curve that turns only once.
+
+A gene repeats if half of its wave is left there. The course is a rhythm if a fifth of the genes
+that pass the test repeat. Change is a moderated F test of a polynomial in the order of the times.
 """
 
 from dataclasses import dataclass

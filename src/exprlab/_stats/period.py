@@ -1,4 +1,9 @@
-"""Which period to test: the user's, the clock's, or the one that the genes share."""
+"""Which period to test: the user's, the clock's, or the one that the genes share.
+
+The shared period explains most variance, after a linear trend, in the best 3% of the more variable
+half of the genes. If the range to scan is empty, or the best period lies at its end, there is none.
+Its interval allows for noise that the genes share.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Estimate a population from the expression data alone, by how their rhythms fade."""
+"""Estimate a population from the expression data alone, by how their rhythms fade.
+
+Expression cannot tell an initial spread from a smaller amplitude. No level can be negative, though,
+which bounds the spread from above, as does a fifth of the period. The middle of that range is
+assumed, but at most a twentieth of the period, and the bands cover all of it.
+"""
 
 import math
 from collections.abc import Mapping

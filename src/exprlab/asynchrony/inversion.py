@@ -5,6 +5,11 @@ With H the shares of cells (samples × states), each gene's profile x and slow r
 ties the waiting states to its start. m is how the table's typical gene sharpens a wave of this
 one's phase and depth. The penalties are Gaussian priors, so their weights are chosen by marginal
 likelihood, with the genes sharing what they know of them (empirical Bayes).
+
+The response is a random walk that is fastest early on, and D has order 1.5, 2 or 3. One given α
+means second differences, and neither Bc nor m. The bands redraw the noise, the response, the
+population's parameters and the detail that the penalty suppresses. They do without m, and limits of
+peaks allow for lopsided peaks that the samples cannot show.
 """
 
 from collections.abc import Iterator, Sequence

@@ -4,6 +4,9 @@ Where hundreds of genes each say a little, any small set of them predicts poorly
 over such sets is too cautious. So a ridge regression on many genes gives each sample a score, which
 joins the selected genes in the model that predicts. A training sample's score comes from a fit
 without that sample, so the score is trusted only as far as it predicts.
+
+Sets are drawn again beside the score, for predicting only: the genes' probabilities and the best
+set do without it.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""From the fitted differences to each gene's class, and to the conditions that share its rhythm."""
+"""From the fitted differences to each gene's class, and to the conditions that share its rhythm.
+
+Two waves are the ``same`` if a one-sided test puts their distance under two thirds of their
+average's amplitude.
+"""
 
 from collections import defaultdict
 

@@ -1,4 +1,11 @@
-"""What the genes of a time course show together: their noise, and any wave of whole samples."""
+"""What the genes of a time course show together: their noise, and any wave of whole samples.
+
+Genes are split into five groups by variability. In each, the distribution of first-order
+autocorrelation (0 to 0.9; to 0.3 in one cycle) is estimated from the residuals by maximum
+likelihood. Signal that a model misses only adds autocorrelation, so this is also done with a richer
+model where the times allow, and the smaller estimate is kept. Replicates that agree better than
+independent samples would share some noise; from a correlation of 0.5, they are averaged.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -3,6 +3,12 @@
 It has two stages. The first asks how well a wave fits a gene's shape, whatever its size. The
 second asks whether that size is more than the noise of other genes would explain. Short series
 lean on the second, and long ones on the first.
+
+A gene is tested by generalized least squares under each candidate noise, against simulated series,
+and the p-values are averaged by how probable each is for that gene. Beyond about 0.005 the tail is
+extrapolated. The genes' variances may have any distribution, so a few very noisy genes are not
+called. The score is the wave's size over the sum of the gene's noise and the 90th percentile of all
+genes' noise.
 """
 
 from dataclasses import replace

@@ -3,6 +3,9 @@
 Such noise is smooth, so a curve takes up more of it than the residuals do, and F is too large. For
 each candidate autocorrelation, Box's approximation rescales F and its degrees of freedom. A gene's
 p-value is the average over the candidates, by their posterior probability.
+
+Differences in level and in shape then have different noise, so they are tested apart and joined by
+Simes's rule.
 """
 
 from dataclasses import dataclass

@@ -3,6 +3,9 @@
 Noise that is correlated in time is nearly independent between frequencies. So its variance is
 measured by octave from the replicates, the group effects are whitened with it, and one simulated
 null serves every gene.
+
+The statistic sums the squared coefficients that pass the universal threshold, with the smooth.
+Below about 0.001, its simulated tail is extended by a power law.
 """
 
 import math
