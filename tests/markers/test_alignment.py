@@ -99,10 +99,43 @@ def test_a_few_markers_cannot_tell_the_balance_and_say_so(outcome):
     moved = own.with_values(own.matrix + bias, step="")
     loss = "brier" if "group" in outcome else "rmse"
     before, raw = markers.predict(model, own), markers.predict(model, moved, align=False)
-    for fitted in (model, as_version_1(model)) if "group" in outcome else (model,):
-        after = markers.predict(fitted, moved)
-        assert set(after.table["status"]) == {BALANCE_ASSUMED}
-        assert after.summary()[loss] < 1.3 * before.summary()[loss] < raw.summary()[loss]
+    after = markers.predict(model, moved)
+    assert set(after.table["status"]) == {BALANCE_ASSUMED}
+    assert after.summary()[loss] < 1.3 * before.summary()[loss] < raw.summary()[loss]
+
+
+def far_apart(n_genes, sizes, seed):
+    """Every gene tells class A from class B, as between two tissues."""
+    data = cohort(sizes, seed)
+    values = data.matrix + 3 * np.outer(EFFECTS[:, 1] - EFFECTS[:, 0], data.samples["class"] == "B")
+    return data.with_values(values, step="").take_genes(np.arange(n_genes))
+
+
+@pytest.mark.parametrize("n_genes", [12, 150])
+def test_a_cohort_of_a_rare_class_stays_that_class(n_genes):
+    model = markers.select(far_apart(n_genes, (72, 8), 1), group="class", **QUICK).model
+    rare = far_apart(n_genes, (0, 20), 2)
+    new, old = (markers.predict(fitted, rare) for fitted in (model, as_version_1(model)))
+    assert (set(new.table["predicted"]), new.summary()["n_other_platform"]) == ({"B"}, 0)
+    assert old.table["p_B"].tolist() == new.table["p_B"].tolist()
+
+
+def test_an_extreme_response_on_a_small_panel_is_no_other_platform():
+    rng, doses = np.random.default_rng(0), np.append(np.linspace(-2, 2, 60), np.linspace(3, 6, 20))
+    values = pd.DataFrame(np.outer(EFFECTS[:12, 0], doses) + rng.normal(8, 1, (12, 80)))
+    data = exprlab.Expression(values, pd.DataFrame({"dose": doses}), scale="log2")
+    model = markers.select(data.take_samples(doses < 3), response="dose").model
+    summary = markers.predict(model, data.take_samples(doses >= 3)).summary()
+    assert (summary["n_other_platform"], summary["rmse"] < 1) == (0, True)
+
+
+def test_a_version_1_model_marks_another_platform_and_changes_no_number():
+    model, data = as_version_1(model_of()), cohort((20, 20), 2, foreign=True)
+    result = markers.predict(model, data)
+    assert set(result.table["status"]) == {OTHER_PLATFORM}
+    assert "select markers again" in result.findings()[1]
+    alone = markers.predict(model, data.values.iloc[:, :1]).table
+    assert result.table["p_A"][0] == pytest.approx(alone["p_A"][0], abs=1e-12)
 
 
 def test_a_test_set_from_another_platform_is_marked():
@@ -145,12 +178,24 @@ def batched(seed, effect, n=80):
 
 @pytest.mark.parametrize("outcome", [{"group": "class"}, {"response": "size"}])
 def test_a_batch_that_follows_the_classes_gives_no_markers(outcome):
-    data, options = batched(0, 0), {**outcome, "runs": 2, "budget": 600_000}
-    data = replace(data, samples=data.samples[["batch", *outcome.values()]])
-    assert markers.select(data.with_roles(ignore=["batch"]), **options).beyond_chance
-    result = markers.select(data, **options)
-    assert result.beyond_chance is False
-    assert result.provenance.design_record()["batch"]["role"] == "batch"
+    options, columns = {**outcome, "runs": 2, "budget": 600_000}, ["batch", *outcome.values()]
+    tables = [batched(seed, 0) for seed in range(4)]
+    tables = [replace(data, samples=data.samples[columns]) for data in tables]
+    assert markers.select(tables[0].with_roles(ignore=["batch"]), **options).beyond_chance
+    results = [markers.select(data, **options) for data in tables]
+    # Noise may reach a Bayes factor of 10 up to one time in ten.
+    assert sum(result.beyond_chance is False for result in results) >= 3
+    assert results[0].provenance.design_record()["batch"]["role"] == "batch"
+
+
+def test_a_batch_that_follows_the_classes_does_not_pass_for_accuracy():
+    def area(seed):
+        data = batched(seed, 0, n=60)
+        data = replace(data, samples=data.samples[["batch", "class"]])
+        model = markers.select(data, group="class", runs=2, budget=20_000).model
+        return markers.predict(model, batched(seed + 10, 0, n=300)).summary()["auc"]
+
+    assert np.mean([area(seed) for seed in range(4)]) < 0.6  # The batch itself would give 0.8.
 
 
 def test_a_marker_that_a_batch_hides_is_found_and_predicts_without_the_batchs_label():

@@ -82,8 +82,10 @@ def test_missing_genes_are_made_good_or_named():
     model = select(data, group="class", test={"new": True}).model
     values = data.values.iloc[:, 60:]
     ordered = np.array(model.preprocessing.genes)[np.argsort(-model.dense.shares[:, 0])]
-    fewer = markers.predict(model, values.drop(index=ordered[1::3])).table
-    assert (fewer["predicted"].to_numpy() != data.samples["class"][60:]).mean() < 0.1
+    fewer = markers.predict(model, values.drop(index=ordered[1::3]))
+    assert (fewer.table["predicted"].to_numpy() != data.samples["class"][60:]).mean() < 0.1
+    lost = np.sort(model.dense.shares[:, 0])[::-1][1::3].sum()
+    assert f"{lost:.1%} of the dense score" in fewer.provenance.warnings[0]
     with pytest.raises(InputError, match=f"rests on: {ordered[0]}"):
         markers.predict(model, values.drop(index=ordered[:100]))
     gaps = values.copy()

@@ -23,8 +23,6 @@ MIN_GENES = 5
 MAX_SHIFT = 0.6
 """How far a typical gene may move before the cohort counts as another platform's. Parts of one
 study, also of one class, stayed below this in Golub's, Alon's, Khan's and the VDX data."""
-_PLAIN_SHIFT = 1.0
-"""A convention: past this, even a model that cannot keep a cohort's class balance aligns it."""
 _MIN_WITHIN = 0.05
 """A convention: the least share of a gene's variance that is taken to lie within classes."""
 _MEDIAN_SQUARE = 0.455
@@ -98,9 +96,14 @@ class Effects:
         basis, inverse = decompose(np.vstack([np.ones(len(outcome)), terms, forced, batches]).T)
         left = np.einsum("gs,gs->g", values, values) - ((values @ basis) ** 2).sum(axis=1)
         variances = np.clip(left / max(len(outcome) - basis.shape[1], 1), 1e-4, None)
-        by_outcome, by_covariates, by_batches = (
-            _shrunk(values @ rows.T, variances * (rows**2).sum() * len(outcome) / n)
-            for rows in np.split(inverse[1:], np.cumsum([len(terms), len(forced)]))
+        noise, rows = variances * len(outcome) / n, inverse[1 : 1 + len(terms)]
+        by_outcome = _shrunk(values @ rows.T, noise * (rows**2).sum())
+        # The rest is fitted beside the shrunken slopes. Beside a chance one, a batch that follows
+        # the outcome would be removed wrongly, and what is left of it would seem to predict.
+        inverse = decompose(np.vstack([np.ones(len(outcome)), forced, batches]).T)[1]
+        by_covariates, by_batches = (
+            _shrunk(values @ rows.T - by_outcome @ (terms @ rows.T), noise * (rows**2).sum())
+            for rows in np.split(inverse[1:], [len(forced)])
         )
         means = by_outcome @ _class_terms(shares).T if n_classes else by_outcome
         parts = means, by_covariates, by_batches, np.sqrt(variances)
@@ -196,7 +199,8 @@ def aligned(
     if cohort.shift <= MAX_SHIFT:
         return values, Alignment(whole.shift, nobody, False, whole.class_shares, False)
     found = Alignment(cohort.shift, members, False, cohort.class_shares, False)
-    if not allowed or members.sum() < MIN_SAMPLES or not (effects.n or cohort.shift > _PLAIN_SHIFT):
+    # Without the effects, a cohort of a rare class looks the same, and aligning would erase it.
+    if not allowed or members.sum() < MIN_SAMPLES or not effects.n:
         return values, found
     corrected, known = cohort.corrected()
     rest[np.ix_(cohort.genes, members)] = corrected
@@ -225,9 +229,8 @@ class _Cohort:
 
     def _split(self, gain: float) -> None:
         """Regress the means on the outcome's pattern, for a platform that stretches by ``gain``."""
-        means, slopes, shares = self.means / gain, self.slopes, self.effects.class_shares
-        identity = np.eye(slopes.shape[1])
-        self.balance, self.spread, self.class_shares = np.zeros(len(identity)), identity, shares
+        means, slopes = self.means / gain, self.slopes
+        self.balance, self.spread = np.zeros(slopes.shape[1]), np.eye(slopes.shape[1])
         for _ in range(3):  # The bias is the noise of this regression, and what it leaves.
             left = float(np.mean((means - slopes @ self.balance) ** 2 * self.precision))
             reader = self.reader / max(_DEPENDENCE**2 * left, 1e-6)
@@ -236,18 +239,32 @@ class _Cohort:
             evidence = found**2 / precisions - np.log(precisions * _BALANCE_SDS[:, None] ** 2)
             self.balance = axes @ (softmax(evidence.sum(axis=1) / 2) @ (found / precisions))
         self.measured = bool(information.min() >= _MAX_BALANCE_ERROR**-2)
-        if len(shares):
-            terms = _class_terms(shares)
-            shares = np.maximum(shares * (1 + terms @ self.balance), 0)
-            self.class_shares = shares = shares / shares.sum()
-            self.balance = shares @ terms
+        self.class_shares, self.balance = self._possible(self.balance)
+        if len(shares := self.class_shares):
+            terms = _class_terms(self.effects.class_shares)
             self.spread = terms.T * shares @ terms - np.outer(self.balance, self.balance)
         self.bias = self.means - gain * slopes @ self.balance
 
+    def _possible(self, balance: Floats) -> tuple[Floats, Floats]:
+        """Return the classes' shares, with none below 0, and the balance that they make."""
+        if not len(shares := self.effects.class_shares):
+            return shares, balance
+        terms = _class_terms(shares)
+        shares = np.maximum(shares * (1 + terms @ balance), 0)
+        return shares / shares.sum(), shares / shares.sum() @ terms
+
     @property
     def shift(self) -> float:
-        """The typical bias, less what chance gives."""
-        squares, n = self.bias**2, self.effects.n
+        """The typical bias, at the estimated balance or else at the one that fits best.
+
+        With few genes the prior holds the estimate back, and would make a platform of a rare class.
+        """
+        best = np.linalg.lstsq(self.reader @ self.slopes, self.reader @ self.means)[0]
+        rest = self.means - self.slopes @ self._possible(best)[1]
+        return min(self._beyond_chance(self.bias), self._beyond_chance(rest))
+
+    def _beyond_chance(self, bias: Floats) -> float:
+        squares, n = bias**2, self.effects.n
         noise = np.maximum(self.variances, self.within) / self.counts + 1 / (n or _UNKNOWN_SIZE)
         # Genes move together, so a median over them varies, and more so if they are few.
         chance = (2 + 10 / math.sqrt(len(squares))) * np.median(noise)
@@ -290,7 +307,7 @@ class _Cohort:
             self._split(math.exp(common))
         # A gene's own stretch is believed as far as genes differ by more than sampling error.
         own = np.clip(logs - common, -math.log(_MAX_GAIN), math.log(_MAX_GAIN))
-        noise = 1 / self.counts + 1 / (self.effects.n or _UNKNOWN_SIZE)
+        noise = 1 / self.counts + 1 / self.effects.n
         own *= np.maximum(1 - noise / max(float(np.mean(own**2)), 1e-12), 0)
         deviations = (self.values - self.means[:, None]) / np.exp(common + own)[:, None]
         known = self.measured

@@ -221,20 +221,23 @@ def describe_alignment(model: MarkerModel, alignment: Alignment) -> str:
         f"batch: a typical gene lies {alignment.shift:.2g} standard deviations from where the "
         "training samples have it."
     )
-    old = "This model is of format version 1, which cannot estimate a cohort's balance"
+    balance = "class balance" if model.classes else f"mean of '{model.column}'"
+    if not model.effects.n:
+        return (
+            f"{found} Their predictions are unreliable, unless a very different {balance} is the "
+            "cause. A model of format version 1 cannot tell, and aligns nothing: select markers "
+            "again for one that can."
+        )
     if not alignment.aligned:
         remedy = f"Predict {MIN_SAMPLES} or more together, and they are aligned"
         if n >= MIN_SAMPLES:
             remedy = f"{analysis_name('predict', 'markers.predict')} aligns them by default"
-        if not model.effects.n:
-            remedy = f"{old}: select markers again to have them aligned"
         return f"{found} Their predictions are unreliable. {remedy}."
-    balance = "class balance" if model.classes else f"mean of '{model.column}'"
     if not alignment.balance_known:
-        cause = "The genes cannot tell that from the platform's bias" if model.effects.n else old
         return (
             f"{found} They were aligned to those, gene by gene, assuming about the same {balance}. "
-            f"{cause}. If it differs, the predictions are biased, though their order holds."
+            "The genes cannot tell that from the platform's bias. If it differs, the predictions "
+            "are biased, though their order holds."
         )
     shares = zip(alignment.class_shares, model.classes, strict=True)
     listed = preview((f"{share:.0%} {name}" for share, name in shares), 10)

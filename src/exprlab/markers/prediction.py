@@ -168,11 +168,13 @@ def _model_genes(model: MarkerModel, draws: Draws, table: Expression) -> Express
     match = table.gene_index.find(names, sources=("the model", "the table"))
     counts = pd.Series(np.bincount(draws.members, minlength=len(genes)), genes)[match.missing]
     absent = counts.sort_values(ascending=False, kind="stable") / len(draws)
-    share = counts.sum() / max(len(draws.members), 1)
+    share, made_good = counts.sum() / max(len(draws.members), 1), ""
     if uses_dense(model, draws):
         carried = pd.DataFrame(model.dense.shares, genes).loc[match.missing]
-        if carried.sum().max() > 1 - MIN_SHARE:
+        if (lost := carried.sum().max()) > 1 - MIN_SHARE:
             share, absent = 1.0, carried.max(axis="columns").sort_values(ascending=False)
+        elif lost > 0:
+            made_good = f" They also carry {lost:.1%} of the dense score, which was scaled up."
     if share > 0.5 or (absent > 0.5).any():
         raise InputError(
             f"The table lacks genes that the model rests on: {preview(absent.index[absent > 0])}. "
@@ -190,6 +192,7 @@ def _model_genes(model: MarkerModel, draws: Draws, table: Expression) -> Express
     warning = (
         f"The table lacks {len(absent):,} of the model's genes, which hold {share:.1%} of its "
         f"probability: {preview(absent.index)}. Gene sets that do without them were used."
+        + made_good
     )
     rows = table.values.iloc[match.every_right].set_axis(genes[match.every_left])
     table = collapse(replace(table, values=rows, genes=pd.DataFrame()))
