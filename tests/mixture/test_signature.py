@@ -237,6 +237,19 @@ def test_the_probes_of_a_gene_are_averaged_on_either_side(side):
     pd.testing.assert_frame_equal(unmix(data, signature=signature).intervals, expected)
 
 
+def test_a_type_that_is_named_like_annotation_is_not_lost_unseen(tmp_path):
+    run, path = simulated(n_genes=200, n_samples=4), tmp_path / "signature.csv"
+    whole = run.signature.values.round().astype(int)
+
+    def unmixed(name):
+        whole.assign(**{name: np.arange(200)}).to_csv(path)
+        return unmix(run.mixtures, signature=exprlab.read(path, scale="linear"))
+
+    with pytest.raises(InputError, match="'symbol' holds numbers"):
+        unmixed("symbol")
+    assert any("not as types: Target" in step for step in unmixed("Target").provenance.steps)
+
+
 def test_markers_find_every_probe_of_a_symbol():
     simulation = unmix_data(n_genes=300)
     markers = simulation.extra_tables["markers"]

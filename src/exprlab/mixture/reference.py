@@ -71,10 +71,22 @@ def build_signature(
 
 
 def as_signature(signature: Any) -> Expression:
-    """Refuse cells that have not been averaged, before they are made dense."""
+    """Refuse cells that were not averaged, before they are made dense, and lose no type unseen."""
     if _is_anndata(signature):
         require_averaged(signature.obs)
-    return as_expression(signature)
+    table = as_expression(signature)
+    numeric = [
+        str(name)
+        for name, column in table.genes.items()
+        if pd.to_numeric(column.astype(object), errors="coerce").notna().all()
+    ]
+    if symbols := [name for name in numeric if "symbol" in name.casefold()]:
+        raise InputError(
+            f"The signature's column '{symbols[0]}' holds numbers, and no gene symbols. Rename it "
+            "if it is a type, or else remove it."
+        )
+    step = f"These columns of numbers were taken as annotation, not as types: {preview(numeric)}."
+    return table.noted(steps=[step]) if numeric else table
 
 
 def require_averaged(sheet: pd.DataFrame) -> None:
