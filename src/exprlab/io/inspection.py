@@ -33,6 +33,9 @@ class Inspection(Result):
             "samples": self._sheet().dropna(axis="columns", how="all"),
         }
 
+    def by_sample(self) -> list[pd.DataFrame]:
+        return [self.tables()["quality"]]
+
     def summary(self) -> dict[str, Any]:
         data = self.data
         sheet = self._sheet().astype(object)

@@ -223,9 +223,11 @@ class Markers(Result):
         shared = self.groups[(self.groups["size"] > 1) & (self.groups["probability"] >= _NOTABLE)]
         if len(shared):
             first = shared.iloc[0]
+            lead = self.table[self.table["gene"] == first["lead"]].iloc[0]
             lines.append(
-                f"{first['size']} genes like {first['lead']} stand in for each other: at least one "
-                f"is in the model with probability {first['probability']:.2f}."
+                f"{first['size']} genes like {lead.get('symbol', lead['gene'])} stand in for each "
+                f"other: at least one is in the model with probability "
+                f"{first['probability']:.2f}."
             )
         elif highest < _NOTABLE:
             lines.append("No gene stands out: the signal is weak, or spread over many genes.")

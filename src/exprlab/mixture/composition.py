@@ -87,6 +87,9 @@ def composition_findings(genes: pd.DataFrame) -> list[str]:
         return []
     counts = genes["composition"].value_counts()
     yes, no, unclear = (counts.get(name, 0) for name in (EXPLAINED, NOT_EXPLAINED, UNCLEAR))
+    if len(genes) == 1:
+        gene, verdict = genes.get("symbol", genes["gene"]).iloc[0], counts.index[0]
+        return [f"Only {gene} differs; by composition alone, its change is {verdict}."]
     what = "differences in genes" if genes["comparison"].nunique() > 1 else "genes that differ"
     return [
         f"Composition alone explains {yes:,} of the {len(genes):,} {what}; {no:,} differ beyond "

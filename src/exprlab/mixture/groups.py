@@ -74,7 +74,7 @@ def with_composition(
     samples = genes.data.values.columns
     comparisons = list(genes.table["comparison"].unique())
     tests = compare_fractions(result.compared.reindex(samples), genes.model, comparisons, seed)
-    result = replace(result, fraction_tests=tests, labels=genes.labels)
+    result = replace(result, fraction_tests=tests, labels=genes.labels, tested=genes.data)
     shares, tests = result.shares.reindex(samples), tests[tests["type"].isin(result.shares.columns)]
     verdicts = explain_by_composition(genes.data.matrix, genes.model, genes.table, shares, tests)
     differing = genes.table[_GENE_COLUMNS].join(verdicts).dropna(subset="composition")

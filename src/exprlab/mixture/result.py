@@ -67,6 +67,8 @@ class Unmixing(Result):
         Whether each type's fraction differs between the groups, which ``labels`` gives.
     composition
         The genes that differ between the groups, and whether composition alone explains them.
+    tested
+        The log2 values of the mixtures in which genes were compared between the groups.
     """
 
     command = "unmix"
@@ -87,6 +89,7 @@ class Unmixing(Result):
     fraction_tests: pd.DataFrame = field(default_factory=pd.DataFrame)
     composition: pd.DataFrame = field(default_factory=pd.DataFrame)
     labels: pd.Series = field(default_factory=pd.Series)
+    tested: Expression | None = None
 
     def bounds(self, quantity: Literal["fraction", "profile"]) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return lower and upper ends, shaped like the estimates; NaN for what was given."""
@@ -116,6 +119,18 @@ class Unmixing(Result):
             "composition": self.composition,
         }
         return {name: table for name, table in tables.items() if len(table)}
+
+    def by_sample(self) -> list[pd.DataFrame]:
+        """Return the fractions under the types' names, and all else under longer ones."""
+        lower, upper = (end.dropna(how="all") for end in self.bounds("fraction"))
+        parts = (
+            self.fractions,
+            lower.add_suffix("_lower"),
+            upper.add_suffix("_upper"),
+            self.absolute.add_prefix("absolute_"),
+            self.fit.add_prefix("fit_"),
+        )
+        return [part.rename_axis("sample").reset_index() for part in parts if len(part)]
 
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = {

@@ -76,12 +76,19 @@ class Normalized(Result):
     @cached_property
     def sample_table(self) -> pd.DataFrame:
         """Each sample's metadata and findings, with its centre and spread before and after."""
+        sheet = self.data.samples.drop(columns="sample", errors="ignore")
+        return sheet.assign(**self._sample_figures).reset_index()
+
+    @cached_property
+    def _sample_figures(self) -> dict[str, Floats | Ints]:
         found = dict(self.sample_findings)
         for stage, values in (("before", self.before.values), ("after", self.after.values)):
             found[f"median_{stage}"] = medians = column_medians(values)
             found[f"mad_{stage}"] = column_medians(np.abs(values - medians))
-        sheet = self.data.samples.drop(columns="sample", errors="ignore")
-        return sheet.assign(**found).reset_index()
+        return found
+
+    def by_sample(self) -> list[pd.DataFrame]:
+        return [self.sample_table[["sample", *self._sample_figures]]]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         values = self.data.values

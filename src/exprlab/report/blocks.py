@@ -41,12 +41,14 @@ class Marks:
     ``names`` are identifiers of genes, drawn or not, in the order that the arrow keys take. With
     ``of_sets`` they are first cells of a table with ``members``. Without ``x``, each is a row of
     the figure, one unit high. Places are on the first axes; those of categories count from 0.
+    A figure that is ``labelled`` has written out the names itself.
     """
 
     names: "Sequence[str] | pd.Series | pd.Index"
     y: "ArrayLike"
     x: "ArrayLike | None" = None
     of_sets: bool = False
+    labelled: bool = False
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,14 @@ _ENDINGS = {
 }
 
 
+def interval(label: str, level: str = "95%") -> dict[str, tuple[str, str]]:
+    """Explain columns that are named just ``lower`` and ``upper``."""
+    return {
+        ending[1:]: (form.replace("{}", label), help.replace("95%", level))
+        for ending, (form, help) in _ENDINGS.items()
+    }
+
+
 class Meaning(NamedTuple):
     """A column as it is shown, and its ``place`` in the frame: None for the genes' names."""
 

@@ -1,16 +1,52 @@
 """The report's sections on groups of mixed samples."""
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab.mixture.composition import EXPLAINED, NOT_EXPLAINED, UNCLEAR
+from exprlab.mixture.fraction_tests import FDR
 from exprlab.mixture.result import Unmixing
-from exprlab.report.blocks import Plot, Section, Table
-from exprlab.report.pure_profiles import annotated
-from exprlab.report.style import BLUE, GREY, RED, colour, new_figure
+from exprlab.report.blocks import Marks, Plot, RowPlot, Section, Table
+from exprlab.report.columns import MEANINGS
+from exprlab.report.fractions import groups_of, type_panels
+from exprlab.report.genes import groups_plot, slope_plot, subjects_of
+from exprlab.report.rows import row_axis
+from exprlab.report.style import BLUE, GREY, RED, new_figure, point_labels
 
-_MAX_DIFFERENCES = 5000
+_MAX_DIFFERENCES = 20_000
 _MAX_TYPES = 12
+_MAX_POINTS = 5000
+_COMPARISON = {"comparison": ("Comparison", "The groups that are compared, or the quantity.")}
+_FRACTION_MEANINGS = _COMPARISON | {
+    "type": ("Cell type", "The type whose fraction is tested."),
+    "mean_fraction": ("Mean fraction", "Over the tested samples."),
+    "difference": (
+        "Difference in fraction",
+        "0.01 is a percentage point; allowing for covariates.",
+    ),
+    "t": ("t statistic", "The difference over its standard error, on the arcsine-root scale."),
+}
+_GENE_MEANINGS = _COMPARISON | {
+    "composition": (
+        "Explained by composition",
+        "Whether the mix of types accounts for the change; unclear if the samples cannot tell.",
+    ),
+    "composition_share": (
+        "Share due to composition",
+        "The part of the log fold change that the fractions predict: 1 is all of it.",
+    ),
+}
+_WITHIN_MEANINGS = {
+    "type": ("Cell type", "The type within which the gene is tested."),
+    "group": ("Group", "The group that is compared with the baseline."),
+    "log2_fold_change": ("Fold change (log2)", "In that type; NA unless both levels are positive."),
+    "q_value": MEANINGS["q_value"],
+    "p_value": MEANINGS["p_value"],
+    "baseline_level": ("Baseline level (linear)", "The gene in that pure type, in the baseline."),
+    "difference": ("Difference (linear)", "The group's level in that type, less the baseline's."),
+    "t": ("t statistic", "The difference over its standard error."),
+}
 
 
 def group_sections(result: Unmixing) -> list[Section]:
@@ -24,66 +60,93 @@ def group_sections(result: Unmixing) -> list[Section]:
 
 def _fraction_tests(result: Unmixing) -> Section:
     tests = result.fraction_tests
-    types = list(tests.sort_values("p_value", kind="stable")["type"].unique()[:_MAX_TYPES])
-    caption = "Each point is a sample. The types with the smallest p-values come first."
-    plot = Plot("Fractions by group", _fractions_by_group(result, types), caption, wide=True)
+    best = tests.sort_values("p_value", kind="stable").drop_duplicates("type").head(_MAX_TYPES)
+    which = "least q" if tests["comparison"].nunique() > 1 else "q"
+    notes = {
+        name: "not tested" if np.isnan(q) else f"{which} = {q:.2g}"
+        for name, q in tests.groupby("type")["q_value"].min()[best["type"]].items()
+    }
+    caption = "Each point is a sample"
+    caption += ", and bars are the means ± their standard errors." if groups_of(result) else "."
+    caption += " The types with the smallest p-values come first, each on its own scale."
+    if len(best) < tests["type"].nunique():
+        caption += f" The table has all {tests['type'].nunique()}."
+    plot = Plot("Fractions by group", type_panels(result, notes), caption, wide=True)
     caption = (
         "The difference allows for the covariates. Fractions sum to one, so when one type rises "
         "the others fall."
     )
     if len(result.absolute):
         caption += " Types are shares of the explained part, and other is a share of the whole."
-    return Section("Fractions between groups", [plot, Table("Tests", tests, caption)])
+    table = Table("Tests of fractions", tests, caption, meanings=_FRACTION_MEANINGS)
+    return Section("Fractions between groups", [plot, table])
 
 
-def _fractions_by_group(result: Unmixing, types: list[str]) -> go.Figure:
-    labels = result.labels
-    if pd.api.types.is_numeric_dtype(labels):
-        labels = (labels > labels.median()).map({False: "lower half", True: "upper half"})
-    boxes = []
-    for k, (name, part) in enumerate(result.compared[types].groupby(labels)):
-        shares = part.melt(ignore_index=False)
-        boxes.append(
-            go.Box(
-                x=list(shares["variable"]),
-                y=shares["value"].to_numpy(),
-                text=list(shares.index),
-                name=str(name),
-                marker={"color": colour(k), "size": 4},
-                line_width=1,
-                boxpoints="all",
-                pointpos=0,
-            )
-        )
-    return new_figure(*boxes, y="Fraction", height=380, boxmode="group")
+def _gene_plot(result: Unmixing, genes: pd.Series) -> RowPlot | None:
+    """Plot the mixtures' values of each of these genes."""
+    if (data := result.tested) is None:
+        return None
+    names = data.values.index
+    rows = pd.Series(np.arange(len(names)), names)[~names.duplicated()].reindex(genes)
+    if rows.isna().any():
+        return None
+    note = "They are the mixtures as measured, whatever their composition."
+    if genes.isin(names[names.duplicated()]).any():
+        note += " Of rows that share a name, the first is drawn."
+    places, order = rows.to_numpy(np.int64), groups_of(result)
+    if not order:
+        return slope_plot(data.matrix, places, result.labels, note=note)
+    subjects = subjects_of(data, result.provenance)
+    return groups_plot(data.matrix, places, result.labels, order, subjects=subjects, note=note)
 
 
 def _composition(result: Unmixing) -> Section:
     shown = result.composition.head(_MAX_DIFFERENCES)
+    genes = shown.assign(
+        x=shown["log2_fold_change"],
+        y=shown["log2_fold_change"] * shown["composition_share"],
+        label=shown.get("symbol", shown["gene"]),
+    ).dropna(subset="y")
+    drawn = genes.head(_MAX_POINTS)
     points = [
         go.Scatter(
-            x=part["log2_fold_change"].to_numpy(),
-            y=(part["log2_fold_change"] * part["composition_share"]).to_numpy(),
-            text=list(part["gene"]),
+            x=part["x"].to_numpy(np.float32),
+            y=part["y"].to_numpy(np.float32),
+            text=list(part["label"]),
             name=verdict,
             mode="markers",
             marker={"color": shade, "size": 5, "opacity": 0.7},
+            hovertemplate="%{text}<br>%{x:.2f}, %{y:.2f}<extra></extra>",
+            showlegend=True,
         )
         for verdict, shade in ((UNCLEAR, GREY), (EXPLAINED, BLUE), (NOT_EXPLAINED, RED))
-        for part in [shown[shown["composition"] == verdict]]
+        for part in [drawn[drawn["composition"] == verdict]]
     ]
-    plot = Plot(
-        "Changes that composition predicts",
-        new_figure(*points, x="log2 fold change", y="Part due to composition"),
-        "Each point is a gene that differs. On the diagonal, the mix of types accounts for all of "
-        "its change; on the horizontal axis, for none.",
-        wide=True,
+    low, high = min(shown["log2_fold_change"].min(), 0), max(shown["log2_fold_change"].max(), 0)
+    diagonal = {"type": "line", "x0": low, "y0": low, "x1": high, "y1": high, "layer": "below"}
+    figure = new_figure(
+        *points,
+        x="Fold change (log2)",
+        y="Part due to composition (log2)",
+        height=420,
+        shapes=[diagonal | {"line": {"color": GREY, "width": 1, "dash": "dot"}}],
+        annotations=point_labels(drawn, drawn, "x", "y") if len(drawn) else [],
     )
     caption = (
-        f"{len(shown):,} of {len(result.composition):,}, the smallest p-values first. A gene is "
-        "unclear if the samples cannot separate composition from group."
+        "Each point is a gene that differs. On the dotted diagonal, the mix of types accounts for "
+        "all of its change; on the horizontal axis, for none."
     )
-    table = Table("Genes that differ", annotated(shown, result), caption)
+    if len(drawn) < len(genes):
+        caption += f" The {len(drawn):,} with the smallest p-values are drawn."
+    marks = Marks(genes["gene"], genes["y"], genes["x"])
+    plot = Plot("Changes that composition predicts", figure, caption, wide=True, marks=marks)
+    caption = "The genes that differ between the groups, the smallest p-values first."
+    if len(shown) < len(result.composition):
+        caption += f" composition.tsv has all {len(result.composition):,}."
+    first = ["gene", "log2_fold_change", "composition", "composition_share", "q_value"]
+    frame = shown[[*first, "p_value", "comparison"]]
+    row_plot = _gene_plot(result, shown["gene"])
+    table = Table("Verdict on each gene", frame, caption, row_plot, meanings=_GENE_MEANINGS)
     return Section("Composition or regulation", [plot, table])
 
 
@@ -96,18 +159,21 @@ def _within_types(result: Unmixing) -> Section:
         "rare type has less power, and a change in one type can show in another.",
         wide=True,
     )
-    shown = annotated(tests.head(_MAX_DIFFERENCES).drop(columns="status"), result)
+    shown = tests.dropna(subset="p_value").head(_MAX_DIFFERENCES)[["gene", *_WITHIN_MEANINGS]]
     caption = f"The {len(shown):,} smallest p-values of {len(tests):,}; differences.tsv has all."
-    return Section("Differences within types", [plot, Table("Tests", shown, caption)])
+    row_plot = _gene_plot(result, shown["gene"])
+    table = Table("Tests within types", shown, caption, row_plot, meanings=_WITHIN_MEANINGS)
+    return Section("Differences within types", [plot, table])
 
 
 def _difference_counts(tests: pd.DataFrame, types: list[str]) -> go.Figure:
-    called, groups = tests[tests["q_value"] < 0.05], sorted(tests["group"].unique())
+    called, groups = tests[tests["q_value"] < FDR], sorted(tests["group"].unique())
     pairs = [(name, group) for group in groups for name in types]
     labels = [name if len(groups) == 1 else f"{name}, {group}" for name, group in pairs]
-    bars = []
+    bars, look = [], {"orientation": "h", "textposition": "outside", "cliponaxis": False}
     for direction, sign, shade in (("Higher", 1, RED), ("Lower", -1, BLUE)):
         counts = called[sign * called["difference"] > 0].value_counts(["type", "group"])
         heights = [int(counts.get(pair, 0)) for pair in pairs]
-        bars.append(go.Bar(x=labels, y=heights, text=heights, name=direction, marker_color=shade))
-    return new_figure(*bars, y="Genes", height=300, bargap=0.5)
+        bars.append(go.Bar(look, x=heights, text=heights, name=direction, marker_color=shade))
+    height = max(120 + 30 * len(labels), 220)
+    return new_figure(*bars, x="Genes", height=height, yaxis=row_axis(labels), bargap=0.25)

@@ -1,22 +1,27 @@
 """Pictures of networks and of their states."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._data.result import Result
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab.report.blocks import Plot, Section, Table
+from exprlab.report.blocks import Marks, Plot, Section, Table
+from exprlab.report.genes import symbols_of
+from exprlab.report.rows import row_axis, row_marks
 from exprlab.report.style import BLUE, GREY, INK, RED, new_figure
 
 if TYPE_CHECKING:
     from exprlab.network.model.boolean import BooleanNetwork
+    from exprlab.network.model.levels import Genes
 
 MAX_DRAWN_EDGES = 150
 MAX_DRAWN_GENES = 60
-_MAX_RULE_CHARACTERS = 2000
 _CIRCLE = 16
 _SIDES = (
     *("middle right", "top right", "top center", "top left"),
@@ -24,6 +29,11 @@ _SIDES = (
 )
 _ON_OFF = ((0.0, "#e9eef3"), (1.0, BLUE))
 _STYLES = {1: ("activates", BLUE), -1: ("represses", RED), 0: ("does either", GREY)}
+RULE_MEANINGS = {
+    "rule": ("Rule", "The gene is on at the next step if this is true now."),
+    "level": ("Level", "The rule says when the gene goes to this level or above."),
+}
+CONTEXT_MEANING = {"context": ("Inputs", "The values at which the model's inputs are held.")}
 
 
 def drawable(edges: pd.DataFrame) -> pd.DataFrame:
@@ -60,7 +70,8 @@ def network_figure(
         mode="markers+text",
         text=[name if len(name) <= 24 else f"{name[:23]}…" for name in names],
         textposition=sides if len(shown) <= _CIRCLE else "top center",
-        hovertext=list(shown),
+        hovertext=names,
+        customdata=list(shown),
         hoverinfo="text",
         marker={"size": 16, "color": "white", "line": {"color": INK, "width": 2}},
         cliponaxis=False,
@@ -72,7 +83,52 @@ def network_figure(
         height=height,
         xaxis={"visible": False, "range": [-1.8, 1.8]},
         yaxis={"visible": False, "range": [-1.2, 1.2], "scaleanchor": "x"},
+        meta={"least_width": 500 if len(shown) <= _CIRCLE else 860},
     )
+
+
+def network_marks(figure: go.Figure) -> Marks:
+    """Mark the genes of a `network_figure`."""
+    nodes = figure.data[-1]
+    return Marks(list(nodes.customdata), nodes.y, nodes.x, labelled=True)
+
+
+def clear_symbols(result: Result, genes: Sequence[str]) -> dict[str, str]:
+    """Return the symbols by identifier that name one gene each, and so can stand in a rule."""
+    symbols = symbols_of(result).reindex(genes).dropna()
+    clear = symbols[~symbols.duplicated(keep=False) & ~symbols.isin(genes)]
+    return dict(zip(clear.index, clear, strict=True))
+
+
+def held_genes(text: str) -> list[tuple[str, str]]:
+    """Read the name of a mutant or of a state.
+
+    >>> held_genes("RB1=0,TP53=1"), held_genes("wild type")
+    ([('RB1', '0'), ('TP53', '1')], [])
+    """
+    return re.findall(r"(.+?)=(\d+)(?:, ?|$)", text)
+
+
+def owners(network: "Genes", names: Iterable[str]) -> list[str]:
+    """Name the modeller's gene for each name, which may be that of one of its levels."""
+    own = {network.genes[at]: gene for gene, places in network.components.items() for at in places}
+    return [own.get(name, name) for name in names]
+
+
+def gene_rows(network: "Genes", names: Iterable[str]) -> Marks:
+    """Mark a figure's rows, which are genes of a model or their levels."""
+    return row_marks(owners(network, names))
+
+
+def by_owner(network: "Genes", table: pd.DataFrame, column: str = "gene") -> pd.DataFrame:
+    """List the levels of a gene under its name, so that they are selected with it."""
+    genes = pd.Series(owners(network, table[column]), table.index, dtype=str)
+    if (plain := genes == table[column]).all():
+        return table
+    levels = table[column].str.rpartition(":")[2].mask(plain, "1").astype(int)
+    named = table.assign(**{column: genes})
+    named.insert(list(named).index(column) + 1, "level", levels)
+    return named
 
 
 def _layout(n: int, ends: Ints) -> Any:
@@ -164,13 +220,12 @@ def state_figure(
         hovertemplate="%{customdata:.2g}<extra></extra>",
     )
     plain = {"showgrid": False, "showline": False, "zeroline": False, "ticks": ""}
-    named = {"tickvals": np.arange(len(genes)), "ticktext": [gene[:30] for gene in genes]}
     # A few states would otherwise be stretched across the page.
-    span = {"range": [-0.5, max(values.shape[1], 24) - 0.5]}
+    spare = 0.5 * max(0.7 - values.shape[1] / 24, 0)
+    span = {"range": [-0.5, values.shape[1] - 0.5], "domain": [spare, 1 - spare]}
     figure = new_figure(heat, x=x, height=110 + len(genes) * (20 if len(genes) <= 30 else 14))
-    figure.update_yaxes(
-        plain | named, autorange="reversed", tickfont_size=13 if len(genes) <= 30 else 11
-    )
+    figure.update_yaxes(plain | row_axis(genes), tickfont_size=13 if len(genes) <= 30 else 11)
+    figure.update_layout(meta={"least_width": 680 * (values.shape[1] > 12)})
     ticks = ticks or {
         float(i): str(i) for i in range(0, values.shape[1], values.shape[1] // 25 + 1)
     }
@@ -179,13 +234,14 @@ def state_figure(
 
 def model_section(network: "BooleanNetwork") -> Section:
     """Draw a model, and list its rules."""
-    edges, rules = network.edges(), network.rule_table()
+    edges, rules = network.edges(), by_owner(network, network.rule_table())
     drawn = drawable(edges)
-    caption = "Arrows activate and bars repress."
+    caption = "Arrows activate and bars repress. Choose a gene to find its rule below."
     if len(drawn) < len(edges):
         caption += f" Shown are the first {len(drawn)} of {len(edges):,} edges."
-    long = rules["rule"].str.len() > _MAX_RULE_CHARACTERS
-    rules.loc[long, "rule"] = rules["rule"].str[:_MAX_RULE_CHARACTERS] + " …"
-    plot = Plot("Who regulates whom", network_figure(network.genes, drawn), caption, wide=True)
-    table = Table("Rules", rules, "Each gene is on at the next step if its rule is true now.")
-    return Section("The model", [plot, table])
+    figure = network_figure(network.genes, drawn)
+    nodes = network_marks(figure)
+    marks = replace(nodes, names=owners(network, nodes.names))
+    plot = Plot("Who regulates whom", figure, caption, wide=True, marks=marks)
+    caption = "Each gene is on at the next step if its rule is true now."
+    return Section("The model", [plot, Table("Rules", rules, caption, meanings=RULE_MEANINGS)])

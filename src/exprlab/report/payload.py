@@ -57,7 +57,11 @@ class Payload:
 
     def _marks(self, marks: Marks) -> dict[str, Any]:
         numbers = self._store.numbers
-        places = {"y": numbers(marks.y), "x": None if marks.x is None else numbers(marks.x)}
+        places: dict[str, Any] = {
+            "y": numbers(marks.y),
+            "x": None if marks.x is None else numbers(marks.x),
+        }
+        places |= {"labelled": marks.labelled}
         if marks.of_sets:
             return places | {"sets": list(map(str, marks.names))}
         return places | {"genes": numbers(self._numbers(marks.names))}

@@ -12,6 +12,13 @@ from exprlab.report.style import DIVERGING, INK, new_figure
 
 _MAX_CELLS = 1_000_000
 _MAX_BORDERS = 200
+_MEANINGS = {"sample": ("Array", "Choose a row to see its slide.")} | {
+    f"tip_range_{stage}": (
+        f"Range of tips {stage} (log2)",
+        f"The highest median of a print tip less the lowest, {stage} normalization.",
+    )
+    for stage in ("before", "after")
+}
 
 
 def slide_images(result: Normalized) -> list[Table]:
@@ -64,7 +71,7 @@ def slide_images(result: Normalized) -> list[Table]:
             "colorscale": DIVERGING,
             "cmin": -reach,
             "cmax": reach,
-            "colorbar_thickness": 10,
+            "colorbar": {"thickness": 10, "title": {"text": "log2", "side": "right"}},
         },
         shapes=_borders(layout),
     )
@@ -75,7 +82,7 @@ def slide_images(result: Normalized) -> list[Table]:
         "tip. A tinted box is a tip's bias, and a streak or patch is damage.",
     )
     caption = "The range of the print tips' medians should be near zero after normalization."
-    return [Table("Slide images by print tip", table, caption, plot)]
+    return [Table("Slide images by print tip", table, caption, plot, meanings=_MEANINGS)]
 
 
 def _images(values: Floats, layout: pd.DataFrame, step: int) -> Floats:

@@ -156,12 +156,13 @@ class PlotFigure extends Figure {
       if (path) shapes.push({ type: "path", path, xref: "paper", fillcolor: INK, line: { color: INK, width: 0.6 } });
       for (const i of chosen) {
         shapes.push({ type: "rect", xref: "paper", x0: 0, x1: 1, y0: y[i] - 0.5, y1: y[i] + 0.5, line: { color: INK, width: 1.2 } });
-        if (!ofSets) notes.push({ ...label, text: name(i), xref: "paper", x: 1, xanchor: "right", y: y[i], yanchor: "bottom", yshift: 3 });
+        if (!ofSets && !this.spec.marks.labelled) notes.push({ ...label, text: name(i), xref: "paper", x: 1, xanchor: "right", y: y[i], yanchor: "bottom", yshift: 3 });
       }
       return;
     }
     const points = (at, size) => ({ x: at.map((i) => x[i]), y: at.map((i) => y[i]), mode: "markers", hoverinfo: "skip", showlegend: false,
       marker: { symbol: "circle-open", size, color: INK, line: { width: 1.4 } } });
+    if (this.spec.marks.labelled) return void data.push(points(members, 22), points(chosen, 22), points(chosen, 27));
     // Thousands of rings would take long to draw, and show no more.
     data.push(points(members.filter((_, i) => i % Math.ceil(members.length / 2000) === 0), 7), points(chosen, 13));
     const labelled = new Set([...(members.length <= NAMED_MARKS ? members : []), ...chosen]);

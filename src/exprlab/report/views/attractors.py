@@ -7,6 +7,7 @@ from exprlab._runtime.arrays import Floats
 from exprlab.network.dynamics.result import Attractors, describe_size
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.networks import model_section, state_figure
+from exprlab.report.rows import row_marks
 from exprlab.report.style import BLUE, new_figure
 
 _MAX_ATTRACTORS = 20
@@ -14,6 +15,15 @@ _MAX_STATES = 40
 _MAX_GENES = 150
 _MAX_STEPS = 200
 _MAX_TABLE_ROWS = 10_000
+_MEANINGS = {
+    "attractor": ("Attractor", "Its number in the figures and files."),
+    "kind": ("Kind", "Whether the network rests there, or keeps changing."),
+    "size": ("States", "The number of states in it."),
+    "basin": ("Basin (states)", "The states that lead to it, its own included."),
+    "basin_share": ("Basin (share)", "The probability of ending there from a random start."),
+    "share_lower": ("Share, from", "The lower end of its 95% interval."),
+    "share_upper": ("Share, to", "The upper end of its 95% interval."),
+}
 
 
 def sections(result: Attractors) -> list[Section]:
@@ -30,7 +40,8 @@ def sections(result: Attractors) -> list[Section]:
             list(path.columns), path.to_numpy(float).T, x="Step", tops=result.network.levels
         )
         caption = "Blue is on. Read from left to right; trajectory.tsv has every step and gene."
-        blocks.append(Plot("From the start state", figure, caption, wide=len(path) > 24))
+        marks = row_marks(path.columns)
+        blocks.append(Plot("From the start state", figure, caption, len(path) > 12, marks))
     blocks.append(_table(result))
     subject = {"steady": "Steady states", "traps": "Minimal trap spaces"}.get(result.only or "")
     return [Section(subject or "Attractors", blocks), model_section(result.network)]
@@ -63,7 +74,7 @@ def _attractor_plot(result: Attractors) -> Plot:
         if left > 4 * _MAX_STATES:
             break
         columns = _columns(result, row["attractor"], row["size"])[:_MAX_GENES]
-        share = "" if np.isnan(row["basin_share"]) else f"\n{100 * row['basin_share']:.3g}%"
+        share = "" if np.isnan(row["basin_share"]) else f"\n{_percent(row['basin_share'])}"
         ticks[left + (columns.shape[1] - 1) / 2] = f"{row['attractor']}{share}"
         pieces += [columns, np.full((len(genes), 1), np.nan)]
         left += columns.shape[1] + 1
@@ -88,14 +99,19 @@ def _attractor_plot(result: Attractors) -> Plot:
     figure = state_figure(
         genes, np.hstack(pieces), x=title, ticks=ticks, tops=result.network.levels
     )
-    return Plot("Where the network ends up", figure, caption, wide=True)
+    figure.update_xaxes(tickangle=0).update_layout(meta={"least_width": 140 + 36 * len(ticks)})
+    return Plot("Where the network ends up", figure, caption, wide=True, marks=row_marks(genes))
+
+
+def _percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.{int(share < 0.0995)}%}"
 
 
 def _basin_plot(result: Attractors) -> Plot:
     rows = result.leading(_MAX_ATTRACTORS)
     bars = go.Bar(x=rows["attractor"].astype(str), y=rows["basin_share"], marker_color=BLUE)
     figure = new_figure(bars, x="Attractor", y="Share of all states", height=280)
-    figure.update_layout(xaxis_type="category", yaxis_tickformat=".0%")
+    figure.update_layout(xaxis_type="category", yaxis_tickformat="~%")
     return Plot("Basins", figure, "The share of random starts that end in each attractor.")
 
 
@@ -106,4 +122,4 @@ def _table(result: Attractors) -> Table:
     rows = rows.astype({"size": float, "basin": float})
     rows = rows.dropna(axis="columns")
     more = f"attractors.tsv has all {len(result.table):,}." * (len(rows) < len(result.table))
-    return Table("Attractors", rows, more)
+    return Table("Attractors", rows, more, meanings=_MEANINGS)

@@ -3,34 +3,62 @@
 import plotly.graph_objects as go
 
 from exprlab.network.functions.classification import Classification
-from exprlab.report.blocks import Block, KeyValues, Plot, Section, Table
+from exprlab.report.blocks import Block, KeyValues, Marks, Plot, Section, Table
 from exprlab.report.style import BLUE, GREY, INK, SKY, new_figure
 
 _LABELS = {"A2": "A²", "a2": "a²", "A2_or_a2": "A² or a²", "Ainf": "A∞", "ainf": "a∞"}
 _LABELS |= {"Ainf_or_ainf": "A∞ or a∞"}
-_MEANINGS = {
+_TERMS = {
     "Forcing": "One value of some input decides the output, whatever the others are.",
     "Nested canalizing": "The inputs form a hierarchy: each decides, unless an earlier one did.",
     "Post class A of level μ": "Any μ input states that switch the gene on share an active input.",
     "Post class a of level μ": "Any μ input states that switch it off share an inactive input.",
     "Sensitivity": "How many of the inputs, on average, change the output when flipped.",
 }
+_OUTSIDE = "The largest level μ that the rule has; 0 and 1 are outside the classes."
+_CHOSEN = {"probability": ("Probability", "The chance that the gene follows this rule in a step.")}
+_RULE_MEANINGS = _CHOSEN | {
+    "forcing": ("Forcing", f"1 for yes. {_TERMS['Forcing']}"),
+    "nested": ("Nested canalizing", f"1 for yes. {_TERMS['Nested canalizing']}"),
+    "post_A": ("Post class A (level)", _OUTSIDE),
+    "post_a": ("Post class a (level)", _OUTSIDE),
+    "sensitivity": ("Sensitivity", _TERMS["Sensitivity"]),
+    "forcing_inputs": ("Forcing inputs", "The inputs that have a value which decides the output."),
+    "bias": ("Bias", "The share of input states that switch the gene on."),
+    "inputs": ("Inputs", "The genes that the rule names."),
+    "unused_inputs": ("Unused inputs", "Those that never change its output."),
+}
+_CLASS_MEANINGS = {
+    "class": ("Class", "A class of Boolean functions."),
+    "observed": ("Rules in it", "Among the model's rules with two or more inputs that matter."),
+    "expected": ("Expected", "The same for random functions of as many inputs."),
+    "ratio": ("Ratio", "The rules in the class over those expected."),
+    "p_value": ("p-value", "The chance of this many or more among random functions."),
+    "expected_same_bias": ("Expected, same bias", "For random functions that are as often on."),
+    "p_value_same_bias": ("p-value, same bias", "The chance of this many or more among those."),
+}
+_ACTIVITY_MEANINGS = _CHOSEN | {
+    "regulator": ("Regulator", "The gene that is flipped."),
+    "target": ("Target", "The gene whose rule names it."),
+    "activity": ("Activity", "The share of input states in which the flip changes the target."),
+}
 
 
 def sections(result: Classification) -> list[Section]:
-    caption = (
-        "post_A and post_a give the largest level μ; 0 and 1 mean that the rule is outside the "
-        "classes. Bias is the share of input states that switch the gene on."
-    )
     enriched = len(result.enrichment) > 0
-    blocks: list[Block] = [KeyValues(_MEANINGS), *([_enrichment(result)] if enriched else [])]
-    blocks += [_sensitivity(result), Table("Rules", result.functions, caption)]
+    blocks: list[Block] = [KeyValues(_TERMS), *([_enrichment(result)] if enriched else [])]
+    blocks += [_sensitivity(result), Table("Rules", result.functions, meanings=_RULE_MEANINGS)]
     if enriched:
         caption = "P-values are one-sided, and not adjusted: the classes overlap."
         shown = result.enrichment.drop(columns=["rules", "ratio_same_bias"])
-        blocks.append(Table("Enrichment", shown, caption))
+        shown["class"] = shown["class"].replace(_LABELS)
+        blocks.append(Table("Enrichment", shown, caption, meanings=_CLASS_MEANINGS))
     caption = "The share of input states in which flipping the regulator changes the target."
-    blocks.append(Table("Activities", result.activities, caption))
+    blocks.append(
+        Table(
+            "Activities", result.activities, caption, meanings=_ACTIVITY_MEANINGS, gene="regulator"
+        )
+    )
     return [Section("Function classes", blocks)]
 
 
@@ -71,4 +99,5 @@ def _sensitivity(result: Classification) -> Plot:
     figure = new_figure(points, chance, x="Inputs", y="Sensitivity")
     figure.add_hline(1, line={"color": INK, "dash": "dash", "width": 1})
     caption = "Larger points hold more rules. Rules above the dashed line amplify a flip."
-    return Plot("Sensitivity", figure, caption)
+    marks = Marks(rules["gene"], rules["sensitivity"], rules["inputs"])
+    return Plot("Sensitivity", figure, caption, marks=marks)

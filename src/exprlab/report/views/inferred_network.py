@@ -1,5 +1,7 @@
 """The report of network inference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -8,11 +10,37 @@ from exprlab.network.inference.controls import Chance
 from exprlab.network.inference.result import InferredNetwork
 from exprlab.network.model.syntax import format_rule
 from exprlab.report.blocks import Block, Plot, Section, Table, Text, sections_of
-from exprlab.report.networks import MAX_DRAWN_GENES, drawable, network_figure, state_figure
+from exprlab.report.courses import time_title
+from exprlab.report.networks import (
+    MAX_DRAWN_GENES,
+    RULE_MEANINGS,
+    drawable,
+    network_figure,
+    network_marks,
+    state_figure,
+)
+from exprlab.report.rows import row_marks
 from exprlab.report.style import GREY, RED, new_figure
 
 _MAX_TABLE_ROWS = 10_000
 _MAX_STATES = 400
+_GENE_MEANINGS = RULE_MEANINGS | {
+    "examples": ("Transitions", "The steps from one time to the next that the rule was fitted to."),
+    "error": ("Errors", "The transitions that the rule gets wrong."),
+    "tied_sets": ("Equally good sets", "How many sets of regulators do as well as the rule's."),
+    "optimal_error": ("Fewest errors", "The least error of any rule tried, which may overfit."),
+    "threshold": ("Threshold", "The gene counts as on above this value."),
+}
+_EDGE_MEANINGS = {
+    "regulator": ("Regulator", "The gene that acts."),
+    "target": ("Target", "The gene that is acted on."),
+    "sign": ("Sign", "1 activates, −1 represses, and 0 does either."),
+    "probability": ("Probability", "That the edge is real, if the model holds. 0.5 is credible."),
+    "score": ("Score", "It orders the edges, and is no probability."),
+    "in_network": ("In the rules", "1 if the target's rule uses this regulator."),
+    "stability": ("Stability", "How often other on/off thresholds put the edge in a rule again."),
+    "lag": ("Lag (steps)", "1 for evidence across a time step, and 0 for that at the same time."),
+}
 
 
 def sections(result: InferredNetwork) -> list[Section]:
@@ -36,7 +64,9 @@ def sections(result: InferredNetwork) -> list[Section]:
         blocks += [_state_plot(result, labels), _rule_table(result, labels)]
     if result.worth_showing:
         blocks.append(_edge_table(result))
-    learned = sections_of(result.probabilistic) if result.probabilistic and with_rules else []
+    learned = []
+    if result.probabilistic and with_rules:
+        learned = sections_of(replace(result.probabilistic, data=result.data))
     return [Section("Regulatory network", blocks), *learned]
 
 
@@ -58,7 +88,7 @@ def _network_plot(result: InferredNetwork, edges: pd.DataFrame, labels: dict[str
     if len(drawn) < len(edges):
         caption += f" These are the best {len(drawn)} of {len(edges):,}; network.graphml has all."
     figure = network_figure(result.network.genes, drawn, labels=labels)
-    return Plot("The network", figure, caption, wide=True)
+    return Plot("The network", figure, caption, wide=True, marks=network_marks(figure))
 
 
 def _chance_plot(title: str, claim: str, chance: Chance) -> Plot:
@@ -96,28 +126,26 @@ def _state_plot(result: InferredNetwork, labels: dict[str, str]) -> Plot:
         }
     values = np.insert(states.to_numpy(), opens[1:], np.nan, axis=1)
     names = [labels.get(gene, gene) for gene in states.index]
-    figure = state_figure(names, values, x="Time" if len(opens) == 1 else "Series", ticks=ticks)
+    x = "Series" if len(opens) > 1 else time_title(result.data) if result.data else "Time"
+    figure = state_figure(names, values, x=x, ticks=ticks)
     caption = (
         "The rules were fitted to these states: blue is on, grey is off, and blank is missing."
     )
     if states.shape != result.states.shape:
         caption += f" Shown are the first {len(states)} genes and {states.shape[1]} states."
-    return Plot("On and off", figure, caption, wide=len(states) > 20)
+    return Plot("On and off", figure, caption, wide=True, marks=row_marks(states.index))
 
 
 def _rule_table(result: InferredNetwork, labels: dict[str, str]) -> Table:
     table = result.genes.drop(columns=["optimal_inputs", "optimal_sets"])
     if labels:
         table["rule"] = [format_rule(r.renamed(labels), words=True) for r in result.network.rules]
-    if "symbol" in table:
-        table.insert(1, "symbol", table.pop("symbol"))
     return Table(
         "Rules",
         table,
         "Each gene is on at the next time if its rule is true now; 0 or 1 means that no regulator "
-        "explains enough. 'error' counts the examples that the rule gets wrong, and 'tied_sets' "
-        "the sets of regulators that do equally well. 'optimal_error' is the least error of any "
-        "rule, which may overfit; rules.tsv lists those.",
+        "explains enough. rules.tsv lists the rules with the fewest errors.",
+        meanings=_GENE_MEANINGS,
     )
 
 
@@ -125,16 +153,16 @@ def _edge_table(result: InferredNetwork) -> Table:
     table = result.edges.head(_MAX_TABLE_ROWS).dropna(
         axis="columns", how="all" if len(result.edges) else "any"
     )
-    if "target_symbol" in table:
-        table.insert(2, "target_symbol", table.pop("target_symbol"))
-        table.insert(1, "regulator_symbol", table.pop("regulator_symbol"))
-    caption = "Best first. 'sign' is 1 for activation and -1 for repression."
     if not result.n_transitions:
         table = table.drop(columns=["in_network", "lag"])
-    if "lag" in table:
-        caption += " 'lag' is 1 for evidence across a time step, and 0 for that at the same time."
-    if "stability" in table:
-        caption += " 'stability' is how often other thresholds put the edge in a rule again."
+    meanings = dict(_EDGE_MEANINGS)
+    if "target_symbol" in table:
+        meanings["target_symbol"] = meanings["target"]
+        meanings["target"] = ("Target's identifier", "Its name in your table.")
+    table = table[[name for name in ("target_symbol", *_EDGE_MEANINGS) if name in table]]
+    if "target_symbol" in table:
+        table.insert(table.shape[1] - 1, "target", table.pop("target"))
+    caption = "Best first. Choosing a row selects its regulator."
     if len(table) < len(result.edges):
         caption += f" edges.tsv has all {len(result.edges):,}."
-    return Table("Edges", table, caption)
+    return Table("Edges", table, caption, meanings=meanings, gene="regulator")

@@ -1,14 +1,22 @@
 """The report of a marker selection."""
 
+from collections.abc import Container
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import flag
 from exprlab.markers.model import describe_score
+from exprlab.markers.preprocessing import to_logs
 from exprlab.markers.result import TOP, TRAINING, Agreement, Markers
-from exprlab.report.blocks import Block, KeyValues, Plot, RowPlot, RowValues, Section, Table, Text
-from exprlab.report.style import BLUE, DIVERGING, GREY, INK, SKY, colour, new_figure
+from exprlab.report.blocks import Block, KeyValues, Marks, Plot, RowPlot, Section, Table, Text
+from exprlab.report.courses import annotated
+from exprlab.report.genes import groups_plot, slope_plot, subjects_of, symbols_of
+from exprlab.report.rows import group_bands, row_axis, row_marks, sample_axis
+from exprlab.report.style import BLUE, DIVERGING, GREY, INK, SKY, new_figure
 from exprlab.report.views.predictions import prediction_blocks
 
 _PLOTTED = 25
@@ -17,15 +25,38 @@ _CHANCE = (
     "These samples do not clearly prefer any genes to none. Noise alone can give genes, groups and "
     "patterns like those below, so confirm them in more samples before calling them markers."
 )
+_GENE_MEANINGS = {
+    "probability": ("Probability", "That the gene is needed in the model, beside the others."),
+    "group": ("Group of substitutes", "Genes with one number stand in for each other."),
+    "group_probability": ("Probability of the group", "That at least one of its genes is in."),
+    "mc_error": ("Monte Carlo error", "The standard error of the probability, from sampling."),
+    "renormalized": (
+        "Renormalized probability",
+        "Counting only the most visited sets, each by its evidence. It favours small sets.",
+    ),
+}
+_GROUP_MEANINGS = {
+    "group": ("Group", "Choose a row to mark its genes throughout the page."),
+    "probability": ("Probability", "That at least one of these genes is in the model."),
+    "size": ("Size", "The number of genes."),
+    "genes": ("Genes", "The most probable first."),
+}
+_SET_MEANINGS = _GROUP_MEANINGS | {
+    "set": ("Set", "Choose a row to mark its genes throughout the page."),
+    "probability": ("Probability", "That the model holds exactly these genes."),
+    "genes": ("Genes", "Those that the model holds together."),
+}
 
 
 def sections(result: Markers) -> list[Section]:
-    genes: list[Block] = [_probabilities(result), _heat_map(result), _gene_table(result)]
+    symbols = symbols_of(result)
+    genes: list[Block] = [_probabilities(result, symbols), _heat_map(result, symbols)]
+    genes.append(_gene_table(result))
     if result.beyond_chance is False:
         genes.insert(0, Text(_CHANCE, caution=True))
     found = [
         Section("Marker genes", genes),
-        Section("Gene sets and substitutes", _sets(result)),
+        Section("Gene sets and substitutes", _sets(result, symbols)),
         Section("Predictions", _predictions(result)),
     ]
     if result.agreement is not None:
@@ -34,18 +65,19 @@ def sections(result: Markers) -> list[Section]:
     return found
 
 
-def _probabilities(result: Markers) -> Plot:
+def _probabilities(result: Markers, symbols: pd.Series) -> Plot:
     runs = result.runs.set_index("gene").iloc[:_PLOTTED]
-    bars = go.Bar(x=runs.index, y=runs.mean(axis=1), name="pooled", marker_color=SKY)
-    figure = new_figure(bars, y="Inclusion probability", height=380)
+    bars = go.Bar(x=runs.mean(axis=1), orientation="h", name="pooled", marker_color=SKY)
+    axis, height = row_axis(symbols[runs.index]), 130 + 17 * len(runs)
+    figure = new_figure(bars, x="Inclusion probability", height=height, yaxis=axis)
     caption = "The probability that a gene is needed in the model, beside the others."
     if result.agreement is not None:
-        x, y = np.repeat(runs.index, runs.shape[1]), runs.to_numpy().ravel()
+        x, y = runs.to_numpy().ravel(), np.repeat(np.arange(len(runs)), runs.shape[1])
         marker = {"color": INK, "size": 5, "opacity": 0.6}
         figure.add_scatter(x=x, y=y, mode="markers", marker=marker, name="each run")
         caption += " Dots are independent runs: the closer together, the more reproducible."
     caption += " Genes that carry the same information share their probability."
-    return Plot("Most probable genes", figure, caption, wide=True)
+    return Plot("Most probable genes", figure, caption, marks=row_marks(runs.index))
 
 
 def _ordered_outcome(result: Markers) -> pd.Series:
@@ -53,74 +85,103 @@ def _ordered_outcome(result: Markers) -> pd.Series:
     return outcome.iloc[:: -(-len(outcome) // _MAX_SAMPLES_DRAWN)]
 
 
-def _heat_map(result: Markers) -> Plot:
+def _heat_map(result: Markers, symbols: pd.Series) -> Plot:
     outcome = _ordered_outcome(result)
     shown = result.profiles.iloc[:_PLOTTED][outcome.index]
     cells = go.Heatmap(
         z=shown.to_numpy().round(2),
         x=shown.columns,
-        y=shown.index,
         colorscale=DIVERGING,
         zmin=-3,
         zmax=3,
-        colorbar={"title": "SD", "thickness": 12},
+        colorbar={"title": {"text": "Expression (SD)", "side": "right"}, "thickness": 12},
         hovertemplate="%{y} in %{x}: %{z}<extra></extra>",
     )
-    figure = new_figure(cells, height=130 + 17 * len(shown), yaxis_autorange="reversed")
-    figure.update_xaxes(showticklabels=len(outcome) <= 80).update_yaxes(dtick=1)
-    for name in result.model.classes:
-        places = np.flatnonzero(outcome == name)
-        if len(places):
-            above = {"y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
-            figure.add_annotation(x=places.mean(), text=name, **above)
-        if len(places) and places[0]:
-            figure.add_vline(x=places[0] - 0.5, line={"color": INK, "width": 2})
+    figure = new_figure(
+        cells,
+        x="Training sample",
+        height=130 + 17 * len(shown),
+        xaxis=sample_axis(2 * len(outcome)),
+        yaxis=row_axis(symbols[shown.index]),
+        **(group_bands(outcome.tolist()) if result.model.classes else {}),
+    )
     caption = (
         f"Training samples in order of '{result.model.column}'. Red is above a gene's mean, and "
         "blue below. These genes were chosen for the pattern, so it overstates their accuracy."
     )
-    return Plot("The top genes in each sample", figure, caption, wide=True)
+    return Plot("The top genes in each sample", figure, caption, marks=row_marks(shown.index))
 
 
 def _gene_table(result: Markers) -> Table:
     assert result.data is not None
-    table = result.table.iloc[: len(result.profiles)].drop(columns=["status", "prior"])
-    annotation = result.data.genes.iloc[table.index, :3].set_axis(table.index)
-    annotation = annotation.drop(columns=annotation.columns.intersection(table.columns))
-    if "symbol" in table:  # It belongs beside the identifier.
-        annotation.insert(0, "symbol", table.pop("symbol"))
-    frame = pd.concat([table[["gene"]], annotation, table.drop(columns="gene")], axis=1)
-    outcome, classes = _ordered_outcome(result), result.model.classes
-    values = result.profiles.loc[table["gene"], outcome.index].to_numpy().round(2)
-    points = go.Scatter(x=outcome, y=values[0], text=outcome.index, mode="markers")
-    figure = new_figure(points, x=result.model.column, y="Standardized log value")
-    figure.update_traces(marker_color=BLUE, hovertemplate="%{text}: %{y}<extra></extra>")
-    meaning = "the change in the response"
-    if classes:
-        place = outcome.map(classes.index).to_numpy(dtype=int)
-        jitter = 0.4 * (np.arange(len(place)) * 0.618 % 1 - 0.5)
-        figure.update_traces(x=place + jitter, marker_color=list(map(colour, place)))
-        figure.update_xaxes(tickvals=list(range(len(classes))), ticktext=classes, zeroline=False)
-        meaning = f"the push towards {classes[1] if len(classes) == 2 else 'each class'}"
-    caption = (
-        f"The {len(table):,} most probable genes; markers.tsv has all. mc_error is the sampling "
-        f"error of the probability. effect is {meaning} per standard deviation, when the gene is "
-        "in. renormalized counts only the most visited sets, each by its evidence."
+    table, classes = result.table.drop(columns="prior"), result.model.classes
+    effects = {"effect": ("Effect", "change in the response")}
+    if len(classes) == 2:
+        effects = {"effect": ("Effect", f"push towards {classes[1]}")}
+    elif classes:
+        effects = {f"effect_{x}": (f"Effect on {x}", f"push towards {x}") for x in classes}
+    meanings = _GENE_MEANINGS | {
+        name: (f"{label} (per SD)", f"The {what} per standard deviation, when the gene is in.")
+        for name, (label, what) in effects.items()
+    }
+    names = list(_GENE_MEANINGS)
+    frame = annotated(table[["gene", names[0], *effects, *names[1:], "status"]], result.data)
+    plot = _gene_plot(result, table.index.to_numpy())
+    return Table("Genes", frame, "The most probable first.", plot, meanings=meanings)
+
+
+def _gene_plot(result: Markers, rows: Ints) -> RowPlot:
+    assert result.data is not None
+    data, model, values = result.data, result.model, result.data.matrix
+    if model.preprocessing.scale != "log2":
+        values = to_logs(values, model.preprocessing.scale, model.preprocessing.offset)
+    outcome, subjects = result.outcome.rename(model.column), subjects_of(data, result.provenance)
+    trained = data.values.columns.get_indexer(outcome.index)
+    if not np.array_equal(trained, np.arange(values.shape[1])):
+        values, subjects = values[:, trained], None if subjects is None else subjects[trained]
+    note = "Only training samples are shown"
+    note += (
+        ", before the model centres and scales each." if model.preprocessing.scale_samples else "."
     )
-    row_plot = RowPlot(figure, [RowValues(0, "y", values)], "Each dot is a training sample.")
-    return Table("Genes", frame, caption, row_plot)
+    if not model.classes:
+        return slope_plot(values, rows, outcome, note=note)
+    return groups_plot(values, rows, outcome, model.classes, subjects=subjects, note=note)
 
 
-def _sets(result: Markers) -> list[Block]:
+def _sets(result: Markers, symbols: pd.Series) -> list[Block]:
     groups = (
         "Correlated genes that take turns in the model. The probability is that at least one of "
         "them is in, and can be high even where each gene's is low."
     )
     sets = "Where many sets fit about equally well, even the best has a small probability."
-    blocks: list[Block] = [Table("Most probable gene sets", result.sets, sets)]
-    if len(result.groups):
-        blocks.insert(0, Table("Groups of substitutes", result.groups.drop(columns="lead"), groups))
-    return blocks
+    numbered = result.sets.assign(set=np.arange(len(result.sets)) + 1)[["set", *result.sets]]
+    tables = [
+        Table(
+            "Groups of substitutes",
+            result.groups.drop(columns="lead"),
+            groups,
+            meanings=_GROUP_MEANINGS,
+        ),
+        Table("Most probable gene sets", numbered, sets, meanings=_SET_MEANINGS),
+    ]
+    return [_with_members(table, symbols) for table in tables if len(table.frame)]
+
+
+def _with_members(table: Table, symbols: pd.Series) -> Table:
+    members = [_listed(text, symbols.index) for text in table.frame["genes"]]
+    frame = table.frame.assign(genes=[", ".join(symbols[genes]) for genes in members])
+    return replace(table, frame=frame, members=members)
+
+
+def _listed(text: str, known: Container[str]) -> list[str]:
+    """Split a list of genes, whose own names may hold commas."""
+    genes, parts = [], []
+    for part in text.split(", "):
+        parts.append(part)
+        if (name := ", ".join(parts)) in known:
+            genes.append(name)
+            parts = []
+    return genes
 
 
 def _predictions(result: Markers) -> list[Block]:
@@ -182,10 +243,19 @@ def _run_against_rest(result: Markers) -> Plot:
     first, second = runs.iloc[:, :half].mean(axis=1), runs.iloc[:, half:].mean(axis=1)
     ends = [0, max(first.max(), second.max())]
     figure = new_figure(
-        go.Scatter(x=ends, y=ends, mode="lines", line={"color": GREY, "dash": "dot"}),
-        go.Scatter(x=first, y=second, text=runs.index, mode="markers", marker_color=BLUE),
+        go.Scatter(
+            x=ends, y=ends, mode="lines", hoverinfo="skip", line={"color": GREY, "dash": "dot"}
+        ),
+        go.Scatter(
+            x=first,
+            y=second,
+            text=list(symbols_of(result)[runs.index]),
+            mode="markers",
+            marker_color=BLUE,
+        ),
         x=f"Probability in runs 1 to {half}",
         y=f"Probability in runs {half + 1} to {runs.shape[1]}",
         showlegend=False,
     )
-    return Plot("One half of the runs against the other", figure, "Genes should lie on the line.")
+    caption, marks = "Genes should lie on the line.", Marks(runs.index, second, first)
+    return Plot("One half of the runs against the other", figure, caption, marks=marks)

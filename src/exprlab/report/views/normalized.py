@@ -15,6 +15,19 @@ _MAX_CURVES = 40
 _MAX_POINTS = 2500
 _MAX_STORED_POINTS = 250_000
 _BINS = 20
+_MEANINGS = {
+    "sample": ("Sample", "Choose a row to see its MA plot."),
+    "library_size": ("Library size (counts)", "Its total over the genes with enough counts."),
+    "factor": ("Scaling factor", "Counts were divided by the library size times this."),
+    "n_failed": ("Failed spots", "Those that a filter gave the weight 0."),
+} | {
+    f"{name}_{stage}": (f"{label} {stage} (log2)", f"{meaning}, {stage} normalization.")
+    for stage in ("before", "after")
+    for name, label, meaning in (
+        ("median", "Median", "The middle of the sample's values"),
+        ("mad", "Spread", "The median absolute deviation of the sample's values"),
+    )
+}
 
 
 def sections(result: Normalized) -> list[Section]:
@@ -63,6 +76,13 @@ def _line(x: Floats, y: Floats, name: str, tint: str) -> go.Scatter:
     )
 
 
+def _ma_axes(ratios: bool) -> dict[str, str]:
+    return {
+        "xaxis_title": "A: mean log2 intensity" if ratios else "A: mean log2 value of the gene",
+        "yaxis_title": "M: log2 Cy5 / Cy3" if ratios else "M: log2 difference from the mean",
+    }
+
+
 def _ma_plots(
     clouds: dict[str, tuple[Floats, Floats]],
     names: list[str],
@@ -86,11 +106,9 @@ def _ma_plots(
         figure = new_figure(
             _points(a[rows, worst], m[rows, worst], GREY, names[worst]),
             *(_line(*_running_median(a[:, j], m[:, j]), names[j], colour(j)) for j in drawn),
-            x="A: mean log2 intensity" if ratios else "A: mean log2 value of the gene",
-            y="M: log2 Cy5 / Cy3" if ratios else "M: log2 difference from the mean",
             yaxis_range=[-1.4 * reach, 1.4 * reach],
             showlegend=False,
-        )
+        ).update_layout(_ma_axes(ratios))
         plots.append(Plot(f"MA plot {stage}", figure, captions[stage]))
     return plots
 
@@ -148,8 +166,7 @@ def _samples(result: Normalized, clouds: dict[str, tuple[Floats, Floats]]) -> Ta
         rows = _every(len(m), limit)
         traces.append(_points(a[rows, 0], m[rows, 0], tint, stage.capitalize()))
         values += [RowValues(trace, "x", a[rows].T), RowValues(trace, "y", m[rows].T)]
-    plot = RowPlot(new_figure(*traces, x="A", y="M"), values, "The MA plot of the chosen sample.")
-    caption = "The median and the median absolute deviation (mad) of each sample's log2 values."
-    table = result.sample_table
-    found = [name for name in table if name not in result.data.samples]
-    return Table("Samples", table[found], caption, plot)
+    figure = new_figure(*traces).update_layout(_ma_axes(result.intensities is not None))
+    plot = RowPlot(figure, values, "The MA plot of the chosen sample.")
+    caption = "The centre and the spread of each sample's log2 values."
+    return Table("Samples", result.by_sample()[0], caption, plot, meanings=_MEANINGS)

@@ -1,6 +1,7 @@
 """The report of order and chaos."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,29 @@ import plotly.graph_objects as go
 from exprlab._runtime.arrays import Bools
 from exprlab.network.order.result import Order
 from exprlab.report.blocks import Block, Plot, Section, Table
+from exprlab.report.rows import row_axis, row_marks
 from exprlab.report.style import BLUE, GREY, RED, colour, new_figure
+
+_NAMED_GENES = 60
+_MEANINGS = {
+    "frozen": ("Frozen (share of starts)", "How often the gene stops changing."),
+    "class": ("Rules", "The model's own rules, or the class that they are drawn from."),
+    "frozen_fraction": ("Frozen share", "The mean share of a lattice's cells that stop changing."),
+    "spanning_probability": ("Spanning", "The chance that frozen cells join opposite sides."),
+    "frozen_lower": ("Frozen share, from", "The lower end of its 95% interval."),
+    "frozen_upper": ("Frozen share, to", "The upper end of its 95% interval."),
+    "spanning_lower": ("Spanning, from", "The lower end of its 95% interval."),
+    "spanning_upper": ("Spanning, to", "The upper end of its 95% interval."),
+}
 
 
 def sections(result: Order) -> list[Section]:
     derrida = _curves(result.derrida, "distance", "next_distance")
     diagonal = {"mode": "lines", "line": {"color": GREY, "dash": "dash"}, "showlegend": False}
     derrida.add_scatter(x=[0, 0.5], y=[0, 0.5], hoverinfo="skip", **diagonal)
-    derrida.update_layout(xaxis_title="Share of genes that differ", yaxis_title="One step later")
+    derrida.update_layout(
+        xaxis_title="Share of genes that differ", yaxis_title="Share one step later"
+    )
     damage = _curves(result.damage, "step", "damage")
     damage.update_layout(xaxis_title="Step", yaxis_title="Share of genes that differ")
     blocks: list[Block] = [
@@ -31,18 +47,25 @@ def sections(result: Order) -> list[Section]:
             "A few genes were flipped at the start. In an ordered network the damage dies out, "
             "even if it grows at first.",
         ),
-        Plot(
-            "One damaged run",
-            _panels(result.spreads, RED, square=False),
-            "Up to 100 genes (rows) over time (columns). Red marks where the two copies differ.",
-            wide=True,
-        ),
+        _damaged_run(result),
     ]
     if len(result.frozen):
         caption = "The share of random starts after which each gene stops changing."
-        blocks.append(Table("Frozen genes", result.frozen, caption))
+        blocks.append(Table("Frozen genes", result.frozen, caption, meanings=_MEANINGS))
     lattice = [_percolation(result)] if result.lattices else []
     return [Section("How differences spread", blocks), *lattice]
+
+
+def _damaged_run(result: Order) -> Plot:
+    figure, marks = _panels(result.spreads, RED, square=False).update_xaxes(title="Step"), None
+    if len(result.frozen):
+        genes = result.frozen["gene"].head(len(next(iter(result.spreads.values()))))
+        named = len(genes) <= _NAMED_GENES
+        marks = replace(row_marks(genes), labelled=named)
+        figure.update_yaxes(row_axis(genes), visible=named, tickfont_size=11)
+        figure.update_layout(height=max(300, 100 + 14 * len(genes) * named))
+    caption = "Up to 100 genes (rows) over time (columns). Red marks where the two copies differ."
+    return Plot("One damaged run", figure, caption, wide=True, marks=marks)
 
 
 def _percolation(result: Order) -> Section:
@@ -52,7 +75,7 @@ def _percolation(result: Order) -> Section:
     )
     blocks: list[Block] = [
         Plot("Frozen cells", _panels(result.lattices, BLUE, square=True), caption, wide=True),
-        Table("Percolation", result.percolation, "Lower and upper bound 95% intervals."),
+        Table("Percolation", result.percolation, meanings=_MEANINGS),
     ]
     return Section("Percolation on a lattice", blocks)
 
@@ -83,4 +106,5 @@ def _panels(pictures: Mapping[str, Bools], ink: str, *, square: bool) -> go.Figu
         figure.add_heatmap(z=picture.astype(np.uint8), hoverinfo="skip", row=1, col=column, **scale)
         if square:
             figure.update_yaxes(scaleanchor=f"x{column if column > 1 else ''}", col=column)
+    figure.update_layout(meta={"least_width": 160 * len(pictures)})
     return figure.update_xaxes(visible=not square, zeroline=False).update_yaxes(visible=False)

@@ -10,9 +10,19 @@ from exprlab.markers.model import describe_alignment, describe_score, score, tru
 from exprlab.markers.prediction import Predictions
 from exprlab.markers.result import TRAINING
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.rows import sample_axis
 from exprlab.report.style import BLUE, GREY, INK, colour, new_figure
 
-_MAX_NAMED = 80
+_MEANINGS = {
+    "sample": ("Sample", "Its name in your table."),
+    "class": ("Known class", "As the sample sheet gives it."),
+    "observed": ("Observed", "As the sample sheet gives it."),
+    "predicted": ("Predicted", "The mean of the prediction, in the units of the response."),
+    "sd": ("Standard deviation", "Of the prediction, noise included."),
+    "role": ("Role", "How the sample was kept apart from the training, if it was."),
+    "fold": ("Fold", "The part of the samples that was left out with it."),
+    "subject": ("Subject", "Whom the sample came from."),
+}
 
 
 def sections(result: Predictions) -> list[Section]:
@@ -39,13 +49,24 @@ def prediction_blocks(table: pd.DataFrame, classes: Sequence[str]) -> list[Block
     if classes and made["class"].notna().any():
         counts = pd.crosstab(made["class"], made["predicted"]).add_prefix("predicted ")
         caption = "A row for each known class, and a column for each predicted one."
-        blocks.append(Table("Known against predicted", counts.reset_index(), caption))
+        called = {
+            name: (name.replace("p", "P", 1), "Samples given this class.")
+            for name in counts.columns
+        }
+        frame = counts.reset_index()
+        blocks.append(Table("Known against predicted", frame, caption, meanings=_MEANINGS | called))
     judged = made[made["role"] != TRAINING] if "role" in made else made
     if len(classes) == 2 and "auc" in score(judged, classes):
         blocks.append(_roc_plot(judged.dropna(subset="class"), classes[1]))
     known = table[truth_column(classes)].notna().any()
     shown = table if known else table.drop(columns=truth_column(classes))
-    return [*blocks, Table("Every prediction", shown)]
+    meanings = _MEANINGS | {
+        f"p_{name}": (f"Probability of {name}", "Averaged over the model's gene sets.")
+        for name in classes
+    }
+    if classes:
+        meanings["predicted"] = ("Predicted class", "The class with the highest probability.")
+    return [*blocks, Table("Every prediction", shown, meanings=meanings)]
 
 
 def _roc_plot(table: pd.DataFrame, positive: str) -> Plot:
@@ -87,7 +108,8 @@ def _class_plot(table: pd.DataFrame, classes: Sequence[str]) -> Plot:
     marker = {"symbol": "x", "size": 9, "color": INK}
     errors = go.Scatter(x=wrong, y=[1.11] * len(wrong), mode="markers", marker=marker, name="wrong")
     figure = new_figure(*bars, truth, errors, x="Sample", y="Probability", barmode="stack")
-    figure.update_xaxes(showticklabels=len(table) <= _MAX_NAMED)
+    figure.update_xaxes(sample_axis(len(table)))
+    figure.update_layout(meta={"least_width": min(12 * len(table), 680)})
     figure.update_layout(legend_traceorder="normal", bargap=0.1, yaxis_tickvals=[0, 0.5, 1])
     caption = "Each bar is a sample, divided by the probability of each class."
     if len(known):
@@ -113,4 +135,4 @@ def _response_plot(table: pd.DataFrame) -> Plot:
         ends = [table["observed"].min(), table["observed"].max()]
         figure.add_scatter(x=ends, y=ends, mode="lines", line={"color": INK, "dash": "dot"})
         caption += " Perfect predictions would lie on the dotted line."
-    return Plot("Predicted values", figure, caption, wide=True)
+    return Plot("Predicted values", figure, caption, wide=not known)

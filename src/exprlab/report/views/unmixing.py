@@ -7,20 +7,39 @@ import plotly.graph_objects as go
 from exprlab._data.status import OK
 from exprlab.mixture.result import OTHER, Unmixing
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.columns import interval
+from exprlab.report.fractions import (
+    MAX_STACKED,
+    by_group,
+    fraction_map,
+    groups_of,
+    spread_of_types,
+    stacked,
+)
 from exprlab.report.mixture_groups import group_sections
 from exprlab.report.pure_profiles import (
-    annotated,
+    marker_genes,
     percent,
     profile_section,
     selection_section,
 )
-from exprlab.report.style import BLUE, COLOURS, GREY, RED, SEQUENTIAL, colour, new_figure
+from exprlab.report.rows import row_axis, row_marks, sample_axis
+from exprlab.report.style import BLUE, GREY, RED, SEQUENTIAL, colour, new_figure
 
-_HATCHES = ("", "/")
-_MAX_STACKED = 12
-_PALE = "#e4e7eb"
-_ROW = 18
-"""Pixels for each type along an axis."""
+_MAX_BOXES, _MAX_COMPARED = 30, 40
+_TYPE = {"type": ("Cell type", "Its name in your table, or its number if it was discovered.")}
+_TYPE_MEANINGS = _TYPE | {
+    "mean": ("Mean fraction", "Over all samples; the types sum to 1."),
+    "lowest": ("Lowest", "Its smallest fraction in any sample."),
+    "highest": ("Highest", "Its largest fraction in any sample."),
+    "n_markers": ("Marker genes", "Those at least twice as high in it as in any other type."),
+}
+_FRACTION_MEANINGS = _TYPE | {
+    "sample": ("Sample", "Its name in your table."),
+    "lineage": ("Lineage", "The types that are summed."),
+    "estimate": ("Fraction", "Its share of the sample, where all types sum to 1."),
+}
+_ANCHOR_MEANINGS = _TYPE | {"weight": ("Weight", "The gene's share in that type's fractions.")}
 
 
 def sections(result: Unmixing) -> list[Section]:
@@ -58,97 +77,112 @@ def _fractions(result: Unmixing) -> Section:
         blocks.append(Plot("Measured and refined", _refinement(result), caption, wide=True))
     if len(result.fit):
         blocks += _quality(result)
+    blocks.append(_type_table(result))
+    meanings = _FRACTION_MEANINGS | interval("Fraction", percent(result))
     rows = result.intervals[result.intervals["quantity"] == "fraction"]
     if len(rows):
         frame = rows.drop(columns=["quantity", "gene"])
-        blocks.append(Table("Fractions", frame, f"With {percent(result)} intervals."))
+        blocks.append(
+            Table("Fractions", frame, f"With {percent(result)} intervals.", meanings=meanings)
+        )
     if len(result.lineages):
         caption = "Types that these samples cannot tell apart are summed. Trust these sums more."
-        blocks.append(Table("Lineages", result.lineages, caption))
+        blocks.append(Table("Lineages", result.lineages, caption, meanings=meanings))
     if len(result.anchors):
-        caption = "The genes that stand for each type, and their share in its fractions."
-        blocks.append(Table("Anchor genes", annotated(result.anchors, result), caption))
+        caption = "The genes that stand for each type."
+        blocks.append(Table("Anchor genes", result.anchors, caption, meanings=_ANCHOR_MEANINGS))
     return Section("Fractions", blocks)
 
 
+def _by_abundance(result: Unmixing) -> pd.Index:
+    return result.fractions.mean().sort_values(ascending=False, kind="stable").index
+
+
 def _composition(result: Unmixing) -> list[Block]:
+    many, groups = result.fractions.shape[1] > MAX_STACKED, by_group(result)
+    types = _by_abundance(result) if many else result.fractions.columns
+    fractions, known = result.fractions.loc[groups.index, types], types.drop(OTHER, errors="ignore")
+    y = "Fraction of the explained part" if len(result.absolute) else "Fraction"
     caption = "Each bar is a sample, and each colour a cell type."
-    types = result.fractions.columns
-    if len(types) > _MAX_STACKED:
-        types = result.fractions.mean().sort_values(ascending=False, kind="stable").index
-    fractions = result.fractions[types]
-    plots = [Plot("Composition of each sample", _stacked_fractions(fractions), caption, True)]
+    figure = stacked(fractions, y=y, groups=groups)
+    plots = [Plot("Composition of each sample", figure, caption, wide=True)]
     if len(result.absolute):
         caption = (
-            "Pale grey is the part that the signature does not explain. These shares hold if the "
-            "samples are in the units of the signature."
+            "Pale grey, up to 100%, is the part that the signature does not explain. These shares "
+            "hold if the samples are in the units of the signature."
         )
-        known = result.absolute[types.drop(OTHER, errors="ignore")]
-        figure = _stacked_fractions(known, result.absolute[OTHER])
+        shares = result.absolute.loc[groups.index]
+        figure = stacked(shares[known], y="Share of the sample", other=shares[OTHER], groups=groups)
         whole = Plot("Shares of the whole sample", figure, caption, wide=True)
         plots.insert(0 if result.unequally_explained else 1, whole)
-    if len(types) > _MAX_STACKED:
+    if groups_of(result):
+        plots.append(_mean_composition(result, types))
+    if many:
+        caption = "The most abundant types first. The colour scale is stretched towards zero."
+        if len(result.absolute):
+            caption += " Types are shares of the explained part, and other is a share of the whole."
+        rows = pd.Index([*known, OTHER]) if OTHER in result.compared else types
+        figure = fraction_map(result.compared.loc[groups.index, rows], groups)
+        marks = row_marks(known, of_sets=True)
+        plots.append(Plot("Every type in each sample", figure, caption, wide=True, marks=marks))
         caption = "Each box spans the middle half of the samples, and its whiskers all of them."
-        plots.append(Plot("Fractions of each type", _by_type(fractions), caption, True))
+        if len(types) > _MAX_BOXES:
+            caption += f" These are the {_MAX_BOXES} most abundant types."
+        figure = spread_of_types(fractions.iloc[:, :_MAX_BOXES])
+        marks = row_marks(types[:_MAX_BOXES], of_sets=True)
+        plots.append(Plot("Fractions of each type", figure, caption, wide=True, marks=marks))
     return [*plots]
 
 
+def _mean_composition(result: Unmixing, types: pd.Index) -> Plot:
+    groups, whole = groups_of(result), result.shares is result.absolute
+    means = result.shares.groupby(result.labels).mean().reindex(groups)
+    caption = "Each bar is the mean of a group's samples, not adjusted for covariates."
+    if whole:
+        known = means[types.drop(OTHER, errors="ignore")]
+        figure = stacked(known, y="Mean share of the sample", other=means[OTHER])
+    else:
+        figure = stacked(means[types], y="Mean fraction")
+    figure.update_xaxes(tickfont_size=13, tickangle=0 if sum(map(len, groups)) <= 16 else -45)
+    return Plot("Composition of each group", figure, caption, wide=True)
+
+
+def _type_table(result: Unmixing) -> Table:
+    fractions, markers = result.fractions[_by_abundance(result)], marker_genes(result)
+    members = [markers[name] for name in fractions.columns]
+    figures = {"mean": fractions.mean(), "lowest": fractions.min(), "highest": fractions.max()}
+    frame = pd.DataFrame(figures).rename_axis("type").reset_index()
+    if result.profiles.empty:
+        return Table("Cell types", frame, meanings=_TYPE_MEANINGS)
+    frame["n_markers"] = list(map(len, members))
+    caption = "Choose a type to select its marker genes."
+    return Table("Cell types", frame, caption, members=members, meanings=_TYPE_MEANINGS)
+
+
 def _quality(result: Unmixing) -> list[Block]:
+    cosines = result.similarity
+    likest = (cosines - np.eye(len(cosines))).max().nlargest(_MAX_COMPARED).index
+    shown, wide = cosines.index[cosines.index.isin(likest)], len(cosines) > 8
+    part = f" These are the {len(shown)} most like another." if len(shown) < len(cosines) else ""
     return [
         Plot(
             "Fit of each sample",
-            _fit_quality(result.fit),
+            _fit_quality(result.fit).update_xaxes(
+                sample_axis(len(result.fit) * (1 if wide else 2))
+            ),
             "How far a sample's genes lie from their fit, in natural logs: about 0.2 on the "
             "signature's platform, and 0.4 to 0.7 on another. A red sample fits poorly, and may "
             "hold a type that the signature lacks.",
+            wide=wide,
         ),
         Plot(
             "Likeness of the types",
-            _similarity(result.similarity),
-            "The weighted cosine of each pair of profiles. Types near 1 are easily confused.",
-            wide=len(result.similarity) > _MAX_STACKED,
+            _similarity(cosines.loc[shown, shown]),
+            f"The weighted cosine of each pair of profiles. Types near 1 are easily confused.{part}",
+            wide=wide,
+            marks=row_marks(shown, of_sets=True),
         ),
     ]
-
-
-def _stacked_fractions(fractions: pd.DataFrame, other: pd.Series | None = None) -> go.Figure:
-    """Stack the types. Of many, the last are drawn as one."""
-    if fractions.shape[1] > _MAX_STACKED:
-        small = fractions.iloc[:, _MAX_STACKED - 1 :]
-        rest = small.sum(axis="columns").rename(f"{small.shape[1]} smaller types")
-        fractions = pd.concat([fractions.iloc[:, : _MAX_STACKED - 1], rest], axis="columns")
-    samples = list(fractions.index)
-    bars = [
-        go.Bar(
-            x=samples,
-            y=column.to_numpy(),
-            name=name,
-            marker={
-                "color": colour(k),
-                "pattern_shape": _HATCHES[k // len(COLOURS)],
-                "line_width": 0,
-            },
-        )
-        for k, (name, column) in enumerate(fractions.items())
-    ]
-    if other is not None:
-        marker = {"color": _PALE, "line_width": 0}
-        bars.append(go.Bar(x=samples, y=other.to_numpy(), name=OTHER, marker=marker))
-    many = len(fractions) > 80
-    figure = new_figure(
-        *bars, y="Fraction", height=380, barmode="stack", bargap=0 if many else 0.15
-    )
-    figure.update_layout(legend_traceorder="normal", yaxis_range=[0, 1])
-    return figure.update_xaxes(showticklabels=not many, range=[-0.5, max(len(fractions), 6) - 0.5])
-
-
-def _by_type(fractions: pd.DataFrame) -> go.Figure:
-    names = fractions.columns
-    ends = fractions.quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy()
-    parts = dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), ends, strict=True))
-    boxes = go.Box(y=list(names), orientation="h", marker_color=BLUE, line_width=1.2, **parts)
-    figure = new_figure(boxes, x="Fraction", height=90 + _ROW * len(names))
-    return figure.update_yaxes(autorange="reversed", dtick=1)
 
 
 def _refinement(result: Unmixing) -> go.Figure:
@@ -160,15 +194,17 @@ def _refinement(result: Unmixing) -> go.Figure:
         traces.append(
             go.Scatter(x=x, y=y, text=samples, name=name, mode="markers", marker_color=colour(k))
         )
-    return new_figure(*traces, x="Measured fraction", y="Refined fraction")
+    return new_figure(
+        *traces, x="Measured fraction", y="Refined fraction", meta={"least_width": 480}
+    )
 
 
 def _fit_quality(fit: pd.DataFrame) -> go.Figure:
     marker = {"color": np.where(fit["status"] == OK, BLUE, RED).tolist(), "size": 8}
     y = fit["mismatch"].to_numpy()
     points = go.Scatter(x=list(fit.index), y=y, mode="markers", marker=marker)
-    figure = new_figure(points, y="Mismatch", yaxis_range=[0, max(1, 1.1 * np.nanmax(y))])
-    return figure.update_xaxes(showticklabels=len(fit) <= 40)
+    reach = [0, max(1, 1.1 * np.nanmax(y))]
+    return new_figure(points, x="Sample", y="Mismatch (natural log)", yaxis_range=reach)
 
 
 def _similarity(cosines: pd.DataFrame) -> go.Figure:
@@ -176,12 +212,18 @@ def _similarity(cosines: pd.DataFrame) -> go.Figure:
     cells = go.Heatmap(
         z=cosines.to_numpy(),
         x=names,
-        y=names,
         zmin=0,
         zmax=1,
         colorscale=SEQUENTIAL,
+        colorbar={"title": {"text": "Cosine", "side": "right"}, "thickness": 12},
         texttemplate="%{z:.2f}" if len(names) <= 8 else "",
+        hovertemplate="%{y} and %{x}: %{z:.2f}<extra></extra>",
     )
-    height = int(np.clip(220 + _ROW * len(names), 340, 900))
-    step = 1 + len(names) // 40
-    return new_figure(cells, height=height, yaxis_autorange="reversed", yaxis_dtick=step)
+    small = {"tickfont": {"size": 11}, "ticks": ""}
+    return new_figure(
+        cells,
+        height=max(240 + 15 * len(names), 340),
+        xaxis=small | {"dtick": 1, "tickangle": -90},
+        yaxis=row_axis(names) | small,
+        meta={"least_width": 0 if len(names) <= 8 else 330 + 13 * len(names)},
+    )
