@@ -178,7 +178,7 @@ def _quality(result: Unmixing) -> list[Block]:
         Plot(
             "Likeness of the types",
             _similarity(cosines.loc[shown, shown]),
-            f"The weighted cosine of each pair of profiles. Types near 1 are easily confused.{part}",
+            f"The weighted cosine of two profiles. Types near 1 are easily confused.{part}",
             wide=wide,
             marks=row_marks(shown, of_sets=True),
         ),
