@@ -52,12 +52,13 @@ def _parts(result: "Result", name: str) -> Iterator[tuple[str, "Result"]]:
 
 
 def _by_gene(result: "Result") -> pd.DataFrame | None:
-    """Return the first table of genes, with one row for each."""
-    table = next((table for table in result.tables().values() if "gene" in table), None)
+    """Return the first table of genes that holds more than the input did, with one row for each."""
+    own = [] if result.data is None else [*result.data.genes, *result.data.values.columns]
+    known = ["symbol", *set(own) - {"gene"}]
+    tables = (x.drop(columns=known, errors="ignore") for x in result.tables().values())
+    table = next((table for table in tables if "gene" in table and table.shape[1] > 1), None)
     if table is None:
         return None
-    own = [] if result.data is None else [*result.data.genes, *result.data.values.columns]
-    table = table.drop(columns=["symbol", *set(own) - {"gene"}], errors="ignore")
     key = next((name for name in _REPEATED_BY if name in table), None)
     if key is not None and table["gene"].duplicated().any():
         parts = table.groupby(key, sort=False)
@@ -67,7 +68,7 @@ def _by_gene(result: "Result") -> pd.DataFrame | None:
 
 
 def _by_sample(result: "Result") -> list[pd.DataFrame]:
-    """Where two tables share a column, as fractions and their errors do, the first has it."""
+    """Where two tables share a column, the first has it."""
     return [table.set_index("sample") for table in result.by_sample()]
 
 

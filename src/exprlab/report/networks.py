@@ -53,7 +53,7 @@ def network_figure(
     linked = {*edges["regulator"], *edges["target"]}
     shown = pd.Index([gene for gene in genes if gene in linked or len(genes) <= 24])
     ends = np.array([shown.get_indexer(pd.Index(edges[end])) for end in ("regulator", "target")]).T
-    height = int(np.clip(340 + 12 * len(shown), 420, 820))
+    height = max(340 + 12 * len(shown), 420) if len(shown) <= _CIRCLE else 640
     places, radius = _layout(len(shown), ends), 13 * max(2.4 / (height - 75), 3.6 / 900)
     support = edges["support"].to_numpy() if "support" in edges else np.full(len(edges), 0.5)
     levels, traces = np.digitize(support, [0.5, 0.9]), []
@@ -70,6 +70,7 @@ def network_figure(
         mode="markers+text",
         text=[name if len(name) <= 24 else f"{name[:23]}…" for name in names],
         textposition=sides if len(shown) <= _CIRCLE else "top center",
+        textfont_size=13 if len(shown) <= _CIRCLE else 12,
         hovertext=names,
         customdata=list(shown),
         hoverinfo="text",
@@ -149,9 +150,17 @@ def _layout(n: int, ends: Ints) -> Any:
         wanted = places + distances * apart / np.maximum(np.abs(apart), 1e-9)
         places = (places + (weights * wanted).sum(axis=1) / weights.sum(axis=1)) / 2
     places -= places.mean()
-    return (
-        1.5 * places.real / np.abs(places.real).max() + 1j * places.imag / np.abs(places.imag).max()
-    )
+    wide, tall = (part / np.abs(part).max() for part in (places.real, places.imag))
+    return _on_grid(1.6 * wide + 1.1j * tall)
+
+
+def _on_grid(places: Any) -> Any:
+    """Move each gene to its own place on a staggered grid, where labels cannot overlap."""
+    from scipy.optimize import linear_sum_assignment
+
+    row, column = np.divmod(np.arange(max(12, len(places) // 7 + 1) * 7), 7)
+    grid = 0.47 * (column + 0.5 * (row % 2) - 3.25) + 1.1j * (2 * row / row.max() - 1)
+    return grid[linear_sum_assignment(np.abs(places[:, None] - grid) ** 2)[1]]
 
 
 def _curve(start: complex, end: complex, radius: float) -> Any:
