@@ -145,7 +145,7 @@ def test_markers_go_by_symbol_and_lead_to_their_groups(markers):
 
 
 def test_every_column_is_explained(mixed, discovered, markers, normalized):
-    amounts = exprlab.markers.select(markers.data, response="response", folds=2, budget=20_000)
+    amounts = exprlab.markers.select(markers.data, response="response", folds=2, budget=90_000)
     predicted = exprlab.markers.predict(markers.model, markers.data)
     inspected = exprlab.io.inspect(simulate.diff_data(n_genes=50).data.values)
     for result in (mixed, discovered, markers, amounts, predicted, normalized, inspected):

@@ -139,3 +139,12 @@ def test_choosing_a_gene_in_the_network_finds_its_rule(results, open_report, tmp
     page.wait_for_selector("body[data-ready]")
     states = "document.querySelector('#attractors_where_the_network_ends_up .canvas')"
     assert page.evaluate(f"{states}.layout.shapes.map(x => x.y0)") == [2.5]
+
+
+def test_the_plot_of_a_row_follows_the_width_of_the_window(results, open_report, tmp_path):
+    report.write(results["smoothing"], tmp_path / "out")
+    page = open_report(tmp_path / "out")
+    plot = "document.querySelector('.row-plot .canvas').layout.width"
+    assert page.evaluate(plot) > 700
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.wait_for_function(f"() => {plot} < 390", timeout=20_000)

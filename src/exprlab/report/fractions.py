@@ -145,7 +145,7 @@ def type_panels(result: Unmixing, notes: dict[str, str]) -> go.Figure:
         codes = pd.Index(groups).get_indexer(pd.Index(labels))
         # Steps of the golden ratio spread any number of points evenly.
         x = codes + 0.5 * ((labels.groupby(labels).cumcount().to_numpy() * 0.618 + 0.5) % 1 - 0.5)
-        tints = list(map(colour, codes))
+        tints = list(map(colour, codes.tolist()))
     traces, titles = [], []
     for place, (name, note) in enumerate(notes.items()):
         n, lowest = str(place + 1) if place else "", place >= len(notes) - across

@@ -63,7 +63,7 @@ def _fraction_tests(result: Unmixing) -> Section:
     best = tests.sort_values("p_value", kind="stable").drop_duplicates("type").head(_MAX_TYPES)
     which = "least q" if tests["comparison"].nunique() > 1 else "q"
     notes = {
-        name: "not tested" if np.isnan(q) else f"{which} = {q:.2g}"
+        str(name): "not tested" if np.isnan(q) else f"{which} = {q:.2g}"
         for name, q in tests.groupby("type")["q_value"].min()[best["type"]].items()
     }
     caption = "Each point is a sample"

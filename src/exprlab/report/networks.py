@@ -84,7 +84,8 @@ def network_figure(
         height=height,
         xaxis={"visible": False, "range": [-1.8, 1.8]},
         yaxis={"visible": False, "range": [-1.2, 1.2], "scaleanchor": "x"},
-        meta={"least_width": 500 if len(shown) <= _CIRCLE else 860},
+        margin={"l": 10, "r": 10},
+        meta={"least_width": 860 if len(shown) > _CIRCLE else 500 * any(len(x) > 9 for x in names)},
     )
 
 
@@ -96,7 +97,7 @@ def network_marks(figure: go.Figure) -> Marks:
 
 def clear_symbols(result: Result, genes: Sequence[str]) -> dict[str, str]:
     """Return the symbols by identifier that name one gene each, and so can stand in a rule."""
-    symbols = symbols_of(result).reindex(genes).dropna()
+    symbols = symbols_of(result).reindex(list(genes)).dropna()
     clear = symbols[~symbols.duplicated(keep=False) & ~symbols.isin(genes)]
     return dict(zip(clear.index, clear, strict=True))
 

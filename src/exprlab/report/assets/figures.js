@@ -20,7 +20,7 @@ const painter = {
       if (figure.visible) this.wake();
     };
     new IntersectionObserver((entries) => seen(entries.slice(-1)), { rootMargin: "300px" }).observe(figure.element);
-    new ResizeObserver(() => figure.drawnAt && figure.drawnAt !== figure.width() && figure.refresh()).observe(figure.frame);
+    new ResizeObserver(() => figure.drawnAt && figure.drawnAt !== figure.width() && figure.redraw()).observe(figure.frame);
   },
 
   wake(delay = 0) {
@@ -88,6 +88,10 @@ class Figure {
   }
 
   refresh() {
+    this.redraw();
+  }
+
+  redraw() {
     this.stale = true;
     painter.wake();
   }

@@ -77,10 +77,11 @@ def _course(result: Fates, context: str, rows: pd.DataFrame) -> Plot:
     frame = frame.reindex(rows["gene"].unique())
     moving = (frame.max(axis=1) - frame.min(axis=1)).nlargest(MAX_DRAWN_GENES).index
     frame = frame[frame.index.isin(moving)]
-    figure = probability_map(
-        frame, x="Time (1 is a gene's mean wait to change)", legend="Probability"
+    figure = probability_map(frame, x="Time (mean waits)", legend="Probability")
+    figure.update_traces(x=frame.columns.to_numpy(float)).update_layout(meta={"least_width": 0})
+    caption = (
+        "The share of cells in which each gene is on. The unit of time is a gene's mean wait "
+        "before it follows its rule. timecourse.tsv has all, with intervals."
     )
-    figure.update_traces(x=frame.columns.to_numpy(float))
-    caption = "The share of cells in which each gene is on; timecourse.tsv has all, with intervals."
     title = f"With {briefly(context)}" if context else "Each gene over time"
     return Plot(title, figure, caption, wide=True, marks=gene_rows(result.network, frame.index))

@@ -102,7 +102,7 @@ def _chance_plot(title: str, claim: str, chance: Chance) -> Plot:
             marker={"color": RED, "size": 16, "symbol": "diamond"},
             cliponaxis=False,
         ),
-        x=f"Evidence that genes {claim} (nats)",
+        x=f"Evidence that genes\n{claim} (nats)",
         y="Surrogates",
         yaxis_rangemode="nonnegative",
     )

@@ -32,7 +32,9 @@ def sections(result: LearnedNetwork) -> list[Section]:
         mode="markers",
         marker={"color": BLUE, "opacity": 0.6},
     )
-    evidence = new_figure(points, x="Transitions observed", y="Probability of being on next")
+    evidence = new_figure(
+        points, x="Transitions observed", y="Probability of being on next", showlegend=False
+    )
     marks = Marks(rows["target"], rows["probability"], rows["n_off"] + rows["n_on"])
     caption = "A point per gene and state of its regulators. Those on the left are guesses."
     blocks: list[Block] = [

@@ -109,7 +109,8 @@ def _class_plot(table: pd.DataFrame, classes: Sequence[str]) -> Plot:
     errors = go.Scatter(x=wrong, y=[1.11] * len(wrong), mode="markers", marker=marker, name="wrong")
     figure = new_figure(*bars, truth, errors, x="Sample", y="Probability", barmode="stack")
     figure.update_xaxes(sample_axis(len(table)))
-    figure.update_layout(meta={"least_width": min(12 * len(table), 680)})
+    if figure.layout.xaxis.showticklabels:
+        figure.update_layout(meta={"least_width": 60 + 11 * len(table)})
     figure.update_layout(legend_traceorder="normal", bargap=0.1, yaxis_tickvals=[0, 0.5, 1])
     caption = "Each bar is a sample, divided by the probability of each class."
     if len(known):
