@@ -12,9 +12,9 @@ from exprlab.mixture.result import OTHER, Unmixing
 from exprlab.report.rows import group_bands, row_axis, sample_axis
 from exprlab.report.style import BLUE, COLOURS, GREY, INK, SEQUENTIAL, colour, new_figure
 
-_TINTS = (*COLOURS[:6], "#332288", "#F0E442", "#882255", "#999933", "#663300", GREY)
+TINTS = (*COLOURS[:6], "#332288", "#F0E442", "#882255", "#999933", "#663300", GREY)
 """Neighbours differ in lightness as well as in hue. Grey is left for the sum of small types."""
-MAX_STACKED = len(_TINTS)
+MAX_STACKED = len(TINTS)
 _PALE = "#e4e7eb"
 _PANELS_ACROSS = 4
 
@@ -50,7 +50,7 @@ def stacked(
         rest = small.sum(axis="columns").rename(f"{small.shape[1]} smaller types")
         shares = pd.concat([shares.iloc[:, : MAX_STACKED - 1], rest], axis="columns")
     parts = [
-        (str(name), part, tint) for (name, part), tint in zip(shares.items(), _TINTS, strict=False)
+        (str(name), part, tint) for (name, part), tint in zip(shares.items(), TINTS, strict=False)
     ]
     parts += [] if other is None else [(OTHER, other, _PALE)]
     n = len(shares)

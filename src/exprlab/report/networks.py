@@ -27,6 +27,7 @@ _SIDES = (
     *("middle right", "top right", "top center", "top left"),
     *("middle left", "bottom left", "bottom center", "bottom right"),
 )
+_HALO = "1px 1px 1px white, -1px 1px 1px white, 1px -1px 1px white, -1px -1px 1px white"
 _ON_OFF = ((0.0, "#e9eef3"), (1.0, BLUE))
 _STYLES = {1: ("activates", BLUE), -1: ("represses", RED), 0: ("does either", GREY)}
 RULE_MEANINGS = {
@@ -70,7 +71,7 @@ def network_figure(
         mode="markers+text",
         text=[name if len(name) <= 24 else f"{name[:23]}…" for name in names],
         textposition=sides if len(shown) <= _CIRCLE else "top center",
-        textfont_size=13 if len(shown) <= _CIRCLE else 12,
+        textfont={"size": 13 if len(shown) <= _CIRCLE else 12, "shadow": _HALO},
         hovertext=names,
         customdata=list(shown),
         hoverinfo="text",

@@ -20,6 +20,8 @@ from exprlab.report.style import BLUE, DIVERGING, GREY, INK, SKY, new_figure
 from exprlab.report.views.predictions import prediction_blocks
 
 _PLOTTED = 25
+_MAX_ROWS = 2000
+"""The rest have hardly any probability, and their values would nearly double a study's report."""
 _MAX_SAMPLES_DRAWN = 600
 _CHANCE = (
     "These samples do not clearly prefer any genes to none. Noise alone can give genes, groups and "
@@ -114,7 +116,7 @@ def _heat_map(result: Markers, symbols: pd.Series) -> Plot:
 
 def _gene_table(result: Markers) -> Table:
     assert result.data is not None
-    table, classes = result.table.drop(columns="prior"), result.model.classes
+    table, classes = result.table.head(_MAX_ROWS).drop(columns="prior"), result.model.classes
     effects = {"effect": ("Effect", "change in the response")}
     if len(classes) == 2:
         effects = {"effect": ("Effect", f"push towards {classes[1]}")}
@@ -127,7 +129,10 @@ def _gene_table(result: Markers) -> Table:
     names = list(_GENE_MEANINGS)
     frame = annotated(table[["gene", names[0], *effects, *names[1:], "status"]], result.data)
     plot = _gene_plot(result, table.index.to_numpy())
-    return Table("Genes", frame, "The most probable first.", plot, meanings=meanings)
+    caption = "The most probable first."
+    if len(table) < len(result.table):
+        caption = f"The {len(table):,} most probable genes; markers.tsv has all."
+    return Table("Genes", frame, caption, plot, meanings=meanings)
 
 
 def _gene_plot(result: Markers, rows: Ints) -> RowPlot:
@@ -136,8 +141,9 @@ def _gene_plot(result: Markers, rows: Ints) -> RowPlot:
     if model.preprocessing.scale != "log2":
         values = to_logs(values, model.preprocessing.scale, model.preprocessing.offset)
     outcome, subjects = result.outcome.rename(model.column), subjects_of(data, result.provenance)
-    trained = data.values.columns.get_indexer(outcome.index)
-    if not np.array_equal(trained, np.arange(values.shape[1])):
+    trained = data.values.columns.isin(outcome.index)
+    outcome = outcome[data.values.columns[trained]]
+    if not trained.all():
         values, subjects = values[:, trained], None if subjects is None else subjects[trained]
     note = "Only training samples are shown"
     note += (

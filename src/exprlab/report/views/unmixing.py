@@ -1,5 +1,7 @@
 """The report of an unmixing."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -10,6 +12,7 @@ from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.columns import interval
 from exprlab.report.fractions import (
     MAX_STACKED,
+    TINTS,
     by_group,
     fraction_map,
     groups_of,
@@ -24,7 +27,7 @@ from exprlab.report.pure_profiles import (
     selection_section,
 )
 from exprlab.report.rows import row_axis, row_marks, sample_axis
-from exprlab.report.style import BLUE, GREY, RED, SEQUENTIAL, colour, new_figure
+from exprlab.report.style import BLUE, GREY, RED, SEQUENTIAL, new_figure
 
 _MAX_BOXES, _MAX_COMPARED = 30, 40
 _TYPE = {"type": ("Cell type", "Its name in your table, or its number if it was discovered.")}
@@ -167,9 +170,7 @@ def _quality(result: Unmixing) -> list[Block]:
     return [
         Plot(
             "Fit of each sample",
-            _fit_quality(result.fit).update_xaxes(
-                sample_axis(len(result.fit) * (1 if wide else 2))
-            ),
+            _fit_quality(result.fit),
             "How far a sample's genes lie from their fit, in natural logs: about 0.2 on the "
             "signature's platform, and 0.4 to 0.7 on another. A red sample fits poorly, and may "
             "hold a type that the signature lacks.",
@@ -187,12 +188,13 @@ def _quality(result: Unmixing) -> list[Block]:
 
 def _refinement(result: Unmixing) -> go.Figure:
     line = {"color": GREY, "width": 1}
-    traces = [go.Scatter(x=[0, 1], y=[0, 1], mode="lines", line=line, showlegend=False)]
-    for k, name in enumerate(result.fractions.columns):
+    ends = [0, max(result.measured.max().max(), result.fractions.max().max())]
+    traces = [go.Scatter(x=ends, y=ends, mode="lines", line=line, showlegend=False)]
+    for name, tint in zip(result.fractions.columns, cycle(TINTS)):
         x, y = result.measured[name].to_numpy(), result.fractions[name].to_numpy()
         samples = list(result.fractions.index)
         traces.append(
-            go.Scatter(x=x, y=y, text=samples, name=name, mode="markers", marker_color=colour(k))
+            go.Scatter(x=x, y=y, text=samples, name=name, mode="markers", marker_color=tint)
         )
     return new_figure(
         *traces, x="Measured fraction", y="Refined fraction", meta={"least_width": 480}
@@ -204,7 +206,9 @@ def _fit_quality(fit: pd.DataFrame) -> go.Figure:
     y = fit["mismatch"].to_numpy()
     points = go.Scatter(x=list(fit.index), y=y, mode="markers", marker=marker)
     reach = [0, max(1, 1.1 * np.nanmax(y))]
-    return new_figure(points, x="Sample", y="Mismatch (natural log)", yaxis_range=reach)
+    figure = new_figure(points, x="Sample", y="Mismatch (natural log)", yaxis_range=reach)
+    # It has half of the page's width.
+    return figure.update_xaxes(sample_axis(2 * len(fit)))
 
 
 def _similarity(cosines: pd.DataFrame) -> go.Figure:
