@@ -207,7 +207,7 @@ def _fit_quality(fit: pd.DataFrame) -> go.Figure:
     points = go.Scatter(x=list(fit.index), y=y, mode="markers", marker=marker)
     reach = [0, max(1, 1.1 * np.nanmax(y))]
     figure = new_figure(points, x="Sample", y="Mismatch (natural log)", yaxis_range=reach)
-    # It has half of the page's width.
+    # It may have only half of the page's width.
     return figure.update_xaxes(sample_axis(2 * len(fit)))
 
 
