@@ -29,8 +29,8 @@ class MatchedSets:
     ----------
     sizes
         The number of tested genes in every set, by name.
-    rows, genes
-        Each tested gene's row in the table, and its name.
+    rows, genes, symbols
+        Each tested gene's row in the table, its name as the sets give it, and its symbol.
     members
         The sets with enough genes to be tested × genes.
     """
@@ -38,6 +38,7 @@ class MatchedSets:
     sizes: pd.Series
     rows: Ints
     genes: pd.Index
+    symbols: pd.Index
     members: csr_array
     provenance: Provenance
 
@@ -45,6 +46,12 @@ class MatchedSets:
         """Return the set and the gene of each entry of ``members``."""
         sets = np.repeat(np.arange(self.members.shape[0]), np.diff(self.members.indptr))
         return sets, self.members.indices.astype(np.int64)
+
+    def by_set(self) -> dict[str, list[str]]:
+        """Return the genes of each set that was tested."""
+        genes = self.genes.to_numpy(dtype=object)[self.members.indices].tolist()
+        spans = zip(self.sizes.index[self.sizes >= MIN_SIZE], pairwise(self.members.indptr), strict=True)
+        return {name: genes[start:end] for name, (start, end) in spans}
 
     def table(
         self,
@@ -110,6 +117,7 @@ def match_sets(
         pd.Series(sizes, list(sets.members)),
         rows[first],
         names[first],
+        pd.Index(data.gene_index.symbols.iloc[rows[first]]),
         members[np.flatnonzero(sizes >= MIN_SIZE)],
         sets.provenance.add(steps=[match.step]),
     )

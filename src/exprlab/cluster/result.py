@@ -105,9 +105,12 @@ def _finding(what: str, members: pd.DataFrame, keyword: str) -> str:
             f"To divide them all the same, give a number with {flag(keyword)}."
         )
     sizes = preview(map(str, clusters.size()), 12)
-    line = f"The {len(members):,} {what} form {clusters.ngroups} clusters (sizes {sizes})"
-    if outside := members["cluster"].isna().sum():
-        line += f"; no cluster fits the other {outside:,}"
+    inside, counted = members["cluster"].count(), f"{len(members):,} {what}"
+    subject = f"The {counted}" if inside == len(members) else f"{inside:,} of the {counted}"
+    formed = f"{clusters.ngroups} clusters (sizes {sizes})" if clusters.ngroups > 1 else "1 cluster"
+    line = f"{subject} form {formed}"
+    if inside < len(members):
+        line += f"; no cluster fits the other {len(members) - inside:,}"
     if shaky := [str(name) for name, mean in clusters.mean().items() if mean < STABLE]:
         line += f". Resampling often changes cluster {preview(shaky, 12)}"
     return f"{line}."

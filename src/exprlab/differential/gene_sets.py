@@ -13,7 +13,7 @@ import pandas as pd
 
 from exprlab._data.genes import GeneSets
 from exprlab._data.result import Result
-from exprlab._prepare.gene_sets import Q_LIMIT, distinct, match_sets
+from exprlab._prepare.gene_sets import Q_LIMIT, MatchedSets, distinct, match_sets
 from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import preview
@@ -35,11 +35,14 @@ class ChangedSets(Result):
         For each comparison in turn, a row per set, best first: ``set``, ``size``, ``direction``,
         ``p_value``, ``q_value``, ``log2_fold_change``, ``comparison``, ``status``, the leading
         ``genes``, and the set that it is ``represented_by``.
+    sets
+        Each set's tested genes, as ``sets.by_set()``.
     """
 
     command = "diff"
 
     table: pd.DataFrame
+    sets: MatchedSets
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"gene_sets": self.table}
@@ -89,5 +92,6 @@ def changed_sets(
         parts.append(matched.table(columns, signal, leading, signs).assign(comparison=name))
     return ChangedSets(
         table=pd.concat(parts, ignore_index=True),
+        sets=matched,
         provenance=matched.provenance,
     )

@@ -12,7 +12,7 @@ from scipy.special import bdtrc
 from exprlab._data.genes import GeneSets
 from exprlab._data.result import Result
 from exprlab._data.status import OK
-from exprlab._prepare.gene_sets import distinct, match_sets
+from exprlab._prepare.gene_sets import MatchedSets, distinct, match_sets
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import preview
 from exprlab._stats.gene_sets import over_representation
@@ -33,6 +33,7 @@ class ChangingSets(Result):
     command = "rhythm"
 
     table: pd.DataFrame
+    sets: MatchedSets
 
     @property
     def enriched(self) -> pd.DataFrame:
@@ -98,6 +99,7 @@ def changing_sets(
     return ChangingSets(
         provenance=changes.provenance.merge(matched.provenance),
         data=changes.data,
+        sets=matched,
         table=pd.concat(tables).sort_values("p_value", kind="stable", ignore_index=True),
     )
 

@@ -37,6 +37,7 @@ class PeakingSets(Result):
     command = "run"
 
     table: pd.DataFrame
+    sets: MatchedSets
     cycle: float
 
     @property
@@ -117,6 +118,7 @@ def enrich(rhythms: Rhythms, sets: GeneSets | Mapping[str, Sequence[str]]) -> Pe
         provenance=rhythms.provenance.merge(matched.provenance),
         data=rhythms.data,
         table=matched.table(columns, inside * 1.0, inside, np.zeros_like(best)),
+        sets=matched,
         cycle=cycle,
     )
 

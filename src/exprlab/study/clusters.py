@@ -13,7 +13,7 @@ from exprlab._data.expression import Expression
 from exprlab._data.facts import Modelled
 from exprlab._data.genes import GeneSets
 from exprlab._data.result import Result
-from exprlab._prepare.gene_sets import Q_LIMIT, distinct, match_sets
+from exprlab._prepare.gene_sets import Q_LIMIT, MatchedSets, distinct, match_sets
 from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import InputError, preview
 from exprlab._runtime.options import documented_by
@@ -42,6 +42,7 @@ class ClusterSets(Result):
     command = "cluster"
 
     table: pd.DataFrame
+    sets: MatchedSets
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"gene_sets": self.table}
@@ -168,7 +169,8 @@ def sets_in_clusters(
         listed, one_kind = inside[k, genes], np.zeros(len(observed), dtype=np.int64)
         parts.append(matched.table(columns, listed * 1.0, listed, one_kind, n_tables=len(numbers)))
         parts[-1].insert(0, "cluster", number)
-    return ClusterSets(table=pd.concat(parts, ignore_index=True), provenance=matched.provenance)
+    table = pd.concat(parts, ignore_index=True)
+    return ClusterSets(table=table, sets=matched, provenance=matched.provenance)
 
 
 def _motifs(
