@@ -50,7 +50,9 @@ class MatchedSets:
     def by_set(self) -> dict[str, list[str]]:
         """Return the genes of each set that was tested."""
         genes = self.genes.to_numpy(dtype=object)[self.members.indices].tolist()
-        spans = zip(self.sizes.index[self.sizes >= MIN_SIZE], pairwise(self.members.indptr), strict=True)
+        spans = zip(
+            self.sizes.index[self.sizes >= MIN_SIZE], pairwise(self.members.indptr), strict=True
+        )
         return {name: genes[start:end] for name, (start, end) in spans}
 
     def table(

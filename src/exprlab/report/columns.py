@@ -31,6 +31,11 @@ MEANINGS: dict[str, tuple[str, str]] = {
     "cluster": ("Cluster", "The number of the cluster; NA for none."),
     "set": ("Gene set", "Choose a row to mark its genes throughout the page."),
     "size": ("Genes tested", "The set's genes that were tested."),
+    "expected": ("Expected genes", "How many a random set of as many tested genes would have."),
+    "represented_by": (
+        "Represented by",
+        "The best called set that owes its result to the same genes; empty if it is not called.",
+    ),
 }
 _ENDINGS = {
     "_lower": ("{}, from", "The lower end of its 95% interval."),

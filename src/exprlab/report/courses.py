@@ -1,17 +1,19 @@
 """Pieces that the reports on time courses share."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._data.expression import Expression
-from exprlab._runtime.arrays import Floats, Ints
-from exprlab.report.style import GREY, colour, new_figure
+from exprlab._runtime.arrays import Floats
+from exprlab.report.style import GREY, colour, new_figure, wrapped
 
 MAX_TICKS = 8
 _MAX_ANNOTATIONS, _MAX_NIGHTS, _WEDGES = 2, 30, 24
+_OVERLAID, _ROSES_ACROSS = 2, 4
 _NIGHT = "rgba(31, 41, 51, 0.08)"
 _STRETCH = 4
 """Times are drawn at equal steps if their longest step is this many of the shortest."""
@@ -54,25 +56,61 @@ def night_shades(data: Expression, axis: TimeAxis) -> list[dict[str, object]]:
 
 
 def peak_rose(phases: Mapping[str, Floats], period: float | None, data: Expression) -> go.Figure:
-    """Draw a polar histogram of each condition's phases, which are shares of the cycle."""
-    middles, wedges = (np.arange(_WEDGES) + 0.5) * 360 / _WEDGES, []
-    for place, (name, shares) in enumerate(phases.items()):
-        counts = np.histogram(shares % 1, _WEDGES, (0, 1))[0]
-        look = {"marker": {"color": colour(place), "line": {"color": "white", "width": 0.5}}}
-        wedge = go.Barpolar(look, r=counts, theta=middles, name=name, showlegend=bool(name))
-        wedges.append(wedge.update(opacity=0.55 if name else 0.9, hovertemplate="%{r} genes"))
-    top = max(max(wedge.r) for wedge in wedges) * 1.05 or 1
-    if "clock" in data.samples and period == 24:
-        night = {"marker": {"color": _NIGHT}, "hoverinfo": "skip", "showlegend": False}
-        wedges.append(go.Barpolar(night, r=[top], theta=[270], width=[180]))
-    ticks = np.arange(8) / 8
-    around = {"tickvals": 360 * ticks, "ticktext": [f"{t * (period or 1):.3g}" for t in ticks]}
-    polar = {
-        "barmode": "overlay",
-        "angularaxis": around | {"direction": "clockwise", "rotation": 90, "linecolor": GREY},
-        "radialaxis": {"range": [0, top], "nticks": 4, "showline": False, "tickfont_size": 10},
-    }
-    return new_figure(*wedges, polar=polar, margin={"l": 40, "r": 40, "t": 40, "b": 30})
+    """Draw a polar histogram of each condition's phases, which are shares of the cycle.
+
+    Two conditions are overlaid. More would hide each other, and get a circle each.
+    """
+    middles, apart = (np.arange(_WEDGES) + 0.5) * 360 / _WEDGES, len(phases) > _OVERLAID
+    counts = [np.histogram(shares % 1, _WEDGES, (0, 1))[0] for shares in phases.values()]
+    circles = [f"polar{n + 1}" if n and apart else "polar" for n in range(len(phases))]
+    wedges = [
+        go.Barpolar(
+            r=counts[place],
+            theta=middles,
+            name=name,
+            showlegend=bool(name) and not apart,
+            subplot=circles[place],
+            marker={"color": colour(place), "line": {"color": "white", "width": 0.5}},
+            opacity=0.55 if name and not apart else 0.9,
+            hovertemplate="%{r} genes<extra></extra>",
+        )
+        for place, name in enumerate(phases)
+    ]
+    ticks = np.arange(0, 1, 1 / 4 if apart else 1 / 8)
+    labels = [f"{tick * (period or 1):.3g}" for tick in ticks]
+    labels[0] += f" {data.time_unit}" if period and data.time_unit else ""
+    around = {"tickvals": 360 * ticks, "ticktext": labels, "linecolor": GREY}
+    layout: dict[str, Any] = {"margin": {"l": 40, "r": 40, "t": 40, "b": 30}, "legend": {"y": 1.1}}
+    for place, circle in enumerate(dict.fromkeys(circles)):
+        top = np.max(counts[place] if apart else counts) * 1.05 or 1
+        if "clock" in data.samples and period == 24:
+            night = {"marker": {"color": _NIGHT}, "hoverinfo": "skip", "showlegend": False}
+            wedges.append(go.Barpolar(night, r=[top], theta=[270], width=[180], subplot=circle))
+        layout[circle] = {
+            "barmode": "overlay",
+            "angularaxis": around | {"direction": "clockwise", "rotation": 90},
+            "radialaxis": {"range": [0, top], "nticks": 4, "showline": False, "tickfont_size": 10},
+        }
+    figure = new_figure(*wedges, **layout)
+    return (
+        figure.update_layout(_in_rows(dict(zip(circles, phases, strict=True)))) if apart else figure
+    )
+
+
+def _in_rows(titles: Mapping[str, str]) -> dict[str, Any]:
+    """Lay out polar plots, each under its title."""
+    down = -(-len(titles) // _ROSES_ACROSS)
+    across = -(-len(titles) // down)
+    layout: dict[str, Any] = {"height": 40 + 240 * down, "meta": {"least_width": 200 * across}}
+    layout |= {"margin": {"l": 10, "r": 10, "t": 5, "b": 30}, "annotations": []}
+    where = {"xref": "paper", "yref": "paper", "xanchor": "center", "yanchor": "bottom"}
+    for place, (circle, name) in enumerate(titles.items()):
+        left, low = place % across / across, (down - 1 - place // across) / down
+        x, y = [left + 0.14 / across, left + 0.86 / across], [low, low + 0.68 / down]
+        layout[circle] = {"domain": {"x": x, "y": y}}
+        title = {"text": wrapped(name, 22, 1), "x": np.mean(x), "y": y[1], "yshift": 22}
+        layout["annotations"].append(where | title | {"showarrow": False})
+    return layout
 
 
 def p_value_bars(p_values: pd.Series, fill: str, name: str = "") -> go.Bar:
@@ -91,10 +129,3 @@ def annotated(table: pd.DataFrame, data: Expression) -> pd.DataFrame:
     return pd.concat(
         [table, annotation(data, table).iloc[table.index].set_axis(table.index)], axis=1
     )
-
-
-def gene_table(
-    table: pd.DataFrame, data: Expression, values_per_row: int, file: str
-) -> tuple[pd.DataFrame, Ints, str]:
-    """Annotate a ranked table whose index is each gene's position in ``data``."""
-    return annotated(table, data), table.index.to_numpy(), ""

@@ -54,6 +54,12 @@ def find_genes(result: Result, names: Sequence[str]) -> pd.Series:
     return found[~found.index.duplicated()]
 
 
+def rows_of(data: Expression, genes: pd.Series) -> Ints:
+    """Return the first row that has each identifier, or -1."""
+    rows = pd.Series(np.arange(len(data.values)), data.values.index)
+    return genes.map(rows[~rows.index.duplicated()]).fillna(-1).to_numpy(np.int64)
+
+
 def subjects_of(data: Expression, provenance: Provenance) -> Ints | None:
     """Number the subjects or pairs that the design found among these samples."""
     roles = {
@@ -183,6 +189,16 @@ def course_plot(
             members = [np.flatnonzero(cells == cell) for cell in np.unique(cells[own])]
             at, marker = x[[cell[0] for cell in members]], {"color": tint, "symbol": "diamond"}
             drawing.means(at, members, tint, mode="markers", marker=marker, **key)
+        if not curves:
+            by_time = [np.flatnonzero(times[own] == time) for time in np.unique(times[own])]
+            drawing.add(
+                [own[cell].tolist() for cell in by_time],
+                x=x[[own[cell[0]] for cell in by_time]],
+                mode="lines",
+                line={"color": tint, "width": 1.5},
+                showlegend=bool(conditions),
+                **key,
+            )
         for when, heights in curves[label : label + 1]:
             smooth = not np.isin(when, times).all()
             line = {"color": tint, "shape": "spline" if smooth else "linear"}

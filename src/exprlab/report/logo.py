@@ -7,10 +7,12 @@ import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats
 from exprlab._sequence.matrix import Matrix
-from exprlab.report.style import BLUE, GREEN, GREY, INK, ORANGE, RED, new_figure
+from exprlab.report.blocks import RowValues
+from exprlab.report.style import BLUE, GREEN, GREY, ORANGE, RED, new_figure, wrapped
 
-_ROW = 3.3
-"""The height of one logo with its label, in bits."""
+_BIT, _LINE, _LETTER, _SPACE = 32, 17, 12.5, 20
+"""In pixels: a bit, a line of a title, the widest letter, and the space between rows of logos."""
+_TITLE_WIDTH = 20
 _LEAST_HEIGHT = 0.02
 
 
@@ -27,44 +29,77 @@ _T = [(0, 1), (1, 1), (1, 0.82), (0.61, 0.82), (0.61, 0), (0.39, 0), (0.39, 0.82
 _OUTLINES = [np.array([*points, points[0], (np.nan, np.nan)]) for points in (_A, _C, _G, _T)]
 
 
+def _outlines(matrix: Matrix) -> list[Floats]:
+    """Return points × (x, y) for each letter. Positions count from 1, and heights are bits."""
+    strokes: list[list[Floats]] = [[np.empty((0, 2))] for _ in _OUTLINES]
+    for position, heights in enumerate(matrix.frequencies * matrix.information[:, None]):
+        floor = 0.0
+        for letter in np.argsort(heights):
+            if heights[letter] >= _LEAST_HEIGHT:
+                scaled = _OUTLINES[letter] * (0.92, heights[letter])
+                strokes[letter].append(np.add(scaled, (position + 0.54, floor)))
+                floor += heights[letter]
+    return [np.vstack(points).round(3) for points in strokes]
+
+
+def _letters(**axes: str) -> list[go.Scatter]:
+    look = {"mode": "none", "fill": "toself", "hoverinfo": "skip", "showlegend": False} | axes
+    return [go.Scatter(look, fillcolor=tint) for tint in (GREEN, BLUE, ORANGE, RED)]
+
+
 def logos(matrices: Sequence[Matrix], labels: Sequence[str]) -> go.Figure:
     """Draw labelled logos in rows. A stack's height is its information, up to 2 bits."""
     step = max(*map(len, matrices), 12) + 2
-    n_columns = int(np.clip(56 // step, 1, 4))
-    strokes: list[list[Floats]] = [[np.empty((0, 2))] for _ in _OUTLINES]
-    shapes, notes = [], []
-    for number, (matrix, label) in enumerate(zip(matrices, labels, strict=True)):
-        left, base = number % n_columns * step, -(number // n_columns) * _ROW
-        for position, heights in enumerate(matrix.frequencies * matrix.information[:, None]):
-            floor = base
-            for letter in np.argsort(heights):
-                if heights[letter] >= _LEAST_HEIGHT:
-                    scaled = _OUTLINES[letter] * (0.92, heights[letter])
-                    strokes[letter].append(np.add(scaled, (left + position + 0.04, floor)))
-                    floor += heights[letter]
-        axis = {"x0": left, "x1": left + len(matrix), "y0": base, "y1": base}
-        shapes.append({"type": "line", "line": {"color": GREY, "width": 1}} | axis)
+    n_columns = int(np.clip(56 // step, 1, 3))
+    titles = [
+        "\n".join(wrapped(line, _TITLE_WIDTH, 2) for line in label.split("\n")) for label in labels
+    ]
+    lines = [title.split("\n") for title in titles]
+    row = 2 + (max(map(len, lines)) * _LINE + _SPACE) / _BIT
+    strokes, shapes, notes = [], [], []
+    for number, (matrix, title) in enumerate(zip(matrices, titles, strict=True)):
+        left, base = number % n_columns * step, -(number // n_columns) * row
+        strokes.append([np.add(points, (left - 0.5, base)) for points in _outlines(matrix)])
+        corner = f"M{left},{base + 2:.3f}V{base:.3f}H{left + len(matrix)}"
+        shapes.append({"type": "path", "path": corner, "line": {"color": GREY, "width": 1}})
         place = {"x": left, "y": base + 2.05, "xanchor": "left", "yanchor": "bottom"}
-        notes.append({"text": label, "showarrow": False, "font": {"color": INK}} | place)
+        notes.append({"text": title, "showarrow": False, "align": "left"} | place)
     traces = [
-        go.Scatter(
-            dict(zip("xy", np.vstack(points).round(3).T, strict=True)),
-            mode="none",
-            fill="toself",
-            fillcolor=colour,
-            hoverinfo="skip",
-        )
-        for points, colour in zip(strokes, (GREEN, BLUE, ORANGE, RED), strict=True)
+        trace.update(dict(zip("xy", np.vstack(points).round(3).T, strict=True)))
+        for trace, points in zip(_letters(), zip(*strokes, strict=True), strict=True)
     ]
     n_rows = -(-len(matrices) // n_columns)
+    # The figure scrolls, rather than narrow until a title reaches the next.
+    column = max(_LETTER * max(len(line) for title in lines for line in title) + 8, 7 * step)
     return new_figure(
         *traces,
-        height=20 + 105 * n_rows,
-        showlegend=False,
-        meta={"least_width": 230 * n_columns if len(matrices) > 1 else 0},
+        height=round(20 + _BIT * row * n_rows),
+        meta={"least_width": round(20 + column * n_columns) * (len(matrices) > 1)},
         shapes=shapes,
         annotations=notes,
         margin={"l": 10, "r": 10, "t": 10, "b": 10},
         xaxis={"visible": False, "range": [-0.3, n_columns * step]},
-        yaxis={"visible": False, "range": [-(n_rows - 1) * _ROW - 0.2, 2.9]},
+        yaxis={"visible": False, "range": [-(n_rows - 1) * row - 0.2, row - 0.2]},
     )
+
+
+def add_row_logos(
+    figure: go.Figure, matrices: Sequence[Matrix | None], **axes: str
+) -> list[RowValues]:
+    """Give a figure the traces of a logo, and return their outlines for each row of a table."""
+    drawn = [[np.empty((0, 2))] * 4 if each is None else _outlines(each) for each in matrices]
+    first = len(figure.data)
+    figure.add_traces(_letters(**axes))
+    return [
+        RowValues(first + letter, name, padded([own[letter][:, axis] for own in drawn]))
+        for letter in range(len(_OUTLINES))
+        for axis, name in enumerate("xy")
+    ]
+
+
+def padded(rows: Sequence[Floats]) -> Floats:
+    """Stack rows of different lengths, with gaps at their ends."""
+    stacked = np.full((len(rows), max([*map(len, rows), 1])), np.nan)
+    for row, values in zip(stacked, rows, strict=True):
+        row[: len(values)] = values
+    return stacked

@@ -1,6 +1,7 @@
 """One look for every figure."""
 
 import html
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,12 @@ def new_figure(
     """Return a figure for the report, with axis titles ``x`` and ``y``."""
     figure = go.Figure(list(traces), {"template": {}, "height": height})
     return figure.update_layout(xaxis_title=x, yaxis_title=y).update_layout(**layout)
+
+
+def wrapped(label: str, width: int, most: int) -> str:
+    """Break a label into at most so many lines of ``width`` letters."""
+    lines = textwrap.wrap(label, width, break_on_hyphens=False)
+    return "\n".join(lines[:most]) + "…" * (len(lines) > most)
 
 
 def point_labels(best: pd.DataFrame, every: pd.DataFrame, x: str, y: str) -> list[dict[str, Any]]:

@@ -125,4 +125,6 @@ def with_regulators(found: TimeCourse, regulators: "Regulators") -> TimeCourse:
     named = table.groupby("cluster")["symbol"]
     told = "; ".join(f"cluster {number}, {', '.join(names[:2])}" for number, names in named)
     notes = [*found.notes, f"The regulators with most targets: in {told}."] if told else found.notes
-    return replace(found, cluster_regulators=table.reset_index(drop=True), notes=notes)
+    targets = edges.groupby(["cluster", "regulator"])["target"].agg(list).iloc[table.index].tolist()
+    table = table.reset_index(drop=True)
+    return replace(found, cluster_regulators=table, cluster_targets=targets, notes=notes)

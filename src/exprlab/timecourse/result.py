@@ -38,6 +38,8 @@ class TimeCourse(Result):
         The degrees of freedom of each curve.
     gene_sets, motifs, regulators, cluster_regulators
         What `exprlab.study.find_responses` found behind the clusters.
+    cluster_targets
+        For each row of ``cluster_regulators``, the factor's probable targets in that cluster.
     notes
         Findings that a chain of analyses added.
     """
@@ -54,6 +56,7 @@ class TimeCourse(Result):
     motifs: Result | None = None
     regulators: Result | None = None
     cluster_regulators: pd.DataFrame | None = None
+    cluster_targets: list[list[str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property

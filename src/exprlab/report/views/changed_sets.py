@@ -1,14 +1,20 @@
 """The report of gene sets that differ between groups."""
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._prepare.gene_sets import distinct
 from exprlab.differential.gene_sets import ChangedSets
-from exprlab.report.blocks import Block, Plot, Section, Table
-from exprlab.report.style import BLUE, RED, new_figure
+from exprlab.report.blocks import Block, Plot, Section
+from exprlab.report.set_tables import SETS_DRAWN, set_bars, sets_table
+from exprlab.report.style import BLUE, RED
 
-_SETS_DRAWN, _COMPARISONS_DRAWN, _MAX_ROWS, _NAME_LENGTH = 20, 6, 5000, 60
+_COMPARISONS_DRAWN = 6
+_MEANINGS = {
+    "comparison": ("Comparison", "The groups that were compared, or the term that was tested."),
+    "direction": ("Direction", "Whether the set's genes rise or fall on average."),
+    "log2_fold_change": ("Mean fold change (log2)", "The average over the set's genes."),
+    "genes": ("Leading genes", "Those that clearly move with the set, the strongest first."),
+}
 
 
 def sections(result: ChangedSets) -> list[Section]:
@@ -18,31 +24,19 @@ def sections(result: ChangedSets) -> list[Section]:
         "A set is called only if it moves beyond its variation between samples, and more than "
         "other genes do. Sets that owe their result to the same genes are represented by the best."
     )
-    best = result.table.sort_values("p_value", kind="stable").head(_MAX_ROWS)
-    if len(best) < len(result.table):
-        caption += f" These are the best {len(best):,} rows; gene_sets.tsv has all."
-    return [Section("Gene sets", [*blocks, Table("Gene sets", best, caption)])]
+    best = result.table.sort_values("p_value", kind="stable")
+    table = sets_table("Gene sets", best, result.sets, caption, _MEANINGS)
+    return [Section("Gene sets", [*blocks, table])]
 
 
 def _bars(name: str, leaders: pd.DataFrame, table: pd.DataFrame) -> Plot:
-    best = leaders.head(_SETS_DRAWN)[::-1]
+    best = leaders.head(SETS_DRAWN)
     others = table[table["comparison"] == name]["represented_by"].value_counts() - 1
-    labels = [
-        label[:_NAME_LENGTH] + (f" (+{others[label]})" if others[label] else "")
-        for label in best["set"]
-    ]
-    bars = go.Bar(
-        x=best["log2_fold_change"],
-        orientation="h",
-        marker_color=[RED if way == "up" else BLUE for way in best["direction"]],
-        customdata=best[["q_value", "size"]],
-        hovertemplate="q = %{customdata[0]:.2g}, %{customdata[1]} genes<extra></extra>",
-    )
-    figure = new_figure(
-        bars,
-        x="Mean log2 fold change",
-        height=120 + 24 * len(best),
-        yaxis={"tickvals": list(range(len(best))), "ticktext": labels},
+    best = best.assign(
+        label=[f"{each} (+{others[each]})" if others[each] else each for each in best["set"]],
+        length=best["log2_fold_change"],
+        kind=best["direction"].str.capitalize(),
     )
     caption = "The surest set is at the top. In brackets, the overlapping sets that it represents."
-    return Plot(f"Gene sets that differ: {name}", figure, caption, wide=True)
+    title, colours = f"Gene sets that differ: {name}", {"Down": BLUE, "Up": RED}
+    return set_bars(title, best, "Mean log2 fold change", colours, caption)

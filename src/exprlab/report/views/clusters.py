@@ -11,12 +11,15 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.clustering import STABLE
 from exprlab._stats.projection import centred
 from exprlab.cluster.result import Clusters
-from exprlab.report.blocks import Block, Plot, Section, Table, sections_of
+from exprlab.report.blocks import Block, Marks, Plot, Section, Table, sections_of
+from exprlab.report.genes import groups_plot
+from exprlab.report.heat_maps import categories, room_for_genes
 from exprlab.report.quality import quality_section
 from exprlab.report.style import COLOURS, DIVERGING, GREY, SEQUENTIAL, colour, new_figure
 
-_MAX_CELLS, _MAX_GENES, _MAX_BARS, _MAX_LABELS, _MAX_ROWS = 200_000, 600, 8, 60, 25_000
+_MAX_BARS, _MAX_LABELS, _NAMED_GENES = 8, 40, 10
 _MAP_HEIGHT, _BAR_HEIGHT, _BLANK = 560, 18, "#ffffff"
+_STABILITY = ("Stability", "The share of resampled fits that put it in the same cluster.")
 
 
 def sections(result: Clusters) -> list[Section]:
@@ -25,23 +28,58 @@ def sections(result: Clusters) -> list[Section]:
         blocks.append(_profiles(result))
     if len(result.stability):
         blocks.append(_stability(result.stability))
-    caption = "Stability is the share of resampled fits that put it in the same cluster."
-    sheet = result.data.samples.reset_index(drop=True)
-    sheet = sheet.rename(columns={name: f"input_{name}" for name in result.samples})
-    samples = result.samples.join(sheet).iloc[result.sample_order]
-    genes = result.table.loc[result.gene_order[:_MAX_ROWS]]
-    blocks += [
-        Table("Samples by cluster", samples, caption),
-        Table("Genes by cluster", genes, caption),
-    ]
+    if result.table["cluster"].count():
+        blocks.append(_clusters(result))
+    blocks += [_genes(result), _samples(result)]
     found = [Section("Clusters", blocks)]
     quality = quality_section(result.data)
     if result.gene_sets:
         found += sections_of(result.gene_sets)
     if result.motifs:
         motifs = (part for part in sections_of(result.motifs) if part.title != quality.title)
-        found += [replace(part, title=f"Clusters: {part.title}") for part in motifs]
+        found += [replace(p, title=f"Clusters: {p.title}", view="cluster_motifs") for p in motifs]
     return [*found, quality]
+
+
+def _clusters(result: Clusters) -> Table:
+    genes = result.table.sort_values("stability", ascending=False, kind="stable")
+    parts = genes.assign(symbol=result.data.gene_index.symbols).groupby("cluster")
+    columns = {
+        "n_genes": parts.size(),
+        "stability": parts["stability"].mean(),
+        "genes": parts["symbol"].agg(lambda names: ", ".join(names[:_NAMED_GENES])),
+    }
+    meanings = {
+        "cluster": ("Cluster", "Choose a row to mark its genes throughout the page."),
+        "n_genes": ("Genes", "How many genes it holds."),
+        "stability": ("Mean stability", "How often resampling keeps its genes in it, on average."),
+        "genes": ("Core genes", "Some of those that resampling moves least."),
+    }
+    members = [part["gene"].tolist() for _, part in parts]
+    frame = pd.DataFrame(columns).reset_index()
+    return Table("Clusters of genes", frame, members=members, meanings=meanings)
+
+
+def _genes(result: Clusters) -> Table:
+    numbers = result.samples["cluster"]
+    order = [f"{number}" for number in sorted(set(numbers.dropna()))]
+    order += ["none" if order else "All samples"] * bool(numbers.isna().any())
+    labels = numbers.astype("string").fillna(order[-1]).set_axis(result.data.values.columns)
+    plot = groups_plot(result.data.matrix, result.gene_order, labels, order)
+    plot.figure.update_layout(xaxis_title="Cluster of samples" if numbers.count() else "")
+    genes, caption = result.table.loc[result.gene_order], "In the order of the heat map."
+    return Table("Genes by cluster", genes, caption, plot, meanings={"stability": _STABILITY})
+
+
+def _samples(result: Clusters) -> Table:
+    sheet = result.data.samples.reset_index(drop=True)
+    sheet = sheet.rename(columns={name: f"input_{name}" for name in result.samples})
+    samples = result.samples.join(sheet).iloc[result.sample_order]
+    meanings = {"sample": ("Sample", "Its name in your table."), "stability": _STABILITY}
+    # The user's own columns must not be taken for ours.
+    meanings |= {str(name): (str(name), "") for name in sheet}
+    caption = "In the order of the heat map."
+    return Table("Samples by cluster", samples, caption, meanings=meanings, gene="")
 
 
 def _scaled(result: Clusters, rows: Ints) -> Floats:
@@ -53,7 +91,7 @@ def _drawn_genes(result: Clusters) -> Ints:
     """Choose the most variable genes, of those in clusters if there are any."""
     rows, in_cluster = result.gene_order, result.table["cluster"].notna()
     rows = rows[in_cluster[rows]] if in_cluster.any() else rows
-    room = min(_MAX_GENES, max(_MAX_CELLS // len(result.samples), 50))
+    room = room_for_genes(len(result.samples))
     spread = pd.Series(np.nanstd(result.data.matrix[rows], axis=1))
     # Each cluster keeps its share of the rows.
     clusters = result.table["cluster"][rows].fillna(0).to_numpy()
@@ -71,10 +109,10 @@ def _heat_map(result: Clusters) -> Plot:
         colorscale=DIVERGING,
         zmin=-2.5,
         zmax=2.5,
-        colorbar={"title": "z", "len": 0.3, "y": 0, "yanchor": "bottom", "thickness": 12},
+        colorbar={"title": "SD", "len": 0.3, "y": 0, "yanchor": "bottom", "thickness": 12},
         hovertemplate="%{y}<br>%{x}: %{z:.2f}<extra></extra>",
         x=samples,
-        y=_distinct(genes),
+        y=categories(genes),
     )
     sheet = result.data.samples.iloc[order]
     bars = [result.samples["cluster"].iloc[order].astype("category").rename("sample cluster")]
@@ -106,9 +144,9 @@ def _heat_map(result: Clusters) -> Plot:
         },
         legend_maxheight=0.68,
         legend_tracegroupgap=2,
+        meta={"least_width": 620},
     )
-    for row, column in enumerate(bars):
-        figure.add_traces(_bar(column, samples, row))
+    figure.add_traces([part for row, own in enumerate(bars) for part in _bar(own, samples, row)])
     clusters = result.table["cluster"][rows].reset_index(drop=True)
     if clusters.count():
         codes = clusters.to_numpy(np.int64)[:, None] - 1
@@ -119,17 +157,14 @@ def _heat_map(result: Clusters) -> Plot:
         ticks = [f"Cluster {number}" for number in middles]
         figure.update_layout(yaxis={"tickvals": list(middles.values()), "ticktext": ticks})
         figure.update_layout(yaxis_showticklabels=bool(ticks))
+    else:
+        figure.update_layout(yaxis_dtick=1, yaxis_tickfont_size=11)
     caption = "A row is a gene, scaled to a mean of 0 and a standard deviation of 1; red is high."
     if len(rows) < len(result.gene_order):
         which = "of each cluster" if clusters.count() else "of all"
         caption += f" These are the most variable {which}: {len(rows):,} genes."
-    return Plot("Heat map", figure, caption, wide=True)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """Pad repeated names with spaces, since an axis would merge them."""
-    repeats = pd.Series(names).groupby(names).cumcount()
-    return [name + " " * n for name, n in zip(names, repeats, strict=True)]
+    marks = Marks(result.table["gene"][rows], np.arange(len(rows)))
+    return Plot("Heat map", figure, caption, wide=True, marks=marks)
 
 
 def _is_quantity(column: pd.Series) -> bool:
@@ -184,14 +219,14 @@ def _profiles(result: Clusters) -> Plot:
             y=np.nan_to_num(_scaled(result, genes.index.to_numpy()))
             .mean(axis=0)
             .astype(np.float32),
-            name=f"{number} ({len(genes):,})",
+            name=f"Cluster {number} ({len(genes):,})",
             mode="lines",
             line={"color": colour(place), "dash": "dot" if place >= len(COLOURS) else "solid"},
         )
         for place, (number, genes) in enumerate(result.table.groupby("cluster"))
     ]
     axis = {"type": "category", "showticklabels": False, "ticks": "", "showgrid": False}
-    figure = new_figure(*lines, x="Samples, as in the heat map", y="Mean z", xaxis=axis)
+    figure = new_figure(*lines, x="Samples, as in the heat map", y="Mean (SD)", xaxis=axis)
     return Plot("Profiles of the clusters", figure, "In brackets, the number of genes.")
 
 
@@ -200,7 +235,7 @@ def _stability(table: pd.DataFrame) -> Plot:
         go.Scatter(x=table["clusters"], y=table[name], name=name.title(), mode="lines+markers")
         for name in ("genes", "samples")
     ]
-    figure = new_figure(*lines, x="Clusters", y="Least stability", yaxis_range=[0, 1.05])
+    figure = new_figure(*lines, x="Number of clusters", y="Least stability", yaxis_range=[0, 1.05])
     figure.add_hline(STABLE, line={"color": GREY, "dash": "dot"}).update_xaxes(dtick=1)
     caption = (
         "The largest number above the line is chosen, if its clusters are also distinct: one long "

@@ -4,9 +4,11 @@ import numpy as np
 import plotly.graph_objects as go
 
 from exprlab._prepare.courses import times_of
+from exprlab._runtime.arrays import Floats
 from exprlab.report.blocks import (
     Block,
     KeyValues,
+    Marks,
     Plot,
     RowPlot,
     RowValues,
@@ -14,15 +16,23 @@ from exprlab.report.blocks import (
     Table,
     sections_of,
 )
-from exprlab.report.courses import annotation
-from exprlab.report.style import BLUE, SEQUENTIAL, colour, new_figure
+from exprlab.report.courses import TimeAxis, annotation, night_shades, time_title
+from exprlab.report.heat_maps import Panel, in_deviations, room_for_genes, side_by_side
+from exprlab.report.style import BLUE, SEQUENTIAL, colour, new_figure, wrapped
 from exprlab.rhythm import CombinedRhythms
 
 _TOP_GENES = 300
+_MEANINGS = {
+    "score": ("Score", "The mean of its scores, each over its experiment's mean: 1 is average."),
+    "p_value": ("p-value", "Fisher's combination, for a rhythm in at least one experiment."),
+    "n_experiments": ("Tested in", "How many experiments tested the gene."),
+    "n_rhythmic": ("Rhythmic in", "How many experiments call the gene alone, at q < 0.05."),
+}
 
 
 def sections(result: CombinedRhythms) -> list[Section]:
-    blocks: list[Block] = [_support(result), _overlap(result), _genes(result)]
+    blocks: list[Block] = [_heat_map(result)] if len(result.rhythmic) else []
+    blocks += [_support(result), _overlap(result), _genes(result)]
     found = [Section("The experiments combined", blocks)]
     for name, experiment in result.experiments.items():
         # Each experiment's full table is in its subfolder; the combined one draws its genes.
@@ -31,6 +41,33 @@ def sections(result: CombinedRhythms) -> list[Section]:
         blocks = [KeyValues(experiment.data.describe()), *own]
         found.append(Section(name, blocks))
     return found
+
+
+def _centred(result: CombinedRhythms, name: str) -> Floats:
+    """Return an experiment's values less each gene's mean, for each row of the combined table."""
+    values, rows = result.experiments[name].data.values, result.rows[name].to_numpy()
+    centred = values.sub(values.mean(axis="columns"), axis="index").to_numpy()
+    return np.where(rows[:, None] < 0, np.nan, centred[rows])
+
+
+def _heat_map(result: CombinedRhythms) -> Plot:
+    times = {name: times_of(each.data) for name, each in result.experiments.items()}
+    shown = result.rhythmic.head(room_for_genes(sum(len(set(own)) for own in times.values())))
+    leading = max(times, key=lambda name: len(result.experiments[name].rhythmic))
+    shown, panels = shown.sort_values(f"{leading}:peak_time", kind="stable"), []
+    for name, own in times.items():
+        axis = time_title(result.experiments[name].data)
+        values = _centred(result, name)[shown.index]
+        panels += in_deviations([Panel.over_time(name, values, own, axis)])
+    names = shown.get("symbol", shown["gene"]).tolist()
+    which = f"The best {len(shown)}" if len(shown) < len(result.rhythmic) else "The"
+    caption = (
+        f"{which} genes with combined q < 0.05, in order of their peaks in {leading}, and in "
+        "standard deviations within each experiment."
+    )
+    figure = side_by_side(panels, names, y="Genes, by peak time", unit="SD")
+    marks = Marks(shown["gene"], np.arange(len(shown)))
+    return Plot("Experiments side by side", figure, caption, wide=True, marks=marks)
 
 
 def _support(result: CombinedRhythms) -> Plot:
@@ -67,34 +104,31 @@ def _overlap(result: CombinedRhythms) -> Plot:
 
 
 def _genes(result: CombinedRhythms) -> Table:
-    figure = new_figure(y="log2, less the mean", showlegend=True)
-    values, width = [], 1 / len(result.experiments)
     table = result.table[[name for name in result.table.columns if ":" not in name]]
     first, experiment = next(iter(result.experiments.items()))
     known = annotation(experiment.data, table).reset_index(drop=True)
-    table = (
-        table.filter(["gene", "symbol"])
-        .join(known.reindex(result.rows[first]).set_axis(table.index))
-        .join(table.drop(columns=["gene", "symbol"], errors="ignore"))
-    )
-    for index, (name, experiment) in enumerate(result.experiments.items()):
-        data, rows = experiment.data, result.rows[name].to_numpy()
-        centred = data.values.sub(data.values.mean(axis="columns"), axis="index").to_numpy()
-        values.append(RowValues(index, "y", np.where(rows[:, None] < 0, np.nan, centred[rows])))
-        replicated = data.samples["time"].duplicated().any()
-        figure.add_scatter(
-            x=times_of(data),
-            xaxis=f"x{index + 1}",
-            mode="markers" if replicated else "lines+markers",
-            name=name,
-            marker={"color": colour(index), "size": 5},
-        )
-        axis = {"domain": [index * width, (index + 0.92) * width], "title": "Time", "anchor": "y"}
-        figure.update_layout({f"xaxis{index + 1}": axis})
-    caption = (
-        "A score of 1 is an average gene's. The p-value is for a rhythm in at least one "
-        "experiment; n_rhythmic counts those that call the gene alone."
-    )
-    return Table(
-        "Every gene", table, caption, RowPlot(figure, values, "The gene in each experiment.")
-    )
+    table = table.join(known.reindex(result.rows[first]).set_axis(table.index))
+    return Table("Every gene", table, "The best first.", _courses(result), meanings=_MEANINGS)
+
+
+def _courses(result: CombinedRhythms) -> RowPlot:
+    traces, values, shapes, layout = [], [], [], {}
+    width = 1 / len(result.experiments)
+    for place, (name, experiment) in enumerate(result.experiments.items()):
+        data, centred, n = experiment.data, _centred(result, name), str(place + 1) if place else ""
+        times, axis = times_of(data), TimeAxis(data, to_scale=True)
+        cells = [np.flatnonzero(times == time).tolist() for time in axis.times]
+        look = {"xaxis": f"x{n}", "marker": {"color": colour(place), "size": 5}, "name": name}
+        values += [
+            RowValues(len(traces), "y", centred),
+            RowValues(len(traces) + 1, "y", centred, cells),
+        ]
+        traces += [go.Scatter(look, x=times, mode="markers")]
+        traces += [go.Scatter(look, x=axis.times, mode="lines", hoverinfo="skip")]
+        shapes += [shade | {"xref": f"x{n}"} for shade in night_shades(data, axis)]
+        title = f"{axis.title}\n{wrapped(name, 16, 2)}"
+        domain = [place * width, (place + 0.92) * width]
+        layout[f"xaxis{n}"] = {"domain": domain, "title": title, "anchor": "y", "zeroline": False}
+    figure = new_figure(*traces, y="log2, less the mean", showlegend=False, shapes=shapes)
+    figure.update_layout(layout, meta={"least_width": 70 + 130 * len(result.experiments)})
+    return RowPlot(figure, values, "Points are samples, and lines join the means of the times.")

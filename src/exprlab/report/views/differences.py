@@ -12,6 +12,7 @@ from exprlab._runtime.errors import flag
 from exprlab.differential.result import FDR, Differences
 from exprlab.report.blocks import Block, Marks, Plot, RowPlot, Section, Table, Text, sections_of
 from exprlab.report.genes import groups_plot, slope_plot, subjects_of
+from exprlab.report.heat_maps import Panel, room_for_genes, side_by_side
 from exprlab.report.quality import quality_section
 from exprlab.report.style import BLUE, GREY, INK, RED, new_figure, point_labels
 
@@ -34,6 +35,8 @@ def sections(result: Differences) -> list[Section]:
     found = [_comparison(result, name, part, len(shown)) for name, part in shown]
     if len(parts) > 1:
         found.append(_overall(result, hidden=len(parts) - len(shown)))
+    if (result.overall["q_value"] < FDR).any():
+        found.append(Section("The genes that differ", [_heat_map(result)]))
     found += sections_of(result.gene_sets) if result.gene_sets else []
     found.append(Section("How the noise was modelled", _noise(result)))
     if result.normalization is not None:
@@ -97,6 +100,46 @@ def _overall(result: Differences, *, hidden: int) -> Section:
     return Section("Differences: all comparisons together", blocks)
 
 
+def _heat_map(result: Differences) -> Plot:
+    called = result.overall[result.overall["q_value"] < FDR].sort_values("p_value", kind="stable")
+    rows, labels = called.index[: room_for_genes(len(result.labels))].to_numpy(), result.labels
+    values = pd.DataFrame(result.data.matrix[rows])
+    scaled = values.sub(values.mean(axis=1), axis=0).div(values.std(axis=1), axis=0).to_numpy()
+    groups, kinds = _groups(result), []
+    if groups is None:
+        columns = {f"By {labels.name}, rising": np.argsort(labels.to_numpy(float), kind="stable")}
+        order = np.argsort(result.table["log2_fold_change"].to_numpy()[rows], kind="stable")
+    else:
+        columns = {name: np.flatnonzero(labels == name) for name in groups}
+        means = pd.DataFrame(scaled.T).groupby(labels.to_numpy()).mean().loc[groups].fillna(0)
+        highest = means.to_numpy().argmax(axis=0)
+        order = np.lexsort((-np.ptp(means.to_numpy(), axis=0), highest))
+        kinds = [groups[place] for place in highest[order]]
+    panels = [
+        Panel(name, scaled[np.ix_(order, own)], labels.index[own].tolist())
+        for name, own in columns.items()
+    ]
+    names = result.data.gene_index.symbols[rows[order]].tolist()
+    y = "Genes, by their highest group" if kinds else "Genes, by slope"
+    which = f"The {len(rows):,} clearest genes" if len(rows) < len(called) else "The genes"
+    caption = (
+        f"{which} with q < {FDR}, in standard deviations from each gene's mean. A column is a "
+        "sample, not adjusted for pairs or covariates. The genes were chosen for differing, so the "
+        "picture is no further evidence."
+    )
+    figure = side_by_side(panels, names, y=y, unit="SD", kinds=kinds)
+    marks = Marks(result.overall["gene"][rows[order]], np.arange(len(rows)))
+    return Plot("Differing genes side by side", figure, caption, wide=True, marks=marks)
+
+
+def _groups(result: Differences) -> list[str] | None:
+    """List the groups, the baseline first. A quantity has none."""
+    baseline, names = result.provenance.parameters["baseline"], set(result.labels)
+    if baseline is None:
+        return None
+    return list(order_levels(names, "", baseline if baseline in names else None))
+
+
 def _cloud(tested: pd.DataFrame, x: str, y: str) -> list[go.Scatter]:
     direction = np.sign(tested["log2_fold_change"]) * (tested["q_value"] < FDR)
     traces = []
@@ -133,12 +176,10 @@ def _gene_table(result: Differences, tests: pd.DataFrame, n_tables: int, caption
 
 
 def _gene_plot(result: Differences, rows: Ints) -> RowPlot:
-    values, baseline = result.data.matrix, result.provenance.parameters["baseline"]
+    values, order = result.data.matrix, _groups(result)
     note = "They are not adjusted for covariates." * bool(_named(result, "covariate", "batch"))
-    if baseline is None:
+    if order is None:
         return slope_plot(values, rows, result.labels, note=note)
-    names = set(result.labels)
-    order = order_levels(names, "", baseline if baseline in names else None)
     y = "log2 expression" if _named(result, "tested") else "log2 Cy5 / Cy3"
     subjects = subjects_of(result.data, result.provenance)
     return groups_plot(values, rows, result.labels, order, subjects=subjects, y=y, note=note)

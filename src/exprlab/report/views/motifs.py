@@ -4,12 +4,32 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from exprlab._data.design import level_names
+from exprlab._data.expression import Expression
+from exprlab._prepare.courses import is_time_course
+from exprlab._runtime.arrays import Ints
 from exprlab.motif.result import LIKELY, HeldOut, Motifs
-from exprlab.report.blocks import Block, Plot, Section, Table, Text
-from exprlab.report.logo import logos
+from exprlab.report.blocks import Block, Marks, Plot, RowPlot, Section, Table, Text
+from exprlab.report.genes import course_plot, rows_of
+from exprlab.report.logo import add_row_logos, logos
 from exprlab.report.style import BLUE, DIVERGING, GREY, INK, RED, colour, new_figure
 
-_MOST_LOGOS, _MOST_CURVES, _MOST_TARGETS, _MOST_POINTS = 24, 6, 100, 3000
+_MOST_LOGOS, _MOST_CURVES, _MOST_SERIES, _MOST_POINTS = 24, 6, 12, 3000
+_MEANINGS = {
+    "motif": ("Motif", "Named for its known match, or else for its consensus."),
+    "consensus": ("Consensus", "Its bases on either strand, in IUPAC letters."),
+    "probability": ("Probability", "Of it or a shifted copy, allowing for all that were examined."),
+    "effect": ("Effect per site", "The change in value for a perfect site at the best distance."),
+    "gene_set": ("Most enriched in", "The group, or top or bottom genes, richest in its sites."),
+    "n_genes": ("Promoters with a site", "Counted whether or not the genes respond."),
+    "known_match": ("Known match", "A similar matrix, which does not prove that the factor binds."),
+    "other_matches": ("Other matches", "The next most similar known matrices."),
+    "value": ("Value", "The gene's value that the motifs were sought to explain."),
+    "group": ("Group", "The group of genes in which the motif is enriched."),
+    "n_sites": ("Sites", "The motif's sites of at least half strength in this promoter."),
+    "score": ("Promoter score", "The sum of its sites, weighted by strength and position."),
+}
+_ENRICHMENT = ("Enrichment (log2)", "Promoters' mean score in its group over that of the others.")
 
 
 def sections(result: Motifs) -> list[Section]:
@@ -29,7 +49,7 @@ def _overview(result: Motifs) -> list[Block]:
         if result.groups is None:
             effects = likely["effect"].map("{:+.2f}".format)
             notes = effects.where(likely["regression_probability"] > LIKELY, notes)
-        labels = [f"{name} ({note})" for name, note in zip(likely["motif"], notes, strict=True)]
+        labels = [f"{name}\n({note})" for name, note in zip(likely["motif"], notes, strict=True)]
         caption = (
             "Tall letters are bases that the motif needs; a stack of full height is 2 bits. "
             "Either strand may be shown. In brackets: the motif's "
@@ -43,18 +63,29 @@ def _overview(result: Motifs) -> list[Block]:
     if len(result.table):
         blocks.append(_effects(result))
     if result.held_out:
-        blocks.append(_predictions(result.held_out))
+        blocks.append(_predictions(result, result.held_out))
     if result.enrichment is not None and len(likely):
         blocks.append(_enrichment(result.enrichment))
+    return [*blocks, _motifs(result)]
+
+
+def _motifs(result: Motifs) -> Table:
     shown = ["motif", "consensus", "probability", "effect", "gene_set", "n_genes"]
     if result.table["known_match"].notna().any():
         shown += ["known_match", "other_matches"]
-    caption = (
-        "Probability is that of the motif or a shifted copy, allowing for every candidate "
-        "examined. The gene set is where it is most enriched; n_genes counts promoters with a "
-        "site. A known match has a similar matrix, which does not prove that this factor binds."
+    names, targets = result.table["motif"], result.targets.groupby("motif")["gene"].agg(list)
+    figure = new_figure(x="Position", y="Information (bits)", height=220, yaxis_range=[0, 2])
+    figure.update_layout(xaxis={"showgrid": False, "dtick": 1, "tickangle": 0, "zeroline": False})
+    plot = RowPlot(figure, add_row_logos(figure, [result.matrices[name] for name in names]))
+    return Table(
+        "Motifs",
+        result.table[shown],
+        f"Choose a row to see its logo and, if its probability is over {LIKELY}, to mark its "
+        "target genes throughout the page.",
+        plot,
+        members=[targets.get(name, []) for name in names],
+        meanings=_MEANINGS | ({} if result.groups is None else {"effect": _ENRICHMENT}),
     )
-    return [*blocks, Table("Motifs", result.table[shown], caption)]
 
 
 def _effects(result: Motifs) -> Plot:
@@ -63,37 +94,40 @@ def _effects(result: Motifs) -> Plot:
     shades = np.where(table["probability"] > LIKELY, np.where(table["effect"] > 0, RED, BLUE), GREY)
     bars = go.Bar(
         x=table["effect"],
-        y=[f"{row.motif}  {row.probability:.2f}" for row in table.itertuples()],
+        y=[f"{row.motif} ({row.probability:.2f})" for row in table.itertuples()],
         orientation="h",
         marker_color=shades.tolist(),
         error_x={"array": 1.96 * table["standard_error"], "thickness": 1} if by_value else None,
     )
     unit = "Change in value per site" if by_value else "log2 enrichment in its group"
     height = max(340, 90 + 22 * len(table))
-    figure = new_figure(bars, x=unit, height=height, yaxis={"autorange": "reversed"})
-    caption = "Each motif's probability stands beside its name; grey ones are not likely. "
+    figure = new_figure(bars, x=unit, height=height, yaxis={"autorange": "reversed", "dtick": 1})
+    caption = "Each motif's probability is in brackets; grey ones are not likely. "
     if by_value:
         caption += "Effects are for a perfect site at the best distance, with 95% intervals. "
     caption += "Motifs were chosen on these genes, so weak effects are overstated."
-    return Plot("Effects and probabilities", figure, caption)
+    marks = Marks(table["motif"], np.arange(len(table)), of_sets=True)
+    return Plot("Effects and probabilities", figure, caption, marks=marks)
 
 
-def _predictions(held_out: HeldOut) -> Plot:
-    table = held_out.predictions
-    table = table.iloc[:: -(-len(table) // _MOST_POINTS)]
+def _predictions(result: Motifs, held_out: HeldOut) -> Plot:
+    every = held_out.predictions
+    every = result.data.gene_index.with_symbols(every) if result.data else every
+    table = every.iloc[:: -(-len(every) // _MOST_POINTS)]
     ends = [table["predicted"].min(), table["predicted"].max()]
     marker = {"size": 4, "opacity": 0.4, "color": BLUE}
     figure = new_figure(
         go.Scatter(
             x=table["predicted"],
             y=table["value"],
-            text=table["gene"],
+            text=table.get("symbol", table["gene"]).fillna(table["gene"]),
+            hovertemplate="%{text}<br>%{x:.2f}, %{y:.2f}<extra></extra>",
             mode="markers",
             marker=marker,
         ),
         go.Scatter(x=ends, y=ends, mode="lines", line={"color": INK, "dash": "dot", "width": 1}),
-        x="Predicted from the promoter",
-        y="Observed",
+        x="Value predicted from the promoter",
+        y="Observed value",
         showlegend=False,
     )
     caption = (
@@ -101,7 +135,8 @@ def _predictions(held_out: HeldOut) -> Plot:
         f"other genes. R² is {held_out.r2:.3f}; GC share and length alone give "
         f"{held_out.composition_r2:.3f}. At 0 or below, the promoters predict nothing."
     )
-    return Plot("Held-out genes", figure, caption)
+    marks = Marks(every["gene"], every["value"], every["predicted"])
+    return Plot("Held-out genes", figure, caption, marks=marks)
 
 
 def _enrichment(table: pd.DataFrame) -> Plot:
@@ -115,14 +150,16 @@ def _enrichment(table: pd.DataFrame) -> Plot:
         colorbar={"title": "log2", "thickness": 12},
     )
     height = max(340, 90 + 22 * len(motifs))
-    figure = new_figure(heatmap, height=height, yaxis={"autorange": "reversed"})
-    return Plot("Motifs by group", figure, "Red: more sites per promoter than in the other genes.")
+    figure = new_figure(heatmap, height=height, yaxis={"autorange": "reversed", "dtick": 1})
+    caption = "Red: more sites per promoter than in the other genes."
+    marks = Marks(list(motifs), np.arange(len(motifs)), of_sets=True)
+    return Plot("Motifs by group", figure, caption, marks=marks)
 
 
 def _positions(result: Motifs) -> list[Block]:
     weights = result.position_weights
     curve = weights.iloc[:: max(len(weights) // 200, 1)]
-    axis = "Bases from the gene"
+    axis = "Position before the gene (bp)"
     figure = new_figure(
         go.Scatter(x=-curve["distance"], y=curve["weight"], mode="lines", fill="tozeroy"),
         x=axis,
@@ -146,15 +183,28 @@ def _positions(result: Motifs) -> list[Block]:
 
 
 def _targets(result: Motifs) -> Table:
-    table = result.targets.groupby("motif", sort=False).head(_MOST_TARGETS)
-    if result.data is not None:
-        notes = result.data.genes.iloc[:, :2].drop(columns=table.columns, errors="ignore")
-        table = table.join(notes, on="gene")
+    table, data, plot = result.targets, result.data, None
+    if data is not None:
+        notes = data.genes.iloc[:, :2].drop(columns=table.columns, errors="ignore")
+        table = table.join(notes[~notes.index.duplicated()], on="gene")
+        plot = _courses(data, rows_of(data, table["gene"]))
     caption = (
-        f"Up to {_MOST_TARGETS} genes for each motif that have a site and respond as the motif "
-        "says, the best first. targets.tsv has all of them, and sites.tsv every site."
+        "For each motif, the genes that have a site and respond as it says, the best first. "
+        "sites.tsv has every site."
     )
-    return Table("Target genes", table, caption)
+    return Table("Target genes", table, caption, plot, meanings=_MEANINGS)
+
+
+def _courses(data: Expression, rows: Ints) -> RowPlot | None:
+    """Plot the targets over time, if all were measured, and in few enough courses."""
+    if not is_time_course(data) or data.samples["time"].isna().any() or (rows < 0).any():
+        return None
+    if "series" not in data.samples:
+        return course_plot(data, rows, [])
+    labels, names = pd.factorize(level_names(data.samples["series"]))
+    if len(names) > _MOST_CURVES:
+        return None
+    return course_plot(data, rows, [], labels=labels, conditions=names.tolist())
 
 
 def _activity(result: Motifs, activity: pd.DataFrame) -> list[Block]:
@@ -168,7 +218,7 @@ def _activity(result: Motifs, activity: pd.DataFrame) -> list[Block]:
         "series, with 95% intervals. activity.tsv has every likely motif."
     )
     blocks: list[Block] = []
-    for series, course in courses[:12]:
+    for series, course in courses[:_MOST_SERIES]:
         traces = [
             go.Scatter(
                 x=rows["time" if timed else "sample"],
@@ -181,7 +231,7 @@ def _activity(result: Motifs, activity: pd.DataFrame) -> list[Block]:
             for number, (name, rows) in enumerate(course.groupby("motif", sort=False))
         ]
         x = f"Time{unit}" if timed else ""
-        figure = new_figure(*traces, x=x, y="log2 per site", height=380, showlegend=True)
+        figure = new_figure(*traces, x=x, y="Activity (log2 per site)", height=380, showlegend=True)
         title = f"Activity in {series}" if several else "Activity"
         blocks.append(Plot(title, figure, caption, wide=not several))
     return blocks

@@ -4,33 +4,46 @@ import numpy as np
 import plotly.graph_objects as go
 
 from exprlab._prepare.gene_sets import distinct
-from exprlab.report.blocks import Block, Plot, Section, Table
+from exprlab.report.blocks import Block, Plot, Section
+from exprlab.report.columns import MEANINGS
+from exprlab.report.set_tables import SETS_DRAWN, set_rows, sets_table
 from exprlab.report.style import BLUE, new_figure
 from exprlab.rhythm.gene_sets import PeakingSets
 
-_SETS_DRAWN = 20
-
 
 def sections(result: PeakingSets) -> list[Section]:
-    blocks: list[Block] = [_timeline(result)] if len(result.enriched) else []
+    unit = f" ({result.data.time_unit})" if result.data and result.data.time_unit else ""
+    unit = " (cycles)" if result.cycle == 1 else unit
+    meanings = {
+        "peak_time": (f"Mean peak time{unit}", "That of the set's rhythmic genes in its window."),
+        "observed": ("Observed genes", "The set's rhythmic genes that peak within its window."),
+        "expected": MEANINGS["expected"],
+        "window_start": (f"Window, from{unit}", "The part of the cycle that is most enriched."),
+        "window_end": (f"Window, to{unit}", "An end past the period wraps round to its start."),
+        "genes": ("Genes in the window", "The set's rhythmic genes that peak within its window."),
+    }
+    blocks: list[Block] = [_timeline(result, unit)] if len(result.enriched) else []
     caption = (
-        "Observed and expected count the set's rhythmic genes that peak within its best window. "
-        "A window that ends past the period wraps round to its start."
+        "A set is called if many of its genes cycle, at any time or in one quarter of the cycle."
     )
-    blocks.append(Table("Every gene set", result.table, caption))
+    blocks.append(sets_table("Every gene set", result.table, result.sets, caption, meanings))
     return [Section("Gene sets", blocks)]
 
 
-def _timeline(result: PeakingSets) -> Plot:
-    best = distinct(result.table).head(_SETS_DRAWN).sort_values("peak_time", ascending=False)
-    sizes = 8 + 16 * np.sqrt(best["observed"] / best["observed"].max())
+def _timeline(result: PeakingSets, unit: str) -> Plot:
+    best = distinct(result.table).head(SETS_DRAWN).sort_values("peak_time")
     points = go.Scatter(
-        x=best["peak_time"], y=best["set"], mode="markers", marker={"size": sizes, "color": BLUE}
+        x=best["peak_time"],
+        y=np.arange(len(best)),
+        mode="markers",
+        marker={"size": 6 + 16 * np.sqrt(best["observed"] / best["observed"].max()), "color": BLUE},
+        customdata=best[["q_value", "observed"]],
+        hovertemplate="q = %{customdata[0]:.2g}, %{customdata[1]} genes<extra></extra>",
+        cliponaxis=False,
     )
-    figure = new_figure(points, x="Mean peak time", height=140 + 24 * len(best))
-    figure.update_layout(xaxis_range=[0, result.cycle], yaxis_type="category")
+    figure = new_figure(points, x=f"Mean peak time{unit}", xaxis_range=[0, result.cycle])
     caption = (
         "The most enriched sets through the cycle, without those that a better one represents. "
         "Larger points have more rhythmic genes."
     )
-    return Plot("When each set peaks", figure, caption, wide=True)
+    return set_rows("When each set peaks", best["set"].set_axis(best["set"]), figure, caption)

@@ -4,17 +4,34 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from exprlab._runtime.arrays import Floats
-from exprlab._stats.averages import row_means
+from exprlab._runtime.arrays import Ints
 from exprlab.regulators.result import ACTIVE, PROBABLE, Regulators
-from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text
-from exprlab.report.logo import logos
+from exprlab.report.blocks import Block, Marks, Plot, RowPlot, RowValues, Section, Table, Text
+from exprlab.report.courses import TimeAxis, night_shades, time_title
+from exprlab.report.genes import course_plot, groups_plot, rows_of, subjects_of
+from exprlab.report.logo import add_row_logos, padded
 from exprlab.report.networks import drawable, network_figure
-from exprlab.report.style import BLUE, DIVERGING, GREY, INK, RED, new_figure
+from exprlab.report.style import BLUE, DIVERGING, GREY, RED, new_figure
 
-_SHOWN, _BROWSED = 30, 60
+_SHOWN, _MAX_LOGOS, _MAX_SITES = 30, 200, 30
 _DRAWN_FACTORS, _DRAWN_TARGETS, _NAMED_TARGETS = 8, 7, 8
-_MAX_SITES, _MAX_TARGETS = 30, 3000
+_MEANINGS = {
+    "symbol": ("Regulator", "Choose a row to mark its probable targets throughout the page."),
+    "regulator": ("Identifier", "The factor's name in the result's files."),
+    "score": ("Score", "The root of the F statistic: the activity's effect over its noise."),
+    "n_targets": ("Probable targets", f"Genes whose edge has a probability of {PROBABLE} or more."),
+    "likeliest_targets": ("Likeliest targets", "Its best few, whether or not they are probable."),
+    "change": ("Change in activity", "The largest from the baseline or from the first time."),
+    "p_change": ("p-value over time", "For a change of the activity over time, in some group."),
+    "q_change": ("q-value over time", "The false discovery rate for a change over time."),
+    "own_correlation": ("Correlation with own mRNA", "How its own gene follows the activity."),
+    "sign": ("Sign", "By its mRNA, 1 for an activator and −1 a repressor; 0 if unclear or cyclic."),
+    "family": ("Family", "The factors that have nearly the same targets."),
+    "favoured": ("Favoured in family", "The one whose own mRNA follows the activity clearly best."),
+    "probability": ("Probability", "That of the gene's likeliest edge from an active factor."),
+    "regulators": ("Regulators", "Its probable active regulators, with each edge's probability."),
+    "sites": ("Sites", "Each factor, and where its site starts; the base next to the gene is −1."),
+}
 
 
 def sections(result: Regulators) -> list[Section]:
@@ -28,7 +45,9 @@ def sections(result: Regulators) -> list[Section]:
         blocks.append(_network(result))
     blocks.append(_factors(result, axis))
     if len(result.network):
-        blocks.append(_targets(result, axis))
+        blocks.append(_targets(result))
+    if result.sites is not None and len(result.sites):
+        blocks.append(_sites(result, result.sites))
     return [Section("Regulators", blocks)]
 
 
@@ -44,8 +63,7 @@ class _SampleAxis:
         self.course = result.test in ("cycle", "change")
         self.x = times[self.order] if self.course else np.arange(len(names), dtype=float)
         self.mode = "lines+markers" if self.course and np.diff(self.x).all() else "markers"
-        unit = result.data.time_unit
-        self.title = ("Time" + (f" ({unit})" if unit else "")) if self.course else "Samples"
+        self.title = time_title(result.data) if self.course else "Samples"
         self.ticks: dict[str, object] = {}
         self.borders: list[float] = []
         if design.group:
@@ -74,8 +92,9 @@ def _heat_map(result: Regulators, axis: _SampleAxis) -> Plot:
         hovertemplate="%{z}<extra></extra>",
     )
     figure = axis.figure(heat, height=max(130 + 22 * len(shown), 220))
+    figure.update_layout(meta={"least_width": 520}, yaxis_zeroline=False)
     if not axis.ticks:
-        places = np.arange(0, len(axis.x), len(axis.x) // 30 + 1)
+        places = np.arange(0, len(axis.x), len(axis.x) // (12 if axis.course else 24) + 1)
         texts = [f"{axis.x[i]:g}" if axis.course else axis.names[i][:20] for i in places]
         figure.update_xaxes(tickvals=places, ticktext=texts)
     labels = shown["label"].tolist()
@@ -84,7 +103,8 @@ def _heat_map(result: Regulators, axis: _SampleAxis) -> Plot:
         f"Up to {_SHOWN} of the best active factors, one per family. Red means that a factor's "
         "targets are above their own average. Random genes would give values between −2 and 2."
     )
-    return Plot("Activities of the regulators", figure, caption, wide=True)
+    marks = Marks(shown["symbol"], np.arange(len(shown)), of_sets=True)
+    return Plot("Activities of the regulators", figure, caption, wide=True, marks=marks)
 
 
 def _network(result: Regulators) -> Plot:
@@ -105,113 +125,105 @@ def _network(result: Regulators) -> Plot:
 
 
 def _factors(result: Regulators, axis: _SampleAxis) -> Table:
-    table = result.table.head(_BROWSED)
-    names = table["regulator"]
-    best = result.edges.groupby("regulator").head(_NAMED_TARGETS)
-    table = table.assign(
-        likeliest_targets=names.map(best.groupby("regulator")["target_symbol"].agg(", ".join))
+    table, edges, names = result.table, result.edges, result.table["regulator"]
+    best = edges.groupby("regulator").head(_NAMED_TARGETS).groupby("regulator")["target_symbol"]
+    table = table.assign(likeliest_targets=names.map(best.agg(", ".join)))
+    targets = edges[edges["probability"] >= PROBABLE].groupby("regulator")["target"].agg(list)
+    first = ["symbol", "q_value", "score", "change", "peak_time", "n_targets", "likeliest_targets"]
+    first = [name for name in first if name in table]
+    last = ["regulator"] if names.ne(table["symbol"]).any() else []
+    when = "highest in the cycle" if result.test == "cycle" else "furthest from its start"
+    return Table(
+        "Each regulator",
+        table[[*first, *table.columns.drop([*first, "regulator"]), *last]],
+        f"The best first; those with q < {ACTIVE} are active. Choose a row to see its activity, "
+        "and to mark its probable targets throughout the page.",
+        _activity(result, axis),
+        members=[targets.get(name, []) for name in names],
+        meanings=_MEANINGS | {"peak_time": ("Peak time ({time})", f"When the activity is {when}.")},
     )
-    values, errors = (
-        frame.loc[names].to_numpy()[:, axis.order] for frame in (result.activities, result.errors)
-    )
-    points = go.Scatter(
-        x=axis.x,
-        y=values[0],
-        error_y={"array": 1.96 * errors[0], "thickness": 1, "width": 0},
-        mode=axis.mode,
-        marker_color=BLUE,
-        hovertext=axis.names,
-    )
-    figure = axis.figure(points, y="Activity").update_layout(showlegend=False)
+
+
+def _activity(result: Regulators, axis: _SampleAxis) -> RowPlot:
+    values, errors = (f.to_numpy()[:, axis.order] for f in (result.activities, result.errors))
+    bars = {"thickness": 1, "width": 0}
+    look = {"mode": axis.mode, "marker_color": BLUE, "hovertext": axis.names}
+    figure = axis.figure(go.Scatter(x=axis.x, error_y=bars, **look), y="Activity (SD)")
+    figure.update_layout(showlegend=False)
+    if axis.course and not axis.ticks:
+        figure.layout.shapes = night_shades(result.data, TimeAxis(result.data, to_scale=True))
     parts = [RowValues(0, "y", values), RowValues(0, "error_y.array", 1.96 * errors)]
+    caption = (
+        "In units of what random genes would give, with 95% intervals for the choice of genes."
+    )
     if result.matrices:
-        parts += _add_logos(figure, result, names.tolist())
-    caption = (
-        f"The best {len(table)} of {len(result.table):,} factors; those with q < {ACTIVE} are "
-        "active. Choose a row to see its activity, with 95% intervals for the choice of genes."
-    )
-    first = ["symbol", "q_value", "score", "n_targets", "likeliest_targets"]
-    table = table[[*first, *table.columns.drop(first)]]
-    return Table("Each regulator", table, caption, RowPlot(figure, parts))
+        names = result.table["regulator"]
+        matrices = [result.matrices[n][0] if i < _MAX_LOGOS else None for i, n in enumerate(names)]
+        parts += add_row_logos(figure, matrices, xaxis="x2", yaxis="y2")
+        figure.update_shapes(y1=0.76).update_layout(
+            height=400,
+            yaxis={"domain": [0, 0.76]},
+            xaxis2={"domain": [0.3, 0.7], "anchor": "y2", "visible": False},
+            yaxis2={"domain": [0.82, 1], "anchor": "x2", "range": [0, 2], "title": "Bits"},
+            yaxis2_tickvals=[0, 2],
+        )
+        limit = f", if it is among the best {_MAX_LOGOS}" if len(names) > _MAX_LOGOS else ""
+        caption += f" Above is the factor's motif{limit}."
+    return RowPlot(figure, parts, caption)
 
 
-def _add_logos(figure: go.Figure, result: Regulators, names: list[str]) -> list[RowValues]:
-    """Put the logo of each factor's first matrix beside its activity."""
-    drawn = [logos([result.matrices[name][0]], [""]).data for name in names]
-    parts = []
-    for letter, trace in enumerate(drawn[0]):
-        figure.add_trace(go.Scatter(trace, xaxis="x2", yaxis="y2"))
-        for name in "xy":
-            outlines = _padded([np.asarray(own[letter][name], dtype=float) for own in drawn])
-            parts.append(RowValues(letter + 1, name, outlines))
-    figure.update_layout(
-        xaxis={"domain": [0, 0.62]},
-        xaxis2={"domain": [0.68, 1], "visible": False},
-        yaxis2={"domain": [0.3, 0.8], "anchor": "x2", "range": [0, 2], "visible": False},
-    )
-    return parts
-
-
-def _targets(result: Regulators, axis: _SampleAxis) -> Table:
+def _targets(result: Regulators) -> Table:
     edges = result.network
-    edges = edges[edges["target"].isin(edges["target"].unique()[:_MAX_TARGETS])]
     told = edges["regulator_symbol"] + edges["probability"].map(" ({:.2f})".format)
-    table = edges.drop_duplicates("target")[["target_symbol", "target", "probability"]]
-    table = table.set_axis(["symbol", "gene", "probability"], axis="columns")
-    table["regulators"] = table["gene"].map(told.groupby(edges["target"]).agg(", ".join))
-    values = result.data.values.loc[table["gene"]].to_numpy()[:, axis.order]
-    values = values - row_means(values)[:, None]
-    points = go.Scatter(x=axis.x, y=values[0], mode=axis.mode, marker_color=INK, showlegend=False)
-    figure, parts = axis.figure(points, y="log2, about the mean"), [RowValues(0, "y", values)]
-    if result.sites is not None and len(result.sites):
-        symbols = result.table.set_index("regulator")["symbol"]
-        sites = result.sites.sort_values("strength", ascending=False, kind="stable")
-        sites = sites.drop_duplicates(["target", "regulator", "start"])
-        sites = sites.groupby("target").head(_MAX_SITES).sort_values("start", kind="stable")
-        told = sites["regulator"].map(symbols) + sites["start"].map(" {}".format)
-        table["sites"] = table["gene"].map(told.groupby(sites["target"]).agg(", ".join))
-        parts += _add_sites(figure, sites, table["gene"], symbols)
-    caption = (
-        "Probable targets of active factors, with each edge's probability. Choose a gene to see "
-        "its expression" + (" and its regulators' sites." if "sites" in table else ".")
-    )
-    return Table("Each target", table, caption, RowPlot(figure, parts))
+    table = edges.drop_duplicates("target").rename(columns={"target": "gene"})
+    table = table[["gene", "probability"]]
+    table = table.assign(regulators=table["gene"].map(told.groupby(edges["target"]).agg(", ".join)))
+    plot = _expression(result, rows_of(result.data, table["gene"]))
+    caption = "The probable targets of active factors, the likeliest first."
+    return Table("Each target", table, caption, plot, meanings=_MEANINGS)
 
 
-def _add_sites(
-    figure: go.Figure, sites: pd.DataFrame, genes: pd.Series, symbols: pd.Series
-) -> list[RowValues]:
-    """Map each gene's sites beside its expression, on a line for each factor."""
-    factors = symbols[symbols.index.isin(sites["regulator"])]
-    rows = sites.groupby("target").indices
+def _expression(result: Regulators, rows: Ints) -> RowPlot:
+    data, design = result.data, result.design
+    subjects, levels = subjects_of(data, result.provenance), design.levels if design.group else ()
+    if design.named("time"):
+        axis = TimeAxis(data, to_scale=result.test == "cycle")
+        return course_plot(
+            data, rows, [], labels=design.labels, conditions=levels, subjects=subjects, axis=axis
+        )
+    order = list(levels) or ["All samples"]
+    labels = pd.Series(np.array(order)[design.labels], data.values.columns)
+    return groups_plot(data.matrix, rows, labels, order, subjects=subjects)
+
+
+def _sites(result: Regulators, sites: pd.DataFrame) -> Table:
+    """Map each target's sites, on a line for each factor."""
+    symbols = result.table.set_index("regulator")["symbol"]
+    sites = sites.sort_values("strength", ascending=False, kind="stable")
+    sites = sites.drop_duplicates(["target", "regulator", "start"])
+    sites = sites.groupby("target").head(_MAX_SITES).sort_values("start", kind="stable")
+    told = sites["regulator"].map(symbols) + (-sites["start"]).map(" −{}".format)
+    genes = result.network["target"].drop_duplicates()
+    genes = genes[genes.isin(sites["target"])]
+    texts = genes.map(told.groupby(sites["target"]).agg(", ".join))
+    factors, rows = symbols[symbols.index.isin(sites["regulator"])], sites.groupby("target").indices
     lines = factors.index.get_indexer(pd.Index(sites["regulator"]))
-    places = sites["start"].to_numpy(float), lines.astype(float)
-    x, y = (_padded([column[rows.get(gene, [])] for gene in genes]) for column in places)
+    places = {"x": sites["start"].to_numpy(float), "y": lines.astype(float)}
+    parts = [
+        RowValues(0, name, padded([column[rows[gene]] for gene in genes]))
+        for name, column in places.items()
+    ]
     marker = {"symbol": "square", "size": 9, "color": RED}
-    dots = go.Scatter(x=x[0], y=y[0], mode="markers", marker=marker, xaxis="x2", yaxis="y2")
-    figure.add_trace(dots).update_layout(
+    figure = new_figure(
+        go.Scatter(mode="markers", marker=marker, hovertemplate="%{y}: %{x}<extra></extra>"),
+        x="Position before the gene (bp)",
+        height=max(100 + 15 * len(factors), 200),
         showlegend=False,
-        height=int(np.clip(100 + 14 * len(factors), 320, 700)),
-        xaxis={"domain": [0, 0.48]},
-        xaxis2={
-            "domain": [0.62, 1],
-            "anchor": "y2",
-            "range": [1.03 * sites["start"].min(), 0],
-            "title": {"text": "Bases before the gene"},
-        },
-        yaxis2={
-            "anchor": "x2",
-            "range": [len(factors) - 0.5, -0.5],
-            "tickvals": np.arange(len(factors)),
-            "ticktext": factors.tolist(),
-            "zeroline": False,
-        },
+        xaxis={"range": [1.03 * sites["start"].min(), 0]},
+        yaxis={"range": [len(factors) - 0.5, -0.5], "zeroline": False, "tickfont_size": 11},
+        yaxis_tickvals=np.arange(len(factors)),
+        yaxis_ticktext=factors.tolist(),
     )
-    return [RowValues(1, "x", x), RowValues(1, "y", y)]
-
-
-def _padded(rows: list[Floats]) -> Floats:
-    padded = np.full((len(rows), max(*map(len, rows), 1)), np.nan)
-    for row, values in zip(padded, rows, strict=True):
-        row[: len(values)] = values
-    return padded
+    caption = f"The sites behind each target's probable edges, up to its {_MAX_SITES} strongest."
+    table, plot = pd.DataFrame({"gene": genes, "sites": texts}), RowPlot(figure, parts)
+    return Table("Sites in each target", table, caption, plot, meanings=_MEANINGS)

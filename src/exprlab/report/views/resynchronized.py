@@ -6,11 +6,11 @@ import plotly.graph_objects as go
 
 from exprlab.asynchrony import Population, PopulationFit, Resynchronized
 from exprlab.asynchrony.population import WAITING_STATES
-from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table
-from exprlab.report.courses import gene_table, time_title
+from exprlab.report.blocks import Block, Marks, Plot, RowPlot, RowValues, Section, Table
+from exprlab.report.courses import annotated, time_title
+from exprlab.report.heat_maps import Panel, side_by_side
 from exprlab.report.style import (
     BLUE,
-    DIVERGING,
     GREY,
     INK,
     RED,
@@ -21,7 +21,7 @@ from exprlab.report.style import (
 )
 
 _MAX_HEATMAP_GENES = 300
-_MEANINGS = {
+_PARAMETERS = {
     "period": "The length of the cycle (with branching, a mother's)",
     "recovery": "The time until the average cell reaches phase 0",
     "initial_spread": "The cells' standard deviation at release, in time",
@@ -32,6 +32,23 @@ _MEANINGS = {
     "s_start": "The phase at which S begins",
     "s_end": "The phase at which S ends",
     "dna_floor": "The share of cells that fall in any gate",
+}
+_MEANINGS = {
+    "parameter": ("Parameter", "Its name in parameters.tsv."),
+    "value": ("Value", "Times are in the unit of the samples' times, and phases in cycles."),
+    "lower": ("From", "The lower end of its 95% bootstrap interval."),
+    "upper": ("To", "The upper end of its 95% bootstrap interval."),
+    "source": ("Source", "What it was estimated from, unless it was fixed."),
+    "meaning": ("Meaning", "What the parameter is."),
+    "peak_phase": ("Peak phase (cycles)", "Where in one cell's cycle it is highest, from 0 to 1."),
+    "peak_lower": ("Peak phase, from", "The lower 95% limit; it may lie in the cycle before."),
+    "peak_upper": ("Peak phase, to", "The upper 95% limit; it may lie in the cycle after."),
+    "peak_time": (
+        "Peak time ({time})",
+        "When the average cell reaches that phase in its first cycle.",
+    ),
+    "cycle_share": ("Share in the cycle", "The share of its variance that the cycle explains."),
+    "response_share": ("Share in slow change", "The share of its variance that does not repeat."),
 }
 
 
@@ -67,7 +84,9 @@ def _spread(result: Resynchronized) -> Plot:
         colorscale=SEQUENTIAL,
         showscale=False,
     )
-    figure = new_figure(picture, *waiting, x=time_title(result.data), y="Phase", showlegend=True)
+    figure = new_figure(
+        picture, *waiting, x=time_title(result.data), y="Phase (cycles)", showlegend=True
+    )
     caption = "Where the cells are in their cycle. Stripes blur as they lose their synchrony."
     if waiting:
         below = {"domain": [0, 0.22], "range": [0, 1], "title": "Share", "nticks": 3}
@@ -114,7 +133,8 @@ def _parameters(fit: PopulationFit) -> Table:
     caption = "With 95% bootstrap intervals."
     if fit.population.model == "branching" and "period" in fit.estimates:
         caption += " A shorter period and a longer delay fit almost alike, so read them together."
-    return Table("Parameters", table.assign(meaning=table["parameter"].map(_MEANINGS)), caption)
+    table = table.assign(meaning=table["parameter"].map(_PARAMETERS))
+    return Table("Parameters", table, caption, meanings=_MEANINGS)
 
 
 def _heatmaps(result: Resynchronized) -> Plot:
@@ -122,25 +142,18 @@ def _heatmaps(result: Resynchronized) -> Plot:
     rows = corrected.sort_values("peak_phase").index
     by_time = result.data.values.iloc[rows].T.groupby(result.data.samples["time"]).mean().T
     level = by_time.abs().mean(axis=1).to_numpy()[:, None]
-    look = {"colorscale": DIVERGING, "zmin": 0, "zmax": 2, "hoverinfo": "x+z"}
-    figure = new_figure(
-        go.Heatmap(x=by_time.columns, z=by_time.to_numpy() / level, showscale=False, **look),
-        go.Heatmap(
-            x=result.profiles.columns,
-            z=result.profiles.to_numpy()[rows] / level,
-            xaxis="x2",
-            colorbar={"title": "× mean", "thickness": 12},
-            **look,
+    times, phases = by_time.columns.to_numpy(float), result.profiles.columns.to_numpy(float)
+    panels = [
+        Panel("Measured", by_time.to_numpy() / level, times, time_title(result.data)),
+        Panel(
+            "Corrected", result.profiles.to_numpy()[rows] / level, phases.round(3), "Phase (cycles)"
         ),
-        x=f"Measured: {time_title(result.data).lower()}",
-        y="Genes, by peak phase",
-        height=400,
-        xaxis_domain=[0, 0.64],
-        xaxis2={"domain": [0.68, 1], "title": "Corrected: phase"},
-        yaxis={"autorange": "reversed", "showticklabels": False, "ticks": ""},
-    )
+    ]
+    names = result.data.gene_index.symbols[rows].tolist()
+    figure = side_by_side(panels, names, y="Genes, by peak phase", unit="× mean", limits=(0, 2))
     caption = f"The {len(rows):,} genes that cycle most clearly, each relative to its mean."
-    return Plot("Measured and corrected", figure, caption, wide=True)
+    marks = Marks(result.genes["gene"][rows], np.arange(len(rows)))
+    return Plot("Measured and corrected", figure, caption, wide=True, marks=marks)
 
 
 def _genes(result: Resynchronized) -> Table:
@@ -151,7 +164,6 @@ def _genes(result: Resynchronized) -> Table:
         peak[1:] = ["peak_time", "peak_time_lower", "peak_time_upper"]
     kept = ["gene", *peak, "cycle_share", "response_share", "status"]
     table = result.genes[kept].dropna(axis="columns", how="all")
-    shown, rows, note = gene_table(table, data, 2 * len(times) + 3 * len(phases), "peaks.tsv")
     traces = [
         go.Scatter(x=times, mode="markers", name="Measured", marker={"color": INK, "size": 5}),
         go.Scatter(x=times, mode="lines", name="Fitted", line_color=BLUE),
@@ -170,14 +182,11 @@ def _genes(result: Resynchronized) -> Table:
         x=time_title(data),
         y="Linear expression",
         xaxis_domain=[0, 0.6],
-        xaxis2={"domain": [0.66, 1], "title": "Phase", "range": [0, 1]},
+        xaxis2={"domain": [0.66, 1], "title": "Phase (cycles)", "range": [0, 1]},
         yaxis_rangemode="tozero",
     )
-    values = [RowValues(i, "y", curve.to_numpy()[rows]) for i, curve in enumerate(curves)]
+    values = [RowValues(i, "y", curve.to_numpy()) for i, curve in enumerate(curves)]
     below = "Left: the culture, and the fit with its slow response. Right: one cell's cycle."
-    caption = (
-        "cycle_share and response_share are the shares of a gene's variance in its cycle and in "
-        "slow change; they are no tests. The 95% limits of a peak may reach into the cycle before "
-        f"or after.{note}"
-    )
-    return Table("Genes by how clearly they cycle", shown, caption, RowPlot(figure, values, below))
+    caption = "The shares are no tests. A peak's limits may reach into the cycle before or after."
+    plot, shown = RowPlot(figure, values, below, table.index.to_numpy()), annotated(table, data)
+    return Table("Genes by how clearly they cycle", shown, caption, plot, meanings=_MEANINGS)

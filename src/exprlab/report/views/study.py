@@ -16,7 +16,8 @@ def sections(result: Study) -> list[Section]:
         first, *rest = (part for part in sections_of(stage) if part.title != quality.title)
         further = result.stage_findings(name)[result.headlines(name) :]
         opening = [Text(" ".join(further))] if further else []
-        first = replace(first, title=STAGES[name].title) if name == "corrected" else first
+        if name == "corrected":
+            first = replace(first, title=STAGES[name].title, view="corrected_regulators")
         found += [replace(first, blocks=[*opening, *first.blocks]), *rest]
     return found
 

@@ -6,10 +6,20 @@ import plotly.graph_objects as go
 
 from exprlab._runtime.errors import flag
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text
-from exprlab.report.courses import gene_table, p_value_bars, time_title
+from exprlab.report.courses import TimeAxis, annotated, night_shades, p_value_bars, time_title
 from exprlab.report.style import BLUE, GREY, INK, RED, SEQUENTIAL, colour, new_figure
 from exprlab.wavelet import CurveAnova, WaveletAnalysis
 from exprlab.wavelet.result import part_names
+
+_MEANINGS = {
+    "variance": ("Wavelet variance (log2²)", "The gene's variance at the periods of this level."),
+    "lower": ("Variance, from", "The lower end of its confidence interval."),
+    "upper": ("Variance, to", "The upper end of its confidence interval."),
+    "share": ("Share of all levels", "This level's part of the variance of all levels."),
+    "largest_effect": ("Largest effect (log2)", "The largest denoised one, from the baseline."),
+    "largest_at": ("Time of effect ({time})", "When the largest effect is found."),
+    "time_domain_q_value": ("q-value, time by time", "By ANOVA without wavelets, to compare with."),
+}
 
 
 def sections(result: WaveletAnalysis) -> list[Section]:
@@ -34,13 +44,19 @@ def _by_level(result: WaveletAnalysis) -> Plot:
         low, middle, high = pd.DataFrame(variance[rows]).quantile([0.25, 0.5, 0.75]).to_numpy()
         bars = {"array": high - middle, "arrayminus": middle - low, "thickness": 1}
         traces.append(go.Scatter(x=bands, y=middle, name=name, line_color=line, error_y=bars))
-    figure = new_figure(*traces, x="Periods of each level", y="Wavelet variance")
+    figure = new_figure(*traces, x="Periods of each level", y="Wavelet variance (log2²)")
     figure.update_yaxes(type="log", dtick=1, exponentformat="none")
     caption = (
         "Medians and quartiles. White noise halves from each level to the next; a cycle raises the "
         "level that holds its period, and a trend raises the last levels."
     )
     return Plot("Variance by level", figure, caption)
+
+
+def _gene_title(result: WaveletAnalysis) -> dict[str, object]:
+    data = result.series.data
+    symbol = data.gene_index.symbols[data.values.index == result.gene].iloc[0]
+    return {"text": symbol, "font": {"size": 14}, "x": 0.5, "xref": "paper"}
 
 
 def _time_period(result: WaveletAnalysis) -> Plot:
@@ -56,10 +72,11 @@ def _time_period(result: WaveletAnalysis) -> Plot:
         ),
         go.Scatter(x=clear.index, y=clear, mode="lines", line={"color": RED, "dash": "dash"}),
         x=time_title(result.series.data),
-        y="Period",
+        y=time_title(result.series.data, "Period"),
         yaxis_type="log",
         yaxis_tickvals=picture.index[0] * 2.0 ** np.arange(12),
         showlegend=False,
+        title=_gene_title(result),
     )
     caption = (
         "The amplitude at each time and period, from the Morlet wavelet. A steady cycle is a level "
@@ -68,7 +85,7 @@ def _time_period(result: WaveletAnalysis) -> Plot:
     )
     if not result.series.even:
         caption += " It is blank where the samples are too sparse for a period."
-    return Plot(f"Time and period: {result.gene}", figure, caption)
+    return Plot("Time and period", figure, caption)
 
 
 def _components(result: WaveletAnalysis) -> Plot:
@@ -94,18 +111,18 @@ def _components(result: WaveletAnalysis) -> Plot:
         x=time_title(series.data),
         yaxis={"tickvals": offsets, "ticktext": names, "zeroline": False},
         showlegend=False,
+        title=_gene_title(result),
     )
     caption = (
         "The series split by period, all on one scale. With its mean, the curves add up to the "
         "series. Red is the level that ranks the genes."
     )
-    return Plot(f"Components: {result.gene}", figure, caption, wide=True)
+    return Plot("Components", figure, caption, wide=True)
 
 
 def _ranking(result: WaveletAnalysis) -> Table:
     series, levels = result.series, result.shrinkage.levels
-    size = len(series.times) * (levels + 2)
-    shown, rows, note = gene_table(result.ranking, series.data, size, "ranking.tsv")
+    shown, rows = annotated(result.ranking, series.data), result.ranking.index.to_numpy()
     figure = new_figure(
         go.Scatter(x=series.times, mode="markers", name="Measured", marker_color=INK),
         go.Scatter(x=series.times, mode="lines", name="Denoised", line_color=BLUE),
@@ -122,19 +139,25 @@ def _ranking(result: WaveletAnalysis) -> Table:
         xaxis_anchor="y2",
         yaxis_domain=[0.42, 1],
         yaxis2={"domain": [0, 0.38], "title": "Periods", "type": "category", "automargin": True},
+        shapes=_nights(result, 0.42),
     )
     values = [
-        RowValues(0, "y", series.values[rows]),
-        RowValues(1, "y", result.denoised.to_numpy()[rows]),
-        RowValues(2, "z", result.power(rows)),
+        RowValues(0, "y", series.values),
+        RowValues(1, "y", result.denoised.to_numpy()),
+        RowValues(2, "z", result.power(np.arange(len(series.values)))),
     ]
     below = "Below: the squared coefficients. Dark cells show when, and how fast, the gene changes."
     caption = (
-        f"Variance at periods of {result.band(result.cycle_level)}, with its interval and its "
-        f"share of all levels. It is a ranking, not a test: a jump counts too.{note}"
+        f"The variance at level {result.cycle_level}, which has periods of "
+        f"{result.band(result.cycle_level)}. It is a ranking, not a test: a jump counts too."
     )
-    title = f"Genes by variance at level {result.cycle_level}"
-    return Table(title, shown, caption, RowPlot(figure, values, below))
+    plot = RowPlot(figure, values, below, rows)
+    return Table("Genes by wavelet variance", shown, caption, plot, meanings=_MEANINGS)
+
+
+def _nights(result: WaveletAnalysis, low: float = 0) -> list[dict[str, object]]:
+    data = result.series.data
+    return [shade | {"y0": low} for shade in night_shades(data, TimeAxis(data, to_scale=True))]
 
 
 def _anova(result: WaveletAnalysis, anova: CurveAnova) -> Section:
@@ -155,21 +178,18 @@ def _anova(result: WaveletAnalysis, anova: CurveAnova) -> Section:
 
 
 def _effects(result: WaveletAnalysis, anova: CurveAnova) -> Table:
-    series, n_groups = result.series, len(anova.groups)
+    series = result.series
     table = anova.table.drop(columns=["statistic", "time_domain_f", "time_domain_p_value"])
-    shown, rows, note = gene_table(
-        table, series.data, 3 * n_groups * len(series.times), "anova.tsv"
-    )
     traces, curves = [], []
     for index, name in enumerate(anova.groups):
         look = {"x": series.times, "marker_color": colour(index), "name": name}
         traces.append(go.Scatter(mode="lines+markers", line_width=1, marker_size=4, **look))
-        curves.append(anova.means[rows, index])
+        curves.append(anova.means[:, index])
         if index:
             look |= {"yaxis": "y2", "showlegend": False}
             traces += [go.Scatter(mode="markers", opacity=0.5, **look)]
             traces += [go.Scatter(mode="lines", **look)]
-            curves += [anova.pointwise_effects[rows, index - 1], anova.effects[rows, index - 1]]
+            curves += [anova.pointwise_effects[:, index - 1], anova.effects[:, index - 1]]
     figure = new_figure(
         *traces,
         x=time_title(series.data),
@@ -177,11 +197,11 @@ def _effects(result: WaveletAnalysis, anova: CurveAnova) -> Table:
         height=440,
         xaxis_anchor="y2",
         yaxis_domain=[0.52, 1],
-        yaxis2={"domain": [0, 0.46], "title": "Effect"},
+        yaxis2={"domain": [0, 0.46], "title": "Effect (log2)"},
+        shapes=_nights(result),
     )
     values = [RowValues(trace, "y", curve) for trace, curve in enumerate(curves)]
     below = "Above: the group means. Below: the effect time by time (dots) and denoised (line)."
-    caption = f"largest_effect is the denoised log2 difference at the time largest_at.{note}"
-    return Table(
-        "Genes by evidence of a difference", shown, caption, RowPlot(figure, values, below)
-    )
+    plot = RowPlot(figure, values, below, table.index.to_numpy())
+    title, shown = "Genes by evidence of a difference", annotated(table, series.data)
+    return Table(title, shown, "The clearest first.", plot, meanings=_MEANINGS)

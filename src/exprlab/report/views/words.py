@@ -8,12 +8,20 @@ from exprlab.report.blocks import Plot, Section, Table
 from exprlab.report.style import BLUE, GREY, RED, new_figure
 
 _MOST_ROWS, _MOST_POINTS, _MOST_BARS = 2000, 1500, 10
+_MEANINGS = {
+    "word": ("Word", "Its bases; N is any base."),
+    "reverse_complement": ("Reverse complement", "The word on the other strand, counted with it."),
+    "direction": ("Direction", "Whether it is more frequent than expected (over) or less (under)."),
+    "count": ("Count", "Its occurrences on either strand."),
+    "expected": ("Expected count", "What the Markov model of these sequences predicts."),
+    "ratio": ("Observed / expected", "The count over the expected count."),
+}
 
 
 def sections(result: Words) -> list[Section]:
-    columns = ["word", "reverse_complement", "direction", "count", "expected", "ratio", "q_value"]
-    caption = f"The {_MOST_ROWS:,} most surprising at most; words.tsv has all. N is any base."
-    table = Table("Words", result.table[columns].head(_MOST_ROWS), caption)
+    caption = f"The {_MOST_ROWS:,} most surprising at most; words.tsv has all."
+    shown = result.table[[*_MEANINGS, "q_value"]].head(_MOST_ROWS)
+    table = Table("Words", shown, caption, meanings=_MEANINGS)
     return [Section("Unusual words", [_leaders(result), _cloud(result), table])]
 
 
@@ -23,8 +31,10 @@ def _leaders(result: Words) -> Plot:
         rows = result.table[result.table["direction"] == side].head(_MOST_BARS)
         shades = np.where(rows["q_value"] < SIGNIFICANT, shade, GREY).tolist()
         bars.append(go.Bar(x=rows["z"], y=rows["word"], orientation="h", marker_color=shades))
-    figure = new_figure(*bars, x="z", height=480, showlegend=False, barmode="overlay")
-    caption = "Standard deviations from the expected count. Grey words are not significant."
+    figure = new_figure(
+        *bars, x="z (SD from expected)", height=480, showlegend=False, barmode="overlay"
+    )
+    caption = "Red words are over-represented, blue ones under, and grey ones not significantly."
     return Plot("The most surprising", figure.update_yaxes(autorange="reversed"), caption)
 
 
@@ -42,13 +52,14 @@ def _cloud(result: Words) -> Plot:
                 text=rows["word"],
                 mode="markers",
                 marker={"size": 4, "opacity": 0.6, "color": shades},
+                hovertemplate="%{text}<br>%{x:.3s} expected, %{y:.2f}<extra></extra>",
             )
         )
     figure = new_figure(
-        *traces, x="Expected count", y="log2 observed / expected", height=480, showlegend=False
+        *traces, x="Expected count", y="log2 (observed / expected)", height=480, showlegend=False
     )
     caption = (
         "The most surprising words and a sample of the rest. In a whole genome even small "
         "departures are significant, so judge by the ratio too."
     )
-    return Plot("Observed and expected", figure.update_xaxes(type="log"), caption)
+    return Plot("Observed and expected", figure.update_xaxes(type="log", dtick=1), caption)
