@@ -82,7 +82,7 @@ def peak_rose(phases: Mapping[str, Floats], period: float | None, data: Expressi
     around = {"tickvals": 360 * ticks, "ticktext": labels, "linecolor": GREY}
     layout: dict[str, Any] = {"margin": {"l": 40, "r": 40, "t": 40, "b": 30}, "legend": {"y": 1.1}}
     for place, circle in enumerate(dict.fromkeys(circles)):
-        top = np.max(counts[place] if apart else counts) * 1.05 or 1
+        top = max(np.max(counts[place] if apart else counts) * 1.05, 3)
         if "clock" in data.samples and period == 24:
             night = {"marker": {"color": _NIGHT}, "hoverinfo": "skip", "showlegend": False}
             wedges.append(go.Barpolar(night, r=[top], theta=[270], width=[180], subplot=circle))

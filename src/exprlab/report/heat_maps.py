@@ -10,12 +10,12 @@ import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats
 from exprlab._stats.timecourse import average_replicates
-from exprlab.report.style import DIVERGING, new_figure, wrapped
+from exprlab.report.style import DIVERGING, INK, new_figure, wrapped
 
 _MAX_GENES, _MAX_CELLS, _FEWEST_GENES = 600, 150_000, 50
-_LABELLED_GENES, _TICKS, _TITLE_WIDTH = 30, 18, 16
-_MARGINS, _LETTER, _TICK = 190, 7.5, 26
-"""In pixels: what the axis and the colour bar take, a letter of a title, and a tick's label."""
+_LABELLED_GENES, _TICKS, _TITLE_WIDTH = 30, 10, 16
+_MARGINS, _LETTER = 190, 7.5
+"""In pixels: what the axis and the colour bar take, and a letter."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,10 @@ def side_by_side(
         where = {"xref": f"x{n} domain", "yref": "paper", "x": 0.5, "y": 1, "yanchor": "bottom"}
         titles.append(where | {"text": text, "showarrow": False})
         letters = max(map(len, [*text.split("\n"), panel.axis]))
-        least = max(least, max(_LETTER * letters, _TICK * len(ticks)) / width)
+        least = max(least, _LETTER * max(letters, len(ticks) * (max(map(len, x)) + 1)) / width)
     runs = pd.Series(kinds, dtype=str)
     firsts = np.flatnonzero(runs != runs.shift())
-    rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"color": "white"}}
+    rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"color": INK, "width": 1}}
     rows = {"type": "category", "range": [len(genes) - 0.5, -0.5], "showgrid": False}
     scale = {"colorscale": DIVERGING, "cmin": limits[0], "cmax": limits[1]}
     return new_figure(

@@ -37,8 +37,7 @@ def sets_table(
     if whole < len(rows):
         caption += f" Rows after the first {whole:,} select only the genes that they list."
     texts = [", ".join([symbols.get(gene, gene) for gene in genes]) for genes in leading]
-    own = [name for name in meanings if name in rows and name != "genes"]
-    first = ["set", "q_value", *own, "size", "p_value", "genes"]
+    first = ["set", "q_value", *(name for name in meanings if name in rows)]
     frame = rows[[*first, *rows.columns.drop(first)]].assign(genes=texts)
     return Table(title, frame, caption, members=members, meanings=meanings)
 

@@ -25,6 +25,8 @@ def sections(result: ChangedSets) -> list[Section]:
         "other genes do. Sets that owe their result to the same genes are represented by the best."
     )
     best = result.table.sort_values("p_value", kind="stable")
+    if best["comparison"].nunique() == 1:
+        best = best.drop(columns="comparison")
     table = sets_table("Gene sets", best, result.sets, caption, _MEANINGS)
     return [Section("Gene sets", [*blocks, table])]
 

@@ -19,8 +19,8 @@ _MEANINGS = {
 
 def sections(result: ChangingSets) -> list[Section]:
     blocks: list[Block] = []
+    several = result.table["condition"].nunique() > 1
     if len(best := distinct(result.table).head(SETS_DRAWN)):
-        several = result.table["condition"].nunique() > 1
         best = best.assign(
             label=best["condition"] + ": " + best["set"] if several else best["set"],
             length=best["observed"] / best["expected"],
@@ -29,6 +29,6 @@ def sections(result: ChangingSets) -> list[Section]:
         title, axis = "Gene sets rich in changed rhythms", "Observed / expected genes"
         blocks.append(set_bars(title, best, axis, _COLOURS, "The surest set is at the top."))
     caption = "Sets with no more changes than expected are only in compare_gene_sets.tsv."
-    rows = result.table.query("observed > expected")
+    rows = result.table.query("observed > expected").drop(columns=[] if several else ["condition"])
     blocks.append(sets_table("Gene sets by change", rows, result.sets, caption, _MEANINGS))
     return [Section("Gene sets that change their rhythms", blocks)]

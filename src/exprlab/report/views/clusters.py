@@ -42,7 +42,10 @@ def sections(result: Clusters) -> list[Section]:
 
 
 def _clusters(result: Clusters) -> Table:
-    genes = result.table.sort_values("stability", ascending=False, kind="stable")
+    genes = result.table.assign(
+        spread=result.data.values.std(axis=1).to_numpy()[result.table.index]
+    )
+    genes = genes.sort_values(["stability", "spread"], ascending=False)
     parts = genes.assign(symbol=result.data.gene_index.symbols).groupby("cluster")
     columns = {
         "n_genes": parts.size(),
@@ -53,7 +56,7 @@ def _clusters(result: Clusters) -> Table:
         "cluster": ("Cluster", "Choose a row to mark its genes throughout the page."),
         "n_genes": ("Genes", "How many genes it holds."),
         "stability": ("Mean stability", "How often resampling keeps its genes in it, on average."),
-        "genes": ("Core genes", "Some of those that resampling moves least."),
+        "genes": ("Core genes", "The most variable of those that resampling moves least."),
     }
     members = [part["gene"].tolist() for _, part in parts]
     frame = pd.DataFrame(columns).reset_index()
@@ -226,8 +229,9 @@ def _profiles(result: Clusters) -> Plot:
         for place, (number, genes) in enumerate(result.table.groupby("cluster"))
     ]
     axis = {"type": "category", "showticklabels": False, "ticks": "", "showgrid": False}
-    figure = new_figure(*lines, x="Samples, as in the heat map", y="Mean (SD)", xaxis=axis)
-    return Plot("Profiles of the clusters", figure, "In brackets, the number of genes.")
+    figure = new_figure(*lines, x="Samples, as in the heat map", y="Mean z-score", xaxis=axis)
+    caption = "In brackets, the number of genes."
+    return Plot("Profiles of the clusters", figure, caption, wide=result.stability.empty)
 
 
 def _stability(table: pd.DataFrame) -> Plot:

@@ -12,7 +12,7 @@ from exprlab.motif.result import LIKELY, HeldOut, Motifs
 from exprlab.report.blocks import Block, Marks, Plot, RowPlot, Section, Table, Text
 from exprlab.report.genes import course_plot, rows_of
 from exprlab.report.logo import add_row_logos, logos
-from exprlab.report.style import BLUE, DIVERGING, GREY, INK, RED, colour, new_figure
+from exprlab.report.style import BLUE, DIVERGING, GREY, INK, RED, colour, new_figure, wrapped
 
 _MOST_LOGOS, _MOST_CURVES, _MOST_SERIES, _MOST_POINTS = 24, 6, 12, 3000
 _MEANINGS = {
@@ -100,14 +100,15 @@ def _effects(result: Motifs) -> Plot:
         error_x={"array": 1.96 * table["standard_error"], "thickness": 1} if by_value else None,
     )
     unit = "Change in value per site" if by_value else "log2 enrichment in its group"
-    height = max(340, 90 + 22 * len(table))
+    height = max(220, 90 + 22 * len(table))
     figure = new_figure(bars, x=unit, height=height, yaxis={"autorange": "reversed", "dtick": 1})
+    figure.update_layout(meta={"least_width": 270 + 9 * table["motif"].str.len().max()})
     caption = "Each motif's probability is in brackets; grey ones are not likely. "
     if by_value:
         caption += "Effects are for a perfect site at the best distance, with 95% intervals. "
     caption += "Motifs were chosen on these genes, so weak effects are overstated."
     marks = Marks(table["motif"], np.arange(len(table)), of_sets=True)
-    return Plot("Effects and probabilities", figure, caption, marks=marks)
+    return Plot("Effects and probabilities", figure, caption, wide=True, marks=marks)
 
 
 def _predictions(result: Motifs, held_out: HeldOut) -> Plot:
@@ -136,7 +137,7 @@ def _predictions(result: Motifs, held_out: HeldOut) -> Plot:
         f"{held_out.composition_r2:.3f}. At 0 or below, the promoters predict nothing."
     )
     marks = Marks(every["gene"], every["value"], every["predicted"])
-    return Plot("Held-out genes", figure, caption, marks=marks)
+    return Plot("Held-out genes", figure, caption, wide=True, marks=marks)
 
 
 def _enrichment(table: pd.DataFrame) -> Plot:
@@ -149,11 +150,18 @@ def _enrichment(table: pd.DataFrame) -> Plot:
         zmid=0,
         colorbar={"title": "log2", "thickness": 12},
     )
-    height = max(340, 90 + 22 * len(motifs))
-    figure = new_figure(heatmap, height=height, yaxis={"autorange": "reversed", "dtick": 1})
+    ticks = [wrapped(str(group), 14, 3) for group in groups]
+    figure = new_figure(
+        heatmap,
+        height=max(220, 120 + 22 * len(motifs)),
+        xaxis={"type": "category", "tickvals": list(groups), "ticktext": ticks, "tickangle": 0},
+        yaxis={"autorange": "reversed", "dtick": 1},
+    )
+    longest = max(len(line) for tick in ticks for line in tick.split("\n"))
+    figure.update_layout(meta={"least_width": 200 + 7 * (longest + 1) * len(groups)})
     caption = "Red: more sites per promoter than in the other genes."
     marks = Marks(list(motifs), np.arange(len(motifs)), of_sets=True)
-    return Plot("Motifs by group", figure, caption, marks=marks)
+    return Plot("Motifs by group", figure, caption, wide=True, marks=marks)
 
 
 def _positions(result: Motifs) -> list[Block]:

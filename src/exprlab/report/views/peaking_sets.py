@@ -18,9 +18,9 @@ def sections(result: PeakingSets) -> list[Section]:
         "peak_time": (f"Mean peak time{unit}", "That of the set's rhythmic genes in its window."),
         "observed": ("Observed genes", "The set's rhythmic genes that peak within its window."),
         "expected": MEANINGS["expected"],
+        "genes": ("Genes in the window", "The set's rhythmic genes that peak within its window."),
         "window_start": (f"Window, from{unit}", "The part of the cycle that is most enriched."),
         "window_end": (f"Window, to{unit}", "An end past the period wraps round to its start."),
-        "genes": ("Genes in the window", "The set's rhythmic genes that peak within its window."),
     }
     blocks: list[Block] = [_timeline(result, unit)] if len(result.enriched) else []
     caption = (

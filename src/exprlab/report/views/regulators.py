@@ -30,7 +30,7 @@ _MEANINGS = {
     "favoured": ("Favoured in family", "The one whose own mRNA follows the activity clearly best."),
     "probability": ("Probability", "That of the gene's likeliest edge from an active factor."),
     "regulators": ("Regulators", "Its probable active regulators, with each edge's probability."),
-    "sites": ("Sites", "Each factor, and where its site starts; the base next to the gene is −1."),
+    "sites": ("Sites", "Each factor, and where its sites start; the base next to the gene is −1."),
 }
 
 
@@ -202,10 +202,12 @@ def _sites(result: Regulators, sites: pd.DataFrame) -> Table:
     sites = sites.sort_values("strength", ascending=False, kind="stable")
     sites = sites.drop_duplicates(["target", "regulator", "start"])
     sites = sites.groupby("target").head(_MAX_SITES).sort_values("start", kind="stable")
-    told = sites["regulator"].map(symbols) + (-sites["start"]).map(" −{}".format)
+    starts = (-sites["start"]).map("−{}".format)
+    told = starts.groupby([sites["target"], sites["regulator"].map(symbols)]).agg(", ".join)
+    told = told.index.get_level_values(1) + " " + told
     genes = result.network["target"].drop_duplicates()
     genes = genes[genes.isin(sites["target"])]
-    texts = genes.map(told.groupby(sites["target"]).agg(", ".join))
+    texts = genes.map(told.groupby(level=0).agg("; ".join))
     factors, rows = symbols[symbols.index.isin(sites["regulator"])], sites.groupby("target").indices
     lines = factors.index.get_indexer(pd.Index(sites["regulator"]))
     places = {"x": sites["start"].to_numpy(float), "y": lines.astype(float)}

@@ -146,7 +146,7 @@ def _heatmaps(result: Resynchronized) -> Plot:
     panels = [
         Panel("Measured", by_time.to_numpy() / level, times, time_title(result.data)),
         Panel(
-            "Corrected", result.profiles.to_numpy()[rows] / level, phases.round(3), "Phase (cycles)"
+            "Corrected", result.profiles.to_numpy()[rows] / level, phases.round(2), "Phase (cycles)"
         ),
     ]
     names = result.data.gene_index.symbols[rows].tolist()

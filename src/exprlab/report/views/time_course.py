@@ -169,6 +169,10 @@ def _genes(result: TimeCourse, axis: TimeAxis) -> Table:
         axis=axis,
     )
     first = ["gene", "q_value", "log2_fold_change", "onset_time", "peak_time", "cluster"]
-    rest = [name for name in table.columns.drop(first) if ":" not in name]
-    frame, caption = annotated(table[[*first, *rest]], result.data), "The clearest change first."
+    first += ["q_difference", "q_interaction"] if result.conditions else []
+    rest = [name for name in table.columns.drop([*first, "status"]) if ":" not in name]
+    frame, caption = (
+        annotated(table[[*first, *rest, "status"]], result.data),
+        "The clearest change first.",
+    )
     return Table("Course of each gene", frame, caption, plot, meanings=_MEANINGS)

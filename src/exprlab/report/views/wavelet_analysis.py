@@ -16,6 +16,7 @@ _MEANINGS = {
     "lower": ("Variance, from", "The lower end of its confidence interval."),
     "upper": ("Variance, to", "The upper end of its confidence interval."),
     "share": ("Share of all levels", "This level's part of the variance of all levels."),
+    "n_filled": ("Values filled", "Missing values that were interpolated, but not for variances."),
     "largest_effect": ("Largest effect (log2)", "The largest denoised one, from the baseline."),
     "largest_at": ("Time of effect ({time})", "When the largest effect is found."),
     "time_domain_q_value": ("q-value, time by time", "By ANOVA without wavelets, to compare with."),
