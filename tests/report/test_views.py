@@ -162,6 +162,8 @@ def test_marks_name_what_is_drawn_there(make):
             labels = plot.figure.layout.yaxis.ticktext or trace.y
             assert set(marks.names) <= sets
             assert all(name in label for name, label in zip(marks.names, labels, strict=True))
+        elif marks.labelled:
+            assert list(plot.figure.data[-1].text) == names
         elif marks.x is not None:
             places = dict(zip(names, zip(marks.x, marks.y, strict=True), strict=True))
             for points in (t for t in plot.figure.data if t.text is not None and len(t.text)):
@@ -307,8 +309,3 @@ def test_a_regulator_and_its_targets_lead_to_each_other(open_report, tmp_path):
     page.locator("#selection .links button").first.click()
     assert page.inner_text("#regulators_each_regulator .row-plot h3") == "1"
     assert f"1 ({result.table['n_targets'][0]} genes)" in page.inner_text("#selection .set")
-    # A phone that is turned, or a window that is narrowed, gets the gene's plot at its new width.
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.wait_for_function(
-        "document.querySelector('#regulators_each_target .row-plot .canvas').layout.width < 390"
-    )

@@ -175,7 +175,7 @@ def test_command_and_report(tmp_path, cli, open_report):
     assert outcome.table("anova")["p_value"].is_monotonic_increasing
     assert exprlab.read(outcome.folder / "denoised.tsv").samples["time"].max() == 155
     page = open_report(outcome.folder)
-    assert "Time and period: gene7" in page.inner_text("main")
+    assert page.text_content("#wavelet_analysis_time_and_period .gtitle") == "gene7"
     assert np.shape(
         page.evaluate("document.querySelectorAll('.row-plot .canvas')[1].data[2].z")
     ) == (2, 32)

@@ -42,7 +42,7 @@ def room_for_genes(n_columns: int) -> int:
 
 def categories(names: Sequence[str]) -> list[str]:
     """Pad names with spaces where an axis would merge them, or take them for places."""
-    repeats = pd.Series(names).groupby(list(names)).cumcount()
+    repeats = pd.Series(names).groupby(np.array(names, dtype=object)).cumcount()
     return [name + " " * (n + name.isdigit()) for name, n in zip(names, repeats, strict=True)]
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from exprlab._prepare.gene_sets import MatchedSets
-from exprlab.report.blocks import Marks, Plot, Table
+from exprlab.report.blocks import Plot, Table
+from exprlab.report.rows import row_axis, row_marks
 from exprlab.report.style import new_figure, wrapped
 
 SETS_DRAWN = 20
@@ -31,7 +31,9 @@ def sets_table(
         caption += f" These are the best {_MAX_ROWS:,} rows; the TSV file has all."
         rows = rows.sort_values("p_value", kind="stable").head(_MAX_ROWS)
     tested, symbols = sets.by_set(), dict(zip(sets.genes, sets.symbols, strict=True))
-    leading = [listed.split(",") if listed else [] for listed in rows["genes"].fillna("")]
+    leading: list[list[str]] = [
+        listed.split(",") if listed else [] for listed in rows["genes"].fillna("")
+    ]
     whole = int((rows["size"].cumsum() <= _MAX_MEMBERS).sum())
     members = [tested.get(name, []) for name in rows["set"][:whole]] + leading[whole:]
     if whole < len(rows):
@@ -45,14 +47,13 @@ def sets_table(
 def set_rows(title: str, labels: pd.Series, figure: go.Figure, caption: str) -> Plot:
     """Label a figure that has a set at each height from 0. ``labels`` is indexed by their names."""
     texts = [wrapped(label, _NAME_WIDTH, _NAME_LINES) for label in labels]
-    lines, places = [line for text in texts for line in text.split("\n")], np.arange(len(texts))
+    lines = [line for text in texts for line in text.split("\n")]
     figure.update_layout(
         height=120 + len(texts) * (34 if len(lines) > len(texts) else 24),
         meta={"least_width": 250 + 7 * max(map(len, lines))},
-        yaxis={"tickvals": places, "ticktext": texts, "range": [len(texts) - 0.4, -0.6]},
-        yaxis_zeroline=False,
+        yaxis=row_axis(texts) | {"showgrid": True},
     )
-    return Plot(title, figure, caption, wide=True, marks=Marks(labels.index, places, of_sets=True))
+    return Plot(title, figure, caption, wide=True, marks=row_marks(labels.index, of_sets=True))
 
 
 def set_bars(

@@ -112,7 +112,8 @@ def _genes(result: CombinedRhythms) -> Table:
 
 
 def _courses(result: CombinedRhythms) -> RowPlot:
-    traces, values, shapes, layout = [], [], [], {}
+    traces: list[go.Scatter] = []
+    values, shapes, layout = [], [], {}
     width = 1 / len(result.experiments)
     for place, (name, experiment) in enumerate(result.experiments.items()):
         data, centred, n = experiment.data, _centred(result, name), str(place + 1) if place else ""

@@ -12,6 +12,7 @@ from exprlab.motif.result import LIKELY, HeldOut, Motifs
 from exprlab.report.blocks import Block, Marks, Plot, RowPlot, Section, Table, Text
 from exprlab.report.genes import course_plot, rows_of
 from exprlab.report.logo import add_row_logos, logos
+from exprlab.report.rows import row_marks
 from exprlab.report.style import BLUE, DIVERGING, GREY, INK, RED, colour, new_figure, wrapped
 
 _MOST_LOGOS, _MOST_CURVES, _MOST_SERIES, _MOST_POINTS = 24, 6, 12, 3000
@@ -107,7 +108,7 @@ def _effects(result: Motifs) -> Plot:
     if by_value:
         caption += "Effects are for a perfect site at the best distance, with 95% intervals. "
     caption += "Motifs were chosen on these genes, so weak effects are overstated."
-    marks = Marks(table["motif"], np.arange(len(table)), of_sets=True)
+    marks = row_marks(table["motif"], of_sets=True)
     return Plot("Effects and probabilities", figure, caption, wide=True, marks=marks)
 
 
@@ -160,7 +161,7 @@ def _enrichment(table: pd.DataFrame) -> Plot:
     longest = max(len(line) for tick in ticks for line in tick.split("\n"))
     figure.update_layout(meta={"least_width": 200 + 7 * (longest + 1) * len(groups)})
     caption = "Red: more sites per promoter than in the other genes."
-    marks = Marks(list(motifs), np.arange(len(motifs)), of_sets=True)
+    marks = row_marks(motifs, of_sets=True)
     return Plot("Motifs by group", figure, caption, wide=True, marks=marks)
 
 

@@ -6,11 +6,12 @@ import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Ints
 from exprlab.regulators.result import ACTIVE, PROBABLE, Regulators
-from exprlab.report.blocks import Block, Marks, Plot, RowPlot, RowValues, Section, Table, Text
+from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text
 from exprlab.report.courses import TimeAxis, night_shades, time_title
 from exprlab.report.genes import course_plot, groups_plot, rows_of, subjects_of
 from exprlab.report.logo import add_row_logos, padded
-from exprlab.report.networks import drawable, network_figure
+from exprlab.report.networks import drawable, network_figure, network_marks
+from exprlab.report.rows import row_axis, row_marks
 from exprlab.report.style import BLUE, DIVERGING, GREY, RED, new_figure
 
 _SHOWN, _MAX_LOGOS, _MAX_SITES = 30, 200, 30
@@ -92,18 +93,17 @@ def _heat_map(result: Regulators, axis: _SampleAxis) -> Plot:
         hovertemplate="%{z}<extra></extra>",
     )
     figure = axis.figure(heat, height=max(130 + 22 * len(shown), 220))
-    figure.update_layout(meta={"least_width": 520}, yaxis_zeroline=False)
+    figure.update_layout(meta={"least_width": 520})
     if not axis.ticks:
         places = np.arange(0, len(axis.x), len(axis.x) // (12 if axis.course else 24) + 1)
         texts = [f"{axis.x[i]:g}" if axis.course else axis.names[i][:20] for i in places]
         figure.update_xaxes(tickvals=places, ticktext=texts)
-    labels = shown["label"].tolist()
-    figure.update_yaxes(tickvals=np.arange(len(shown)), ticktext=labels, autorange="reversed")
+    figure.update_yaxes(row_axis(shown["label"]))
     caption = (
         f"Up to {_SHOWN} of the best active factors, one per family. Red means that a factor's "
         "targets are above their own average. Random genes would give values between −2 and 2."
     )
-    marks = Marks(shown["symbol"], np.arange(len(shown)), of_sets=True)
+    marks = row_marks(shown["symbol"], of_sets=True)
     return Plot("Activities of the regulators", figure, caption, wide=True, marks=marks)
 
 
@@ -121,7 +121,9 @@ def _network(result: Regulators) -> Plot:
         "factors. Dotted edges have a probability under 0.5. network.graphml has every edge of "
         f"probability {PROBABLE} or more."
     )
-    return Plot("Regulators and their targets", figure, caption, wide=True)
+    return Plot(
+        "Regulators and their targets", figure, caption, wide=True, marks=network_marks(figure)
+    )
 
 
 def _factors(result: Regulators, axis: _SampleAxis) -> Table:
@@ -222,9 +224,7 @@ def _sites(result: Regulators, sites: pd.DataFrame) -> Table:
         height=max(100 + 15 * len(factors), 200),
         showlegend=False,
         xaxis={"range": [1.03 * sites["start"].min(), 0]},
-        yaxis={"range": [len(factors) - 0.5, -0.5], "zeroline": False, "tickfont_size": 11},
-        yaxis_tickvals=np.arange(len(factors)),
-        yaxis_ticktext=factors.tolist(),
+        yaxis=row_axis(factors) | {"showgrid": True, "tickfont": {"size": 11}},
     )
     caption = f"The sites behind each target's probable edges, up to its {_MAX_SITES} strongest."
     table, plot = pd.DataFrame({"gene": genes, "sites": texts}), RowPlot(figure, parts)

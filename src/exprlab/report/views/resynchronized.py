@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from exprlab.asynchrony import Population, PopulationFit, Resynchronized
 from exprlab.asynchrony.population import WAITING_STATES
 from exprlab.report.blocks import Block, Marks, Plot, RowPlot, RowValues, Section, Table
+from exprlab.report.columns import interval
 from exprlab.report.courses import annotated, time_title
 from exprlab.report.heat_maps import Panel, side_by_side
 from exprlab.report.style import (
@@ -36,8 +37,7 @@ _PARAMETERS = {
 _MEANINGS = {
     "parameter": ("Parameter", "Its name in parameters.tsv."),
     "value": ("Value", "Times are in the unit of the samples' times, and phases in cycles."),
-    "lower": ("From", "The lower end of its 95% bootstrap interval."),
-    "upper": ("To", "The upper end of its 95% bootstrap interval."),
+    **interval("Value", "95% bootstrap"),
     "source": ("Source", "What it was estimated from, unless it was fixed."),
     "meaning": ("Meaning", "What the parameter is."),
     "peak_phase": ("Peak phase (cycles)", "Where in one cell's cycle it is highest, from 0 to 1."),
@@ -58,9 +58,10 @@ def sections(result: Resynchronized) -> list[Section]:
         if result.fit.curves is not None:
             blocks.append(_cell_counts(result, result.fit.curves))
         blocks.append(_parameters(result.fit))
+    drawn = [_heatmaps(result)] if result.genes["peak_phase"].count() else []
     return [
         Section("The population of cells", blocks),
-        Section("Corrected profiles", [_heatmaps(result), _genes(result)]),
+        Section("Corrected profiles", [*drawn, _genes(result)]),
     ]
 
 

@@ -61,9 +61,9 @@ def _heat_map(result: RhythmChanges) -> Plot:
     shown = classed.groupby("change").head(room // classed["change"].nunique())
     peaks = result.overall.loc[shown.index, [f"{name}:peak_time" for name in names]].to_numpy()
     # A gene that gains a rhythm has no peak to speak of in the baseline.
-    compared = pd.Index(names).get_indexer(shown.get("condition", [names[1]] * len(shown)))
+    compared = shown["condition"].map(names.index) if len(names) > 2 else 1
     peak = peaks[np.arange(len(shown)), np.where(shown["change"] == "gain", compared, 0)]
-    shown = shown.iloc[np.lexsort((peak, pd.Index(list(_COLOURS)).get_indexer(shown["change"])))]
+    shown = shown.iloc[np.lexsort((peak, shown["change"].map(list(_COLOURS).index)))]
     values, axis = result.adjusted[shown.index], time_title(result.data)
     panels = in_deviations(
         [
@@ -155,9 +155,16 @@ def _against_baseline(
     top, traces = result.period.low if peaks else max([0.0, *x, *y]), []
     for change, rows in classes.groupby(classes).groups.items():
         drawn = rows[:: len(rows) // _MAX_POINTS + 1]
-        look = {"marker": {"color": _COLOURS[str(change)], "size": 5, "opacity": 0.7}}
-        look |= {"hovertemplate": "%{text}<br>%{x:.2f}, %{y:.2f}<extra></extra>", "mode": "markers"}
-        traces.append(go.Scatter(look, x=x[drawn], y=y[drawn], text=symbols[drawn], name=change))
+        points = go.Scatter(
+            x=x[drawn],
+            y=y[drawn],
+            text=symbols[drawn],
+            name=change,
+            mode="markers",
+            marker={"color": _COLOURS[str(change)], "size": 5, "opacity": 0.7},
+            hovertemplate="%{text}<br>%{x:.2f}, %{y:.2f}<extra></extra>",
+        )
+        traces.append(points)
     equal = go.Scatter(x=[0, top], y=[0, top], mode="lines", line_color=GREY, showlegend=False)
     label = time_title(result.data, "Peak time") if peaks else "Amplitude (log2)"
     figure = new_figure(equal, *traces, x=f"{label}: {baseline}", y=f"{label}: {other}")

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 
 from exprlab._runtime.errors import flag
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text
+from exprlab.report.columns import interval
 from exprlab.report.courses import TimeAxis, annotated, night_shades, p_value_bars, time_title
 from exprlab.report.style import BLUE, GREY, INK, RED, SEQUENTIAL, colour, new_figure
 from exprlab.wavelet import CurveAnova, WaveletAnalysis
@@ -13,8 +14,7 @@ from exprlab.wavelet.result import part_names
 
 _MEANINGS = {
     "variance": ("Wavelet variance (log2²)", "The gene's variance at the periods of this level."),
-    "lower": ("Variance, from", "The lower end of its confidence interval."),
-    "upper": ("Variance, to", "The upper end of its confidence interval."),
+    **interval("Variance", "confidence"),
     "share": ("Share of all levels", "This level's part of the variance of all levels."),
     "n_filled": ("Values filled", "Missing values that were interpolated, but not for variances."),
     "largest_effect": ("Largest effect (log2)", "The largest denoised one, from the baseline."),
