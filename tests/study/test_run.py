@@ -57,6 +57,14 @@ def test_the_example_gives_rhythms_motifs_and_a_network(cli, tmp_path, open_repo
     assert "<b>histones" in page.inner_text("#findings")
     assert page.locator(".info", has_text="of 4,381 rows").count() == 1
 
+    targets = outcome.table("motifs/targets")
+    page.get_by_label("Find genes").fill(targets.gene[0])
+    page.keyboard.press("Enter")
+    page.locator("#selection .links button[title=Motifs]").first.click()
+    count = (targets.motif == targets.motif[0]).sum()
+    assert f"{targets.motif[0]} ({count} genes)" in page.inner_text("#selection .set")
+    assert page.locator(".info", has_text=f"of {count} rows, filtered from 4,381").count() == 1
+
 
 def test_the_example_ends_with_the_regulators_of_the_cell_cycle():
     found = exprlab.regulators.find(

@@ -196,7 +196,8 @@ class PlotFigure extends Figure {
   pickNear({ clientX, clientY, pointerType }) {
     const { x, y } = this.marks();
     const [{ xaxis, yaxis, _size: area }, box] = [this.canvas._fullLayout, this.canvas.getBoundingClientRect()];
-    const [left, top] = [clientX - box.left, clientY - box.top];
+    // Whole pixels, as in the hover label, which might otherwise name the next row of a heat map.
+    const [left, top] = [Math.trunc(clientX) - box.left, Math.trunc(clientY) - box.top];
     if (top < yaxis._offset || top > yaxis._offset + yaxis._length || left > area.l + area.w || (x && left < area.l)) return;
     let [nearest, least] = [-1, !x ? Math.abs(yaxis.l2p(0.6) - yaxis.l2p(0)) + 1 : pointerType === "mouse" ? 12 : 24];
     y.forEach((_, i) => {
