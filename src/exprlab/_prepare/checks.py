@@ -148,9 +148,7 @@ def _time_alerts(data: Expression, design: Design, values: Floats) -> list[str]:
     """Check each course against the others if they are several, and then against itself."""
     times, names = data.samples["time"].to_numpy(float), data.values.columns
     splitting = design.samples[design.named("tested", "series")].apply(level_names)
-    courses = (
-        splitting.agg(" ".join, axis="columns") if splitting.shape[1] else pd.Series("", names)
-    )
+    courses = pd.Series([" ".join(dict.fromkeys(row)) for row in splitting.to_numpy()], names)
     codes = level_codes(courses)
     values = values - level_means(values, codes)[codes]
     alerts, misplaced = [], []

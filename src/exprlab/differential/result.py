@@ -74,11 +74,6 @@ class Differences(Result):
         parts = self.table.groupby("comparison", sort=False)
         return {str(name): part.reset_index(drop=True) for name, part in parts}
 
-    def gene_labels(self) -> pd.Series:
-        """Return each gene's identifier, followed by its symbol or name if that is known."""
-        genes, names = self.overall["gene"], self.data.gene_index.symbols
-        return genes.where(names == genes, genes + " (" + names.str.slice(0, 30) + ")")
-
     def tables(self) -> dict[str, pd.DataFrame]:
         several = len(self.table) > len(self.overall)
         sets = self.gene_sets.tables() if self.gene_sets else {}
@@ -99,7 +94,7 @@ class Differences(Result):
 
     def own_findings(self) -> list[str]:
         parts = self.by_comparison()
-        labels = self.gene_labels()
+        labels = self.data.gene_index.symbols.str.slice(0, 30)
         lines = [
             _finding(name, part.assign(gene=labels)) for name, part in list(parts.items())[:10]
         ]

@@ -28,6 +28,14 @@ MEANINGS: dict[str, tuple[str, str]] = {
     "period": ("Period ({time})", "The length of one cycle."),
     "pve": ("Variance explained", "The share of the gene's variance that the wave explains."),
     "onset_time": ("Onset ({time})", "When the curve is first half way to its largest change."),
+    "composition": (
+        "Explained by composition",
+        "Whether the mix of types accounts for the change; unclear if the samples cannot tell.",
+    ),
+    "composition_share": (
+        "Share due to composition",
+        "The part of the log fold change that the fractions predict: 1 is all of it.",
+    ),
     "cluster": ("Cluster", "The number of the cluster; NA for none."),
     "set": ("Gene set", "Choose a row to mark its genes throughout the page."),
     "size": ("Genes tested", "The set's genes that were tested."),

@@ -27,16 +27,6 @@ _FRACTION_MEANINGS = _COMPARISON | {
     ),
     "t": ("t statistic", "The difference over its standard error, on the arcsine-root scale."),
 }
-_GENE_MEANINGS = _COMPARISON | {
-    "composition": (
-        "Explained by composition",
-        "Whether the mix of types accounts for the change; unclear if the samples cannot tell.",
-    ),
-    "composition_share": (
-        "Share due to composition",
-        "The part of the log fold change that the fractions predict: 1 is all of it.",
-    ),
-}
 _WITHIN_MEANINGS = {
     "type": ("Cell type", "The type within which the gene is tested."),
     "group": ("Group", "The group that is compared with the baseline."),
@@ -146,7 +136,7 @@ def _composition(result: Unmixing) -> Section:
     first = ["gene", "log2_fold_change", "composition", "composition_share", "q_value"]
     frame = shown[[*first, "p_value", "comparison"]]
     row_plot = _gene_plot(result, shown["gene"])
-    table = Table("Verdict on each gene", frame, caption, row_plot, meanings=_GENE_MEANINGS)
+    table = Table("Verdict on each gene", frame, caption, row_plot, meanings=_COMPARISON)
     return Section("Composition or regulation", [plot, table])
 
 

@@ -93,18 +93,19 @@ class SelectionBar {
       parts.push(make("span", { class: "set" }, "Set", name, ...actions));
     }
     const links = this.tables.flatMap((table) => this.links(table, gene));
-    if (links.length) parts.push(make("span", { class: "links" }, `${symbolOf(gene)} is in`, ...links));
+    if (links.length) parts.push(make("span", { class: "links" }, ...links));
     this.chosen.replaceChildren(...parts);
   }
 
   links(table, gene) {
     const rows = gene === null ? [] : table.rowsHolding(gene, LINKED_SETS);
-    return rows.map((row) => {
+    const buttons = rows.map((row) => {
       const go = () => {
         table.choose(row);
         table.element.scrollIntoView();
       };
       return button(table.label(row), go, { title: table.spec.title });
     });
+    return rows.length ? [`${table.columns[0].label.toLowerCase()}:`, ...buttons] : [];
   }
 }
