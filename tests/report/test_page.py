@@ -280,7 +280,9 @@ def test_long_text_is_whole_and_nothing_leaves_the_screen(page):
     assert cells.evaluate_all("cells => cells.every((c) => c.scrollWidth <= c.clientWidth)")
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     titles = [title.bounding_box() for title in page.locator("#toy_logos .annotation").all()]
-    assert all(a["x"] + a["width"] <= b["x"] for a, b in pairwise(titles))
+    assert len(titles) == 4
+    for a, b in pairwise(titles):
+        assert a["x"] + a["width"] <= b["x"] or a["y"] + a["height"] <= b["y"]
 
 
 def test_saved_figures_have_their_titles_and_sharp_cells(page):

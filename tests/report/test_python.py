@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 import exprlab
 from exprlab import InputError, report
+from exprlab.report.page import render
 from tests.fixtures.arrays import table_of
 
 
@@ -92,6 +93,12 @@ def test_chosen_genes_get_a_panel(paired, tmp_path):
     assert (
         "S40" in ElementTree.parse(tmp_path / "differences_volcano_plot.svg").getroot().itertext()
     )
+
+
+def test_a_plot_with_two_axes_gets_no_panel():
+    page = render(exprlab.wavelet.analyse(exprlab.simulate.wavelet_data(n_genes=30).data))
+    ranking = page[page.index("Genes by wavelet variance</h3>") :].split('<div class="table"')[0]
+    assert 'class="row-plot"' in ranking and 'class="panel"' not in ranking
 
 
 def as_anndata(data):

@@ -55,7 +55,8 @@ def _has_panel(table: Table) -> bool:
     """Plots of several genes fit side by side if each has one pair of axes."""
     if table.row_plot is None or table.gene not in table.frame or table.members is not None:
         return False
-    return all(trace.xaxis in (None, "x") for trace in table.row_plot.figure.data)
+    traces = table.row_plot.figure.data
+    return all(trace.xaxis in (None, "x") and trace.yaxis in (None, "y") for trace in traces)
 
 
 def _title(result: Result) -> str:

@@ -47,8 +47,10 @@ TEMPLATE = {
         "yaxis": _AXIS,
     }
 }
-_LABELS, _LETTER, _LINE = 12, 0.02, 0.045
+_LABELS, _LETTER, _LINE = 12, 0.02, 0.055
 """The most labels in a figure; and the shares of it that a letter's width and a line take."""
+_COVERED = 1
+"""A label may lie over this many other points."""
 _MARKUP_KEYS = {"hovertemplate", "texttemplate"}
 
 
@@ -77,18 +79,22 @@ def point_labels(best: pd.DataFrame, every: pd.DataFrame, x: str, y: str) -> lis
     ``every`` has all the points, which set the ranges of the axes.
     """
     width, height = (float(np.ptp(every[name])) or 1.0 for name in (x, y))
-    middle, labels = float(every[x].min()) + width / 2, []
+    xs, ys = every[x].to_numpy(), every[y].to_numpy()
+    labels: list[dict[str, Any]] = []
     boxes: list[tuple[float, float, float]] = []
     for across, up, text in best[[x, y, "label"]].head(5 * _LABELS).itertuples(index=False):
-        # Labels point inwards, so that none leaves the figure.
-        reach = (len(text[:20]) + 2) * _LETTER * width
-        start = across - reach * (across > middle)
-        apart = (
-            start > b or start + reach < a or abs(up - c) > _LINE * height for a, b, c in boxes
-        )
-        if len(boxes) < _LABELS and all(apart):
+        reach, line = (len(text[:20]) + 2) * _LETTER * width, _LINE * height
+        level, starts = xs[np.abs(ys - up) < line / 2], (across, across - reach)
+        covered = {
+            start: int(((level > start) & (level < start + reach)).sum())
+            for start in starts
+            if xs.min() <= start and start + reach <= xs.max()
+            if all(start > b or start + reach < a or abs(up - c) > line for a, b, c in boxes)
+        }
+        start = min(covered, key=covered.__getitem__, default=None)
+        if start is not None and covered[start] <= _COVERED and len(boxes) < _LABELS:
             boxes.append((start, start + reach, up))
-            side = {"xanchor": "right", "xshift": -2} if across > middle else {"xanchor": "left"}
+            side = {"xanchor": "right", "xshift": -2} if start < across else {"xanchor": "left"}
             look = {"name": "gene", "showarrow": False, "font": {"size": 11}}
             labels.append({"x": across, "y": up, "text": text[:20]} | side | look)
     return labels
