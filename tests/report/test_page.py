@@ -192,7 +192,7 @@ def test_a_search_plots_the_gene_and_takes_several_names(page):
     assert pairs["y"][3:6] == [first["y"][1], second["y"][1], None]
     page.wait_for_selector("body[data-ready]")
     wave = traces(page, "#toy_waves .row-plot")[0]["y"]
-    assert_allclose(wave, np.cos(np.linspace(0, 6, 120) - 2), atol=1e-4)
+    assert_allclose(wave, np.cos(np.linspace(0, 6, 120) - 2), atol=1e-3)
     search.fill("0.5")
     assert first_cells(page) == []
 

@@ -96,7 +96,8 @@ def test_chosen_genes_get_a_panel(paired, tmp_path):
 
 
 def test_a_plot_with_two_axes_gets_no_panel():
-    page = render(exprlab.wavelet.analyse(exprlab.simulate.wavelet_data(n_genes=30).data))
+    data = exprlab.simulate.wavelet_data(n_genes=30).data
+    page = render(exprlab.wavelet.analyse(data, group="group"))
     ranking = page[page.index("Genes by wavelet variance</h3>") :].split('<div class="table"')[0]
     assert 'class="row-plot"' in ranking and 'class="panel"' not in ranking
 

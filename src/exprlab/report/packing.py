@@ -36,11 +36,11 @@ class Store:
             self._size += len(data)
         return self._places[digest]
 
-    def numbers(self, values: ArrayLike) -> dict[str, int]:
-        """Keep six digits at any exponent, or all of them if large whole numbers need more."""
+    def numbers(self, values: ArrayLike, *, rough: bool = False) -> dict[str, int]:
+        """Keep six digits at any exponent, or nearly four if ``rough``; all of large integers."""
         doubles = np.array(values, dtype=np.float64).ravel()
         large = doubles[np.isfinite(doubles) & (np.abs(doubles) >= 1e6)]
-        width = 8 if len(large) and (large % 1 == 0).all() else 4
+        width = 8 if len(large) and (large % 1 == 0).all() else 3 if rough else 4
         bits = np.where(np.isnan(doubles), np.nan, doubles).view(np.uint64)
         rounded = (bits + np.uint64((1 << (64 - 8 * width)) // 2)).astype(">u8")
         # Like bytes side by side compress far better.
@@ -63,15 +63,19 @@ class Store:
             return None
         if not whole.any() or (finite.any(axis=1) & ~whole).any():
             return None
+        rows = np.where(finite, rows, np.nan)
+        levels = rows.mean(axis=1)
+        rows -= levels[:, None]
         curves = rows[whole]
         _, sizes, shapes = np.linalg.svd(curves[evenly(len(curves), _PROBED_ROWS)], False)
         shapes = shapes[sizes > 1e-7 * sizes[0]]
-        if not 0 < 4 * len(shapes) <= rows.shape[1] + 8:
+        if not 0 < 4 * len(shapes) <= rows.shape[1] + 4:
             return None
         if np.abs(curves @ shapes.T @ shapes - curves).max() > 1e-6 * np.abs(curves).max():
             return None
-        weights = shapes @ np.where(finite, rows, np.nan).T
-        return {"basis": self.numbers(shapes), "weights": [self.numbers(row) for row in weights]}
+        weights = [self.numbers(row, rough=True) for row in shapes @ rows.T]
+        basis = self.numbers(np.vstack([np.ones(rows.shape[1]), shapes]))
+        return {"basis": basis, "weights": [self.numbers(levels), *weights]}
 
     def _as_steps(self, rows: Floats) -> dict[str, Any]:
         """Count steps between each row's own extremes. The top code means missing."""
@@ -87,7 +91,7 @@ class Store:
             "at": self._add(codes.tobytes()),
             "width": code_type.itemsize,
             "low": self.numbers(low),
-            "step": self.numbers(step),
+            "step": self.numbers(step, rough=True),
         }
 
     def packed(self, contents: dict[str, Any]) -> str:
@@ -99,6 +103,6 @@ class Store:
 def compressed(data: bytes) -> str:
     """Return gzip in base 64, which is safe within a script element."""
     buffer = io.BytesIO()
-    with xopen(buffer, "wb", compresslevel=2, threads=0, format="gz") as stream:
+    with xopen(buffer, "wb", compresslevel=4, threads=0, format="gz") as stream:
         stream.write(data)
     return base64.b64encode(buffer.getvalue()).decode()
