@@ -108,13 +108,17 @@ def press(page, locator, **where):
     page.wait_for_selector("body[data-ready]")
 
 
-def press_at(page, key, x, y):
-    canvas = page.locator(f"#{key} .canvas")
+def position_of(canvas, x, y):
     left, top = canvas.evaluate(
         "({ _fullLayout: l }, p) => [l.xaxis, l.yaxis].map((a, i) => a._offset + a.l2p(p[i]))",
         [x, y],
     )
-    press(page, canvas, position={"x": left, "y": top})
+    return {"x": left, "y": top}
+
+
+def press_at(page, key, x, y):
+    canvas = page.locator(f"#{key} .canvas")
+    press(page, canvas, position=position_of(canvas, x, y))
 
 
 def traces(page, selector):
@@ -195,6 +199,8 @@ def test_a_search_plots_the_gene_and_takes_several_names(page):
     assert_allclose(wave, np.cos(np.linspace(0, 6, 120) - 2), atol=1e-3)
     search.fill("0.5")
     assert first_cells(page) == []
+    search.fill("")
+    assert plotted_gene(page) == ("007", 2)
 
 
 def test_sorting_puts_missing_values_last_either_way(page):
@@ -205,12 +211,20 @@ def test_sorting_puts_missing_values_last_either_way(page):
 
 
 def test_a_point_or_a_row_of_a_figure_chooses_its_gene(page):
+    page.locator("#toy_genes .search").fill("per1")
     press_at(page, "toy_volcano", *PLACES[1234])  # A point that thinning left undrawn.
     assert plotted_gene(page) == ("Sym1234", 1234)
     assert page.inner_text("#toy_genes [aria-selected=true] td") == "Sym1234"
     assert page.locator("#toy_volcano .annotation").all_text_contents() == ["Sym1234"]
     press_at(page, "toy_heat", 2, 4)
     assert plotted_gene(page) == ("Per1", 4)
+    if not on_phone(page):
+        # The hover label names a drawn point, although an undrawn one is nearer.
+        canvas, place = page.locator("#toy_volcano .canvas"), PLACES[1232] + (0, 0.7)
+        canvas.hover(position=position_of(canvas, *place))
+        canvas.locator(".hovertext").wait_for()
+        press_at(page, "toy_volcano", *place)
+        assert plotted_gene(page) == ("Sym1232", 1232)
 
 
 def test_genes_and_sets_lead_to_each_other(page):
@@ -224,7 +238,13 @@ def test_genes_and_sets_lead_to_each_other(page):
     assert traces(page, "#toy_volcano")[1]["x"] == [0, 4, 5]
     panel = page.locator("#toy_genes .panel .annotation").all_text_contents()
     assert panel == [HOSTILE, "Per1", "Per10"]
-    press(page, page.get_by_label("Clear the set"))
+    clear = page.get_by_label("Clear the set")
+    assert (box := clear.bounding_box())["x"] + box["width"] <= page.viewport_size["width"]
+    page.locator("#toy_sets").get_by_role("button", name="Selected genes").click()
+    press(page, clear)
+    page.locator("#toy_genes .search").fill("sym29")
+    assert first_cells(page, "toy_sets") == [HOSTILE, "clock"]
+    page.locator("#toy_genes .search").fill("")
     assert "of 3,000 rows" in page.inner_text("#toy_genes .info")
     page.get_by_label("Filter Status").fill("low")
     press(page, page.locator("#toy_genes").get_by_role("button", name="Select these genes"))
@@ -369,12 +389,25 @@ def test_firefox_filters_chooses_and_saves(firefox, folder):
     assert len(base64.b64decode(files["toy_genes_panel.png"])) > 20_000
 
 
-def test_components_are_coloured_by_any_column_and_named(tmp_path, open_report):
-    data = exprlab.simulate.diff_data(n_genes=200, n_replicates=10).data
-    result = exprlab.differential.compare(data, group="group")
+def test_a_real_report_tells_apart_copies_comparisons_and_batches(tmp_path, open_report):
+    made = exprlab.simulate.diff_data(n_genes=200, n_replicates=10).data
+    samples = made.samples.assign(group=["control"] * 8 + ["a: 1"] * 6 + ["b: 1"] * 6)
+    data = exprlab.Expression(made.values.set_axis(["same"] * 200), samples=samples, scale="counts")
+    result = exprlab.differential.compare(data, group="group", baseline="control")
     page = open_report(exprlab.report.write(result, tmp_path / "out"))
+    volcano, genes = (f"differences_{x}_b_1_vs_control" for x in ("volcano_plot", "genes"))
+    tests = result.by_comparison()["b: 1 vs control"]
+    change, p = tests.nsmallest(3, "p_value").iloc[-1][["log2_fold_change", "p_value"]]
+    press_at(page, volcano, change, -np.log10(p))
+    shown = page.inner_text(f"#{genes} [aria-selected=true] td:nth-child(2)")
+    assert float(shown) == pytest.approx(change, rel=0.005)
+    name, content = downloaded(page, page.locator(f"#{volcano}").get_by_label("Save as SVG"))
+    assert ElementTree.fromstring(content).find("{*}text").text == "Volcano plot, b: 1 vs control"
+    name, _ = downloaded(page, page.locator(f"#{genes}").get_by_role("button", name="Download"))
+    assert name == "Genes_b_1_vs_control.tsv"
+
     figure = page.locator("#quality_principal_components")
-    assert figure.locator(".legendtext").all_text_contents() == ["control", "treated"]
+    assert figure.locator(".legendtext").all_text_contents() == ["control", "a: 1", "b: 1"]
     figure.get_by_label("Colour by").select_option("batch")
     press(page, figure.get_by_label("Names"))
     batches = sorted(map(str, data.samples["batch"].unique()))

@@ -52,7 +52,7 @@ def test_the_example_gives_rhythms_motifs_and_a_network(cli, tmp_path, open_repo
     titles = page.locator("h2").all_inner_texts()
     assert titles[:3] == ["Findings", "What was read and assumed", "Sample quality"]
     assert len(titles) == len(set(titles))
-    assert "Attractors" not in titles
+    assert "Attractors" not in titles and "attractors" not in page.inner_text("#methods")
     assert "than chance" in page.inner_text("#findings")
     assert "<b>histones" in page.inner_text("#findings")
     assert page.locator(".info", has_text="of 4,381 rows").count() == 1

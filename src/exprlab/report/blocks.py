@@ -135,6 +135,11 @@ class Section:
     blocks: Sequence[Block]
     view: str = field(default="", kw_only=True)
 
+    @property
+    def part(self) -> str:
+        """What tells it from its like, such as the comparison in "Differences: b vs a"."""
+        return self.title.split(": ", 1)[-1]
+
 
 def sections_of(result: Result) -> list[Section]:
     """Return a result's own sections, from the view that is named for its type."""
@@ -153,7 +158,7 @@ def keyed(sections: Sequence[Section]) -> dict[str, tuple[Section, Plot | Table]
     plain = [_words(section.view, block.title) for section, block in blocks]
     counts, found = Counter(plain), {}
     for key, (section, block) in zip(plain, blocks, strict=True):
-        stem = key if counts[key] == 1 else _words(key, section.title.rpartition(":")[2])
+        stem = key if counts[key] == 1 else _words(key, section.part)
         free = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
         found[next(name for name in free if name not in found)] = section, block
     return found

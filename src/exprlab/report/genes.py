@@ -33,6 +33,12 @@ def symbols_of(result: Result) -> pd.Series:
     return symbols[~symbols.index.duplicated()]
 
 
+def repeated_in(result: Result) -> set[str]:
+    """Return the identifiers that name several rows."""
+    indexes = (data.values.index for data in _tables(result))
+    return {name for index in indexes for name in index[index.duplicated()]}
+
+
 def _tables(result: Result) -> Iterator[Expression]:
     if result.data is not None:
         yield result.data

@@ -58,11 +58,12 @@ def network_figure(
     places, radius = _layout(len(shown), ends), 13 * max(2.4 / (height - 75), 3.6 / 900)
     support = edges["support"].to_numpy() if "support" in edges else np.full(len(edges), 0.5)
     levels, traces = np.digitize(support, [0.5, 0.9]), []
+    signed = bool(edges["sign"].any())
     for sign, (name, colour) in _STYLES.items():
         for count, level in enumerate(np.unique(levels[edges["sign"] == sign])[::-1]):
             chosen = ends[(edges["sign"] == sign) & (levels == level)]
             curves = [_curve(places[a], places[b], radius) for a, b in chosen]
-            traces += _edge_traces(curves, sign, level, name, colour, legend=count == 0)
+            traces += _edge_traces(curves, sign, level, name, colour, legend=signed and count == 0)
     names = [(labels or {}).get(gene, gene) for gene in shown]
     sides = [_SIDES[int(eighth)] for eighth in np.round(np.angle(places) / (np.pi / 4))]
     nodes = go.Scatter(

@@ -1,5 +1,6 @@
 """The report: one HTML file that needs no network, with the data that its script draws."""
 
+from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from exprlab._data.result import Result
 from exprlab._runtime.errors import preview
 from exprlab.report.blocks import Block, KeyValues, Section, Table, Text, keyed, sections_of
 from exprlab.report.columns import shown_columns
-from exprlab.report.genes import symbols_of
+from exprlab.report.genes import repeated_in, symbols_of
 from exprlab.report.methods import methods_of
 from exprlab.report.packing import compressed
 from exprlab.report.payload import Payload
@@ -21,11 +22,14 @@ def render(result: Result) -> str:
     """Return the page: findings, what was read, the result's sections, and the methods."""
     sections = [*_what_was_read(result), *sections_of(result)]
     symbols, unit = symbols_of(result), result.data.time_unit if result.data else None
-    payload, keys, columns = Payload(symbols), {}, {}
-    for key, (_, block) in keyed(sections).items():
+    payload, keys, columns = Payload(symbols, repeated_in(result)), {}, {}
+    blocks = keyed(sections)
+    titles = Counter((section.view, block.title) for section, block in blocks.values())
+    for key, (section, block) in blocks.items():
         keys[id(block)] = key
         columns[key] = shown_columns(block, symbols, unit) if isinstance(block, Table) else []
-        payload.add(key, block, columns[key])
+        part = section.part if titles[section.view, block.title] > 1 else ""
+        payload.add(key, block, columns[key], part)
     assets = files("exprlab.report") / "assets"
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True

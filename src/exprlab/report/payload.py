@@ -1,6 +1,6 @@
 """What the page's script needs of each table and figure."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain
 from typing import Any
 
@@ -20,16 +20,20 @@ _MAX_PLOTTED_VALUES = 3_000_000
 class Payload:
     """The blocks of one page, with one list of genes that they all refer to by number."""
 
-    def __init__(self, symbols: pd.Series) -> None:
-        self._store, self._symbols = Store(), symbols
+    def __init__(self, symbols: pd.Series, repeated: Collection[str] = ()) -> None:
+        self._store, self._symbols, self._repeated = Store(), symbols, repeated
         self._blocks: dict[str, Any] = {}
 
-    def add(self, key: str, block: Plot | Table, columns: list[Meaning]) -> None:
-        """Add a figure, or a table with the meanings of its `shown_columns`."""
+    def add(self, key: str, block: Plot | Table, columns: list[Meaning], part: str = "") -> None:
+        """Add a figure, or a table with the meanings of its `shown_columns`.
+
+        ``part`` follows the title in what is saved, where the section's heading is not seen.
+        """
         content = self._plot(block) if isinstance(block, Plot) else self._table(block, columns)
         if "plot" in content:
             content["plot"]["key"] = key
-        self._blocks[key] = content | {"key": key, "title": block.title}
+        qualifier = f", {part}" if part else ""
+        self._blocks[key] = content | {"key": key, "title": block.title, "qualifier": qualifier}
 
     def packed(self) -> str:
         """Return everything, as text for a script element."""
@@ -43,6 +47,13 @@ class Payload:
         if len(new := names.difference(self._symbols.index, sort=False)):
             self._symbols = pd.concat([self._symbols, new.to_series()])
         return self._symbols.index.get_indexer(names).astype(np.int64)
+
+    def _copies(self, names: object) -> dict[str, str]:
+        """Tell apart the places of a repeated identifier, by their labels in the result's table."""
+        if not isinstance(names, pd.Series):
+            return {}
+        places = np.flatnonzero(names.isin(self._repeated)).tolist()
+        return {str(place): str(names.index[place]) for place in places}
 
     def _plot(self, plot: Plot) -> dict[str, Any]:
         content: dict[str, Any] = {"figure": literal(plot.figure)}
@@ -64,7 +75,10 @@ class Payload:
         places |= {"labelled": marks.labelled}
         if marks.of_sets:
             return places | {"sets": list(map(str, marks.names))}
-        return places | {"genes": numbers(self._numbers(marks.names))}
+        return places | {
+            "genes": numbers(self._numbers(marks.names)),
+            "copies": self._copies(marks.names),
+        }
 
     def _table(self, table: Table, columns: list[Meaning]) -> dict[str, Any]:
         frame = table.frame
@@ -75,6 +89,7 @@ class Payload:
         ]
         if table.gene in frame:
             content["genes"] = self._store.numbers(self._numbers(frame[table.gene]))
+            content["copies"] = self._copies(frame[table.gene])
         if table.members is not None:
             content["members"] = self._members(table)
         if table.row_plot is not None and len(frame):
@@ -92,12 +107,13 @@ class Payload:
         return {"kind": "text", "data": words.tolist()}
 
     def _members(self, table: Table) -> dict[str, Any]:
-        """Number each row's genes, which may be named by symbol."""
+        """Number each row's genes, which may be named by a symbol that is no other's identifier."""
         members = table.members or []
         rows = np.repeat(np.arange(len(members)), [len(genes) for genes in members])
         listed = pd.DataFrame({"row": rows, "name": pd.Series([*chain(*members)], dtype=str)})
         names, genes = self._symbols.index, np.arange(len(self._symbols))
         known = pd.DataFrame({"name": [*names, *self._symbols], "gene": np.tile(genes, 2)})
+        known = known[(known.index < len(names)) | ~known["name"].isin(names)]
         pairs = listed.merge(known, on="name").drop_duplicates(["row", "gene"])
         ends = np.cumsum(np.bincount(pairs["row"], minlength=len(members)))
         return {"genes": self._store.numbers(pairs["gene"]), "ends": self._store.numbers(ends)}

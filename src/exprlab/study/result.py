@@ -70,6 +70,16 @@ class Study(Result):
             for stem, table in result.tables().items()
         }
 
+    def reported(self) -> dict[str, Result]:
+        """Return the stages that the report shows.
+
+        The attractors of rules that fit no better than chance are no evidence about the cells.
+        """
+        results = dict(self.results)
+        if "attractors" in results and results["network"].summary()["better_than_chance"] is False:
+            del results["attractors"]
+        return results
+
     def stage_findings(self, name: str) -> list[str]:
         """Return a stage's findings, worded to stand among the others'."""
         first, *rest = self.results[name].own_findings()

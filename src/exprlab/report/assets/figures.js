@@ -3,6 +3,8 @@
 const INK = "#1f2933";
 const NAMED_MARKS = 15;
 const PRINTED_WIDTH = 680;
+// How near, in pixels, a mouse or a finger must come to a point.
+const REACH = { mouse: 12, finger: 24 };
 const touching = matchMedia("(pointer: coarse)").matches;
 
 // Plotly reads tags in labels. This is the twin of ``literal`` in report/style.py.
@@ -135,7 +137,11 @@ class PlotFigure extends Figure {
       trace.mode = this.named.checked ? "markers+text" : "markers";
     }
     if (this.spec.marks) this.highlight(content);
-    return { ...content, layout: { ...content.layout, uirevision: "kept" } };
+    return { ...content, layout: { ...content.layout, uirevision: "kept", ...(this.spec.marks?.x ? { hoverdistance: REACH.mouse } : {}) } };
+  }
+
+  title() {
+    return super.title() + this.spec.qualifier;
   }
 
   follow() {
@@ -186,20 +192,24 @@ class PlotFigure extends Figure {
     });
     // Plotly knows only the points that are drawn, and needs a hover that no finger gives.
     this.canvas.addEventListener("pointerdown", (down) => {
+      const [named] = down.pointerType === "mouse" ? (this.canvas._hoverdata ?? []) : [];
       const released = (up) => {
-        if (Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 6) this.pickNear(down);
+        if (Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 6) this.pickNear(down, named);
       };
       addEventListener("pointerup", released, { once: true });
     }, true);
   }
 
-  pickNear({ clientX, clientY, pointerType }) {
+  pickNear({ clientX, clientY, pointerType }, named) {
     const { x, y } = this.marks();
     const [{ xaxis, yaxis, _size: area }, box] = [this.canvas._fullLayout, this.canvas.getBoundingClientRect()];
     // Whole pixels, as in the hover label, which might otherwise name the next row of a heat map.
-    const [left, top] = [Math.trunc(clientX) - box.left, Math.trunc(clientY) - box.top];
+    let [left, top] = [Math.trunc(clientX) - box.left, Math.trunc(clientY) - box.top];
     if (top < yaxis._offset || top > yaxis._offset + yaxis._length || left > area.l + area.w || (x && left < area.l)) return;
-    let [nearest, least] = [-1, !x ? Math.abs(yaxis.l2p(0.6) - yaxis.l2p(0)) + 1 : pointerType === "mouse" ? 12 : 24];
+    // The point that the hover label names goes before a nearer one that thinning left undrawn.
+    const spot = x && named && [xaxis._offset + xaxis.l2p(named.x), yaxis._offset + yaxis.l2p(named.y)];
+    if (spot && Math.hypot(spot[0] - left, spot[1] - top) < REACH.finger) [left, top] = spot;
+    let [nearest, least] = [-1, !x ? Math.abs(yaxis.l2p(0.6) - yaxis.l2p(0)) + 1 : pointerType === "mouse" ? REACH.mouse : REACH.finger];
     y.forEach((_, i) => {
       const distance = Math.hypot(x ? xaxis._offset + xaxis.l2p(x[i]) - left : 0, yaxis._offset + yaxis.l2p(y[i]) - top);
       if (distance < least) [nearest, least] = [i, distance];
@@ -210,7 +220,7 @@ class PlotFigure extends Figure {
   pick(place) {
     const { items, ofSets } = this.marks();
     this.place = place;
-    if (!ofSets) return selection.chooseGene(items[place]);
+    if (!ofSets) return selection.chooseGene(items[place], null, this.spec.marks.copies?.[place]);
     // The table of these sets is the first after the figure that has the name.
     const later = (table) => Boolean(this.element.compareDocumentPosition(table.element) & Node.DOCUMENT_POSITION_FOLLOWING);
     for (const table of this.tables.filter(({ spec }) => spec.members).sort((a, b) => later(b) - later(a))) {

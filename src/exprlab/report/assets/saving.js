@@ -114,7 +114,8 @@ async function everyFigureFile(ids) {
   for (const figure of painter.figures) {
     const rows = figure instanceof PanelFigure ? figure.rowsOf(figure.table.rows) : undefined;
     if (rows ? rows.length < 2 : !figure.content(SAVED_WIDTHS.wide)) continue;
-    const found = await figureFiles(figure, rows, rows && (genes.length ? "Chosen genes" : `${figure.table.spec.title}: the first ${rows.length}`));
+    const of = rows && (genes.length ? "Chosen genes" : figure.table.spec.title + figure.table.spec.qualifier);
+    const found = await figureFiles(figure, rows, rows && (rows.length === genes.length ? of : `${of}: the first ${rows.length}`));
     for (const [format, blob] of Object.entries(found)) files[`${figure.key}.${format}`] = (await encoded(blob)).split(",")[1];
   }
   return files;

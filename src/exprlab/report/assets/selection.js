@@ -7,9 +7,9 @@ const selection = {
   set: null,
   followers: [],
 
-  // ``from`` is the table whose row was chosen, if any.
-  chooseGene(gene, from = null) {
-    this.gene = gene;
+  // ``from`` is the table whose row was chosen, if any. ``copy`` tells apart rows with one identifier.
+  chooseGene(gene, from = null, copy = undefined) {
+    Object.assign(this, { gene, copy });
     this.followers.forEach((follower) => follower.follow("gene", from));
   },
 
@@ -88,7 +88,7 @@ class SelectionBar {
     }
     if (set) {
       const copyNames = ({ target }) => copy(target, [...set.genes].map((each) => cellText(symbolOf(each))).join("\n"));
-      const name = make("b", {}, `${set.name} (${count(set.genes.size, "gene")})`);
+      const name = make("b", { title: set.name }, `${set.name} (${count(set.genes.size, "gene")})`);
       const actions = [button("Copy", copyNames), clear("Clear the set", () => selection.chooseSet("", null))];
       parts.push(make("span", { class: "set" }, "Set", name, ...actions));
     }

@@ -49,6 +49,13 @@ class DataTable {
     return this.genes ? this.genes.indexOf(gene) : -1;
   }
 
+  // The selected gene's row: the very copy that was chosen, or else one that the filters leave.
+  selectedRow() {
+    const own = (row) => this.genes[row] === selection.gene;
+    const same = (row) => own(row) && this.spec.copies?.[row] === selection.copy;
+    return this.rows.find(same) ?? (selection.copy === undefined ? undefined : this.order.find(same)) ?? this.rows.find(own) ?? this.rowOf(selection.gene);
+  }
+
   membersOf(row) {
     const ends = numbers(this.spec.members.ends);
     return numbers(this.spec.members.genes).subarray(ends[row - 1] ?? 0, ends[row]);
@@ -89,7 +96,7 @@ class DataTable {
     const sizes = make("select", { "aria-label": "Rows on a page", onchange }, ...PAGE_SIZES.map((n) => make("option", { value: n }, `${n} rows`)));
     const actions = [
       button("Copy", ({ target }) => copy(target, this.text())),
-      button("Download", () => save(new Blob([this.text()], { type: "text/tab-separated-values" }), `${this.spec.title}.tsv`)),
+      button("Download", () => save(new Blob([this.text()], { type: "text/tab-separated-values" }), `${this.spec.title}${this.spec.qualifier}.tsv`)),
     ];
     if (this.genes) actions.unshift((this.selector = button("Select these genes", () => this.selectShown())));
     this.element.querySelector(".rows").append(
@@ -130,11 +137,11 @@ class DataTable {
     const best = (found ? this.rows.find(found.exact) : undefined) ?? this.rows[0];
     if (typed && found && best !== undefined && !this.spec.members) return this.choose(best);
     if (typed && !this.rows.includes(this.chosen) && !(this.genes && selection.gene !== null && !found)) this.chosen = -1;
+    if (this.chosen < 0 && this.genes && !this.spec.members && !found) this.chosen = this.selectedRow();
     this.reveal();
   }
 
-  sort(column) {
-    const sign = this.sorted?.column === column ? -this.sorted.sign : column === this.overlap ? -1 : 1;
+  sort(column, sign = this.sorted?.column === column ? -this.sorted.sign : column === this.overlap ? -1 : 1) {
     const cells = column.cells();
     const absent = column.numeric ? (row) => Number.isNaN(cells[row]) : (row) => cells[row] === "";
     const compare = column.numeric ? (a, b) => (cells[a] > cells[b]) - (cells[a] < cells[b]) : (a, b) => collator.compare(cells[a], cells[b]);
@@ -147,12 +154,12 @@ class DataTable {
   choose(row) {
     this.chosen = row;
     if (this.spec.members) selection.chooseSet(this.label(row), this.membersOf(row), this);
-    else if (this.genes) selection.chooseGene(this.genes[row], this);
+    else if (this.genes) selection.chooseGene(this.genes[row], this, this.spec.copies?.[row]);
     else this.reveal();
   }
 
   selectShown() {
-    selection.chooseSet(`From “${this.spec.title}”`, this.rows.map((row) => this.genes[row]));
+    selection.chooseSet(`From “${this.spec.title}${this.spec.qualifier}”`, this.rows.map((row) => this.genes[row]));
   }
 
   follow(changed, from) {
@@ -160,8 +167,15 @@ class DataTable {
       const wanted = selection.set?.genes ?? new Set([selection.gene]);
       this.held.forEach((_, row) => (this.held[row] = this.membersOf(row).reduce((sum, gene) => sum + wanted.has(gene), 0)));
       if (changed === "set" && from !== this) this.chosen = -1;
+      // A row that was just chosen must not move from under the pointer.
+      if (this.sorted?.column === this.overlap && from !== this) return this.sort(this.overlap, this.sorted.sign);
     } else if (this.genes && changed === "gene" && from !== this) {
-      this.chosen = this.rows.find((row) => this.genes[row] === selection.gene) ?? this.rowOf(selection.gene);
+      this.chosen = this.selectedRow();
+      // An earlier search would leave another gene's row under this gene's plot.
+      if (this.search.value && selection.gene !== null && !this.rows.includes(this.chosen)) {
+        this.search.value = "";
+        return this.refilter();
+      }
     } else if (!this.genes) {
       return;
     }

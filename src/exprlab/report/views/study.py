@@ -10,9 +10,7 @@ from exprlab.study.result import STAGES, Study
 def sections(result: Study) -> list[Section]:
     quality = quality_section(result.data)
     found = [quality]
-    for name, stage in result.results.items():
-        if name == "attractors" and not _supported(result):
-            continue
+    for name, stage in result.reported().items():
         first, *rest = (part for part in sections_of(stage) if part.title != quality.title)
         further = result.stage_findings(name)[result.headlines(name) :]
         opening = [Text(" ".join(further))] if further else []
@@ -20,8 +18,3 @@ def sections(result: Study) -> list[Section]:
             first = replace(first, title=STAGES[name].title, view="corrected_regulators")
         found += [replace(first, blocks=[*opening, *first.blocks]), *rest]
     return found
-
-
-def _supported(study: Study) -> bool:
-    """The attractors of rules that fit no better than chance are no evidence about the cells."""
-    return study.results["network"].summary()["better_than_chance"] is not False
