@@ -18,7 +18,15 @@ from playwright.sync_api import sync_playwright
 import exprlab
 from validation._harness import ROOT, Row
 
-_RELEASED = ("uvx", "--quiet", "--from", f"git+{ROOT.resolve().as_uri()}@4e7e04e", "exprlab")
+_RELEASED = (
+    "uv",
+    "tool",
+    "run",
+    "--quiet",
+    "--from",
+    f"git+{ROOT.resolve().as_uri()}@4e7e04e",
+    "exprlab",
+)
 _COMMANDS = {
     "run": "--group condition --period 24",
     "rhythm": "--period 24 --where condition=control",

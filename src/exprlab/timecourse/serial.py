@@ -1,4 +1,4 @@
-"""Allow for noise that persists from one time of a subject to the next (Box 1954).
+"""Allow for noise that persists from one time of a subject to the next.
 
 Such noise is smooth, so a curve takes up more of it than the residuals do, and F is too large. For
 each candidate autocorrelation, Box's approximation rescales F and its degrees of freedom. A gene's
