@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose
 
 import exprlab
 from exprlab import InputError, report
+from exprlab.report.blocks import Table
+from exprlab.report.columns import shown_columns
 from exprlab.report.page import render
 from tests.fixtures.arrays import table_of
 
@@ -100,6 +102,11 @@ def test_a_plot_with_two_axes_gets_no_panel():
     page = render(exprlab.wavelet.analyse(data, group="group"))
     ranking = page[page.index("Genes by wavelet variance</h3>") :].split('<div class="table"')[0]
     assert 'class="row-plot"' in ranking and 'class="panel"' not in ranking
+
+
+def test_rows_that_share_an_identifier_keep_their_own_symbols():
+    table = Table("Genes", pd.DataFrame({"gene": ["p1", "p1"], "symbol": ["Per1", "Per2"]}))
+    assert shown_columns(table, pd.Series({"p1": "Per1"}), None)[0].place == 1
 
 
 def as_anndata(data):

@@ -78,7 +78,16 @@ def shown_columns(table: Table, symbols: pd.Series, time_unit: str | None) -> li
         shown = [Meaning(None, table.gene, label, help)]
         if (own := genes.map(symbols).astype(object).fillna(genes)).ne(genes).any():
             identifier = Meaning(None, table.gene, "Identifier", "The gene's name in your table.")
-            shown = [Meaning(None, "symbol", label, help), identifier]
+            # The page knows one symbol for an identifier, and rows that share one may differ.
+            differ = (
+                names.count("symbol") == 1
+                and not genes.is_unique
+                and not _repeats(table.frame["symbol"], own)
+            )
+            shown = [
+                Meaning(names.index("symbol") if differ else None, "symbol", label, help),
+                identifier,
+            ]
             skipped |= {"symbol", f"{table.gene}_symbol"}
             skipped |= {name for name in names if _repeats(table.frame[name], own)}
     for place, name in enumerate(names):
