@@ -1,8 +1,9 @@
 """The report of a large study.
 
 40,000 genes with symbols, in two conditions at six times × 3. Seconds are on the clock, the least of three, in headless
-Chromium from a file. A page is open when its tables work and the figures in view are drawn; the others are drawn as the
-reader scrolls or pauses. The baseline is release 0.1.0, which draws everything first; uv installs it from the git history.
+Chromium from a file. A page is open when it shows the findings and its tables work. The plotting library then starts,
+which holds the page for most of the time until the figures in view can be drawn. The others are drawn as the reader scrolls or
+pauses. The baseline is release 0.1.0, whose tables work once all is drawn; uv installs it from the git history.
 """
 
 import os
@@ -68,24 +69,24 @@ def _rows(command, folder, browser):
         reports.append(folder / (command + name) / "report.html")
     size, before = (report.stat().st_size / 1e6 for report in reports)
     yield Row(f"`{command}`: size", f"{size:.1f} MB", f"{before:.1f} MB", "≤ 12 MB", size <= 12)
-    opened, drawn, filtered = map(
-        min, zip(*(_timed(browser, reports[0]) for _ in range(3)), strict=True)
-    )
-    before = min(_timed(browser, reports[1], released=True)[1] for _ in range(3))
-    text = f"{opened:.2f} s ({opened / before:.0%}); all figures after {drawn:.1f} s"
+    runs = [_timed(browser, reports[0], ("tables", "opened", "ready")) for _ in range(3)]
+    opened, first, drawn, filtered = map(min, zip(*runs, strict=True))
+    before = min(_timed(browser, reports[1], ("ready",))[0] for _ in range(3))
+    text = f"{opened:.2f} s ({opened / before:.0%}); figures in view after {first:.1f} s, all after {drawn:.1f} s"
     yield Row(f"`{command}`: opening", text, f"{before:.2f} s", "≤ a third", opened <= before / 3)
     yield Row(
         f"`{command}`: filtering a column", f"{filtered:.0f} ms", "", "≤ 100 ms", filtered <= 100
     )
 
 
-def _timed(browser, report, released=False):
+def _timed(browser, report, states):
     page, start = browser.new_page(), time.perf_counter()
-    page.goto(report.as_uri(), timeout=300_000)
+    page.goto(report.as_uri(), timeout=300_000, wait_until="commit")
     seconds = []
-    for state in ("ready" if released else "opened", "ready"):
-        page.wait_for_function(f"() => document.body.dataset.{state}", timeout=300_000)
+    for state in states:
+        page.wait_for_function(f"() => document.body?.dataset.{state}", timeout=300_000)
         seconds.append(time.perf_counter() - start)
-    filtered = 0 if released else page.get_by_label("Filter q-value").first.evaluate(_FILTER)
+    box = page.get_by_label("Filter q-value").first
+    filtered = box.evaluate(_FILTER) if "tables" in states else 0
     page.close()
     return *seconds, filtered

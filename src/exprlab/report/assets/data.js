@@ -1,21 +1,24 @@
 // The report's data, as report/packing.py stores them, and small helpers for the other scripts.
 
-async function inflate(id) {
+function inflate(id) {
   const element = document.getElementById(id);
-  const response = await fetch(`data:application/gzip;base64,${element.textContent}`);
+  const characters = atob(element.textContent);
   element.remove();
-  return new Response(response.body.pipeThrough(new DecompressionStream("gzip")));
+  const bytes = new Uint8Array(characters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
+  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream).arrayBuffer();
 }
 
 async function loadData() {
-  const buffer = await (await inflate("data")).arrayBuffer();
+  const buffer = await inflate("data");
   const length = new DataView(buffer).getUint32(0, true);
   const contents = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
   return { ...contents, bytes: new Uint8Array(buffer, 4 + length) };
 }
 
 async function loadPlotly() {
-  document.head.append(make("script", {}, await (await inflate("plotly")).text()));
+  document.head.append(make("script", {}, new TextDecoder().decode(await inflate("plotly"))));
 }
 
 const decoded = new Map();

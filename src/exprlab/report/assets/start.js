@@ -1,6 +1,5 @@
 // Builds the page: tables first, since they need no plotting library.
 
-const plotly = loadPlotly();
 const report = await loadData();
 const blocks = (selector) => Array.from(document.querySelectorAll(selector), (element) => [element, report.blocks[element.dataset.block]]);
 const tables = blocks("div.table").map(([element, spec]) => new DataTable(element, spec));
@@ -13,6 +12,9 @@ document.querySelector("#methods button").onclick = ({ target }) => {
   copy(target, [...texts("#methods .prose"), ...(references.length ? ["References", references.join("\n")] : [])].join("\n\n"));
 };
 window.everyFigureFile = everyFigureFile;
-await plotly;
+document.body.dataset.tables = "true";
+// The library takes longer to start than all the rest, so the page is shown first.
+await new Promise((shown) => setTimeout(shown, 50));
+await loadPlotly();
 painter.loaded = true;
 painter.wake();
