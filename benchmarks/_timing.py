@@ -13,6 +13,22 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import exprlab
+from validation._harness import ROOT
+
+CURRENT = (sys.executable, "-m", "exprlab")
+RELEASED = (
+    "env",
+    "-u",
+    "PYTHONPATH",
+    "uv",
+    "tool",
+    "run",
+    "--quiet",
+    "--from",
+    f"git+{ROOT.resolve().as_uri()}@4e7e04e",
+    "exprlab",
+)
+"""Release 0.1.0, which uv installs from the git history."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from a short timed trial. BoomSpikeSlab's `logit.spike` gets the same standardiz
 expected in the model, for 40 sweeps: at least our time, and too few for it to converge.
 glmnet's cross-validated lasso is much faster than either, and gives one set and no probabilities.
 Whole commands include reading, the report and, with an empty cache, compiling. On the breast cohorts,
-the time of 0.1.0 is a saved run; most of the gain comes from settling for a larger Monte Carlo error.
+most of the gain over 0.1.0 comes from settling for a larger Monte Carlo error.
 """
 
 import json
@@ -19,15 +19,13 @@ import numpy as np
 import pandas as pd
 
 import exprlab
-from benchmarks._timing import command_cost, process_cost, r_version, run_r
+from benchmarks._timing import CURRENT, RELEASED, command_cost, process_cost, r_version, run_r
 from exprlab._selection import Sampling, select_classes
 from exprlab.markers import select
 from exprlab.simulate import markers_data
 from validation._harness import Row, data_folder
 from validation.markers import read_study
 
-_RELEASED_BREAST = 37.7, 2.2, 0.007
-"""A saved run of 0.1.0 on the machine that the page names: CPU seconds of each command, and error."""
 _LOAD = "d <- read.delim(args[1]); y <- d[, 1]; x <- as.matrix(d[, -1])\n"
 _BOOM = """
 x <- cbind(1, x)
@@ -103,26 +101,26 @@ def _golub_command(scratch: Path) -> Row:
 
 
 def _breast_commands(scratch: Path) -> Row:
-    folder, out = data_folder() / "cohorts", scratch / "breast"
+    folder, found = data_folder() / "cohorts", []
     old, new = (
         (folder / f"breast_{name}.tsv.gz", "--samples", folder / f"breast_{name}_samples.tsv")
         for name in ("vdxs", "expos")
     )
-    fitting = "markers", *old, "--group", "er", "--out", out
-    costs = (
-        process_cost(sys.executable, "-m", "exprlab", *fitting),
-        command_cost("predict", out / "model.json", *new),
-    )
-    error = json.loads((out / "run.json").read_text("utf-8"))["summary"]["sampling"][
-        "largest_error"
-    ]
-    text = "{:.1f} + {:.1f} CPU s; {:.3f}".format
+    for program in (CURRENT, RELEASED):
+        # A short run first compiles the samplers.
+        for extra in (("--budget", 100_000), ()):
+            out = scratch / f"breast{len(found)}{len(extra)}"
+            fit = process_cost(*program, "markers", *old, "--group", "er", *extra, "--out", out)
+        use = process_cost(*program, "predict", out / "model.json", *new, "--out", f"{out}new")
+        sampling = json.loads((out / "run.json").read_text("utf-8"))["summary"]["sampling"]
+        found.append((fit.cpu_seconds, use.cpu_seconds, sampling["largest_error"]))
+    ours, before = ("{:.1f} + {:.1f} CPU s; {:.3f}".format(*each) for each in found)
     return Row(
         "Breast cohorts, `markers` + `predict`; largest Monte Carlo error",
-        text(*(cost.cpu_seconds for cost in costs), error),
-        f"exprlab 0.1.0: {text(*_RELEASED_BREAST)}",
+        ours,
+        f"exprlab 0.1.0: {before}",
         "a quarter of 0.1.0's time",
-        4 * sum(cost.cpu_seconds for cost in costs) <= sum(_RELEASED_BREAST[:2]),
+        4 * sum(found[0][:2]) <= sum(found[1][:2]),
     )
 
 

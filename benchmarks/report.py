@@ -6,10 +6,8 @@ which holds the page for most of the time until the figures in view can be drawn
 pauses. The baseline is release 0.1.0, whose tables work once all is drawn; uv installs it from the git history.
 """
 
-import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,17 +15,9 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import exprlab
-from validation._harness import ROOT, Row
+from benchmarks._timing import CURRENT, RELEASED
+from validation._harness import Row
 
-_RELEASED = (
-    "uv",
-    "tool",
-    "run",
-    "--quiet",
-    "--from",
-    f"git+{ROOT.resolve().as_uri()}@4e7e04e",
-    "exprlab",
-)
 _COMMANDS = {
     "run": "--group condition --period 24",
     "rhythm": "--period 24 --where condition=control",
@@ -58,14 +48,11 @@ def measure():
 
 def _rows(command, folder, browser):
     reports = []
-    for name, program in (("new", (sys.executable, "-m", "exprlab")), ("old", _RELEASED)):
+    for name, program in (("new", CURRENT), ("old", RELEASED)):
         arguments = (
             f"{command} table.tsv --samples samples.tsv {_COMMANDS[command]} --quiet".split()
         )
-        environment = {k: v for k, v in os.environ.items() if name == "new" or k != "PYTHONPATH"}
-        subprocess.run(
-            [*program, *arguments, "--out", command + name], cwd=folder, env=environment, check=True
-        )
+        subprocess.run([*program, *arguments, "--out", command + name], cwd=folder, check=True)
         reports.append(folder / (command + name) / "report.html")
     size, before = (report.stat().st_size / 1e6 for report in reports)
     yield Row(f"`{command}`: size", f"{size:.1f} MB", f"{before:.1f} MB", "≤ 12 MB", size <= 12)

@@ -6,13 +6,9 @@ tables are simulated, with 60 times × 4 replicates and autocorrelated noise. JT
 limma, which scans no period and simulates no null, is faster than either.
 """
 
-import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
-
-from playwright.sync_api import sync_playwright
 
 import exprlab
 from benchmarks._timing import command_cost, cpu_seconds, process_cost, r_version, run_r
@@ -57,24 +53,9 @@ def large_table_cost(n_genes, folder):
     return process_cost(*command, "--out", folder / "out", "--force")
 
 
-def browse(report, gene):
-    """Return the seconds that Chromium takes to open a report, and to find and plot a gene."""
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        start = time.perf_counter()
-        page.goto(report.as_uri())
-        page.wait_for_selector("body[data-ready]")
-        opened = time.perf_counter()
-        page.fill(".dt-search input", gene)
-        page.get_by_role("cell", name=gene, exact=True).click()
-        page.get_by_role("heading", name=gene).wait_for()
-        return opened - start, time.perf_counter() - opened
-
-
 def measure():
     with tempfile.TemporaryDirectory() as scratch:
         small, large = (large_table_cost(n_genes, Path(scratch)) for n_genes in (6000, 60000))
-        seconds = browse(Path(scratch) / "out" / "report.html", "gene59999")
     growth, gigabytes = large.wall_seconds / small.wall_seconds, large.peak_bytes / 1e9
     return [
         *beside_jtk(),
@@ -89,9 +70,5 @@ def measure():
             f"{large.wall_seconds:.1f} s, {growth:.1f}×",
             goal="≤ 12×",
             met=growth <= 12,
-        ),
-        Row(
-            "Its report: opening; finding and plotting a gene",
-            "{:.1f} s; {:.1f} s".format(*seconds),
         ),
     ]
