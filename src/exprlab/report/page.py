@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no network, with the data that its script draws."""
 
 from collections import Counter
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -50,9 +51,14 @@ def render(result: Result) -> str:
         methods=methods_of(result),
         page_css=(assets / "page.css").read_text("utf-8"),
         page_js="\n".join((assets / f"{name}.js").read_text("utf-8") for name in _SCRIPTS),
-        plotly=compressed((files("plotly") / "package_data" / "plotly.min.js").read_bytes()),
+        plotly=_plotting_library(),
         data=payload.packed(),
     )
+
+
+@cache
+def _plotting_library() -> str:
+    return compressed((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
 
 
 def _has_panel(table: Table) -> bool:
