@@ -17,7 +17,7 @@ from scipy.special import betainc, stdtr
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import generator, run_tasks
-from exprlab._stats.projection import centred
+from exprlab._stats.projection import centred, unit_rows
 from exprlab._stats.ranks import evenly
 
 Draw: TypeAlias = Callable[[Floats, np.random.Generator], Floats]
@@ -74,7 +74,7 @@ def cluster_profiles(
     crowds, so they must also beat a normal cloud, unless the genes were ``selected`` for changing.
     """
     profiles = centred(values)
-    shapes, df = _unit(profiles), values.shape[1] - 1
+    shapes, df = unit_rows(profiles), values.shape[1] - 1
     variable = shapes[_most_variable(profiles)]
     axes = _principal_axes(variable)
     points, dense = shapes @ axes, _in_company(variable, seed)
@@ -82,12 +82,14 @@ def cluster_profiles(
         if count is None:
             return _no_clusters(shapes, np.empty(0))
         dense[:] = True
-    core = _unit(_at_most(variable[dense], _MAX_POINTS) @ axes)
+    core = unit_rows(_at_most(variable[dense], _MAX_POINTS) @ axes)
     fits = _Fits.of(core, count, on_sphere=True, seed=seed)
     fewest = max(_FEWEST_GENES, int(_LEAST_SHARE * len(core)))
     by_count = fits.by_count(fewest) if count is None else np.empty(0)
     chosen = count or _largest_accepted(fits, by_count, fewest, seed)
-    nulls = [(_shuffled, variable), (_normal_like, _unit(variable @ axes))][: 1 if selected else 2]
+    nulls = [(_shuffled, variable), (_normal_like, unit_rows(variable @ axes))][
+        : 1 if selected else 2
+    ]
     if chosen is None or not (
         count or all(_crowded(*null, int(dense.sum()), chosen, seed) for null in nulls)
     ):
@@ -211,7 +213,7 @@ def _centres(counts: list[int], on_sphere: bool, points: Floats) -> dict[int, Fl
         for _ in range(_STEPS):
             members = labels == np.unique(labels)[:, None]
             centres = members @ points / members.sum(axis=1, keepdims=True)
-            centres = _unit(centres) if on_sphere else centres
+            centres = unit_rows(centres) if on_sphere else centres
             labels, before = _nearest(points, centres), labels
             if (labels == before).all():
                 break
@@ -278,7 +280,7 @@ def _company(shapes: Floats) -> Floats:
 
 def _in_company(shapes: Floats, seed: int) -> Bools:
     """Find the profiles whose neighbours are closer than those of as many profiles of noise."""
-    noise = np.sort(_company(_unit(centred(generator(seed).normal(size=shapes.shape)))))
+    noise = np.sort(_company(unit_rows(centred(generator(seed).normal(size=shapes.shape)))))
     return _likelier_real(1 - np.searchsorted(noise, _company(shapes)) / len(noise))
 
 
@@ -331,7 +333,9 @@ def _normal_like(shapes: Floats, rng: np.random.Generator) -> Floats:
     """Draw the shapes of a normal cloud, with the same variance along each principal axis."""
     variances, drawn = np.square(shapes).mean(axis=0), rng.normal(size=shapes.shape)
     for _ in range(2 * _STEPS):  # Scaling to unit length evens out the variances again.
-        drawn = _unit(drawn * np.sqrt(variances / np.maximum(np.square(drawn).mean(axis=0), 1e-30)))
+        drawn = unit_rows(
+            drawn * np.sqrt(variances / np.maximum(np.square(drawn).mean(axis=0), 1e-30))
+        )
     return drawn
 
 
@@ -372,8 +376,3 @@ def _principal_axes(points: Floats) -> Floats:
 
 def _at_most(rows: Floats, count: int) -> Floats:
     return rows[evenly(len(rows), count)]
-
-
-def _unit(rows: Floats) -> Floats:
-    unit: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    return unit

@@ -162,3 +162,9 @@ def less_fit(columns: Floats, design: Floats) -> Floats:
     basis = decompose(design)[0]
     rest: Floats = columns - basis @ (basis.T @ columns)
     return np.where(np.abs(rest) > 1e-10, rest, 0)
+
+
+def unit_rows(rows: Floats) -> Floats:
+    """Scale each row to length 1. A row of zeros stays."""
+    unit: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    return unit

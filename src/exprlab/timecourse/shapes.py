@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
+from exprlab._stats.projection import unit_rows
 from exprlab._stats.ranks import evenly
 
 MOST_CLUSTERS = 12
@@ -60,10 +61,10 @@ def cluster_shapes(shapes: Floats, count: int | None) -> Ints:
     usually form a continuum, so the clusters summarize it and are no claim of separate classes.
     A gene that is like no centre then gets -1.
     """
-    every = _unit(shapes)
+    every = unit_rows(shapes)
     points = every[evenly(len(every), _MAX_POINTS)]
     fewest = 1 if count else _FEWEST_GENES
-    labels, centres = np.zeros(len(points), np.int64), _unit(points.sum(axis=0, keepdims=True))
+    labels, centres = np.zeros(len(points), np.int64), unit_rows(points.sum(axis=0, keepdims=True))
     halves = {0: _halves(points, fewest)}
     while len(centres) < (count or MOST_CLUSTERS):
         allowed = {k: h for k, h in halves.items() if h and (count or h[1][0] @ h[1][1] < ALIKE)}
@@ -102,7 +103,7 @@ def _halves(points: Floats, fewest: int) -> tuple[float, Floats] | None:
         return None
     spread = points - points.mean(axis=0)
     side = spread @ np.linalg.eigh(spread.T @ spread)[1][:, -1] > 0
-    labels, centres = _lloyd(points, _unit(np.array([side, ~side]) @ points))
+    labels, centres = _lloyd(points, unit_rows(np.array([side, ~side]) @ points))
     if np.bincount(labels, minlength=2).min() < fewest:
         return None
     gain = (points @ centres.T).max(axis=1).sum() - np.linalg.norm(points.sum(axis=0))
@@ -112,13 +113,8 @@ def _halves(points: Floats, fewest: int) -> tuple[float, Floats] | None:
 def _lloyd(points: Floats, centres: Floats) -> tuple[Ints, Floats]:
     labels = (points @ centres.T).argmax(axis=1)
     for _ in range(_STEPS):
-        centres = _unit((labels == np.arange(len(centres))[:, None]) @ points)
+        centres = unit_rows((labels == np.arange(len(centres))[:, None]) @ points)
         labels, before = (points @ centres.T).argmax(axis=1), labels
         if (labels == before).all():
             break
     return labels, centres
-
-
-def _unit(rows: Floats) -> Floats:
-    unit: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    return unit
