@@ -1,13 +1,16 @@
 """Time our calls, whole commands and R peers."""
 
+import compileall
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -54,18 +57,33 @@ def cpu_seconds(call: Callable[[], object], *, repeats: int = 3) -> float:
 # A child inherits its parent's peak memory, so a small process does the starting and measuring.
 _LAUNCHER = """
 import resource, subprocess, sys, time
+if limit := int(sys.argv[1]):
+    resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+status = subprocess.call(sys.argv[2:], stdout=subprocess.DEVNULL)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
+print(status, time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
 
 
-def process_cost(*command: object, env: dict[str, str] | None = None) -> Cost:
-    """Run a program to its end."""
-    launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
-    output = subprocess.check_output(launch, env=os.environ | (env or {}), text=True)
-    wall, cpu, peak = map(float, output.split())
+@cache
+def _compile_bytecode() -> None:
+    compileall.compile_dir(Path(exprlab.__file__).parent, quiet=1)
+
+
+def process_cost(*command: object, env: dict[str, str] | None = None, cpu_limit: int = 0) -> Cost:
+    """Run a program to its end, or raise ``TimeoutError`` once it has used ``cpu_limit`` seconds.
+
+    Python reads and keeps compiled bytecode, as it does for an installed package.
+    """
+    _compile_bytecode()
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | (env or {})
+    launch = [sys.executable, "-c", _LAUNCHER, str(cpu_limit), *map(str, command)]
+    status, wall, cpu, peak = map(float, subprocess.check_output(launch, env=env).split())
+    if cpu_limit and -status in (signal.SIGKILL, signal.SIGXCPU):
+        raise TimeoutError
+    if status:
+        raise subprocess.CalledProcessError(int(status), launch[4:])
     return Cost(wall, cpu, int(peak) * (1 if sys.platform == "darwin" else 1024))
 
 

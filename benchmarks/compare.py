@@ -2,13 +2,12 @@
 
 `simulate compare` with 20,000 genes × 36 samples in three batches, beside limma's test of the
 condition × wave terms (after TMM and voom, for counts). exprlab's time also covers each
-condition's estimates, the intervals and the classes. The command also tests each condition alone. All times are CPU seconds.
+condition's estimates, the intervals and the classes. All times are CPU seconds.
 """
 
 from functools import partial
 
 import exprlab
-from benchmarks._growth import growth_row
 from benchmarks._timing import cpu_seconds, r_version
 from exprlab.simulate import compare_data
 from validation._harness import Row
@@ -24,4 +23,4 @@ def measure():
         theirs = limma_test(data)[0]
         peer = f"{r_version('limma')}: {theirs:.2f} s"
         rows.append(Row(kind, f"{ours:.2f} s, {theirs / ours:.1f}× as fast", peer))
-    return [*rows, growth_row(lambda n_genes: compare_data(n_genes=n_genes, counts=True))]
+    return rows

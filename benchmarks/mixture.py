@@ -12,7 +12,6 @@ that row is the whole command, with its report.
 """
 
 import tempfile
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -51,14 +50,6 @@ def _estimates_alone(run: Experiment) -> None:
     values, design = run.mixtures.matrix, run.fractions.to_numpy()
     for genes in gene_blocks(len(values), design):
         fit_huber(values[genes], design, leverage=False)
-
-
-def _peak_megabytes(call) -> float:
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def _calls(run: Experiment) -> dict[str, partial]:
@@ -129,7 +120,7 @@ def _single_cells(n_cells: int = 50_000, n_genes: int = 20_000, k: int = 20) -> 
 
 def measure() -> list[Row]:
     run = simulated(n_genes=20_000, n_samples=100, n_types=4)
-    calls, small = _calls(run), _calls(simulated(n_genes=2000, n_samples=100, n_types=4))
+    calls = _calls(run)
     seconds = {name: cpu_seconds(call) for name, call in calls.items()}
     huber, (loose, exact), peer = seconds["Huber profiles"], _rlm_seconds(run), r_version("MASS")
     leverage = cpu_seconds(partial(calls["Huber profiles"], method="huber"))
@@ -154,9 +145,4 @@ def measure() -> list[Row]:
         rows.append(
             Row(f"{name}, 20,000 × 100", f"{seconds[name]:.2f} s", "", "< 1 s", seconds[name] < 1)
         )
-    for name, call in calls.items():
-        peak = _peak_megabytes(call)
-        time, memory = seconds[name] / cpu_seconds(small[name]), peak / _peak_megabytes(small[name])
-        growth = f"{time:.1f}× time, {memory:.1f}× memory ({peak:.0f} MB)"
-        rows.append(Row(f"{name}, from 2,000 to 20,000 genes", growth))
     return [*rows, _cohort(), _single_cells()]

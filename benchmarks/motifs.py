@@ -40,18 +40,13 @@ def measure() -> list[Row]:
             ),
         }
         words = command_cost("words", promoters, env=env)
-        small, large = (_simulated(Path(scratch) / str(n), n, env) for n in (2000, 20_000))
+        large = _simulated(Path(scratch) / "large", 20_000, env)
     fits = large.wall_seconds <= 180 and large.peak_bytes <= 2e9
-    growth = (
-        f"{large.cpu_seconds / small.cpu_seconds:.1f}× the CPU time, "
-        f"{large.peak_bytes / small.peak_bytes:.1f}× the memory"
-    )
     return [
         *(
             Row(f"Yeast, one column, {name}", _spent(cost), "", "≤ 20 s", cost.wall_seconds <= 20)
             for name, cost in runs.items()
         ),
         Row("20,000 promoters × 2,000 bases", _spent(large), "", "≤ 3 minutes, 2 GB", fits),
-        Row("Ten times the genes, from 2,000", growth),
         Row("`words` on yeast's promoters", _spent(words)),
     ]

@@ -44,7 +44,13 @@ for (path in args[-1]) {
 
 def measure() -> list[Row]:
     folder = data_folder() / "networks"
-    return [*best_fit(folder), *ranking(folder), *genome(), *growth(), *attractor_searches(folder)]
+    return [
+        *best_fit(folder),
+        *ranking(folder),
+        *genome(),
+        *many_genes(),
+        *attractor_searches(folder),
+    ]
 
 
 def ratio_row(what, ours, theirs, peer, goal=None):
@@ -127,16 +133,14 @@ def described(cost):
     return f"{cost.cpu_seconds:.1f} s, {cost.peak_bytes / 1e6:.0f} MB"
 
 
-def growth():
-    for name, boolean in {"Best-Fit": True, "Bayesian ranking": False}.items():
-        small, large = (simulated_cost(n, "--max-inputs", 2, boolean=boolean) for n in (100, 1000))
-        within = large.cpu_seconds <= 10 and large.peak_bytes <= 1e9
-        yield Row(
-            f"{name}, 2 inputs, 100 transitions, whole command, 100 → 1,000 genes",
-            f"{described(small)} → {described(large)}",
-            goal="≤ 10 s, 1 GB" if boolean else "",
-            met=within if boolean else None,
-        )
+def many_genes():
+    cost = simulated_cost(1000, "--max-inputs", 2, boolean=True)
+    yield Row(
+        "Best-Fit, 2 inputs, 100 transitions, 1,000 genes, whole command",
+        described(cost),
+        goal="≤ 10 s, 1 GB",
+        met=cost.cpu_seconds <= 10 and cost.peak_bytes <= 1e9,
+    )
 
 
 def search_times(paths, ours, theirs):

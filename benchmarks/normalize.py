@@ -137,21 +137,16 @@ def _cases(m):
 
 def _speed():
     matrices = _matrices(GENES)
-    cases, small = _cases(matrices), _cases(_matrices(GENES // 10))
+    cases = _cases(matrices)
     with tempfile.TemporaryDirectory() as scratch:
         for name, matrix in matrices.items():
             matrix.T.tofile(Path(scratch) / name)
         script = _R + "\n".join(f'cat({code}, "")' for _, code, _ in cases.values())
         peers = map(float, run_r("limma", script, scratch).split())
-    times = {}
     for (name, (call, _, goal)), peer in zip(cases.items(), peers, strict=True):
-        tenth, ours = cpu_seconds(small[name][0], repeats=2), cpu_seconds(call, repeats=2)
-        times[name] = ours / tenth
+        ours = cpu_seconds(call, repeats=2)
         text = f"{ours:.2f} s ({peer / ours:.1f}× as fast)"
         yield Row(name, text, f"{peer:.2f} s", f"≥ {goal}×", peer / ours >= goal)
-    named = ("Loess", "Cyclic loess", "Quantile", "`--impute auto`", "Moderated tests with gaps")
-    growth = "; ".join(f"{name.lower()} {times[name]:.1f}×" for name in named)
-    yield Row("Time for 20,000 genes over that for 2,000", growth)
     linear = table_of(matrices["green"], "linear")
     yield Row(
         "vsn",
@@ -167,13 +162,9 @@ def _memory():
         ("counts", "`diff` of counts"),
         ("linear", "`diff` of intensities"),
     ):
-        small, large = (
-            process_cost(sys.executable, "-c", _MEMORY, kind, n).peak_bytes for n in (6000, 60_000)
-        )
-        ratio = large / (60_000 * 1000 * 8)
-        text = (
-            f"{ratio:.1f}× the matrix ({large / 1e6:,.0f} MB; {small / 1e6:,.0f} MB at 6,000 genes)"
-        )
+        peak = process_cost(sys.executable, "-c", _MEMORY, kind, 60_000).peak_bytes
+        ratio = peak / (60_000 * 1000 * 8)
+        text = f"{ratio:.1f}× the matrix ({peak / 1e6:,.0f} MB)"
         yield Row(f"Peak memory at 60,000 × 1,000, {name}", text, goal="< 5×", met=ratio < 5)
 
 

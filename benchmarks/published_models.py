@@ -82,15 +82,12 @@ def _fates():
 
 def _large_networks():
     steady_state(random_pbn(), method="simulate")  # Compiles.
-    times, found = [], []
-    for network in (
-        random_pbn(n_genes=n, n_inputs=3).perturbed(0.01, "noise") for n in (1000, 10_000)
-    ):
-        times.append(cpu_seconds(lambda x=network: found.append(steady_state(x)), repeats=1))
-    margin, ratio = found[1].diagnostics["margin"], times[1] / times[0]
+    network, found = random_pbn(n_genes=10_000, n_inputs=3).perturbed(0.01, "noise"), []
+    seconds = cpu_seconds(lambda: found.append(steady_state(network)), repeats=1)
+    margin = found[0].diagnostics["margin"]
     return Row(
-        "Steady state of a probabilistic network, 1,000 → 10,000 genes",
-        f"{times[0]:.1f} s → {times[1]:.1f} s ({ratio:.1f}×), ±{margin:.1g}",
-        goal="≤ 12×, ±0.01",
-        met=ratio <= 12 and margin <= 0.01 and found[1].diagnostics["converged"],
+        "Steady state of a probabilistic network of 10,000 genes",
+        f"{seconds:.1f} s, ±{margin:.1g}",
+        goal="±0.01",
+        met=margin <= 0.01 and found[0].diagnostics["converged"],
     )

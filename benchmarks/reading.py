@@ -65,7 +65,6 @@ def refusals(folder: Path) -> list[Row]:
 def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        small = cost_of(OURS, write_table(folder / "table.tsv", N_GENES // 10))
         table = write_table(folder / "table.tsv", N_GENES)
         runs = [(cost_of(OURS, table), cost_of(PANDAS, table)) for _ in range(3)]
         ours, peer = (min(costs, key=lambda c: c.cpu_seconds) for costs in zip(*runs, strict=True))
@@ -84,11 +83,6 @@ def measure() -> list[Row]:
                 f"pandas {peer.peak_bytes / matrix:.1f}×",
                 "< 4×",
                 ours.peak_bytes < 4 * matrix,
-            ),
-            Row(
-                "Ten times the genes (6,000 to 60,000)",
-                f"{ours.cpu_seconds / small.cpu_seconds:.1f}× the time, "
-                f"{ours.peak_bytes / small.peak_bytes:.1f}× the memory",
             ),
             *refusals(folder),
         ]

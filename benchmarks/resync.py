@@ -1,12 +1,11 @@
 """Cell asynchrony.
 
 Kelliher's yeast counts (6,692 genes × 50 times), with the population fitted to the budding counts
-or to the expression data. Growth is for `simulate resync`, with the default bootstrap. All times
+or to the expression data. All times
 are CPU seconds, after the first run has compiled the solver. We know of no peer to time.
 """
 
 import exprlab
-from benchmarks._growth import growth_row
 from benchmarks._timing import command_cost, cpu_seconds
 from exprlab.asynchrony import resync
 from exprlab.io import read_budding
@@ -34,5 +33,4 @@ def measure():
         ),
         Row("Negative values in the profiles", str(negative), "", "0", negative == 0),
         Row("Whole command with 100 draws", f"{command_cost(*command).cpu_seconds:.1f} s"),
-        growth_row(lambda n_genes: exprlab.simulate.resync_data(n_genes=n_genes), 1000),
     ]

@@ -2,7 +2,7 @@
 
 The default test on Spellman's alpha series (6,178 genes × 18 times, period estimated), beside MetaCycle's JTK on its
 testable rows (periods 56–70). Calls are timed in CPU seconds on one thread, commands in wall seconds. The large
-tables are simulated, with 60 times × 4 replicates and autocorrelated noise. JTK is a slow peer: a moderated cosinor in
+table is simulated, with 60 times × 4 replicates and autocorrelated noise. JTK is a slow peer: a moderated cosinor in
 limma, which scans no period and simulates no null, is faster than either.
 """
 
@@ -55,8 +55,7 @@ def large_table_cost(n_genes, folder):
 
 def measure():
     with tempfile.TemporaryDirectory() as scratch:
-        small, large = (large_table_cost(n_genes, Path(scratch)) for n_genes in (6000, 60000))
-    growth, gigabytes = large.wall_seconds / small.wall_seconds, large.peak_bytes / 1e9
+        gigabytes = large_table_cost(60_000, Path(scratch)).peak_bytes / 1e9
     return [
         *beside_jtk(),
         Row(
@@ -64,11 +63,5 @@ def measure():
             f"{gigabytes:.2f} GB",
             goal="≤ 2 GB",
             met=gigabytes <= 2,
-        ),
-        Row(
-            "Its time, against that for 6,000 genes",
-            f"{large.wall_seconds:.1f} s, {growth:.1f}×",
-            goal="≤ 12×",
-            met=growth <= 12,
         ),
     ]

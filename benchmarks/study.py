@@ -13,9 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks._growth import growth_row
 from benchmarks._timing import command_cost, process_cost
-from exprlab.simulate import rhythm_data
 from validation._harness import ROOT, Row, data_folder
 
 EXPRLAB = (sys.executable, "-m", "exprlab")
@@ -92,6 +90,5 @@ def measure():
             at_most("The example, first run", first, "s", 30),
             Row("The example, later runs", f"{again:.1f} s"),
             *alpha_with_promoters(scratch),
-            growth_row(lambda n_genes: rhythm_data(n_genes=n_genes)),
             at_most("From Ctrl-C to exit, during permutations", seconds_to_stop(scratch), "s", 3),
         ]

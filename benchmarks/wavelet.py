@@ -1,8 +1,7 @@
 """Wavelets.
 
 Haar variances at three levels, with intervals, for 6,000 simulated genes at 50 times, beside a loop
-over waveslim's `modwt`, `brick.wall` and `wave.variance`. Growth is for the whole command with
-`--group`, on two groups of three curves at 16 times. All times are CPU seconds.
+over waveslim's `modwt`, `brick.wall` and `wave.variance`. All times are CPU seconds.
 """
 
 import tempfile
@@ -12,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 import exprlab
-from benchmarks._growth import growth_row
 from benchmarks._timing import cpu_seconds, r_version, run_r
 from validation._harness import Row
 
@@ -40,5 +38,4 @@ def measure():
             "≥ 50×",
             theirs >= 50 * ours,
         ),
-        growth_row(lambda n_genes: exprlab.simulate.wavelet_data(n_genes=n_genes, n_times=16)),
     ]

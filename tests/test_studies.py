@@ -1,7 +1,12 @@
 """The harness that writes the validation and benchmark pages."""
 
+import pkgutil
+
 import pytest
 
+from benchmarks.commands import CASES
+from exprlab.cli import commands
+from exprlab.cli.app import parse
 from validation._harness import update_page
 
 STUDY = '''"""Sums.
@@ -33,3 +38,12 @@ def test_a_goal_stays_off_the_page_and_a_miss_fails_after_the_rows(
     for text in (page.read_text("utf-8"), capsys.readouterr().out):
         assert "| Error | 0.3 | peer 0.2 |\n| Time | 1 s |  |\n" in text
         assert "under 0.25" not in text
+
+
+def test_every_command_is_timed():
+    timed = [case.words(10) for case in CASES]
+    for words in timed:
+        parse(words)
+    for module in pkgutil.walk_packages(commands.__path__, f"{commands.__name__}."):
+        name = module.name.split(".")[3:]
+        assert any(words[: len(name)] == name for words in timed), name

@@ -57,7 +57,8 @@ def roc_auc(scores: np.ndarray, positive: np.ndarray) -> float:
 def update_page(package: str, page: Path) -> None:
     """Run the modules named on the command line, or all, and rewrite their parts of the page.
 
-    A module's docstring gives the title of its part and, after a blank line, its method.
+    A module's docstring gives the title of its part and, after a blank line, its method. Its
+    ``COLUMNS``, if it has any, head the table.
     Every figure is printed and written, and only then does a missed goal fail the run.
     """
     found = pkgutil.iter_modules(import_module(package).__path__)
@@ -85,9 +86,10 @@ def update_page(package: str, page: Path) -> None:
 def _part(module: ModuleType, rows: list[Row]) -> str:
     title, _, method = module.__doc__.strip().partition("\n\n")
     table = "\n".join(row.markdown() for row in rows)
+    heads = " | ".join(getattr(module, "COLUMNS", ("What", "exprlab", "Peer or baseline")))
     return (
         f"## {title.rstrip('.')}\n\n{method}\n\n"
-        f"| What | exprlab | Peer or baseline |\n|---|---|---|\n{table}\n\n"
+        f"| {heads} |\n|---|---|---|\n{table}\n\n"
         f"`uv run python -m {module.__name__.replace('.', ' ')}`; {_machine()}.\n\n"
     )
 
