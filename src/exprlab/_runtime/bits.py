@@ -1,18 +1,17 @@
 """Machine operations for kernels: counting bits, and arithmetic on whole rows at once.
 
 A *row* is `ROW_BYTES` of a C-contiguous 2-D array, held in vector registers. The compiler splits
-it to suit the processor. These functions exist only inside kernels, whose disk cache does not
-notice edits to this file.
+it to suit the processor. The functions here serve interpreted kernels; compiled ones get the
+`instructions` of the same names.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
+
+from exprlab._runtime.jit import Kernel
 
 ROW_BYTES = 128
 """Two cache lines, and a whole number of vector registers on any processor."""
@@ -26,101 +25,57 @@ def new_rows(count: int, dtype: DTypeLike) -> NDArray[Any]:
     return memory[start : start + count * ROW_BYTES].view(dtype).reshape(count, lanes)
 
 
-class _Row(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        self.is_float = isinstance(dtype, types.Float)
-        super().__init__(name=f"Row({dtype})")
+class _Operation(Kernel[..., Any]):
+    def _compile(self, *, inner: bool) -> Callable[..., Any]:
+        from exprlab._runtime import instructions
+
+        instruction: Callable[..., Any] = getattr(instructions, self._function.__name__)
+        return instruction
 
 
-@register_model(_Row)
-class _RowModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, row: _Row) -> None:
-        element = manager.lookup(row.dtype).get_value_type()
-        super().__init__(manager, row, ir.VectorType(element, ROW_BYTES * 8 // row.dtype.bitwidth))
-
-
-def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
-    compiled: Callable[..., Any] = intrinsic(typer)
-    return compiled
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    pointer = context.get_value_type(_Row(signature.args[0].dtype)).as_pointer()
-    return builder.gep(builder.bitcast(array.data, pointer), [arguments[1]])
-
-
-def _compare(builder: Any, row: _Row, operator: str, left: Any, right: Any) -> Any:
-    return (builder.fcmp_ordered if row.is_float else builder.icmp_signed)(operator, left, right)
-
-
-@_operation
-def popcount(_: Any, word: Any) -> Any:
+@_Operation
+def popcount(word: Any) -> Any:
     """Count the ones in a 64-bit word."""
-    return types.int64(types.uint64), lambda _c, builder, _s, words: builder.ctpop(words[0])
+    return np.bitwise_count(word).astype(np.int64)
 
 
-@_operation
-def load_row(_: Any, array: Any, index: Any) -> Any:
-    """Return ``array[index]``."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=1)
-
-    return _Row(array.dtype)(array, types.int64), generate
+@_Operation
+def anywhere(flag: Any) -> Any:
+    """Tell whether a flag is true; when interpreted, whether any in an array is."""
+    return flag.any()
 
 
-@_operation
-def store_row(_: Any, array: Any, index: Any, row: Any) -> Any:
-    """Set ``array[index]``."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
-        return context.get_dummy_value()
-
-    return types.none(array, types.int64, _Row(array.dtype)), generate
+@_Operation
+def load_row(array: Any, index: Any) -> Any:
+    """Return a row."""
+    return array[index].copy()
 
 
-@_operation
-def add_rows(_: Any, left: Any, right: Any) -> Any:
-    """Return ``left + right``."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, rows: Any) -> Any:
-        return (builder.fadd if left.is_float else builder.add)(*rows)
-
-    return left(left, left), generate
+@_Operation
+def store_row(array: Any, index: Any, row: Any) -> None:
+    """Set a row."""
+    array[index] = row
 
 
-@_operation
-def subtract_rows(_: Any, left: Any, right: Any) -> Any:
-    """Return ``left - right``."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, rows: Any) -> Any:
-        return (builder.fsub if left.is_float else builder.sub)(*rows)
-
-    return left(left, left), generate
+@_Operation
+def add_rows(left: Any, right: Any) -> Any:
+    """Add lane by lane."""
+    return left + right
 
 
-@_operation
-def absolute_row(_: Any, row: Any) -> Any:
-    """Return ``abs(row)``."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, rows: Any) -> Any:
-        zero = ir.Constant(rows[0].type, None)
-        negated = (builder.fsub if row.is_float else builder.sub)(zero, rows[0])
-        return builder.select(_compare(builder, row, "<", rows[0], zero), negated, rows[0])
-
-    return row(row), generate
+@_Operation
+def subtract_rows(left: Any, right: Any) -> Any:
+    """Subtract lane by lane."""
+    return left - right
 
 
-@_operation
-def any_at_least(_: Any, left: Any, right: Any) -> Any:
-    """Return ``(left >= right).any()``."""
+@_Operation
+def absolute_row(row: Any) -> Any:
+    """Drop the signs."""
+    return abs(row)
 
-    def generate(_context: Any, builder: Any, _signature: Any, rows: Any) -> Any:
-        bits = ir.IntType(rows[0].type.count)
-        mask = builder.bitcast(_compare(builder, left, ">=", *rows), bits)
-        return builder.icmp_unsigned("!=", mask, bits(0))
 
-    return types.boolean(left, left), generate
+@_Operation
+def any_at_least(left: Any, right: Any) -> Any:
+    """Tell whether ``left`` reaches ``right`` in any lane."""
+    return (left >= right).any()

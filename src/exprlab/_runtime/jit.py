@@ -17,7 +17,7 @@ _LOCK = threading.Lock()
 class Kernel(Generic[P, R]):
     """A function that is compiled on its first call, and cached on disk where that is possible."""
 
-    def __init__(self, function: Callable[P, R], *, reorders: bool) -> None:
+    def __init__(self, function: Callable[P, R], *, reorders: bool = False) -> None:
         update_wrapper(self, function)
         self._function: Any = function
         self._reorders = reorders
@@ -80,7 +80,7 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
     A kernel may call only kernels of its own file: the cache misses edits to other files.
     Division by zero gives inf or NaN, as in NumPy.
     """
-    return Kernel(function, reorders=False)
+    return Kernel(function)
 
 
 def vector_kernel(function: Callable[P, R]) -> Kernel[P, R]:

@@ -39,11 +39,12 @@ def search_all_states(network: BooleanNetwork, pinned: Mapping[int, bool], limit
     sizes, listed, basins = np.zeros((3, room + 1), np.int64)
     codes, counts = np.zeros(min(limits.states, len(successors)), np.uint32), np.zeros(2, np.int64)
     parts, stopped = blocks(len(successors), 1 << 22), ""
+    label = _label.for_work(1.5e-6 * len(successors))
     for part in track(parts, label="Following states", total=len(parts)):
         if part.start and limits.seconds_left < 0:
             stopped = limits.out_of_time
             break
-        _label(successors, part.start, part.stop, sizes, listed, basins, codes, counts)
+        label(successors, part.start, part.stop, sizes, listed, basins, codes, counts)
     if network.levels and not stopped:
         basins -= _inadmissible(network, free, successors, len(basins))
     n_found, n_states = counts.tolist()

@@ -31,7 +31,8 @@ class Walker:
         """Return ``start`` and the states that follow it, up to its return or ``n_states``."""
         states = np.empty((n_states, len(start)), bool)
         states[0] = start
-        return states[: _trace(self.program, self.stack, states)]
+        trace = _trace.for_work(4e-7 * len(self.program) * (n_states - 1))
+        return states[: trace(self.program, self.stack, states)]
 
     def cycle(self, start: Bools, limits: Limits) -> Bools | str:
         """Return the cycle that a state reaches, from its smallest state, or why it cannot."""

@@ -20,6 +20,7 @@ from exprlab._runtime.arrays import Float32s, Floats, Ints
 from exprlab._runtime.parallel import Seed, blocks, generator, run_tasks
 from exprlab.network.inference.coexpression import coexpression, unit_length
 from exprlab.network.inference.courses import Courses
+from exprlab.network.inference.ranking_kernel import add_probabilities, mean_probabilities
 from exprlab.network.inference.transitions import Transitions, examples_of
 
 DRAWS = (30, 200)
@@ -272,11 +273,10 @@ def _rank_targets(
     targets: slice,
 ) -> Float32s:
     """Return the probabilities of some targets' edges, negative for repression."""
-    from exprlab.network.inference.ranking_kernel import add_probabilities
-
     n = len(regulators)
     result = np.zeros((targets.stop - targets.start, n), np.float32)
-    counts, scores = np.empty((n + 1, 4), np.int64), np.empty((n_leaders + 1, n))
+    n_sets = len(odds) * n * (n_leaders / 2 + 1)
+    add = add_probabilities.for_work(n_sets * (1e-4 + 2e-5 * packed.shape[2]))
     for row, target in zip(result, range(len(odds))[targets], strict=True):
         if not (examples.usable[target] and examples.weights[target].any()):
             continue
@@ -287,11 +287,9 @@ def _rank_targets(
         group = 2 * (examples.before[target] > cut) + (examples.after[target] > cut)
         group[examples.weights[target] <= bars] = -1
         groups = _pack(group[:, None] == np.arange(4)[:, None])
-        boolean, leaders = np.zeros(len(order)), min(n_leaders, len(order))
-        prior = odds[target, order].astype(float)
-        for bits, masks in zip(packed.take(order, axis=1), groups, strict=True):
-            add_probabilities(bits, masks, leaders, prior, terms, counts, scores, boolean)
-        both = np.maximum(linear, _FLOOR) * np.maximum(boolean / len(cuts), _FLOOR)
+        leaders, prior = min(n_leaders, len(order)), odds[target, order].astype(float)
+        boolean = mean_probabilities(add, packed.take(order, axis=1), groups, leaders, prior, terms)
+        both = np.maximum(linear, _FLOOR) * np.maximum(boolean, _FLOOR)
         row[order] = sign * np.sqrt(both)
     return result
 

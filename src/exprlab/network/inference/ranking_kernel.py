@@ -1,16 +1,39 @@
 """Average BDeu scores over regulator sets, for one target and many binarizations."""
 
-import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.bits import popcount
+from exprlab._runtime.bits import anywhere, popcount
 from exprlab._runtime.jit import kernel
 
 _NEGLIGIBLE = -25.0
 """A pair whose log score is this far below the best has about 1e-11 of its weight."""
+
+
+def mean_probabilities(
+    add: Callable[..., None],
+    bits: NDArray[np.uint64],
+    groups: NDArray[np.uint64],
+    n_leaders: int,
+    log_prior: Floats,
+    terms: Floats,
+) -> Floats:
+    """Average a form of `add_probabilities` over the first axis of ``bits`` and ``groups``.
+
+    The interpreter takes all binarizations at once: each number in the kernel is then an array.
+    """
+    n_draws, n, _ = bits.shape
+    lanes = [n_draws] if add is add_probabilities.interpreted else []
+    if lanes:
+        bits, groups = bits.transpose(1, 2, 0)[None], groups.transpose(1, 2, 0)[None]
+    counts, scores = np.empty((n + 1, 4, *lanes), np.int64), np.empty((n_leaders + 1, n, *lanes))
+    total = np.zeros((n, *lanes))
+    for candidates, masks in zip(bits, groups, strict=True):
+        add(candidates, masks, n_leaders, log_prior, terms, counts, scores, total)
+    return np.asarray(total.reshape(n, -1).sum(axis=1) / n_draws)
 
 
 @kernel
@@ -31,7 +54,7 @@ def add_probabilities(
     of the first ``n_leaders``. ``terms[size]`` holds the tabulated parts of a row's score, for one
     label's count and for the row's total. ``counts`` and ``scores`` are room to work in.
     """
-    n, n_words = bits.shape
+    n, n_words = len(bits), bits.shape[1]
     # Each literal argument would compile `_row` anew.
     none, one, two = np.int64(0), np.int64(1), np.int64(2)
     for group in range(4):
@@ -52,7 +75,7 @@ def add_probabilities(
             score += _row(terms, one, n0, n1)
             score += _row(terms, one, counts[n, group] - n0, counts[n, group + 1] - n1)
         scores[n_leaders, gene] = score
-        top = score if score > top else top
+        top = np.maximum(top, score)
     for first in range(n_leaders):
         for second in range(first + 1, n):
             score = log_prior[first] + log_prior[second]
@@ -68,16 +91,17 @@ def add_probabilities(
                 score += _row(terms, two, n0, n1) + _row(terms, two, a0, a1)
                 score += _row(terms, two, b0 - n0, b1 - n1) + _row(terms, two, c0, c1)
             scores[first, second] = score
-            top = score if score > top else top
+            top = np.maximum(top, score)
 
-    total = math.exp(empty - top)
+    total = np.exp(empty - top)
     for gene in range(n):
-        scores[n_leaders, gene] = math.exp(scores[n_leaders, gene] - top)
+        scores[n_leaders, gene] = np.exp(scores[n_leaders, gene] - top)
         total += scores[n_leaders, gene]
     for first in range(n_leaders):
         for second in range(first + 1, n):
-            if scores[first, second] - top > _NEGLIGIBLE:
-                weight = math.exp(scores[first, second] - top)
+            score = scores[first, second] - top
+            if anywhere(score > _NEGLIGIBLE):
+                weight = np.exp(score) * (score > _NEGLIGIBLE)
                 scores[n_leaders, first] += weight
                 scores[n_leaders, second] += weight
                 total += weight

@@ -166,6 +166,7 @@ def _search_part(
     moments = new_rows(max(offsets[top], 1), dtype)
     moments[0, :n_targets] = signed.sum(axis=1)
 
+    scan = kernel.scan.for_work(_interpreted_seconds(problem, n_targets))
     n_required = (constraints == kernel.REQUIRED).sum(axis=1)
     tiers = [
         _constant_tier(problem, *target, tolerance)
@@ -186,7 +187,7 @@ def _search_part(
         sets = np.empty((n_targets, min(problem.max_ties, comb(n, size)), size), np.int16)
         usage = np.zeros((n_targets, n), np.float32)
         span = firsts if size == top else range(n - size + 1)
-        kernel.scan(
+        scan(
             packed, sums, moments, binomials, offsets, span.start + np.arange(size), span.stop,
             work, np.empty((2, 2 ** (size - 1)), np.int64), packed[0].copy(), constraints,
             problem.members[size], tolerance, problem.max_error is not None, tally, sets, usage,
@@ -198,6 +199,15 @@ def _search_part(
                 tier = Tier(size, error, int(n_sets), n_functions, listed, usage[target])
                 tiers[target].append(tier._replace(error=0.0) if error <= tolerance else tier)
     return tiers
+
+
+def _interpreted_seconds(problem: Problem, n_targets: int) -> float:
+    """Estimate the interpreter's time for a row of targets, at a microsecond an operation."""
+    n, n_examples = problem.inputs.shape
+    return 1e-6 * sum(
+        comb(n, k) * (n_examples / 8 + (k + 6 + n_targets * len(problem.members[k])) * 2**k)
+        for k in range(1, problem.max_inputs + 1)
+    )
 
 
 def _constant_tier(
