@@ -5,14 +5,17 @@ alone, and each task has its own random stream, so one seed gives one result on 
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import Context, ContextVar
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from exprlab._runtime.cluster import Cluster, connect
+from exprlab._runtime.cores import usable_cores
 from exprlab._runtime.errors import InputError, command_flags, flag
 from exprlab._runtime.progress import track
 
@@ -31,7 +34,7 @@ def workers(*, jobs: int | None = None, scheduler: str | None = None) -> Iterato
     Parameters
     ----------
     jobs
-        The number of threads. By default, one per core.
+        The number of threads. By default, one per core that the process may use.
     scheduler
         The address of a Dask scheduler, such as ``tcp://node1:8786``, to run on in their place.
     """
@@ -91,13 +94,18 @@ def _results(
     common: tuple[Any, ...] = (command_flags.get(), task, *shared)
     if cluster is not None and len(calls) > 1:
         return cluster.map(_run_alone, common, calls)
-    if jobs == 1 or len(calls) < 2:
+    threads = min(jobs or usable_cores(), len(calls))
+    if threads < 2:
         return (_run_alone(*common, *call) for call in calls)
-    import joblib
+    return _on_threads(partial(_run_alone, *common), calls, threads)
 
-    pool = joblib.Parallel(n_jobs=jobs or -1, backend="threading", return_as="generator")
-    results: Iterator[R] = pool(joblib.delayed(_run_alone)(*common, *call) for call in calls)
-    return results
+
+def _on_threads(task: Callable[..., R], calls: list[tuple[Any, ...]], threads: int) -> Iterator[R]:
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from pool.map(lambda call: task(*call), calls)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a kernel.
 
 
 def _run_alone(flags: Mapping[str, str] | None, task: Callable[..., R], *arguments: Any) -> R:

@@ -52,7 +52,7 @@ class Placing(Writing):
         None, "Also save each figure in this folder, as SVG and PNG.", typed=Typed(metavar="DIR")
     )
     jobs: int | None = option(
-        None, "The number of threads. By default, one per core.", within=Range(1)
+        None, "The number of threads. By default, one per core that it may use.", within=Range(1)
     )
     scheduler: str | None = option(
         None,
