@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from exprlab._stats.lowess import local_curve, lowess
+from exprlab._stats.lowess import local_curve, lowess, sorted_lowess
 from tests.fixtures.limma.answers import answers
 
 
@@ -45,3 +45,10 @@ def test_ties_and_tiny_inputs_get_finite_fits(points):
     x, y, weights = np.array(points, dtype=float).reshape(-1, 3).T
     assert np.isfinite(lowess(x, y, span=0.3)).all()
     assert np.isfinite(lowess(x, y, span=0.3, weights=weights)).all()
+
+
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_a_smooth_alone_equals_the_compiled_one(decimals):
+    rng = np.random.default_rng(decimals)
+    x, y = np.sort(rng.normal(0, 3, 500).round(decimals)), rng.standard_t(2, 500)
+    assert_allclose(sorted_lowess(x, y, span=0.1, alone=True), sorted_lowess(x, y, span=0.1))

@@ -14,7 +14,7 @@ from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import flag, preview
 from exprlab._stats.averages import level_means
 from exprlab._stats.harmonic import waves
-from exprlab._stats.projection import orthonormal
+from exprlab._stats.projection import decompose, orthonormal
 from exprlab._stats.ranks import evenly
 
 _SEPARATION = 6.0
@@ -91,8 +91,9 @@ def _less_covariates(values: Floats, design: Design, *, timed: bool) -> Floats:
     if not terms:
         return values
     nuisance = np.hstack(terms)
-    within = nuisance - level_means(nuisance, design.labels)[design.labels]
-    effects = np.linalg.pinv(within, rcond=1e-8) @ values
+    # The solution is the shortest, so long columns for the groups take all that the two share.
+    groups = 1000 * np.eye(design.labels.max() + 1)[design.labels]
+    effects = decompose(np.hstack([nuisance, groups]))[1][: nuisance.shape[1]] @ values
     rest: Floats = values - (nuisance - nuisance.mean(axis=0)) @ effects
     return rest
 

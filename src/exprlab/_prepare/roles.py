@@ -339,8 +339,7 @@ class _Sheet:
     def _separable(self, codes: Ints) -> bool:
         """Tell whether groups can still be compared once these labels are fitted."""
         members = np.eye(self.groups.max() + 1)[self.groups]
-        both = np.hstack([*self._fitted(), members])
-        both = both - level_means(both, codes)[codes]
+        both = np.hstack([*self._fitted(), codes[:, None] == np.arange(codes.max() + 1), members])
         without = orthonormal(both[:, : -members.shape[1]]).shape[1]
         return bool(orthonormal(both).shape[1] - without == members.shape[1] - 1)
 

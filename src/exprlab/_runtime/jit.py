@@ -1,7 +1,7 @@
 """Kernels: scalar loops that numba compiles. It is imported only when one of them needs it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, update_wrapper
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -86,3 +86,18 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
 def vector_kernel(function: Callable[P, R]) -> Kernel[P, R]:
     """Like `kernel`, but sums may be reordered so that they vectorise. NaN keeps its meaning."""
     return Kernel(function, reorders=True)
+
+
+@kernel
+def indices(count: int) -> Iterable[Any]:
+    """Count for a loop whose body suits arrays too. The interpreter takes all steps as one."""
+    return range(count)
+
+
+@kernel
+def total(term: Any) -> Any:
+    """Return what a step of a loop over `indices` adds to a sum."""
+    return term
+
+
+indices.interpreted, total.interpreted = lambda count: [slice(count)], lambda term: term.sum()

@@ -68,8 +68,11 @@ class Residuals:
     def with_labels(self, codes: Ints) -> Association:
         """Test a column of labels, in time that does not grow with their number."""
         sizes = np.bincount(codes)
+        if len(sizes) < self.basis.shape[1]:
+            return self.with_columns(np.eye(len(sizes))[codes])
         # The model and the labels together span the labels, and what they leave of the model.
-        rest = orthonormal(self.basis - level_means(self.basis, codes)[codes])
+        spread = level_means(self.basis, codes)[codes]
+        rest = orthonormal(np.subtract(self.basis, spread, out=spread))
         between = np.square(level_sums(self._root, codes)).sum(axis=1) @ (1 / sizes)
         explained = between + np.square(rest.T @ self._root).sum()
         return self._judged(float(explained), len(sizes) + rest.shape[1] - self.basis.shape[1])

@@ -1,192 +1,12 @@
-"""The compiled part of least squares: each gene's own weighted normal equations.
-
-One elimination serves given weights (`fit_weighted`) and weights that follow from the residuals
-(`reweight`). Methods reach it through `linear` and `robust`.
-"""
+"""The compiled part of robust regression. Methods reach it through `robust`."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.jit import kernel, vector_kernel
-from exprlab._stats.averages import level_sums
-from exprlab._stats.projection import ESTIMABLE, SINGULAR_GRAM
-
-
-def fit_weighted(
-    values: Floats,
-    weights: Floats,
-    design: Floats,
-    contrasts: Floats,
-    subjects: Ints | None = None,
-    correlation: float = 0.0,
-) -> tuple[Floats, ...]:
-    """Return the fields of a `LinearFit` for finite values and weights of 0 or more.
-
-    The weighted values of one of the ``subjects`` have the given ``correlation``.
-    """
-    subjects = np.empty(0, np.int64) if subjects is None else subjects
-    members = np.argsort(subjects, kind="stable")
-    # With indicators of small groups first, hundreds of pairs cause almost no fill-in.
-    order = np.argsort(np.count_nonzero(design, axis=0), kind="stable")
-    ordered = design[:, order]
-    samples, terms = np.nonzero(ordered)
-    n_genes, n_terms, n_contrasts = len(values), len(order), len(contrasts)
-    solved, joint = np.zeros((n_genes, n_terms)), np.zeros((n_genes, 3))
-    estimates, unscaled = np.empty((2, n_genes, n_contrasts))
-    _solve_genes(
-        np.ascontiguousarray(values),
-        np.ascontiguousarray(weights),
-        samples.searchsorted(np.arange(len(design) + 1)),
-        np.ascontiguousarray(terms),
-        ordered[samples, terms],
-        members,
-        np.cumsum([0, *np.bincount(subjects)]),
-        correlation,
-        np.empty(n_terms + 1),
-        np.ascontiguousarray(contrasts[:, order], dtype=float),
-        np.empty((n_terms, n_terms + 2 + n_contrasts)),
-        np.empty((n_contrasts, n_contrasts + 2)),
-        solved,
-        estimates,
-        unscaled,
-        joint,
-    )
-    coefficients = solved[:, np.argsort(order)]
-    residuals = values - coefficients @ design.T
-    df = np.count_nonzero(weights, axis=1) - joint[:, 2]
-    rss, own = np.einsum("ij,ij,ij->i", residuals, residuals, weights), 1 - correlation
-    if len(subjects):
-        sums = level_sums((residuals * np.sqrt(weights)).T, subjects)
-        sizes = level_sums(np.sign(weights).T, subjects)
-        shared = correlation * np.square(sums) / (1 + np.maximum(sizes - 1, 0) * correlation)
-        rss = np.maximum(rss - shared.sum(axis=0), 0)
-    variance = rss / own / np.where(df, df, np.nan)
-    return coefficients, estimates, unscaled * own, joint[:, 0] / own, joint[:, 1], variance, df
-
-
-@kernel
-def _solve_genes(
-    values: Floats,
-    weights: Floats,
-    starts: Ints,
-    terms: Ints,
-    entries: Floats,
-    members: Ints,
-    bounds: Ints,
-    correlation: float,
-    sums: Floats,
-    contrasts: Floats,
-    system: Floats,
-    covariance: Floats,
-    solved: Floats,
-    estimates: Floats,
-    unscaled: Floats,
-    joint: Floats,
-) -> None:
-    """Each row of ``system`` holds X'WX, X'Wy, the contrasts, and a cell for `_eliminate`.
-
-    A subject, whose ``members`` lie between two ``bounds``, takes one outer product off them.
-    """
-    n_contrasts, p = contrasts.shape
-    for gene in range(len(values)):
-        for j in range(p):
-            for k in range(j, p + 1):
-                system[j, k] = 0
-            for c in range(n_contrasts):
-                system[j, p + 1 + c] = contrasts[c, j]
-        for sample in range(values.shape[1]):
-            for a in range(starts[sample], starts[sample + 1]):
-                j, weighted = terms[a], weights[gene, sample] * entries[a]
-                system[j, p] += weighted * values[gene, sample]
-                for b in range(a, starts[sample + 1]):
-                    system[j, terms[b]] += weighted * entries[b]
-        for subject in range(len(bounds) - 1):
-            size = 0
-            for j in range(p + 1):
-                sums[j] = 0
-            for place in range(bounds[subject], bounds[subject + 1]):
-                sample = members[place]
-                root = weights[gene, sample] ** 0.5
-                size += root > 0
-                sums[p] += root * values[gene, sample]
-                for a in range(starts[sample], starts[sample + 1]):
-                    sums[terms[a]] += root * entries[a]
-            for j in range(p):
-                if sums[j] != 0:
-                    share = sums[j] * correlation / (1 + (size - 1) * correlation)
-                    for k in range(j, p + 1):
-                        system[j, k] -= share * sums[k]
-        joint[gene, 2] = _eliminate(system)
-        _substitute(system, solved[gene])
-        _contrast(system, covariance)
-        for c in range(n_contrasts):
-            known = covariance[c, c] > 0
-            estimates[gene, c] = covariance[c, n_contrasts] if known else np.nan
-            unscaled[gene, c] = covariance[c, c] if known else np.nan
-        joint[gene, 1] = _eliminate(covariance)
-        for c in range(n_contrasts):
-            if covariance[c, c] > 0:
-                joint[gene, 0] += covariance[c, n_contrasts] ** 2 / covariance[c, c]
-
-
-@kernel
-def _eliminate(system: Floats) -> int:
-    """Reduce a symmetric system held in its upper triangle, and return its rank.
-
-    A row that depends on earlier ones gets a zero pivot. The last column is scratch space.
-    """
-    size, last = len(system), system.shape[1] - 1
-    for j in range(size):
-        system[j, last] = SINGULAR_GRAM * system[j, j]
-    rank = 0
-    for j in range(size):
-        if system[j, j] <= system[j, last]:
-            system[j, j] = 0
-            continue
-        rank += 1
-        for i in range(j + 1, size):
-            if system[j, i] != 0:
-                factor = system[j, i] / system[j, j]
-                for k in range(i, last):
-                    system[i, k] -= factor * system[j, k]
-    return rank
-
-
-@kernel
-def _substitute(system: Floats, solved: Floats) -> None:
-    """Solve a reduced system. A term with a zero pivot is left as it is."""
-    p = len(system)
-    for j in range(p - 1, -1, -1):
-        if system[j, j] > 0:
-            rest = system[j, p]
-            for k in range(j + 1, p):
-                rest -= system[j, k] * solved[k]
-            solved[j] = rest / system[j, j]
-
-
-@kernel
-def _contrast(system: Floats, covariance: Floats) -> None:
-    """Fill in the contrasts' covariance and, beside it, their estimates.
-
-    A contrast that leans on a zero pivot is not estimable, and gets a variance of zero.
-    """
-    p, n_contrasts = len(system), len(covariance)
-    for c in range(n_contrasts):
-        for d in range(c, n_contrasts + 1):
-            covariance[c, d] = 0
-        for j in range(p):
-            lean = system[j, p + 1 + c]
-            if lean == 0:
-                continue
-            if system[j, j] > 0:
-                covariance[c, n_contrasts] += lean * system[j, p] / system[j, j]
-                for d in range(c, n_contrasts):
-                    covariance[c, d] += lean * system[j, p + 1 + d] / system[j, j]
-            elif abs(lean) > ESTIMABLE:
-                covariance[c, c] = 0
-                break
+from exprlab._runtime.jit import vector_kernel
+from exprlab._stats.projection import SINGULAR_GRAM
 
 
 class Schedule(NamedTuple):
@@ -232,7 +52,7 @@ def reweight(
     gene's samples, best in order of value. A single row of it, or of cut-offs, serves all genes.
     """
     _, p, n = designs.shape
-    system, step, terms = np.empty((p, p + 2)), np.empty(p), np.empty((p + 1, n))
+    system, step, terms = np.empty((p, p + 1)), np.empty(p), np.empty((p + 1, n))
     weights, ranked, seen = np.empty(n), np.empty(n), np.empty(n)
     order = np.empty(n, np.int64)
     first = -schedule.start_rounds - 1 if schedule.start_rounds else 0
@@ -292,10 +112,17 @@ def _step(terms: Floats, weights: Floats, system: Floats, step: Floats) -> bool:
             for i in range(n):
                 total += weights[i] * terms[j, i] * terms[k, i]
             system[j, k] = total
-    if _eliminate(system) < p:
-        return False
-    _substitute(system, step)
+        step[j] = SINGULAR_GRAM * system[j, j]
     for j in range(p):
+        if system[j, j] <= step[j]:
+            return False
+        for i in range(j + 1, p):
+            for k in range(i, p + 1):
+                system[i, k] -= system[j, i] / system[j, j] * system[j, k]
+    for j in range(p - 1, -1, -1):
+        for k in range(j + 1, p):
+            system[j, p] -= system[j, k] * step[k]
+        step[j] = system[j, p] / system[j, j]
         change = step[j]
         for i in range(n):
             terms[p, i] -= terms[j, i] * change

@@ -18,11 +18,10 @@ import numpy as np
 from scipy.special import fdtrc, stdtr, stdtrit
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.parallel import blocks
 from exprlab._stats.common_shift import bent_shift, common_shift
 from exprlab._stats.fdr import adjust
 from exprlab._stats.hidden_factors import HiddenFactors, find_factors, remove_factors
-from exprlab._stats.linear import LinearFit, fit_genes, whiten
+from exprlab._stats.linear import LinearFit, fit_genes, gene_blocks, whiten
 from exprlab._stats.mixed import Strata, shared_correlation, split_strata
 from exprlab._stats.moderation import Moderated, evident_trend, moderate, spline_trend
 from exprlab._stats.options import Centre
@@ -79,7 +78,7 @@ class LinearModel:
         """Return some genes' weighted and independent residuals, 0 at gaps, and which are seen."""
         shape = len(rows), len(self.design)
         residuals, seen = np.empty(shape), np.empty(shape, dtype=bool)
-        for part in blocks(len(rows), _BLOCK_CELLS // shape[1]):
+        for part in gene_blocks(len(rows), self.design, _BLOCK_CELLS):
             left = values[rows[part]] - fit.coefficients[rows[part]] @ self.design.T
             seen[part] = ~np.isnan(left)
             if self.weights is not None:

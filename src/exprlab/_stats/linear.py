@@ -1,11 +1,12 @@
 """Least squares: one linear model fitted to every gene, with weights and missing values.
 
 `solve_genes` finds coefficients and residuals, and `fit_genes` adds what tests need. Genes without
-gaps or weights share one decomposition of the design (`projection`), and need nothing compiled.
-Weights, and gaps that may leave a term undetermined, go to `elimination`.
+gaps or weights share one decomposition of the design (`projection`). Weights, and gaps that may
+leave a term undetermined, go to `weighted`.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.averages import level_means
 from exprlab._stats.projection import ESTIMABLE, SINGULAR_GRAM, decompose
+from exprlab._stats.weighted import NormalEquations
 
 _BLOCK_CELLS = 500_000
 """Bounds the memory of a task. No answer depends on it."""
@@ -76,34 +78,35 @@ def fit_genes(
     [[2.0, 6.0]]
     """
     contrasts = np.eye(design.shape[1]) if contrasts is None else contrasts
-    size = min(_BLOCK_CELLS // len(design), 1000 * _BLOCK_CELLS // design.shape[1] ** 3 + 50)
-    parts = run_tasks(
-        _fit_block,
-        blocks(len(values), size) or [slice(0, 0)],
-        shared=(values, weights, design, contrasts, subjects, correlation),
-        label="Fitting genes",
-    )
-    return LinearFit(*(np.concatenate(part) for part in zip(*parts, strict=True)))
+    complete = np.isfinite(values).all(axis=1) & (weights is None)
+    shared, own, parts = np.flatnonzero(complete), np.flatnonzero(~complete), []
+    if len(shared) or not len(own):
+        plain = _Decomposed.of(whiten(design.T, subjects, correlation).T, contrasts)
+        rows = [shared[block] for block in gene_blocks(len(shared), design)]
+        common = values, plain, subjects, correlation
+        parts += run_tasks(_fit_complete, rows or [shared], shared=common, label="Fitting genes")
+    if len(own):
+        equations = NormalEquations.of(design, contrasts, subjects, correlation)
+        rows = [own[block] for block in blocks(len(own), _BLOCK_CELLS // equations.cells)]
+        given = values, weights, equations
+        parts += run_tasks(_fit_weighted, rows, shared=given, label="Fitting genes")
+    order = np.argsort(np.concatenate([shared, own])) if len(shared) and len(own) else slice(None)
+    return LinearFit(*(np.concatenate(part)[order] for part in zip(*parts, strict=True)))
 
 
-def _fit_block(
-    values: Floats,
-    weights: Floats | None,
-    design: Floats,
-    contrasts: Floats,
-    subjects: Ints | None,
-    correlation: float,
-    rows: slice,
+def gene_blocks(count: int, design: Floats, cells: int = _BLOCK_CELLS) -> list[slice]:
+    """Cut genes into blocks of so many values, or of as many as the design, which each reads."""
+    return blocks(count, max(cells, design.size) // len(design))
+
+
+def _fit_weighted(
+    values: Floats, weights: Floats | None, equations: NormalEquations, rows: Ints
 ) -> tuple[Floats, ...]:
     values = values[rows]
-    seen = np.isfinite(values)
-    if weights is None and seen.all():
-        white, plain = (whiten(part, subjects, correlation) for part in (values, design.T))
-        return _fit_complete(white, plain.T, contrasts)
-    from exprlab._stats.elimination import fit_weighted
-
-    used = seen * 1.0 if weights is None else np.where(seen & (weights[rows] > 0), weights[rows], 0)
-    return fit_weighted(np.where(seen, values, 0), used, design, contrasts, subjects, correlation)
+    used = np.ones(values.shape) if weights is None else np.fmax(weights[rows], 0.0)
+    if (missing := ~np.isfinite(values)).any():
+        values[missing] = used[missing] = 0
+    return equations.fit(values, used)
 
 
 def whiten(rows: Floats, subjects: Ints | None, correlation: float) -> Floats:
@@ -116,24 +119,43 @@ def whiten(rows: Floats, subjects: Ints | None, correlation: float) -> Floats:
     return white
 
 
-def _fit_complete(values: Floats, design: Floats, contrasts: Floats) -> tuple[Floats, ...]:
-    basis, inverse = decompose(design)
-    coefficients, _, residuals = _shared_fit(values, design, inverse)
-    ones, df = np.ones(len(values)), len(design) - basis.shape[1]
-    variance = np.einsum("ij,ij->i", residuals, residuals) / (df or np.nan)
-    of_samples = contrasts @ inverse
-    estimable = np.isclose(of_samples @ design, contrasts, atol=ESTIMABLE).all(axis=1)
-    _, sizes, directions = np.linalg.svd(of_samples[estimable], full_matrices=False)
-    tested = directions[sizes > ESTIMABLE * sizes.max(initial=0)]
-    blank = np.where(estimable, 1, np.nan)
+@dataclass(frozen=True)
+class _Decomposed:
+    """A design, and what its contrasts are for genes without gaps or weights."""
+
+    design: Floats
+    inverse: Floats
+    df: int
+    estimable: Floats
+    unscaled_variance: Floats
+    tested: Floats
+
+    @classmethod
+    def of(cls, design: Floats, contrasts: Floats) -> Self:
+        basis, inverse = decompose(design)
+        of_samples = contrasts @ inverse
+        known = np.isclose(of_samples @ design, contrasts, atol=ESTIMABLE).all(axis=1)
+        _, sizes, directions = np.linalg.svd(of_samples[known], full_matrices=False)
+        blank = np.where(known, 1, np.nan)
+        unscaled = np.square(of_samples).sum(axis=1) * blank
+        tested = directions[sizes > ESTIMABLE * sizes.max(initial=0)]
+        df = len(design) - basis.shape[1]
+        return cls(design, inverse, df, contrasts * blank[:, None], unscaled, tested)
+
+
+def _fit_complete(
+    values: Floats, model: _Decomposed, subjects: Ints | None, correlation: float, rows: Ints
+) -> tuple[Floats, ...]:
+    values, ones = whiten(values[rows], subjects, correlation), np.ones(len(rows))
+    coefficients, _, residuals = _shared_fit(values, model.design, model.inverse)
     return (
         coefficients,
-        coefficients @ contrasts.T * blank,
-        np.outer(ones, np.square(of_samples).sum(axis=1) * blank),
-        np.square(values @ tested.T).sum(axis=1),
-        ones * len(tested),
-        variance,
-        ones * df,
+        coefficients @ model.estimable.T,
+        np.outer(ones, model.unscaled_variance),
+        np.square(values @ model.tested.T).sum(axis=1),
+        ones * len(model.tested),
+        np.einsum("ij,ij->i", residuals, residuals) / (model.df or np.nan),
+        ones * model.df,
     )
 
 

@@ -1,11 +1,13 @@
 """Robust local regression of one variable on another (Cleveland 1979)."""
 
+from bisect import bisect_right
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._runtime.jit import vector_kernel
+from exprlab._runtime.jit import indices, total, vector_kernel
 from exprlab._stats.averages import median, weighted_median
 
 PASSES = 4
@@ -43,17 +45,20 @@ def lowess(x: Floats, y: Floats, *, span: float, weights: Floats | None = None) 
     return fitted
 
 
-def sorted_lowess(x: Floats, y: Floats, *, span: float) -> Floats:
-    """Return the smooth of finite values that are sorted by ``x``, as R's ``lowess``."""
+def sorted_lowess(x: Floats, y: Floats, *, span: float, alone: bool = False) -> Floats:
+    """Return the smooth of finite values that are sorted by ``x``, as R's ``lowess``.
+
+    A smooth that comes ``alone`` is done before numba would have loaded, so it is not compiled.
+    """
     extent = x[-1] - x[0]
     anchors = _anchors(x, _ANCHOR_STEP * extent, beyond=False)
     at, ones = x[anchors], np.ones(len(x))
     radii = _radii(*_windows(x, span), at)
 
     def smooth(weights: Floats) -> Floats:
-        return np.interp(x, at, _fit(x, y, weights, at, radii, 1e-3 * extent, y[anchors]))
+        return np.interp(x, at, _fit(x, y, weights, at, radii, 1e-3 * extent, y[anchors], alone))
 
-    return smooth(_robust_weights(y, smooth, ones, median))
+    return smooth(_robust_weights(y, smooth, ones, median, alone))
 
 
 def local_curve(
@@ -107,16 +112,14 @@ def _windows(x: Floats, span: float) -> tuple[Floats, Floats]:
     return x[: len(x) - size + 1], x[size - 1 :]
 
 
-@vector_kernel
 def _anchors(x: Floats, delta: float, beyond: bool) -> Ints:
     """Step to the last point within ``delta`` or, with ``beyond``, to the first point past it."""
-    anchors = np.zeros(len(x), np.int64)
-    count, here = 1, x[0]
-    for i in range(1, len(x)):
-        if x[i] > here and (i == len(x) - 1 or x[i if beyond else i + 1] > here + delta):
-            anchors[count], here = i, x[i]
-            count += 1
-    return anchors[:count]
+    points: Any = x.data
+    anchors = [0]
+    while (here := points[anchors[-1]]) < points[-1]:
+        reached = bisect_right(points, here + delta, hi=len(x) - beyond) - (not beyond)
+        anchors.append(reached if points[reached] > here else bisect_right(points, here))
+    return np.array(anchors)
 
 
 def _radii(low: Floats, high: Floats, at: Floats) -> Floats:
@@ -128,7 +131,11 @@ def _radii(low: Floats, high: Floats, at: Floats) -> Floats:
 
 
 def _robust_weights(
-    y: Floats, smooth: Callable[[Floats], Floats], prior: Floats, centre: Callable[[Floats], float]
+    y: Floats,
+    smooth: Callable[[Floats], Floats],
+    prior: Floats,
+    centre: Callable[[Floats], float],
+    alone: bool = False,
 ) -> Floats:
     weights = prior
     for _ in range(PASSES - 1):
@@ -136,26 +143,34 @@ def _robust_weights(
         limit = _OUTLIER * centre(size)
         if limit * len(size) <= 1e-7 * size.sum():
             break
-        weights = _bisquare(size, limit, prior)
+        weights = (_bisquare.interpreted if alone else _bisquare)(size, limit, prior)
     return weights
 
 
 @vector_kernel
 def _bisquare(size: Floats, limit: float, prior: Floats) -> Floats:
     """Turn the sizes of residuals into weights, in place."""
-    for i in range(len(size)):
-        share = min(size[i] / limit, 1.0)
-        size[i] = prior[i] * (1 - share * share) ** 2
+    for i in indices(len(size)):
+        near = (1 - (size[i] / limit) ** 2) * (size[i] < limit)
+        size[i] = prior[i] * near * near
     return size
 
 
 def _fit(
-    x: Floats, y: Floats, weights: Floats, at: Floats, radii: Floats, flat: float, fallback: Floats
+    x: Floats,
+    y: Floats,
+    weights: Floats,
+    at: Floats,
+    radii: Floats,
+    flat: float,
+    fallback: Floats,
+    alone: bool = False,
 ) -> Floats:
     """Fit a line at each point, or a constant where the local SD of ``x`` is at most ``flat``."""
     fitted = fallback.copy()
-    starts, stops = x.searchsorted(at - radii), x.searchsorted(at + radii, "right")
-    _fit_windows(x, y, weights, at, radii, starts, stops, flat, fitted)
+    starts, stops = x.searchsorted(at - _EDGE * radii), x.searchsorted(at + _EDGE * radii, "right")
+    fit_windows = _fit_windows.interpreted if alone else _fit_windows
+    fit_windows(x, y, weights, at, radii, starts, stops, flat, fitted)
     return fitted
 
 
@@ -175,21 +190,21 @@ def _fit_windows(
         start, stop, centre = starts[k], stops[k], at[k]
         xs, ys, ws = x[start:stop], y[start:stop], weights[start:stop]
         inverse = 1 / radii[k] if radii[k] > 0 else 0.0
-        total = sum_x = sum_xx = sum_y = sum_xy = 0.0
-        for i in range(len(xs)):
+        mass = sum_x = sum_xx = sum_y = sum_xy = 0.0
+        for i in indices(len(xs)):
             offset = xs[i] - centre
             u = abs(offset) * inverse
-            near = 1 - u * u * u if u <= _EDGE else 0.0
+            near = 1 - u * u * u
             weight = near * near * near * ws[i]
             moment = weight * offset
-            total += weight
-            sum_x += moment
-            sum_xx += moment * offset
-            sum_y += weight * ys[i]
-            sum_xy += moment * ys[i]
-        if total > 0:
-            mean_x, mean_y = sum_x / total, sum_y / total
-            spread = sum_xx / total - mean_x * mean_x
+            mass += total(weight)
+            sum_x += total(moment)
+            sum_xx += total(moment * offset)
+            sum_y += total(weight * ys[i])
+            sum_xy += total(moment * ys[i])
+        if mass > 0:
+            mean_x, mean_y = sum_x / mass, sum_y / mass
+            spread = sum_xx / mass - mean_x * mean_x
             fitted[k] = mean_y
             if spread > flat * flat and spread > 1e-12 * mean_x * mean_x:
-                fitted[k] -= mean_x * (sum_xy / total - mean_x * mean_y) / spread
+                fitted[k] -= mean_x * (sum_xy / mass - mean_x * mean_y) / spread

@@ -29,18 +29,16 @@ def shared_correlation(values: Floats, design: Floats, subjects: Ints) -> float:
         values = values[complete]
     else:
         values = np.where(np.isnan(values), row_means(values)[:, None], values)
-    basis, members = orthonormal(design), np.eye(subjects.max() + 1)[subjects]
+    basis = orthonormal(design)
     rest = values - values @ basis @ basis.T
-    axes, sizes, _ = np.linalg.svd(members - basis @ (basis.T @ members), full_matrices=False)
-    axes, loadings = axes[:, sizes > 1e-7], np.square(sizes[sizes > 1e-7])
-    within_df = len(design) - basis.shape[1] - len(loadings)
+    squares, loadings, df = _between_subjects(rest, basis, subjects)
+    within_df = len(design) - basis.shape[1] - df.sum()
     if len(loadings) == 0 or (within_df == 0 and np.ptp(loadings) < 1e-7):
         return 0.0
     # Along each axis the variance is noise + loading × the subjects' own; elsewhere, noise.
-    squares = np.square(rest @ axes)
-    within = np.maximum(np.square(rest).sum(axis=1) - squares.sum(axis=1), 0)
-    loadings, which, df = np.unique(loadings.round(9), return_inverse=True, return_counts=True)
-    sums = level_sums(squares.T, which).T
+    within = np.maximum(np.square(rest).sum(axis=1) - squares.sum(axis=0), 0)
+    loadings, which = np.unique(loadings.round(9), return_inverse=True)
+    sums, df = level_sums(squares, which).T, np.bincount(which, df).astype(int)
     if within_df:
         sums, df = np.column_stack([sums, within]), np.append(df, within_df)
         loadings = np.append(loadings, 0)
@@ -49,6 +47,29 @@ def shared_correlation(values: Floats, design: Floats, subjects: Ints) -> float:
     z = np.sort(np.arctanh(np.clip(own / (noise + own), lowest, 1 - _MARGIN)))
     cut = int(_TRIM * len(z))
     return float(np.tanh(z[cut : len(z) - cut].mean())) if len(z) else 0.0
+
+
+def _between_subjects(rest: Floats, basis: Floats, subjects: Ints) -> tuple[Floats, Floats, Ints]:
+    """Split residuals along the principal axes of what the design leaves of the subjects.
+
+    Return sets of axes × genes of sums of squares, and each set's eigenvalue and size. Among
+    subjects of one size, all but the few directions that the design reaches have that eigenvalue.
+    """
+    sizes, totals = np.bincount(subjects), level_sums(rest.T, subjects)
+    reach, spans, found = level_sums(basis, subjects), [], []
+    for size in np.unique(sizes):
+        alike = sizes == size
+        spans.append(span := orthonormal(reach * alike[:, None]))
+        beyond = np.square(totals[alike]).sum(axis=0) - np.square(span.T @ totals).sum(axis=0)
+        found.append((np.maximum(beyond, 0) / size, size, alike.sum() - span.shape[1]))
+    span = np.hstack(spans)
+    fitted = span.T @ reach
+    values, axes = np.linalg.eigh((span.T * sizes) @ span - fitted @ fitted.T)
+    along = zip(np.square(axes.T @ (span.T @ totals)), values, strict=True)
+    found += [(squares / value, value, 1) for squares, value in along if value > 1e-9]
+    kept = [part for part in found if part[2]]
+    squares, loadings, df = (np.array([part[k] for part in kept]) for k in range(3))
+    return squares, loadings.astype(float), df
 
 
 def _variance_components(mean_squares: Floats, df: Ints, loadings: Floats) -> Floats:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._runtime.parallel import blocks
 from exprlab._stats.averages import row_means
-from exprlab._stats.linear import fit_genes
+from exprlab._stats.linear import fit_genes, gene_blocks
+from exprlab._stats.lowess import sorted_lowess
 
 _SPAN = 0.5
 """The share of the genes that shapes each point of the trend: the default of ``voom``."""
@@ -35,8 +35,6 @@ def precision_weights(
     Only ``expressed`` genes shape the trend, but all get weights. Without a trend to fit, as
     with a single gene or no replicates, every weight is 1.
     """
-    from exprlab._stats.lowess import sorted_lowess
-
     fit = fit_genes(logs, design, contrasts=np.empty((0, design.shape[1])))
     offsets = np.log2((library_sizes + 1) / 1e6)
     usable = fit.variance > 0 if expressed is None else expressed & (fit.variance > 0)
@@ -46,11 +44,11 @@ def precision_weights(
     if len(level) < 2:
         return Precision(np.ones(logs.shape), level, root_sd, root_sd)
     # A line through few genes can dip below zero, where its fourth power means nothing.
-    trend = np.maximum(sorted_lowess(level, root_sd, span=_SPAN), root_sd.min() / 2)
+    trend = np.maximum(sorted_lowess(level, root_sd, span=_SPAN, alone=True), root_sd.min() / 2)
     # The trend is straight between its anchors, so only those need searching.
     bends = _bends(level, trend)
     weights = np.empty(logs.shape)
-    for rows in blocks(len(logs), 200_000 // len(design)):
+    for rows in gene_blocks(len(logs), design, 200_000):
         fitted = fit.coefficients[rows] @ design.T + offsets
         weights[rows] = 1 / np.square(np.square(np.interp(fitted, *bends)))
     return Precision(weights, level, root_sd, trend)

@@ -11,6 +11,7 @@ import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks
+from exprlab._stats.averages import level_sums
 
 _BLOCK_CELLS = 1_000_000
 SINGULAR_DESIGN = 1e-10
@@ -23,13 +24,87 @@ _RIDGE = 1e-12
 """Above rounding error, so that a Cholesky factor exists, and far below `_SINGULAR`."""
 _SINGULAR = 1e-7
 """A gap's pivot is 1 less its leverage. Below this, the design already fitted it exactly."""
+_MANY_COLUMNS = 32
+"""Fewer disjoint columns are not worth setting apart. No answer depends on it."""
 
 
-def decompose(design: Floats) -> tuple[Floats, Floats]:
-    """Return an orthonormal basis of a design of any rank, and its pseudo-inverse."""
-    left, sizes, right = np.linalg.svd(design, full_matrices=False)
-    kept = sizes > SINGULAR_DESIGN * sizes.max(initial=0)
-    return left[:, kept], right[kept].T / sizes[kept] @ left[:, kept].T
+@dataclass(frozen=True)
+class Disjoint:
+    """The ``columns`` of a design that share no sample, as those of pairs, and the ``others``.
+
+    They are orthogonal already, so thousands cost little. Each sample has its column's place among
+    them in ``owners``, which is one past the last if it has none, and its value in ``entries``.
+    """
+
+    columns: Ints
+    others: Ints
+    owners: Ints
+    entries: Floats
+
+    @classmethod
+    def of(cls, design: Floats) -> "Disjoint | None":
+        """Choose them, the sparsest first, if there are many."""
+        if design.shape[1] < _MANY_COLUMNS:
+            return None
+        filled = np.ascontiguousarray((design != 0).T)
+        counts, owners = np.count_nonzero(filled, axis=1), np.full(len(design), -1)
+        chosen: list[int] = []
+        for column in np.argsort(counts, kind="stable")[np.sum(counts == 0) :]:
+            if (owners[samples := np.flatnonzero(filled[column])] < 0).all():
+                owners[samples] = len(chosen)
+                chosen.append(column)
+        if len(chosen) < _MANY_COLUMNS:
+            return None
+        columns, owned = np.array(chosen), owners >= 0
+        entries = design[np.arange(len(design)), columns[owners]] * owned
+        others = np.setdiff1d(np.arange(design.shape[1]), columns)
+        return cls(columns, others, np.where(owned, owners, len(columns)), entries)
+
+    def sums(self, values: Floats) -> Floats:
+        """Multiply samples × anything by the transposed columns."""
+        return level_sums(self.entries[:, None] * values, self.owners)[: len(self.columns)]
+
+    def fitted(self, coefficients: Floats) -> Floats:
+        """Multiply columns × anything by the columns."""
+        return self.entries[:, None] * coefficients.take(self.owners, axis=0, mode="clip")
+
+    def regress(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the columns' squared lengths, and the slopes and residuals of some others."""
+        squares = self.sums(self.entries[:, None])
+        slopes = self.sums(values) / squares
+        return squares[:, 0], slopes, values - self.fitted(slopes)
+
+    def beside(self, squares: Floats, rest: Floats) -> Floats:
+        """Return the columns at length 1, and then the ``rest`` of an orthonormal basis."""
+        basis = np.zeros((len(rest), len(squares) + rest.shape[1]))
+        owned = np.flatnonzero(self.entries)
+        basis[owned, self.owners[owned]] = self.fitted(squares[:, None] ** -0.5)[owned, 0]
+        basis[:, len(squares) :] = rest
+        return basis
+
+
+def decompose(design: Floats, *, size: float = 0.0) -> tuple[Floats, Floats]:
+    """Return an orthonormal basis of a design of any rank, and its pseudo-inverse.
+
+    Rounding error is judged by the design's largest singular value, or by ``size`` if greater.
+    """
+    if (apart := Disjoint.of(design)) is None:
+        left, sizes, right = np.linalg.svd(design, full_matrices=False)
+        kept = sizes > SINGULAR_DESIGN * sizes.max(initial=size)
+        return left[:, kept], right[kept].T / sizes[kept] @ left[:, kept].T
+    others = design[:, apart.others]
+    squares, slopes, rest = apart.regress(others)
+    basis, of_rest = decompose(rest, size=float(np.linalg.norm(others, axis=0).max(initial=size)))
+    # A step in another term is made up for by steps in the disjoint ones.
+    steps = np.empty((design.shape[1], len(apart.others)))
+    steps[apart.columns], steps[apart.others] = -slopes, np.eye(len(apart.others))
+    inverse, owned = steps @ of_rest, np.flatnonzero(apart.entries)
+    inverse[apart.columns[apart.owners[owned]], owned] += apart.fitted(1 / squares[:, None])[
+        owned, 0
+    ]
+    if (idle := orthonormal(steps - steps @ (of_rest @ rest))).size:
+        inverse -= idle @ (idle.T @ inverse)
+    return apart.beside(squares, basis), inverse
 
 
 @dataclass(frozen=True)
@@ -147,8 +222,14 @@ def restricted_log_likelihood(values: Floats, projections: list[Projection]) -> 
 
 def orthonormal(columns: Floats) -> Floats:
     """Return an orthonormal basis of some columns, whose entries are of the order of 1."""
-    left, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    return left[:, sizes > 1e-7]
+    if columns.shape[1] >= _MANY_COLUMNS:
+        present = np.einsum("ij,ij->j", columns, columns) > 1e-20
+        columns = columns if present.all() else columns[:, present]
+    if (apart := Disjoint.of(columns)) is None:
+        left, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+        return left[:, sizes > 1e-7]
+    squares, _, rest = apart.regress(columns[:, apart.others])
+    return apart.beside(squares, orthonormal(rest))
 
 
 def outside(design: Floats) -> Floats:

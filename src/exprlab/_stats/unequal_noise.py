@@ -21,13 +21,15 @@ _UNEVEN = 0.9
 class SampleNoise:
     """What the residuals say about the noise of each sample.
 
-    ``squares`` and ``seen`` are genes × samples. ``maker`` turns values into residuals, and
-    ``of_groups`` has the relative variance of each of the samples' ``groups``.
+    ``squares`` and ``seen`` are genes × samples. ``basis`` is an orthonormal one of the design,
+    and ``left`` each sample's share of a residual degree of freedom. ``of_groups`` has the relative
+    variance of each of the samples' ``groups``.
     """
 
     squares: Floats
     seen: Bools
-    maker: Floats
+    basis: Floats
+    left: Floats
     groups: Ints
     of_groups: Floats
 
@@ -36,7 +38,7 @@ class SampleNoise:
 
         Both give each sample's share. It is at least 1, and 1 for two groups of one size.
         """
-        measured = self.maker.diagonal() if measured is None else measured
+        measured = self.left if measured is None else measured
         variances = self.of_groups[self.groups]
         return max(1.0, float(leaning @ variances / np.average(variances, weights=measured)))
 
@@ -47,12 +49,16 @@ class SampleNoise:
         would add nothing: if the contrast rests on all samples alike, or if the noise is not
         known to be ``irregular`` and shows no sign of it here.
         """
-        left, total_df = self.maker.diagonal(), np.trace(self.maker)
+        left, total_df = self.left, self.left.sum()
         leaning = np.where(left > 1e-6, leaning, 0)
         if leaning.sum() < 1e-6:
             return None
         weights = leaning / leaning.sum() / np.maximum(left, 1e-6)
-        df = 1 / float(weights @ np.square(self.maker) @ weights)
+        # A lower bound of the df, which spares a balanced design the product below.
+        if 1 / (np.square(weights) @ left) > _UNEVEN * total_df:
+            return None
+        fitted = np.square((self.basis.T * weights) @ self.basis).sum()
+        df = 1 / float(np.square(weights) @ (2 * left - 1) + fitted)
         if df > _UNEVEN * total_df:
             return None
         own = (
@@ -74,9 +80,10 @@ class SampleNoise:
 
 def sample_noise(squares: Floats, seen: Bools, basis: Floats, groups: Ints) -> SampleNoise:
     """Describe squared residuals, which are 0 at gaps, of a design with this orthonormal basis."""
-    maker, members = np.eye(len(basis)) - basis @ basis.T, np.eye(groups.max() + 1)[groups]
-    df = maker.diagonal() @ members - _weighted_gaps(seen, members)
-    return SampleNoise(squares, seen, maker, groups, relative_variances(squares @ members, df))
+    left, members = 1 - np.einsum("ij,ij->i", basis, basis), np.eye(groups.max() + 1)[groups]
+    df = left @ members - _weighted_gaps(seen, members)
+    variances = relative_variances(squares @ members, df)
+    return SampleNoise(squares, seen, basis, left, groups, variances)
 
 
 def _weighted_gaps(seen: Bools, weights: Floats) -> Floats:

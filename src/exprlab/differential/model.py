@@ -17,7 +17,7 @@ from exprlab._prepare.question import Question, group_levels
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import level_means
-from exprlab._stats.projection import orthonormal
+from exprlab._stats.projection import decompose
 from exprlab.differential.contrasts import parse_contrast
 from exprlab.differential.formula import Coefficient, Formula
 from exprlab.differential.options import DiffOptions
@@ -74,13 +74,13 @@ def build_model(
         model = _slope_model(design, group)
     else:
         model = _group_model(data, design, options)
-    matrix, row_space = model.matrix, orthonormal(model.matrix.T)
+    matrix, (basis, inverse) = model.matrix, decompose(model.matrix)
     # Terms may overlap, as patients do with their arms, so long as the questions have answers.
     asked = model.contrasts / np.abs(model.contrasts).max(axis=1, keepdims=True)
-    answered = np.isclose(asked @ row_space @ row_space.T, asked, atol=1e-7).all(axis=1)
+    answered = np.isclose(asked @ inverse @ matrix, asked, atol=1e-7).all(axis=1)
     if group and not answered.all():
         _refuse_confounded(design, np.array(model.comparisons)[~answered].tolist())
-    if len(matrix) <= row_space.shape[1]:
+    if len(matrix) <= basis.shape[1]:
         fitted = [*(design.named("tested") or ["sample"]), *design.covariates]
         raise InputError(
             f"The {len(matrix)} samples leave no replicates to estimate noise from, since the "

@@ -8,6 +8,7 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._runtime.progress import track
 from exprlab._stats.averages import column_medians, row_means
+from exprlab._stats.lowess import lowess, sorted_lowess
 
 CYCLIC_SPAN = 0.7
 """A convention: a wide span follows a smooth bias with intensity, and not a few genes' changes."""
@@ -58,8 +59,6 @@ def pairwise_loess(values: Floats) -> Floats:
 
     The result depends on the order of the columns, so callers fix that order.
     """
-    from exprlab._stats.lowess import lowess
-
     columns = values.T.copy()
     pairs = _ROUNDS * list(combinations(columns, 2))
     for first, second in track(pairs, label="Pairwise loess", total=len(pairs)):
@@ -135,8 +134,6 @@ def _read_at(ordered: Floats, shares: Floats) -> Floats:
 
 
 def _detrend(values: Floats, means: Floats, order: Ints, columns: slice) -> Floats:
-    from exprlab._stats.lowess import sorted_lowess
-
     block = values[:, columns].T.copy()
     for column in block:
         rows = order[~np.isnan(column[order])]
