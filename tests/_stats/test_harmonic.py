@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from exprlab._stats.covariance import Covariance
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import fit_waves, waves
 from exprlab._stats.projection import project_out, residuals, restricted_log_likelihood
@@ -19,7 +20,8 @@ def problem(seed, rho):
     values = rng.normal(size=(6, 16))
     values[1:, 2:][rng.random((5, 14)).argsort(axis=1) < np.arange(5)[:, None]] = np.nan
     values[1, :2] = np.nan  # This gene lacks a whole batch.
-    return times, design, values, rho ** np.abs(times[:, None] - times)
+    noise = Covariance.within(np.zeros(16, int), clock=-np.log(rho) * times) if rho else None
+    return times, design, values, noise, rho ** np.abs(times[:, None] - times)
 
 
 def plain_fit(y, design, covariance):
@@ -35,9 +37,9 @@ def plain_fit(y, design, covariance):
 
 @given(seeds, st.sampled_from([0.0, 0.7]))
 def test_waves_with_gaps_equal_a_fit_per_gene(seed, rho):
-    times, design, values, covariance = problem(seed, rho)
+    times, design, values, noise, covariance = problem(seed, rho)
     periods = np.array([13.0, 24.0])
-    fits = fit_waves(values, times, periods, project_out(design, covariance))
+    fits = fit_waves(values, times, periods, project_out(design, noise))
     for gene, y in enumerate(values):
         for k, period in enumerate(periods):
             full = np.column_stack([design, waves(times, period)])
@@ -48,8 +50,8 @@ def test_waves_with_gaps_equal_a_fit_per_gene(seed, rho):
 
 @given(seeds)
 def test_residuals_and_likelihood_ratios_with_gaps(seed):
-    _, design, values, covariance = problem(seed, 0.7)
-    logs = restricted_log_likelihood(values, [project_out(design), project_out(design, covariance)])
+    _, design, values, noise, covariance = problem(seed, 0.7)
+    logs = restricted_log_likelihood(values, [project_out(design), project_out(design, noise)])
     errors = residuals(values, project_out(design))
     for gene, y in enumerate(values):
         white, red = plain_fit(y, design, np.eye(16)), plain_fit(y, design, covariance)

@@ -12,7 +12,7 @@ def test_the_correlation_is_that_of_a_recursion():
     for step in range(1, 8):
         noise[:, step] = 0.6 * noise[:, step - 1] + 0.8 * noise[:, step]
     kept = np.array([0, 1, 2, 5, 8, 9, 11, 12])
-    expected = ar1_correlation(3.0 * (kept % 8), 0.6, kept // 8)
+    expected = ar1_correlation(3.0 * (kept % 8), 0.6, kept // 8).matrix()
     assert np.corrcoef(noise.reshape(16, -1)[kept]) == pytest.approx(expected, abs=0.02)
 
 

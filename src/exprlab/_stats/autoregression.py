@@ -4,12 +4,22 @@ A short series says little about its own autocorrelation, but thousands of them 
 distributed over genes. That distribution is the prior, and each gene's residuals update it.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import fdtri
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks, run_tasks
-from exprlab._stats.projection import Projection, project_out, residuals, restricted_log_likelihood
+from exprlab._stats.averages import combination_codes
+from exprlab._stats.covariance import Covariance
+from exprlab._stats.projection import (
+    Projection,
+    project_out,
+    residuals,
+    restricted_log_likelihood,
+    under,
+)
 from exprlab._stats.ranks import sample_rows
 
 AUTOCORRELATIONS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9)
@@ -24,15 +34,17 @@ _SHAPE_SHARE = 1 / 3
 """A wave whose harmonic has half its amplitude leaves a misfit of 1/4, against an excess of 3/4."""
 
 
-def ar1_correlation(times: Floats, rho: float, courses: Ints | None = None) -> Floats:
-    """Return samples × samples of ``rho`` to the power of their distance in median steps.
+def ar1_correlation(times: Floats, rho: float, courses: Ints | None = None) -> Covariance:
+    """Correlate samples by ``rho`` to the power of their distance in median steps.
 
-    Samples of different ``courses``, such as subjects, are independent.
+    They are in order of time. Those of different ``courses``, such as subjects, are independent.
 
-    >>> ar1_correlation(np.array([0.0, 4, 8, 16]), 0.5)[0].tolist()
+    >>> ar1_correlation(np.array([0.0, 4, 8, 16]), 0.5).matrix()[0].round(9).tolist()
     [1.0, 0.5, 0.25, 0.0625]
     """
     courses = np.zeros(len(times), dtype=np.int64) if courses is None else courses
+    if not rho:
+        return Covariance.within(combination_codes(courses, times))
     members = [np.flatnonzero(courses == course) for course in np.unique(courses)]
     steps = np.concatenate([np.diff(np.unique(times[own])) for own in members])
     step, clock = np.median(steps) if len(steps) else 1.0, np.zeros(len(times))
@@ -40,13 +52,12 @@ def ar1_correlation(times: Floats, rho: float, courses: Ints | None = None) -> F
         distinct, which = np.unique(times[own], return_inverse=True)
         # Times that nearly coincide would otherwise be taken to have the same noise.
         clock[own] = np.cumsum([0, *np.maximum(np.diff(distinct) / step, 0.25)])[which]
-    correlation: Floats = (courses[:, None] == courses) * rho ** np.abs(clock[:, None] - clock)
-    return correlation
+    return Covariance.within(courses, clock=-np.log(rho) * clock)
 
 
 def noise_covariance(
     times: Floats, rho: float, share: float, courses: Ints | None = None, cells: Ints | None = None
-) -> Floats | None:
+) -> Covariance | None:
     """Return the covariance of samples, or None for white noise.
 
     Noise follows the autoregression along each of the ``courses``, which have one sample a time.
@@ -58,22 +69,30 @@ def noise_covariance(
         return None
     _, which, counts = np.unique(times, return_inverse=True, return_counts=True)
     cells = which if cells is None else cells
-    together, own = cells[:, None] == cells, np.eye(len(times))
-    if courses is None:
-        of_mean = 1 / np.sqrt(np.outer(counts[which], counts[which]))
-        drifting = ar1_correlation(times, rho) * (of_mean + share)
-        return np.asarray(own - together * of_mean + drifting)
-    return np.asarray((ar1_correlation(times, rho, courses) if rho else own) + share * together)
+    own, of_mean = Covariance.within(np.arange(len(times))), 1 / np.sqrt(counts[which])
+    if courses is not None:
+        drifting = ar1_correlation(times, rho, courses) if rho else own
+        return drifting + Covariance.within(cells, np.sqrt(share)) if share else drifting
+    drifting = ar1_correlation(times, rho)
+    of_means = drifting.scaled(of_mean)
+    if share:
+        of_means += drifting.scaled(np.sqrt(share))
+    return (
+        of_means
+        if counts.max() == 1
+        else of_means + own + Covariance.within(cells, of_mean, sign=-1)
+    )
 
 
-def _by_time(times: Floats) -> Floats:
-    members: Floats = (times[:, None] == np.unique(times)).astype(float)
-    return members
+def project_out_times(times: Floats, design: Floats) -> Projection:
+    """Prepare to remove a design and a mean for each time."""
+    return project_out(np.hstack([design, times[:, None] == np.unique(times)]))
 
 
 def between_time_df(times: Floats, design: Floats) -> int:
     """Count the differences between times that the design leaves unexplained."""
-    return project_out(design).df - project_out(np.column_stack([design, _by_time(times)])).df
+    replicated = len(np.unique(times)) < len(times)
+    return project_out(design).df - (project_out_times(times, design).df if replicated else 0)
 
 
 def shared_by_replicates(
@@ -85,9 +104,10 @@ def shared_by_replicates(
     Where most genes have a rhythm, even that gene is misfitted. Given ``flat``, the design without
     its waves, the misfit that goes with the waves' own size is discounted.
     """
-    within = project_out(np.column_stack([design, _by_time(times)]))
-    time_df = between_time_df(times, design)
-    if within.df < 2 or time_df < 1:
+    if len(np.unique(times)) == len(times):
+        return 0.0
+    plain, within = project_out(design), project_out_times(times, design)
+    if within.df < 2 or (time_df := plain.df - within.df) < 1:
         return 0.0
     # Gaps would change the degrees of freedom, so the most complete genes are used.
     n_gaps = np.isnan(values).sum(axis=1)
@@ -96,7 +116,7 @@ def shared_by_replicates(
     if within_df.min() < 1:
         return 0.0
     pure = np.nansum(residuals(sample, within) ** 2, axis=1)
-    misfit = np.nansum(residuals(sample, project_out(design)) ** 2, axis=1) - pure
+    misfit = np.nansum(residuals(sample, plain) ** 2, axis=1) - pure
     f_ratios = (misfit / time_df) / np.maximum(pure / within_df, 1e-6)
     ratio = float(np.median(f_ratios / fdtri(time_df, within_df, 0.5)))
     if flat is not None:
@@ -114,13 +134,16 @@ def shared_by_replicates(
 
 
 def noise_posterior(
-    values: Floats, strata: Ints, design: Floats, covariances: list[Floats | None]
+    values: Floats, strata: Ints, white: Projection, covariances: Sequence[Covariance | None]
 ) -> Floats:
-    """Return genes × candidates of probabilities, with a prior learned in each stratum."""
+    """Return genes × candidates of probabilities, with a prior learned in each stratum.
+
+    ``white`` removes the design.
+    """
     if len(covariances) == 1:
         return np.ones((len(values), 1))
-    projections = [project_out(design, covariance) for covariance in covariances]
-    items = [values[rows] for rows in blocks(len(values), 500_000 // len(design))]
+    projections = [under(white, covariance) for covariance in covariances]
+    items = [values[rows] for rows in blocks(len(values), 500_000 // values.shape[1])]
     parts = run_tasks(_likelihoods, items, shared=(projections,), label="Learning the noise")
     likelihoods = np.vstack(parts)
     for stratum in np.unique(strata):

@@ -175,7 +175,9 @@ def set_waves(
     full = np.hstack([design, waves(times, float(np.median(periods)))])
     share = shared_by_replicates(means, times, full)
     covariances = [noise_covariance(times, rho, share) for rho in AUTOCORRELATIONS]
-    posterior = noise_posterior(means, np.zeros(len(means), dtype=np.int64), full, covariances)
+    posterior = noise_posterior(
+        means, np.zeros(len(means), dtype=np.int64), project_out(full), covariances
+    )
     p_values = np.zeros(len(means))
     for covariance, weights in zip(covariances, posterior.T, strict=True):
         if weights.any():

@@ -1,12 +1,15 @@
 """Fit a sine and a cosine wave to many genes, at one period or at many."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._stats.projection import Projection, centred, find_gaps, lost_df
+from exprlab._runtime.parallel import blocks
+from exprlab._stats.projection import Projection, centred, find_gaps, lost_df, solve_lower
 
+_BLOCK_CELLS = 200_000
 _MIN_CYCLES_FOR_TREND = 1.25
 """A convention: a little over the single cycle in which a line explains 61% of a sine."""
 
@@ -18,8 +21,8 @@ def waves(times: Floats, period: Floats | float, drift: float = 0.0) -> Floats:
     have this relative standard deviation. That mean fades.
     """
     angles = 2 * np.pi * times[:, None] / period
-    fading = np.exp(-((drift * angles) ** 2) / 2)
-    return np.hstack([fading * np.sin(angles), fading * np.cos(angles)])
+    both = np.hstack([np.sin(angles), np.cos(angles)])
+    return both * np.tile(np.exp(-((drift * angles) ** 2) / 2), 2) if drift else both
 
 
 def resolves_wave(wave: Floats) -> bool:
@@ -51,26 +54,39 @@ class WaveFits:
 
     Attributes
     ----------
-    sine, cosine
-        The coefficients.
-    explained
-        The sum of squares that the two waves explain.
+    on_sine, on_cosine
+        The rows' products with the waves.
     total
         The residual sum of squares without the waves, as genes × 1.
     df
         The residual degrees of freedom with the waves, as genes × 1.
     sine_variance, cosine_variance, covariance
-        Of the coefficients, for noise of unit variance.
+        Of the coefficients, for noise of unit variance. Without gaps, one row serves all genes.
     """
 
-    sine: Floats
-    cosine: Floats
-    explained: Floats
+    on_sine: Floats
+    on_cosine: Floats
     total: Floats
     df: Ints
     sine_variance: Floats
     cosine_variance: Floats
     covariance: Floats
+
+    @property
+    def sine(self) -> Floats:
+        return self.on_sine * self.sine_variance + self.on_cosine * self.covariance
+
+    @property
+    def cosine(self) -> Floats:
+        return self.on_cosine * self.cosine_variance + self.on_sine * self.covariance
+
+    @cached_property
+    def explained(self) -> Floats:
+        """The sum of squares that the two waves explain."""
+        explained = self.sine
+        explained *= self.on_sine
+        explained += self.cosine * self.on_cosine
+        return explained
 
     @property
     def rss(self) -> Floats:
@@ -89,49 +105,60 @@ class WaveFits:
         return evidence
 
 
+class WaveModel:
+    """Waves of some periods, beside the terms that ``nuisance`` removes.
+
+    With a ``drift``, they fade as in `waves`.
+    """
+
+    def __init__(
+        self, times: Floats, periods: Floats, nuisance: Projection, drift: float = 0.0
+    ) -> None:
+        self.nuisance, self.gram = nuisance, np.empty((3, 1, len(periods)))
+        projected = np.empty((len(times), 2, len(periods)))
+        for part in blocks(len(periods), _BLOCK_CELLS // len(times)):
+            both = waves(times, periods[part], drift)
+            left = nuisance.apply(both.T).T
+            projected[:, :, part] = left.reshape(len(times), 2, -1)
+            self.gram[:, :, part] = _wave_products(both[None], left[None])
+        self.projected = projected.reshape(len(times), -1)
+
+    def fit(self, values: Floats) -> WaveFits:
+        """Fit each row at each period."""
+        nuisance, gram, filled = self.nuisance, self.gram, centred(values)
+        projected = nuisance.apply(filled)
+        total, cross = np.einsum("gn,gn->g", projected, filled), filled @ self.projected
+        df = np.full(len(values), nuisance.df - 2)
+        if all_gaps := find_gaps(values, width=cross.shape[1] + nuisance.basis.shape[1]):
+            gram = np.repeat(gram, len(values), axis=1)
+        for gaps in all_gaps:
+            factor = gaps.factor(nuisance)
+            at_gaps = np.dstack([gaps.take(projected), self.projected[gaps.positions]])
+            solved = solve_lower(factor, at_gaps)
+            own, theirs = solved[:, :, :1], solved[:, :, 1:]
+            total[gaps.rows] -= (own**2).sum(axis=(1, 2))
+            cross[gaps.rows] -= (own.mT @ theirs)[:, 0]
+            gram[:, gaps.rows] -= _wave_products(theirs, theirs)
+            df[gaps.rows] -= lost_df(factor)
+
+        ss, cc, sc = gram
+        determinant = ss * cc - sc**2
+        determinant[determinant <= 1e-8 * np.maximum(ss + cc, 1) ** 2] = np.nan
+        # The nuisance terms may leave nothing but rounding error, which no wave should explain.
+        floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + 1e-200
+        cross[total <= floor] = 0
+        variances = cc / determinant, ss / determinant, -sc / determinant
+        on_sine, on_cosine = np.hsplit(cross, 2)
+        return WaveFits(
+            on_sine, on_cosine, np.maximum(total, floor)[:, None], df[:, None], *variances
+        )
+
+
 def fit_waves(
     values: Floats, times: Floats, periods: Floats, nuisance: Projection, drift: float = 0.0
 ) -> WaveFits:
-    """Fit each row at each period, beside the terms that ``nuisance`` removes.
-
-    With a ``drift``, the waves fade as in `waves`.
-    """
-    both = waves(times, periods, drift)
-    projected_waves = nuisance.matrix @ both
-    filled = centred(values)
-    projected = filled @ nuisance.matrix
-    total = np.einsum("gn,gn->g", projected, filled)
-    cross = filled @ projected_waves
-    gram = _wave_products(both[None], projected_waves[None])
-    df = np.full(len(values), nuisance.df - 2)
-    if all_gaps := find_gaps(values, width=both.shape[1]):
-        gram = np.repeat(gram, len(values), axis=1)
-    for gaps in all_gaps:
-        factor = gaps.factor(nuisance)
-        inverse = np.linalg.inv(factor)
-        own, theirs = inverse @ gaps.take(projected), inverse @ projected_waves[gaps.positions]
-        total[gaps.rows] -= (own**2).sum(axis=(1, 2))
-        cross[gaps.rows] -= (own.mT @ theirs)[:, 0]
-        gram[:, gaps.rows] -= _wave_products(theirs, theirs)
-        df[gaps.rows] -= lost_df(factor)
-
-    ss, cc, sc = gram
-    determinant = ss * cc - sc**2
-    resolved = determinant > 1e-8 * np.maximum(ss + cc, 1) ** 2
-    determinant = np.where(resolved, determinant, np.nan)
-    ys, yc = np.hsplit(cross, 2)
-    # The nuisance terms may leave nothing but rounding error, which no wave should explain.
-    floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + 1e-200
-    left = (total > floor)[:, None]
-    sine, cosine = (
-        left * (ys * cc - yc * sc) / determinant,
-        left * (yc * ss - ys * sc) / determinant,
-    )
-    variances = np.broadcast_arrays(cc / determinant, ss / determinant, -sc / determinant, sine)
-    total = np.maximum(total, floor)
-    return WaveFits(
-        sine, cosine, sine * ys + cosine * yc, total[:, None], df[:, None], *variances[:3]
-    )
+    """Fit one block of rows to a `WaveModel`."""
+    return WaveModel(times, periods, nuisance, drift).fit(values)
 
 
 def _wave_products(left: Floats, right: Floats) -> Floats:

@@ -74,12 +74,11 @@ def judge_pattern(course: Course, called: Bools, periods: Floats) -> Verdict:
     searched = course.period is None or course.period.source == "estimated"
     repeats, one_off = np.zeros_like(called), np.zeros_like(called)
     judged = called & searched
-    for period in np.unique(periods[called]):
-        rows = called & (periods == period)
-        if shows_repetition(course.times, period):
-            kept, error_ratio = _beside_pulse(course, rows, period)
-            repeats[rows], judged[rows] = kept > 1 / 2, True
-            one_off[rows] = (kept < _CLEARLY_ONCE) & (error_ratio < _CLEARLY_ONCE)
+    seen = [each for each in np.unique(periods[called]) if shows_repetition(course.times, each)]
+    if (rows := called & np.isin(periods, seen)).any():
+        kept, error_ratio = _beside_pulse(course, rows, periods[rows])
+        repeats[rows], judged[rows] = kept > 1 / 2, True
+        one_off[rows] = (kept < _CLEARLY_ONCE) & (error_ratio < _CLEARLY_ONCE)
     if called.any() and repeats.sum() >= _MIN_REPEATING * judged.sum():
         few = searched and repeats.sum() < _MIN_OF_CHANGING * len(called)
         if not few or repeats.sum() >= _MIN_OF_CHANGING * _n_changing(course):
@@ -87,28 +86,32 @@ def judge_pattern(course: Course, called: Bools, periods: Floats) -> Verdict:
     return Verdict("response" if called.any() or _n_changing(course) else "none", False, called)
 
 
-def _beside_pulse(course: Course, rows: Bools, period: float) -> Floats:
+def _beside_pulse(course: Course, rows: Bools, periods: Floats) -> Floats:
     """Return the share of each wave left beside the best pulse, and their squared errors' ratio.
 
     Both are fitted to each time's mean, beside a line.
     """
     times, which = np.unique(course.times, return_inverse=True)
     others = project_out(np.column_stack([np.ones(len(which)), course.covariates]))
-    line = project_out(np.column_stack([np.ones(len(times)), trend_column(times)])).matrix
-    pulses, wave = line @ _pulses(len(times)), decompose(line @ waves(times, period))[0]
+    line = project_out(np.column_stack([np.ones(len(times)), trend_column(times)]))
+    pulses = line.apply(_pulses(len(times)).T).T
     pulses /= np.maximum(np.linalg.norm(pulses, axis=0), 1e-12)
-    parts, chosen = [], course.values[rows]
-    for block in blocks(len(chosen), 500_000 // (len(which) + pulses.shape[1])):
-        values = chosen[block]
-        means = np.nan_to_num(average_replicates(residuals(values, others), which)) @ line
+    found, chosen = np.empty((2, len(periods))), course.values[rows]
+    alike = [np.flatnonzero(periods == period) for period in np.unique(periods)]
+    size = 500_000 // (len(which) + pulses.shape[1])
+    for genes in (own[block] for own in alike for block in blocks(len(own), size)):
+        wave = decompose(line.apply(waves(times, periods[genes[0]]).T).T)[0]
+        means = line.apply(
+            np.nan_to_num(average_replicates(residuals(chosen[genes], others), which))
+        )
         best = pulses.T[np.abs(means @ pulses).argmax(axis=1)]
         of_pulse, of_wave, overlap = (means * best).sum(axis=1), means @ wave, best @ wave
         shared, explained = (overlap * of_wave).sum(axis=1), (of_wave**2).sum(axis=1)
         height = (of_pulse - shared) / np.maximum(1 - (overlap**2).sum(axis=1), 1e-9)
         total = (means**2).sum(axis=1)
         errors = (total - of_pulse**2) / np.maximum(total - explained, 1e-300)
-        parts.append([1 - height * shared / np.maximum(explained, 1e-300), errors])
-    return np.hstack(parts)
+        found[:, genes] = 1 - height * shared / np.maximum(explained, 1e-300), errors
+    return found
 
 
 def _pulses(n_times: int) -> Floats:

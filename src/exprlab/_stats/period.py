@@ -16,7 +16,7 @@ from scipy.special import stdtrit
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import blocks, generator, run_tasks
-from exprlab._stats.harmonic import fit_waves, trend_column, waves
+from exprlab._stats.harmonic import WaveModel, fit_waves, trend_column, waves
 from exprlab._stats.projection import Projection, centred, decompose, project_out
 from exprlab._stats.timecourse import median_step
 
@@ -144,7 +144,7 @@ def scan_periods(
     genes = variable[:: math.ceil(len(variable) / _SCAN_MAX_GENES)]
     pve = explained_shares(values[genes], times, periods, covariates=covariates)
     leading = n_leading(len(genes), min(5, math.ceil(len(genes) / 2)))
-    ordered = np.sort(np.vstack([pve, np.zeros(len(periods))]), axis=0)
+    ordered = np.partition(np.hstack([pve.T, np.zeros((len(periods), 1))]), -leading - 1).T
     explained = ordered[-leading:].mean(axis=0)
 
     # Leaving out a leading gene lets the next best one in.
@@ -180,14 +180,14 @@ def scan_periods(
 
 def _design_effect(values: Floats, times: Floats, period: float, nuisance: Projection) -> float:
     """Return how much noise that the genes share raises the variance of their common period."""
-    wave, rows = waves(times, period), centred(values) @ nuisance.matrix
+    wave, rows = waves(times, period), nuisance.apply(centred(values))
     rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
-    basis, inverse = decompose(nuisance.matrix @ wave)
-    rest = nuisance.matrix - basis @ basis.T
+    basis, inverse = decompose(nuisance.apply(wave.T).T)
+    rest = Projection(np.hstack([nuisance.basis, basis]))
     sine, cosine = inverse @ rows.T
     # How each fitted wave changes with the frequency.
-    changes = (times * (np.outer(sine, wave[:, 1]) - np.outer(cosine, wave[:, 0]))) @ rest
-    errors = rows @ rest
+    changes = rest.apply(times * (np.outer(sine, wave[:, 1]) - np.outer(cosine, wave[:, 0])))
+    errors = rest.apply(rows)
     alone = (changes**2).sum(axis=1) @ (errors**2).sum(axis=1)
     return max(float(np.sum((changes.T @ errors) ** 2) / max(alone, 1e-300)), 1.0)
 
@@ -214,7 +214,7 @@ def explained_shares(
 ) -> Floats:
     """Return genes × periods: the share of variance that a wave explains, after the other terms."""
     items = [values[block] for block in blocks(len(values), 200_000 // len(periods))]
-    shared = (times, periods, _nuisance(times, covariates, trend), drift)
+    shared = (WaveModel(times, periods, _nuisance(times, covariates, trend), drift),)
     return np.vstack(run_tasks(_explained, items, shared=shared, label="Scanning periods"))
 
 
@@ -256,10 +256,8 @@ def _nuisance(times: Floats, covariates: Floats | None, trend: bool) -> Projecti
     return project_out(np.column_stack([np.ones(len(times)), *(t for t in terms if t is not None)]))
 
 
-def _explained(
-    times: Floats, periods: Floats, nuisance: Projection, drift: float, values: Floats
-) -> Floats:
-    return np.nan_to_num(fit_waves(values, times, periods, nuisance, drift).pve)
+def _explained(model: WaveModel, values: Floats) -> Floats:
+    return np.fmax(model.fit(values).pve, 0)
 
 
 def _rounded(period: float, times: Floats) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks
 from exprlab._stats.averages import level_sums
+from exprlab._stats.covariance import Covariance
 
 _BLOCK_CELLS = 1_000_000
 SINGULAR_DESIGN = 1e-10
@@ -109,28 +110,53 @@ def decompose(design: Floats, *, size: float = 0.0) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True)
 class Projection:
-    """The removal of a design from rows whose noise has a given covariance.
+    """The removal of a design from rows whose noise has a given covariance, or is white.
 
-    ``y @ matrix @ y`` is the generalized residual sum of squares of a complete row ``y``.
+    Its matrix, which is never formed, is the noise's precision less ``basis @ basis.T``.
     ``log_determinant`` is the part of -2 log(restricted likelihood) that all rows share.
     """
 
-    matrix: Floats
-    df: int
-    log_determinant: float
+    basis: Floats
+    covariance: Covariance | None = None
+    log_determinant: float = 0.0
+
+    @property
+    def df(self) -> int:
+        return len(self.basis) - len(self.basis.T)
+
+    def apply(self, rows: Floats) -> Floats:
+        """Multiply by the matrix: ``apply(y) @ y`` is the generalized residual sum of squares."""
+        fitted: Floats = rows @ self.basis @ self.basis.T
+        if self.covariance is not None:
+            rows = self.covariance.whiten.backward(self.covariance.whiten.forward(rows))
+        return np.subtract(rows, fitted, out=fitted)
+
+    def at(self, positions: Ints) -> Floats:
+        """Return the matrix at each row's ``positions``, as rows × positions × positions."""
+        basis, diagonal = self.basis[positions], np.arange(positions.shape[1])
+        part: Floats = -basis @ basis.mT
+        # The ridge matters only where a row lacks, say, a whole batch.
+        if self.covariance is None:
+            part[:, diagonal, diagonal] += 1 + _RIDGE
+        else:
+            precision = self.covariance.precision
+            part += precision.take(positions[:, :, None] * len(precision) + positions[:, None])
+            part[:, diagonal, diagonal] += _RIDGE * precision.diagonal().max()
+        return part
 
 
-def project_out(design: Floats, covariance: Floats | None = None) -> Projection:
+def project_out(design: Floats, covariance: Covariance | None = None) -> Projection:
     """Prepare to remove a design of samples × terms, which need not have full rank."""
-    basis = decompose(design)[0]
-    rank = basis.shape[1]
-    contrasts = np.linalg.qr(basis, mode="complete")[0][:, rank:]
+    return under(Projection(decompose(design)[0]), covariance)
+
+
+def under(white: Projection, covariance: Covariance | None) -> Projection:
+    """Return the removal of the same design from noise of another covariance."""
     if covariance is None:
-        return Projection(contrasts @ contrasts.T, len(design) - rank, 0.0)
-    factor = np.linalg.cholesky(contrasts.T @ covariance @ contrasts)
-    whitened = np.linalg.solve(factor, contrasts.T)
-    log_determinant = 2 * float(np.log(np.diag(factor)).sum())
-    return Projection(whitened.T @ whitened, len(design) - rank, log_determinant)
+        return white
+    basis, triangle = np.linalg.qr(covariance.whiten.forward(white.basis.T).T)
+    log_determinant = covariance.log_determinant + float(np.log(triangle.diagonal() ** 2).sum())
+    return Projection(covariance.whiten.backward(basis.T).T, covariance, log_determinant)
 
 
 @dataclass(frozen=True)
@@ -142,16 +168,24 @@ class Gaps:
 
     def factor(self, projection: Projection) -> Floats:
         """Return, per row, the Cholesky factor of the projection at its gaps."""
-        at_gaps = projection.matrix[self.positions[:, :, None], self.positions[:, None, :]]
-        # The ridge matters only where a row lacks, say, a whole batch.
-        ridge = _RIDGE * projection.matrix.diagonal().max() * np.eye(self.positions.shape[1])
-        factor: Floats = np.linalg.cholesky(at_gaps + ridge)
-        return factor
+        return np.asarray(np.linalg.cholesky(projection.at(self.positions)), dtype=float)
 
     def take(self, values: Floats) -> Floats:
         """Return the rows' entries at their gaps, as rows × gaps × 1."""
         taken: Floats = values[self.rows[:, None], self.positions, None]
         return taken
+
+
+def solve_lower(factor: Floats, right: Floats) -> Floats:
+    """Solve many lower triangular systems by halves. NumPy's own solver ignores their shape."""
+    half = factor.shape[1] // 2
+    if not half:
+        return right / factor
+    if 2 < half < 12:  # Halving further would cost more in calls than it saves.
+        return np.asarray(np.linalg.inv(factor) @ right)
+    top = solve_lower(factor[:, :half, :half], right[:, :half])
+    rest = solve_lower(factor[:, half:, half:], right[:, half:] - factor[:, half:, :half] @ top)
+    return np.concatenate([top, rest], axis=1)
 
 
 def lost_df(factor: Floats) -> Ints:
@@ -189,33 +223,32 @@ def centred(values: Floats) -> Floats:
 
 def residuals(values: Floats, projection: Projection) -> Floats:
     """Return ordinary least-squares residuals, NaN at the gaps. The design spans an intercept."""
-    result = centred(values) @ projection.matrix
-    for gaps in find_gaps(values):
-        factor = gaps.factor(projection)
+    result = projection.apply(centred(values))
+    for gaps in find_gaps(values, width=projection.basis.shape[1]):
         fill = np.zeros((len(gaps.rows), values.shape[1]))
-        shift = np.linalg.solve(factor.mT, np.linalg.solve(factor, gaps.take(result)))
+        shift = np.linalg.solve(projection.at(gaps.positions), gaps.take(result))
         np.put_along_axis(fill, gaps.positions, shift[:, :, 0], axis=1)
-        result[gaps.rows] -= fill @ projection.matrix
+        result[gaps.rows] -= projection.apply(fill)
     result[np.isnan(values)] = np.nan
     return result
 
 
 def restricted_log_likelihood(values: Floats, projections: list[Projection]) -> Floats:
     """Return rows × projections: Gaussian log likelihoods of the residuals, at any scale."""
-    filled, all_gaps = centred(values), find_gaps(values)
+    filled, all_gaps = centred(values), find_gaps(values, width=projections[0].basis.shape[1])
+    floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + np.finfo(float).tiny
     result = np.empty((len(values), len(projections)))
     for column, projection in enumerate(projections):
-        projected = filled @ projection.matrix
+        projected = projection.apply(filled)
         rss = np.einsum("gn,gn->g", projected, filled)
         df = np.full(len(values), projection.df)
         log_determinant = np.full(len(values), projection.log_determinant)
         for gaps in all_gaps:
             factor = gaps.factor(projection)
-            rss[gaps.rows] -= (np.linalg.solve(factor, gaps.take(projected)) ** 2).sum(axis=(1, 2))
+            rss[gaps.rows] -= (solve_lower(factor, gaps.take(projected)) ** 2).sum(axis=(1, 2))
             df[gaps.rows] -= lost_df(factor)
             pivots = np.einsum("gkk->gk", factor) ** 2
             log_determinant[gaps.rows] += np.log(np.where(pivots > _SINGULAR, pivots, 1)).sum(1)
-        floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + np.finfo(float).tiny
         result[:, column] = -(log_determinant + df * np.log(np.maximum(rss, floor))) / 2
     return result
 

@@ -36,8 +36,13 @@ def common_grid(times: Floats) -> tuple[Ints, float] | None:
 
 def average_replicates(values: Floats, positions: Ints, size: int = 0) -> Floats:
     """Average the observed values at each position, or at ``size`` of them; NaN without any."""
-    members = (positions[:, None] == np.arange(max(positions.max() + 1, size))).astype(float)
-    observed = ~np.isnan(values)
-    counts = observed @ members
-    means: Floats = np.where(observed, values, 0) @ members / np.where(counts > 0, counts, np.nan)
+    order, observed = np.argsort(positions, kind="stable"), ~np.isnan(values)
+    used, starts, counts = np.unique(positions[order], return_index=True, return_counts=True)
+    if not observed.all():
+        values = np.where(observed, values, 0)
+        counts = np.add.reduceat(observed[:, order], starts, axis=1, dtype=np.int64)
+    means = np.full((len(values), max(positions.max() + 1, size)), np.nan)
+    means[:, used] = np.add.reduceat(values[:, order], starts, axis=1) / np.where(
+        counts, counts, np.nan
+    )
     return means

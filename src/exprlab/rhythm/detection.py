@@ -31,11 +31,8 @@ from exprlab.normalize.options import Between
 from exprlab.rhythm.course import Course, Outcome
 from exprlab.rhythm.estimates import estimate_waves, too_small
 from exprlab.rhythm.gaps import fill_low_gaps
-from exprlab.rhythm.jtk import jtk_test
-from exprlab.rhythm.least_squares import fourier_test, lomb_scargle_test
 from exprlab.rhythm.noise import common_wave_warnings, replicates_to_merge
 from exprlab.rhythm.options import LINEAR_MODELS, Method, NullKind, RhythmOptions
-from exprlab.rhythm.periodogram import fisher_test
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 from exprlab.rhythm.robust import robust_test
 from exprlab.rhythm.samples import MIN_VALUES, Samples
@@ -254,17 +251,25 @@ def _q_values(outcome: Outcome, correction: Correction) -> Floats:
 
 
 def _run_test(course: Course, options: RhythmOptions) -> Outcome:
-    """Run the chosen test. The two that need compiled code are imported only if chosen."""
+    """Run the chosen test. Those other than the default are imported only if chosen."""
     match options.method:
         case "robust":
             return robust_test(course, fixed_trend=bool(options.trend), seed=options.seed)
         case "fisher":
+            from exprlab.rhythm.periodogram import fisher_test
+
             return fisher_test(course)
         case "fourier":
+            from exprlab.rhythm.least_squares import fourier_test
+
             return fourier_test(course, moderated=options.moderated, seed=options.seed)
         case "jtk":
+            from exprlab.rhythm.jtk import jtk_test
+
             return jtk_test(course)
         case "lomb-scargle":
+            from exprlab.rhythm.least_squares import lomb_scargle_test
+
             return lomb_scargle_test(course, seed=options.seed)
         case "spectrum":
             from exprlab.rhythm.spectrum import spectrum_test

@@ -12,9 +12,11 @@ from exprlab._stats.autoregression import (
     AUTOCORRELATIONS,
     noise_covariance,
     noise_posterior,
+    project_out_times,
     shared_by_replicates,
 )
 from exprlab._stats.averages import row_means
+from exprlab._stats.covariance import Covariance
 from exprlab._stats.gene_tests import GeneFits, LinearModel, fit_and_moderate
 from exprlab._stats.harmonic import waves
 from exprlab._stats.linear import LinearFit, fit_genes
@@ -241,17 +243,16 @@ class _Tests:
         return Noise(variance, np.round((posterior * self.dfs).sum(axis=0), 1))
 
 
-def _inflations(estimators: Floats, covariances: list[Floats]) -> Floats:
+def _inflations(estimators: Floats, covariances: list[Covariance]) -> Floats:
     """Return candidates × 1 of factors on the mean square of some contrasts."""
     tested = np.linalg.qr(estimators.T)[0]
-    return np.array([[np.sum(tested * (each @ tested)) / len(estimators)] for each in covariances])
+    return np.array([[each.along(tested.T) / len(estimators)] for each in covariances])
 
 
-def _effects_on_residuals(residual: Projection, covariance: Floats) -> list[float]:
+def _effects_on_residuals(residual: Projection, covariance: Covariance) -> list[float]:
     """Return factors on the residual mean square, and on its degrees of freedom."""
-    left = residual.matrix @ covariance
-    df = np.trace(left) ** 2 / np.sum(left * left.T)
-    return [np.trace(left) / residual.df, df / residual.df]
+    trace, of_square = covariance.left_by(residual.basis)
+    return [trace / residual.df, trace**2 / of_square / residual.df]
 
 
 @dataclass(frozen=True, eq=False)
@@ -261,7 +262,7 @@ class Correlations:
     ``independent`` is the place of the candidate without any correlation, if it is among them.
     """
 
-    covariances: list[Floats]
+    covariances: list[Covariance]
     posterior: Floats
     independent: int | None
     steps: tuple[str, ...]
@@ -276,7 +277,7 @@ def _condition_variances(
     """
     members = conditions.members
     gaps = np.isnan(residuals)
-    df = (project_out(design).matrix.diagonal() - gaps) @ members
+    df = (1 - np.square(project_out(design).basis).sum(axis=1) - gaps) @ members
     variances = relative_variances(np.where(gaps, 0, residuals) ** 2 @ members, df)
     if np.ptp(variances) == 0:
         return variances[conditions.labels], ()
@@ -296,24 +297,25 @@ def _learn_correlations(
     """
     times, design = conditions.times, conditions.design(period)
     cells = np.unique(np.column_stack([conditions.labels, times]), axis=0, return_inverse=True)[1]
-    wider = np.hstack([design, times[:, None] == np.unique(times)])
-    roomy = project_out(wider).df >= _MIN_DF_FOR_AUTOCORRELATION
+    plain, wider = project_out(design), project_out_times(times, design)
     # As in the test of one course, a few times do not tell drift from what genes share by chance.
-    long = project_out(design).df >= MIN_TIME_DF * len(conditions.names)
-    design = wider if roomy else design
+    long = plain.df >= MIN_TIME_DF * len(conditions.names)
+    white = wider if wider.df >= _MIN_DF_FOR_AUTOCORRELATION else plain
     followed = len(np.unique(np.column_stack([conditions.courses, times]), axis=0)) == len(times)
-    drifts = long and followed and project_out(design).df >= _MIN_DF_FOR_AUTOCORRELATION
+    drifts = long and followed and white.df >= _MIN_DF_FOR_AUTOCORRELATION
     # A rhythm that changes shape looks like shared noise, so the flatter genes decide.
     swing = np.square(centred(values) @ waves(times, period)).sum(axis=1)
-    shared = shared_by_replicates(values[swing <= np.median(swing)], cells.astype(float), design)
+    shared = shared_by_replicates(
+        values[swing <= np.median(swing)], cells.astype(float), white.basis
+    )
     shares = (0.0, shared / 3, shared, 3 * shared) if shared else (0.0,)
     rhos = AUTOCORRELATIONS if drifts else (0.0,)
     candidates = np.array([(rho, share) for share in shares for rho in rhos])
     found = (noise_covariance(times, r, s, conditions.courses, cells) for r, s in candidates)
-    covariances = [np.eye(len(times)) if each is None else each for each in found]
-    scales = np.sqrt(np.outer(variances, variances))
+    covariances = [each or Covariance.within(np.arange(len(times))) for each in found]
+    scaled = [each.scaled(np.sqrt(variances)) for each in covariances]
     alike = np.zeros(len(values), dtype=np.int64)
-    posterior = noise_posterior(values, alike, design, [scales * each for each in covariances])
+    posterior = noise_posterior(values, alike, white, scaled)
     rho, share = np.mean(posterior @ candidates, axis=0)
     steps = []
     if followed and not drifts:

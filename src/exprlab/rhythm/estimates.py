@@ -97,7 +97,9 @@ def _fit_block(
     wave_size = np.sqrt(2 * np.maximum(fits.explained, 0) / observed[:, None])
     variances = fits.sine_variance, fits.cosine_variance, fits.covariance
     columns = fits.sine, fits.cosine, *variances, fits.rss, fits.df, fits.pve, wave_size
-    fitted = np.vstack([*np.hstack(columns).T, unclipped, np.full((2, len(values)), period)])
+    fitted = np.vstack(
+        [*np.hstack(np.broadcast_arrays(*columns)).T, unclipped, np.full((2, len(values)), period)]
+    )
     if grid is not None:
         sine, cosine, covariance, rss, frequency = _fit_periods(
             values, times, nuisance, grid, period

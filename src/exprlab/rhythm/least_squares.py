@@ -5,9 +5,7 @@ import numpy as np
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, flag
 from exprlab._runtime.parallel import generator, run_tasks
-from exprlab._stats.harmonic import fit_waves
 from exprlab._stats.moderation import moderate
-from exprlab._stats.projection import project_out
 from exprlab.rhythm.course import Course, Outcome, gene_blocks, log_score
 from exprlab.rhythm.null import DRAWS, WaveTest, simulate_null
 
@@ -48,7 +46,7 @@ def _best_fits(values: Floats, test: WaveTest) -> Floats:
 
 
 def _best_in_block(test: WaveTest, values: Floats) -> Floats:
-    fits = fit_waves(values, test.times, test.periods, project_out(test.nuisance))
+    fits = test.model.fit(values)
     best = np.arange(len(values)), np.nan_to_num(fits.explained, nan=-1).argmax(axis=1)
     df = fits.df[:, 0]
     evidence = np.where(df > 0, fits.evidence[best], np.nan)

@@ -22,6 +22,7 @@ from exprlab._stats.autoregression import (
     shared_by_replicates,
 )
 from exprlab._stats.averages import column_medians, median, row_means
+from exprlab._stats.covariance import Covariance
 from exprlab._stats.harmonic import fit_waves, trend_column, waves
 from exprlab._stats.projection import project_out, residuals
 from exprlab._stats.ranks import mid_ranks, sample_rows
@@ -50,7 +51,7 @@ _MIN_FLEXIBLE_DF = 8
 class Noise:
     """Candidate covariances (None is white), and genes × candidates of their probabilities."""
 
-    covariances: list[Floats | None]
+    covariances: list[Covariance | None]
     posterior: Floats
     table: pd.DataFrame
     steps: tuple[str, ...]
@@ -80,9 +81,9 @@ def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -
     n_strata = int(np.clip(len(scores) // _MIN_STRATUM, 1, _STRATA))
     strata = np.minimum((spread * n_strata).astype(np.int64), n_strata - 1)
     # Signal that a design misses only adds autocorrelation, so the smaller estimate is kept.
-    posterior = noise_posterior(scores, strata, designs[-1], covariances)
+    posterior = noise_posterior(scores, strata, project_out(designs[-1]), covariances)
     if len(designs) > 1 and (posterior @ candidates[:, 0]).any():
-        plain = noise_posterior(scores, strata, designs[0], covariances)
+        plain = noise_posterior(scores, strata, project_out(designs[0]), covariances)
         posterior = min(plain, posterior, key=lambda shares: shares.mean(axis=0) @ candidates[:, 0])
 
     mean_rho = pd.Series(posterior @ candidates[:, 0]).groupby(strata + 1)
@@ -94,7 +95,7 @@ def learn_noise(scores: Floats, spread: Floats, course: Course, period: float) -
     )
 
 
-def trend_covariance(scores: Floats, course: Course, period: float) -> Floats:
+def trend_covariance(scores: Floats, course: Course, period: float) -> Covariance:
     """Return the covariance that trends, and a shock at the start, add to noise of unit variance.
 
     Whatever synchronizes a culture also induces genes for a while. That is taken to die away
@@ -108,19 +109,19 @@ def trend_covariance(scores: Floats, course: Course, period: float) -> Floats:
         return _added_by(x, scores, level)
     shock = np.exp((times.min() - times) / median_step(times))[:, None]
     of_trends = _added_by(x, scores, np.hstack([level, shock]))
-    return of_trends + share * _added_by(shock, scores, np.hstack([level, x]))
+    return of_trends + _added_by(shock, scores, np.hstack([level, x])).scaled(np.sqrt(share))
 
 
-def _added_by(shape: Floats, scores: Floats, design: Floats) -> Floats:
+def _added_by(shape: Floats, scores: Floats, design: Floats) -> Covariance:
     """Return the covariance of a shape whose size varies over genes as much as the scores show."""
     without, beside = project_out(design), project_out(np.hstack([design, shape]))
+    everywhere = Covariance.within(np.zeros(len(shape), dtype=np.int64), shape[:, 0])
     if without.df == beside.df:  # A covariate has that shape.
-        return 0 * without.matrix
+        return everywhere.scaled(0)
     total, rss = (np.nansum(residuals(scores, fit) ** 2) for fit in (without, beside))
     df = np.maximum(beside.df - np.isnan(scores).sum(axis=1), 0).mean()
     excess = np.clip((total - rss) * df / max(rss, 1e-12) - 1, 0, 1e4)
-    covariance: Floats = excess / (shape.T @ without.matrix @ shape) * shape * shape.T
-    return covariance
+    return everywhere.scaled(np.sqrt(excess) / np.linalg.norm(without.apply(shape.T)))
 
 
 def _designs(times: Floats, nuisance: Floats, period: float) -> list[Floats]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks, run_tasks
-from exprlab._stats.harmonic import fit_waves
-from exprlab._stats.projection import Projection, centred, project_out
+from exprlab._stats.covariance import Covariance
+from exprlab._stats.harmonic import WaveModel
+from exprlab._stats.projection import centred, project_out
 from exprlab._stats.ranks import content_order, mid_ranks
 
 _ENOUGH_EXCEEDANCES = 30
@@ -21,6 +22,8 @@ _GENES_PER_TASK = 16
 DRAWS = 200_000
 """A convention that trades time for precision: a p-value of 0.001 is known to about 7%."""
 _MAX_CELLS = 5_000_000
+_MIN_BLOCK = 128
+"""Draws: enough for matrix products to run at their speed."""
 _MIN_DRAWS = 20_000
 """A convention: even in a long series, about 20 draws lie beyond a p-value of 0.001."""
 _GAP_PATTERNS = 10
@@ -40,27 +43,33 @@ class WaveTest:
     times: Floats
     periods: Floats
     nuisance: Floats
-    covariance: Floats | None = None
+    covariance: Covariance | None = None
     peakedness: float = 0.0
     drift: float = 0.0
 
     @cached_property
-    def projection(self) -> Projection:
-        return project_out(self.nuisance, self.covariance)
-
-    def evidence(self, values: Floats) -> Floats:
-        """Return genes × periods of -ln p by the F distribution; NaN where there is no test."""
-        count = len(self.periods)
+    def model(self) -> WaveModel:
         periods = np.r_[self.periods, self.periods / 2] if self.peakedness else self.periods
-        fits = fit_waves(values, self.times, periods, self.projection, self.drift)
-        rss = fits.rss[:, :count]
+        return WaveModel(
+            self.times, periods, project_out(self.nuisance, self.covariance), self.drift
+        )
+
+    def evidence(self, values: Floats, *, best: bool = False) -> Floats:
+        """Return -ln p by the F distribution at each period, or the ``best``; NaN if untested."""
+        fits = self.model.fit(values)
+        explained = fits.explained
         if self.peakedness:
-            first, second = np.hsplit(fits.explained, 2)
-            rss -= self.peakedness * np.minimum(np.fmax(second, 0), np.minimum(first, rss))
+            first, second = np.hsplit(explained, 2)
+            left = np.maximum(fits.total - first, 0)
+            explained = first + self.peakedness * np.minimum(
+                np.fmax(second, 0), np.minimum(first, left)
+            )
+        explained = np.fmax.reduce(explained, axis=1, keepdims=True) if best else explained
+        rss = np.maximum(fits.total - explained, 1e-14 * fits.total)
         return np.where(fits.df > 0, fits.df / 2 * np.log(fits.total / rss), np.nan)
 
     def on_samples(self, keep: Bools) -> Self:
-        covariance = None if self.covariance is None else self.covariance[np.ix_(keep, keep)]
+        covariance = None if self.covariance is None else self.covariance.on_samples(keep)
         return replace(
             self, times=self.times[keep], nuisance=self.nuisance[keep], covariance=covariance
         )
@@ -143,13 +152,12 @@ def simulate_null(
 
 def _draw(test: WaveTest, count: int, ranked: float, rng: np.random.Generator) -> Floats:
     n = len(test.times)
-    colour = None if test.covariance is None else np.linalg.cholesky(test.covariance).T
     draws = np.empty(count)
-    for block in blocks(count, max(100_000 // (n + len(test.periods)), 4 * n)):
+    for block in blocks(count, max(100_000 // (n + len(test.periods)), _MIN_BLOCK)):
         noise = rng.standard_normal((block.stop - block.start, n))
-        noise = noise if colour is None else noise @ colour
+        noise = noise if test.covariance is None else test.covariance.colour.forward(noise)
         noise = rank_scores(ranked, noise) if ranked else noise
-        draws[block] = np.fmax.reduce(test.evidence(noise), axis=1)
+        draws[block] = test.evidence(noise, best=True)[:, 0]
     return draws
 
 

@@ -19,6 +19,7 @@ from scipy.special import fdtri, polygamma
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.averages import row_means
+from exprlab._stats.covariance import Covariance
 from exprlab._stats.harmonic import fit_waves, trend_column, waves
 from exprlab._stats.projection import project_out
 from exprlab._stats.ranks import mid_ranks, sample_rows
@@ -61,7 +62,8 @@ def robust_test(course: Course, *, fixed_trend: bool, seed: int) -> Outcome:
     if course.trend and not fixed_trend:
         nuisance = replace(course, trend=False).nuisance
         trends = trend_covariance(few, course, typical)
-        covariances = [trends + (np.eye(len(times)) if c is None else c) for c in covariances]
+        white = Covariance.within(np.arange(len(times)))
+        covariances = [trends + (each or white) for each in covariances]
 
     tests = [WaveTest(times - times.min(), periods, nuisance, each, *shape) for each in covariances]
     max_gaps = int(np.isnan(scores).sum(axis=1).max())
@@ -99,7 +101,7 @@ def _test_block(
         p_value += weight * null.p_values(np.fmax.reduce(evidence, axis=1), n_gaps)
         support += weight[:, None] * np.nan_to_num(evidence, nan=-1)
         # The determinant puts the sums of squares under all covariances on one scale.
-        flat = test.projection
+        flat = test.model.nuisance
         fits = fit_waves(values, test.times, test.periods[:1], flat)
         log_total += weight * (np.log(fits.total[:, 0]) + flat.log_determinant / flat.df)
     # Coarse values, which tie, can fit exactly by accident.
@@ -170,7 +172,7 @@ def _spread_ranks(values: Floats) -> Floats:
     return mid_ranks(spread) / len(spread)
 
 
-def _variance_inflation(course: Course, period: float, covariance: Floats | None) -> float:
+def _variance_inflation(course: Course, period: float, covariance: Covariance | None) -> float:
     """Return the true variance of least-squares waves over the one that white noise implies."""
     if covariance is None:
         return 1.0
@@ -179,5 +181,5 @@ def _variance_inflation(course: Course, period: float, covariance: Floats | None
     turning = [trend_column(course.times) * wave] if len(course.periods) > 1 else []
     design = np.column_stack([course.nuisance, *turning, wave])
     estimator, residual = np.linalg.pinv(design)[-2:], project_out(design)
-    of_waves = np.sum(estimator @ covariance * estimator) / np.sum(estimator**2)
-    return float(of_waves / (np.sum(residual.matrix * covariance) / residual.df))
+    of_waves = covariance.along(estimator) / np.sum(estimator**2)
+    return float(of_waves * residual.df / (covariance.trace - covariance.along(residual.basis.T)))

@@ -18,7 +18,7 @@ from exprlab._prepare.question import Question
 from exprlab._prepare.replicates import repeats_in_time
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
-from exprlab._stats.averages import combination_codes
+from exprlab._stats.averages import combination_codes, level_means
 from exprlab._stats.projection import decompose, less_fit, project_out, residuals
 from exprlab._stats.timecourse import average_replicates
 from exprlab.rhythm.options import WaveOptions
@@ -114,11 +114,11 @@ class Samples:
     def crossed_terms(self) -> Floats:
         """Return the terms that cannot hide a rhythm of any period, to scan periods beside."""
         times = times_of(self.data)
+        which = np.unique(times, return_inverse=True)[1]
         alike = [
             term
             for term in self.found.values()
-            if column_rank(less_fit(term, np.equal.outer(times, np.unique(times)) * 1.0))
-            == column_rank(term)
+            if column_rank(term - level_means(term, which)[which]) == column_rank(term)
         ]
         return np.hstack([np.empty((len(times), 0)), *self.named.values(), *alike])
 
@@ -132,7 +132,7 @@ class Samples:
             after = project_out(np.hstack([before, term]))
             # The share of the wave that the term leaves, at the phase where that is least.
             basis = decompose(less_fit(wave, before))[0]
-            left = np.linalg.eigvalsh(basis.T @ after.matrix @ basis).min(initial=1)
+            left = np.linalg.eigvalsh(after.apply(basis.T) @ basis).min(initial=1)
             confounded = left < (1e-8 if is_subject else 1 / _MAX_INFLATION)
             if confounded or after.df < wave.shape[1] + 2:
                 cause = "is confounded with the wave" if confounded else "leaves too few samples"

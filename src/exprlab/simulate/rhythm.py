@@ -46,7 +46,7 @@ def rhythm_data(
     elif noise == "heavy":
         values += noise_sd * rng.standard_t(2, values.shape)
     else:
-        colour = np.linalg.cholesky(ar1_correlation(distinct, autocorrelation))
+        colour = np.linalg.cholesky(ar1_correlation(distinct, autocorrelation).matrix())
         white = rng.standard_normal((n_genes, len(distinct), replicates))
         values += noise_sd * (colour @ white).reshape(values.shape)
 

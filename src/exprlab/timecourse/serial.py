@@ -17,8 +17,9 @@ from scipy.special import betaincinv, fdtrc
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._stats.autoregression import AUTOCORRELATIONS, ar1_correlation, noise_posterior
 from exprlab._stats.averages import level_means
+from exprlab._stats.covariance import Covariance
 from exprlab._stats.gene_tests import Test
-from exprlab._stats.projection import less_fit, orthonormal, outside
+from exprlab._stats.projection import less_fit, orthonormal, project_out
 from exprlab._stats.ranks import evenly
 from exprlab.timecourse.model import CourseModel
 
@@ -40,7 +41,7 @@ class SerialNoise:
     courses: Ints
     chosen: Ints
     levels: Floats
-    correlations: list[Floats]
+    correlations: list[Covariance]
     posterior: Floats
     mean: float
 
@@ -58,21 +59,20 @@ class SerialNoise:
         levels = np.eye(courses.max() + 1)[courses]
         if cells.max() < _MAX_CELLS_SHARE * len(design):
             design = np.hstack([np.eye(cells.max() + 1)[cells], model.nuisance[chosen]])
-        design = np.hstack([design, levels])
-        spare = outside(design).shape[1]
-        rows = usable & (np.isnan(values).sum(axis=1) <= spare - _MIN_DF)
+        white = project_out(np.hstack([design, levels]))
+        rows = usable & (np.isnan(values).sum(axis=1) <= white.df - _MIN_DF)
         if not rows.any():
             return None
         # Noise may fade with the time that passes or, where sampling follows the pace, by steps.
         steps = np.unique(times, return_inverse=True)[1].astype(float)
         clocks = [steps] if np.ptp(np.diff(np.unique(times))) < 1e-9 else [steps, times]
         rhos = np.array([0, *AUTOCORRELATIONS[1:] * len(clocks)])
-        candidates = [np.eye(len(steps))]
+        candidates = [Covariance.within(np.arange(len(steps)))]
         candidates += [
             ar1_correlation(clock, rho, courses) for clock in clocks for rho in AUTOCORRELATIONS[1:]
         ]
         learnt = noise_posterior(
-            values[rows], np.zeros(rows.sum(), np.int64), design, [None, *candidates[1:]]
+            values[rows], np.zeros(rows.sum(), np.int64), white, [None, *candidates[1:]]
         )
         prior = learnt.mean(axis=0)
         if not prior[1:].any():
@@ -89,13 +89,15 @@ class SerialNoise:
         tested = orthonormal(less_fit(matrix, np.hstack([reduced[self.chosen], self.levels])))
         if not tested.shape[1]:
             return test.p_value
-        noise = outside(np.hstack([matrix, self.levels]))
+        fitted = orthonormal(np.hstack([matrix, self.levels]))
         n_terms = self._rank_within(self.model.matrix) - self._rank_within(reduced)
         # The F that gives the test's own p-value, which may be that of a more cautious variance.
         share = betaincinv(test.df / 2, n_terms / 2, np.maximum(test.p_value, 1e-300))
         f, corrected = (1 / share - 1) * test.df / n_terms, np.zeros(len(share))
         for correlation, weights in zip(self.correlations, self.posterior.T, strict=True):
-            (above, kept), (below, left) = (_box(basis, correlation) for basis in (tested, noise))
+            root = correlation.colour.backward(tested.T)
+            above, kept = _box(np.square(root).sum(), np.square(root @ root.T).sum(), len(root))
+            below, left = _box(*correlation.left_by(fitted), len(fitted) - fitted.shape[1])
             corrected += weights * fdtrc(kept * n_terms, left * test.df, f * below / above)
         cautious: Floats = np.maximum(corrected, test.p_value)
         return cautious
@@ -111,8 +113,6 @@ def _some_courses(courses: Ints, labels: Ints) -> Ints:
     return np.flatnonzero(np.isin(courses, by_condition[evenly(len(by_condition), count)]))
 
 
-def _box(basis: Floats, correlation: Floats) -> tuple[float, float]:
-    """Return the mean variance along some directions, and the share of their df that remains."""
-    covariance = basis.T @ correlation @ basis
-    mean = np.trace(covariance) / len(covariance)
-    return float(mean), float(len(covariance) * mean**2 / np.square(covariance).sum())
+def _box(trace: float, of_square: float, df: int) -> tuple[float, float]:
+    """Return a covariance's mean variance and the share of its df that remains, from its traces."""
+    return trace / df, trace**2 / of_square / df
