@@ -124,7 +124,9 @@ def steps_against_chance(
     """
     targets = _some_targets(courses, seed)
     odds = np.where(courses.usable[targets, None], odds[targets], np.float32(-np.inf))
-    return _compare(courses, _LinearEvidence(targets, regulators, odds), count or 99, 0, seed)
+    rows = np.union1d(targets, regulators)
+    evidence = _LinearEvidence(rows.searchsorted(targets), rows.searchsorted(regulators), odds)
+    return _compare(courses, evidence, count or 99, 0, seed, rows)
 
 
 def same_time_against_chance(
@@ -155,11 +157,14 @@ def _compare(
     count: int | None,
     seconds: float,
     seed: Seed,
+    rows: Ints | None = None,
 ) -> Chance:
+    """Set the data against surrogates. The ``evidence`` is given all genes, or only ``rows``."""
     seconds += 2e-7 * courses.values.size + 1e-3
     count = count or (99 if seconds < 0.025 else 19)
 
     def against(surrogates: Surrogates) -> Chance:
+        surrogates = surrogates if rows is None else surrogates.take(rows)
         parts = run_tasks(
             _evidence_in_copies,
             blocks(count, int(0.2 / seconds)),
@@ -167,7 +172,7 @@ def _compare(
             seed=seed,
             label="Comparing with chance",
         )
-        return Chance(evidence(courses), np.concatenate(parts), surrogates.description)
+        return Chance(evidence(surrogates.courses), np.concatenate(parts), surrogates.description)
 
     chance = against(Surrogates.of(courses))
     if courses.shared_noise and chance.beaten:

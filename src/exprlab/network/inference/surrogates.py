@@ -1,7 +1,7 @@
 """Copies of time courses in which no gene regulates another."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -33,14 +33,27 @@ _NOISE_SCALES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.45, 0.3, 0.01)
 """A convention: small steps first, to keep the most noise; the last leaves almost none."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Piece:
-    """A stretch of one series, as a part that is kept and as oscillations about it."""
+class _Piece(NamedTuple):
+    """A stretch of one series, as a wave that is kept and as oscillations about it.
+
+    Attributes
+    ----------
+    modes, coefficients
+        States × oscillations, and each gene's part in them.
+    wave, gaps_last
+        The wave, with 0 in the gaps, and with infinity there.
+    by_value, ascending, clarity
+        A gene's states in order of value, those values, and how well they follow its wave.
+    """
 
     states: slice
-    kept: Floats
-    coefficients: Floats
     modes: Floats
+    coefficients: Floats
+    wave: Floats
+    gaps_last: Floats
+    by_value: Ints
+    ascending: Floats
+    clarity: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +68,8 @@ class Surrogates:
     """
 
     courses: Courses
+    n_genes: int
+    ranks: Ints
     exchanged: list[Ints]
     pieces: list[_Piece]
     keep_shared: bool = False
@@ -62,9 +77,10 @@ class Surrogates:
     @classmethod
     def of(cls, courses: Courses, *, keep_shared: bool = False) -> Self:
         """Prepare to draw surrogates of these time courses."""
+        genes = courses, len(courses.genes), courses.name_ranks
         if not courses.timed:
             alike = [np.argwhere(courses.strata == each) for each in np.unique(courses.strata)]
-            return cls(courses, alike, [])
+            return cls(*genes, alike, [])
         by_length: dict[int, list[slice]] = {}
         for span in courses.spans():
             by_length.setdefault(span.stop - span.start, []).append(span)
@@ -81,7 +97,7 @@ class Surrogates:
             parts = blocks(length, -(-length // -(-length // _LONGEST_PIECE)))
             states = [slice(s.start + p.start, s.start + p.stop) for s in spans for p in parts]
             pieces += [_split(filled, courses, piece, keep_shared) for piece in states]
-        return cls(courses, exchanged, pieces, keep_shared)
+        return cls(*genes, exchanged, pieces, keep_shared)
 
     @property
     def description(self) -> str:
@@ -99,40 +115,44 @@ class Surrogates:
             )
         return ", or by ".join(ways)
 
+    def take(self, rows: Ints) -> Self:
+        """Copy only some genes, each as it would be copied among all."""
+        pieces = [_Piece(x.states, x.modes, *(part[rows] for part in x[2:])) for x in self.pieces]
+        return replace(self, courses=self.courses.take(rows), ranks=self.ranks[rows], pieces=pieces)
+
     def draw(self, rng: np.random.Generator) -> Courses:
         """Return one copy."""
-        courses, ranks = self.courses, self.courses.name_ranks
-        n_genes, n_states = courses.values.shape
-        source = np.tile(np.arange(n_states), (n_genes, 1))
+        courses = self.courses
+        source = np.tile(np.arange(len(courses.times)), (len(self.ranks), 1))
         for states in self.exchanged:
-            orders = rng.random((n_genes, len(states)))[ranks].argsort(axis=1)
+            orders = rng.random((self.n_genes, len(states)))[self.ranks].argsort(axis=1)
             source[:, states] = states[orders]
+        genes = np.arange(len(source))[:, None]
         for piece in self.pieces:
-            signs = rng.choice([-1, 1], piece.coefficients.shape)[ranks]
-            noise = (signs * piece.coefficients) @ piece.modes.T
-            original = np.where(courses.forced, np.nan, courses.values)[:, piece.states]
-            source[:, piece.states] = piece.states.start + _rearranged(original, piece.kept, noise)
-        genes = np.arange(n_genes)[:, None]
-        values, forced = courses.values[genes, source], courses.forced[genes, source]
+            signs = 2 * rng.integers(2, size=(self.n_genes, piece.modes.shape[1]))[self.ranks] - 1
+            order = _order(piece, (signs * piece.coefficients) @ piece.modes.T)
+            source[genes, piece.states.start + order] = piece.by_value
+        source += genes * source.shape[1]
+        values, forced = courses.values.take(source), courses.forced.take(source)
         return replace(courses, values=values, forced=forced)
 
 
-def _rearranged(original: Floats, kept: Floats, noise: Floats) -> Ints:
-    """Return positions that put each gene's own values in the order of ``kept + noise``.
+def _order(piece: _Piece, noise: Floats) -> Ints:
+    """Return the order of the wave plus noise, in which each gene's own values are to be put.
 
     Gaps stay where they are. Rearranging blurs the kept wave, above all in 0/1 data, so the noise
     is scaled down until the wave is as clear as it was.
     """
-    gaps, by_value = np.isnan(original), original.argsort(axis=1, kind="stable")
-    values, kept = np.nan_to_num(original), np.where(gaps, 0, kept - kept.mean(axis=1)[:, None])
-    clarity = (values * kept).sum(axis=1) - 1e-9 * np.abs(values * kept).sum(axis=1)
-    source, pending = np.empty_like(by_value), np.arange(len(values))
+    orders, pending = np.empty(noise.shape, np.int64), np.arange(len(noise))
     for scale in _NOISE_SCALES:
-        drawn = np.where(gaps[pending], np.inf, kept[pending] + scale * noise[pending])
-        source[pending[:, None], drawn.argsort(axis=1, kind="stable")] = by_value[pending]
-        copies = values[pending[:, None], source[pending]]
-        pending = pending[(copies * kept[pending]).sum(axis=1) < clarity[pending]]
-    return source
+        drawn = piece.gaps_last.take(pending, axis=0) + scale * noise.take(pending, axis=0)
+        orders[pending] = order = drawn.argsort(axis=1, kind="stable")
+        wave = piece.wave.take(order + noise.shape[1] * pending[:, None])
+        clarity = np.einsum("ij,ij->i", piece.ascending.take(pending, axis=0), wave)
+        pending = pending[clarity < piece.clarity[pending]]
+        if not len(pending):
+            break
+    return orders
 
 
 def _split(filled: Floats, courses: Courses, states: slice, keep_shared: bool) -> _Piece:
@@ -143,7 +163,21 @@ def _split(filled: Floats, courses: Courses, states: slice, keep_shared: bool) -
     if keep_shared and modes.size:
         leading = np.linalg.svd(unit_length(rows @ modes), full_matrices=False)[2][:1]
         coefficients -= coefficients @ leading.T @ leading
-    return _Piece(states, values - coefficients @ modes.T, coefficients, modes)
+    kept = values - coefficients @ modes.T
+    original = np.where(courses.forced[:, states], np.nan, courses.values[:, states])
+    gaps = np.isnan(original)
+    wave = np.where(gaps, 0, kept - kept.mean(axis=1)[:, None])
+    products = np.nan_to_num(original) * wave
+    return _Piece(
+        states,
+        modes,
+        coefficients,
+        np.ascontiguousarray(wave),
+        np.ascontiguousarray(np.where(gaps, np.inf, wave)),
+        by_value=states.start + original.argsort(axis=1, kind="stable"),
+        ascending=np.ascontiguousarray(np.nan_to_num(np.sort(original, axis=1))),
+        clarity=products.sum(axis=1) - 1e-9 * np.abs(products).sum(axis=1),
+    )
 
 
 def _kept_shapes(rows: Floats, times: Floats, *, alternation: bool) -> Floats:

@@ -1,6 +1,7 @@
 """The Best-Fit search: exact and cut into tasks, or screened where that is out of reach."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import comb
 from typing import Any, NamedTuple, Self
 
@@ -73,10 +74,15 @@ class Problem:
         constraints = self.constraints[targets]
         return replace(self, inputs=examples.before, signed=signed, constraints=constraints)
 
-    @property
+    @cached_property
+    def tolerance(self) -> float:
+        """The difference below which two scores count as tied."""
+        return tolerance_of(self.signed)
+
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         """The narrowest numbers that hold the sums: the narrower, the more targets to a row."""
-        if tolerance_of(self.signed):
+        if self.tolerance:
             return np.dtype(np.float64)
         return np.min_scalar_type(-int(np.abs(self.signed).sum(axis=1).max()) - 2)
 
@@ -107,22 +113,20 @@ def tolerance_of(signed: Floats) -> float:
 def search(problem: Problem) -> list[list[Tier]]:
     """Return each target's tiers: the sizes at which its error falls, the smallest first."""
     problem = replace(problem, max_inputs=min(problem.max_inputs, len(problem.inputs)))
-    dtype = problem.dtype
-    rows = blocks(len(problem.signed), ROW_BYTES // dtype.itemsize)
+    rows = blocks(len(problem.signed), ROW_BYTES // problem.dtype.itemsize)
     items = [(row, firsts) for row in rows for firsts in _first_gene_ranges(problem)]
     # Starting threads would take longer than a small search does.
     if problem.seconds() < 0.05:
-        parts = [_search_part(problem, dtype, item) for item in items]
+        parts = [_search_part(problem, item) for item in items]
     else:
-        parts = run_tasks(_search_part, items, shared=(problem, dtype), label="Searching rules")
+        parts = run_tasks(_search_part, items, shared=(problem,), label="Searching rules")
     found: list[list[Tier]] = [[] for _ in problem.signed]
-    tolerance = tolerance_of(problem.signed)
     for (row, _), part in zip(items, parts, strict=True):
         for tiers, more in zip(found[row], part, strict=True):
             if not tiers or (more and more[-1].size > tiers[-1].size):
                 tiers[:] = more
             elif more and more[-1].size == problem.max_inputs:
-                tiers[-1] = _merged(tiers[-1], more[-1], problem, tolerance)
+                tiers[-1] = _merged(tiers[-1], more[-1], problem)
     return found
 
 
@@ -139,8 +143,8 @@ def _first_gene_ranges(problem: Problem) -> list[range]:
     return ranges
 
 
-def _merged(first: Tier, second: Tier, problem: Problem, tolerance: float) -> Tier:
-    if abs(first.error - second.error) > tolerance / 2:
+def _merged(first: Tier, second: Tier, problem: Problem) -> Tier:
+    if abs(first.error - second.error) > problem.tolerance / 2:
         return min(first, second, key=lambda tier: tier.error)
     return first._replace(
         n_sets=first.n_sets + second.n_sets,
@@ -150,13 +154,11 @@ def _merged(first: Tier, second: Tier, problem: Problem, tolerance: float) -> Ti
     )
 
 
-def _search_part(
-    problem: Problem, dtype: np.dtype[Any], item: tuple[slice, range]
-) -> list[list[Tier]]:
-    row, firsts = item
+def _search_part(problem: Problem, item: tuple[slice, range]) -> list[list[Tier]]:
+    (row, firsts), dtype = item, problem.dtype
     signed, constraints = problem.signed[row], np.ascontiguousarray(problem.constraints[row])
     (n_targets, n), top = constraints.shape, problem.max_inputs
-    tolerance, total = tolerance_of(problem.signed), np.abs(signed).sum(axis=1)
+    tolerance, total = problem.tolerance, np.abs(signed).sum(axis=1)
     packed = np.ascontiguousarray(np.packbits(problem.inputs, axis=1, bitorder="little"))
     sums = _byte_sums(signed, dtype)
     binomials = np.ones((n + 1, top + 1), dtype=np.int64)
@@ -227,12 +229,15 @@ def _byte_sums(signed: Floats, dtype: np.dtype[Any]) -> NDArray[Any]:
     """For each byte of examples and each of its 256 values, sum the weights that it selects."""
     n_targets, n_examples = signed.shape
     n_bytes = -(-n_examples // 8)
-    weights = new_rows(8 * n_bytes, dtype)
-    weights[:n_examples, :n_targets] = signed.T
-    sums = new_rows(256 * n_bytes, dtype)
-    by_byte = sums.reshape(n_bytes, 256, -1)
+    weights, by_byte = (
+        np.zeros((8 * n_bytes, n_targets), dtype),
+        np.zeros((256, n_bytes, n_targets), dtype),
+    )
+    weights[:n_examples] = signed.T
     for bit in range(8):
-        np.add(by_byte[:, : 1 << bit], weights[bit::8, None], out=by_byte[:, 1 << bit : 2 << bit])
+        np.add(by_byte[: 1 << bit], weights[bit::8], out=by_byte[1 << bit : 2 << bit])
+    sums = new_rows(256 * n_bytes, dtype)
+    sums.reshape(n_bytes, 256, -1)[:, :, :n_targets] = by_byte.transpose(1, 0, 2)
     return sums
 
 
@@ -288,7 +293,7 @@ def _screened_seconds(problem: Problem, candidates: int) -> float:
 def _extend(
     problem: Problem, plan: Plan, group: tuple[slice, list[list[Tier]]]
 ) -> list[list[Tier]]:
-    extended, tolerance = [], tolerance_of(problem.signed)
+    extended, tolerance = [], problem.tolerance
     for target, known in zip(range(len(problem.signed))[group[0]], group[1], strict=True):
         if known and known[-1].error == 0:
             extended.append(known)
