@@ -223,3 +223,13 @@ def test_a_constant_gene_has_no_threshold():
     bits = binarize(pd.DataFrame([[2.5, 2.5, 2.5], [1.5, 2.5, 4.5]], index=["flat", "rising"]))
     assert bits.matrix[0].tolist() == [0, 0, 0]
     assert "flat" in bits.provenance.warnings[-1]
+
+
+@pytest.mark.parametrize("options", [{}, {"max_error": 4}, {"required": [("g1", "g5")]}])
+def test_targets_with_few_candidates_are_searched_alone_to_the_same_end(monkeypatch, options):
+    data = as_courses(*random_examples(0, n=9))
+    options = {"regulators": ["g1", "g4", "g7"], "forbidden": [("g4", "g2")], **options}
+    together = fit(data, **options).tables()
+    monkeypatch.setattr(search, "_seconds_alone", lambda x: 1e-12 if len(x.signed) > 1 else 1)
+    for name, table in fit(data, **options).tables().items():
+        pd.testing.assert_frame_equal(table, together[name])

@@ -23,6 +23,8 @@ _MAX_SECONDS = 86_400.0
 MAX_KEPT_MOMENTS = 3_000_000
 """Sets below the largest size whose moments one task may hold, at 128 bytes each."""
 _TASK_SECONDS = 0.5
+_SETUP_SECONDS = 4e-4
+"""What any search costs before it has scored a set."""
 
 
 class Tier(NamedTuple):
@@ -74,6 +76,11 @@ class Problem:
         constraints = self.constraints[targets]
         return replace(self, inputs=examples.before, signed=signed, constraints=constraints)
 
+    def narrowed(self, target: int, genes: Ints, constraints: NDArray[np.int8]) -> Self:
+        """Return the search for one target among some genes, which have these constraints."""
+        inputs, signed = self.inputs[genes], self.signed[[target]]
+        return replace(self, inputs=inputs, signed=signed, constraints=constraints[None])
+
     @cached_property
     def tolerance(self) -> float:
         """The difference below which two scores count as tied."""
@@ -113,10 +120,15 @@ def tolerance_of(signed: Floats) -> float:
 def search(problem: Problem) -> list[list[Tier]]:
     """Return each target's tiers: the sizes at which its error falls, the smallest first."""
     problem = replace(problem, max_inputs=min(problem.max_inputs, len(problem.inputs)))
+    seconds, alone = problem.seconds(), _seconds_alone(problem)
+    if alone * len(problem.signed) < seconds / 2:
+        groups = blocks(len(problem.signed), int(_TASK_SECONDS / alone))
+        each = run_tasks(_search_alone, groups, shared=(problem,), label="Searching rules")
+        return [tiers for group in each for tiers in group]
     rows = blocks(len(problem.signed), ROW_BYTES // problem.dtype.itemsize)
     items = [(row, firsts) for row in rows for firsts in _first_gene_ranges(problem)]
     # Starting threads would take longer than a small search does.
-    if problem.seconds() < 0.05:
+    if seconds < 0.05:
         parts = [_search_part(problem, item) for item in items]
     else:
         parts = run_tasks(_search_part, items, shared=(problem,), label="Searching rules")
@@ -128,6 +140,30 @@ def search(problem: Problem) -> list[list[Tier]]:
             elif more and more[-1].size == problem.max_inputs:
                 tiers[-1] = _merged(tiers[-1], more[-1], problem)
     return found
+
+
+def _seconds_alone(problem: Problem) -> float:
+    """Estimate the time for one target among only its own candidates, which may be few."""
+    most = int((problem.constraints != FORBIDDEN).sum(axis=1).max())
+    return _SETUP_SECONDS + _screened_seconds(problem, most) / len(problem.signed)
+
+
+def _search_alone(problem: Problem, targets: slice) -> list[list[Tier]]:
+    return [
+        _search_among(problem, target, np.flatnonzero(problem.constraints[target] != FORBIDDEN))
+        for target in range(targets.start, targets.stop)
+    ]
+
+
+def _search_among(problem: Problem, target: int, genes: Ints) -> list[Tier]:
+    """Return one target's tiers, if it may use only some genes, given in ascending order."""
+    narrow = problem.narrowed(target, genes, problem.constraints[target, genes])
+    tiers = []
+    for tier in search(narrow)[0]:
+        usage = np.zeros(len(problem.inputs), np.float32)
+        usage[genes] = tier.usage
+        tiers.append(tier._replace(sets=genes[tier.sets].astype(np.int16), usage=usage))
+    return tiers
 
 
 def _first_gene_ranges(problem: Problem) -> list[range]:
@@ -298,20 +334,10 @@ def _extend(
         if known and known[-1].error == 0:
             extended.append(known)
             continue
-        chosen = _screen(problem, target, known)[: plan.candidates]
-        chosen.sort()
-        narrow = replace(
-            problem,
-            inputs=problem.inputs[chosen],
-            signed=problem.signed[[target]],
-            constraints=problem.constraints[[target]][:, chosen],
-        )
-        tiers = list(known)
-        for tier in search(narrow)[0]:
+        chosen, tiers = np.sort(_screen(problem, target, known)[: plan.candidates]), list(known)
+        for tier in _search_among(problem, target, chosen):
             if not tiers or tier.error < tiers[-1].error - tolerance:
-                usage = np.zeros(len(problem.inputs), np.float32)
-                usage[chosen] = tier.usage
-                tiers.append(tier._replace(sets=chosen[tier.sets].astype(np.int16), usage=usage))
+                tiers.append(tier)
         extended.append(tiers)
     return extended
 

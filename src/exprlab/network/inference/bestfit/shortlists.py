@@ -1,6 +1,6 @@
 """The Best-Fit search among a few regulators of each target, such as its best-ranked ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,12 +33,7 @@ class Shortlists:
     def tiers(self, problem: Problem, target: int) -> list[Tier]:
         """Return one target's tiers."""
         genes = self.genes[target]
-        narrow = replace(
-            problem,
-            inputs=problem.inputs[genes],
-            signed=problem.signed[[target]],
-            constraints=self.constraints[target][None],
-        )
+        narrow = problem.narrowed(target, genes, self.constraints[target])
         return [tier._replace(sets=genes[tier.sets]) for tier in search(narrow)[0]]
 
     def shortest(self, problem: Problem, target: int, tiers: list[Tier]) -> Tier:
