@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
 
-from exprlab._data.names import is_identifier_header, plain_name, positions_by
+from exprlab._data.names import by_key, is_identifier_header, plain_name
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import InputError, preview
@@ -18,7 +19,7 @@ _SYMBOL_HEADERS = (
     *("symbol", "genesymbol", "hgncsymbol", "mgisymbol", "hugosymbol", "officialsymbol"),
     *("genename", "externalgenename", "gene", "name"),
 )
-_SEVERAL_NAMES = r"\s*(?:///|[;|])\s*"
+_SEVERAL_NAMES = re.compile(r"///|[;|]")
 """How arrays' annotation separates the genes that one probe measures."""
 _MAX_ROWS_PER_NAME = 20
 """A column whose values repeat more often holds kinds of genes, as ``biotype`` does. Exon and
@@ -55,6 +56,29 @@ class Match:
     every_right: Ints
     missing: list[str]
     step: str
+
+
+class _Names:
+    """Names with their rows, numbered and keyed once for every search among them."""
+
+    def __init__(self, names: list[str], rows: Iterable[int]) -> None:
+        self.numbers = by_key(dict.fromkeys(names), str)
+        codes = np.fromiter(map(self.numbers.__getitem__, names), np.int64)
+        self.sizes = np.bincount(codes)
+        self._rows = np.fromiter(rows, np.int64)[np.argsort(codes, kind="stable")]
+        self._keyed: dict[Callable[[str], str], dict[str, int]] = {str: self.numbers}
+
+    def by(self, key: Callable[[str], str]) -> dict[str, int]:
+        if key not in self._keyed:
+            self._keyed[key] = by_key(self.numbers, key)
+        return self._keyed[key]
+
+    def rows_of(self, numbers: Ints) -> tuple[Ints, Ints]:
+        """Return every row of these names, after the place of its name among them."""
+        sizes = self.sizes[numbers]
+        which = np.repeat(np.arange(len(numbers)), sizes)
+        shifts = self.sizes.cumsum()[numbers] - sizes.cumsum()
+        return which, self._rows[np.arange(len(which)) + shifts[which]]
 
 
 class GeneIndex:
@@ -105,16 +129,16 @@ class GeneIndex:
         """
         other = names if isinstance(names, GeneIndex) else GeneIndex(names)
         wanted = other.identifiers
-        pairs, ways = self._pairs(wanted)
-        if 2 * pairs["left"].nunique() < min(len(wanted), len(self.identifiers)):
-            for column, (aliases, rows) in other._aliases.items():
+        pairs, ways = self._pairs(other._names)
+        if 2 * len(np.unique(pairs[:, 0])) < min(len(wanted), len(self.identifiers)):
+            for column, aliases in other._aliases.items():
                 found = self._pairs(aliases)[0]
-                found["left"] = rows[found["left"]]
-                if found["left"].nunique() > pairs["left"].nunique():
+                if len(np.unique(found[:, 0])) > len(np.unique(pairs[:, 0])):
                     pairs, ways = found, [f"matched by the column '{column}' of {sources[0]}"]
-        every = np.unique(pairs.to_numpy(np.int64), axis=0)
-        left, first = np.unique(every[:, 0], return_index=True)
-        missing = [wanted[place] for place in np.setdiff1d(np.arange(len(wanted)), left)]
+        count = max(len(self.identifiers), 1)
+        every_left, every_right = np.divmod(np.unique(pairs @ [count, 1]), count)
+        left, first = np.unique(every_left, return_index=True)
+        missing = [wanted[place] for place in np.delete(np.arange(len(wanted)), left).tolist()]
         overlap = f"{len(left):,} of the {len(wanted):,} {what} in {sources[0]} are in {sources[1]}"
         if len(left) < minimum:
             raise InputError(
@@ -123,56 +147,68 @@ class GeneIndex:
                 "Use the same kind of identifier in both."
             )
         step = f"{overlap} ({'; '.join(ways)})." if ways else f"{overlap}."
-        return Match(left, every[first, 1], every[:, 0], every[:, 1], missing, step)
+        return Match(left, every_right[first], every_left, every_right, missing, step)
 
-    def _pairs(self, wanted: list[str]) -> tuple[pd.DataFrame, list[str]]:
-        """Return the positions of names (``left``) and rows, and how the loose ones matched."""
-        pending, parts, ways = np.ones(len(wanted), dtype=bool), [], []
-        for way, names, rows, key in self._spellings(wanted):
-            first = positions_by(wanted, names, key)
-            left = np.flatnonzero(pending & (first >= 0))
-            codes = pd.factorize(np.array(names, dtype=object))[0]
-            found = pd.DataFrame({"left": left, "name": codes[first[left]]})
-            parts.append(found.merge(pd.DataFrame({"name": codes, "right": rows}), on="name"))
+    def _pairs(self, wanted: _Names) -> tuple[Ints, list[str]]:
+        """Return pairs of a name's position and a row, and how the loose ones matched."""
+        pending, parts, ways = np.ones(len(wanted.numbers), dtype=bool), [], []
+        for way, names, key in self._spellings(wanted):
+            ours, theirs = names.by(key), wanted.by(key)
+            given = np.fromiter(theirs.values(), np.int64)
+            found = np.fromiter(map(ours.get, theirs, repeat(-1)), np.int64)
+            new = pending[given] & (found >= 0)
+            name, left = wanted.rows_of(given[new])
+            place, right = names.rows_of(found[new][name])
+            parts.append(np.column_stack([left[place], right]))
             if way and len(left):
                 ways.append(f"{len(left):,} of them {way}")
-            pending[left] = False
+            pending[given[new]] = False
             if not pending.any():
                 break
-        return pd.concat(parts)[["left", "right"]], ways
+        return np.concatenate(parts), ways
 
-    def _spellings(
-        self, wanted: list[str]
-    ) -> Iterator[tuple[str, list[str], Ints, Callable[[str], str]]]:
-        """Yield the ways to match, strictest first: a description, names, their rows and a key."""
-        own = (self.identifiers, np.arange(len(self.identifiers)))
-        yield "", *own, str
-        yield "apart from the version", *own, _without_version
-        folded = set(map(str.casefold, wanted))
+    def _spellings(self, wanted: _Names) -> Iterator[tuple[str, _Names, Callable[[str], str]]]:
+        """Yield the ways to match, strictest first: a description, the names and a key."""
+        yield "", self._names, str
+        yield "apart from the version", self._names, _without_version
+        folded = set(map(str.casefold, wanted.numbers))
         columns = sorted(
             self._aliases.items(),
-            key=lambda item: -len(folded.intersection(map(str.casefold, item[1][0]))),
+            key=lambda item: -len(folded.intersection(map(str.casefold, item[1].numbers))),
         )
         for column, aliases in columns:
-            yield f"by '{column}'", *aliases, _without_version
-        yield "apart from letter case", *own, _folded
+            yield f"by '{column}'", aliases, _without_version
+        yield "apart from letter case", self._names, _folded
         for column, aliases in columns:
-            yield f"by '{column}', apart from letter case", *aliases, _folded
+            yield f"by '{column}', apart from letter case", aliases, _folded
 
     @cached_property
-    def _aliases(self) -> dict[str, tuple[list[str], Ints]]:
-        """The names in each column of annotation that names genes, and the row of each."""
+    def _names(self) -> _Names:
+        return _Names(self.identifiers, range(len(self.identifiers)))
+
+    @cached_property
+    def _aliases(self) -> dict[str, _Names]:
+        """The names in each column of annotation that names genes."""
         aliases = {}
         for header, column in self._annotation.reset_index(drop=True).items():
-            cells = column.dropna().astype(str).str.strip().str.replace(r"\.0$", "", regex=True)
-            cells = cells.str.split(_SEVERAL_NAMES, regex=True).explode()
-            cells = cells[~cells.isin(["", "-", "---", "NA"])]
+            names, rows = _split(column.dropna())
             # Lengths and positions would pass for Entrez identifiers.
-            numbers = pd.to_numeric(cells[:200], errors="coerce").notna().all()
+            numbers = pd.to_numeric(pd.Series(names[:200]), errors="coerce").notna().all()
             named = is_identifier_header(str(header)) or "entrez" in plain_name(header)
-            if (named or not numbers) and 0 < len(cells) <= _MAX_ROWS_PER_NAME * cells.nunique():
-                aliases[str(header)] = (cells.tolist(), cells.index.to_numpy(np.int64))
+            if (named or not numbers) and 0 < len(names) <= _MAX_ROWS_PER_NAME * len(set(names)):
+                aliases[str(header)] = _Names(names, rows)
         return aliases
+
+
+def _split(cells: pd.Series) -> tuple[list[str], list[int]]:
+    """Return the names in a column, and the row of each."""
+    names, rows = [], []
+    for row, cell in zip(cells.index.tolist(), _texts(cells), strict=True):
+        for part in _SEVERAL_NAMES.split(cell.strip().removesuffix(".0")):
+            if (name := part.strip()) not in {"", "-", "---", "NA"}:
+                names.append(name)
+                rows.append(row)
+    return names, rows
 
 
 def _texts(names: Iterable[str]) -> list[str]:

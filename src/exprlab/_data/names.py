@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -30,13 +30,21 @@ def is_identifier_header(name: str) -> bool:
     return len(plain) > 1 and plain != "ss" and bool(_IDENTIFIER_HEADER.fullmatch(plain))
 
 
+def by_key(names: Iterable[str], key: Callable[[str], str]) -> dict[str, int]:
+    """Map keys to the places of distinct names. A key that different names share is left out."""
+    keys = list(map(key, names))
+    places = dict(zip(keys, range(len(keys)), strict=True))
+    if len(places) == len(keys):
+        return places
+    return {each: places[each] for each, uses in Counter(keys).items() if uses == 1}
+
+
 def positions_by(left: Sequence[str], right: Sequence[str], key: Callable[[str], str]) -> Ints:
     """Find each left name on the right, or -1. A key that different names share matches nothing."""
     first = {name: place for place, name in reversed(list(enumerate(right)))}
-    keyed = {name: key(name) for name in {*left, *first}}
-    uses = Counter(keyed[name] for name in first) | Counter(keyed[name] for name in set(left))
-    places = {keyed[name]: place for name, place in first.items() if uses[keyed[name]] == 1}
-    return np.array([places.get(keyed[name], -1) for name in left], dtype=np.int64)
+    places, shared = list(first.values()), by_key(set(left), key)
+    found = {each: places[i] for each, i in by_key(first, key).items() if each in shared}
+    return np.array([found.get(key(name), -1) for name in left], dtype=np.int64)
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

@@ -21,51 +21,57 @@ def pack(bases: Array, codes: Array, clean: Array) -> None:
     code, run = 0, 0
     for p in range(len(bases) - 1, -1, -1):
         code = (code >> 2) | ((bases[p] & 3) << 14)
-        run = min(run + 1, 255) if bases[p] < 4 else 0
+        run = (run + (run < 255)) * (bases[p] < 4)
         codes[p] = code
         clean[p] = run
+
+
+@kernel
+def sort_places(codes: Array, starts: Ints, stops: Ints, bounds: Ints, places: Array) -> None:
+    """Sort the stretches' positions by code. Those of code ``c`` begin at ``bounds[c]``."""
+    for g in range(len(starts)):
+        for p in range(starts[g], stops[g]):
+            bounds[codes[np.uint64(p)]] += 1
+    for code in range(1, len(bounds)):
+        bounds[code] += bounds[code - 1]
+    for g in range(len(starts)):
+        for p in range(starts[g], stops[g]):
+            code = codes[np.uint64(p)]
+            bounds[code] -= 1
+            places[np.uint64(bounds[code])] = p
 
 
 @kernel
 def scan(
     codes: Array,
     clean: Array,
-    starts: Ints,
-    stops: Ints,
-    promising: Array,
-    cores: Ints,
-    weights: Floats,
-    floor: float,
-    found: Array,
+    bounds: Ints,
+    places: Array,
+    width: int,
+    offsets: Ints,
+    tables: Floats,
+    allowance: float,
+    positions: Ints,
+    losses: Floats,
 ) -> int:
-    """Write (stretch, position, strand, score) of windows that reach ``floor``, and count them.
+    """Write the windows that lose at most ``allowance``, as far as there is room, and count them.
 
-    A window is scored on a strand only if that strand's bit is set in ``promising`` for the eight
-    bases at its core. Windows beyond the rows of ``found`` are counted but not written.
+    Each row of ``tables`` has the losses of the four bases at its offset in the window. The first
+    two are neighbours, and only the places where those can pass are visited.
     """
-    width, count = weights.shape[1], 0
-    for g in range(len(starts)):
-        for first in range(starts[g], stops[g], 8):
-            # Few cores are promising, so eight are dismissed at once. The margin covers the last.
-            strands = 0
-            for i in range(8):
-                strands |= promising[codes[np.uint64(first + i)]]
-            if not strands:
+    count, last = 0, np.uint64(len(codes) - 1)
+    for left in range(256):
+        for right in range(256 if tables[0, left] <= allowance else 0):
+            in_core = tables[0, left] + tables[1, right]
+            if in_core > allowance:
                 continue
-            for core in range(first, min(first + 8, stops[g])):
-                strands = promising[codes[np.uint64(core)]]
-                while strands:
-                    strand = 1 - (strands & 1)
-                    strands &= strands - 1
-                    p = core - cores[strand]
-                    if p < starts[g] or clean[p] < width:
-                        continue
-                    score = 0.0
-                    for j in range(width):
-                        score += weights[strand, j, codes[np.uint64(p + j)] >> 14]
-                    if score >= floor:
-                        if count < len(found):
-                            found[count, 0], found[count, 1] = g, p
-                            found[count, 2], found[count, 3] = strand, score
-                        count += 1
+            for i in range(bounds[256 * left + right], bounds[256 * left + right + 1]):
+                p, loss = places[np.uint64(i)] - offsets[0], in_core
+                for j in range(2, len(tables)):
+                    at = np.uint64(p + offsets[j])
+                    loss += tables[j, np.uint8(codes[at if at < last else last] >> 8)]
+                if loss <= allowance and p >= 0 and clean[p] >= width:
+                    if count < len(positions):
+                        positions[count], losses[count] = p, loss
+                    count += 1
     return count

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
@@ -38,7 +40,7 @@ def decode(rows: Bytes) -> list[str]:
 
 def other_strand(rows: Bytes) -> Bytes:
     """Return the reverse complement along the last axis."""
-    return np.array([3, 2, 1, 0, UNKNOWN], dtype=np.uint8)[rows[..., ::-1]]
+    return np.minimum(rows[..., ::-1] ^ 3, UNKNOWN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +75,21 @@ class Dna:
         """The length of the longest sequence."""
         return int((self.stops - self.starts).max())
 
-    @property
+    @cached_property
     def reach(self) -> int:
         """The length of the sequences, leaving aside a few long ones."""
         return int(np.quantile(self.stops - self.starts, 0.9))
 
+    @cached_property
+    def index(self) -> tuple[Ints, NDArray[np.uint32]]:
+        """Where the positions of each code begin, and all positions, sorted by code."""
+        bounds = np.zeros(4**8 + 1, dtype=np.int64)
+        places = np.empty((self.stops - self.starts).sum(), dtype=np.uint32)
+        _kernels.sort_places(self.codes, self.starts, self.stops, bounds, places)
+        return bounds, places
+
     def take(self, which: Bools | Ints) -> Self:
-        """Keep some of the sequences."""
+        """Keep some of the sequences. Sites can be found only if they stay in order."""
         return replace(self, starts=self.starts[which], stops=self.stops[which])
 
     def nearest(self, length: int) -> Self:
@@ -93,6 +103,6 @@ class Dna:
 
     def windows(self, positions: Ints, reverse: Bools, width: int, flank: int = 0) -> Bytes:
         """Return the bases of sites and their flanks, each read on its own strand."""
-        rows: Bytes = self.bases[positions[:, None] + np.arange(-flank, width + flank)]
+        rows: Bytes = sliding_window_view(self.bases, width + 2 * flank)[positions - flank]
         rows[reverse] = other_strand(rows[reverse])
         return rows

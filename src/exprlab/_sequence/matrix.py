@@ -9,7 +9,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from exprlab._data.provenance import Provenance
-from exprlab._runtime.arrays import Floats
+from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError
 from exprlab._sequence.dna import LETTERS, encode
 
@@ -90,24 +90,44 @@ class Matrix:
         bits: Floats = 2 + (self.frequencies * logs).sum(axis=1)
         return bits
 
-    @cached_property
-    def _contrast(self) -> Floats:
-        return (self.frequencies - 0.25).ravel()
-
     def overlap(self, other: "Matrix") -> float:
         """Return the greatest covariance of aligned positions, over shifts and both strands."""
-        strands = (other._contrast, other._contrast[::-1])
-        return max(float(np.correlate(self._contrast, s, "full")[3::4].max()) for s in strands)
+        return float(Stack([other]).overlaps(self)[0])
 
     def resembles(self, other: "Matrix") -> bool:
         """Tell whether the two are shifted, shortened or reversed copies of one motif."""
-        lesser = min(self._contrast @ self._contrast, other._contrast @ other._contrast)
-        return bool(self.overlap(other) >= SAME_MOTIF * lesser)
+        return bool(Stack([other]).resembling(self)[0])
 
     def correlation(self, other: "Matrix") -> float:
         """Return the correlation at the best alignment; positions that stick out lower it."""
-        scale = np.linalg.norm(self._contrast) * np.linalg.norm(other._contrast)
-        return float(self.overlap(other) / scale) if scale else 0.0
+        return float(Stack([other]).correlations(self)[0])
+
+
+class Stack:
+    """Matrices to compare with another all at once, as `Matrix` describes for a pair."""
+
+    def __init__(self, matrices: Sequence[Matrix]) -> None:
+        self._contrasts = np.zeros((len(matrices), 4 * max(map(len, matrices), default=1)))
+        for row, matrix in zip(self._contrasts, matrices, strict=True):
+            row[: 4 * len(matrix)] = matrix.frequencies.ravel() - 0.25
+        self._squares = np.square(self._contrasts).sum(axis=1)
+
+    def overlaps(self, matrix: Matrix) -> Floats:
+        width = self._contrasts.shape[1]
+        padded = np.zeros(4 * len(matrix) + 2 * (width - 4))
+        padded[width - 4 :][: 4 * len(matrix)] = matrix.frequencies.ravel() - 0.25
+        shifts = np.arange(width)[:, None] + np.arange(0, len(padded) - width + 1, 4)
+        best: Floats = (self._contrasts @ padded[np.hstack([shifts, -1 - shifts])]).max(axis=1)
+        return best
+
+    def resembling(self, matrix: Matrix) -> Bools:
+        lesser = np.minimum(self._squares, np.square(matrix.frequencies - 0.25).sum())
+        return self.overlaps(matrix) >= SAME_MOTIF * lesser
+
+    def correlations(self, matrix: Matrix) -> Floats:
+        scales = np.sqrt(self._squares * np.square(matrix.frequencies - 0.25).sum())
+        # Rounded, so that equal matrices tie wherever they stand.
+        return (self.overlaps(matrix) / np.where(scales > 0, scales, np.inf)).round(12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +137,14 @@ class KnownMotifs:
     matrices: Sequence[Matrix] = ()
     provenance: Provenance = field(default_factory=Provenance)
 
+    @cached_property
+    def stack(self) -> Stack:
+        """The matrices, ready for comparison."""
+        return Stack(self.matrices)
+
     def matches(self, matrix: Matrix) -> list[tuple[Matrix, float]]:
         """Return the matrices that are close to this one with their correlations, best first."""
-        pairs = [(known, matrix.correlation(known)) for known in self.matrices]
+        pairs = zip(self.matrices, self.stack.correlations(matrix).tolist(), strict=True)
         close = [pair for pair in pairs if pair[1] >= _KNOWN_MATCH]
         return sorted(close, key=lambda pair: (-pair[1], pair[0].name))
 

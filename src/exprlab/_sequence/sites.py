@@ -1,7 +1,6 @@
 """Find a motif's sites on both strands, and turn them into a score for each promoter."""
 
 from dataclasses import dataclass
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy.special import expit, logit
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._sequence import _kernels
-from exprlab._sequence.dna import Dna
+from exprlab._sequence.dna import Dna, encode
 from exprlab._sequence.matrix import Matrix
 
 HALF_BOUND = 8.0
@@ -19,6 +18,8 @@ WEAKEST = 0.1
 CLEAR = 0.5
 """Sites of this strength are listed, and make their gene a carrier of the motif."""
 _CORE = 8
+_QUARTETS = np.eye(4)[np.indices((4, 4, 4, 4)).reshape(4, -1).T].reshape(-1, 16).T
+"""Four positions' bases × codes of four bases: 1 where the code has that base there."""
 _PSEUDO_FREQUENCY = 0.002
 """Keeps the log-odds finite for a base that a matrix has never seen."""
 
@@ -38,7 +39,8 @@ class Sites:
 
     def take(self, which: Bools | Ints) -> Self:
         """Keep some of the sites."""
-        return type(self)(*(column[which] for column in vars(self).values()))
+        places = np.flatnonzero(which) if which.dtype == bool else which
+        return type(self)(*(column[places] for column in vars(self).values()))
 
     def scores(self, weights: Floats, n_genes: int) -> Floats:
         """Sum each promoter's sites, weighted by strength and by distance from the gene."""
@@ -52,7 +54,7 @@ def find_sites(dna: Dna, matrix: Matrix) -> Sites:
     highest = log_odds.max(axis=1).sum()
     best = expit(highest - HALF_BOUND)
     floor, apart = HALF_BOUND + logit(WEAKEST * best), len(matrix) // 2
-    if np.isin(matrix.frequencies, (0, 0.25, 1)).all():
+    if set(matrix.frequencies.flat) <= {0, 0.25, 1}:
         # A word is counted as the screen counts it: exact matches, at every position.
         floor, apart = highest - 1, 0
     genes, positions, scores, reverse = _scan(dna, log_odds, floor)
@@ -76,35 +78,41 @@ def _local_best(positions: Ints, scores: Floats, apart: int) -> Ints:
 
 def find_word(dna: Dna, word: str, *, mismatches: int = 0) -> Sites:
     """Return the matches of a word. A palindrome matches twice, once on each strand."""
-    penalties = np.where(Matrix.of_word(word).frequencies > 0, 0.0, -1.0)
+    penalties = np.vstack([np.eye(4) - 1, np.zeros(4)])[encode(word)]
     genes, positions, scores, reverse = _scan(dna, penalties, -mismatches - 0.5)
     distances = dna.stops[genes] - positions - 1 - len(word) // 2
     return Sites(genes, positions, distances, reverse, np.where(scores < 0, WEAKEST, 1.0))
 
 
 def _scan(dna: Dna, weights: Floats, floor: float) -> tuple[Ints, Ints, Floats, Bools]:
-    strands = np.array([weights, weights[::-1, ::-1]])
-    (first, forward), (second, backward) = (_promising(strand, floor) for strand in strands)
-    promising = forward.view(np.uint8) | backward.view(np.uint8) << 1
-    places = (dna.codes, dna.clean, dna.starts, dna.stops)
-    task = (*places, promising, np.array([first, second]), strands, floor)
-    found = np.empty((len(dna.codes) // 30, 4))
-    count = _kernels.scan(*task, found)
-    if count > len(found):
-        found = np.empty((count, 4))
-        _kernels.scan(*task, found)
-    genes, positions, reverse, scores = found[:count].T
-    return genes.astype(np.int64), positions.astype(np.int64), scores, reverse > 0
+    """Return the promoter, position, score and strand of each window that reaches ``floor``."""
+    highest = weights.max(axis=1, keepdims=True)
+    losses, allowance = highest - weights, float(highest.sum() - floor)
+    strands = [_scan_strand(dna, strand, allowance) for strand in (losses, losses[::-1, ::-1])]
+    cores, positions, lost = map(np.concatenate, zip(*strands, strict=True))
+    reverse = np.arange(len(cores)) >= len(strands[0][0])
+    order = np.argsort(2 * cores + reverse)
+    positions = positions[order]
+    genes = np.searchsorted(dna.stops, positions)
+    return genes, positions, highest.sum() - lost[order], reverse[order]
 
 
-def _promising(weights: Floats, floor: float) -> tuple[int, Bools]:
-    """Return where the most telling eight positions start, and the bases there that can pass."""
-    losses = np.zeros((max(len(weights), _CORE), 4))
-    losses[: len(weights)] = weights.max(axis=1, keepdims=True) - weights
-    allowance = weights.max(axis=1).sum() - floor + 1e-9
-    telling = np.minimum(losses, allowance).mean(axis=1)
+def _scan_strand(dna: Dna, losses: Floats, allowance: float) -> tuple[Ints, Ints, Floats]:
+    """Look up the most telling eight positions, the core. Return cores, positions and losses."""
+    width = len(losses)
+    padded = np.zeros((max(width, _CORE) + 3, 4))
+    padded[:width] = losses
+    telling = np.minimum(padded[:-3], allowance + 1e-9).mean(axis=1)
     core = int(np.convolve(telling, np.ones(_CORE), "valid").argmax())
-    left, right = (
-        reduce(np.add.outer, rows).ravel() for rows in losses[core : core + _CORE].reshape(2, -1, 4)
-    )
-    return core, (right <= allowance - left[:, None]).ravel()
+    offsets, quartets = [], []
+    for offset in (core, core + 4, *range(width)):
+        if len(offsets) < 2 or padded[offset].any():
+            offsets.append(offset)
+            quartets.append(padded[offset : offset + 4].flatten())
+            padded[offset : offset + 4] = 0
+    task = (dna.codes, dna.clean, *dna.index, width, np.array(offsets), quartets @ _QUARTETS)
+    room, count = 0, len(dna.codes) // 30 + 1
+    while count > room:
+        room, positions, lost = count, np.empty(count, dtype=np.int64), np.empty(count)
+        count = _kernels.scan(*task, allowance, positions, lost)
+    return positions[:count] + core, positions[:count], lost[:count]

@@ -1,4 +1,4 @@
-"""The loops over words in packed DNA (see `exprlab._sequence._kernels`).
+"""The loops over words and sites in packed DNA (see `exprlab._sequence._kernels`).
 
 A word is read as one or two halves: ``half`` bases at ``p`` and, if ``offset`` is not 0, as many
 at ``p + offset``.
@@ -6,9 +6,13 @@ at ``p + offset``.
 
 import numpy as np
 
-from exprlab._runtime.arrays import Floats, Ints
+from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.jit import kernel
 from exprlab._sequence._kernels import Array
+
+_CONTEXT, _SAME_CONTEXT, _MOST_COMPARED = 15, 0.65, 60
+"""Bases in each flank, the share that must agree, and a bound on the comparisons of a site.
+Conventions: unrelated flanks agree at about a quarter of their bases, far below this share."""
 
 
 @kernel
@@ -69,3 +73,44 @@ def count_clumps(words: Array, span: int, table: Ints) -> None:
         table[word, 1] += 2 * size + 1
         table[word, 2] = p + span
         table[word, 3] = size + 1
+
+
+@kernel
+def count_regions(genes: Ints, distances: Ints, limits: Floats, labels: Ints, table: Ints) -> None:
+    """Count the genes with a site in each region (row) by label. A gene's sites come in a row."""
+    for region in range(len(limits)):
+        near, far, last = limits[region, 0], limits[region, 1], -1
+        for i in range(len(genes)):
+            new = (genes[i] != last) & (distances[i] >= near) & (distances[i] < far)
+            table[region, labels[genes[i]]] += new
+            last += new * (genes[i] - last)
+
+
+@kernel
+def drop_repeats(
+    bases: Array, families: Ints, genes: Ints, positions: Ints, reverse: Bools, width: int, own: Ints
+) -> int:
+    """Of the sites ``own``, listed by family, drop those whose flanks an earlier relative's share.
+
+    The rest move to the end of the list, and the place of the first is returned.
+    """
+    first = len(own)
+    for i in range(len(own) - 1, -1, -1):
+        ours, repeated, j = own[i], False, i - 1
+        while j >= 0 and i - j < _MOST_COMPARED and not repeated:
+            theirs, known, same = own[j], 0, 0
+            if families[genes[theirs]] != families[genes[ours]]:
+                break
+            flipped = reverse[ours] != reverse[theirs]
+            for step in range(2 * _CONTEXT):
+                offset = step - _CONTEXT + width * (step >= _CONTEXT)
+                a = bases[positions[ours] + offset]
+                b = bases[positions[theirs] + (width - 1 - offset if flipped else offset)]
+                known += (a < 4) & (b < 4)
+                same += (a < 4) & (a == b ^ 3 * flipped)
+            repeated = genes[theirs] != genes[ours] and same > _SAME_CONTEXT * known
+            j -= 1
+        if not repeated:
+            first -= 1
+            own[first] = ours
+    return first

@@ -14,7 +14,7 @@ from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab._selection import Posterior, Sampling, select_linear
-from exprlab._sequence.matrix import KnownMotifs
+from exprlab._sequence.matrix import KnownMotifs, Stack
 from exprlab._sequence.sites import find_sites
 from exprlab.motif import enrichment, regression
 from exprlab.motif.enrichment import Enriched, Ranking
@@ -79,14 +79,18 @@ def merge(
             support[candidate] = max(support.get(candidate, 0), probability)
     families: dict[Candidate, set[Candidate]] = {}
     ranked = sorted(support, key=lambda candidate: -support[candidate])
-    for candidate in dict.fromkeys([*refined, *ranked]):
-        matrix = candidate.matrix
-        allies = (c for c in families if signs is None or signs[c] == signs[candidate])
-        alike = [leader for leader in allies if leader.matrix.resembles(matrix)]
-        if alike:
-            families[max(alike, key=lambda c: c.matrix.correlation(matrix))].add(candidate)
+    order = list(dict.fromkeys([*refined, *ranked]))
+    stack, sides = Stack([c.matrix for c in order]), np.array([signs and signs[c] for c in order])
+    closest, closeness = np.arange(len(order)), np.full(len(order), -np.inf)
+    for place, candidate in enumerate(order):
+        if closest[place] != place:
+            families[order[closest[place]]].add(candidate)
         elif len(families) < 2 * _MOST_LISTED:
             families[candidate] = {candidate}
+            correlations = stack.correlations(candidate.matrix)
+            drawn = stack.resembling(candidate.matrix) & (sides == sides[place])
+            drawn &= correlations > closeness
+            closest[drawn], closeness[drawn] = place, correlations[drawn]
     motifs = []
     for leader, members in families.items():
         inside = [i for i, candidate in enumerate(candidates) if candidate in members]
@@ -218,10 +222,10 @@ def _grow(
     """Refine likely words that no matrix covers yet. Return the hits, and the new matrices."""
     chosen: list[Enriched] = []
     for hit in hits:
-        covered = [*existing, *(other.candidate for other in chosen)]
-        new = not any(hit.candidate.matrix.resembles(other.matrix) for other in covered)
-        if hit.log_odds > 0 and hit.candidate.source == "word" and new:
-            chosen.append(hit)
+        if hit.log_odds > 0 and hit.candidate.source == "word":
+            covered = [*existing, *(other.candidate for other in chosen)]
+            if not Stack([c.matrix for c in covered]).resembling(hit.candidate.matrix).any():
+                chosen.append(hit)
     seeds = [(hit.candidate, hit.response(len(promoters))) for hit in chosen]
     shared = (promoters, np.ones(promoters.dna.longest))
     grown = run_tasks(grow, seeds, shared=shared, label="Refining matrices")

@@ -11,17 +11,18 @@ copies of a promoter count once, as does a site in DNA that genes of a set share
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, gammaln
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import run_tasks
-from exprlab._sequence.dna import LETTERS, UNKNOWN, encode
+from exprlab._sequence.dna import LETTERS, UNKNOWN, Bytes, encode
 from exprlab._sequence.matrix import Matrix
 from exprlab._sequence.sites import CLEAR, Sites, find_sites, find_word
 from exprlab.motif import _kernels
-from exprlab.motif.promoter_set import PromoterSet, independent
+from exprlab.motif.promoter_set import PromoterSet
 from exprlab.motif.refine import FLANK
 from exprlab.motif.shapes import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Candidate, Shape
 
@@ -30,9 +31,9 @@ EXPECTED_MOTIFS = 4.0
 """The prior number of enriched motifs, shared by all sets, regions and candidates."""
 SET_SIZES = (10, 30, 100, 300)
 """About threefold steps, by convention, since the number of a motif's targets is unknown."""
-_REGIONS = (
-    *((0, far) for far in (np.inf, 0.125, 0.25, 0.5, 0.75)),
-    *((0.125, 0.5), (0.25, np.inf), (0.5, np.inf)),
+_REGIONS = np.array(
+    [(0, far) for far in (np.inf, 0.125, 0.25, 0.5, 0.75)]
+    + [(0.125, 0.5), (0.25, np.inf), (0.5, np.inf)]
 )
 """Where sites may lie, in promoter lengths from the gene. The first, anywhere, is the likeliest."""
 _LOG_REGION_SHARES = np.log([0.5, *[0.5 / (len(_REGIONS) - 1)] * (len(_REGIONS) - 1)])
@@ -48,7 +49,7 @@ _SETBACK = 7.0
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Genes, best first, whose leading ``sizes`` are the sets to test."""
+    """Genes, best first, whose leading ``sizes`` (rising) are the sets to test."""
 
     label: str
     genes: Ints
@@ -75,6 +76,67 @@ class Enriched:
         return centred
 
 
+@dataclass(frozen=True, eq=False)
+class _Sets:
+    """A ranking's sets among the promoters, ready to weigh any motif's sites.
+
+    Attributes
+    ----------
+    first_set
+        For each promoter, the smallest set that holds it; one past the last if none does.
+    turns
+        Each member's place by family and then by rank; -1 for the others.
+    strata
+        Strata × sets: how many times as frequent the stratum is in the set as among all.
+    """
+
+    promoters: PromoterSet
+    ranking: Ranking
+    prior: float
+    first_set: Ints
+    turns: Ints
+    strata: Floats
+
+    @classmethod
+    def of(cls, promoters: PromoterSet, ranking: Ranking, prior: float) -> Self:
+        members, everyone = ranking.genes[: ranking.sizes[-1]], np.bincount(promoters.strata)
+        first_set, turns = np.full(len(promoters), len(ranking.sizes)), np.full(len(promoters), -1)
+        ranks = np.arange(len(members))
+        first_set[members] = np.searchsorted(ranking.sizes, ranks, side="right")
+        turns[members[np.argsort(promoters.families[members], kind="stable")]] = ranks
+        strata = [
+            np.bincount(promoters.strata[members[:size]], minlength=len(everyone)) / size
+            for size in ranking.sizes
+        ]
+        shares = everyone / len(promoters)
+        return cls(promoters, ranking, prior, first_set, turns, (strata / shares).T)
+
+    def weigh(self, candidate: Candidate, sites: Sites, by_stratum: Ints | None = None) -> Enriched:
+        """Sum the odds over sets and regions. A site in shared DNA counts once within a set."""
+        promoters, sizes = self.promoters, np.array(self.ranking.sizes)
+        if by_stratum is None:
+            by_stratum = _carriers(promoters, sites, promoters.strata)
+        turns = self.turns[sites.genes]
+        own = np.flatnonzero(turns >= 0)
+        own = own[turns[own].argsort(kind="stable")]
+        places = (sites.genes, sites.positions, sites.reverse, len(candidate.matrix))
+        own = own[_kernels.drop_repeats(promoters.dna.bases, promoters.families, *places, own) :]
+        in_set = _carriers(promoters, sites.take(own), self.first_set)[:, : len(sizes)].cumsum(1)
+        in_all = np.rint(by_stratum @ self.strata).astype(np.int64)
+        factors = log_bayes_factor(in_set, sizes, in_all, len(promoters))
+        by_size = np.logaddexp.reduce(factors + _LOG_REGION_SHARES[:, None]) - np.log(len(sizes))
+        log_odds = np.logaddexp.reduce(by_size) + self.prior + candidate.log_share
+        return Enriched(candidate, self.ranking, int(sizes[by_size.argmax()]), float(log_odds))
+
+
+def _carriers(promoters: PromoterSet, sites: Sites, labels: Ints) -> Ints:
+    """Count the promoters with a site, as regions × labels."""
+    table = np.zeros((len(_REGIONS), labels.max() + 1), dtype=np.int64)
+    limits = _REGIONS * promoters.dna.reach
+    _kernels.count_regions(sites.genes, sites.distances, limits, labels, table)
+    return table
+
+
 def find_enriched(
     promoters: PromoterSet, rankings: Sequence[Ranking], known: Sequence[Candidate]
 ) -> list[Enriched]:
@@ -83,13 +145,13 @@ def find_enriched(
     if not rankings:
         return []
     prior = float(np.log(EXPECTED_MOTIFS / len(rankings)))
+    sets = [_Sets.of(promoters, ranking, prior) for ranking in rankings]
     shared = (promoters, rankings, prior)
     screened = run_tasks(_screen_words, SHAPES, shared=shared, label="Counting words in gene sets")
     if known:
-        screened += run_tasks(_screen_known, known, shared=shared, label="Testing known motifs")
-    seeds = [[seed for part in screened for seed in part[i]] for i in range(len(rankings))]
-    seeds = [sorted(found, key=lambda seed: -seed.log_odds) for found in seeds if found]
-    chosen = run_tasks(_choose, seeds, shared=(promoters, prior), label="Weighing enriched words")
+        screened += run_tasks(_screen_known, known, shared=(sets,), label="Testing known motifs")
+    seeds = [(each, [seed for part in screened for seed in part[i]]) for i, each in enumerate(sets)]
+    chosen = run_tasks(_choose, range(len(sets)), shared=(seeds,), label="Weighing enriched words")
     return sorted((hit for hits in chosen for hit in hits), key=lambda hit: -hit.log_odds)
 
 
@@ -101,7 +163,7 @@ def log_bayes_factor(in_set: Ints, size: Ints | int, in_all: Ints, n_genes: int)
         ways: Floats = factorials[n] - factorials[k] - factorials[n - k]
         return ways
 
-    in_all = np.clip(in_all, in_set, n_genes - size + in_set)
+    in_all = np.minimum(np.maximum(in_all, in_set), n_genes - size + in_set)
     log_chance = (
         choose(in_all, in_set) + choose(n_genes - in_all, size - in_set) - choose(n_genes, size)
     )
@@ -159,29 +221,32 @@ def _screen_words(
     return seeds
 
 
-def _screen_known(
-    promoters: PromoterSet, rankings: Sequence[Ranking], prior: float, candidate: Candidate
-) -> list[list[Enriched]]:
+def _screen_known(sets: Sequence[_Sets], candidate: Candidate) -> list[list[Enriched]]:
+    promoters = sets[0].promoters
     sites = _clear_sites(promoters, candidate)
-    hits = [_weigh(promoters, ranking, prior, candidate, sites) for ranking in rankings]
+    by_stratum = _carriers(promoters, sites, promoters.strata)
+    hits = [each.weigh(candidate, sites, by_stratum) for each in sets]
     return [[hit] if hit.log_odds > _LEAST_LOG_ODDS else [] for hit in hits]
 
 
-def _choose(promoters: PromoterSet, prior: float, seeds: Sequence[Enriched]) -> list[Enriched]:
-    """Weigh the seeds in turn. A likely motif's sites are erased, so that none counts twice."""
-    erased = np.zeros(len(promoters.dna.bases), dtype=bool)
+def _choose(every: Sequence[tuple[_Sets, list[Enriched]]], number: int) -> list[Enriched]:
+    """Weigh the seeds, best first. A likely motif's sites are erased, so none counts twice."""
+    sets, seeds = every[number]
+    erased = np.zeros(len(sets.promoters.dna.bases), dtype=bool)
     hits: list[Enriched] = []
-    for seed in seeds:
+    for seed in sorted(seeds, key=lambda seed: -seed.log_odds):
         matrix = seed.candidate.matrix
         if any(hit.log_odds > 0 and hit.candidate.matrix.resembles(matrix) for hit in hits):
             continue
-        sites, telling = _clear_sites(promoters, seed.candidate), len(_telling(matrix))
-        sites = sites.take(2 * erased[_footprints(sites, matrix)].sum(axis=1) < max(telling, 1))
-        hit = _weigh(promoters, seed.ranking, prior, seed.candidate, sites)
+        sites = _clear_sites(sets.promoters, seed.candidate)
+        footprints = _footprints(sites, matrix)
+        free = 2 * erased[footprints].sum(axis=0) < max(len(footprints), 1)
+        sites = sites.take(free)
+        hit = sets.weigh(seed.candidate, sites)
         if seed.candidate.source == "word":
-            hit = _lengthen(promoters, prior, hit, sites)
+            hit = _lengthen(sets, hit, sites)
         if hit.log_odds > 0:
-            erased[_footprints(sites, matrix)] = True
+            erased[footprints[:, free]] = True
         hits.append(hit)
         if len(hits) == _SEEDS_PER_RANKING:
             break
@@ -195,57 +260,22 @@ def _clear_sites(promoters: PromoterSet, candidate: Candidate) -> Sites:
     return sites.take(sites.strengths >= CLEAR)
 
 
-def _telling(matrix: Matrix) -> Ints:
-    return np.flatnonzero(matrix.information > 0.5)
-
-
 def _footprints(sites: Sites, matrix: Matrix) -> Ints:
-    """Return the positions of each site's telling bases."""
-    telling = _telling(matrix)
-    offsets = np.where(sites.reverse[:, None], len(matrix) - 1 - telling, telling)
-    return sites.positions[:, None] + offsets
+    """Return the positions of the sites' telling bases, with a column for each site."""
+    telling = np.flatnonzero(matrix.information > 0.5)[:, None]
+    return sites.positions + np.where(sites.reverse, len(matrix) - 1 - telling, telling)
 
 
-def _weigh(
-    promoters: PromoterSet, ranking: Ranking, prior: float, candidate: Candidate, sites: Sites
-) -> Enriched:
-    """Sum the odds over sets and regions. A site in shared DNA counts once within a set."""
-    n_genes, strata, sizes = len(promoters), promoters.strata, np.array(ranking.sizes)
-    members, stratum_sizes = ranking.genes[: sizes.max()], np.bincount(strata)
-    ranks = np.full(n_genes, -1)
-    ranks[members] = np.arange(len(members))
-    own = independent(promoters.dna, promoters.families, ranks, sites, len(candidate.matrix))
-    in_set, in_all = np.zeros((2, len(_REGIONS), len(sizes)), dtype=np.int64)
-    for region, limits in enumerate(np.array(_REGIONS) * promoters.dna.reach):
-        in_set[region] = np.cumsum(_carriers(own, limits, n_genes)[members])[sizes - 1]
-        carries = _carriers(sites, limits, n_genes)
-        rates = np.bincount(strata[carries], minlength=len(stratum_sizes)) / stratum_sizes
-        matched = np.cumsum(rates[strata[members]])[sizes - 1] * n_genes / sizes
-        in_all[region] = np.round(matched)
-    factors = log_bayes_factor(in_set, sizes, in_all, n_genes) + _LOG_REGION_SHARES[:, None]
-    by_size = np.logaddexp.reduce(factors, axis=0) - np.log(len(sizes))
-    log_odds = np.logaddexp.reduce(by_size) + prior + candidate.log_share
-    return Enriched(candidate, ranking, int(sizes[by_size.argmax()]), float(log_odds))
-
-
-def _carriers(sites: Sites, limits: Floats, n_genes: int) -> Bools:
-    carries = np.zeros(n_genes, dtype=bool)
-    carries[sites.genes[(sites.distances >= limits[0]) & (sites.distances < limits[1])]] = True
-    return carries
-
-
-def _lengthen(promoters: PromoterSet, prior: float, hit: Enriched, sites: Sites) -> Enriched:
+def _lengthen(sets: _Sets, hit: Enriched, sites: Sites) -> Enriched:
     """Add letters in the gap or the flanks while the odds, less the cost of the choice, rise."""
     letters = list("N" * FLANK + hit.candidate.matrix.name + "N" * FLANK)
-    windows = promoters.dna.windows(
-        sites.positions, sites.reverse, len(hit.candidate.matrix), FLANK
-    )
+    dna = sets.promoters.dna
+    windows = dna.windows(sites.positions, sites.reverse, len(hit.candidate.matrix), FLANK)
     # The lengthened words of all other classes share the prior of one class.
     log_share = hit.candidate.log_share - np.log(N_CLASSES)
     best = hit
     while "N" in letters:
-        inside = np.isin(sites.genes, hit.ranking.genes[: hit.size])
-        gains = np.array([_gains(bases, inside) for bases in windows.T])
+        gains = _gains(windows, sets.first_set[sites.genes] <= hit.ranking.sizes.index(hit.size))
         gains[encode("".join(letters)) != UNKNOWN] = -np.inf
         column, base = np.unravel_index(gains.argmax(), gains.shape)
         # Halving at each step leaves prior for words that are longer still.
@@ -255,7 +285,7 @@ def _lengthen(promoters: PromoterSet, prior: float, hit: Enriched, sites: Sites)
         sites, windows = sites.take(kept), windows[kept]
         word = Matrix.of_word("".join(letters).strip("N"))
         longer = replace(hit.candidate, matrix=word, log_share=log_share)
-        hit = _weigh(promoters, hit.ranking, prior, longer, sites)
+        hit = sets.weigh(longer, sites)
         if hit.log_odds > best.log_odds:
             best = hit
         elif hit.log_odds <= max(best.log_odds - _SETBACK, _LEAST_LOG_ODDS):
@@ -263,9 +293,13 @@ def _lengthen(promoters: PromoterSet, prior: float, hit: Enriched, sites: Sites)
     return best
 
 
-def _gains(bases: Ints, inside: Bools) -> Floats:
-    """Score each base by how much more often the set's sites have it than all sites do."""
-    ours, everywhere = (np.bincount(part, minlength=5)[:4] for part in (bases[inside], bases))
-    expected = everywhere * inside.sum() / max(len(bases), 1)
+def _gains(windows: Bytes, inside: Bools) -> Floats:
+    """Score columns × bases by how much more often the set's sites have it than all sites do."""
+    cells, width = windows + 5 * np.arange(windows.shape[1]), windows.shape[1]
+    ours, everywhere = (
+        np.bincount(part.ravel(), minlength=5 * width).reshape(width, 5)[:, :4]
+        for part in (cells[inside], cells)
+    )
+    expected = everywhere * inside.sum() / max(len(windows), 1)
     gains: Floats = (ours - expected) / np.sqrt(expected + 1)
     return gains

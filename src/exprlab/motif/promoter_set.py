@@ -6,13 +6,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks
-from exprlab._sequence.dna import MARGIN, UNKNOWN, Dna
-from exprlab._sequence.sites import Sites
+from exprlab._sequence.dna import MARGIN, Dna
 from exprlab.motif.shapes import reverse_codes
 
 _GENES_PER_STRATUM = 100
@@ -25,9 +22,6 @@ _ONE_IN = 8
 _LINKED_SHARE = 0.04
 _COPY_SHARE = 0.5
 """Conventions, both: a short shared stretch links two promoters, and half makes them copies."""
-_CONTEXT, _SAME_CONTEXT, _MOST_COMPARED = 15, 0.65, 60
-"""Bases in each flank, the share that must agree, and a bound on the comparisons of a site.
-Conventions: unrelated flanks agree at about a quarter of their bases, far below this share."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -37,7 +31,7 @@ def _relatives(dna: Dna) -> tuple[Ints, Ints]:
     kmers, positions, reverse = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(kmers, kind="stable")
     kmers, reverse = kmers[order], reverse[order]
-    genes = np.searchsorted(dna.stops, positions[order])
+    genes = np.searchsorted(dna.stops, positions)[order]
     # A run of one base or a short repeat gives the same 24-mer many times in one promoter.
     distinct = (np.diff(kmers, prepend=-1) != 0) | (np.diff(genes, prepend=-1) != 0)
     kmers, genes, reverse = kmers[distinct], genes[distinct], reverse[distinct]
@@ -66,36 +60,19 @@ def _sampled_kmers(dna: Dna, block: slice) -> tuple[Ints, Ints, Bools]:
 
 
 def _components(first: Ints, second: Ints, sizes: Ints, share: float) -> Ints:
+    """Number the sets of promoters that are linked, in the order of their first members."""
     count = len(sizes)
     pairs, shared = np.unique(first * count + second, return_counts=True)
     first, second = np.divmod(pairs, count)
     linked = shared >= np.maximum(share * np.minimum(sizes[first], sizes[second]), 2)
-    graph = coo_array((shared[linked], (first[linked], second[linked])), shape=(count, count))
-    labels: Ints = connected_components(graph, directed=False)[1].astype(np.int64)
-    return labels
-
-
-def independent(dna: Dna, families: Ints, ranks: Ints, sites: Sites, width: int) -> Sites:
-    """Keep the sites in ranked genes, less those that a better-ranked relative has too.
-
-    Two sites are the same piece of DNA if their flanks agree. Unranked genes have rank -1.
-    """
-    sites = sites.take(ranks[sites.genes] >= 0)
-    sites = sites.take(np.lexsort((ranks[sites.genes], families[sites.genes])))
-    windows = dna.windows(sites.positions, sites.reverse, width, _CONTEXT)
-    flanks = np.delete(windows, np.s_[_CONTEXT:-_CONTEXT], axis=1)
-    genes, kept = sites.genes, np.ones(len(flanks), dtype=bool)
-    later = np.arange(len(genes))
-    for step in range(1, _MOST_COMPARED):
-        later = later[later >= step]
-        later = later[families[genes[later]] == families[genes[later - step]]]
-        if not len(later):
-            break
-        ours, theirs = flanks[later], flanks[later - step]
-        known = (ours != UNKNOWN) & (theirs != UNKNOWN)
-        same = (known & (ours == theirs)).sum(axis=1) > _SAME_CONTEXT * known.sum(axis=1)
-        kept[later[same & (genes[later] != genes[later - step])]] = False
-    return sites.take(kept)
+    first, second, roots = first[linked], second[linked], np.arange(count)
+    # The higher root of each link joins the lower, and then every chain is cut short.
+    while (roots[first] != roots[second]).any():
+        ends = roots[first], roots[second]
+        np.minimum.at(roots, np.maximum(*ends), np.minimum(*ends))
+        while (roots[roots] != roots).any():
+            roots = roots[roots]
+    return np.unique(roots, return_inverse=True)[1]
 
 
 def held_out_split(families: Ints, share: float, rng: np.random.Generator) -> Bools:

@@ -55,7 +55,7 @@ class Scored:
         """List carriers whose ``response`` (promoters × motifs) is positive, with their values."""
         merit = (self.scores * response)[:, : self.n_likely]
         motifs, genes = np.nonzero(((merit > 0) & (self.counts[:, : self.n_likely] > 0)).T)
-        order = np.lexsort((-merit[genes, motifs], motifs))
+        order = np.lexsort((-merit[genes, motifs].round(9), motifs))
         motifs, genes = motifs[order], genes[order]
         columns = {
             "motif": self.table["motif"].to_numpy()[motifs],

@@ -17,6 +17,7 @@ from exprlab._prepare.question import Question
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.options import documented_by
+from exprlab._stats.averages import row_means
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import peak_time
 from exprlab.normalize.options import Between
@@ -203,8 +204,9 @@ def _own_expression(
     """Correlate each activity with its factor's mRNA, and give the sign where that is clear."""
     rows = binding.factors["row"].to_numpy()
     measured = (rows >= 0) & ready.usable[rows]
-    own = pd.DataFrame(ready.data.matrix[rows[measured]].T)
-    values = _without_covariates(own.fillna(own.mean()).to_numpy().T, ready, hypothesis)
+    own = ready.data.matrix[rows[measured]]
+    own = np.where(np.isnan(own), row_means(own)[:, None], own)
+    values = _without_covariates(own, ready, hypothesis)
     r = np.full(len(rows), np.nan)
     r[measured] = (standardized(values.T) * standardized(activities[measured].T)).mean(axis=0)
     df = max(activities.shape[1] - 2, 0)
@@ -253,7 +255,9 @@ def _edges(binding: Binding, agreements: Floats, modes: Ints, genes: GeneIndex) 
         # A factor's own gene follows its activity whether or not it is a target.
         scores = prior + SLOPE * np.where(binding.rows == own_row, 0, follows)
         count = max(_LISTED_TARGETS + 1, int((expit(scores) >= PROBABLE).sum()))
-        best = np.argsort(-scores.round(9), kind="stable")[:count]
+        costs = -scores.round(9)
+        best = np.flatnonzero(costs <= np.sort(costs)[:count][-1])
+        best = best[np.argsort(costs[best], kind="stable")[:count]]
         columns = (
             np.full(len(best), k),
             binding.rows[best],

@@ -127,7 +127,7 @@ def with_new_motifs(known: "KnownLike", motifs: Result | None) -> "KnownMotifs":
         return given
     sure = motifs.table["motif"][motifs.table["probability"] >= _SURE_MOTIF].unique()
     found = (replace(motifs.matrices[name], name=name) for name in sure)
-    new = [matrix for matrix in found if not any(map(matrix.resembles, given.matrices))]
+    new = [matrix for matrix in found if not given.stack.resembling(matrix).any()]
     if not new:
         return given
     step = (

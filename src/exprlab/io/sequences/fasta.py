@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 
-from Bio.SeqIO.FastaIO import SimpleFastaParser
-
 from exprlab._data.provenance import InputFile, Provenance
 from exprlab._runtime.errors import InputError, preview
 from exprlab._sequence.promoters import DEFAULT_LENGTH, Promoters, cut_promoters, require_dna
@@ -40,11 +38,12 @@ def read_promoters(path: PathName) -> Promoters:
     repeated = []
     for words, sequence in _records(path, _MAX_BYTES):
         name = _BEDTOOLS_SUFFIX.sub("", words[0], count=1)
-        if sequences.setdefault(name, sequence).upper() != sequence.upper():
+        first, title = sequences.setdefault(name, sequence), " ".join(words)
+        if first != sequence and first.upper() != sequence.upper():
             repeated.append(name)
             continue
         for kind, pattern in _ALIASES.items():
-            if alias := pattern.match(" ".join(words)):
+            if alias := pattern.match(title):
                 aliases.setdefault(kind, {})[name] = alias[1]
     require_dna(sequences, str(path))
     warning = (
@@ -108,7 +107,13 @@ def _records(path: PathName, max_bytes: int) -> Iterator[tuple[list[str], str]]:
             f"{path} {found}, so it is not a FASTA file. Put a line with > and a name before each "
             "sequence."
         )
-    for number, (title, sequence) in enumerate(SimpleFastaParser(chain([first], lines)), start=1):
-        if not title.split():
+    title, parts, number = first, list[str](), 1
+    for line in chain(lines, [">"]):
+        if line[0] != ">":
+            parts += line.split()
+            continue
+        if title == ">":
             raise InputError(f"In {path}, sequence {number:,} has no name. Write one after its >.")
-        yield title.split(), "" if sequence == _BIOMART_EMPTY else "".join(sequence.split())
+        sequence = "".join(parts)
+        yield title[1:].split(), "" if sequence == _BIOMART_EMPTY else sequence
+        title, parts, number = line, [], number + 1
