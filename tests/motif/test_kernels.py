@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from exprlab._sequence.dna import Dna
+from exprlab._sequence.matrix import Stack
 from exprlab._sequence.sites import HALF_BOUND, WEAKEST, find_sites, find_word
 from exprlab.motif import Matrix, _kernels
 from exprlab.motif.enrichment import log_bayes_factor
+from exprlab.motif.promoter_set import _components
 from exprlab.motif.regression import _word_odds, log_odds
 from exprlab.motif.shapes import LONG_PAIRS, N_CLASSES, PAIRS, WORDS, Shape
 
@@ -106,6 +109,48 @@ def test_a_wide_word_never_spans_two_promoters():
     site = word.replace("N", "C")
     sites = find_word(Dna.of([site[:20], site[60:], flip(site), site]), word)
     assert (sites.genes.tolist(), sites.reverse.tolist()) == ([2, 3], [True, False])
+
+
+def test_regions_count_each_gene_once():
+    rng = np.random.default_rng(0)
+    genes, distances = np.sort(rng.integers(30, size=90)), rng.integers(50, size=90)
+    labels, limits = rng.integers(3, size=30), np.array([(0, np.inf), (0, 10), (10, 25.5)])
+    table = np.zeros((3, 3), dtype=np.int64)
+    _kernels.count_regions(genes, distances, limits, labels, table)
+    for row, (near, far) in zip(table, limits, strict=True):
+        carriers = {gene for gene, at in zip(genes, distances, strict=True) if near <= at < far}
+        assert row.tolist() == [sum(labels[gene] == k for gene in carriers) for k in range(3)]
+
+
+def test_a_site_is_dropped_if_an_earlier_relative_has_its_flanks_on_either_strand():
+    rng = np.random.default_rng(0)
+    one, other = ("".join(rng.choice(list("ACGT"), 40)) for _ in range(2))
+    one, other = (f"{text[:20]}GGATTAC{text[20:]}" for text in (one, other))
+    dna = Dna.of([one + one, other, flip(one), one[15:], one])
+    sites, own = find_word(dna, "GGATTAC"), np.arange(6)
+    places = (sites.genes, sites.positions, sites.reverse)
+    first = _kernels.drop_repeats(dna.bases, np.array([0, 0, 0, 0, 1]), *places, 7, own)
+    assert sites.genes[own[first:]].tolist() == [0, 0, 1, 4]
+
+
+@pytest.mark.parametrize("n_links", [0, 20, 45, 200])
+def test_families_are_the_connected_components(n_links):
+    links, graph = np.random.default_rng(0).integers(50, size=(2, n_links)), np.zeros((50, 50))
+    graph[tuple(links)] = 1
+    found = _components(*np.tile(links, 2), np.ones(50, dtype=int), 0.5)
+    assert found.tolist() == connected_components(graph, directed=False)[1].tolist()
+
+
+def test_stacked_matrices_overlap_as_at_their_best_shift_and_strand():
+    rng = np.random.default_rng(0)
+    matrices = [Matrix("m", rng.dirichlet([0.5] * 4, width)) for width in (3, 6, 6, 11, 30)]
+    contrasts = [matrix.frequencies.ravel() - 0.25 for matrix in matrices]
+    for matrix, own in zip(matrices, contrasts, strict=True):
+        expected = [
+            max(np.correlate(own, strand, "full")[3::4].max() for strand in (other, other[::-1]))
+            for other in contrasts
+        ]
+        assert Stack(matrices).overlaps(matrix) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("in_all", [3, 40, 180])

@@ -40,7 +40,8 @@ def decode(rows: Bytes) -> list[str]:
 
 def other_strand(rows: Bytes) -> Bytes:
     """Return the reverse complement along the last axis."""
-    return np.minimum(rows[..., ::-1] ^ 3, UNKNOWN)
+    flipped: Bytes = np.minimum(rows[..., ::-1] ^ 3, UNKNOWN)
+    return flipped
 
 
 @dataclass(frozen=True, eq=False)

@@ -121,7 +121,7 @@ class Stack:
         return best
 
     def resembling(self, matrix: Matrix) -> Bools:
-        lesser = np.minimum(self._squares, np.square(matrix.frequencies - 0.25).sum())
+        lesser: Floats = np.minimum(self._squares, np.square(matrix.frequencies - 0.25).sum())
         return self.overlaps(matrix) >= SAME_MOTIF * lesser
 
     def correlations(self, matrix: Matrix) -> Floats:

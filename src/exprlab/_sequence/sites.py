@@ -48,12 +48,12 @@ class Sites:
         return sums.astype(np.float64, copy=False)
 
 
-def find_sites(dna: Dna, matrix: Matrix) -> Sites:
+def find_sites(dna: Dna, matrix: Matrix, weakest: float = WEAKEST) -> Sites:
     """Return the sites of a matrix. Matches that mostly overlap, on any strand, are one site."""
     log_odds = np.log(4 * (matrix.frequencies + _PSEUDO_FREQUENCY) / (1 + 4 * _PSEUDO_FREQUENCY))
     highest = log_odds.max(axis=1).sum()
     best = expit(highest - HALF_BOUND)
-    floor, apart = HALF_BOUND + logit(WEAKEST * best), len(matrix) // 2
+    floor, apart = HALF_BOUND + logit(weakest * best), len(matrix) // 2
     if set(matrix.frequencies.flat) <= {0, 0.25, 1}:
         # A word is counted as the screen counts it: exact matches, at every position.
         floor, apart = highest - 1, 0
@@ -104,7 +104,7 @@ def _scan_strand(dna: Dna, losses: Floats, allowance: float) -> tuple[Ints, Ints
     padded[:width] = losses
     telling = np.minimum(padded[:-3], allowance + 1e-9).mean(axis=1)
     core = int(np.convolve(telling, np.ones(_CORE), "valid").argmax())
-    offsets, quartets = [], []
+    offsets, quartets = list[int](), []
     for offset in (core, core + 4, *range(width)):
         if len(offsets) < 2 or padded[offset].any():
             offsets.append(offset)

@@ -88,7 +88,7 @@ def count_regions(genes: Ints, distances: Ints, limits: Floats, labels: Ints, ta
 
 @kernel
 def drop_repeats(
-    bases: Array, families: Ints, genes: Ints, positions: Ints, reverse: Bools, width: int, own: Ints
+    bases: Array, family: Ints, genes: Ints, positions: Ints, reverse: Bools, width: int, own: Ints
 ) -> int:
     """Of the sites ``own``, listed by family, drop those whose flanks an earlier relative's share.
 
@@ -99,7 +99,7 @@ def drop_repeats(
         ours, repeated, j = own[i], False, i - 1
         while j >= 0 and i - j < _MOST_COMPARED and not repeated:
             theirs, known, same = own[j], 0, 0
-            if families[genes[theirs]] != families[genes[ours]]:
+            if family[genes[theirs]] != family[genes[ours]]:
                 break
             flipped = reverse[ours] != reverse[theirs]
             for step in range(2 * _CONTEXT):

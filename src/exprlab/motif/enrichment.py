@@ -256,8 +256,7 @@ def _choose(every: Sequence[tuple[_Sets, list[Enriched]]], number: int) -> list[
 def _clear_sites(promoters: PromoterSet, candidate: Candidate) -> Sites:
     if candidate.source == "word":
         return find_word(promoters.dna, candidate.matrix.name)
-    sites = find_sites(promoters.dna, candidate.matrix)
-    return sites.take(sites.strengths >= CLEAR)
+    return find_sites(promoters.dna, candidate.matrix, CLEAR)
 
 
 def _footprints(sites: Sites, matrix: Matrix) -> Ints:
