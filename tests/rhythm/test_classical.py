@@ -13,7 +13,7 @@ from scipy import signal, stats
 from exprlab._stats.harmonic import waves
 from exprlab._stats.robust import fit_biweight
 from exprlab.rhythm import detect
-from exprlab.rhythm.jtk import _upper_tail
+from exprlab.rhythm.jonckheere import _expanded, lower_tail
 from exprlab.rhythm.periodogram import fisher_p_value
 from exprlab.rhythm.spectrum import rank_spectra
 from validation import rhythm_agreement
@@ -55,9 +55,53 @@ def test_jonckheere_null_equals_enumeration(sizes):
     group = np.repeat(range(len(sizes)), sizes)
     orders = np.array(list(itertools.permutations(range(len(group)))))
     counts = ((orders[:, :, None] < orders[:, None]) & (group[:, None] < group)).sum(axis=(1, 2))
-    np.testing.assert_allclose(
-        _upper_tail(sizes), [(counts >= j).mean() for j in range(counts.max() + 1)]
+    for count in range(counts.max() + 1):
+        assert lower_tail(sizes, count) == pytest.approx((counts <= count).mean())
+
+
+@pytest.mark.parametrize("sizes", [(1,) * 201, (1, 2, 3) * 35, (50, 51, 52, 53)])
+def test_jonckheere_integral_of_long_series_equals_the_expansion(sizes):
+    exact = _expanded(sizes)
+    counts = np.linspace(len(exact) / 10, len(exact) / 2, 25).astype(int).tolist()
+    np.testing.assert_allclose([lower_tail(sizes, k) for k in counts], exact[counts], rtol=1e-7)
+    assert lower_tail(sizes, 0) == pytest.approx(exact[0], rel=1e-6, abs=1e-300)
+
+
+def plain_jtk(row, positions, lengths):
+    """Return the period and the amplitude of a gene whose p-value is capped at 1."""
+
+    def centre(x):
+        return np.median((x[:, None] + x)[np.tril_indices(len(x))]) / 2
+
+    found = []
+    for length, lag in [(k, shift) for k in lengths for shift in range(k)]:
+        template = np.cos(3.1416 * (2 * positions + lag) / length)
+        kendall = np.nansum(np.sign(row[:, None] - row) * np.sign(template[:, None] - template))
+        used = (positions < 14 // length * length) & ~np.isnan(row)
+        signs = np.sign(template[used]) * (-1 if kendall < 0 else 1)
+        found.append((length, centre(np.sqrt(2) * (row[used] - centre(row[used])) * signs)))
+    return max(found, key=lambda pair: pair[1])
+
+
+def test_jtk_amplitudes_with_ties_gaps_and_replicates_equal_their_plain_twin():
+    rng, positions = np.random.default_rng(0), np.repeat(np.arange(14), 2)
+    values = rng.integers(0, 9, (30, 28)) + np.where(rng.random((30, 28)) < 0.1, np.nan, 0)
+    table = detect(as_table(values, positions * 1.0), method="jtk", period=(5, 7)).table
+    flat = table.query("p_value == 1")
+    assert len(flat) > 10
+    expected = [plain_jtk(values[row], positions, (5, 6, 7)) for row in flat.index]
+    np.testing.assert_allclose(flat[["period", "jtk_amplitude"]], expected)
+
+
+def test_one_ranking_of_a_long_series_gives_nearly_the_published_spectrum():
+    rng = np.random.default_rng(0)
+    row = (
+        np.sin(np.arange(210) / 2)
+        + rng.normal(size=210)
+        + np.where(rng.random(210) < 0.05, np.nan, 0)
     )
+    ours, published = rank_spectra(row[None])[0], np.array(plain_rank_spectrum(row))
+    assert np.abs(ours - published).max() < 0.03 * published.max()
 
 
 def test_lomb_scargle_power_equals_scipy():

@@ -1,5 +1,7 @@
 """Fill the gaps of a log2 matrix. A row without any value stays empty."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
@@ -30,17 +32,44 @@ def by_covariance(values: Floats) -> Floats:
     centred[missing] = 0
     batches = _equal_gaps(missing)
     for _ in track(range(_ROUNDS), label="Imputing", total=_ROUNDS):
-        covariance = centred.T @ centred
-        ridge = _RIDGE * covariance.diagonal().mean() or 1.0
-        precision = np.linalg.inv(covariance + ridge * np.eye(len(covariance)))
+        solve = _conditioning(centred)
         for batch, gaps in batches:
-            # The step that zeroes the density's slope along the gaps lands on their mean.
-            slope = np.take_along_axis(centred[batch] @ precision, gaps, axis=1)
-            curvature = precision[gaps[:, :, None], gaps[:, None, :]]
-            centred[batch[:, None], gaps] -= np.linalg.solve(curvature, slope[..., None])[..., 0]
+            centred[batch[:, None], gaps] -= solve(batch, gaps)[..., 0]
     gene, sample = np.nonzero(missing)
     filled[rows[gene], sample] = centred[gene, sample] + levels[rows[gene]] + shifts[sample]
     return filled
+
+
+def _conditioning(centred: Floats) -> Callable[[Ints, Ints], Floats]:
+    """Return how far some rows' gaps lie from their means, under the covariance of all rows.
+
+    The step that zeroes the density's slope along the gaps lands on their mean. It is worked out
+    among the samples, the gaps or the genes, whichever are fewest (Woodbury's identity).
+    """
+    n_genes, n_samples = centred.shape
+    ridge = _RIDGE * np.vdot(centred, centred) / n_samples or 1.0
+    gram = centred.T @ centred if n_samples <= n_genes else centred @ centred.T
+    gram += ridge * np.eye(len(gram))
+    if n_samples <= n_genes:
+        precision = np.linalg.inv(gram)
+        slopes = centred @ precision
+    else:  # The precision, times the ridge, is the identity less ``factor @ factor.T``.
+        whiten = np.linalg.inv(np.linalg.cholesky(gram))
+        factor = centred.T @ whiten.T
+        slopes = ridge * whiten.T @ factor.T
+
+    def solve(batch: Ints, gaps: Ints) -> Floats:
+        slope = slopes[batch[:, None], gaps, None]
+        if n_samples <= n_genes:
+            return np.asarray(np.linalg.solve(precision[gaps[:, :, None], gaps[:, None]], slope))
+        own = factor[gaps]
+        if gaps.shape[1] <= n_genes:
+            return np.asarray(np.linalg.solve(np.eye(gaps.shape[1]) - own @ own.mT, slope))
+        return np.asarray(
+            slope + own @ np.linalg.solve(np.eye(n_genes) - own.mT @ own, own.mT @ slope)
+        )
+
+    return solve
 
 
 def by_neighbours(values: Floats) -> Floats:
@@ -67,6 +96,7 @@ def _equal_gaps(missing: Bools) -> list[tuple[Ints, Ints]]:
     batches = []
     for count in np.unique(counts[counts > 0]):
         rows = np.flatnonzero(counts == count)
-        for part in blocks(len(rows), 200_000 // max(count**2, missing.shape[1])):
+        width = len(missing) if len(missing) < missing.shape[1] else count
+        for part in blocks(len(rows), 200_000 // (count * width)):
             batches.append((rows[part], np.nonzero(missing[rows[part]])[1].reshape(-1, count)))
     return batches

@@ -162,15 +162,22 @@ def _draw(test: WaveTest, count: int, ranked: float, rng: np.random.Generator) -
 
 
 def permutation_p_values(
-    values: Floats, statistic: Callable[[Floats], Floats], *, limit: int, seed: int
+    values: Floats,
+    statistic: Callable[[Floats], Floats],
+    *,
+    limit: int,
+    seed: int,
+    scores: Floats | None = None,
 ) -> Floats:
     """Permute each gene among its observed positions (Besag and Clifford 1991).
 
     Drawing stops at the 30th permutation that does as well as the data, or after ``limit``.
-    ``statistic`` maps rows to one number each, and must be picklable.
+    ``statistic`` maps rows to one number each, and must be picklable. If it needs only
+    ``scores`` that move with the values, such as ranks, those are permuted in their place.
     """
     order, p_values = content_order(values), np.empty(len(values))
-    items = [values[order[block]] for block in blocks(len(values), _GENES_PER_TASK)]
+    scores = values if scores is None else scores
+    items = [scores[order[block]] for block in blocks(len(values), _GENES_PER_TASK)]
     parts = run_tasks(_block, items, shared=(statistic, limit), seed=(seed, 1), label="Permuting")
     p_values[order] = np.concatenate([np.empty(0), *parts])
     return p_values

@@ -3,10 +3,12 @@
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.jit import kernel
+from exprlab._runtime.jit import vector_kernel
 from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab._stats.ranks import mid_ranks
 from exprlab._stats.timecourse import average_replicates
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
 from exprlab.rhythm.null import permutation_p_values
@@ -14,6 +16,10 @@ from exprlab.rhythm.periodogram import allowed_periods, g_statistic, require_gri
 
 _MAX_TIED_SHARE = 0.2
 """A convention: a gene with more ties is unlike the shared null, so its own values are permuted."""
+_MOST_RERANKED = 200
+"""Times. Ranking anew at each lag takes their square for every draw, and matters less and less."""
+
+Singles = NDArray[np.float32]
 
 
 def spectrum_test(course: Course, *, permute_all: bool, draws: int, seed: int) -> Outcome:
@@ -33,10 +39,15 @@ def spectrum_test(course: Course, *, permute_all: bool, draws: int, seed: int) -
     tied = (np.diff(np.sort(series, axis=1)) == 0).sum(axis=1) > _MAX_TIED_SHARE * sampled.sum()
     permuted = tied | np.isnan(series[:, sampled]).any(axis=1) | permute_all
     p_value = np.empty(len(series))
-    statistic = partial(_g, allowed)
-    p_value[permuted] = permutation_p_values(series[permuted], statistic, limit=draws, seed=seed)
+    statistic, own = partial(_g, allowed), series[permuted]
+    p_value[permuted] = permutation_p_values(
+        own, statistic, limit=draws, seed=seed, scores=_centred_ranks(own)
+    )
     if not permuted.all():
-        sizes = [block.stop - block.start for block in blocks(draws, 10_000_000 // n**2)]
+        sizes = [
+            block.stop - block.start
+            for block in blocks(draws, 10_000_000 // (n * min(n, _MOST_RERANKED)))
+        ]
         parts = run_tasks(
             _null_g, sizes, shared=(allowed, sampled), seed=seed, label="Simulating the null"
         )
@@ -53,57 +64,73 @@ def spectrum_test(course: Course, *, permute_all: bool, draws: int, seed: int) -
 
 def rank_spectra(series: Floats) -> Floats:
     """Return the rank spectrum of each row, at frequencies k / 2n for k = 0…n - 1."""
-    n = series.shape[1]
-    correlations = np.zeros(series.shape)
-    _rank_autocorrelations(np.ascontiguousarray(series), np.argsort(series, axis=1), correlations)
-    cosines = 2 * np.cos(np.pi * np.outer(np.arange(n), np.arange(n)) / n)
-    cosines[0] = 1
-    spectra: Floats = np.abs(correlations @ cosines)
-    return spectra
+    return _spectra(_centred_ranks(series))
 
 
-def _g(allowed: Ints, series: Floats) -> Floats:
-    return g_statistic(rank_spectra(series)[:, 1:], allowed)
+def _centred_ranks(series: Floats) -> Floats:
+    """Count the values below each, less those above it."""
+    ranks: Floats = 2 * mid_ranks(series) - (~np.isnan(series)).sum(axis=1, keepdims=True) - 1
+    return ranks
+
+
+def _spectra(ranks: Floats) -> Floats:
+    n, gaps = ranks.shape[1], np.isnan(ranks)
+    if n > _MOST_RERANKED:  # The autocorrelations of one ranking transform to its periodogram.
+        filled = np.where(gaps, 0, ranks)
+        scales = (1 - gaps.mean(axis=1)) / np.maximum(np.einsum("gn,gn->g", filled, filled), 1)
+        return np.asarray(np.abs(np.fft.rfft(filled, 2 * n)[:, :n]) ** 2 * scales[:, None])
+    correlations = np.zeros(ranks.shape)
+    # Single precision holds these whole numbers, and their sums of squares, exactly.
+    scratch = np.empty((4, n), np.float32)
+    _rank_autocorrelations(
+        ranks.astype(np.float32, "C"), scratch, np.empty(n, np.int64), correlations
+    )
+    correlations[:, 0] /= 2
+    return np.asarray(2 * np.abs(np.fft.rfft(correlations, 2 * n)[:, :n].real))
+
+
+def _g(allowed: Ints, ranks: Floats) -> Floats:
+    return g_statistic(_spectra(ranks)[:, 1:], allowed)
 
 
 def _null_g(allowed: Ints, sampled: Bools, count: int, rng: np.random.Generator) -> Floats:
-    return _g(allowed, np.where(sampled, rng.random((count, len(sampled))), np.nan))
+    noise = np.where(sampled, rng.random((count, len(sampled))), np.nan)
+    return _g(allowed, _centred_ranks(noise))
 
 
-@kernel
-def _rank_autocorrelations(series: Floats, order: Ints, out: Floats) -> None:
-    n = series.shape[1]
-    early, late, members = np.empty(n), np.empty(n), np.empty(n, dtype=np.int64)
-    for gene in range(len(series)):
-        row = series[gene]
+@vector_kernel
+def _rank_autocorrelations(ranks: Singles, scratch: Singles, gaps: Ints, out: Floats) -> None:
+    """Each lag takes a value off the end of the early ranks, and off the start of the late ones."""
+    n, zero = ranks.shape[1], np.float32(0)
+    early, late, a, b = scratch[0], scratch[1], scratch[2], scratch[3]
+    for gene in range(len(ranks)):
+        row, n_gaps = ranks[gene], 0
+        for i in range(n):
+            early[i] = late[i] = row[i]
+            gaps[n_gaps] = i
+            n_gaps += np.isnan(row[i])
         for lag in range(n - 1):
-            pairs = _rank_paired(row, order[gene], lag, members, early)
-            _rank_paired(row, order[gene], -lag, members, late)
-            centre = (pairs + 1) / 2
-            cross = early_sum = late_sum = 0.0
-            for k in range(pairs):
-                a, b = early[members[k] - lag] - centre, late[members[k]] - centre
-                cross += a * b
-                early_sum += a * a
-                late_sum += b * b
+            size, later, of_later = n - lag, row[lag:], late[lag:]
+            for i in range(size):
+                a[i], b[i] = early[i], of_later[i]
+            for k in range(n_gaps):  # A gap takes its partner out too.
+                if gaps[k] >= lag:
+                    _drop(row[gaps[k] - lag], row, a, size)
+                if gaps[k] < size:
+                    _drop(later[gaps[k]], later, b, size)
+            pairs = cross = early_sum = late_sum = zero
+            for i in range(size):
+                paired = a[i] == a[i] and b[i] == b[i]
+                x, y = a[i] if paired else zero, b[i] if paired else zero
+                pairs, cross = pairs + np.float32(paired), cross + x * y
+                early_sum, late_sum = early_sum + x * x, late_sum + y * y
             if early_sum > 0 and late_sum > 0:
-                out[gene, lag] = pairs / n * cross / np.sqrt(early_sum * late_sum)
+                out[gene, lag] = pairs / n * cross / np.sqrt(1.0 * early_sum * late_sum)
+            _drop(row[size - 1], row, early, size)
+            _drop(later[0], later, of_later, size)
 
 
-@kernel
-def _rank_paired(row: Floats, order: Ints, shift: int, members: Ints, ranks: Floats) -> int:
-    """Rank the values with a partner ``shift`` away; list them in ``members``, and count them."""
-    count = 0
-    for i in order:
-        if 0 <= i + shift < len(row) and not np.isnan(row[i] + row[i + shift]):
-            members[count] = i
-            count += 1
-    start = 0
-    while start < count:
-        stop = start + 1
-        while stop < count and row[members[stop]] == row[members[start]]:
-            stop += 1
-        for k in range(start, stop):
-            ranks[members[k]] = (start + stop + 1) / 2
-        start = stop
-    return count
+@vector_kernel
+def _drop(value: np.float32, row: Singles, ranks: Singles, size: int) -> None:
+    for i in range(size):
+        ranks[i] += np.float32(row[i] < value) - np.float32(row[i] > value)

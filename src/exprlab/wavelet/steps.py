@@ -25,6 +25,8 @@ _CYCLES = 6.0
 """The Morlet wavelet's frequency in radians per standard deviation: the customary value."""
 _PERIODS_PER_OCTAVE = 8
 """A convention: neighbouring periods differ by at most 9%, and a finer grid takes longer."""
+_GRID_STEP, _GRID_REACH = 0.38, 18
+"""In standard deviations, and in such steps. Both leave an error of the size of rounding."""
 
 
 @documented_by(WaveletOptions)
@@ -187,15 +189,38 @@ def _uneven_amplitudes(curve: Floats, times: Floats) -> pd.DataFrame:
     values = covered * (values - np.average(values, weights=covered))
     periods = _periods(2 * covered.min(), covered.sum())
     widths = _CYCLES * periods / (2 * np.pi)
-    distances, amplitudes = np.square(times[:, None] - at), []
+    amplitudes = []
     for period, width in zip(periods, widths, strict=True):
-        window = np.exp(-distances / (2 * width**2)) / (math.sqrt(2 * np.pi) * width)
-        sums = window @ (values[:, None] * waves(at, period))
+        terms = np.vstack([values * waves(at, period).T, covered, covered**2])
+        sine, cosine, plain, squared = (
+            _gaussian_sums(terms, (at - at[0]) / width, (times - at[0]) / width) / width
+        )
         # With under two samples a period, the wave could as well be a slower one.
-        resolved = 2 * window @ covered**2 < (1 + 1e-9) * period * (window @ covered)
-        amplitudes.append(np.where(resolved, 2 * np.hypot(*sums.T), np.nan))
+        resolved = 2 * squared < (1 + 1e-9) * period * plain
+        amplitudes.append(np.where(resolved, 2 * np.hypot(sine, cosine), np.nan))
     from_end = np.minimum(times - times[0], times[-1] - times)
     return _picture(times, periods, np.array(amplitudes), from_end < math.sqrt(2) * widths[:, None])
+
+
+def _gaussian_sums(terms: Floats, sources: Floats, targets: Floats) -> Floats:
+    """Sum each row over its ``sources``, weighted by the normal density of the way to each target.
+
+    That density is the convolution of two narrower ones. So the terms are spread to nearby points
+    of a grid and gathered from there, and no pair of a source and a target is ever formed.
+    """
+    places = np.concatenate([sources, targets])[:, None] / _GRID_STEP
+    near = np.round(places) + np.arange(-_GRID_REACH, _GRID_REACH + 1)
+    spread, gather = np.split(np.exp(-np.square((near - places) * _GRID_STEP)), [len(sources)])
+    nodes, which = np.unique(near, return_inverse=True)
+    into, out_of = np.split(which.reshape(near.shape), [len(sources)])
+    grids = (
+        np.bincount(into.ravel(), (row[:, None] * spread).ravel(), len(nodes)) for row in terms
+    )
+    return (
+        np.array([np.einsum("tk,tk->t", grid[out_of], gather) for grid in grids])
+        * _GRID_STEP
+        / np.pi
+    )
 
 
 def _periods(shortest: float, longest: float) -> Floats:
