@@ -5,9 +5,9 @@ then says about the future passes through a few numbers, one for each group that
 Cholesky factor is found and applied a stretch of samples at a time, as in a Kalman filter.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,41 +16,6 @@ from exprlab._runtime.parallel import blocks
 
 _STRETCH = 64
 """Samples: enough for matrix products to run at their speed. No answer depends on it."""
-
-
-@dataclass(frozen=True, eq=False)
-class Term:
-    """Within a group, two samples covary by ``sign``, their scales and exp(-distance on the clock).
-
-    The clock must not run backwards within a group.
-    """
-
-    scales: Floats
-    groups: Ints
-    clock: Floats
-    sign: float = 1.0
-
-    def correlation(self, rows: Ints, columns: Ints) -> Floats:
-        fading: Floats = np.exp(-np.abs(self.clock[rows, None] - self.clock[columns]))
-        fading *= self.groups[rows, None] == self.groups[columns]
-        return fading
-
-    def between(self, samples: Ints) -> Floats:
-        scales = self.scales[samples]
-        covariance: Floats = (
-            self.sign * scales[:, None] * self.correlation(samples, samples) * scales
-        )
-        return covariance
-
-    def carried(self, boundary: int) -> Ints:
-        """Return the last sample before a boundary of each group that goes on after it."""
-        return np.flatnonzero(self._following[:boundary] >= boundary)
-
-    @cached_property
-    def _following(self) -> Ints:
-        order, following = np.argsort(self.groups, kind="stable"), np.full(len(self.groups), -1)
-        following[order[:-1]] = np.where(np.diff(self.groups[order]) == 0, order[1:], -1)
-        return following
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +38,7 @@ def _sweep(rows: Floats, stretches: list[slice], steps: list[Floats]) -> Floats:
     result, state = np.empty(rows.shape), rows[:, :0]
     for stretch, step in zip(stretches, steps, strict=True):
         size = stretch.stop - stretch.start
-        given = np.hstack([rows[:, stretch], state]) if state.size else rows[:, stretch]
+        given = np.hstack([rows[:, stretch], state]) if state.shape[1] else rows[:, stretch]
         np.matmul(given, step[:, :size], out=result[:, stretch])
         state = given @ step[:, size:]
     return result
@@ -81,14 +46,20 @@ def _sweep(rows: Floats, stretches: list[slice], steps: list[Floats]) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """A sum of terms.
+    """A sum of terms. Each field is terms × samples.
+
+    In a term, two samples of one of the ``groups`` covary by the product of ``signs``, their
+    ``scales`` and exp(-distance on the ``clocks``), which must not run backwards within a group.
 
     >>> white = Covariance.within(np.arange(3))
     >>> (white + Covariance.within(np.array([0, 0, 1]), 2.0)).matrix().tolist()
     [[5.0, 4.0, 0.0], [4.0, 5.0, 0.0], [0.0, 0.0, 5.0]]
     """
 
-    terms: tuple[Term, ...]
+    groups: Ints
+    scales: Floats
+    clocks: Floats
+    signs: Floats
 
     @classmethod
     def within(
@@ -98,25 +69,29 @@ class Covariance:
         clock: Floats | float = 0.0,
         sign: float = 1,
     ) -> Self:
-        """Return a single `Term`. Without a clock, it is noise that a group has in common."""
-        ones = np.ones(len(groups))
-        return cls((Term(scales * ones, groups, clock * ones, sign),))
+        """Return a single term. Without a clock, it is noise that a group has in common."""
+        ones = np.ones((1, len(groups)))
+        return cls(groups[None], scales * ones, clock * ones, sign * ones)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(self.terms + other.terms)
+        pairs = zip(self._fields(), other._fields(), strict=True)
+        return type(self)(*map(np.vstack, pairs))
 
     def scaled(self, scales: Floats | float) -> Self:
         """Return the covariance of the samples times these factors."""
-        terms = (Term(t.scales * scales, t.groups, t.clock, t.sign) for t in self.terms)
-        return type(self)(tuple(terms))
+        return replace(self, scales=self.scales * scales)
 
-    def on_samples(self, keep: Bools) -> Self:
-        terms = (Term(t.scales[keep], t.groups[keep], t.clock[keep], t.sign) for t in self.terms)
-        return type(self)(tuple(terms))
+    def on_samples(self, keep: Bools | slice) -> Self:
+        return type(self)(*(field[:, keep] for field in self._fields()))
+
+    def _fields(self) -> tuple[Any, ...]:
+        return self.groups, self.scales, self.clocks, self.signs
 
     def matrix(self) -> Floats:
         """Return samples × samples."""
-        return np.asarray(sum(term.between(np.arange(len(term.groups))) for term in self.terms))
+        groups, scales, clocks, signs = (field[..., None] for field in self._fields())
+        fading = np.exp(-np.abs(clocks - clocks.mT)) * (groups == groups.mT)
+        return np.asarray(np.sum(signs * scales * fading * scales.mT, axis=0))
 
     def along(self, rows: Floats) -> float:
         """Add up the variances of some combinations of the samples."""
@@ -124,14 +99,24 @@ class Covariance:
 
     @property
     def trace(self) -> float:
-        return float(sum(term.sign * term.scales @ term.scales for term in self.terms))
+        return float(np.sum(self.signs * self.scales**2))
 
     def left_by(self, basis: Floats) -> tuple[float, float]:
         """Return the trace of what an orthonormal basis leaves, and that of its square."""
         across = self.colour.forward(self.colour.backward(basis.T))
         inside = across @ basis
-        squares = np.square(self.matrix()).sum() - 2 * np.square(across).sum()
+        squares = self._squares - 2 * np.square(across).sum()
         return self.trace - float(np.trace(inside)), float(squares + np.square(inside).sum())
+
+    @cached_property
+    def _squares(self) -> float:
+        """The sum of the squared entries: those of each stretch, and twice those with its past."""
+        total, past = 0.0, np.empty((0, 0))
+        for stretch in blocks(self.groups.shape[1], _STRETCH):
+            own, read, write, keep = self._links(stretch)
+            total += np.square(own).sum() + 2 * np.sum(read @ past * read)
+            past = keep @ past @ keep.T + write @ write.T
+        return float(total)
 
     @property
     def colour(self) -> Triangle:
@@ -150,11 +135,11 @@ class Covariance:
     @cached_property
     def precision(self) -> Floats:
         """The inverse of `matrix`."""
-        return self.whiten.backward(self.whiten.forward(np.eye(len(self.terms[0].groups))))
+        return self.whiten.backward(self.whiten.forward(np.eye(self.groups.shape[1])))
 
     @cached_property
     def _factors(self) -> tuple[Triangle, Triangle, float]:
-        stretches = blocks(len(self.terms[0].groups), _STRETCH)
+        stretches = blocks(self.groups.shape[1], _STRETCH)
         colour, whiten, log_determinant, known = [], [], 0.0, np.empty((0, 0))
         for stretch in stretches:
             # ``known`` is the covariance of the part of the state that the past has revealed.
@@ -163,7 +148,7 @@ class Covariance:
             inverse = np.linalg.inv(factor)
             gain = (write - keep @ known @ read.T) @ inverse.T
             known = keep @ known @ keep.T + gain @ gain.T
-            colour.append(np.block([[factor, read], [gain, keep]]))
+            colour.append(np.vstack([np.hstack([factor, read]), np.hstack([gain, keep])]))
             undo = np.hstack([inverse, -inverse @ read])
             whiten.append(np.vstack([undo, gain @ undo + np.hstack([0 * gain, keep])]))
             log_determinant += 2 * float(np.log(factor.diagonal()).sum())
@@ -171,14 +156,26 @@ class Covariance:
 
     def _links(self, stretch: slice) -> tuple[Floats, Floats, Floats, Floats]:
         """Return a stretch's covariance, and how it reads, writes and keeps the state."""
-        samples = np.arange(stretch.start, stretch.stop)
-        own, reads, writes, keep = np.zeros((len(samples),) * 2), [], [], np.empty((0, 0))
-        for term in self.terms:
-            before, after = term.carried(stretch.start), term.carried(stretch.stop)
-            own += term.between(samples)
-            reads.append(term.sign * term.scales[samples, None] * term.correlation(samples, before))
-            writes.append(term.correlation(after, samples) * term.scales[samples])
-            earlier, keep = keep, np.zeros((len(keep) + len(after), keep.shape[1] + len(before)))
-            keep[: len(earlier), : earlier.shape[1]] = earlier
-            keep[len(earlier) :, earlier.shape[1] :] = term.correlation(after, before)
-        return own, np.hstack(reads), np.vstack(writes), keep
+        own = self.on_samples(stretch)
+        before, after = (
+            np.nonzero(self._following[:, :end] >= end) for end in (stretch.start, stretch.stop)
+        )
+
+        def reach(state: tuple[Ints, ...], samples: Ints | slice) -> Floats:
+            """Correlate each number of a state with some samples, in its own term."""
+            groups, clocks = self.groups[:, samples][state[0]], self.clocks[:, samples][state[0]]
+            fading = np.exp(-np.abs(clocks - self.clocks[state][:, None]))
+            return np.asarray(fading * (groups == self.groups[state][:, None]))
+
+        read = reach(before, stretch) * (own.signs * own.scales)[before[0]]
+        keep = reach(after, before[1]) * (after[0][:, None] == before[0])
+        return own.matrix(), read.T, reach(after, stretch) * own.scales[after[0]], keep
+
+    @cached_property
+    def _following(self) -> Ints:
+        """The next sample of each one's group, or -1. A state stands for the last ones so far."""
+        order, following = np.argsort(self.groups, kind="stable"), np.full(self.groups.shape, -1)
+        terms = np.arange(len(order))[:, None]
+        goes_on = np.diff(self.groups[terms, order]) == 0
+        following[terms, order[:, :-1]] = np.where(goes_on, order[:, 1:], -1)
+        return following

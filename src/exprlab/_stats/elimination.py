@@ -160,14 +160,21 @@ def _deviation(
     """Return the residuals' median distance from their median, or from zero, past the smallest.
 
     The order hardly changes between rounds, so an insertion sort restores it in linear time.
+    Shell's wider strides come first in a long series, whose first order is far off.
     """
     for i in range(count):
-        sample, j = order[i], i
-        value = terms[-1, sample]
-        while j > 0 and ranked[j - 1] > value:
-            ranked[j], order[j] = ranked[j - 1], order[j - 1]
-            j -= 1
-        ranked[j], order[j] = value, sample
+        ranked[i] = terms[-1, order[i]]
+    stride = 1
+    while 32 * stride < count:
+        stride = 3 * stride + 1
+    while stride:
+        for i in range(stride, count):
+            sample, value, j = order[i], ranked[i], i
+            while j >= stride and ranked[j - stride] > value:
+                ranked[j], order[j] = ranked[j - stride], order[j - stride]
+                j -= stride
+            ranked[j], order[j] = value, sample
+        stride //= 3
     centre = (ranked[(count - 1) // 2] + ranked[count // 2]) / 2 if centred else 0.0
     low, high = 0, count - 1
     middle = 0.0

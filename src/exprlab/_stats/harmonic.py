@@ -7,7 +7,14 @@ import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.parallel import blocks
-from exprlab._stats.projection import Projection, centred, find_gaps, lost_df, solve_lower
+from exprlab._stats.projection import (
+    Projection,
+    centred,
+    find_gaps,
+    lost_df,
+    solve_lower,
+    with_gaps,
+)
 
 _BLOCK_CELLS = 200_000
 _MIN_CYCLES_FOR_TREND = 1.25
@@ -125,12 +132,12 @@ class WaveModel:
 
     def fit(self, values: Floats) -> WaveFits:
         """Fit each row at each period."""
-        nuisance, gram, filled = self.nuisance, self.gram, centred(values)
-        projected = nuisance.apply(filled)
-        total, cross = np.einsum("gn,gn->g", projected, filled), filled @ self.projected
-        df = np.full(len(values), nuisance.df - 2)
+        nuisance, filled = self.nuisance, centred(values)
+        total, cross = nuisance.squares(filled), filled @ self.projected
+        df, variances = np.full(len(values), nuisance.df - 2), _inverted(self.gram)
         if all_gaps := find_gaps(values, width=cross.shape[1] + nuisance.basis.shape[1]):
-            gram = np.repeat(gram, len(values), axis=1)
+            variances = np.repeat(variances, len(values), axis=1)
+            projected = nuisance.apply(with_gaps(filled, all_gaps))
         for gaps in all_gaps:
             factor = gaps.factor(nuisance)
             at_gaps = np.dstack([gaps.take(projected), self.projected[gaps.positions]])
@@ -138,20 +145,13 @@ class WaveModel:
             own, theirs = solved[:, :, :1], solved[:, :, 1:]
             total[gaps.rows] -= (own**2).sum(axis=(1, 2))
             cross[gaps.rows] -= (own.mT @ theirs)[:, 0]
-            gram[:, gaps.rows] -= _wave_products(theirs, theirs)
+            variances[:, gaps.rows] = _inverted(self.gram - _wave_products(theirs, theirs))
             df[gaps.rows] -= lost_df(factor)
-
-        ss, cc, sc = gram
-        determinant = ss * cc - sc**2
-        determinant[determinant <= 1e-8 * np.maximum(ss + cc, 1) ** 2] = np.nan
         # The nuisance terms may leave nothing but rounding error, which no wave should explain.
         floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + 1e-200
         cross[total <= floor] = 0
-        variances = cc / determinant, ss / determinant, -sc / determinant
-        on_sine, on_cosine = np.hsplit(cross, 2)
-        return WaveFits(
-            on_sine, on_cosine, np.maximum(total, floor)[:, None], df[:, None], *variances
-        )
+        (on_sine, on_cosine), total = _halves(cross), np.maximum(total, floor)
+        return WaveFits(on_sine, on_cosine, total[:, None], df[:, None], *variances)
 
 
 def fit_waves(
@@ -161,8 +161,21 @@ def fit_waves(
     return WaveModel(times, periods, nuisance, drift).fit(values)
 
 
+def _inverted(gram: Floats) -> Floats:
+    """Turn `_wave_products` into the coefficients' variances; NaN where a wave is not resolved."""
+    ss, cc, sc = gram
+    determinant = ss * cc - sc**2
+    determinant[determinant <= 1e-8 * np.maximum(ss + cc, 1) ** 2] = np.nan
+    variances: Floats = np.array([cc, ss, -sc]) / determinant
+    return variances
+
+
+def _halves(both: Floats) -> tuple[Floats, Floats]:
+    return both[..., : both.shape[-1] // 2], both[..., both.shape[-1] // 2 :]
+
+
 def _wave_products(left: Floats, right: Floats) -> Floats:
     """Return (sine·sine, cosine·cosine, sine·cosine) × rows × periods, summed over axis 1."""
-    (left_sine, left_cosine), (right_sine, right_cosine) = np.dsplit(left, 2), np.dsplit(right, 2)
+    (left_sine, left_cosine), (right_sine, right_cosine) = _halves(left), _halves(right)
     pairs = (left_sine, right_sine), (left_cosine, right_cosine), (left_sine, right_cosine)
     return np.array([np.einsum("gnk,gnk->gk", first, second) for first, second in pairs])

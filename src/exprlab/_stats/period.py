@@ -213,7 +213,7 @@ def explained_shares(
     drift: float = 0.0,
 ) -> Floats:
     """Return genes × periods: the share of variance that a wave explains, after the other terms."""
-    items = [values[block] for block in blocks(len(values), 200_000 // len(periods))]
+    items = [values[block] for block in blocks(len(values), max(30_000 // len(periods), 64))]
     shared = (WaveModel(times, periods, _nuisance(times, covariates, trend), drift),)
     return np.vstack(run_tasks(_explained, items, shared=shared, label="Scanning periods"))
 

@@ -4,7 +4,6 @@ A missing value is the same as one more design column, which is 1 at that sample
 shared design is removed once, and a row with k gaps costs only a k × k solve.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,7 @@ from exprlab._runtime.parallel import blocks
 from exprlab._stats.averages import level_sums
 from exprlab._stats.covariance import Covariance
 
-_BLOCK_CELLS = 1_000_000
+_BLOCK_CELLS = 250_000
 SINGULAR_DESIGN = 1e-10
 """A singular value below this share of the largest is rounding error."""
 SINGULAR_GRAM = 1e-10
@@ -125,11 +124,19 @@ class Projection:
         return len(self.basis) - len(self.basis.T)
 
     def apply(self, rows: Floats) -> Floats:
-        """Multiply by the matrix: ``apply(y) @ y`` is the generalized residual sum of squares."""
+        """Multiply by the matrix."""
         fitted: Floats = rows @ self.basis @ self.basis.T
         if self.covariance is not None:
             rows = self.covariance.whiten.backward(self.covariance.whiten.forward(rows))
         return np.subtract(rows, fitted, out=fitted)
+
+    def squares(self, rows: Floats) -> Floats:
+        """Return the generalized residual sums of squares of complete rows."""
+        white = rows if self.covariance is None else self.covariance.whiten.forward(rows)
+        fitted = rows @ self.basis
+        return np.asarray(
+            np.einsum("gn,gn->g", white, white) - np.einsum("gk,gk->g", fitted, fitted)
+        )
 
     def at(self, positions: Ints) -> Floats:
         """Return the matrix at each row's ``positions``, as rows × positions × positions."""
@@ -161,18 +168,22 @@ def under(white: Projection, covariance: Covariance | None) -> Projection:
 
 @dataclass(frozen=True)
 class Gaps:
-    """Rows with equally many gaps: their numbers, and their gaps' positions."""
+    """Rows with equally many gaps: their numbers, their gaps' positions, and their ``place``.
+
+    That is among the rows that `with_gaps` returns.
+    """
 
     rows: Ints
     positions: Ints
+    place: slice
 
     def factor(self, projection: Projection) -> Floats:
         """Return, per row, the Cholesky factor of the projection at its gaps."""
         return np.asarray(np.linalg.cholesky(projection.at(self.positions)), dtype=float)
 
     def take(self, values: Floats) -> Floats:
-        """Return the rows' entries at their gaps, as rows × gaps × 1."""
-        taken: Floats = values[self.rows[:, None], self.positions, None]
+        """Return rows × gaps × 1 of the entries at the gaps, from all rows `with_gaps`."""
+        taken: Floats = values[self.place][np.arange(len(self.rows))[:, None], self.positions, None]
         return taken
 
 
@@ -196,27 +207,35 @@ def lost_df(factor: Floats) -> Ints:
 
 def find_gaps(values: Floats, *, width: int = 1) -> list[Gaps]:
     """Group the rows that have gaps, in blocks small enough to hold ``width`` numbers per gap."""
-    missing = np.isnan(values)
-    return list(_gap_blocks(missing, width)) if missing.any() else []
-
-
-def _gap_blocks(missing: np.ndarray, width: int) -> Iterator[Gaps]:
+    missing, start = np.isnan(values), 0
+    found: list[Gaps] = []
+    if not missing.any():
+        return found
     counts = missing.sum(axis=1)
-    for count in np.unique(counts[counts > 0]).tolist():
+    for count in np.flatnonzero(np.bincount(counts))[int(counts.min() == 0) :].tolist():
         alike = np.flatnonzero(counts == count)
         for block in blocks(len(alike), _BLOCK_CELLS // (count * (count + width))):
             rows = alike[block]
-            yield Gaps(rows, np.nonzero(missing[rows])[1].reshape(len(rows), count))
+            positions = np.nonzero(missing[rows])[1].reshape(len(rows), count)
+            found.append(Gaps(rows, positions, slice(start, start := start + len(rows))))
+    return found
+
+
+def with_gaps(values: Floats, all_gaps: list[Gaps]) -> Floats:
+    """Return the rows that have gaps, group after group."""
+    return np.concatenate([values[:0], *(values[gaps.rows] for gaps in all_gaps)])
 
 
 def centred(values: Floats) -> Floats:
     """Return rows less their mean, with 0 at the gaps. Sums of squares then cancel less."""
     missing = np.isnan(values)
     if not missing.any():
-        complete: Floats = values - values.mean(axis=1, keepdims=True)
+        complete: Floats = values - np.einsum("gn->g", values)[:, None] / values.shape[1]
         return complete
     filled = np.where(missing, 0.0, values)
-    filled -= (filled.sum(axis=1) / np.maximum((~missing).sum(axis=1), 1))[:, None]
+    filled -= (
+        np.einsum("gn->g", filled) / np.maximum(np.einsum("gn->g", ~missing, dtype=float), 1)
+    )[:, None]
     filled[missing] = 0
     return filled
 
@@ -224,12 +243,14 @@ def centred(values: Floats) -> Floats:
 def residuals(values: Floats, projection: Projection) -> Floats:
     """Return ordinary least-squares residuals, NaN at the gaps. The design spans an intercept."""
     result = projection.apply(centred(values))
-    for gaps in find_gaps(values, width=projection.basis.shape[1]):
+    all_gaps = find_gaps(values, width=projection.basis.shape[1])
+    gapped = with_gaps(result, all_gaps)
+    for gaps in all_gaps:
         fill = np.zeros((len(gaps.rows), values.shape[1]))
-        shift = np.linalg.solve(projection.at(gaps.positions), gaps.take(result))
-        np.put_along_axis(fill, gaps.positions, shift[:, :, 0], axis=1)
+        shift = np.linalg.solve(projection.at(gaps.positions), gaps.take(gapped))
+        fill[np.arange(len(fill))[:, None], gaps.positions] = shift[:, :, 0]
         result[gaps.rows] -= projection.apply(fill)
-    result[np.isnan(values)] = np.nan
+        result[gaps.rows[:, None], gaps.positions] = np.nan
     return result
 
 
@@ -237,10 +258,9 @@ def restricted_log_likelihood(values: Floats, projections: list[Projection]) -> 
     """Return rows × projections: Gaussian log likelihoods of the residuals, at any scale."""
     filled, all_gaps = centred(values), find_gaps(values, width=projections[0].basis.shape[1])
     floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + np.finfo(float).tiny
-    result = np.empty((len(values), len(projections)))
+    result, gapped = np.empty((len(values), len(projections))), with_gaps(filled, all_gaps)
     for column, projection in enumerate(projections):
-        projected = projection.apply(filled)
-        rss = np.einsum("gn,gn->g", projected, filled)
+        rss, projected = projection.squares(filled), projection.apply(gapped)
         df = np.full(len(values), projection.df)
         log_determinant = np.full(len(values), projection.log_determinant)
         for gaps in all_gaps:

@@ -153,7 +153,7 @@ def simulate_null(
 def _draw(test: WaveTest, count: int, ranked: float, rng: np.random.Generator) -> Floats:
     n = len(test.times)
     draws = np.empty(count)
-    for block in blocks(count, max(100_000 // (n + len(test.periods)), _MIN_BLOCK)):
+    for block in blocks(count, max(40_000 // (n + len(test.periods)), _MIN_BLOCK)):
         noise = rng.standard_normal((block.stop - block.start, n))
         noise = noise if test.covariance is None else test.covariance.colour.forward(noise)
         noise = rank_scores(ranked, noise) if ranked else noise
