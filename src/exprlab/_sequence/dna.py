@@ -40,8 +40,8 @@ def decode(rows: Bytes) -> list[str]:
 
 def other_strand(rows: Bytes) -> Bytes:
     """Return the reverse complement along the last axis."""
-    flipped: Bytes = np.minimum(rows[..., ::-1] ^ 3, UNKNOWN)
-    return flipped
+    complement: Bytes = rows ^ (rows != UNKNOWN) * np.uint8(3)
+    return complement[..., ::-1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,7 +91,8 @@ def _scan(dna: Dna, weights: Floats, floor: float) -> tuple[Ints, Ints, Floats, 
     strands = [_scan_strand(dna, strand, allowance) for strand in (losses, losses[::-1, ::-1])]
     cores, positions, lost = map(np.concatenate, zip(*strands, strict=True))
     reverse = np.arange(len(cores)) >= len(strands[0][0])
-    order = np.argsort(2 * cores + reverse)
+    # Sorting numbers that carry their own place is several times as fast as argsort.
+    order = np.sort((2 * cores + reverse) << 32 | np.arange(len(cores))) & 0xFFFFFFFF
     positions = positions[order]
     genes = np.searchsorted(dna.stops, positions)
     return genes, positions, highest.sum() - lost[order], reverse[order]

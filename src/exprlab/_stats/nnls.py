@@ -9,7 +9,7 @@ _TOLERANCE = 1e-13
 """Gradients and pivots below this share of their scale are rounding error."""
 
 
-def nnls(gram: Floats, targets: Floats) -> Floats:
+def nnls(gram: Floats, targets: Floats, *, compiled: bool = True) -> Floats:
     """Minimise x·G·x − 2·b·x over x ≥ 0, for each row b of ``targets``.
 
     For ‖A·x − y‖², pass ``A.T @ A`` and rows ``y @ A``. A quadratic penalty is added to G.
@@ -21,6 +21,8 @@ def nnls(gram: Floats, targets: Floats) -> Floats:
         the equally good solutions is returned.
     targets
         Rows × k. A row that is not finite gets NaN.
+    compiled
+        False for a few small problems, which do not repay compiling.
 
     Examples
     --------
@@ -39,7 +41,8 @@ def nnls(gram: Floats, targets: Floats) -> Floats:
     solutions = np.full(targets.shape, np.nan)
     if finite.any():
         found = np.zeros(scaled.shape)
-        _solve_rows(grams, scaled, _likely_free(grams, scaled), found)
+        solve = _solve_rows.compiled if compiled else _solve_rows.interpreted
+        solve(grams, scaled, _likely_free(grams, scaled), found)
         solutions[finite] = found
     solutions /= lengths
     return solutions

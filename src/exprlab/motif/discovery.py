@@ -6,6 +6,7 @@ probability, so they are merged at the end.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
@@ -13,7 +14,6 @@ from scipy.special import ndtri
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError
 from exprlab._runtime.parallel import generator, run_tasks
-from exprlab._selection import Posterior, Sampling, select_linear
 from exprlab._sequence.matrix import KnownMotifs, Stack
 from exprlab._sequence.sites import find_sites
 from exprlab.motif import enrichment, regression
@@ -23,9 +23,12 @@ from exprlab.motif.refine import grow
 from exprlab.motif.regression import Regression, learn_weights
 from exprlab.motif.shapes import N_CLASSES, Candidate
 
+if TYPE_CHECKING:
+    from exprlab._selection import Posterior
+
 MIN_GENES = 50
 """A convention: among fewer genes, a motif can hardly stand out from so many candidates."""
-_SAMPLING = Sampling(runs=6, tolerance=0.02, budget=18_000_000)
+_RUNS, _TOLERANCE, _BUDGET = 6, 0.02, 18_000_000
 """Conventions that trade time for Monte Carlo error in the motifs' probabilities."""
 _TYPICAL_SIGNAL = 30.0
 """The squared t statistic of a typical selected motif: the prior variance of its effect."""
@@ -63,7 +66,7 @@ def merge(
     refined: Sequence[Candidate],
     hits: Sequence[Enriched],
     candidates: Sequence[Candidate] = (),
-    posterior: Posterior | None = None,
+    posterior: "Posterior | None" = None,
     signs: Mapping[Candidate, float] | None = None,
 ) -> list[Motif]:
     """Return the motifs worth listing, the likeliest first.
@@ -153,6 +156,8 @@ def discover(
 
     Unless they are to be ``listed``, the work that prediction has no use for is skipped.
     """
+    from exprlab._selection import Sampling, select_linear
+
     known = _known_candidates(collection)
     distinct = promoters.without_copies()
     promoters, values = promoters.take(distinct), values[distinct]
@@ -172,8 +177,9 @@ def discover(
     found = found.plus(promoters.dna, grown)
     scores, covariates = found.scores(len(promoters)), promoters.covariates(found.weights)
     prior = regression.EXPECTED_MOTIFS * np.exp([c.log_share for c in found.candidates])
+    sampling = Sampling(runs=_RUNS, tolerance=_TOLERANCE, budget=_BUDGET)
     posterior = select_linear(
-        scores, response, prior=prior, forced=covariates[:, 1:], sampling=_SAMPLING, seed=seed
+        scores, response, prior=prior, forced=covariates[:, 1:], sampling=sampling, seed=seed
     )
     weights = np.pad(found.weights, (0, longest - len(found.weights)), mode="edge")
     kept = np.flatnonzero(posterior.probability > 0.001)

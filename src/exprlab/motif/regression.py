@@ -12,13 +12,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
 
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import run_tasks
 from exprlab._sequence.dna import Dna
 from exprlab._sequence.matrix import Matrix
 from exprlab._sequence.sites import Sites, find_sites
+from exprlab._stats.nnls import nnls
 from exprlab.motif import _kernels
 from exprlab.motif.promoter_set import PromoterSet, adjusted
 from exprlab.motif.refine import grow
@@ -72,7 +72,7 @@ def learn_weights(
         designs, responses = zip(*(_given(heights, *problem) for problem in problems), strict=True)
         design = np.vstack([*designs, smoothness])
         response = np.concatenate([*responses, np.zeros(len(smoothness))])
-        fitted = nnls(design, response)[0]  # Too small a problem to compile a solver for.
+        fitted = nnls(design.T @ design, response[None] @ design, compiled=False)[0]
         if not fitted.any():
             break
         heights = fitted / fitted.max()

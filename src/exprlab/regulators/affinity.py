@@ -23,6 +23,8 @@ PSEUDO_FREQUENCY = 0.01
 """Added to each frequency. On yeast, 0.005 and 0.02 ranked targets alike, and 0.002 worse."""
 _MATRICES_PER_TASK = 48
 """Their tables stay in a core's cache."""
+_WORDS = 5**4
+"""The rows of a table: four bases, each of which may be unknown."""
 
 
 def affinities(dna: Dna, matrices: Sequence[Matrix]) -> Singles:
@@ -56,63 +58,45 @@ def _scan(
         both = np.stack([own, own[::-1, ::-1]], axis=-1)
         ratios[: len(own), :, 2 * number : 2 * number + 2] = np.pad(both, ((0, 0), (0, 1), (0, 0)))
     tables = np.einsum("tam,tbm,tcm,tdm->tabcdm", *(ratios[i::4] for i in range(4)))
-    tables = _aligned(tables.reshape(n_tables, 5**4, -1))
-    sums = np.zeros((len(starts), tables.shape[2]), dtype=np.float32)
-    _sum_products(words, starts, stops, tables, sums)
+    rows = _aligned(_WORDS * n_tables + 4, ratios.shape[2])
+    rows[:-4] = tables.reshape(-1, ratios.shape[2])
+    sums = _aligned(len(starts), ratios.shape[2])
+    _sum_products(words, starts, stops, rows, sums)
     # Only a perfect match of over 60 bases can overflow.
     return np.nan_to_num(sums[:, 0 : 2 * len(matrices) : 2] + sums[:, 1 : 2 * len(matrices) : 2])
 
 
-def _aligned(values: Singles) -> Singles:
-    """Copy to the start of a cache line, so that no vector is read from two."""
-    room = np.empty(values.size + 16, dtype=np.float32)
-    start = -room.ctypes.data % 64 // 4
-    copy = room[start : start + values.size].reshape(values.shape)
-    copy[...] = values
-    return copy
+def _aligned(n_rows: int, n_columns: int) -> Singles:
+    """Return zeros from the start of a cache line, so that no vector is read from two."""
+    room = np.zeros(n_rows * n_columns + 16, dtype=np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 @vector_kernel
 def _sum_products(
-    words: NDArray[np.uint16], starts: Ints, stops: Ints, tables: Singles, sums: Singles
+    words: NDArray[np.uint16], starts: Ints, stops: Ints, rows: Singles, sums: Singles
 ) -> None:
     """Add up the products of the tables' rows, for two windows at a time.
 
-    The last pair may start one base past the promoter, where an unknown base gives 0. Nearly all
-    matrices fit in two to four tables, and each of those cases is a single loop.
+    The last pair may start one base past the promoter, where an unknown base gives 0. Four spare
+    rows follow the tables. They take turns to hold the product from the third table on.
     """
-    n_tables, n_columns = tables.shape[0], tables.shape[2]
-    total, product = np.empty(n_columns, np.float32), np.empty(n_columns, np.float32)
+    n_tables, n_columns = len(rows) // _WORDS, rows.shape[1]
     for g in range(len(starts)):
-        total[:] = 0
         for p in range(starts[g], stops[g], 2):
-            a, b, u, v = words[p], words[p + 4], words[p + 1], words[p + 5]
-            c, d, w, x = words[p + 8], words[p + 12], words[p + 9], words[p + 13]
+            a, b, c = words[p], _WORDS + words[p + 4], 2 * _WORDS + words[p + 8]
+            u, v, w = words[p + 1], _WORDS + words[p + 5], 2 * _WORDS + words[p + 9]
             if n_tables == 2:
                 for m in range(n_columns):
-                    first = tables[0, a, m] * tables[1, b, m]
-                    total[m] += first + tables[0, u, m] * tables[1, v, m]
-            elif n_tables == 3:
+                    sums[g, m] += rows[a, m] * rows[b, m] + rows[u, m] * rows[v, m]
+                continue
+            for t in range(3, n_tables):
+                d, x = t * _WORDS + words[p + 4 * t], t * _WORDS + words[p + 4 * t + 1]
+                spare = n_tables * _WORDS + 2 * (t & 1)
                 for m in range(n_columns):
-                    first = tables[0, a, m] * tables[1, b, m] * tables[2, c, m]
-                    total[m] += first + tables[0, u, m] * tables[1, v, m] * tables[2, w, m]
-            elif n_tables == 4:
-                for m in range(n_columns):
-                    first = tables[0, a, m] * tables[1, b, m] * tables[2, c, m] * tables[3, d, m]
-                    second = tables[0, u, m] * tables[1, v, m] * tables[2, w, m] * tables[3, x, m]
-                    total[m] += first + second
-            else:
-                for q in range(p, p + 2):
-                    a, b, c, d = words[q], words[q + 4], words[q + 8], words[q + 12]
-                    for m in range(n_columns):
-                        first = tables[0, a, m] * tables[1, b, m]
-                        product[m] = first * tables[2, c, m] * tables[3, d, m]
-                    for t in range(4, n_tables - 1):
-                        a = words[q + 4 * t]
-                        for m in range(n_columns):
-                            product[m] *= tables[t, a, m]
-                    a = words[q + 4 * n_tables - 4]
-                    for m in range(n_columns):
-                        total[m] += product[m] * tables[n_tables - 1, a, m]
-        for m in range(n_columns):
-            sums[g, m] = total[m]
+                    rows[spare, m] = rows[c, m] * rows[d, m]
+                    rows[spare + 1, m] = rows[w, m] * rows[x, m]
+                c, w = spare, spare + 1
+            for m in range(n_columns):
+                first = rows[a, m] * rows[b, m] * rows[c, m]
+                sums[g, m] += first + rows[u, m] * rows[v, m] * rows[w, m]
