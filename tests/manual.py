@@ -13,7 +13,7 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 def commands(code):
     """Yield the exprlab and cd commands of an sh block, as lists of words."""
     for line in code.replace("\\\n", " ").splitlines():
-        words = shlex.split(line.removeprefix("uv run "), comments=True)
+        words = shlex.split(re.sub(r"^uv run (--no-dev )?", "", line), comments=True)
         if words[:1] in (["exprlab"], ["cd"]):
             yield words
 

@@ -9,6 +9,7 @@ from warnings import catch_warnings, filterwarnings
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import as_text
 from exprlab._data.facts import Fact, Input
 from exprlab._data.genes import GeneIndex
 from exprlab._data.provenance import Provenance, Role
@@ -98,7 +99,7 @@ class Expression:
     @property
     def matrix(self) -> Floats:
         """The values as a read-only array, without a copy where possible."""
-        matrix: Floats = self.values.to_numpy().view()
+        matrix: Floats = self.__dict__["values"].to_numpy().view()
         matrix.flags.writeable = False
         return matrix
 
@@ -204,9 +205,10 @@ class Expression:
         return str(metadata + self.values.to_html(max_rows=6, max_cols=12))
 
 
-# Every reader of ``values`` gets a frame of its own, which pandas copies before any change.
+# Every reader of ``values`` gets a frame of its own, which pandas 3 copies only before a change.
+_COPIES_AT_ONCE = pd.__version__.startswith("2.")
 Expression.values = property(  # type: ignore[assignment]
-    lambda self: self.__dict__["values"].copy(deep=False),
+    lambda self: self.__dict__["values"].copy(deep=_COPIES_AT_ONCE),
     lambda self, frame: self.__dict__.update(values=frame),
 )
 
@@ -254,7 +256,7 @@ def _storable(metadata: pd.DataFrame) -> pd.DataFrame:
     for name, column in metadata.items():
         cells: Any = column.to_numpy()
         if not pd.api.types.is_numeric_dtype(column):
-            texts = column.astype(str)
+            texts = as_text(column)
             cells = pd.Categorical(texts, pd.Index(texts.dropna().unique(), dtype=object))
         stored[str(name).replace("/", "_")] = cells
     return stored

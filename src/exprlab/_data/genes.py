@@ -9,6 +9,7 @@ from itertools import repeat
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import filled_text
 from exprlab._data.names import by_key, is_identifier_header, plain_name
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.arrays import Ints
@@ -96,7 +97,7 @@ class GeneIndex:
         header = next((columns[name] for name in _SYMBOL_HEADERS if name in columns), None)
         if header is None:
             return identifiers
-        symbols = self._annotation[header].reset_index(drop=True).astype(str).fillna("").str.strip()
+        symbols = filled_text(self._annotation[header]).reset_index(drop=True).str.strip()
         return symbols.where(symbols != "", identifiers)
 
     def with_symbols(self, table: pd.DataFrame, column: str = "gene") -> pd.DataFrame:

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import as_text, filled_text
 from exprlab._data.names import plain_name, positions_by
 from exprlab._data.numbers import MISSING, find_decimal_mark, is_ambiguous, parse_number
 from exprlab._data.times import time_column
@@ -242,7 +243,7 @@ def _without_lanes(
     repeated = same.duplicated(keep=False) & same.isin(same[rows])
     if not repeated.any():
         return metadata
-    cells = metadata[repeated].astype(str).fillna("")
+    cells = filled_text(metadata[repeated])
     varies = cells.groupby(same[repeated].to_numpy()).nunique() > 1
     lanes = []
     for name in metadata.columns[varies.any().to_numpy()]:
@@ -278,7 +279,7 @@ def _suspect_columns(metadata: pd.DataFrame, source: str) -> Iterator[str]:
 def chosen(column: pd.Series, wanted: object) -> Bools:
     """Find the samples whose column has the wanted value, or one of a list of values."""
     mask = np.zeros(len(column), dtype=bool)
-    texts = column.map(label_of, na_action="ignore").astype("str")
+    texts = as_text(column.map(label_of, na_action="ignore"))
     for value in wanted if isinstance(wanted, list | tuple | set) else [wanted]:
         text = label_of(value).strip()
         hits = texts == text

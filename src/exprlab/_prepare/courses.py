@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import filled_text
 from exprlab._data.design import level_codes, level_names, name_words
 from exprlab._data.expression import Expression
 from exprlab._data.facts import LeftOut
@@ -86,7 +87,7 @@ def timed_samples(data: Expression) -> Expression:
     if "time" not in data.samples or data.samples["time"].isna().all():
         if "time_label" in data.samples and "time_label" not in data.roles:
             # Reading it again raises the reason why it holds no times.
-            column_times("time", data.samples["time_label"].astype(str).fillna("").to_dict())
+            column_times("time", filled_text(data.samples["time_label"]).to_dict())
         raise InputError(
             f"No times could be read from the sample names ({preview(data.values.columns)}). "
             f"Give a sample sheet with a 'time' column, using {flag('samples')}, or name another "

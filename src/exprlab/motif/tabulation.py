@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import as_text
 from exprlab._data.expression import Expression
 from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats
@@ -201,7 +202,7 @@ def _activities(
         return None
     data = in_order(data)
     values = matched.by_promoter(data.values)
-    courses = data.samples["series"].astype(str) if "series" in data.samples else None
+    courses = as_text(data.samples["series"]) if "series" in data.samples else None
     if courses is None or courses.value_counts().min() < 2 or courses.isna().any():
         courses = pd.Series("", values.columns)
     centred = (values.T - values.T.groupby(courses).transform("mean")).T.to_numpy()

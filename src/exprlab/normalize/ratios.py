@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import as_text
 from exprlab._data.genes import GeneIndex
 from exprlab._data.spots import Spots
 from exprlab._runtime.arrays import Bools, Floats, Ints
@@ -63,8 +64,8 @@ def control_spots(spots: Spots, plan: NormalizeOptions, good: Bools) -> tuple[Bo
     controls, warnings = spots.controls, []
     if plan.controls is not None:
         listed = pd.Index(plan.controls, dtype=str).unique()
-        notes = [spots.genes[name] for name in spots.genes.select_dtypes(exclude="number")]
-        known = [pd.Index(c).astype(str).str.casefold() for c in (spots.genes.index, *notes)]
+        notes = [cells for _, cells in as_text(spots.genes.select_dtypes(exclude="number")).items()]
+        known = [pd.Index(c, dtype=str).str.casefold() for c in (spots.genes.index, *notes)]
         wanted = listed.str.casefold()
         controls = np.any([column.isin(wanted) for column in known], axis=0)
         if not controls.any():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import as_text
 from exprlab._data.genes import GeneIndex, GeneSets, Match
 from exprlab._data.names import plain_name
 from exprlab._data.provenance import Provenance
@@ -71,7 +72,7 @@ def as_regulons(given: RegulonsLike) -> Regulons:
             "Regulons need the columns 'source' and 'target', but have: "
             f"{preview(regulons.edges.columns)}."
         )
-    edges = pd.DataFrame({"source": source, "target": target}).astype(str)
+    edges = as_text(pd.DataFrame({"source": source, "target": target}))
     if weight is not None:
         edges["weight"] = pd.to_numeric(weight, errors="coerce").to_numpy(float)
         if (bad := ~np.isfinite(edges["weight"])).any():

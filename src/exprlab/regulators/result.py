@@ -170,10 +170,10 @@ class Regulators(Result):
         leaders, network = self.leaders, self.network
         names = leaders["label"]
         if self.test == "cycle":
-            names += leaders["peak_time"].map(lambda t: f" (peak at {t:.3g}{self._unit})")
+            names = names + leaders["peak_time"].map(lambda t: f" (peak at {t:.3g}{self._unit})")
         elif self.test == "change" or (len(self.design.levels) == 2 and not self._timed):
             up, down = (" (rises)", " (falls)") if self.test == "change" else (" (up)", " (down)")
-            names += leaders["change"].map(lambda change: up if change > 0 else down)
+            names = names + leaders["change"].map(lambda change: up if change > 0 else down)
         more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
         findings = [
             f"{len(self.active):,} {counted} (q < {ACTIVE}): {', '.join(names[:_NAMED])}{more}.",

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from exprlab._data.cells import filled_text
 from exprlab.report.blocks import Table
 
 # " ({time})" becomes the unit of the times, or nothing if they have none.
@@ -100,9 +101,9 @@ def shown_columns(table: Table, symbols: pd.Series, time_unit: str | None) -> li
 
 def _repeats(column: pd.Series | pd.DataFrame, symbols: pd.Series) -> bool:
     """Tell the column of the annotation that the symbols came from."""
-    if not isinstance(column, pd.Series) or not pd.api.types.is_string_dtype(column):
+    if not isinstance(column, pd.Series) or not pd.api.types.is_string_dtype(column.dropna()):
         return False
-    filled = column.fillna("") != ""
+    filled = filled_text(column) != ""
     return bool(filled.any() and (column[filled] == symbols[filled]).all())
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import filled_text
 from exprlab._runtime.arrays import Ints
 from exprlab.report.blocks import Marks, Plot, RowPlot, Table
 from exprlab.report.columns import Meaning
@@ -103,8 +104,7 @@ class Payload:
         if pd.api.types.is_float_dtype(cells) or pd.api.types.is_integer_dtype(cells):
             numbers = self._store.numbers(cells.to_numpy(dtype=float, na_value=np.nan))
             return {"kind": "number", "data": numbers}
-        words = cells.astype(object).where(cells.notna(), "").astype(str)
-        return {"kind": "text", "data": words.tolist()}
+        return {"kind": "text", "data": filled_text(cells.astype(object)).tolist()}
 
     def _members(self, table: Table) -> dict[str, Any]:
         """Number each row's genes, which may be named by a symbol that is no other's identifier."""

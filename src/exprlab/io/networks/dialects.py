@@ -9,6 +9,7 @@ from collections import defaultdict
 from exprlab._data.provenance import Provenance
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.networks.bnet import MAX_TOTAL_OPERATIONS
+from exprlab.network.dynamics.aeon_support import ABSENT, has_aeon
 
 _EXPORT = "Export it as SBML-qual or .bnet, for example with bioLQM."
 _NO_RULES = (
@@ -94,6 +95,8 @@ def _plain_rule(text: str, place: str) -> str:
         return text
     if len(text) > _MAX_EXPANDED or len(re.findall(r"[\^?<]", text)) > 12:
         raise InputError(f"{place}: this rule is too large to expand. Write it with &, | and !.")
+    if not has_aeon():
+        raise InputError(f"{place}: this rule needs {ABSENT}. Write it with &, | and !.")
     import biodivine_aeon as aeon
 
     try:

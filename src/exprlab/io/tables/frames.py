@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import filled_text
 from exprlab._data.expression import Expression
 from exprlab._data.names import is_identifier_header
 from exprlab._data.numbers import looks_numeric, parse_number
@@ -149,7 +150,7 @@ def _from_frame(frame: pd.DataFrame) -> RawTable:
 
 def _as_numbers(column: pd.Series) -> pd.Series | None:
     """Convert a column of numbers held as text. Return None for a column of words."""
-    texts = column.astype(str).fillna("")
+    texts = filled_text(column)
     filled = texts[texts != ""]
     if 2 * sum(map(looks_numeric, filled)) < len(filled):
         return None

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from exprlab._data.cells import filled_text
 from exprlab._data.collapse import collapse as collapse_rows
 from exprlab._data.expression import Expression
 from exprlab._data.genes import GeneIndex
@@ -186,7 +187,7 @@ def annotate(data: Expression, table: pd.DataFrame) -> Expression:
     source = str(table.attrs.get("source", "the annotation"))
     if table.index.name != "line" and not isinstance(table.index, pd.RangeIndex):
         table = table.reset_index(allow_duplicates=True)
-    table = table.loc[:, ~table.columns.duplicated()].rename(columns=str).astype(str).fillna("")
+    table = filled_text(table.loc[:, ~table.columns.duplicated()].rename(columns=str))
     if table.shape[1] < 2:
         raise InputError(f"{source} needs a column of identifiers and at least one of annotation.")
     names = data.values.index
@@ -219,7 +220,7 @@ def rename_genes(data: Expression, column: str) -> Expression:
     if found is None:
         known = preview(data.genes.columns, 12) or f"none; give a table with {flag('annotation')}"
         raise InputError(f"The genes have no annotation '{column}'. Known: {known}.")
-    labels = data.genes[found].astype(str).fillna("").to_numpy(dtype=object)
+    labels = filled_text(data.genes[found]).to_numpy(dtype=object)
     absent = np.array([label in MISSING or not plain_name(label) for label in labels])
     absent &= labels != "nan"  # A gene of the fly.
     names = pd.Index(np.where(absent, data.values.index, labels))

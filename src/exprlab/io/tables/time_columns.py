@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from exprlab._data.cells import filled_text
 from exprlab._data.expression import Expression
 from exprlab._data.names import plain_name
 from exprlab._data.samples import Notes, label_of
@@ -115,7 +116,7 @@ def _timed(metadata: pd.DataFrame, axis: TimeAxis) -> tuple[pd.DataFrame, str | 
 
 
 def _texts(column: pd.Series) -> pd.Series:
-    return column.astype(object).map(label_of, na_action="ignore").astype("str").fillna("")
+    return filled_text(column.astype(object).map(label_of, na_action="ignore"))
 
 
 def _named(metadata: pd.DataFrame, name: str) -> list[str]:

@@ -13,6 +13,7 @@ import numpy as np
 from exprlab._runtime.arrays import Bools, Ints
 from exprlab._runtime.errors import flag
 from exprlab.network.dynamics import aeon_worker
+from exprlab.network.dynamics.aeon_support import ABSENT, has_aeon
 from exprlab.network.dynamics.found import Found, Limits, state_order
 from exprlab.network.model.boolean import BooleanNetwork
 from exprlab.network.options import Only
@@ -124,6 +125,8 @@ def _variable_ranks(network: BooleanNetwork) -> Ints:
 def _ask_aeon(
     network: BooleanNetwork, ranks: Ints, limits: Limits, room: int, only: Only | None = None
 ) -> tuple[list[Any], str]:
+    if not has_aeon():
+        return [], f"the symbolic search needs {ABSENT}"
     # aeon sorts its variables by name.
     names = {gene: f"v{rank:08d}" for gene, rank in zip(network.genes, ranks, strict=True)}
     pairs = zip(names.values(), network.rules, strict=True)

@@ -7,10 +7,11 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from exprlab._runtime.errors import InputError, flag, require_choice
+from exprlab._runtime.errors import InputError, analysis_name, flag, require_choice
 from exprlab._runtime.options import Range, documented_by
 from exprlab._runtime.parallel import generator
 from exprlab.network.dynamics import asynchronous
+from exprlab.network.dynamics.aeon_support import ABSENT, has_aeon
 from exprlab.network.dynamics.found import MAX_LISTED_VALUES, Found, Limits, state_order
 from exprlab.network.dynamics.result import Attractors
 from exprlab.network.model.boolean import BooleanNetwork, require_network
@@ -69,6 +70,12 @@ def attractors(
     """
     options = AttractorOptions.of(locals())
     require_network(network)
+    if (only == "traps" or (update == "async" and not only)) and not has_aeon():
+        asked = flag("only", only) if only else flag("update", update)
+        raise InputError(
+            f"{asked} needs {ABSENT}. Synchronous attractors, {flag('only', 'steady')} and "
+            f"{analysis_name('network fates', 'network.fates')} work without it."
+        )
     pinned, model = network.values_of(fix), network.fix(fix or {})
     path = None
     if start is not None:
