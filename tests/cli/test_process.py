@@ -66,7 +66,7 @@ import signal
 from exprlab.cli import main
 from exprlab.io.tables import xlsx
 
-xlsx._write_cell = lambda *_: signal.raise_signal(signal.SIGTERM)
+xlsx._cell = lambda *_: signal.raise_signal(signal.SIGTERM)
 main()
 """
 
@@ -87,7 +87,7 @@ def test_no_room_for_a_workbook(tmp_path, rows):
     done = subprocess.run(
         [*COMMAND, "convert", tmp_path / "in.tsv", tmp_path / "out.xlsx"],
         env=os.environ | {"TMPDIR": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2200, 2200)),
         capture_output=True,
         text=True,
     )

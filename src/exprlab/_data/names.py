@@ -64,3 +64,12 @@ def unique_names(names: Sequence[str]) -> list[str]:
         taken.add(candidate)
         unique.append(candidate)
     return unique
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    r"""Return the names that match a pattern whole, by one search of them all.
+
+    >>> matching(r"\d+-Sep", ["SEPT2", "2-Sep", "12-Sept"])
+    ['2-Sep']
+    """
+    return [found[1] for found in re.finditer(f"\n({pattern})(?=\n)", "\n".join(["", *names, ""]))]

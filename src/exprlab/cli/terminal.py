@@ -1,23 +1,26 @@
 """What a command prints. Users' names are printed as text, never as markup or control codes."""
 
+import os
 import re
+import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
-
-from rich.console import Console
+from typing import TYPE_CHECKING
 
 from exprlab._data.provenance import Column, Provenance, design_listener
 from exprlab._runtime.progress import listening
 from exprlab.cli.app import discard_output
 
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """Go on: a reader that has seen enough, such as ``head``, still wants the result."""
-        discard_output()
+_STYLES = {"bold": 1, "yellow": 33}
+_UNNOTICED_SECONDS = 1.0
+"""A shorter command shows no progress, and so does not wait for the library that draws it."""
 
 
 class Terminal:
@@ -25,9 +28,11 @@ class Terminal:
 
     def __init__(self, *, quiet: bool = False, silent: bool = False) -> None:
         """``quiet`` leaves only the warnings, and ``silent`` nothing."""
-        self._console = _Console(
-            markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=silent
-        )
+        self._silent = silent
+        self._watched = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+        # Windows' old console would show the codes themselves.
+        capable = sys.platform != "win32" or "WT_SESSION" in os.environ
+        self._styled = self._watched and capable and not os.environ.get("NO_COLOR")
         self._quiet = quiet
         self._shown: set[str] = set()
         self._design: tuple[Column, ...] = ()
@@ -83,22 +88,38 @@ class Terminal:
     @contextmanager
     def progress_bars(self) -> Iterator[None]:
         """Show the progress of the block, if a person is watching."""
-        if self._quiet or not self._console.is_terminal:
+        if self._quiet or self._silent or not self._watched:
             yield
             return
-        from rich.progress import Progress, TaskID
+        begun, stack = time.monotonic(), ExitStack()
 
-        bars: dict[str, TaskID] = {}
+        @cache
+        def bar(label: str) -> "TaskID":
+            return display().add_task(label)
+
+        @cache
+        def display() -> "Progress":
+            from rich.console import Console
+            from rich.progress import Progress
+
+            console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+            return stack.enter_context(Progress(console=console, transient=True))
 
         def update(label: str, done: int, total: int) -> None:
-            if label not in bars:
-                bars[label] = progress.add_task(label)
-            progress.update(bars[label], completed=done, total=total, visible=done < total)
+            if time.monotonic() > begun + _UNNOTICED_SECONDS:
+                display().update(bar(label), completed=done, total=total, visible=done < total)
 
-        with Progress(console=self._console, transient=True) as progress, listening(update):
+        with stack, listening(update):
             yield
 
     def _print(self, text: str, style: str | None) -> None:
-        encoding = self._console.encoding
-        printable = _CONTROL_CODES.sub("?", text).encode(encoding, "replace").decode(encoding)
-        self._console.print(printable, style=style)
+        if self._silent:
+            return
+        encoding = sys.stdout.encoding or "utf-8"
+        text = _CONTROL_CODES.sub("?", text).encode(encoding, "replace").decode(encoding)
+        line = f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style and self._styled else text
+        try:
+            sys.stdout.write(f"{line}\n")
+            sys.stdout.flush()
+        except BrokenPipeError:
+            discard_output()  # A reader that has seen enough, such as head, still wants the result.

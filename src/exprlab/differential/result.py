@@ -94,7 +94,7 @@ class Differences(Result):
 
     def own_findings(self) -> list[str]:
         parts = self.by_comparison()
-        labels = self.data.gene_index.symbols.str.slice(0, 30)
+        labels = self.data.gene_index.symbols
         lines = [
             _finding(name, part.assign(gene=labels)) for name, part in list(parts.items())[:10]
         ]
@@ -118,4 +118,4 @@ def _finding(name: str, part: pd.DataFrame) -> str:
     if up + down == 0:
         return f"{line}."
     best = part[part["q_value"] < FDR].nsmallest(100, "p_value")["gene"].unique()[:5]
-    return f"{line} ({up:,} up, {down:,} down). Strongest: {preview(best)}."
+    return f"{line} ({up:,} up, {down:,} down). Strongest: {preview(name[:30] for name in best)}."

@@ -20,12 +20,15 @@ from exprlab.io.arrays.scan import (
 )
 from exprlab.io.text import PathName, first_bytes
 
-_SPOT_HEADER = re.compile(r'\bgrid\.r"?\t"?grid\.c"?\t')
+# These patterns start with a literal, which makes the search of any other file quick.
+_SPOT_HEADER = re.compile(r'grid(?<!\wgrid)\.r"?\t"?grid\.c"?\t')
 
 _GENEPIX_HEADER = re.compile(r'\t"?F\d+ (Median|Mean)"?\t', re.IGNORECASE)
 _GENEPIX_ANNOTATION = ("name", "genename", "description", "controltype")
 
-_AGILENT_HEADER = re.compile(r'(^|[\r\n])"?(FEPARAMS|FEATURES)"?\t"?(Protocol_|FeatureNum)')
+_AGILENT_HEADER = re.compile(
+    r'FE(?<![^\r\n"]FE)(?<![^\r\n]"FE)(PARAMS|ATURES)"?\t"?(Protocol_|FeatureNum)'
+)
 _AGILENT_ANNOTATION = ("genename", "systematicname", "description", "controltype")
 _AGILENT_REJECTED = ("gisfeatnonunifol", "risfeatnonunifol", "ismanualflag")
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from exprlab._data.expression import Expression
 from exprlab._data.facts import Selected
-from exprlab._data.names import unique_names
+from exprlab._data.names import matching, unique_names
 from exprlab._data.samples import (
     Notes,
     Where,
@@ -34,10 +34,9 @@ from exprlab.io.tables.headers import HeaderTimes, times_from_names
 from exprlab.io.tables.time_columns import TimeChoice, with_chosen_time, with_times
 
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mrz|mär|okt|dez"
-_DATE = re.compile(
-    rf"\d\d?[-/. ]+({_MONTH})([-/ ]\d{{2,4}})?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?"
-    r"|\d\d?[/.]\d\d?[/.](19|20)\d\d",
-    re.IGNORECASE,
+_DATE = (
+    rf"(?i:\d\d?[-/. ]+({_MONTH})([-/ ]\d{{2,4}})?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?"
+    r"|\d\d?[/.]\d\d?[/.](19|20)\d\d)"
 )
 _PROBE_MARKS = ("_at\n", "_st\n", "\nILMN_", "\nA_23_P", "\nA_24_P", "\nA_33_P", "\nA_5")
 """How Affymetrix, Illumina and Agilent name their probes, with one name on each line."""
@@ -247,7 +246,7 @@ def _finite(values: pd.DataFrame, notes: Notes) -> pd.DataFrame:
 
 def _date_warnings(identifiers: pd.Index) -> list[str]:
     names = identifiers.tolist()
-    dates = list(filter(_DATE.fullmatch, names))
+    dates = matching(_DATE, names)
     numeric = list(filter(str.isdecimal, names))
     if 20 * len(numeric) < len(names):  # A spreadsheet counts days from 1900.
         dates += [name for name in numeric if len(name) == 5 and 36_500 < int(name) < 55_000]

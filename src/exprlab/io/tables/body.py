@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, dropwhile, islice
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -76,17 +77,11 @@ def read_body(grid: Grid, shape: Shape, notes: Notes, decimal: DecimalMark | Non
 
 
 def _batches(grid: Grid, shape: Shape) -> Iterator[list[Row]]:
-    batch: list[Row] = []
-    size, n_cells = 0, max(len(shape.header), 20)
-    for row in grid.rows():
-        if row.number > shape.after:
-            batch.append(row)
-            size += n_cells + len(row.content) // 100  # Long annotation takes memory too.
-            if size >= BATCH_CELLS:
-                yield batch
-                batch, size = [], 0
-    if batch:
-        yield batch
+    rows = dropwhile(lambda row: row.number <= shape.after, grid.rows())
+    while batch := list(islice(rows, 10)):
+        # Long annotation takes memory too.
+        cells = max(len(shape.header), 20) + max(len(row.content) for row in batch) // 100
+        yield [*batch, *islice(rows, max(BATCH_CELLS // cells - len(batch), 0))]
 
 
 class CellError(Exception):
@@ -216,44 +211,45 @@ class _Reader:
         # Values that stand together at the end of their line need not be split one by one.
         together = places[0] > 0 and places[0] + len(places) == len(self.shape.header)
         split, runs = self._split_off(batch) if together else ([], [])
-        block = self.numbers.in_bulk(runs, len(places)) if all(split) else None
+        block = self.numbers.in_bulk(runs, len(places))
         if block is None:
             checked = [(row, cells) for row in batch if (cells := self._checked(row))]
             rows, split = [row for row, _ in checked], [cells for _, cells in checked]
             block = self._from_cells(rows, [[cells[place] for place in places] for cells in split])
         for place, column in self.texts.items():
-            column.extend(clean_all([cells[place] for cells in split]))
-        self.lines += [number for number, _ in rows]
+            column += clean_all(list(map(itemgetter(place), split)))
+        self.lines += map(itemgetter(0), rows)
         return block
 
     def _split_off(self, batch: list[Row]) -> tuple[list[list[str]], list[str]]:
-        """Split lines into their first cells and the runs of their values."""
+        """Split lines into their first cells and the runs of their values, if all have values."""
         separator, start = self.grid.separator, self.shape.values[0]
-        lines = [line for _, line in batch if isinstance(line, str) and '"' not in line]
-        if separator != " " and len(lines) == len(batch):  # The usual case, in few steps a line.
-            split = [line.split(separator, start) for line in lines]
-            runs = [cells.pop().replace(separator, JOINT) for cells in split]
-            if set(map(len, split)) == {start} and all(run.strip(JOINT) for run in runs):
-                return split, runs
-        parts = [self._split_row(row) for row in batch]
-        return [cells for cells, _ in parts], [run for _, run in parts]
+        marked = separator not in ("", " ")
+        split = [
+            line.split(separator, start)
+            if marked and isinstance(line, str) and '"' not in line
+            else self._split_row(Row(number, line))
+            for number, line in batch
+        ]
+        if set(map(len, split)) != {start + 1}:
+            return [], []
+        runs = list(map(list.pop, split))
+        if marked and separator != JOINT:
+            runs = [run.replace(separator, JOINT) for run in runs]
+        remark = JOINT * (len(self.shape.values) - 1)
+        return ([], []) if remark in runs else (split, runs)
 
-    def _split_row(self, row: Row) -> tuple[list[str], str]:
-        """Split a line into its first cells and the run of its values, or give no cells."""
+    def _split_row(self, row: Row) -> list[str]:
+        """Split a line with quotes or spaces, or a sheet's row, as ``str.split`` does others."""
         line, separator, start = row.content, self.grid.separator, self.shape.values[0]
-        if isinstance(line, str) and separator != " " and '"' not in line:
-            *cells, run = line.split(separator, start)
-        elif isinstance(line, str) and separator != " " and line.count('"') <= 2 * start:
+        if isinstance(line, str) and separator != " " and line.count('"') <= 2 * start:
             end = line.find(separator, line.rindex('"'))
             cells = split_line(line[:end], separator) if end > 0 else []
-            *more, run = line[end + 1 :].split(separator, max(start - len(cells), 0))
-            cells = cells and cells + more
-        else:
-            cells = self.grid.cells(row)
-            cells, run, separator = cells[:start], JOINT.join(cells[start:]), JOINT
-        if len(cells) != start or not run.strip(JOINT + separator):
-            return [], run  # Perhaps a remark.
-        return cells, run.replace(separator, JOINT) if separator != JOINT else run
+            return cells and cells + line[end + 1 :].split(separator, max(start - len(cells), 0))
+        cells = self.grid.cells(row)
+        run = JOINT.join(cells[start:])
+        # A quoted cell that holds the separator is one cell, and must not be split later.
+        return [] if separator.strip() and separator in run else [*cells[:start], run]
 
     def _from_cells(self, rows: list[Row], texts: list[list[str]]) -> Floats:
         places = self.shape.values

@@ -179,7 +179,9 @@ def _summaries(values: Floats) -> list[int]:
     if len(complete) < 20:
         return []
     # The genes that vary most are the least likely to fit by chance.
-    rows = values[complete[np.argsort(-np.ptp(values[complete], axis=1), kind="stable")[:40]]]
+    ranges = np.ptp(np.asfortranarray(values[complete]), axis=1)
+    widest = np.flatnonzero(ranges >= np.sort(ranges)[-40:][0])
+    rows = values[complete[widest[np.argsort(-ranges[widest], kind="stable")[:40]]]]
     n_columns = rows.shape[1]
     if np.linalg.matrix_rank(rows, rtol=1e-3) < 3:
         return []

@@ -1,12 +1,12 @@
 """An expression table in delimited text or a sheet, whatever wrote it."""
 
-import re
 from dataclasses import replace
+from itertools import compress, count
 
 import numpy as np
 import pandas as pd
 
-from exprlab._data.names import is_identifier_header, plain_name
+from exprlab._data.names import is_identifier_header, matching, plain_name
 from exprlab._data.numbers import DecimalMark, parse_number
 from exprlab._data.samples import Notes, typed_columns
 from exprlab._data.scale import Hint
@@ -20,7 +20,7 @@ from exprlab.io.tables.layouts import from_long_layout, samples_from_rows, witho
 from exprlab.io.tables.shape import Shape
 
 _TOOLS = {"__no_feature": "HTSeq counts", "_empty": "DEXSeq counts", "N_unmapped": "STAR counts"}
-_NOT_A_GENE = re.compile(
+_NOT_A_GENE = (
     r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|_(ambiguous(_readpair_position)?|empty|lowaqual|notaligned)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)"
@@ -63,9 +63,13 @@ def read_table(
     genes = _gene_rows(identifiers, body.matrix, shape, notes)
     if not genes.any():
         raise InputError(f"{grid.name} has no genes, only: {preview(identifiers)}.")
-    labels = [name or f"line {line}" for name, line in zip(identifiers, body.lines, strict=True)]
-    if unnamed := [labels[row] for row in np.flatnonzero(genes) if not identifiers[row]]:
-        notes.warnings.append(f"Rows without an identifier are named by place: {preview(unnamed)}.")
+    labels = identifiers
+    if not all(identifiers):
+        labels = [name or f"line {line}" for name, line in zip(labels, body.lines, strict=True)]
+        if unnamed := [labels[row] for row in np.flatnonzero(genes) if not identifiers[row]]:
+            notes.warnings.append(
+                f"Rows without an identifier are named by place: {preview(unnamed)}."
+            )
     # Summary rows come last, where leaving them out needs no copy.
     kept = slice(int(genes.sum())) if genes[: genes.sum()].all() else genes
     values = pd.DataFrame(body.matrix[kept], pd.Index(labels)[kept], names, copy=False)
@@ -125,12 +129,15 @@ def _header_metadata(shape: Shape, names: list[str]) -> pd.DataFrame:
 
 
 def _gene_rows(identifiers: list[str], matrix: Floats, shape: Shape, notes: Notes) -> Bools:
-    genes = ~np.fromiter(map(bool, map(_NOT_A_GENE.fullmatch, identifiers)), bool)
-    blank = [r for r, name in enumerate(identifiers) if not name and np.isnan(matrix[r]).all()]
     corner = shape.header[shape.identifier or 0]
     header = [parse_number(shape.header[place]) for place in shape.values]
-    for row in [row for row, name in enumerate(identifiers) if name == corner]:
-        genes[row] &= matrix[row].tolist() != header  # Where two files were joined.
+    genes, blank = np.ones(len(identifiers), dtype=bool), []
+    summaries = set(matching(_NOT_A_GENE, identifiers))
+    for row in compress(count(), map({"", corner, *summaries}.__contains__, identifiers)):
+        name = identifiers[row]
+        repeated = name == corner and matrix[row].tolist() == header  # Two files were joined.
+        genes[row] = name not in summaries and not repeated
+        blank += [row] if not name and np.isnan(matrix[row]).all() else []
     if genes[-1] and _is_total(matrix):
         genes[-1] = False
     if not genes.all():
