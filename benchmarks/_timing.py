@@ -19,6 +19,8 @@ import exprlab
 from validation._harness import ROOT
 
 CURRENT = (sys.executable, "-m", "exprlab")
+PEER_PYTHON = os.environ.get("EXPRLAB_PYTHON", sys.executable)
+"""A Python that has gseapy and PyDESeq2."""
 RELEASED = (
     "env",
     "-u",
@@ -107,7 +109,7 @@ def run_r(package: str, script: str, *arguments: object) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "peer.R"
         path.write_text(preamble + script, "utf-8")
-        command = [_rscript_with(package), path, *map(str, arguments)]
+        command = [rscript_with(package), path, *map(str, arguments)]
         one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
         return subprocess.check_output(command, text=True, env=one_thread, cwd=scratch)
 
@@ -118,7 +120,8 @@ def r_version(package: str) -> str:
     return f"{package} {number}"
 
 
-def _rscript_with(package: str) -> str:
+def rscript_with(package: str) -> str:
+    """Return an Rscript program that has a package."""
     listed = os.environ.get("EXPRLAB_RSCRIPT", "").split(os.pathsep)
     probe = f'quit(status = !nzchar(system.file(package = "{package}")))'
     for program in filter(None, [shutil.which("Rscript"), *listed]):

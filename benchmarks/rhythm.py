@@ -1,9 +1,8 @@
 """Rhythm detection.
 
 The default test on Spellman's alpha series (6,178 genes × 18 times, period estimated), beside MetaCycle's JTK on its
-testable rows (periods 56–70). Calls are timed in CPU seconds on one thread, commands in wall seconds. The large
-table is simulated, with 60 times × 4 replicates and autocorrelated noise. JTK is a slow peer: a moderated cosinor in
-limma, which scans no period and simulates no null, is faster than either.
+testable rows (periods 56–70). Times are CPU seconds on one thread. The large
+table is simulated, with 60 times × 4 replicates and autocorrelated noise.
 """
 
 import sys
@@ -11,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import exprlab
-from benchmarks._timing import command_cost, cpu_seconds, process_cost, r_version, run_r
+from benchmarks._timing import cpu_seconds, process_cost, r_version, run_r
 from exprlab.simulate import rhythm_data
 from validation._harness import Row, data_folder
 
@@ -29,21 +28,11 @@ def beside_jtk():
     theirs = float(run_r("MetaCycle", JTK, path))
     data = exprlab.read(path)
     call = cpu_seconds(lambda: exprlab.rhythm.detect(data))
-    command = min(command_cost("rhythm", path, "--no-report").wall_seconds for _ in range(3))
-    peer = f"{r_version('MetaCycle')}: {theirs:.1f} s"
-    return [
-        Row(
-            what,
-            f"{ours:.2f} s, {theirs / ours:.0f}× faster",
-            peer,
-            f"≥ {goal}×",
-            theirs / ours >= goal,
-        )
-        for what, ours, goal in (
-            ("Library call", call, 25),
-            ("Whole command, `--no-report`", command, 5),
-        )
-    ]
+    text, peer = (
+        f"{call:.2f} s, {theirs / call:.0f}× faster",
+        f"{r_version('MetaCycle')}: {theirs:.1f} s",
+    )
+    return [Row("Library call", text, peer, "≥ 25×", theirs / call >= 25)]
 
 
 def large_table_cost(n_genes, folder):

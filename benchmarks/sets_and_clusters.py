@@ -2,14 +2,12 @@
 
 `simulate diff` with 20,000 genes × 10 samples, and 5,000 random sets of 15 to 200 genes. exprlab's
 time is that of all of `diff` with the sets. The peer is gseapy's prerank on one thread, with its 1,000
-permutations; it is timed on a tenth of the sets, and that is multiplied by ten. `EXPRLAB_GSEAPY` may
-name another Python that has it. All times are CPU seconds.
+permutations; it is timed on a tenth of the sets, and that is multiplied by ten.
+All times are CPU seconds.
 """
 
 import json
-import os
 import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -17,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import exprlab
-from benchmarks._timing import command_cost, cpu_seconds
+from benchmarks._timing import PEER_PYTHON, command_cost, cpu_seconds
 from validation._harness import Row
 
 _PRERANK = """
@@ -45,7 +43,7 @@ def _gene_sets():
     compare = partial(exprlab.differential.compare, data, group="group")
     ranks = compare().table.set_index("gene")["t"].dropna().to_dict()
     ours = cpu_seconds(partial(compare, gene_sets=sets), repeats=2)
-    peer = [os.environ.get("EXPRLAB_GSEAPY", sys.executable), "-c", _PRERANK]
+    peer = [PEER_PYTHON, "-c", _PRERANK]
     given = json.dumps([ranks, dict(list(sets.items())[:500])])
     version, seconds = subprocess.check_output(peer, input=given, text=True).split()
     theirs = 10 * float(seconds)
