@@ -8,7 +8,7 @@ import exprlab
 from exprlab import InputError
 from exprlab._stats.clustering import adjusted_rand, cluster_profiles, cluster_samples
 from exprlab.cluster import find
-from exprlab.report.blocks import sections_of
+from tests.fixtures.views import blocks_of
 
 SIMULATED = exprlab.simulate.cluster_data(n_genes=400, n_replicates=5)
 DATA, TRUTH = SIMULATED.data, SIMULATED.truth
@@ -39,7 +39,7 @@ def test_planted_clusters_are_found_and_noise_is_left_out(found):
 def test_the_heat_map_is_ordered_and_has_a_bar_for_the_sheet(found):
     assert found.samples["cluster"][found.sample_order].is_monotonic_increasing
     assert found.table["cluster"][found.gene_order].dropna().is_monotonic_increasing
-    figure = sections_of(found)[0].blocks[0].figure
+    figure = blocks_of(found)["clusters_heat_map"].figure
     assert figure.layout.yaxis2.ticktext == ("sample cluster", "type")
     cells, _, bar, _ = figure.select_traces({"type": "heatmap"})
     assert list(bar.text[0]) == DATA.samples["type"][list(cells.x)].tolist()
@@ -60,7 +60,7 @@ def test_no_clusters_is_said_and_still_drawn():
     result = find(exprlab.Expression(noise, scale="log2"))
     assert result.table["cluster"].isna().all()
     assert "form no clusters" in result.own_findings()[0]
-    assert np.shape(sections_of(result)[0].blocks[0].figure.data[0].z) == (100, 8)
+    assert np.shape(blocks_of(result)["clusters_heat_map"].figure.data[0].z) == (100, 8)
 
 
 def test_a_stray_sample_is_no_cluster():
@@ -95,7 +95,7 @@ def test_tiny_tables_and_repeated_rows(shape, clusters, scale):
     result = find(exprlab.Expression(pd.DataFrame(values), scale=scale), clusters=clusters)
     if clusters != "auto" or shape[0] == 40:
         assert adjusted_rand(result.table["cluster"].to_numpy(int), np.arange(shape[0]) % 2) == 1
-    assert sections_of(result)
+    assert blocks_of(result)
 
 
 @pytest.mark.parametrize(

@@ -251,6 +251,19 @@ def test_experiments_are_named_only_where_they_differ():
     assert prose.count("A sine and a cosine were fitted") == 1
 
 
+def test_a_report_is_written_without_importing_plotly(tmp_path):
+    code = (
+        "import sys, exprlab\n"
+        "made = exprlab.simulate.diff_data(n_genes=50)\n"
+        "exprlab.report.write(made, sys.argv[1] + '/plain', report=False)\n"
+        "print([m for m in ('jinja2', 'exprlab.report.blocks') if m in sys.modules])\n"
+        "exprlab.report.write(exprlab.io.inspect(made.data), sys.argv[1] + '/drawn')\n"
+        "print('plotly' in sys.modules)"
+    )
+    command = [sys.executable, "-c", code, tmp_path]
+    assert subprocess.check_output(command, text=True).split() == ["[]", "False"]
+
+
 def test_the_methods_load_neither_plotly_nor_other_analyses():
     code = (
         "import sys, exprlab, pandas\n"

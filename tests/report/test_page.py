@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 import pytest
 from numpy.testing import assert_allclose
 
@@ -20,10 +19,11 @@ from exprlab._data.result import Result
 from exprlab._sequence.matrix import Matrix
 from exprlab.report import page as page_module
 from exprlab.report.blocks import Marks, Plot, RowPlot, RowValues, Section, Table
+from exprlab.report.figure import Bar, Heatmap, Scatter, new_figure
 from exprlab.report.genes import groups_plot
 from exprlab.report.logo import logos
 from exprlab.report.methods import Methods
-from exprlab.report.style import DIVERGING, new_figure
+from exprlab.report.style import DIVERGING
 
 HOSTILE = '<script>alert(1)</script><a href="x">&amp;'
 FORMULA = "=HYPERLINK(1)"
@@ -62,15 +62,15 @@ class Toy(Result):
 def toy_sections(data):
     labels = pd.Series(["a", "b"] * 3, data.values.columns)
     plot = groups_plot(VALUES, np.arange(3000), labels, ["a", "b"], subjects=np.arange(6) // 2)
-    cloud = new_figure(go.Scatter(x=PLACES[::7, 0], y=PLACES[::7, 1], mode="markers"), height=700)
-    heat = new_figure(go.Heatmap(z=np.arange(40.0).reshape(10, 4), colorscale=DIVERGING))
+    cloud = new_figure(Scatter(x=PLACES[::7, 0], y=PLACES[::7, 1], mode="markers"), height=700)
+    heat = new_figure(Heatmap(z=np.arange(40.0).reshape(10, 4), colorscale=DIVERGING))
     matrices = [Matrix(f"m{n}", np.eye(4)[[0, 1, 2, 3, 0, 1]] * 9 + 0.1) for n in range(4)]
     waves = np.cos(np.linspace(0, 6, 120) - np.arange(3000)[:, None])
-    curves = RowPlot(new_figure(go.Scatter(x=np.arange(120))), [RowValues(0, "y", waves)])
+    curves = RowPlot(new_figure(Scatter(x=np.arange(120))), [RowValues(0, "y", waves)])
     blocks = [
         Plot("Volcano", cloud, wide=True, marks=Marks(IDS, PLACES[:, 1], PLACES[:, 0])),
         Plot("Heat", heat, marks=Marks(IDS[:10], np.arange(10))),
-        Plot("Bars", new_figure(go.Bar(x=SYMBOLS[:4], y=[1, 2, 3, 4]))),
+        Plot("Bars", new_figure(Bar(x=SYMBOLS[:4], y=[1, 2, 3, 4]))),
         Table("Genes", GENES, row_plot=plot),
         Table("Waves", GENES[["gene"]], row_plot=curves),
         Table(

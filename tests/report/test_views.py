@@ -12,12 +12,13 @@ import exprlab
 from exprlab import report, simulate
 from exprlab._sequence.matrix import Matrix
 from exprlab.report import set_tables
-from exprlab.report.blocks import Plot, Section, Table, keyed, sections_of
+from exprlab.report.blocks import Plot, Section, Table, sections_of
 from exprlab.report.columns import shown_columns
 from exprlab.report.courses import peak_rose
 from exprlab.report.genes import symbols_of
 from exprlab.report.logo import logos
 from exprlab.simulate.motifs import planted_promoters
+from tests.fixtures import views
 
 
 def named(data):
@@ -134,7 +135,7 @@ KEYS = {
 @cache
 def made(make):
     result = make()
-    return result, {key: block for key, (_, block) in keyed(sections_of(result)).items()}
+    return result, views.blocks_of(result)
 
 
 @pytest.mark.parametrize("make", KEYS)
@@ -175,6 +176,14 @@ def test_marks_name_what_is_drawn_there(make):
     assert checked
 
 
+def test_every_experiment_names_its_genes():
+    found = made(_combined)[0].experiments
+    halves = {"few": found["e2"], "all": found["e1"]}
+    result = replace(made(_combined)[0], experiments=halves)
+    assert symbols_of(result).index[0] == "gene200"
+    assert len(symbols_of(result)) == 200
+
+
 def test_conditions_show_the_same_genes_on_one_scale():
     result, blocks = made(_compare)
     plot, times = blocks["rhythm_changes_rhythms_side_by_side"], result.data.samples["time"]
@@ -206,7 +215,7 @@ def test_differing_genes_are_drawn_by_group():
 @pytest.mark.parametrize("n", [2, 5])
 def test_polar_plots_count_each_conditions_peaks(n):
     phases = {f"c{k}": np.full(k + 1, (2 * k + 0.5) / 24) for k in range(n)}
-    figure = peak_rose(phases, 24, made(_compare)[0].data)
+    figure = views.checked(peak_rose(phases, 24, made(_compare)[0].data))
     wedges = figure.data[:n]
     assert [(np.argmax(w.r), w.r.sum()) for w in wedges] == [(2 * k, k + 1) for k in range(n)]
     assert len({wedge.subplot for wedge in wedges}) == (1 if n == 2 else n)

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import import_module
 from itertools import count
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -13,10 +15,10 @@ import pandas as pd
 
 from exprlab._data.result import Result
 from exprlab._runtime.arrays import Floats, Ints
+from exprlab.report.figure import Figure, merge
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Plot:
     """
 
     title: str
-    figure: "Figure"
+    figure: Figure
     caption: str = ""
     wide: bool = False
     marks: Marks | None = None
@@ -100,10 +102,19 @@ class RowPlot:
     ``rows`` gives each row of the table its entry in the values, if that is not its own position.
     """
 
-    figure: "Figure"
+    figure: Figure
     values: Sequence[RowValues]
     caption: str = ""
     rows: Ints | None = None
+
+    def of_row(self, row: int) -> Figure:
+        """Return the figure of one row of the table."""
+        figure, entry = deepcopy(self.figure), row if self.rows is None else self.rows[row]
+        for part in self.values:
+            *path, name = part.attribute.split(".")
+            numbers = {name: part.of_row(entry)}
+            merge(figure.data[part.trace], {path[0]: numbers} if path else numbers)
+        return figure
 
 
 @dataclass(frozen=True)
@@ -125,6 +136,23 @@ class Table:
 
 
 Block: TypeAlias = Text | KeyValues | Plot | Table
+
+
+@dataclass(frozen=True)
+class OnDemand(Sequence[Block]):
+    """Blocks that are made when they are first read."""
+
+    make: Callable[[], list[Block]]
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return self.make()
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._blocks[place]
+
+    def __len__(self) -> int:
+        return len(self._blocks)
 
 
 @dataclass(frozen=True)

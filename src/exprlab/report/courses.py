@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.expression import Expression
 from exprlab._runtime.arrays import Floats
-from exprlab.report.style import GREY, colour, new_figure, wrapped
+from exprlab.report.figure import Bar, Barpolar, Figure, Trace, new_figure
+from exprlab.report.style import GREY, colour, wrapped
 
 MAX_TICKS = 8
 _MAX_ANNOTATIONS, _MAX_NIGHTS, _WEDGES = 2, 30, 24
@@ -55,7 +55,7 @@ def night_shades(data: Expression, axis: TimeAxis) -> list[dict[str, object]]:
     return [look | {"x0": start, "x1": end} for start, end in spans]
 
 
-def peak_rose(phases: Mapping[str, Floats], period: float | None, data: Expression) -> go.Figure:
+def peak_rose(phases: Mapping[str, Floats], period: float | None, data: Expression) -> Figure:
     """Draw a polar histogram of each condition's phases, which are shares of the cycle.
 
     Two conditions are overlaid. More would hide each other, and get a circle each.
@@ -64,7 +64,7 @@ def peak_rose(phases: Mapping[str, Floats], period: float | None, data: Expressi
     counts = [np.histogram(shares % 1, _WEDGES, (0, 1))[0] for shares in phases.values()]
     circles = [f"polar{n + 1}" if n and apart else "polar" for n in range(len(phases))]
     wedges = [
-        go.Barpolar(
+        Barpolar(
             r=counts[place],
             theta=middles,
             name=name,
@@ -85,7 +85,7 @@ def peak_rose(phases: Mapping[str, Floats], period: float | None, data: Expressi
         top = max(np.max(counts[place] if apart else counts) * 1.05, 3)
         if "clock" in data.samples and period == 24:
             night = {"marker": {"color": _NIGHT}, "hoverinfo": "skip", "showlegend": False}
-            wedges.append(go.Barpolar(night, r=[top], theta=[270], width=[180], subplot=circle))
+            wedges.append(Barpolar(night, r=[top], theta=[270], width=[180], subplot=circle))
         layout[circle] = {
             "barmode": "overlay",
             "angularaxis": around | {"direction": "clockwise", "rotation": 90},
@@ -113,10 +113,10 @@ def _in_rows(titles: Mapping[str, str]) -> dict[str, Any]:
     return layout
 
 
-def p_value_bars(p_values: pd.Series, fill: str, name: str = "") -> go.Bar:
+def p_value_bars(p_values: pd.Series, fill: str, name: str = "") -> Trace:
     """Return a histogram of p-values in twentieths."""
     counts, edges = np.histogram(p_values.dropna(), 20, (0, 1))
-    return go.Bar(x=(edges[:-1] + edges[1:]) / 2, y=counts, name=name, marker_color=fill)
+    return Bar(x=(edges[:-1] + edges[1:]) / 2, y=counts, name=name, marker_color=fill)
 
 
 def annotation(data: Expression, table: pd.DataFrame) -> pd.DataFrame:

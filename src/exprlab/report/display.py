@@ -8,12 +8,14 @@ import numpy as np
 from exprlab._data.result import Result
 from exprlab._runtime.errors import InputError, preview, require_choice
 from exprlab.report.blocks import Plot, Table, keyed, sections_of
+from exprlab.report.figure import Figure
+from exprlab.report.style import TEMPLATE, literal
 
 if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
+    import plotly.graph_objects as go
 
 
-def figures(result: Result, *, by: Literal["title", "key"] = "title") -> dict[str, "Figure"]:
+def figures(result: Result, *, by: Literal["title", "key"] = "title") -> dict[str, "go.Figure"]:
     """Return the figures of a result's report as plotly figures.
 
     Parameters
@@ -23,18 +25,16 @@ def figures(result: Result, *, by: Literal["title", "key"] = "title") -> dict[st
     by
         Name them by their titles, or by the stable keys that also name their files.
     """
-    from exprlab.report.style import styled
-
     require_choice("by", by, ("title", "key"))
-    found: dict[str, Figure] = {}
+    found: dict[str, go.Figure] = {}
     for key, (section, block) in keyed(sections_of(result)).items():
         if isinstance(block, Plot):
             title = f"{section.title}: {block.title}" if block.title in found else block.title
-            found[key if by == "key" else title] = styled(block.figure)
+            found[key if by == "key" else title] = _styled(block.figure)
     return found
 
 
-def plot_gene(result: Result, gene: str) -> "Figure":
+def plot_gene(result: Result, gene: str) -> "go.Figure":
     """Return the plot that the report shows for one gene, as a plotly figure.
 
     Parameters
@@ -52,24 +52,24 @@ def plot_gene(result: Result, gene: str) -> "Figure":
     >>> plot_gene(rhythms, best).layout.title.text == best
     True
     """
-    from plotly.graph_objects import Figure
-
     from exprlab.report.genes import find_genes
-    from exprlab.report.style import styled
 
     named = find_genes(result, [gene])
     for section in sections_of(result):
         for block in section.blocks:
             if not (isinstance(block, Table) and block.row_plot and block.gene in block.frame):
                 continue
-            plot, names = block.row_plot, block.frame[block.gene]
+            names = block.frame[block.gene]
             for row in np.flatnonzero(names.isin(named.index))[:1]:
-                figure, entry = Figure(plot.figure), row if plot.rows is None else plot.rows[row]
-                for part in plot.values:
-                    figure.data[part.trace][part.attribute] = part.of_row(entry)
                 title = {"text": named[names.iloc[row]], "x": 0, "y": 0.98, "yanchor": "top"}
-                return styled(figure.update_layout(title=title, margin_t=70))
+                return _styled(block.row_plot.of_row(row).update_layout(title=title, margin_t=70))
     raise InputError(f"The report of this result has no plot of '{preview([gene])}'.")
+
+
+def _styled(figure: Figure) -> "go.Figure":
+    import plotly.graph_objects as go
+
+    return go.Figure(literal(figure.data), literal(figure.layout) | {"template": TEMPLATE})
 
 
 def notebook_html(result: Result) -> str:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.design import order_levels
 from exprlab.mixture.result import OTHER, Unmixing
+from exprlab.report.figure import Bar, Box, Figure, Heatmap, Scatter, new_figure
 from exprlab.report.rows import group_bands, row_axis, sample_axis
-from exprlab.report.style import BLUE, COLOURS, GREY, INK, SEQUENTIAL, colour, new_figure
+from exprlab.report.style import BLUE, COLOURS, GREY, INK, SEQUENTIAL, colour
 
 TINTS = (*COLOURS[:6], "#332288", "#F0E442", "#882255", "#999933", "#663300", GREY)
 """Neighbours differ in lightness as well as in hue. Grey is left for the sum of small types."""
@@ -43,7 +43,7 @@ def wrapped(name: str, width: int) -> str:
 
 def stacked(
     shares: pd.DataFrame, *, y: str, other: pd.Series | None = None, groups: pd.Series | None = None
-) -> go.Figure:
+) -> Figure:
     """Stack the types, with ``other`` on top. Of many, the last are drawn as one."""
     if shares.shape[1] > MAX_STACKED:
         small = shares.iloc[:, MAX_STACKED - 1 :]
@@ -55,7 +55,7 @@ def stacked(
     parts += [] if other is None else [(OTHER, other, _PALE)]
     n = len(shares)
     bars = [
-        go.Bar(
+        Bar(
             x=list(shares.index),
             y=part.to_numpy(),
             name=wrapped(name, 34),
@@ -89,13 +89,13 @@ def _bands(groups: pd.Series | None) -> dict[str, Any]:
     return group_bands(groups.tolist()) if groups is not None and groups.nunique() > 1 else {}
 
 
-def fraction_map(shares: pd.DataFrame, groups: pd.Series) -> go.Figure:
+def fraction_map(shares: pd.DataFrame, groups: pd.Series) -> Figure:
     """Draw types × samples. The colours follow the root, so that rare types show too."""
     values = shares.to_numpy().T
     marked = np.array([0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1])
     scale = {"tickvals": np.sqrt(marked), "ticktext": [f"{share:.0%}" for share in marked]}
     size = {"thickness": 12, "lenmode": "pixels", "len": 240, "y": 1, "yanchor": "top"}
-    cells = go.Heatmap(
+    cells = Heatmap(
         z=np.sqrt(values.clip(0)).astype(np.float32),
         customdata=values.astype(np.float32),
         x=list(shares.index),
@@ -117,12 +117,12 @@ def fraction_map(shares: pd.DataFrame, groups: pd.Series) -> go.Figure:
     )
 
 
-def spread_of_types(fractions: pd.DataFrame) -> go.Figure:
+def spread_of_types(fractions: pd.DataFrame) -> Figure:
     """Draw a box of each type's fractions."""
     ends = fractions.quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy()
     parts = dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), ends, strict=True))
     rows = np.arange(fractions.shape[1])
-    boxes = go.Box(y=rows, orientation="h", marker_color=BLUE, line_width=1.2, name="", **parts)
+    boxes = Box(y=rows, orientation="h", marker_color=BLUE, line_width=1.2, name="", **parts)
     return new_figure(
         boxes,
         x="Fraction",
@@ -133,7 +133,7 @@ def spread_of_types(fractions: pd.DataFrame) -> go.Figure:
     )
 
 
-def type_panels(result: Unmixing, notes: dict[str, str]) -> go.Figure:
+def type_panels(result: Unmixing, notes: dict[str, str]) -> Figure:
     """Draw a panel for each type in ``notes``, by group or against the tested quantity."""
     labels, groups = result.labels, groups_of(result)
     shares = result.compared.reindex(labels.index)
@@ -153,14 +153,14 @@ def type_panels(result: Unmixing, notes: dict[str, str]) -> go.Figure:
         dots = {"color": tints, "size": 6 if len(labels) < 100 else 3, "opacity": 0.75}
         look = {"text": list(labels.index), "hovertemplate": "%{text}: %{y:.2%}<extra></extra>"}
         points = {"x": x, "y": shares[name].to_numpy(), "mode": "markers", "cliponaxis": False}
-        traces.append(go.Scatter(points | look | on, marker=dots))
+        traces.append(Scatter(points | look | on, marker=dots))
         axis: dict[str, Any] = {"title": str(labels.name or "") if lowest else ""}
         if groups:
             means = shares[name].groupby(labels).agg(["mean", "sem"]).reindex(groups)
             dash = {"symbol": "line-ew", "size": 20, "line": {"color": INK, "width": 2}}
             bars = {"array": means["sem"].to_numpy(), "color": INK, "thickness": 1.2, "width": 4}
             middle = {"y": means["mean"].to_numpy(), "mode": "markers", "hoverinfo": "y"}
-            traces.append(go.Scatter(middle | on, marker=dash, error_y=bars))
+            traces.append(Scatter(middle | on, marker=dash, error_y=bars))
             axis = {"tickvals": list(range(len(groups))), "ticktext": groups, "showgrid": False}
             axis |= {"range": [-0.6, len(groups) - 0.4], "tickangle": -45 * turned}
             axis |= {"showticklabels": lowest or not turned}

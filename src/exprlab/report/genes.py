@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.design import unit_codes
 from exprlab._data.expression import Expression
@@ -17,7 +16,8 @@ from exprlab._runtime.errors import InputError, preview
 from exprlab._stats.averages import combination_codes
 from exprlab.report.blocks import RowPlot, RowValues
 from exprlab.report.courses import TimeAxis, night_shades
-from exprlab.report.style import GREY, INK, colour, new_figure
+from exprlab.report.figure import Scatter, Trace, new_figure
+from exprlab.report.style import GREY, INK, colour
 
 _MOST_JOINED = 60
 """More lines between a subject's samples would hide the points."""
@@ -26,17 +26,19 @@ _HOVER = "%{text}: %{y:.2f}<extra></extra>"
 
 def symbols_of(result: Result) -> pd.Series:
     """Return the symbol of each gene of a result and its stages, by identifier."""
-    found = [pd.Series([], pd.Index([], dtype=str), dtype=str)]
-    for data in {id(data.values.index): data for data in _tables(result)}.values():
-        found.append(data.gene_index.symbols.set_axis(data.gene_index.identifiers))
-    symbols = pd.concat(found)
-    return symbols[~symbols.index.duplicated()]
+    symbols = pd.Series([], pd.Index([], dtype=str), dtype=str)
+    for data in _tables(result):
+        if not data.values.index.equals(symbols.index):
+            own = data.gene_index.symbols.set_axis(data.gene_index.identifiers)
+            symbols = pd.concat([symbols, own])
+            symbols = symbols[~symbols.index.duplicated()]
+    return symbols
 
 
 def repeated_in(result: Result) -> set[str]:
     """Return the identifiers that name several rows."""
     indexes = (data.values.index for data in _tables(result))
-    return {name for index in indexes for name in index[index.duplicated()]}
+    return {name for index in indexes if not index.is_unique for name in index[index.duplicated()]}
 
 
 def _tables(result: Result) -> Iterator[Expression]:
@@ -81,12 +83,12 @@ class _Drawing:
 
     values: Floats
     names: pd.Index
-    traces: list[go.Scatter] = field(default_factory=list)
+    traces: list[Trace] = field(default_factory=list)
     parts: list[RowValues] = field(default_factory=list)
 
     def add(self, groups: Sequence[Sequence[int]], **look: object) -> None:
         self.parts.append(RowValues(len(self.traces), "y", self.values, groups))
-        self.traces.append(go.Scatter({"showlegend": False, "hoverinfo": "skip"} | look))
+        self.traces.append(Scatter({"showlegend": False, "hoverinfo": "skip"} | look))
 
     def points(self, x: Floats, samples: Ints, tint: str, *, faint: bool, **look: object) -> None:
         size = (6 if faint else 8) if len(self.names) < 100 else 4
@@ -210,7 +212,7 @@ def course_plot(
             line = {"color": tint, "shape": "spline" if smooth else "linear"}
             drawing.parts.append(RowValues(len(drawing.traces), "y", heights))
             look = {"x": axis.at(when), "mode": "lines", "line": line, "hoverinfo": "skip"}
-            drawing.traces.append(go.Scatter(look | key, showlegend=bool(conditions)))
+            drawing.traces.append(Scatter(look | key, showlegend=bool(conditions)))
     shades = night_shades(data, axis)
     figure = new_figure(
         *drawing.traces, x=axis.title, y=y, xaxis=axis.layout, shapes=shades, height=320

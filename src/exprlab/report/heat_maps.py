@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats
 from exprlab._stats.timecourse import average_replicates
-from exprlab.report.style import DIVERGING, INK, new_figure, wrapped
+from exprlab.report.figure import Figure, Heatmap, new_figure
+from exprlab.report.style import DIVERGING, INK, wrapped
 
 _MAX_GENES, _MAX_CELLS, _FEWEST_GENES = 600, 150_000, 50
 _LABELLED_GENES, _TICKS, _TITLE_WIDTH = 30, 10, 16
@@ -61,7 +61,7 @@ def side_by_side(
     unit: str,
     limits: tuple[float, float] = (-2, 2),
     kinds: Sequence[str] = (),
-) -> go.Figure:
+) -> Figure:
     """Draw the same genes in each panel, on one scale. Runs of ``kinds`` are ruled off."""
     sizes = np.array([len(panel.columns) for panel in panels])
     shares = np.maximum(sizes, sizes.mean() / 2)
@@ -75,7 +75,7 @@ def side_by_side(
         x = categories([f"{column:.4g}" if timed else str(column) for column in panel.columns])
         hover = "%{y}<br>%{x}: %{z:.2f}<extra></extra>"
         look = {"coloraxis": "coloraxis", "xaxis": f"x{n}", "hovertemplate": hover}
-        traces.append(go.Heatmap(look, x=x, y=genes, z=panel.values.astype(np.float32)))
+        traces.append(Heatmap(look, x=x, y=genes, z=panel.values.astype(np.float32)))
         most = int(np.clip(_TICKS * width, 2, 8))
         ticks = [x[i] for i in range(0, len(x), -(-len(x) // most))] if timed else []
         axis = {"domain": [max(start, 0), min(start + width, 1)], "type": "category"}

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats
 from exprlab._sequence.matrix import Matrix
 from exprlab.report.blocks import RowValues
-from exprlab.report.style import BLUE, GREEN, GREY, ORANGE, RED, new_figure, wrapped
+from exprlab.report.figure import Figure, Scatter, Trace, merge, new_figure
+from exprlab.report.style import BLUE, GREEN, GREY, ORANGE, RED, wrapped
 
 _BIT, _LINE, _LETTER, _SPACE = 32, 17, 12.5, 20
 """In pixels: a bit, a line of a title, the widest letter, and the space between rows of logos."""
@@ -42,12 +42,12 @@ def _outlines(matrix: Matrix) -> list[Floats]:
     return [np.vstack(points).round(3) for points in strokes]
 
 
-def _letters(**axes: str) -> list[go.Scatter]:
+def _letters(**axes: str) -> list[Trace]:
     look = {"mode": "none", "fill": "toself", "hoverinfo": "skip", "showlegend": False} | axes
-    return [go.Scatter(look, fillcolor=tint) for tint in (GREEN, BLUE, ORANGE, RED)]
+    return [Scatter(look, fillcolor=tint) for tint in (GREEN, BLUE, ORANGE, RED)]
 
 
-def logos(matrices: Sequence[Matrix], labels: Sequence[str]) -> go.Figure:
+def logos(matrices: Sequence[Matrix], labels: Sequence[str]) -> Figure:
     """Draw labelled logos in rows. A stack's height is its information, up to 2 bits."""
     step = max(*map(len, matrices), 12) + 2
     n_columns = int(np.clip(56 // step, 1, 3))
@@ -65,7 +65,7 @@ def logos(matrices: Sequence[Matrix], labels: Sequence[str]) -> go.Figure:
         place = {"x": left, "y": base + 2.05, "xanchor": "left", "yanchor": "bottom"}
         notes.append({"text": title, "showarrow": False, "align": "left"} | place)
     traces = [
-        trace.update(dict(zip("xy", np.vstack(points).round(3).T, strict=True)))
+        merge(trace, dict(zip("xy", np.vstack(points).round(3).T, strict=True)))
         for trace, points in zip(_letters(), zip(*strokes, strict=True), strict=True)
     ]
     n_rows = -(-len(matrices) // n_columns)
@@ -84,12 +84,12 @@ def logos(matrices: Sequence[Matrix], labels: Sequence[str]) -> go.Figure:
 
 
 def add_row_logos(
-    figure: go.Figure, matrices: Sequence[Matrix | None], **axes: str
+    figure: Figure, matrices: Sequence[Matrix | None], **axes: str
 ) -> list[RowValues]:
     """Give a figure the traces of a logo, and return their outlines for each row of a table."""
     drawn = [[np.empty((0, 2))] * 4 if each is None else _outlines(each) for each in matrices]
     first = len(figure.data)
-    figure.add_traces(_letters(**axes))
+    figure.data += _letters(**axes)
     return [
         RowValues(first + letter, name, padded([own[letter][:, axis] for own in drawn]))
         for letter in range(len(_OUTLINES))

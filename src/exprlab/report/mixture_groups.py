@@ -2,17 +2,17 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab.mixture.composition import EXPLAINED, NOT_EXPLAINED, UNCLEAR
 from exprlab.mixture.fraction_tests import FDR
 from exprlab.mixture.result import Unmixing
 from exprlab.report.blocks import Marks, Plot, RowPlot, Section, Table
 from exprlab.report.columns import MEANINGS
+from exprlab.report.figure import Bar, Figure, Scatter, new_figure
 from exprlab.report.fractions import groups_of, type_panels
 from exprlab.report.genes import groups_plot, slope_plot, subjects_of
 from exprlab.report.rows import row_axis
-from exprlab.report.style import BLUE, GREY, RED, new_figure, point_labels
+from exprlab.report.style import BLUE, GREY, RED, point_labels
 
 _MAX_DIFFERENCES = 20_000
 _MAX_TYPES = 12
@@ -99,7 +99,7 @@ def _composition(result: Unmixing) -> Section:
     ).dropna(subset="y")
     drawn = genes.head(_MAX_POINTS)
     points = [
-        go.Scatter(
+        Scatter(
             x=part["x"].to_numpy(np.float32),
             y=part["y"].to_numpy(np.float32),
             text=list(part["label"]),
@@ -156,7 +156,7 @@ def _within_types(result: Unmixing) -> Section:
     return Section("Differences within types", [plot, table])
 
 
-def _difference_counts(tests: pd.DataFrame, types: list[str]) -> go.Figure:
+def _difference_counts(tests: pd.DataFrame, types: list[str]) -> Figure:
     called, groups = tests[tests["q_value"] < FDR], sorted(tests["group"].unique())
     pairs = [(name, group) for group in groups for name in types]
     labels = [name if len(groups) == 1 else f"{name}, {group}" for name, group in pairs]
@@ -164,6 +164,6 @@ def _difference_counts(tests: pd.DataFrame, types: list[str]) -> go.Figure:
     for direction, sign, shade in (("Higher", 1, RED), ("Lower", -1, BLUE)):
         counts = called[sign * called["difference"] > 0].value_counts(["type", "group"])
         heights = [int(counts.get(pair, 0)) for pair in pairs]
-        bars.append(go.Bar(look, x=heights, text=heights, name=direction, marker_color=shade))
+        bars.append(Bar(look, x=heights, text=heights, name=direction, marker_color=shade))
     height = max(120 + 30 * len(labels), 220)
     return new_figure(*bars, x="Genes", height=height, yaxis=row_axis(labels), bargap=0.25)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.result import Result
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab.report.blocks import Marks, Plot, Section, Table
+from exprlab.report.figure import Figure, Heatmap, Scatter, Trace, new_figure
 from exprlab.report.genes import symbols_of
 from exprlab.report.rows import row_axis, row_marks
-from exprlab.report.style import BLUE, GREY, INK, RED, new_figure
+from exprlab.report.style import BLUE, GREY, INK, RED
 
 if TYPE_CHECKING:
     from exprlab.network.model.boolean import BooleanNetwork
@@ -46,7 +46,7 @@ def drawable(edges: pd.DataFrame) -> pd.DataFrame:
 
 def network_figure(
     genes: Sequence[str], edges: pd.DataFrame, *, labels: Mapping[str, str] | None = None
-) -> go.Figure:
+) -> Figure:
     """Draw `drawable` edges: ``regulator``, ``target``, ``sign`` and perhaps ``support`` in [0, 1].
 
     Genes without an edge are drawn only in small networks.
@@ -66,7 +66,7 @@ def network_figure(
             traces += _edge_traces(curves, sign, level, name, colour, legend=signed and count == 0)
     names = [(labels or {}).get(gene, gene) for gene in shown]
     sides = [_SIDES[int(eighth)] for eighth in np.round(np.angle(places) / (np.pi / 4))]
-    nodes = go.Scatter(
+    nodes = Scatter(
         x=places.real,
         y=places.imag,
         mode="markers+text",
@@ -91,10 +91,10 @@ def network_figure(
     )
 
 
-def network_marks(figure: go.Figure) -> Marks:
+def network_marks(figure: Figure) -> Marks:
     """Mark the genes of a `network_figure`."""
     nodes = figure.data[-1]
-    return Marks(list(nodes.customdata), nodes.y, nodes.x, labelled=True)
+    return Marks(list(nodes["customdata"]), nodes["y"], nodes["x"], labelled=True)
 
 
 def clear_symbols(result: Result, genes: Sequence[str]) -> dict[str, str]:
@@ -178,7 +178,7 @@ def _curve(start: complex, end: complex, radius: float) -> Any:
 
 def _edge_traces(
     curves: list[Any], sign: int, level: int, name: str, colour: str, *, legend: bool
-) -> list[go.Scatter]:
+) -> list[Trace]:
     points = np.concatenate([np.r_[curve, complex(np.nan, np.nan)] for curve in curves])
     tips = np.array([curve[-1] for curve in curves])
     heading = 90 - np.angle([curve[-1] - curve[-2] for curve in curves], deg=True)
@@ -193,7 +193,7 @@ def _edge_traces(
         "line": {"color": colour, "width": width + 1 if sign < 0 else 0},
     }
     return [
-        go.Scatter(
+        Scatter(
             x=points.real,
             y=points.imag,
             mode="lines",
@@ -202,9 +202,7 @@ def _edge_traces(
             showlegend=legend,
             **common,
         ),
-        go.Scatter(
-            x=tips.real, y=tips.imag, mode="markers", marker=head, showlegend=False, **common
-        ),
+        Scatter(x=tips.real, y=tips.imag, mode="markers", marker=head, showlegend=False, **common),
     ]
 
 
@@ -215,10 +213,10 @@ def state_figure(
     x: str,
     ticks: Mapping[float, str] | None = None,
     tops: Mapping[str, int] | None = None,
-) -> go.Figure:
+) -> Figure:
     """Draw genes × states from 0 (off) to 1 (on), or to the level in ``tops``. NaN is blank."""
     gap = 1 if values.shape[1] <= 80 else 0
-    heat = go.Heatmap(
+    heat = Heatmap(
         z=values / np.array([[(tops or {}).get(gene, 1)] for gene in genes]),
         customdata=values,
         y=np.arange(len(genes)),

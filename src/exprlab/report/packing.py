@@ -3,11 +3,11 @@
 import base64
 import hashlib
 import io
+import json
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from plotly.io.json import to_json_plotly
 from xopen import xopen
 
 from exprlab._runtime.arrays import Floats
@@ -96,8 +96,20 @@ class Store:
 
     def packed(self, contents: dict[str, Any]) -> str:
         """Return ``contents``, which refer to the arrays, and the arrays themselves."""
-        text = str(to_json_plotly(contents, engine="json")).encode("utf-8", "replace")
+        text = json.dumps(contents, separators=(",", ":"), allow_nan=False, default=_plain).encode()
         return compressed(b"".join([len(text).to_bytes(4, "little"), text, *self._parts]))
+
+
+def _plain(array: np.ndarray | np.generic) -> object:
+    """Return NumPy's numbers for JSON: an array as the typed bytes that plotly.js reads."""
+    if not array.ndim or not array.size:
+        return array.tolist()
+    kind = f"f{array.itemsize}" if array.dtype.kind == "f" else "f8"
+    if array.dtype.kind in "iu":
+        fits = (name for name in ("i1", "i2", "i4") if (array.astype(name) == array).all())
+        kind = next(fits, kind)
+    typed = {"dtype": kind, "bdata": base64.b64encode(array.astype(f"<{kind}").tobytes()).decode()}
+    return typed | ({"shape": ", ".join(map(str, array.shape))} if array.ndim > 1 else {})
 
 
 def compressed(data: bytes) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import cache
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 import jinja2
@@ -58,7 +59,10 @@ def render(result: Result) -> str:
 
 @cache
 def _plotting_library() -> str:
-    return compressed((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
+    """Read plotly.js without importing its package."""
+    spec = find_spec("plotly")
+    assert spec is not None and spec.origin is not None
+    return compressed((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes())
 
 
 def _has_panel(table: Table) -> bool:
@@ -66,7 +70,7 @@ def _has_panel(table: Table) -> bool:
     if table.row_plot is None or table.gene not in table.frame or table.members is not None:
         return False
     traces = table.row_plot.figure.data
-    return all(trace.xaxis in (None, "x") and trace.yaxis in (None, "y") for trace in traces)
+    return all(trace.get(f"{axis}axis", axis) == axis for trace in traces for axis in "xy")
 
 
 def _title(result: Result) -> str:

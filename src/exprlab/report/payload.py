@@ -12,7 +12,7 @@ from exprlab._runtime.arrays import Ints
 from exprlab.report.blocks import Marks, Plot, RowPlot, Table
 from exprlab.report.columns import Meaning
 from exprlab.report.packing import Store
-from exprlab.report.style import TEMPLATE, escaped, literal
+from exprlab.report.style import TEMPLATE, literal
 
 _MAX_PLOTTED_VALUES = 3_000_000
 """Of one array. Rows of a table beyond that get no plot, so that the file can still be mailed."""
@@ -57,10 +57,10 @@ class Payload:
         return {str(place): str(names.index[place]) for place in places}
 
     def _plot(self, plot: Plot) -> dict[str, Any]:
-        content: dict[str, Any] = {"figure": literal(plot.figure)}
+        content: dict[str, Any] = {"figure": literal(vars(plot.figure))}
         if plot.colourings:
             choices = plot.colourings.items()
-            content["choices"] = [{"name": name, "data": escaped(data)} for name, data in choices]
+            content["choices"] = [{"name": name, "data": literal(data)} for name, data in choices]
         if plot.named is not None:
             content["named"] = plot.named
         if plot.marks is not None:
@@ -142,7 +142,7 @@ class Payload:
         ]
         entries = self._store.numbers(rows) if whole and plot.rows is not None else None
         return {
-            "figure": literal(plot.figure),
+            "figure": literal(vars(plot.figure)),
             "parts": parts,
             "rows": entries,
             "length": len(rows),

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab.network.model.syntax import format_rule
 from exprlab.network.probabilistic.model import ProbabilisticNetwork
 from exprlab.report.blocks import Plot, Section, Table
+from exprlab.report.figure import Figure, Heatmap, new_figure
 from exprlab.report.networks import RULE_MEANINGS, by_owner, gene_rows
 from exprlab.report.rows import row_axis
-from exprlab.report.style import SEQUENTIAL, new_figure
+from exprlab.report.style import SEQUENTIAL
 
 MAX_DRAWN_GENES = 60
 MAX_SHOWN_ROWS = 2000
@@ -21,9 +21,9 @@ def gene_axis_height(n_genes: int) -> int:
     return max(260, 110 + 17 * n_genes)
 
 
-def probability_map(frame: pd.DataFrame, *, x: str, y: str = "", legend: str = "") -> go.Figure:
+def probability_map(frame: pd.DataFrame, *, x: str, y: str = "", legend: str = "") -> Figure:
     """Draw a table of values from 0 to 1, first row on top. Without a legend there is no scale."""
-    cells = go.Heatmap(
+    cells = Heatmap(
         z=frame.to_numpy(dtype=float),
         x=list(map(str, frame.columns)),
         zmin=0,

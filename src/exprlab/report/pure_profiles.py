@@ -2,15 +2,15 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.ranks import evenly
 from exprlab.mixture.result import Unmixing
 from exprlab.report.blocks import Plot, RowPlot, RowValues, Section, Table
 from exprlab.report.courses import annotated
+from exprlab.report.figure import Bar, Figure, Scatter, new_figure
 from exprlab.report.fractions import wrapped
-from exprlab.report.style import BLUE, GREY, INK, RED, colour, new_figure
+from exprlab.report.style import BLUE, GREY, INK, RED, colour
 
 _MAX_PANELS = 6
 _MAX_POINTS = 120
@@ -78,9 +78,9 @@ def selection_section(result: Unmixing) -> Section:
     return Section("Which types are needed", [table])
 
 
-def _number_curve(selection: pd.DataFrame, chosen: int) -> go.Figure:
+def _number_curve(selection: pd.DataFrame, chosen: int) -> Figure:
     used = selection["n_types"] == chosen
-    curve = go.Scatter(
+    curve = Scatter(
         x=selection["n_types"].to_numpy(),
         y=selection["error"].to_numpy(),
         mode="lines+markers",
@@ -105,7 +105,7 @@ def _bar_plot(result: Unmixing, order: Ints) -> RowPlot:
     profiles, types = result.profiles.to_numpy(), list(result.profiles.columns)
     samples, values = _mixed_values(result)
     bar = {"symmetric": False, "color": INK, "thickness": 1, "width": 2}
-    points = go.Scatter(
+    points = Scatter(
         x=np.linspace(-1, 1, len(samples) + 2)[1:-1],
         text=list(result.fractions.index[samples]),
         mode="markers",
@@ -115,7 +115,7 @@ def _bar_plot(result: Unmixing, order: Ints) -> RowPlot:
     )
     names = {"dtick": 1, "tickangle": -90, "tickfont": {"size": 11 if len(types) <= 45 else 7}}
     figure = new_figure(
-        go.Bar(x=types, marker_color=BLUE, name="", error_y=bar),
+        Bar(x=types, marker_color=BLUE, name="", error_y=bar),
         points,
         y="Expression (linear)",
         height=460,
@@ -179,7 +179,7 @@ def _gene_plot(result: Unmixing, order: Ints) -> RowPlot:
     return RowPlot(figure, rows, caption, order)
 
 
-def _add_panel(figure: go.Figure, panel: int, count: int, name: str) -> dict[str, str]:
+def _add_panel(figure: Figure, panel: int, count: int, name: str) -> dict[str, str]:
     """Add a pair of axes to a grid of one or two rows, and return how traces refer to them."""
     suffix = str(panel + 1) if panel else ""
     width = count if count <= 3 else (count + 1) // 2

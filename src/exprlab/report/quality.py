@@ -1,10 +1,9 @@
 """The section on sample quality, which every analysis of an expression table can show."""
 
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.design import level_names, order_levels
 from exprlab._data.expression import Expression
@@ -13,8 +12,9 @@ from exprlab._prepare.quality import Quality, assess
 from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import preview
 from exprlab._stats.ranks import evenly
-from exprlab.report.blocks import Block, Plot, Section, Text
-from exprlab.report.style import BLUE, COLOURS, DIVERGING, GREY, RED, SEQUENTIAL, colour, new_figure
+from exprlab.report.blocks import Block, OnDemand, Plot, Section, Text
+from exprlab.report.figure import Bar, Box, Heatmap, Scatter, Trace, new_figure
+from exprlab.report.style import BLUE, COLOURS, DIVERGING, GREY, RED, SEQUENTIAL, colour
 
 _BOXES, _POINTS, _LABELS, _NAMED = 300, 3000, 40, 16
 _MAX_COLOURED_POINTS = 200_000
@@ -27,9 +27,14 @@ def quality_section(
     """Show distributions, missing values, correlation, principal components and outliers.
 
     ``group`` names the column that colours the components; by default a likely one is
-    chosen. ``quality`` saves assessing the data again.
+    chosen. ``quality`` saves assessing the data again. A chain of analyses shows only one of
+    its stages' sections, so the work waits until the blocks are read.
     """
-    quality = quality or assess(data)
+    blocks = OnDemand(lambda: _blocks(data, quality or assess(data), group))
+    return Section("Sample quality", blocks, view="quality")
+
+
+def _blocks(data: Expression, quality: Quality, group: str | None) -> list[Block]:
     table = quality.samples
     blocks: list[Block] = []
     if table["outlier"].any():
@@ -47,7 +52,7 @@ def quality_section(
         blocks.append(_bars("Missing values", 100 * table["missing"], "% of genes", caption))
     if len(table) > 2 and quality.n_genes > 1:
         blocks += [_components(data, quality, group), _correlation(quality)]
-    return Section("Sample quality", blocks, view="quality")
+    return blocks
 
 
 def _sample_axis(n: int) -> dict[str, object]:
@@ -56,7 +61,7 @@ def _sample_axis(n: int) -> dict[str, object]:
 
 def _distributions(quality: Quality) -> Plot:
     shown = quality.samples.iloc[evenly(len(quality.samples), _BOXES)]
-    boxes = go.Box(
+    boxes = Box(
         x=shown.index.tolist(),
         lowerfence=shown["p05"].to_numpy(),
         q1=shown["p25"].to_numpy(),
@@ -81,7 +86,7 @@ def _part(n_shown: int, quality: Quality) -> str:
 
 def _bars(title: str, heights: pd.Series, unit: str, caption: str) -> Plot:
     shown = heights.iloc[evenly(len(heights), _POINTS)]
-    bars = go.Bar(x=shown.index.tolist(), y=shown.to_numpy(), marker_color=BLUE, name="")
+    bars = Bar(x=shown.index.tolist(), y=shown.to_numpy(), marker_color=BLUE, name="")
     return Plot(
         title, new_figure(bars, x="sample", y=unit, xaxis=_sample_axis(len(shown))), caption
     )
@@ -122,23 +127,23 @@ def _components(data: Expression, quality: Quality, group: str | None) -> Plot:
     )
 
 
-def _coloured(table: pd.DataFrame, column: pd.Series | None, shown: Ints) -> list[dict[str, Any]]:
-    """Return the traces of the samples. Plain dictionaries spare plotly's checks of each."""
+def _coloured(table: pd.DataFrame, column: pd.Series | None, shown: Ints) -> list[Trace]:
+    """Return the traces of the samples."""
 
-    def points(rows: pd.DataFrame, name: str, **marker: object) -> dict[str, Any]:
-        return {
-            "x": rows["pc1"].round(4).tolist(),
-            "y": rows["pc2"].round(4).tolist(),
-            "text": rows.index.tolist(),
-            "textposition": None if name == "outlying" else "top center",
-            "textfont": {"size": 10},
-            "cliponaxis": False,
-            "mode": "markers+text" if len(table) <= _NAMED and name != "outlying" else "markers",
-            "marker": {"size": 9 if len(table) < 200 else 5, **marker},
-            "name": name,
-            "showlegend": bool(name),
-            "hovertemplate": "%{text}<extra></extra>",
-        }
+    def points(rows: pd.DataFrame, name: str, **marker: object) -> Trace:
+        return Scatter(
+            x=rows["pc1"].round(4).tolist(),
+            y=rows["pc2"].round(4).tolist(),
+            text=rows.index.tolist(),
+            textposition=None if name == "outlying" else "top center",
+            textfont_size=10,
+            cliponaxis=False,
+            mode="markers+text" if len(table) <= _NAMED and name != "outlying" else "markers",
+            marker={"size": 9 if len(table) < 200 else 5, **marker},
+            name=name,
+            showlegend=bool(name),
+            hovertemplate="%{text}<extra></extra>",
+        )
 
     if column is None:
         traces = [points(table, "", color=BLUE)]
@@ -166,7 +171,7 @@ def _coloured(table: pd.DataFrame, column: pd.Series | None, shown: Ints) -> lis
 def _correlation(quality: Quality) -> Plot:
     names, values = quality.correlation.index.tolist(), quality.correlation.to_numpy()
     signed = bool((values < 0).any())
-    heat = go.Heatmap(
+    heat = Heatmap(
         x=names,
         y=names,
         z=np.round(values, 4),

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._prepare.gene_sets import MatchedSets
 from exprlab.report.blocks import Plot, Table
+from exprlab.report.figure import Bar, Figure, new_figure
 from exprlab.report.rows import row_axis, row_marks
-from exprlab.report.style import new_figure, wrapped
+from exprlab.report.style import wrapped
 
 SETS_DRAWN = 20
 _MAX_ROWS, _MAX_MEMBERS = 10_000, 300_000
@@ -44,7 +44,7 @@ def sets_table(
     return Table(title, frame, caption, members=members, meanings=meanings)
 
 
-def set_rows(title: str, labels: pd.Series, figure: go.Figure, caption: str) -> Plot:
+def set_rows(title: str, labels: pd.Series, figure: Figure, caption: str) -> Plot:
     """Label a figure that has a set at each height from 0. ``labels`` is indexed by their names."""
     texts = [wrapped(label, _NAME_WIDTH, _NAME_LINES) for label in labels]
     lines = [line for text in texts for line in text.split("\n")]
@@ -62,7 +62,7 @@ def set_bars(
     """Draw a bar for each ``set``, with its ``label``, ``length`` and one ``kind`` of colour."""
     rows = rows.reset_index(drop=True)
     bars = [
-        go.Bar(
+        Bar(
             x=own["length"],
             y=own.index,
             orientation="h",

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats
 from exprlab._stats.averages import column_medians
 from exprlab.normalize.result import Normalized
 from exprlab.report.blocks import RowPlot, RowValues, Table
-from exprlab.report.style import DIVERGING, INK, new_figure
+from exprlab.report.figure import Heatmap, new_figure
+from exprlab.report.style import DIVERGING, INK
 
 _MAX_CELLS = 1_000_000
 _MAX_BORDERS = 200
@@ -43,7 +43,7 @@ def slide_images(result: Normalized) -> list[Table]:
         images = _images(np.clip(centred, -reach, reach), layout, step)
         values.append(RowValues(trace, "z", images))
         traces.append(
-            go.Heatmap(
+            Heatmap(
                 z=images[0].astype(np.float32),
                 x0=(step - 1) / 2,
                 y0=(step - 1) / 2,

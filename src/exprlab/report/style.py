@@ -1,12 +1,12 @@
 """One look for every figure."""
 
 import html
+import math
 import textwrap
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 # The Okabe–Ito colours, which readers with colour blindness can tell apart.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = (
@@ -59,14 +59,6 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def new_figure(
-    *traces: Any, x: str = "", y: str = "", height: int = 340, **layout: Any
-) -> go.Figure:
-    """Return a figure for the report, with axis titles ``x`` and ``y``."""
-    figure = go.Figure(list(traces), {"template": {}, "height": height})
-    return figure.update_layout(xaxis_title=x, yaxis_title=y).update_layout(**layout)
-
-
 def wrapped(label: str, width: int, most: int) -> str:
     """Break a label into at most so many lines of ``width`` letters."""
     lines = textwrap.wrap(label, width, break_on_hyphens=False)
@@ -100,30 +92,21 @@ def point_labels(best: pd.DataFrame, every: pd.DataFrame, x: str, y: str) -> lis
     return labels
 
 
-def literal(figure: go.Figure) -> dict[str, Any]:
-    """Return a figure's specification with its text made literal.
+def literal(value: Any) -> Any:
+    """Return any part of a figure with its text made literal, and its numbers fit for JSON.
 
     Plotly reads tags and links in labels, and labels hold users' names. So all text is escaped,
     and a newline becomes a line break. Only hover and text templates may hold markup; never put
     a user's name in one.
     """
-    return dict(escaped(figure.to_plotly_json()))
-
-
-def styled(figure: go.Figure) -> go.Figure:
-    """Return a figure as the report shows it, for use in Python."""
-    traces = [escaped(trace.to_plotly_json()) for trace in figure.data]
-    return go.Figure(traces, escaped(figure.layout.to_plotly_json()) | {"template": TEMPLATE})
-
-
-def escaped(value: Any) -> Any:
-    """Do as `literal` does, for any part of a specification."""
     if isinstance(value, str):
         return html.escape(value, quote=False).replace("\n", "<br>")
+    if isinstance(value, float | np.floating):
+        return float(value) if math.isfinite(value) else None
     if isinstance(value, dict):
-        return {k: item if k in _MARKUP_KEYS else escaped(item) for k, item in value.items()}
+        return {k: item if k in _MARKUP_KEYS else literal(item) for k, item in value.items()}
     if isinstance(value, list | tuple):
-        return [escaped(item) for item in value]
-    if isinstance(value, np.ndarray) and value.dtype.kind in "OUT":
-        return escaped(value.tolist())
-    return value
+        return [literal(item) for item in value]
+    if isinstance(value, np.ndarray) and value.dtype.kind not in "fiu":
+        return literal(value.tolist())
+    return None if value is pd.NA else value

@@ -1,14 +1,14 @@
 """The report of an attractor search."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats
 from exprlab.network.dynamics.result import Attractors, describe_size
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.figure import Bar, new_figure
 from exprlab.report.networks import model_section, state_figure
 from exprlab.report.rows import row_marks
-from exprlab.report.style import BLUE, new_figure
+from exprlab.report.style import BLUE
 
 _MAX_ATTRACTORS = 20
 _MAX_STATES = 40
@@ -109,7 +109,7 @@ def _percent(share: float) -> str:
 
 def _basin_plot(result: Attractors) -> Plot:
     rows = result.leading(_MAX_ATTRACTORS)
-    bars = go.Bar(x=rows["attractor"].astype(str), y=rows["basin_share"], marker_color=BLUE)
+    bars = Bar(x=rows["attractor"].astype(str), y=rows["basin_share"], marker_color=BLUE)
     figure = new_figure(bars, x="Attractor", y="Share of all states", height=280)
     figure.update_layout(xaxis_type="category", yaxis_tickformat="~%")
     return Plot("Basins", figure, "The share of random starts that end in each attractor.")

@@ -1,10 +1,9 @@
 """The report of function classes."""
 
-import plotly.graph_objects as go
-
 from exprlab.network.functions.classification import Classification
 from exprlab.report.blocks import Block, KeyValues, Marks, Plot, Section, Table
-from exprlab.report.style import BLUE, GREY, INK, SKY, new_figure
+from exprlab.report.figure import Bar, Scatter, new_figure
+from exprlab.report.style import BLUE, GREY, INK, SKY
 
 _LABELS = {"A2": "A²", "a2": "a²", "A2_or_a2": "A² or a²", "Ainf": "A∞", "ainf": "a∞"}
 _LABELS |= {"Ainf_or_ainf": "A∞ or a∞"}
@@ -70,7 +69,7 @@ def _enrichment(result: Classification) -> Plot:
         ("Random", "expected", GREY),
     ]
     labels = table["class"].replace(_LABELS)
-    bars = [go.Bar(x=labels, y=table[key], name=name, marker_color=c) for name, key, c in series]
+    bars = [Bar(x=labels, y=table[key], name=name, marker_color=c) for name, key, c in series]
     caption = (
         f"Among the {table['rules'].iloc[0]:,} rules with two or more inputs. A class is enriched "
         "where the model's bar stands above the others."
@@ -81,7 +80,7 @@ def _enrichment(result: Classification) -> Plot:
 def _sensitivity(result: Classification) -> Plot:
     rules = result.functions.dropna(subset="sensitivity")
     groups = rules.groupby(["inputs", "sensitivity"])["gene"].agg(["first", "size"]).reset_index()
-    points = go.Scatter(
+    points = Scatter(
         x=groups["inputs"],
         y=groups["sensitivity"],
         text=[
@@ -93,7 +92,7 @@ def _sensitivity(result: Classification) -> Plot:
         marker={"color": BLUE, "opacity": 0.7, "size": (5 + 3 * groups["size"] ** 0.5).clip(0, 30)},
     )
     widest = min(max(groups["inputs"].max(), 2), 2 * max(groups["sensitivity"].max(), 1) + 2)
-    chance = go.Scatter(
+    chance = Scatter(
         x=[0, widest], y=[0, widest / 2], mode="lines", name="Random functions", line_color=GREY
     )
     figure = new_figure(points, chance, x="Inputs", y="Sensitivity")

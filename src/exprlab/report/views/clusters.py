@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.design import level_names
 from exprlab._runtime.arrays import Floats, Ints
@@ -12,10 +11,11 @@ from exprlab._stats.clustering import STABLE
 from exprlab._stats.projection import centred
 from exprlab.cluster.result import Clusters
 from exprlab.report.blocks import Block, Marks, Plot, Section, Table, sections_of
+from exprlab.report.figure import Heatmap, Scatter, Trace, new_figure
 from exprlab.report.genes import groups_plot
 from exprlab.report.heat_maps import categories, room_for_genes
 from exprlab.report.quality import quality_section
-from exprlab.report.style import COLOURS, DIVERGING, GREY, SEQUENTIAL, colour, new_figure
+from exprlab.report.style import COLOURS, DIVERGING, GREY, SEQUENTIAL, colour
 
 _MAX_BARS, _MAX_LABELS, _NAMED_GENES = 8, 40, 10
 _MAP_HEIGHT, _BAR_HEIGHT, _BLANK = 560, 18, "#ffffff"
@@ -107,7 +107,7 @@ def _heat_map(result: Clusters) -> Plot:
     rows, order = _drawn_genes(result), result.sample_order
     samples = result.samples["sample"].iloc[order].tolist()
     genes = result.data.gene_index.symbols.iloc[rows].tolist()
-    cells = go.Heatmap(
+    cells = Heatmap(
         z=_scaled(result, rows).astype(np.float32),
         colorscale=DIVERGING,
         zmin=-2.5,
@@ -149,12 +149,12 @@ def _heat_map(result: Clusters) -> Plot:
         legend_tracegroupgap=2,
         meta={"least_width": 620},
     )
-    figure.add_traces([part for row, own in enumerate(bars) for part in _bar(own, samples, row)])
+    figure.data += [part for row, own in enumerate(bars) for part in _bar(own, samples, row)]
     clusters = result.table["cluster"][rows].reset_index(drop=True)
     if clusters.count():
         codes = clusters.to_numpy(np.int64)[:, None] - 1
-        strip = {"y": cells.y, "xaxis": "x2", "hoverinfo": "skip"}
-        figure.add_trace(_coloured(codes, [colour(k) for k in range(codes.max() + 1)], **strip))
+        strip = {"y": cells["y"], "xaxis": "x2", "hoverinfo": "skip"}
+        figure.data.append(_coloured(codes, [colour(k) for k in range(codes.max() + 1)], **strip))
     if len(rows) > _MAX_LABELS:
         middles = {k: int(np.median(at)) for k, at in clusters.groupby(clusters).indices.items()}
         ticks = [f"Cluster {number}" for number in middles]
@@ -178,19 +178,19 @@ def _has_bar(column: pd.Series) -> bool:
     return _is_quantity(column) or 1 < column.nunique() <= min(3 * len(COLOURS), len(column) - 1)
 
 
-def _bar(column: pd.Series, samples: list[str], row: int) -> list[go.Heatmap | go.Scatter]:
+def _bar(column: pd.Series, samples: list[str], row: int) -> list[Trace]:
     """Draw a column of the sheet over the samples, with an entry in the legend for each level."""
     names, title = level_names(column), str(column.name)
     place = {"x": samples, "y0": row, "yaxis": "y2", "text": [names.tolist()], "ygap": 2}
     place["hovertemplate"] = "%{x}<br>%{text}<extra></extra>"
     if _is_quantity(column):
         numbers = column.to_numpy(float, na_value=np.nan)[None]
-        return [go.Heatmap(z=numbers, colorscale=SEQUENTIAL, showscale=False, **place)]
+        return [Heatmap(z=numbers, colorscale=SEQUENTIAL, showscale=False, **place)]
     levels = level_names(column.dropna().drop_duplicates().sort_values(key=_sortable)).tolist()
     colours = [colour(k) for k in range(len(levels))]
     codes = pd.Index(levels).get_indexer(pd.Index(names))[None] + 1
     keys = [
-        go.Scatter(
+        Scatter(
             x=[None],
             y=[None],
             mode="markers",
@@ -208,16 +208,16 @@ def _sortable(column: pd.Series) -> pd.Series:
     return column.astype(str) if column.dtype == object else column
 
 
-def _coloured(codes: Ints, colours: list[str], **place: object) -> go.Heatmap:
+def _coloured(codes: Ints, colours: list[str], **place: object) -> Trace:
     n = len(colours)
     scale = [((k + end) / n, tint) for k, tint in enumerate(colours) for end in (0, 1)]
-    return go.Heatmap(z=codes, colorscale=scale, zmin=-0.5, zmax=n - 0.5, showscale=False, **place)
+    return Heatmap(z=codes, colorscale=scale, zmin=-0.5, zmax=n - 0.5, showscale=False, **place)
 
 
 def _profiles(result: Clusters) -> Plot:
     samples = result.samples["sample"].iloc[result.sample_order].tolist()
     lines = [
-        go.Scatter(
+        Scatter(
             x=samples,
             y=np.nan_to_num(_scaled(result, genes.index.to_numpy()))
             .mean(axis=0)
@@ -236,7 +236,7 @@ def _profiles(result: Clusters) -> Plot:
 
 def _stability(table: pd.DataFrame) -> Plot:
     lines = [
-        go.Scatter(x=table["clusters"], y=table[name], name=name.title(), mode="lines+markers")
+        Scatter(x=table["clusters"], y=table[name], name=name.title(), mode="lines+markers")
         for name in ("genes", "samples")
     ]
     figure = new_figure(*lines, x="Number of clusters", y="Least stability", yaxis_range=[0, 1.05])

@@ -1,7 +1,6 @@
 """The report of several experiments' rhythms, combined."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from exprlab._prepare.courses import times_of
 from exprlab._runtime.arrays import Floats
@@ -17,8 +16,9 @@ from exprlab.report.blocks import (
     sections_of,
 )
 from exprlab.report.courses import TimeAxis, annotation, night_shades, time_title
+from exprlab.report.figure import Bar, Heatmap, Scatter, Trace, new_figure
 from exprlab.report.heat_maps import Panel, in_deviations, room_for_genes, side_by_side
-from exprlab.report.style import BLUE, SEQUENTIAL, colour, new_figure, wrapped
+from exprlab.report.style import BLUE, SEQUENTIAL, colour, wrapped
 from exprlab.rhythm import CombinedRhythms
 
 _TOP_GENES = 300
@@ -73,7 +73,7 @@ def _heat_map(result: CombinedRhythms) -> Plot:
 def _support(result: CombinedRhythms) -> Plot:
     counts = np.bincount(result.rhythmic["n_rhythmic"], minlength=len(result.experiments) + 1)
     figure = new_figure(
-        go.Bar(y=counts, text=counts, textposition="outside", cliponaxis=False, marker_color=BLUE),
+        Bar(y=counts, text=counts, textposition="outside", cliponaxis=False, marker_color=BLUE),
         x="Experiments that call the gene alone",
         y="Genes with combined q < 0.05",
         xaxis_dtick=1,
@@ -87,7 +87,7 @@ def _overlap(result: CombinedRhythms) -> Plot:
     count = min(_TOP_GENES, max(len(result.table) // 10, 1))
     ranks = result.table[[f"{name}:score" for name in names]].rank(ascending=False, method="first")
     leading = (ranks <= count).to_numpy().astype(int)
-    picture = go.Heatmap(
+    picture = Heatmap(
         x=names,
         y=names,
         z=leading.T @ leading,
@@ -112,7 +112,7 @@ def _genes(result: CombinedRhythms) -> Table:
 
 
 def _courses(result: CombinedRhythms) -> RowPlot:
-    traces: list[go.Scatter] = []
+    traces: list[Trace] = []
     values, shapes, layout = [], [], {}
     width = 1 / len(result.experiments)
     for place, (name, experiment) in enumerate(result.experiments.items()):
@@ -124,8 +124,8 @@ def _courses(result: CombinedRhythms) -> RowPlot:
             RowValues(len(traces), "y", centred),
             RowValues(len(traces) + 1, "y", centred, cells),
         ]
-        traces += [go.Scatter(look, x=times, mode="markers")]
-        traces += [go.Scatter(look, x=axis.times, mode="lines", hoverinfo="skip")]
+        traces += [Scatter(look, x=times, mode="markers")]
+        traces += [Scatter(look, x=axis.times, mode="lines", hoverinfo="skip")]
         shapes += [shade | {"xref": f"x{n}"} for shade in night_shades(data, axis)]
         title = f"{axis.title}\n{wrapped(name, 16, 2)}"
         domain = [place * width, (place + 0.92) * width]

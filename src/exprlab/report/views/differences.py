@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.design import order_levels
 from exprlab._data.provenance import Role
@@ -11,10 +10,11 @@ from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import flag
 from exprlab.differential.result import FDR, Differences
 from exprlab.report.blocks import Block, Marks, Plot, RowPlot, Section, Table, Text, sections_of
+from exprlab.report.figure import Bar, Scatter, Trace, new_figure
 from exprlab.report.genes import groups_plot, slope_plot, subjects_of
 from exprlab.report.heat_maps import Panel, room_for_genes, side_by_side
 from exprlab.report.quality import quality_section
-from exprlab.report.style import BLUE, GREY, INK, RED, new_figure, point_labels
+from exprlab.report.style import BLUE, GREY, INK, RED, point_labels
 
 _MAX_COMPARISONS = 6
 _MAX_ROWS = 120_000
@@ -140,14 +140,14 @@ def _groups(result: Differences) -> list[str] | None:
     return list(order_levels(names, "", baseline if baseline in names else None))
 
 
-def _cloud(tested: pd.DataFrame, x: str, y: str) -> list[go.Scatter]:
+def _cloud(tested: pd.DataFrame, x: str, y: str) -> list[Trace]:
     direction = np.sign(tested["log2_fold_change"]) * (tested["q_value"] < FDR)
     traces = []
     for sign, name, tint in ((0, "Not significant", GREY), (-1, "Down", BLUE), (1, "Up", RED)):
         genes = tested[direction == sign].sort_values("p_value")
         drawn = genes.iloc[_spread_out(genes[x], genes[y])]
         traces.append(
-            go.Scatter(
+            Scatter(
                 x=drawn[x].to_numpy(np.float32),
                 y=drawn[y].to_numpy(np.float32),
                 text=drawn["label"].tolist(),
@@ -205,15 +205,15 @@ def _noise(result: Differences) -> list[Block]:
     points = points.sample(frac=1, random_state=0)
     drawn = points.iloc[_spread_out(points["x"], points["y"])].sort_values("x").astype(np.float32)
     variance = new_figure(
-        go.Scatter(x=drawn["x"], y=drawn["y"], mode="markers", marker={"color": GREY, "size": 3}),
-        go.Scatter(x=drawn["x"], y=drawn["curve"], mode="lines", line={"color": INK}),
+        Scatter(x=drawn["x"], y=drawn["y"], mode="markers", marker={"color": GREY, "size": 3}),
+        Scatter(x=drawn["x"], y=drawn["curve"], mode="lines", line={"color": INK}),
         x=axis,
         y="√ residual SD",
         showlegend=False,
         hovermode=False,
     )
     heights, edges = np.histogram(result.overall["p_value"].dropna(), 20, (0, 1))
-    bars = go.Bar(x=(edges[1:] + edges[:-1]) / 2, y=heights, marker_color=BLUE)
+    bars = Bar(x=(edges[1:] + edges[:-1]) / 2, y=heights, marker_color=BLUE)
     return [
         Plot("Noise against expression", variance, f"{meaning} Overlapping points are thinned."),
         Plot(

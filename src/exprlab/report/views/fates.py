@@ -1,15 +1,15 @@
 """The report of cell fates."""
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab.network.dynamics.fates import Fates
 from exprlab.network.model.contexts import briefly
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.columns import interval
+from exprlab.report.figure import Bar, new_figure
 from exprlab.report.networks import CONTEXT_MEANING, gene_rows, model_section, state_figure
 from exprlab.report.probabilistic import MAX_DRAWN_GENES, MAX_SHOWN_ROWS, probability_map
-from exprlab.report.style import BLUE, new_figure
+from exprlab.report.style import BLUE
 
 _DRAWN_FATES = 20
 _DRAWN_CONTEXTS = 4
@@ -48,7 +48,7 @@ def _probabilities(result: Fates) -> Plot:
         "arrayminus": top["probability"] - top["lower"],
         "visible": bool(result.runs),
     }
-    bars = go.Bar(
+    bars = Bar(
         x=top["attractor"].astype(str), y=top["probability"], error_y=whiskers, marker_color=BLUE
     )
     figure = new_figure(bars, x="Attractor", y="Probability")

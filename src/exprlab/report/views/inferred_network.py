@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab.network.inference.controls import Chance
 from exprlab.network.inference.result import InferredNetwork
 from exprlab.network.model.syntax import format_rule
 from exprlab.report.blocks import Block, Plot, Section, Table, Text, sections_of
 from exprlab.report.courses import time_title
+from exprlab.report.figure import Histogram, Scatter, new_figure
 from exprlab.report.networks import (
     MAX_DRAWN_GENES,
     RULE_MEANINGS,
@@ -20,7 +20,7 @@ from exprlab.report.networks import (
     state_figure,
 )
 from exprlab.report.rows import row_marks
-from exprlab.report.style import GREY, RED, new_figure
+from exprlab.report.style import GREY, RED
 
 _MAX_TABLE_ROWS = 10_000
 _MAX_STATES = 400
@@ -93,8 +93,8 @@ def _network_plot(result: InferredNetwork, edges: pd.DataFrame, labels: dict[str
 
 def _chance_plot(title: str, claim: str, chance: Chance) -> Plot:
     figure = new_figure(
-        go.Histogram(x=chance.surrogates, name="surrogates", marker_color=GREY, nbinsx=20),
-        go.Scatter(
+        Histogram(x=chance.surrogates, name="surrogates", marker_color=GREY, nbinsx=20),
+        Scatter(
             x=[chance.observed],
             y=[0],
             name="your data",

@@ -2,15 +2,15 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab.network.model.contexts import briefly
 from exprlab.network.probabilistic.intervention import Interventions
 from exprlab.report import probabilistic as shared
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.figure import Bar, Figure, new_figure
 from exprlab.report.networks import CONTEXT_MEANING, gene_rows
 from exprlab.report.rows import row_axis
-from exprlab.report.style import BLUE, GREY, INK, new_figure
+from exprlab.report.style import BLUE, GREY, INK
 
 _DRAWN = 15
 _CONTEXTS = 8
@@ -102,9 +102,9 @@ def _flips(result: Interventions, table: pd.DataFrame) -> Plot:
 
 def _bars(
     rows: pd.DataFrame, labels: pd.Series, column: str, axis: str, alone: float | None
-) -> go.Figure:
+) -> Figure:
     colours = np.where(rows["in_goal"], GREY, BLUE)
-    bars = go.Bar(x=rows[column], orientation="h", marker_color=colours)
+    bars = Bar(x=rows[column], orientation="h", marker_color=colours)
     figure = new_figure(bars, x=axis, height=shared.gene_axis_height(_DRAWN))
     if alone is not None:
         figure.add_vline(alone, line={"color": INK, "dash": "dash", "width": 1.5})

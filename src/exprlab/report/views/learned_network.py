@@ -1,14 +1,13 @@
 """The report of a learnt probabilistic network."""
 
-import plotly.graph_objects as go
-
 from exprlab.network.probabilistic.influence import influences
 from exprlab.network.probabilistic.learning import LearnedNetwork
 from exprlab.report import probabilistic as shared
 from exprlab.report.blocks import Block, Marks, Plot, Section, Table, Text
 from exprlab.report.columns import interval
+from exprlab.report.figure import Scatter, new_figure
 from exprlab.report.networks import clear_symbols, held_genes
-from exprlab.report.style import BLUE, new_figure
+from exprlab.report.style import BLUE
 
 _MEANINGS = {
     "target": ("Target", "The gene whose next value is predicted."),
@@ -25,7 +24,7 @@ def sections(result: LearnedNetwork) -> list[Section]:
     if labels:
         rows = rows.assign(state=[_in_symbols(state, labels) for state in rows["state"]])
     drawn = rows.iloc[:: len(rows) // shared.MAX_SHOWN_ROWS + 1]
-    points = go.Scatter(
+    points = Scatter(
         x=drawn["n_off"] + drawn["n_on"],
         y=drawn["probability"],
         text=drawn["target"].map(lambda gene: labels.get(gene, gene)) + " after " + drawn["state"],

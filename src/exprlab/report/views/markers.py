@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Ints
 from exprlab._runtime.errors import flag
@@ -14,9 +13,10 @@ from exprlab.markers.preprocessing import to_logs
 from exprlab.markers.result import TOP, TRAINING, Agreement, Markers
 from exprlab.report.blocks import Block, KeyValues, Marks, Plot, RowPlot, Section, Table, Text
 from exprlab.report.courses import annotated
+from exprlab.report.figure import Bar, Heatmap, Scatter, new_figure
 from exprlab.report.genes import groups_plot, slope_plot, subjects_of, symbols_of
 from exprlab.report.rows import group_bands, row_axis, row_marks, sample_axis
-from exprlab.report.style import BLUE, DIVERGING, GREY, INK, SKY, new_figure
+from exprlab.report.style import BLUE, DIVERGING, GREY, INK, SKY
 from exprlab.report.views.predictions import prediction_blocks
 
 _PLOTTED = 25
@@ -69,7 +69,7 @@ def sections(result: Markers) -> list[Section]:
 
 def _probabilities(result: Markers, symbols: pd.Series) -> Plot:
     runs = result.runs.set_index("gene").iloc[:_PLOTTED]
-    bars = go.Bar(x=runs.mean(axis=1), orientation="h", name="pooled", marker_color=SKY)
+    bars = Bar(x=runs.mean(axis=1), orientation="h", name="pooled", marker_color=SKY)
     axis, height = row_axis(symbols[runs.index]), 130 + 17 * len(runs)
     figure = new_figure(bars, x="Inclusion probability", height=height, yaxis=axis)
     caption = "The probability that a gene is needed in the model, beside the others."
@@ -90,7 +90,7 @@ def _ordered_outcome(result: Markers) -> pd.Series:
 def _heat_map(result: Markers, symbols: pd.Series) -> Plot:
     outcome = _ordered_outcome(result)
     shown = result.profiles.iloc[:_PLOTTED][outcome.index]
-    cells = go.Heatmap(
+    cells = Heatmap(
         z=shown.to_numpy().round(2),
         x=shown.columns,
         colorscale=DIVERGING,
@@ -235,7 +235,7 @@ def _diagnostics(result: Markers, agreement: Agreement) -> list[Block]:
 
 def _history(result: Markers, column: str, label: str, caption: str) -> Plot:
     lines = [
-        go.Scatter(x=run["draw"], y=run[column].round(2), name=f"run {number}", mode="lines")
+        Scatter(x=run["draw"], y=run[column].round(2), name=f"run {number}", mode="lines")
         for number, run in result.history.groupby("run")
     ]
     figure = new_figure(*lines, x="Draw", y=label, showlegend=False)
@@ -249,10 +249,10 @@ def _run_against_rest(result: Markers) -> Plot:
     first, second = runs.iloc[:, :half].mean(axis=1), runs.iloc[:, half:].mean(axis=1)
     ends = [0, max(first.max(), second.max())]
     figure = new_figure(
-        go.Scatter(
+        Scatter(
             x=ends, y=ends, mode="lines", hoverinfo="skip", line={"color": GREY, "dash": "dot"}
         ),
-        go.Scatter(
+        Scatter(
             x=first,
             y=second,
             text=list(symbols_of(result)[runs.index]),

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.design import level_names
 from exprlab._data.expression import Expression
@@ -10,10 +9,11 @@ from exprlab._prepare.courses import is_time_course
 from exprlab._runtime.arrays import Ints
 from exprlab.motif.result import LIKELY, HeldOut, Motifs
 from exprlab.report.blocks import Block, Marks, Plot, RowPlot, Section, Table, Text
+from exprlab.report.figure import Bar, Heatmap, Scatter, new_figure
 from exprlab.report.genes import course_plot, rows_of
 from exprlab.report.logo import add_row_logos, logos
 from exprlab.report.rows import row_marks
-from exprlab.report.style import BLUE, DIVERGING, GREY, INK, RED, colour, new_figure, wrapped
+from exprlab.report.style import BLUE, DIVERGING, GREY, INK, RED, colour, wrapped
 
 _MOST_LOGOS, _MOST_CURVES, _MOST_SERIES, _MOST_POINTS = 24, 6, 12, 3000
 _MEANINGS = {
@@ -93,7 +93,7 @@ def _effects(result: Motifs) -> Plot:
     table = result.table.head(_MOST_LOGOS)
     by_value = result.groups is None
     shades = np.where(table["probability"] > LIKELY, np.where(table["effect"] > 0, RED, BLUE), GREY)
-    bars = go.Bar(
+    bars = Bar(
         x=table["effect"],
         y=[f"{row.motif} ({row.probability:.2f})" for row in table.itertuples()],
         orientation="h",
@@ -119,7 +119,7 @@ def _predictions(result: Motifs, held_out: HeldOut) -> Plot:
     ends = [table["predicted"].min(), table["predicted"].max()]
     marker = {"size": 4, "opacity": 0.4, "color": BLUE}
     figure = new_figure(
-        go.Scatter(
+        Scatter(
             x=table["predicted"],
             y=table["value"],
             text=table.get("symbol", table["gene"]).fillna(table["gene"]),
@@ -127,7 +127,7 @@ def _predictions(result: Motifs, held_out: HeldOut) -> Plot:
             mode="markers",
             marker=marker,
         ),
-        go.Scatter(x=ends, y=ends, mode="lines", line={"color": INK, "dash": "dot", "width": 1}),
+        Scatter(x=ends, y=ends, mode="lines", line={"color": INK, "dash": "dot", "width": 1}),
         x="Value predicted from the promoter",
         y="Observed value",
         showlegend=False,
@@ -143,7 +143,7 @@ def _predictions(result: Motifs, held_out: HeldOut) -> Plot:
 
 def _enrichment(table: pd.DataFrame) -> Plot:
     motifs, groups = table["motif"].unique(), table["group"].unique()
-    heatmap = go.Heatmap(
+    heatmap = Heatmap(
         z=table["log2_enrichment"].to_numpy().reshape(len(motifs), len(groups)),
         x=list(groups),
         y=list(motifs),
@@ -170,7 +170,7 @@ def _positions(result: Motifs) -> list[Block]:
     curve = weights.iloc[:: max(len(weights) // 200, 1)]
     axis = "Position before the gene (bp)"
     figure = new_figure(
-        go.Scatter(x=-curve["distance"], y=curve["weight"], mode="lines", fill="tozeroy"),
+        Scatter(x=-curve["distance"], y=curve["weight"], mode="lines", fill="tozeroy"),
         x=axis,
         y="Weight",
         yaxis={"range": [0, 1.05]},
@@ -181,7 +181,7 @@ def _positions(result: Motifs) -> list[Block]:
         targets = result.targets.loc[result.targets["motif"] == name, "gene"]
         sites = result.sites[(result.sites["motif"] == name) & result.sites["gene"].isin(targets)]
         shares = np.histogram((sites["start"] + sites["end"]) / 2, edges)[0] / max(len(sites), 1)
-        traces.append(go.Scatter(x=(edges[1:] + edges[:-1]) / 2, y=shares, name=name, mode="lines"))
+        traces.append(Scatter(x=(edges[1:] + edges[:-1]) / 2, y=shares, name=name, mode="lines"))
     spread = new_figure(
         *traces, x=axis, y="Share of sites", showlegend=True, yaxis_rangemode="tozero"
     )
@@ -229,7 +229,7 @@ def _activity(result: Motifs, activity: pd.DataFrame) -> list[Block]:
     blocks: list[Block] = []
     for series, course in courses[:_MOST_SERIES]:
         traces = [
-            go.Scatter(
+            Scatter(
                 x=rows["time" if timed else "sample"],
                 y=rows["activity"],
                 error_y={"array": 1.96 * rows["standard_error"], "thickness": 1, "width": 0},

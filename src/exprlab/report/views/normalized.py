@@ -1,15 +1,15 @@
 """The report of normalization: the data before and after."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import column_medians, row_means
 from exprlab.normalize.result import Normalized, Snapshot
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table
+from exprlab.report.figure import Scatter, Trace, new_figure
 from exprlab.report.quality import quality_section
 from exprlab.report.slides import slide_images
-from exprlab.report.style import BLUE, GREY, colour, new_figure
+from exprlab.report.style import BLUE, GREY, colour
 
 _MAX_CURVES = 40
 _MAX_POINTS = 2500
@@ -59,14 +59,14 @@ def _every(count: int, limit: int) -> slice:
     return slice(None, None, max(-(-count // limit), 1))
 
 
-def _points(a: Floats, m: Floats, tint: str, name: str) -> go.Scatter:
+def _points(a: Floats, m: Floats, tint: str, name: str) -> Trace:
     marker = {"color": tint, "size": 3, "opacity": 0.5}
     x, y = a.astype(np.float32), m.astype(np.float32)
-    return go.Scatter(x=x, y=y, mode="markers", marker=marker, name=name, hoverinfo="skip")
+    return Scatter(x=x, y=y, mode="markers", marker=marker, name=name, hoverinfo="skip")
 
 
-def _line(x: Floats, y: Floats, name: str, tint: str) -> go.Scatter:
-    return go.Scatter(
+def _line(x: Floats, y: Floats, name: str, tint: str) -> Trace:
+    return Scatter(
         x=x.astype(np.float32),
         y=y.astype(np.float32),
         mode="lines",

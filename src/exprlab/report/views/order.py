@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Bools
 from exprlab.network.order.result import Order
 from exprlab.report.blocks import Block, Plot, Section, Table
+from exprlab.report.figure import Figure, Heatmap, new_figure
 from exprlab.report.rows import row_axis, row_marks
-from exprlab.report.style import BLUE, GREY, RED, colour, new_figure
+from exprlab.report.style import BLUE, GREY, RED, colour
 
 _NAMED_GENES = 60
 _MEANINGS = {
@@ -80,7 +80,7 @@ def _percolation(result: Order) -> Section:
     return Section("Percolation on a lattice", blocks)
 
 
-def _curves(table: pd.DataFrame, x: str, y: str) -> go.Figure:
+def _curves(table: pd.DataFrame, x: str, y: str) -> Figure:
     figure = new_figure()
     for index, (name, rows) in enumerate(table.groupby("class", sort=False)):
         figure.add_scatter(
@@ -97,14 +97,19 @@ def _curves(table: pd.DataFrame, x: str, y: str) -> go.Figure:
     return figure.update_yaxes(rangemode="tozero")
 
 
-def _panels(pictures: Mapping[str, Bools], ink: str, *, square: bool) -> go.Figure:
-    figure = new_figure(height=300).set_subplots(
-        1, len(pictures), subplot_titles=list(pictures), horizontal_spacing=0.1 / len(pictures)
-    )
+def _panels(pictures: Mapping[str, Bools], ink: str, *, square: bool) -> Figure:
+    figure, titles, gap = new_figure(height=300), [], 0.1 / len(pictures)
+    width = (1 + gap) / len(pictures) - gap
     scale = {"colorscale": [(0, "#f1f4f7"), (1, ink)], "zmin": 0, "zmax": 1, "showscale": False}
-    for column, picture in enumerate(pictures.values(), start=1):
-        figure.add_heatmap(z=picture.astype(np.uint8), hoverinfo="skip", row=1, col=column, **scale)
-        if square:
-            figure.update_yaxes(scaleanchor=f"x{column if column > 1 else ''}", col=column)
+    above = {"xref": "paper", "yref": "paper", "y": 1, "xanchor": "center", "yanchor": "bottom"}
+    for place, (title, picture) in enumerate(pictures.items()):
+        n, left = str(place + 1) if place else "", place * (width + gap)
+        look = {"xaxis": f"x{n}", "yaxis": f"y{n}", "hoverinfo": "skip"}
+        figure.data.append(Heatmap(look, scale, z=picture.astype(np.uint8)))
+        across = {"anchor": f"y{n}", "domain": [left, min(left + width, 1)]}
+        up = {"anchor": f"x{n}", "scaleanchor": f"x{n}" if square else None}
+        figure.update_layout({f"xaxis{n}": across, f"yaxis{n}": up})
+        titles.append(above | {"text": title, "x": left + width / 2})
+    figure.update_layout(annotations=[t | {"showarrow": False, "font_size": 16} for t in titles])
     figure.update_layout(meta={"least_width": 160 * len(pictures)})
     return figure.update_xaxes(visible=not square, zeroline=False).update_yaxes(visible=False)

@@ -1,13 +1,13 @@
 """The report of gene sets by peak time."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from exprlab._prepare.gene_sets import distinct
 from exprlab.report.blocks import Block, Plot, Section
 from exprlab.report.columns import MEANINGS
+from exprlab.report.figure import Scatter, new_figure
 from exprlab.report.set_tables import SETS_DRAWN, set_rows, sets_table
-from exprlab.report.style import BLUE, new_figure
+from exprlab.report.style import BLUE
 from exprlab.rhythm.gene_sets import PeakingSets
 
 
@@ -32,7 +32,7 @@ def sections(result: PeakingSets) -> list[Section]:
 
 def _timeline(result: PeakingSets, unit: str) -> Plot:
     best = distinct(result.table).head(SETS_DRAWN).sort_values("peak_time")
-    points = go.Scatter(
+    points = Scatter(
         x=best["peak_time"],
         y=np.arange(len(best)),
         mode="markers",

@@ -1,9 +1,8 @@
 """The report of a power table."""
 
-import plotly.graph_objects as go
-
 from exprlab.report.blocks import Plot, Section, Table
-from exprlab.report.style import GREY, new_figure
+from exprlab.report.figure import Scatter, new_figure
+from exprlab.report.style import GREY
 from exprlab.study.power import GOOD_POWER, Power
 
 _MEANINGS = {
@@ -18,7 +17,7 @@ _MEANINGS = {
 
 def sections(result: Power) -> list[Section]:
     lines = [
-        go.Scatter(x=rows["samples"], y=rows["power"], name=f"{times} times", mode="lines+markers")
+        Scatter(x=rows["samples"], y=rows["power"], name=f"{times} times", mode="lines+markers")
         for times, rows in result.table.groupby("times")
     ]
     figure = new_figure(

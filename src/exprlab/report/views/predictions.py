@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab.markers.model import describe_alignment, describe_score, score, truth_column
 from exprlab.markers.prediction import Predictions
 from exprlab.markers.result import TRAINING
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
+from exprlab.report.figure import Bar, Scatter, new_figure
 from exprlab.report.rows import sample_axis
-from exprlab.report.style import BLUE, GREY, INK, colour, new_figure
+from exprlab.report.style import BLUE, GREY, INK, colour
 
 _MEANINGS = {
     "sample": ("Sample", "Its name in your table."),
@@ -90,12 +90,12 @@ def _roc_plot(table: pd.DataFrame, positive: str) -> Plot:
 def _class_plot(table: pd.DataFrame, classes: Sequence[str]) -> Plot:
     table = table.sort_values(["class", "predicted", f"p_{classes[-1]}"])
     bars = [
-        go.Bar(x=table["sample"], y=table[f"p_{name}"], name=name, marker_color=colour(index))
+        Bar(x=table["sample"], y=table[f"p_{name}"], name=name, marker_color=colour(index))
         for index, name in enumerate(classes)
     ]
     known = table.dropna(subset="class")
     colours = [colour(classes.index(name)) if name in classes else GREY for name in known["class"]]
-    truth = go.Scatter(
+    truth = Scatter(
         x=known["sample"],
         y=np.full(len(known), 1.04),
         text=known["class"],
@@ -106,10 +106,10 @@ def _class_plot(table: pd.DataFrame, classes: Sequence[str]) -> Plot:
     )
     wrong = known["sample"][known["class"] != known["predicted"]]
     marker = {"symbol": "x", "size": 9, "color": INK}
-    errors = go.Scatter(x=wrong, y=[1.11] * len(wrong), mode="markers", marker=marker, name="wrong")
+    errors = Scatter(x=wrong, y=[1.11] * len(wrong), mode="markers", marker=marker, name="wrong")
     figure = new_figure(*bars, truth, errors, x="Sample", y="Probability", barmode="stack")
-    figure.update_xaxes(sample_axis(len(table)))
-    if figure.layout.xaxis.showticklabels:
+    figure.update_xaxes(axis := sample_axis(len(table)))
+    if axis["showticklabels"]:
         figure.update_layout(meta={"least_width": 60 + 11 * len(table)})
     figure.update_layout(legend_traceorder="normal", bargap=0.1, yaxis_tickvals=[0, 0.5, 1])
     caption = "Each bar is a sample, divided by the probability of each class."
@@ -120,7 +120,7 @@ def _class_plot(table: pd.DataFrame, classes: Sequence[str]) -> Plot:
 
 def _response_plot(table: pd.DataFrame) -> Plot:
     known = table["observed"].notna().any()
-    points = go.Scatter(
+    points = Scatter(
         x=table["observed" if known else "sample"],
         y=table["predicted"],
         text=table["sample"],

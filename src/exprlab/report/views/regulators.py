@@ -2,17 +2,17 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._runtime.arrays import Ints
 from exprlab.regulators.result import ACTIVE, PROBABLE, Regulators
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text
 from exprlab.report.courses import TimeAxis, night_shades, time_title
+from exprlab.report.figure import Figure, Heatmap, Scatter, Trace, new_figure
 from exprlab.report.genes import course_plot, groups_plot, rows_of, subjects_of
 from exprlab.report.logo import add_row_logos, padded
 from exprlab.report.networks import drawable, network_figure, network_marks
 from exprlab.report.rows import row_axis, row_marks
-from exprlab.report.style import BLUE, DIVERGING, GREY, RED, new_figure
+from exprlab.report.style import BLUE, DIVERGING, GREY, RED
 
 _SHOWN, _MAX_LOGOS, _MAX_SITES = 30, 200, 30
 _DRAWN_FACTORS, _DRAWN_TARGETS, _NAMED_TARGETS = 8, 7, 8
@@ -73,7 +73,7 @@ class _SampleAxis:
             self.ticks = {"tickvals": ends - sizes / 2, "ticktext": list(design.levels)}
             self.title, self.borders = design.group, ends[:-1].tolist()
 
-    def figure(self, *traces: go.Scatter | go.Heatmap, y: str = "", height: int = 320) -> go.Figure:
+    def figure(self, *traces: Trace, y: str = "", height: int = 320) -> Figure:
         figure = new_figure(*traces, x=self.title, y=y, height=height, xaxis=self.ticks)
         line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": GREY}}
         return figure.update_layout(shapes=[line | {"x0": x, "x1": x} for x in self.borders])
@@ -84,7 +84,7 @@ def _heat_map(result: Regulators, axis: _SampleAxis) -> Plot:
     shown = shown.sort_values(next(c for c in ("peak_time", "change", "score") if c in shown))
     values = result.activities.loc[shown["regulator"]].to_numpy()[:, axis.order]
     limit = float(np.quantile(np.abs(values), 0.98))
-    heat = go.Heatmap(
+    heat = Heatmap(
         z=values.round(2),
         zmin=-limit,
         zmax=limit,
@@ -150,10 +150,10 @@ def _activity(result: Regulators, axis: _SampleAxis) -> RowPlot:
     values, errors = (f.to_numpy()[:, axis.order] for f in (result.activities, result.errors))
     bars = {"thickness": 1, "width": 0}
     look = {"mode": axis.mode, "marker_color": BLUE, "hovertext": axis.names}
-    figure = axis.figure(go.Scatter(x=axis.x, error_y=bars, **look), y="Activity (SD)")
+    figure = axis.figure(Scatter(x=axis.x, error_y=bars, **look), y="Activity (SD)")
     figure.update_layout(showlegend=False)
     if axis.course and not axis.ticks:
-        figure.layout.shapes = night_shades(result.data, TimeAxis(result.data, to_scale=True))
+        figure.update_layout(shapes=night_shades(result.data, TimeAxis(result.data, to_scale=True)))
     parts = [RowValues(0, "y", values), RowValues(0, "error_y.array", 1.96 * errors)]
     caption = (
         "In units of what random genes would give, with 95% intervals for the choice of genes."
@@ -162,7 +162,8 @@ def _activity(result: Regulators, axis: _SampleAxis) -> RowPlot:
         names = result.table["regulator"]
         matrices = [result.matrices[n][0] if i < _MAX_LOGOS else None for i, n in enumerate(names)]
         parts += add_row_logos(figure, matrices, xaxis="x2", yaxis="y2")
-        figure.update_shapes(y1=0.76).update_layout(
+        figure.update_layout(
+            shapes=[shape | {"y1": 0.76} for shape in figure.layout.get("shapes", [])],
             height=400,
             yaxis={"domain": [0, 0.76]},
             xaxis2={"domain": [0.3, 0.7], "anchor": "y2", "visible": False},
@@ -219,7 +220,7 @@ def _sites(result: Regulators, sites: pd.DataFrame) -> Table:
     ]
     marker = {"symbol": "square", "size": 9, "color": RED}
     figure = new_figure(
-        go.Scatter(mode="markers", marker=marker, hovertemplate="%{y}: %{x}<extra></extra>"),
+        Scatter(mode="markers", marker=marker, hovertemplate="%{y}: %{x}<extra></extra>"),
         x="Position before the gene (bp)",
         height=max(100 + 15 * len(factors), 200),
         showlegend=False,

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab.asynchrony import Population, PopulationFit, Resynchronized
 from exprlab.asynchrony.population import WAITING_STATES
 from exprlab.report.blocks import Block, Marks, Plot, RowPlot, RowValues, Section, Table
 from exprlab.report.columns import interval
 from exprlab.report.courses import annotated, time_title
+from exprlab.report.figure import Bar, Heatmap, Scatter, new_figure
 from exprlab.report.heat_maps import Panel, side_by_side
 from exprlab.report.style import (
     BLUE,
@@ -18,7 +18,6 @@ from exprlab.report.style import (
     SEQUENTIAL,
     SKY,
     colour,
-    new_figure,
 )
 
 _MAX_HEATMAP_GENES = 300
@@ -72,11 +71,11 @@ def _spread(result: Resynchronized) -> Plot:
         shares = result.population.shares(np.linspace(times[0], times[-1], 120), bins=bins)
     cycling = shares.to_numpy()[:, :bins].T
     waiting = [
-        go.Scatter(x=shares.index, y=shares[name], name=name.capitalize(), yaxis="y2", mode="lines")
+        Scatter(x=shares.index, y=shares[name], name=name.capitalize(), yaxis="y2", mode="lines")
         for name in WAITING_STATES
         if shares[name].max() > 0.01
     ]
-    picture = go.Heatmap(
+    picture = Heatmap(
         x=shares.index,
         y=result.profiles.columns,
         z=cycling,
@@ -104,7 +103,7 @@ def _detail(result: Resynchronized) -> Plot:
         ("recovered", "After correction", RED),
     )
     figure = new_figure(
-        *(go.Bar(x=detail["harmonic"], y=detail[c], name=n, marker_color=f) for c, n, f in bars),
+        *(Bar(x=detail["harmonic"], y=detail[c], name=n, marker_color=f) for c, n, f in bars),
         x="Peaks per cycle",
         y="Share of the amplitude",
         yaxis_range=[0, 1],
@@ -121,8 +120,8 @@ def _cell_counts(result: Resynchronized, curves: pd.DataFrame) -> Plot:
     for index, (stage, rows) in enumerate(curves.groupby("stage", sort=False)):
         look = {"x": rows["time"], "marker_color": colour(index), "name": stage}
         traces += [
-            go.Scatter(y=rows["measured"], mode="markers", showlegend=False, **look),
-            go.Scatter(y=rows["fitted"], mode="lines", **look),
+            Scatter(y=rows["measured"], mode="markers", showlegend=False, **look),
+            Scatter(y=rows["fitted"], mode="lines", **look),
         ]
     figure = new_figure(*traces, x=time_title(result.data), y="Share of cells", showlegend=True)
     caption = "Dots are measured, lines are the model. If they part, distrust the profiles."
@@ -166,17 +165,17 @@ def _genes(result: Resynchronized) -> Table:
     kept = ["gene", *peak, "cycle_share", "response_share", "status"]
     table = result.genes[kept].dropna(axis="columns", how="all")
     traces = [
-        go.Scatter(x=times, mode="markers", name="Measured", marker={"color": INK, "size": 5}),
-        go.Scatter(x=times, mode="lines", name="Fitted", line_color=BLUE),
+        Scatter(x=times, mode="markers", name="Measured", marker={"color": INK, "size": 5}),
+        Scatter(x=times, mode="lines", name="Fitted", line_color=BLUE),
     ]
     curves = [data.values, result.predict(times)]
     look = {"x": phases, "xaxis": "x2", "mode": "lines"}
     if result.lower is not None and result.upper is not None:
         edge = look | {"line_width": 0, "showlegend": False, "name": "95% band"}
-        traces += [go.Scatter(**edge)]
-        traces += [go.Scatter(fill="tonexty", fillcolor="rgba(213,94,0,0.18)", **edge)]
+        traces += [Scatter(**edge)]
+        traces += [Scatter(fill="tonexty", fillcolor="rgba(213,94,0,0.18)", **edge)]
         curves += [result.lower, result.upper]
-    traces.append(go.Scatter(name="One cell", line_color=RED, **look))
+    traces.append(Scatter(name="One cell", line_color=RED, **look))
     curves.append(result.profiles)
     figure = new_figure(
         *traces,

@@ -2,15 +2,15 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._prepare.courses import times_of
 from exprlab.report.blocks import Block, KeyValues, Marks, Plot, Section, Table, sections_of
 from exprlab.report.courses import annotated, p_value_bars, peak_rose, time_title
+from exprlab.report.figure import Bar, Scatter, merge, new_figure
 from exprlab.report.genes import course_plot, subjects_of
 from exprlab.report.heat_maps import Panel, in_deviations, room_for_genes, side_by_side
 from exprlab.report.quality import quality_section
-from exprlab.report.style import BLUE, GREEN, GREY, ORANGE, RED, colour, new_figure
+from exprlab.report.style import BLUE, GREEN, GREY, ORANGE, RED, colour
 from exprlab.rhythm.changes import RhythmChanges, count_classes
 
 _COLOURS = {"loss": RED, "gain": GREEN, "altered": ORANGE, "same": BLUE}
@@ -105,9 +105,9 @@ def _classes(result: RhythmChanges) -> Plot:
     for label, (name, part) in enumerate(parts.items(), start=1):
         counts = count_classes(part)
         numbers, fills = list(counts.values()), [_COLOURS.get(kind, GREY) for kind in counts]
-        bar = go.Bar(x=list(counts), y=numbers, text=numbers, textposition="outside", name=name)
+        bar = Bar(x=list(counts), y=numbers, text=numbers, textposition="outside", name=name)
         bars.append(
-            bar.update(cliponaxis=False, marker_color=colour(label) if len(parts) > 1 else fills)
+            merge(bar, cliponaxis=False, marker_color=colour(label) if len(parts) > 1 else fills)
         )
     caption = (
         f"Gain and loss are relative to '{result.conditions[0]}'. 'Same' rules out a twofold "
@@ -155,7 +155,7 @@ def _against_baseline(
     top, traces = result.period.low if peaks else max([0.0, *x, *y]), []
     for change, rows in classes.groupby(classes).groups.items():
         drawn = rows[:: len(rows) // _MAX_POINTS + 1]
-        points = go.Scatter(
+        points = Scatter(
             x=x[drawn],
             y=y[drawn],
             text=symbols[drawn],
@@ -165,7 +165,7 @@ def _against_baseline(
             hovertemplate="%{text}<br>%{x:.2f}, %{y:.2f}<extra></extra>",
         )
         traces.append(points)
-    equal = go.Scatter(x=[0, top], y=[0, top], mode="lines", line_color=GREY, showlegend=False)
+    equal = Scatter(x=[0, top], y=[0, top], mode="lines", line_color=GREY, showlegend=False)
     label = time_title(result.data, "Peak time") if peaks else "Amplitude (log2)"
     figure = new_figure(equal, *traces, x=f"{label}: {baseline}", y=f"{label}: {other}")
     caption = (

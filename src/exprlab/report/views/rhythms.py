@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.status import OK
 from exprlab._prepare.courses import times_of
@@ -19,9 +18,10 @@ from exprlab.report.blocks import (
     sections_of,
 )
 from exprlab.report.courses import annotated, peak_rose, time_title
+from exprlab.report.figure import Bar, Heatmap, Scatter, new_figure
 from exprlab.report.genes import course_plot, subjects_of
 from exprlab.report.quality import quality_section
-from exprlab.report.style import BLUE, DIVERGING, GREY, RED, colour, new_figure
+from exprlab.report.style import BLUE, DIVERGING, GREY, RED, colour
 from exprlab.rhythm.result import Q_LIMIT, Rhythms
 
 _HEAT_MAP_GENES = 600
@@ -68,7 +68,7 @@ def _heat_map(result: Rhythms) -> Plot:
     values = pd.DataFrame(average_replicates(result.data.matrix[shown.index], which))
     scaled = values.sub(values.mean(axis=1), axis=0).div(values.std(axis=1), axis=0)
     names = result.names(shown)
-    heat = go.Heatmap(
+    heat = Heatmap(
         x=times,
         z=scaled.to_numpy(dtype=np.float32),
         text=[[name] * len(times) for name in names],
@@ -110,7 +110,7 @@ def _peak_times(result: Rhythms) -> Plot:
 def _p_values(result: Rhythms) -> Plot:
     p_values = result.table["p_value"].dropna()
     counts, edges = np.histogram(p_values, 20, (0, 1))
-    bars = go.Bar(x=edges[:-1] + 0.025, y=counts, marker_color=[BLUE] + [GREY] * 19)
+    bars = Bar(x=edges[:-1] + 0.025, y=counts, marker_color=[BLUE] + [GREY] * 19)
     figure = new_figure(bars, x="p-value", y="Genes", bargap=0.08)
     figure.add_hline(len(p_values) / 20, line={"color": RED, "dash": "dash", "width": 1.5})
     caption = (
@@ -120,11 +120,13 @@ def _p_values(result: Rhythms) -> Plot:
 
 
 def _period_scan(result: Rhythms, scan: pd.DataFrame) -> Plot:
-    line = go.Scatter(x=scan["period"], y=scan["explained"], mode="lines")
+    line = Scatter(x=scan["period"], y=scan["explained"], mode="lines")
     figure = new_figure(line, x=time_title(result.data, "Period"), y="Variance explained")
-    figure.add_vline(result.shared_period, line={"color": RED, "dash": "dash", "width": 1.5})
+    if result.shared_period is not None:
+        figure.add_vline(result.shared_period, line={"color": RED, "dash": "dash", "width": 1.5})
     if interval := result.period_interval:
-        figure.add_vrect(*interval, fillcolor=RED, opacity=0.1, line_width=0)
+        band = {"type": "rect", "xref": "x", "yref": "y domain", "y0": 0, "y1": 1, "line_width": 0}
+        figure.add_shape(x0=interval[0], x1=interval[1], fillcolor=RED, opacity=0.1, **band)
     caption = (
         "How well a wave of each period fits the genes that follow it best. "
         "The narrower the peak, the surer the period. Any band is its 95% interval."
@@ -137,12 +139,12 @@ def _spectra(result: Rhythms, spectrum: pd.DataFrame) -> Plot:
     shares = values.div(values.sum(axis=1), axis=0)
     best = result.table[result.table["status"] == OK].head(_SPECTRA_SHOWN)
     lines = [
-        go.Scatter(x=frequencies, y=shares.loc[row], name=name, mode="lines", line_color=colour(i))
+        Scatter(x=frequencies, y=shares.loc[row], name=name, mode="lines", line_color=colour(i))
         for i, (row, name) in enumerate(zip(best.index, result.names(best), strict=True))
     ]
     average = {"color": GREY, "dash": "dash"}
     lines.append(
-        go.Scatter(x=frequencies, y=shares.mean(), name="all genes", mode="lines", line=average)
+        Scatter(x=frequencies, y=shares.mean(), name="all genes", mode="lines", line=average)
     )
     axis = f"Frequency (cycles per {result.data.time_unit or 'unit of time'})"
     caption = "The best genes' spectra. The g test asks whether one peak holds too large a share."
@@ -150,7 +152,7 @@ def _spectra(result: Rhythms, spectrum: pd.DataFrame) -> Plot:
 
 
 def _noise(noise: pd.DataFrame) -> Plot:
-    bars = go.Bar(x=noise["variability group"], y=noise["autocorrelation"], marker_color=GREY)
+    bars = Bar(x=noise["variability group"], y=noise["autocorrelation"], marker_color=GREY)
     figure = new_figure(bars, x="Genes, from least to most variable", y="Mean autocorrelation")
     figure.update_layout(xaxis_dtick=1, yaxis_range=[0, 1])
     caption = (

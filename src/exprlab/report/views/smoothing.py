@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab.network.probabilistic.smoothing import Smoothing
 from exprlab.report import probabilistic as shared
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table
+from exprlab.report.figure import Scatter, new_figure
 from exprlab.report.networks import clear_symbols, gene_rows
-from exprlab.report.style import BLUE, GREY, RED, new_figure
+from exprlab.report.style import BLUE, GREY, RED
 
 _DRAWN_SAMPLES = 200
 _MEANINGS = {
@@ -36,15 +36,15 @@ def sections(result: Smoothing) -> list[Section]:
     marks = gene_rows(result.network, smoothed.index)
     names = list(smoothed.columns)
     course = new_figure(
-        go.Scatter(x=names, y=smoothed.iloc[0], name="Smoothed", line_color=BLUE, mode="lines"),
-        go.Scatter(
+        Scatter(x=names, y=smoothed.iloc[0], name="Smoothed", line_color=BLUE, mode="lines"),
+        Scatter(
             x=names,
             y=filtered.iloc[0],
             name="Filtered",
             line={"color": GREY, "dash": "dot"},
             mode="lines",
         ),
-        go.Scatter(x=names, y=observed.iloc[0], name="Reading", marker_color=RED, mode="markers"),
+        Scatter(x=names, y=observed.iloc[0], name="Reading", marker_color=RED, mode="markers"),
         x="Sample",
         y="Probability of being on",
         xaxis=_AXIS,

@@ -1,15 +1,14 @@
 """The report of a steady state."""
 
-import plotly.graph_objects as go
-
 from exprlab.network.model.contexts import briefly
 from exprlab.network.probabilistic.steady_result import SteadyState
 from exprlab.report import probabilistic as shared
 from exprlab.report.blocks import Block, Plot, Section, Table
 from exprlab.report.columns import interval
+from exprlab.report.figure import Bar, Histogram, new_figure
 from exprlab.report.networks import CONTEXT_MEANING, by_owner, gene_rows
 from exprlab.report.rows import row_axis
-from exprlab.report.style import BLUE, new_figure
+from exprlab.report.style import BLUE
 
 _DRAWN_STATES = 12
 _DRAWN_CONTEXTS = 32
@@ -80,11 +79,11 @@ def _marginals(result: SteadyState) -> Plot:
     table = result.marginals
     if len(table) > shared.MAX_DRAWN_GENES:
         bins = {"start": 0, "end": 1.0001, "size": 0.05001}
-        bars = go.Histogram(x=table["probability"], xbins=bins, marker_color=BLUE)
+        bars = Histogram(x=table["probability"], xbins=bins, marker_color=BLUE)
         figure = new_figure(bars, x="Probability of being on", y="Genes")
         return Plot("How often genes are on", figure, "Genes near 0 or 1 are frozen.", wide=True)
     exact = result.diagnostics["method"] == "exact"
-    bars = go.Bar(
+    bars = Bar(
         x=table["probability"],
         orientation="h",
         marker_color=BLUE,

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab.report.blocks import Block, Marks, Plot, Section, Table, Text, sections_of
 from exprlab.report.courses import TimeAxis, annotated, p_value_bars, time_title
+from exprlab.report.figure import Bar, Scatter, new_figure
 from exprlab.report.genes import course_plot, subjects_of
 from exprlab.report.heat_maps import Panel, room_for_genes, side_by_side
 from exprlab.report.quality import quality_section
-from exprlab.report.style import BLUE, GREY, RED, colour, new_figure
+from exprlab.report.style import BLUE, GREY, RED, colour
 from exprlab.timecourse.result import Q_LIMIT, TimeCourse
 
 _PANELS_ACROSS = 3
@@ -74,7 +74,7 @@ def _shapes(result: TimeCourse, axis: TimeAxis) -> Plot:
     for place, size in enumerate(result.clusters["n_genes"]):
         n = str(place + 1) if place else ""
         lines += [
-            go.Scatter(
+            Scatter(
                 x=axis.at(curves.times[cells]),
                 y=result.shapes[place, cells].round(3),
                 name=(result.conditions or ["mean"])[label],
@@ -137,7 +137,7 @@ def _onsets(result: TimeCourse, axis: TimeAxis) -> Plot:
     edges = np.linspace(axis.places[0], axis.places[-1], 21)
     rising = genes["log2_fold_change"] > 0
     bars = [
-        go.Bar(
+        Bar(
             x=(edges[:-1] + edges[1:]) / 2,
             y=np.histogram(axis.at(genes["onset_time"][rows].to_numpy()), edges)[0],
             name=name,

@@ -4,12 +4,12 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._data.status import OK
 from exprlab.mixture.result import OTHER, Unmixing
 from exprlab.report.blocks import Block, Plot, Section, Table, Text
 from exprlab.report.columns import interval
+from exprlab.report.figure import Figure, Heatmap, Scatter, new_figure
 from exprlab.report.fractions import (
     MAX_STACKED,
     TINTS,
@@ -27,7 +27,7 @@ from exprlab.report.pure_profiles import (
     selection_section,
 )
 from exprlab.report.rows import row_axis, row_marks, sample_axis
-from exprlab.report.style import BLUE, GREY, RED, SEQUENTIAL, new_figure
+from exprlab.report.style import BLUE, GREY, RED, SEQUENTIAL
 
 _MAX_BOXES, _MAX_COMPARED = 30, 40
 _TYPE = {"type": ("Cell type", "Its name in your table, or its number if it was discovered.")}
@@ -186,34 +186,32 @@ def _quality(result: Unmixing) -> list[Block]:
     ]
 
 
-def _refinement(result: Unmixing) -> go.Figure:
+def _refinement(result: Unmixing) -> Figure:
     line = {"color": GREY, "width": 1}
     ends = [0, max(result.measured.max().max(), result.fractions.max().max())]
-    traces = [go.Scatter(x=ends, y=ends, mode="lines", line=line, showlegend=False)]
+    traces = [Scatter(x=ends, y=ends, mode="lines", line=line, showlegend=False)]
     for name, tint in zip(result.fractions.columns, cycle(TINTS)):
         x, y = result.measured[name].to_numpy(), result.fractions[name].to_numpy()
         samples = list(result.fractions.index)
-        traces.append(
-            go.Scatter(x=x, y=y, text=samples, name=name, mode="markers", marker_color=tint)
-        )
+        traces.append(Scatter(x=x, y=y, text=samples, name=name, mode="markers", marker_color=tint))
     return new_figure(
         *traces, x="Measured fraction", y="Refined fraction", meta={"least_width": 480}
     )
 
 
-def _fit_quality(fit: pd.DataFrame) -> go.Figure:
+def _fit_quality(fit: pd.DataFrame) -> Figure:
     marker = {"color": np.where(fit["status"] == OK, BLUE, RED).tolist(), "size": 8}
     y = fit["mismatch"].to_numpy()
-    points = go.Scatter(x=list(fit.index), y=y, mode="markers", marker=marker)
+    points = Scatter(x=list(fit.index), y=y, mode="markers", marker=marker)
     reach = [0, max(1, 1.1 * np.nanmax(y))]
     figure = new_figure(points, x="Sample", y="Mismatch (natural log)", yaxis_range=reach)
     # It may have only half of the page's width.
     return figure.update_xaxes(sample_axis(2 * len(fit)))
 
 
-def _similarity(cosines: pd.DataFrame) -> go.Figure:
+def _similarity(cosines: pd.DataFrame) -> Figure:
     names = list(cosines.columns)
-    cells = go.Heatmap(
+    cells = Heatmap(
         z=cosines.to_numpy(),
         x=names,
         zmin=0,

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from exprlab._runtime.errors import flag
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table, Text
 from exprlab.report.columns import interval
 from exprlab.report.courses import TimeAxis, annotated, night_shades, p_value_bars, time_title
-from exprlab.report.style import BLUE, GREY, INK, RED, SEQUENTIAL, colour, new_figure
+from exprlab.report.figure import Heatmap, Scatter, new_figure
+from exprlab.report.style import BLUE, GREY, INK, RED, SEQUENTIAL, colour
 from exprlab.wavelet import CurveAnova, WaveletAnalysis
 from exprlab.wavelet.result import part_names
 
@@ -44,7 +44,7 @@ def _by_level(result: WaveletAnalysis) -> Plot:
     for name, rows, line in (("All genes", usable, GREY), ("Top 5% of the ranking", top, RED)):
         low, middle, high = pd.DataFrame(variance[rows]).quantile([0.25, 0.5, 0.75]).to_numpy()
         bars = {"array": high - middle, "arrayminus": middle - low, "thickness": 1}
-        traces.append(go.Scatter(x=bands, y=middle, name=name, line_color=line, error_y=bars))
+        traces.append(Scatter(x=bands, y=middle, name=name, line_color=line, error_y=bars))
     figure = new_figure(*traces, x="Periods of each level", y="Wavelet variance (log2²)")
     figure.update_yaxes(type="log", dtick=1, exponentformat="none")
     caption = (
@@ -64,14 +64,14 @@ def _time_period(result: WaveletAnalysis) -> Plot:
     picture = result.time_period.pivot(index="period", columns="time", values="amplitude")
     clear = result.time_period.query("near_end == 0").groupby("time")["period"].max()
     figure = new_figure(
-        go.Heatmap(
+        Heatmap(
             x=picture.columns,
             y=picture.index,
             z=picture.to_numpy(),
             colorscale=SEQUENTIAL,
             colorbar={"title": "log2", "thickness": 12},
         ),
-        go.Scatter(x=clear.index, y=clear, mode="lines", line={"color": RED, "dash": "dash"}),
+        Scatter(x=clear.index, y=clear, mode="lines", line={"color": RED, "dash": "dash"}),
         x=time_title(result.series.data),
         y=time_title(result.series.data, "Period"),
         yaxis_type="log",
@@ -97,7 +97,7 @@ def _components(result: WaveletAnalysis) -> Plot:
     offsets = -1.05 * np.ptp(parts) * np.arange(len(parts))
     names = [result.band(level) for level in range(1, len(parts))] + part_names(0)
     traces = [
-        go.Scatter(
+        Scatter(
             x=series.times,
             y=part + offset,
             customdata=part,
@@ -125,9 +125,9 @@ def _ranking(result: WaveletAnalysis) -> Table:
     series, levels = result.series, result.shrinkage.levels
     shown, rows = annotated(result.ranking, series.data), result.ranking.index.to_numpy()
     figure = new_figure(
-        go.Scatter(x=series.times, mode="markers", name="Measured", marker_color=INK),
-        go.Scatter(x=series.times, mode="lines", name="Denoised", line_color=BLUE),
-        go.Heatmap(
+        Scatter(x=series.times, mode="markers", name="Measured", marker_color=INK),
+        Scatter(x=series.times, mode="lines", name="Denoised", line_color=BLUE),
+        Heatmap(
             x=series.times,
             y=[result.band(level) for level in range(1, levels + 1)],
             yaxis="y2",
@@ -184,12 +184,12 @@ def _effects(result: WaveletAnalysis, anova: CurveAnova) -> Table:
     traces, curves = [], []
     for index, name in enumerate(anova.groups):
         look = {"x": series.times, "marker_color": colour(index), "name": name}
-        traces.append(go.Scatter(mode="lines+markers", line_width=1, marker_size=4, **look))
+        traces.append(Scatter(mode="lines+markers", line_width=1, marker_size=4, **look))
         curves.append(anova.means[:, index])
         if index:
             look |= {"yaxis": "y2", "showlegend": False}
-            traces += [go.Scatter(mode="markers", opacity=0.5, **look)]
-            traces += [go.Scatter(mode="lines", **look)]
+            traces += [Scatter(mode="markers", opacity=0.5, **look)]
+            traces += [Scatter(mode="lines", **look)]
             curves += [anova.pointwise_effects[:, index - 1], anova.effects[:, index - 1]]
     figure = new_figure(
         *traces,

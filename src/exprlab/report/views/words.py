@@ -1,11 +1,11 @@
 """The report of a count of words."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from exprlab.motif.words import SIGNIFICANT, Words
 from exprlab.report.blocks import Plot, Section, Table
-from exprlab.report.style import BLUE, GREY, RED, new_figure
+from exprlab.report.figure import Bar, Scatter, new_figure
+from exprlab.report.style import BLUE, GREY, RED
 
 _MOST_ROWS, _MOST_POINTS, _MOST_BARS = 2000, 1500, 10
 _MEANINGS = {
@@ -30,7 +30,7 @@ def _leaders(result: Words) -> Plot:
     for side, shade in (("over", RED), ("under", BLUE)):
         rows = result.table[result.table["direction"] == side].head(_MOST_BARS)
         shades = np.where(rows["q_value"] < SIGNIFICANT, shade, GREY).tolist()
-        bars.append(go.Bar(x=rows["z"], y=rows["word"], orientation="h", marker_color=shades))
+        bars.append(Bar(x=rows["z"], y=rows["word"], orientation="h", marker_color=shades))
     figure = new_figure(
         *bars, x="z (SD from expected)", height=480, showlegend=False, barmode="overlay"
     )
@@ -46,7 +46,7 @@ def _cloud(result: Words) -> Plot:
         sides = np.where(rows["direction"] == "over", RED, BLUE)
         shades = np.where(rows["q_value"] < SIGNIFICANT, sides, GREY).tolist()
         traces.append(
-            go.Scatter(
+            Scatter(
                 x=rows["expected"],
                 y=np.log2((rows["count"] + 0.5) / (rows["expected"] + 0.5)),
                 text=rows["word"],
