@@ -121,11 +121,11 @@ def test_genes_of_a_large_network_keep_room_for_their_names():
     genes = [f"g{n}" for n in range(60)]
     edges = pd.DataFrame({"regulator": genes[:3] * 19, "target": genes[3:], "sign": 1})
     nodes = networks.network_figure(genes, edges).data[-1]
-    apart = np.abs([a - b for a, b in combinations(np.column_stack([nodes.x, nodes.y]), 2)])
+    apart = np.abs([a - b for a, b in combinations(np.column_stack([nodes["x"], nodes["y"]]), 2)])
     assert ((apart[:, 0] > 0.4) | (apart[:, 1] > 0.15)).all()
     for sign, keys in ((1, ["activates"]), (0, [])):
         traces = networks.network_figure(genes, edges.assign(sign=sign)).data
-        assert [trace.name for trace in traces if trace.showlegend] == keys
+        assert [trace["name"] for trace in traces if trace.get("showlegend")] == keys
 
 
 def test_choosing_a_gene_in_the_network_finds_its_rule(results, open_report, tmp_path):
