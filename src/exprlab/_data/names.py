@@ -69,6 +69,8 @@ def unique_names(names: Sequence[str]) -> list[str]:
 def matching(pattern: str, names: Iterable[str]) -> list[str]:
     r"""Return the names that match a pattern whole, by one search of them all.
 
+    A pattern that first looks ahead at a character or two passes over the other names quickly.
+
     >>> matching(r"\d+-Sep", ["SEPT2", "2-Sep", "12-Sept"])
     ['2-Sep']
     """

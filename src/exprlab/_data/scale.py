@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from exprlab._data.options import DeclaredScale
+from exprlab._data.status import row_ranges
 from exprlab._runtime.arrays import Floats
 from exprlab._runtime.errors import InputError, preview, require_choice
 
@@ -136,7 +137,7 @@ def _evidence(values: Floats) -> tuple[float, float, Floats, Floats]:
     """Return the range, a sample of the rows, and the column totals, without constant rows."""
     if values.size == 0:
         return math.nan, math.nan, values, np.zeros(0)
-    lows, highs = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    lows, highs = row_ranges(values)
     varying = lows < highs
     kept = np.flatnonzero(varying if varying.any() else ~np.isnan(lows))
     if len(kept) == 0:

@@ -23,6 +23,13 @@ IDENTICAL_REPLICATES = "identical replicates"
 NOT_ABOVE_ZERO = "not above zero"
 
 
+def row_ranges(values: Floats) -> tuple[Floats, Floats]:
+    """Return each row's least and greatest value; NaN if it has none."""
+    # NumPy takes a step for each row, unless they lie side by side.
+    values = np.asfortranarray(values) if values.shape[1] < 50 else values
+    return np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+
+
 def gene_status(
     values: Floats, *, expressed: Bools | None = None, min_values: float = 2
 ) -> Statuses:
@@ -34,7 +41,7 @@ def gene_status(
     ['ok', 'constant', 'too few values']
     """
     status = np.full(len(values), OK, dtype=object)
-    status[np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)] = CONSTANT
+    status[np.equal(*row_ranges(values))] = CONSTANT
     if expressed is not None:
         status[~expressed] = LOW_COUNTS
     status[np.count_nonzero(~np.isnan(values), axis=1) < min_values - 1e-9] = TOO_FEW
@@ -53,7 +60,7 @@ def informative_rows(values: Floats) -> Bools:
     A row of zeros, or of a detection floor, is no measurement, and adding one must change
     nothing. Two values can be equal by chance, so it takes three to make a row constant.
     """
-    flat = np.flatnonzero(np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1))
+    flat = np.flatnonzero(np.equal(*row_ranges(values)))
     rows = np.ones(len(values), dtype=bool)
     rows[flat] = np.count_nonzero(~np.isnan(values[flat]), axis=1) < 3
     return rows if rows.any() else ~rows

@@ -14,8 +14,8 @@ _FEWEST_IN_PANEL, _FOLLOWING = 6, 0.8
 
 def library_totals(counts: Floats) -> Floats:
     """Add up each sample's observed counts, without a copy of the matrix."""
-    totals: Floats = counts.sum(axis=0, where=~np.isnan(counts))
-    return totals
+    totals: Floats = counts.sum(axis=0)
+    return counts.sum(axis=0, where=~np.isnan(counts)) if np.isnan(totals).any() else totals
 
 
 def follow_depth(counts: Floats) -> bool:
@@ -44,14 +44,14 @@ def tmm_factors(counts: Floats) -> Floats:
     """Return trimmed-mean-of-M factors with geometric mean 1, as edgeR's ``calcNormFactors``."""
     if not (counted := (counts > 0).any(axis=1)).all():
         counts = counts[counted]
-    totals = library_totals(counts)
-    upper = np.array([_upper_quartile(column) for column in counts.T]) / totals
+    totals, columns = library_totals(counts), np.ascontiguousarray(counts.T)
+    upper = np.array([_upper_quartile(column) for column in columns]) / totals
     if np.median(upper) > 0:
         reference = int(np.argmin(np.abs(upper - upper.mean())))
     else:  # Most counts are zero, so the quartiles say nothing.
-        reference = int(np.argmax([np.nansum(np.sqrt(column)) for column in counts.T]))
-    standard = counts[:, reference].copy(), totals[reference]
-    samples = zip(map(np.ascontiguousarray, counts.T), totals, strict=True)
+        reference = int(np.argmax([np.nansum(np.sqrt(column)) for column in columns]))
+    standard = columns[reference], totals[reference]
+    samples = zip(columns, totals, strict=True)
     logs = np.array([_trimmed_log_ratio(*sample, *standard) for sample in samples])
     factors: Floats = 2 ** (logs - logs.mean())
     return factors

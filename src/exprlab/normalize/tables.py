@@ -191,21 +191,20 @@ def _matched(data: Expression, logged: Logged, method: Between) -> Floats:
     values, names = logged.data.matrix, logged.data.values.columns
     if logged.library_sizes is None or logged.expressed.all():
         return match_columns(values, names, method)
-    matched, low = values.copy(order="F"), ~logged.expressed
+    matched, low = values.copy(), ~logged.expressed
+    per_million = data.matrix[low]
+    per_million *= 1e6 / logged.library_sizes
     if method not in ("none", "tmm"):
+        # Genes with low counts would distort the fit, and only follow the others' correction.
         matched[~low] = match_columns(values[~low], names, method)
-    # voom's half a count is worth more in a small library, so genes with hardly any counts would
-    # follow the depth of sequencing. As in edgeR's cpm, they get one amount in every sample.
-    floor = _PRIOR_COUNT * 1e6 / logged.library_sizes.mean()
-    for sample, size in enumerate(logged.library_sizes):
-        before, after = values[:, sample], matched[:, sample]
-        per_million = data.matrix[low, sample] * (1e6 / size)
-        if method not in ("none", "tmm"):
-            # They would distort the fit, and only follow the correction of the others.
+        for before, after, faint in zip(values.T, matched.T, per_million.T, strict=True):
             kept = np.flatnonzero(~low & ~np.isnan(before))
             kept = kept[np.argsort(before[kept])]
-            per_million *= np.exp2(np.interp(before[low], before[kept], (after - before)[kept]))
-        after[low] = np.log2(per_million + floor)
+            faint *= np.exp2(np.interp(before[low], before[kept], (after - before)[kept]))
+    # voom's half a count is worth more in a small library, so genes with hardly any counts would
+    # follow the depth of sequencing. As in edgeR's cpm, they get one amount in every sample.
+    per_million += _PRIOR_COUNT * 1e6 / logged.library_sizes.mean()
+    matched[low] = np.log2(per_million, out=per_million)
     return matched
 
 

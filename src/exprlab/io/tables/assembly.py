@@ -35,6 +35,7 @@ from exprlab.io.tables.time_columns import TimeChoice, with_chosen_time, with_ti
 
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec|mrz|mär|okt|dez"
 _DATE = (
+    r"(?=\d|....?-)"
     rf"(?i:\d\d?[-/. ]+({_MONTH})([-/ ]\d{{2,4}})?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?"
     r"|\d\d?[/.]\d\d?[/.](19|20)\d\d)"
 )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from exprlab._data.names import is_identifier_header, plain_name
 from exprlab._data.samples import SAMPLE_HEADERS, Notes
+from exprlab._data.status import row_ranges
 from exprlab._runtime.arrays import Bools, Floats
 from exprlab._runtime.errors import InputError, preview
 from exprlab.io.tables.assembly import RawTable
@@ -179,7 +180,7 @@ def _summaries(values: Floats) -> list[int]:
     if len(complete) < 20:
         return []
     # The genes that vary most are the least likely to fit by chance.
-    ranges = np.ptp(np.asfortranarray(values[complete]), axis=1)
+    ranges = -np.subtract(*row_ranges(values[complete]))
     widest = np.flatnonzero(ranges >= np.sort(ranges)[-40:][0])
     rows = values[complete[widest[np.argsort(-ranges[widest], kind="stable")[:40]]]]
     n_columns = rows.shape[1]

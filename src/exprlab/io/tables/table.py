@@ -21,10 +21,10 @@ from exprlab.io.tables.shape import Shape
 
 _TOOLS = {"__no_feature": "HTSeq counts", "_empty": "DEXSeq counts", "N_unmapped": "STAR counts"}
 _NOT_A_GENE = (
-    r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"(?=(?i:[_nagctsm]))(?:(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|_(ambiguous(_readpair_position)?|empty|lowaqual|notaligned)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)"
-    r"|(?i:((grand|column) )?(totals?|sum|mean|average)( (reads|counts|of .*))?:?)"
+    r"|(?i:((grand|column) )?(totals?|sum|mean|average)( (reads|counts|of .*))?:?))"
 )
 
 

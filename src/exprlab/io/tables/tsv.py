@@ -35,7 +35,9 @@ def _cells(column: pd.Series) -> list[str]:
     values = column.to_numpy(dtype=object, na_value="NA").tolist()
     texts = list(map(str, values))
     joined = "\0" + "\0".join(texts)
-    return list(map(_cell, values)) if any(mark in joined for mark in _SUSPECT) else texts
+    # One character is found much faster than two.
+    suspect = any(mark[-1] in joined and mark in joined for mark in _SUSPECT)
+    return list(map(_cell, values)) if suspect else texts
 
 
 def _cell(value: object) -> str:
