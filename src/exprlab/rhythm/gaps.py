@@ -3,13 +3,15 @@
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats
-from exprlab._stats.averages import row_means
+from exprlab._stats.averages import level_sums, row_means
 from exprlab._stats.projection import centred
 
 _MIN_SHARE = 0.7
 """A convention: of the genes with gaps, this share must point to low values. Chance gives half."""
 _MIN_SEEN, _MIN_SEEN_SHARE = 3, 1 / 3
 """A gene that is on for a third of the cycle can be tested, as in the filter for counts."""
+_MIN_FULLEST = 100
+"""The genes that show a usual level. In a long series the very fullest is one, bright by chance."""
 _BELOW = 0.5
 """A convention: gaps are put this many of the gene's standard deviations under its lowest value."""
 
@@ -28,8 +30,10 @@ def fill_low_gaps(values: Floats, times: Floats) -> tuple[Floats, Bools]:
     if not rows.any():
         return values, rows
     place, gapped = np.unique(times, return_inverse=True)[1], values[rows]
-    around = np.sum(gaps[rows] @ (np.abs(place[:, None] - place) <= 1) * centred(gapped), axis=1)
-    fullest = enough & (seen == seen[enough].max())
+    at_time = np.pad(level_sums(gaps[rows].T * 1.0, place).T, ((0, 0), (1, 1)))
+    nearby = at_time[:, :-2] + at_time[:, 1:-1] + at_time[:, 2:]
+    around = np.sum(nearby[:, place] * centred(gapped), axis=1)
+    fullest = enough & (seen >= np.sort(seen[enough])[-min(_MIN_FULLEST, (enough.sum() + 1) // 2)])
     faintness = row_means(values[rows & ~fullest]) - np.median(row_means(values[fullest]))
     if not (_mostly_negative(around) or _mostly_negative(faintness)):
         return values, np.zeros_like(rows)

@@ -66,6 +66,9 @@ def _integrated(sizes: tuple[int, ...], count: int) -> float:
         tilt += excess / spread**2
     n_points = max(np.ceil(_REACH * spread), 2 * _POINTS)
     logs = -tilt - 2j * np.pi * (np.arange(_POINTS) + 0.5) / n_points
-    factors = -np.expm1(logs[:, None] * i)
-    terms = np.exp(np.log(factors / i) @ powers - count * logs) / factors[:, 0]
-    return float(2 * terms.real.sum() / n_points)
+    # Each factor is taken over 1 - x, and over its value at the saddle, so that none overflows.
+    factors = np.cumsum(np.vander(np.exp(logs), len(i), increasing=True), axis=1)
+    at_saddle = np.cumsum(np.exp(tilt * (1 - i)))
+    size = powers @ np.log(at_saddle / i)
+    terms = np.prod((factors / at_saddle) ** powers, axis=1) * np.exp(size - count * logs)
+    return float(2 * (terms / -np.expm1(logs)).real.sum() / n_points)

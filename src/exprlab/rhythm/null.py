@@ -16,6 +16,9 @@ from exprlab._stats.ranks import content_order, mid_ranks
 
 _ENOUGH_EXCEEDANCES = 30
 """This many fix a p-value to within about 18%."""
+_LONG, _FIRST_DRAWS, _OUT_OF_REACH = 200, 250, 6
+"""In a series of more values, a statistic's tail is exponential. Its chance of passing this many
+times the largest of the first draws is then about 250⁻⁶, so further draws would change nothing."""
 _MAX_BATCH = 4096
 _GENES_PER_TASK = 16
 
@@ -200,13 +203,16 @@ def _p_value(
     if np.isnan(observed):
         return np.nan
     present = ~np.isnan(row)
-    drawn = exceeded = 0
+    drawn, exceeded, largest = 0, 0, 0.0
     while drawn < limit:
         size = min(max(drawn // 2, 2 * _ENOUGH_EXCEEDANCES), _MAX_BATCH, limit - drawn)
         shuffled = np.tile(row, (size, 1))
         shuffled[:, present] = rng.permuted(shuffled[:, present], axis=1)
-        hits = np.flatnonzero(~(statistic(shuffled) < observed * (1 - 1e-9)))
+        draws = statistic(shuffled)
+        hits, largest = np.flatnonzero(~(draws < observed * (1 - 1e-9))), draws.max(initial=largest)
         if exceeded + len(hits) >= _ENOUGH_EXCEEDANCES:
             return _ENOUGH_EXCEEDANCES / float(drawn + hits[_ENOUGH_EXCEEDANCES - exceeded - 1] + 1)
         drawn, exceeded = drawn + size, exceeded + len(hits)
-    return (exceeded + 1) / (drawn + 1)
+        if present.sum() > _LONG and drawn >= _FIRST_DRAWS and observed > _OUT_OF_REACH * largest:
+            break
+    return (exceeded + 1) / (limit + 1)

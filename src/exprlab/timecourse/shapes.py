@@ -102,7 +102,10 @@ def _halves(points: Floats, fewest: int) -> tuple[float, Floats] | None:
     if len(points) < 2 * fewest:
         return None
     spread = points - points.mean(axis=0)
-    side = spread @ np.linalg.eigh(spread.T @ spread)[1][:, -1] > 0
+    if len(spread) < spread.shape[1]:  # The first principal component, from the smaller side.
+        side = np.linalg.eigh(spread @ spread.T)[1][:, -1] > 0
+    else:
+        side = spread @ np.linalg.eigh(spread.T @ spread)[1][:, -1] > 0
     labels, centres = _lloyd(points, unit_rows(np.array([side, ~side]) @ points))
     if np.bincount(labels, minlength=2).min() < fewest:
         return None
