@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls as reference
 
-from exprlab._stats.nnls import nnls
+from exprlab._stats.nnls import _solve_rows, nnls
 
 
 @pytest.mark.parametrize("k", [1, 2, 5, 20, 60])
@@ -42,3 +42,14 @@ def test_a_row_that_is_not_finite_spoils_only_itself():
     found = nnls(np.eye(2), np.array([[np.nan, 1.0], [0.0, 0.0], [-1.0, 2.0]]))
     np.testing.assert_array_equal(found, [[np.nan, np.nan], [0, 0], [0, 2]])
     assert nnls(np.eye(2), np.empty((0, 2))).shape == (0, 2)
+
+
+def test_interpreted_equals_compiled(monkeypatch):
+    rng = np.random.default_rng(2)
+    design = rng.random((6, 9)) ** 4  # Singular, so that rounding would show.
+    problem = design.T @ design, rng.normal(0.5, 1, (30, 6)) @ design
+    found = []
+    for form in (_solve_rows.interpreted, _solve_rows.compiled):
+        monkeypatch.setattr(_solve_rows, "for_work", lambda *_, form=form: form)
+        found.append(nnls(*problem))
+    np.testing.assert_array_equal(*found)

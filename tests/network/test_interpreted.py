@@ -17,7 +17,7 @@ def forms_agree(monkeypatch):
     def check(analysis):
         tables = []
         for form in ("interpreted", "compiled"):
-            monkeypatch.setattr(Kernel, "for_work", lambda self, _, form=form: getattr(self, form))
+            monkeypatch.setattr(Kernel, "for_work", lambda self, *_, form=form: getattr(self, form))
             tables.append(analysis().tables())
         assert tables[0].keys() == tables[1].keys()
         for name, table in tables[0].items():

@@ -30,15 +30,15 @@ class Kernel(Generic[P, R]):
     def __reduce__(self) -> str:
         return str(self._function.__qualname__)
 
-    def for_work(self, seconds: float) -> Callable[P, R]:
+    def for_work(self, seconds: float, repeats: int = 1) -> Callable[P, R]:
         """Return the form for work that would take the interpreter about so many ``seconds``.
 
-        Small jobs add up, so that a loop over them is soon compiled. The kernel must therefore
-        give equal results in both forms, and a test must show it: the interpreter does not widen
-        NumPy's small integers, for one.
+        ``repeats`` is how many such jobs to expect. Small jobs add up too, so that a loop over them
+        is soon compiled. The kernel must therefore give equal results in both forms, and a test
+        must show it: the interpreter does not widen NumPy's small integers, for one.
         """
-        self._seconds += seconds
-        if self._compiled is None and self._seconds < INTERPRETED_SECONDS:
+        if self._compiled is None and self._seconds + repeats * seconds < INTERPRETED_SECONDS:
+            self._seconds += seconds
             return self.interpreted
         return self.compiled
 

@@ -160,10 +160,10 @@ class DirectSampler:
         promise = visits + promise_of(problem.log_odds, log_factors)
         eta, trial = np.zeros((2, width, n), dtype=np.float32)
         top, mass = np.zeros((2, n), dtype=np.float32)
-        work = Direct(guess, eta, trial, top, mass, np.zeros(width), np.zeros(width))
-        table = log_phi_table() if width == 1 else None
+        work = Direct(guess, eta, trial, np.zeros(width), np.zeros(width))
+        link = (log_phi_table(), None) if width == 1 else (None, (top, mass))
         chains, draws, exchanges = run_sweeps(
-            problem, work, state.chains, promise, schedule, rng, table
+            problem, work, state.chains, promise, schedule, rng, *link
         )
         return _State(chains, draws.spread(64)), draws, exchanges
 

@@ -74,8 +74,6 @@ class Direct(NamedTuple):
     guess: Guess
     eta: Singles
     trial: Singles
-    top: Singles
-    mass: Singles
     entering: Floats
     leaving: Floats
 
@@ -188,6 +186,7 @@ def _density_ratio(b: Floats, guess: Guess, row: int, width: int, slab: float) -
 def _walk_direct(
     problem: ClassProblem,
     table: Singles | None,
+    spare: tuple[Singles, Singles] | None,
     entry: tuple[Ints, Floats],
     chains: Chains,
     work: Direct,
@@ -196,14 +195,14 @@ def _walk_direct(
     steps: int,
     rng: np.random.Generator,
 ) -> None:
-    """Move one chain. ``table`` is log Φ for the probit link, and None for softmax.
+    """Move one chain. The probit link has a ``table`` of log Φ, and softmax two ``spare`` rows.
 
     Every move has one form, η' = stretch η + entering x[new] − leaving x[old], so that one
     likelihood and one test serve them all. Calls that pass arrays would cost more than a move.
     """
     rows, is_class, n_fixed, fixed_variance, _, _, log_odds, by_size = problem
     (pool, log_weights), (means, spread) = entry, work.guess
-    guess, eta, trial, top, mass, entering, leaving = work
+    guess, eta, trial, entering, leaving = work
     members, b, size = chains.members[chain], chains.coefficients[chain], chains.sizes[chain]
     log_slab, current = chains.log_slab[chain], chains.log_likelihood[chain]
     width, n, slab = len(eta) if table is None else 1, eta.shape[1], math.exp(log_slab)
@@ -277,9 +276,10 @@ def _walk_direct(
             for i in range(n):
                 moved = plus * rows[new, i] - minus * rows[old, i]
                 trial[d, i] = np.float32(stretch) * eta[d, i] + moved
-        if table is None:
-            proposed = _softmax(trial, is_class, top, mass)
-        else:
+        proposed = bar
+        if spare is not None:
+            proposed = _softmax(trial, is_class, spare[0], spare[1])
+        if table is not None:
             proposed = _probit(trial, table, bar)
         if not proposed > bar:
             continue
@@ -594,6 +594,7 @@ def _walk_linear(
 def sweep(
     problem: Any,
     extra: Any,
+    spare: tuple[Singles, Singles] | None,
     direct: Direct | None,
     collapsed: Collapsed | None,
     linear: Linear | None,
@@ -618,7 +619,7 @@ def sweep(
             level = turn if linear is None else len(heats) - 1 - turn
             c, heat, count = order[level], heats[level], steps[level]
             if direct is not None:
-                _walk_direct(problem, extra, entry, chains, direct, c, heat, count, rng)
+                _walk_direct(problem, extra, spare, entry, chains, direct, c, heat, count, rng)
             if collapsed is not None:
                 z, log_heat = extra[c], math.log(heat)
                 _walk_collapsed(problem, entry, chains, collapsed, c, z, log_heat, count, rng)

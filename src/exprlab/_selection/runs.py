@@ -99,6 +99,7 @@ def run_sweeps(
     schedule: Schedule,
     rng: np.random.Generator,
     extra: Singles | Floats | None = None,
+    spare: tuple[Singles, Singles] | None = None,
 ) -> tuple[Chains, Draws, Floats]:
     """Return the chains after the sweeps, the cold one's draws, and the exchanges accepted."""
     # Candidates are proposed mostly by their promise, yet all of them now and then. Each is in a
@@ -115,9 +116,8 @@ def run_sweeps(
     direct = work if isinstance(work, Direct) else None
     collapsed = work if isinstance(work, Collapsed) else None
     linear = work if isinstance(work, Linear) else None
-    used = sweep(
-        problem, extra, direct, collapsed, linear, entry, chains, schedule, out, exchanges, rng
-    )
+    samplers = direct, collapsed, linear
+    used = sweep(problem, extra, spare, *samplers, entry, chains, schedule, out, exchanges, rng)
     return chains, Draws(sizes, members[:used].copy(), b[:used].copy(), *out[3:]), exchanges
 
 

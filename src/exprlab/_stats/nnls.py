@@ -1,15 +1,19 @@
 """Exact non-negative least squares for many right-hand sides (Lawson and Hanson's active set)."""
 
+import math
+
 import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.jit import vector_kernel
+from exprlab._runtime.jit import kernel
 
 _TOLERANCE = 1e-13
 """Gradients and pivots below this share of their scale are rounding error."""
+_USUAL_ROUNDS = 10
+"""Most callers iterate. It only tells whether compiling will pay."""
 
 
-def nnls(gram: Floats, targets: Floats, *, compiled: bool = True) -> Floats:
+def nnls(gram: Floats, targets: Floats) -> Floats:
     """Minimise x·G·x − 2·b·x over x ≥ 0, for each row b of ``targets``.
 
     For ‖A·x − y‖², pass ``A.T @ A`` and rows ``y @ A``. A quadratic penalty is added to G.
@@ -21,8 +25,6 @@ def nnls(gram: Floats, targets: Floats, *, compiled: bool = True) -> Floats:
         the equally good solutions is returned.
     targets
         Rows × k. A row that is not finite gets NaN.
-    compiled
-        False for a few small problems, which do not repay compiling.
 
     Examples
     --------
@@ -33,17 +35,16 @@ def nnls(gram: Floats, targets: Floats, *, compiled: bool = True) -> Floats:
     grams = gram if gram.ndim == 3 else gram[None]
     lengths = np.sqrt(np.diagonal(grams, axis1=1, axis2=2))
     lengths = np.where(lengths > 0, lengths, 1)
-    grams = grams / (lengths[:, :, None] * lengths[:, None, :])
-    scaled = targets / lengths
-    finite = np.isfinite(scaled).all(axis=1) & np.isfinite(grams).all(axis=(1, 2))
-    scaled = np.ascontiguousarray(scaled[finite])
-    grams = np.ascontiguousarray(grams[finite] if gram.ndim == 3 else grams)
-    solutions = np.full(targets.shape, np.nan)
-    if finite.any():
-        found = np.zeros(scaled.shape)
-        solve = _solve_rows.compiled if compiled else _solve_rows.interpreted
-        solve(grams, scaled, _likely_free(grams, scaled), found)
-        solutions[finite] = found
+    grams = np.divide(grams, lengths[:, :, None], order="C")
+    grams /= lengths[:, None, :]
+    scaled = np.divide(targets, lengths, order="C")
+    rows = np.flatnonzero(np.isfinite(scaled).all(axis=1) & np.isfinite(grams.sum(axis=(1, 2))))
+    solutions, k = np.full(targets.shape, np.nan), targets.shape[1]
+    if len(rows):
+        solutions[rows] = 0
+        room = np.empty((k, k)), np.empty(k), np.empty(k, np.int64), np.empty(k, bool)
+        solve = _solve_rows.for_work(1e-7 * len(rows) * (k + 3) ** 3, _USUAL_ROUNDS)
+        solve(grams, scaled, rows, _likely_free(grams, scaled), solutions, *room)
     solutions /= lengths
     return solutions
 
@@ -52,23 +53,34 @@ def _likely_free(grams: Floats, targets: Floats) -> Bools:
     """Guess the positive unknowns from a lightly damped free fit. Only speed depends on it."""
     if len(grams) > 1:
         return np.ones(targets.shape, dtype=bool)
-    guess: Bools = targets @ np.linalg.inv(grams[0] + 1e-6 * np.eye(targets.shape[1])) > 0
+    inverse = np.linalg.inv(grams[0] + 1e-6 * np.eye(targets.shape[1]))
+    guess: Bools = np.where(np.isfinite(targets), targets, 0) @ inverse > 0
     return guess
 
 
-@vector_kernel
-def _solve_rows(grams: Floats, targets: Floats, guesses: Bools, out: Floats) -> None:
+@kernel
+def _solve_rows(
+    grams: Floats,
+    targets: Floats,
+    rows: Ints,
+    guesses: Bools,
+    out: Floats,
+    factor: Floats,
+    trial: Floats,
+    free: Ints,
+    refused: Bools,
+) -> None:
+    """Solve some rows into ``out``, which holds zeros. The arguments after it are room to work."""
     k = targets.shape[1]
-    factor, trial, free = np.empty((k, k)), np.empty(k), np.empty(k, np.int64)
-    for row in range(len(targets)):
-        gram, target, x = grams[min(row, len(grams) - 1)], targets[row], out[row]
+    for row in rows:
+        gram, target, x = grams[row if len(grams) > 1 else 0], targets[row], out[row]
         size, largest = np.int64(0), 0.0
         for j in range(k):
-            largest = max(largest, abs(target[j]))
+            largest = abs(target[j]) if abs(target[j]) > largest else largest
+            refused[j] = False
             if guesses[row, j] and _pivot(gram, factor, free, size, j) > 1e-6:
                 size += 1
         size = _settle(gram, target, factor, free, size, trial, x, np.bool_(False))
-        refused = np.zeros(k, np.bool_)
         for _ in range(30 * k):
             best, steepest = np.int64(-1), _TOLERANCE * largest
             for j in range(k):
@@ -90,7 +102,7 @@ def _solve_rows(grams: Floats, targets: Floats, guesses: Bools, out: Floats) -> 
                 refused[best] = True
 
 
-@vector_kernel
+@kernel
 def _pivot(gram: Floats, factor: Floats, free: Ints, size: np.int64, new: int | np.int64) -> float:
     """Write unknown ``new`` as row ``size`` of the Cholesky factor; return its squared pivot."""
     free[size] = new
@@ -101,11 +113,11 @@ def _pivot(gram: Floats, factor: Floats, free: Ints, size: np.int64, new: int | 
             value -= factor[size, j] * factor[i, j]
         factor[size, i] = value / factor[i, i]
         left -= factor[size, i] * factor[size, i]
-    factor[size, size] = np.sqrt(max(left, 1e-300))
+    factor[size, size] = math.sqrt(left if left > 1e-300 else 1e-300)
     return left
 
 
-@vector_kernel
+@kernel
 def _settle(
     gram: Floats,
     target: Floats,

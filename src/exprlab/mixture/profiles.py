@@ -21,6 +21,7 @@ from exprlab._runtime.arrays import Floats
 from exprlab._runtime.parallel import generator, run_tasks
 from exprlab._stats.averages import mean_levels
 from exprlab._stats.linear import solve_genes, weighted_grams
+from exprlab._stats.nnls import nnls
 from exprlab._stats.robust import fit_huber, residual_scale
 from exprlab.mixture.misfit import misfit_variance
 from exprlab.mixture.noise import (
@@ -131,8 +132,6 @@ def _in_blocks(relative: Floats, design: Floats, method: Method) -> Floats:
 def _solve(values: Floats, design: Floats, method: Method, genes: slice = slice(None)) -> Floats:
     values = values[genes]
     if method == "nnls":
-        from exprlab._stats.nnls import nnls
-
         seen = np.isfinite(values)
         return nnls(weighted_grams(seen, design), np.where(seen, values, 0) @ design)
     return fit_huber(values, design, leverage=method == "huber")

@@ -7,6 +7,7 @@ the map is chosen that brings them closest to the measured ones.
 import numpy as np
 
 from exprlab._runtime.arrays import Floats
+from exprlab._stats.nnls import nnls
 from exprlab.mixture.components import Weighted, spectrum
 from exprlab.mixture.result import Estimates, fraction_estimates
 
@@ -53,8 +54,6 @@ def alternate(genes: Weighted, measured: Floats) -> tuple[Floats, Floats]:
 
     Both steps need only the leading components, so a round costs nothing per gene.
     """
-    from exprlab._stats.nnls import nnls
-
     noise, leading = genes.sample_noise[:, None], genes.leading(measured.shape[1])
     root = leading.root
     fractions, scales = measured, np.ones_like(noise)

@@ -22,6 +22,7 @@ from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.averages import column_medians
 from exprlab._stats.linear import determined
+from exprlab._stats.nnls import nnls
 
 _SAME_PLATFORM, _OTHER_PLATFORM = 0.2, 0.4
 """Mismatches between which the one fit turns into the other. Real mixtures on the platform of
@@ -283,8 +284,6 @@ def _amounts(observed: Floats, weights: Floats, ridges: Floats, genes: _Genes) -
     targets = (weights * observed) @ genes.profiles.T
     amounts = np.linalg.solve(grams, targets[:, :, None])[:, :, 0].astype(float, copy=False)
     if (bounded := (amounts < 0).any(axis=1)).any():
-        from exprlab._stats.nnls import nnls  # Loading numba takes longer than most fits.
-
         amounts[bounded] = nnls(grams[bounded], targets[bounded])
     # The amounts of a sample that is all noise dwindle from round to round.
     amounts[amounts.sum(axis=1) <= 1e-12 * np.abs(observed).max(axis=1)] = np.nan

@@ -72,7 +72,7 @@ def learn_weights(
         designs, responses = zip(*(_given(heights, *problem) for problem in problems), strict=True)
         design = np.vstack([*designs, smoothness])
         response = np.concatenate([*responses, np.zeros(len(smoothness))])
-        fitted = nnls(design.T @ design, response[None] @ design, compiled=False)[0]
+        fitted = nnls(design.T @ design, response[None] @ design)[0]
         if not fitted.any():
             break
         heights = fitted / fitted.max()

@@ -245,9 +245,7 @@ def respond(
     ranks = rng.permuted(np.tile(np.arange(n_genes), (LANES, 1)), axis=1).T
     copies = [states ^ pack(ranks < flips) for flips in (first_flips, *distances)]
 
-    registers = circuit.registers(np.hstack([states, *copies[1:]]))
-    circuit.run(registers, 1)
-    following = circuit.states(registers)
+    following = np.hstack([_stepped(circuit, word, 1)[0] for word in (states, *copies[1:])])
     derrida = _share(following[:, 1:] ^ following[:, :1])
 
     registers = circuit.registers(np.hstack([states, copies[0]]))
@@ -270,11 +268,15 @@ def percolate(rules: Rules, side: int, _: int, rng: np.random.Generator) -> Latt
 
 def frozen_genes(circuit: Circuit, rng: np.random.Generator) -> Bools:
     """Mark, as genes × 64 random starts, the genes that stop changing."""
-    registers = circuit.registers(random_words(rng, circuit.n_genes, 1))
-    circuit.run(registers, SETTLING_STEPS)
-    changed = np.zeros_like(circuit.states(registers))
-    mark_changes(circuit.gates, registers, WATCHED_STEPS, changed)
-    return ~unpack(changed)
+    settled, _ = _stepped(circuit, random_words(rng, circuit.n_genes, 1), SETTLING_STEPS)
+    return ~unpack(_stepped(circuit, settled, WATCHED_STEPS)[1])
+
+
+def _stepped(circuit: Circuit, states: Words, steps: int) -> tuple[Words, Words]:
+    """Return one word of states some steps later, and the lanes in which each gene changed."""
+    registers, changed = circuit.registers(states), np.zeros(states.shape, np.uint64)
+    mark_changes(circuit.gates, registers, steps, changed)
+    return circuit.states(registers), changed
 
 
 def _share(differences: Words) -> Floats:

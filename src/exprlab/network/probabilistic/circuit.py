@@ -90,7 +90,9 @@ class Circuit:
         spared = np.zeros(self.n_genes, bool)
         spared[list(self.spared)] = True
         flips = (self.perturbation, self.flips_replace_update, self.level_pairs, spared)
-        run_steps(self.gates, registers, counts, steps, *flips, seed)
+        run_steps(
+            self.gates, registers, counts, steps, *flips, seed, np.zeros(counts.shape, np.uint64)
+        )
         return counts
 
 

@@ -23,12 +23,15 @@ def run_steps(
     level_pairs: Ints,
     spared: Bools,
     counter: np.uint64,
+    flips: NDArray[np.uint64],
 ) -> None:
-    """Take steps in place, and add up the ones of the states that they start from."""
+    """Take steps in place, and add up the ones of the states that they start from.
+
+    ``flips`` is room to work in: zeros in the shape of ``counts``.
+    """
     n_genes, n_words = len(counts) - 1, registers.shape[1]
-    flips = np.zeros((n_genes + 1, n_words), dtype=np.uint64)
     for _ in range(steps):
-        counter = _evaluate(gates, registers, counter)
+        counter = _evaluate(gates, registers, n_words, counter)
         if perturbation > 0:
             counter = _draw_flips(flips, perturbation, spared, counter)
         for row in range(n_genes + 1):
@@ -41,9 +44,8 @@ def run_steps(
                     registers[gene + 1, word] & held | registers[n_genes + 3 + gene, word] & ~held
                 )
                 registers[gene + 1, word] = value ^ flips[gene, word]
-        for pair in range(
-            len(level_pairs)
-        ):  # A flip cannot leave a level on above one that is off.
+        # A flip cannot leave a level on above one that is off.
+        for pair in range(len(level_pairs)):
             lower, upper = level_pairs[pair, 0] + 1, level_pairs[pair, 1] + 1
             for word in range(n_words):
                 registers[upper, word] &= registers[lower, word]
@@ -58,7 +60,7 @@ def follow_pair(
     ``picture`` gets those of the first lane, for as many genes and steps as it has room for.
     """
     for step in range(len(counts)):
-        _evaluate(gates, registers, _ZERO)
+        _evaluate(gates, registers, 2, _ZERO)
         for gene in range(n_genes):
             different = registers[gene + 1, 0] ^ registers[gene + 1, 1]
             counts[step] += _ones(different)
@@ -72,30 +74,32 @@ def follow_pair(
 def mark_changes(
     gates: Ints, registers: NDArray[np.uint64], steps: int, changed: NDArray[np.uint64]
 ) -> None:
-    """Step a certain circuit, and set the lanes of genes × words in which a gene changes."""
-    n_genes, n_words = changed.shape
+    """Step one word of a certain circuit, and set the lanes in which each gene changes."""
+    n_genes = len(changed)
     for _ in range(steps):
-        _evaluate(gates, registers, _ZERO)
+        _evaluate(gates, registers, 1, _ZERO)
         for gene in range(n_genes):
-            for word in range(n_words):
-                following = registers[n_genes + 3 + gene, word]
-                changed[gene, word] |= registers[gene + 1, word] ^ following
-                registers[gene + 1, word] = following
+            following = registers[n_genes + 3 + gene, 0]
+            changed[gene, 0] |= registers[gene + 1, 0] ^ following
+            registers[gene + 1, 0] = following
 
 
 @kernel
-def _evaluate(gates: Ints, registers: NDArray[np.uint64], counter: np.uint64) -> np.uint64:
+def _evaluate(
+    gates: Ints, registers: NDArray[np.uint64], n_words: int, counter: np.uint64
+) -> np.uint64:
+    """Run the gates. A literal ``n_words`` is compiled in, which spares each gate a loop."""
     for g in range(len(gates)):
         out, a, b, c = np.uint64(gates[g, 0]), gates[g, 1], gates[g, 2], gates[g, 3]
         if a >= 0:
             not_a, not_b, not_c = np.uint64(-(a & 1)), np.uint64(-(b & 1)), np.uint64(-(c & 1))
             row_a, row_b, row_c = np.uint64(a >> 1), np.uint64(b >> 1), np.uint64(c >> 1)
-            for word in range(registers.shape[1]):
+            for word in range(n_words):
                 choice = registers[row_a, word] ^ not_a
                 then, otherwise = registers[row_b, word] ^ not_b, registers[row_c, word] ^ not_c
                 registers[out, word] = choice & then | ~choice & otherwise
             continue
-        for word in range(registers.shape[1]):
+        for word in range(n_words):
             # Compare 64 random numbers with the probability, a binary digit at a time.
             heads, undecided, digits = _ZERO, ~_ZERO, np.uint64(b) << np.uint64(2)
             while undecided and digits:
