@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks
 from exprlab.network.probabilistic.model import ProbabilisticNetwork, state_columns
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 MAX_EXACT_GENES = 22
 MAX_TRANSITIONS = 1 << 25
@@ -22,11 +24,13 @@ _BLOCK_STATES = 1 << 14
 class SparseUpdate:
     """The possible transitions, listed. It suits networks in which few genes are uncertain."""
 
-    matrix: sparse.csr_array
+    matrix: "csr_array"
 
     @classmethod
     def of(cls, network: ProbabilisticNetwork) -> Self:
         """List the transitions of a network."""
+        from scipy.sparse import csr_array
+
         n_genes = len(network.genes)
         expand = _dependent_rows if network.dependent else _independent_rows
         parts = [
@@ -35,7 +39,7 @@ class SparseUpdate:
         ]
         counts, targets, weights = map(np.concatenate, zip(*parts, strict=True))
         starts = np.concatenate([[0], counts.cumsum()]).astype(np.int32)
-        matrix = sparse.csr_array((weights, targets, starts), shape=(1 << n_genes,) * 2)
+        matrix = csr_array((weights, targets, starts), shape=(1 << n_genes,) * 2)
         if network.dependent:
             matrix.sum_duplicates()
         return cls(matrix)
