@@ -86,10 +86,12 @@ def _comparable(data: Expression, table: pd.DataFrame) -> tuple[Floats, str]:
 
 
 def _quantiles(logs: Floats) -> Floats:
-    found = np.full((logs.shape[1], len(QUANTILES)), np.nan)
-    for place, column in enumerate(logs.T):
-        if (seen := column[~np.isnan(column)]).size:
-            found[place] = np.quantile(seen, list(QUANTILES.values()))
+    """Interpolate as ``np.quantile`` does, for all samples at once and past their gaps."""
+    ordered = np.sort(np.vstack([logs, np.full(logs.shape[1], np.nan)]).T, axis=1)
+    last = np.maximum(np.count_nonzero(~np.isnan(logs), axis=0) - 1, 0)
+    places = np.outer(last, list(QUANTILES.values()))
+    low, high = (np.take_along_axis(ordered, f(places).astype(int), 1) for f in (np.floor, np.ceil))
+    found: Floats = low + (high - low) * (places % 1)
     return found
 
 

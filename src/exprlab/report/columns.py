@@ -90,7 +90,7 @@ def shown_columns(table: Table, symbols: pd.Series, time_unit: str | None) -> li
                 identifier,
             ]
             skipped |= {"symbol", f"{table.gene}_symbol"}
-            skipped |= {name for name in names if _repeats(table.frame[name], own)}
+            skipped |= {name for name in set(names) - skipped if _repeats(table.frame[name], own)}
     for place, name in enumerate(names):
         if name not in skipped:
             label, help = _meaning(name, known)
@@ -103,8 +103,9 @@ def _repeats(column: pd.Series | pd.DataFrame, symbols: pd.Series) -> bool:
     """Tell the column of the annotation that the symbols came from."""
     if not isinstance(column, pd.Series) or not pd.api.types.is_string_dtype(column.dropna()):
         return False
-    filled = filled_text(column) != ""
-    return bool(filled.any() and (column[filled] == symbols[filled]).all())
+    pairs = zip(filled_text(column).tolist(), symbols.tolist(), strict=True)
+    same = (text == symbol for text, symbol in pairs if text)
+    return next(same, False) and all(same)
 
 
 def _meaning(name: str, known: Mapping[str, tuple[str, str]]) -> tuple[str, str]:

@@ -31,15 +31,17 @@ _OUTLINES = [np.array([*points, points[0], (np.nan, np.nan)]) for points in (_A,
 
 def _outlines(matrix: Matrix) -> list[Floats]:
     """Return points × (x, y) for each letter. Positions count from 1, and heights are bits."""
-    strokes: list[list[Floats]] = [[np.empty((0, 2))] for _ in _OUTLINES]
-    for position, heights in enumerate(matrix.frequencies * matrix.information[:, None]):
-        floor = 0.0
-        for letter in np.argsort(heights):
-            if heights[letter] >= _LEAST_HEIGHT:
-                scaled = _OUTLINES[letter] * (0.92, heights[letter])
-                strokes[letter].append(np.add(scaled, (position + 0.54, floor)))
-                floor += heights[letter]
-    return [np.vstack(points).round(3) for points in strokes]
+    heights = matrix.frequencies * matrix.information[:, None]
+    order = np.argsort(heights, axis=1)
+    heights[heights < _LEAST_HEIGHT] = 0
+    tops = np.take_along_axis(heights, order, axis=1).cumsum(axis=1)
+    floors = np.take_along_axis(tops, np.argsort(order, axis=1), axis=1) - heights
+    strokes = []
+    for outline, height, floor in zip(_OUTLINES, heights.T, floors.T, strict=True):
+        drawn = np.flatnonzero(height)[:, None]
+        x, y = 0.92 * outline[:, 0] + (drawn + 0.54), height[drawn] * outline[:, 1] + floor[drawn]
+        strokes.append(np.column_stack([x.ravel(), y.ravel()]).round(3))
+    return strokes
 
 
 def _letters(**axes: str) -> list[Trace]:

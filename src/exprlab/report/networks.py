@@ -10,6 +10,7 @@ import pandas as pd
 
 from exprlab._data.result import Result
 from exprlab._runtime.arrays import Floats, Ints
+from exprlab._stats.assignment import cheapest_assignment
 from exprlab.report.blocks import Marks, Plot, Section, Table
 from exprlab.report.figure import Figure, Heatmap, Scatter, Trace, new_figure
 from exprlab.report.genes import symbols_of
@@ -140,11 +141,10 @@ def _layout(n: int, ends: Ints) -> Any:
     places = np.exp(1j * (np.pi / 2 - 2 * np.pi * np.arange(n) / max(n, 1)))
     if n <= _CIRCLE:
         return places
-    from scipy.sparse.csgraph import shortest_path
-
-    linked = np.zeros((n, n))
-    linked[ends[:, 0], ends[:, 1]] = 1
-    distances = shortest_path(linked, directed=False)
+    distances = np.where(np.eye(n), 0, np.inf)
+    distances[ends, ends[:, ::-1]] = ends != ends[:, ::-1]
+    for via in range(n):  # Floyd and Warshall's shortest paths.
+        distances = np.minimum(distances, distances[:, [via]] + distances[via])
     joined = np.isfinite(distances)
     distances = np.where(joined, distances, distances[joined].max() + 1) ** 0.6
     weights = 1 / np.where(np.eye(n), np.inf, distances)
@@ -159,11 +159,9 @@ def _layout(n: int, ends: Ints) -> Any:
 
 def _on_grid(places: Any) -> Any:
     """Move each gene to its own place on a staggered grid, where labels cannot overlap."""
-    from scipy.optimize import linear_sum_assignment
-
     row, column = np.divmod(np.arange(max(12, len(places) // 7 + 1) * 7), 7)
     grid = 0.47 * (column + 0.5 * (row % 2) - 3.25) + 1.1j * (2 * row / row.max() - 1)
-    return grid[linear_sum_assignment(np.abs(places[:, None] - grid) ** 2)[1]]
+    return grid[cheapest_assignment(np.abs(places[:, None] - grid) ** 2)]
 
 
 def _curve(start: complex, end: complex, radius: float) -> Any:

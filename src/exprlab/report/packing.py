@@ -15,7 +15,7 @@ from exprlab._stats.ranks import evenly
 
 _MAX_FINE_VALUES = 300_000
 """Larger matrices keep one byte for each value, a 254th of its row's range, and not two."""
-_FEWEST_POINTS, _PROBED_ROWS = 12, 300
+_FEWEST_POINTS, _MOST_POINTS, _PROBED_ROWS = 12, 500, 300
 """Curves of this many points are tried as sums of a few shapes, which this many rows suggest."""
 
 
@@ -57,20 +57,21 @@ class Store:
 
     def _as_shapes(self, rows: Floats) -> dict[str, Any] | None:
         """Fitted curves have few terms, so their weights are smaller than their points."""
-        finite = np.isfinite(rows)
-        whole = finite.all(axis=1)
-        if rows.size <= _MAX_FINE_VALUES or rows.shape[1] < _FEWEST_POINTS:
+        if rows.size <= _MAX_FINE_VALUES or not _FEWEST_POINTS <= rows.shape[1] <= _MOST_POINTS:
             return None
-        if not whole.any() or (finite.any(axis=1) & ~whole).any():
+        finite = np.isfinite(rows)
+        whole = np.flatnonzero(finite.all(axis=1))
+        if not len(whole) or finite.sum() > len(whole) * rows.shape[1]:
+            return None
+        probed = rows[whole[evenly(len(whole), _PROBED_ROWS)]]
+        _, sizes, shapes = np.linalg.svd(probed - probed.mean(axis=1, keepdims=True), False)
+        shapes = shapes[sizes > 1e-7 * sizes[0]]
+        if not 0 < 4 * len(shapes) <= rows.shape[1] + 4:
             return None
         rows = np.where(finite, rows, np.nan)
         levels = rows.mean(axis=1)
         rows -= levels[:, None]
         curves = rows[whole]
-        _, sizes, shapes = np.linalg.svd(curves[evenly(len(curves), _PROBED_ROWS)], False)
-        shapes = shapes[sizes > 1e-7 * sizes[0]]
-        if not 0 < 4 * len(shapes) <= rows.shape[1] + 4:
-            return None
         if np.abs(curves @ shapes.T @ shapes - curves).max() > 1e-6 * np.abs(curves).max():
             return None
         weights = [self.numbers(row, rough=True) for row in shapes @ rows.T]
@@ -112,9 +113,9 @@ def _plain(array: np.ndarray | np.generic) -> object:
     return typed | ({"shape": ", ".join(map(str, array.shape))} if array.ndim > 1 else {})
 
 
-def compressed(data: bytes) -> str:
+def compressed(data: bytes, level: int = 4) -> str:
     """Return gzip in base 64, which is safe within a script element."""
     buffer = io.BytesIO()
-    with xopen(buffer, "wb", compresslevel=4, threads=0, format="gz") as stream:
+    with xopen(buffer, "wb", compresslevel=level, threads=0, format="gz") as stream:
         stream.write(data)
     return base64.b64encode(buffer.getvalue()).decode()

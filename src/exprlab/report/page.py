@@ -62,7 +62,8 @@ def _plotting_library() -> str:
     """Read plotly.js without importing its package."""
     spec = find_spec("plotly")
     assert spec is not None and spec.origin is not None
-    return compressed((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes())
+    script = Path(spec.origin).parent / "package_data" / "plotly.min.js"
+    return compressed(script.read_bytes(), level=2)  # Four times as fast, and a tenth larger.
 
 
 def _has_panel(table: Table) -> bool:

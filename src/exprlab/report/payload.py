@@ -45,13 +45,16 @@ class Payload:
 
     def _numbers(self, identifiers: Iterable[str]) -> Ints:
         names = pd.Index(np.asarray(identifiers), dtype=str).fillna("")
-        if len(new := names.difference(self._symbols.index, sort=False)):
+        numbers = self._symbols.index.get_indexer(names).astype(np.int64)
+        if (unknown := numbers < 0).any():
+            codes, new = names[unknown].factorize()
+            numbers[unknown] = len(self._symbols) + codes
             self._symbols = pd.concat([self._symbols, new.to_series()])
-        return self._symbols.index.get_indexer(names).astype(np.int64)
+        return numbers
 
     def _copies(self, names: object) -> dict[str, str]:
         """Tell apart the places of a repeated identifier, by their labels in the result's table."""
-        if not isinstance(names, pd.Series):
+        if not self._repeated or not isinstance(names, pd.Series):
             return {}
         places = np.flatnonzero(names.isin(self._repeated)).tolist()
         return {str(place): str(names.index[place]) for place in places}
@@ -109,14 +112,13 @@ class Payload:
     def _members(self, table: Table) -> dict[str, Any]:
         """Number each row's genes, which may be named by a symbol that is no other's identifier."""
         members = table.members or []
-        rows = np.repeat(np.arange(len(members)), [len(genes) for genes in members])
-        listed = pd.DataFrame({"row": rows, "name": pd.Series([*chain(*members)], dtype=str)})
-        names, genes = self._symbols.index, np.arange(len(self._symbols))
-        known = pd.DataFrame({"name": [*names, *self._symbols], "gene": np.tile(genes, 2)})
-        known = known[(known.index < len(names)) | ~known["name"].isin(names)]
-        pairs = listed.merge(known, on="name").drop_duplicates(["row", "gene"])
-        ends = np.cumsum(np.bincount(pairs["row"], minlength=len(members)))
-        return {"genes": self._store.numbers(pairs["gene"]), "ends": self._store.numbers(ends)}
+        named: dict[str, list[int]] = {}
+        for number, symbol in enumerate(self._symbols.tolist()):
+            named.setdefault(symbol, []).append(number)
+        named |= {name: [number] for number, name in enumerate(self._symbols.index.tolist())}
+        rows = [dict.fromkeys(chain(*filter(None, map(named.get, names)))) for names in members]
+        genes, ends = [*chain(*rows)], np.cumsum([len(row) for row in rows])
+        return {"genes": self._store.numbers(genes), "ends": self._store.numbers(ends)}
 
     def _row_plot(self, plot: RowPlot, n_rows: int) -> dict[str, Any]:
         arrays = {id(part.values): part.values for part in plot.values}

@@ -9,7 +9,6 @@ from exprlab._runtime.progress import track
 from exprlab.io.tables.tsv import write_tsv
 from exprlab.report.exports import exported_files
 from exprlab.report.folder import RECORD, check_folder, hash_files, list_files, staged_folder
-from exprlab.report.pictures import check_figures, draw_figures, write_figures
 from exprlab.report.record import record_text
 
 
@@ -69,6 +68,8 @@ def write(
         if report:
             (staging / "report.html").write_text(page, "utf-8", "replace")
         if figures is not None:
+            from exprlab.report.pictures import draw_figures, write_figures
+
             (drawn,) = map(draw_figures, track([page], label="Saving figures", total=1))
             write_figures(drawn, Path(figures) if within is None else staging / within, force=force)
         files = hash_files(staging, list_files(staging))
@@ -82,6 +83,8 @@ def write(
 
 def figures_within(figures: Path, out: Path, *, force: bool) -> Path | None:
     """Check a folder for figures, and return its place in the result's folder if it has one."""
+    from exprlab.report.pictures import check_figures
+
     inside = figures.resolve().is_relative_to(out.resolve())
     check_figures(figures, force=force or inside)
     return figures.resolve().relative_to(out.resolve()) if inside else None

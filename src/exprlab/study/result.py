@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -80,9 +81,13 @@ class Study(Result):
             del results["attractors"]
         return results
 
+    @cached_property
+    def _findings(self) -> dict[str, list[str]]:
+        return {name: result.own_findings() for name, result in self.results.items()}
+
     def stage_findings(self, name: str) -> list[str]:
         """Return a stage's findings, worded to stand among the others'."""
-        first, *rest = self.results[name].own_findings()
+        first, *rest = self._findings[name]
         return [f"In the corrected profiles: {first}" if name == "corrected" else first, *rest]
 
     def headlines(self, name: str) -> int:

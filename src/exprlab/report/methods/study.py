@@ -25,7 +25,8 @@ _SUBJECTS = {
 
 
 def write(result: Study, draft: Draft) -> None:
-    names = [name for name in _SUBJECTS if name in result.reported()]
+    reported = result.reported()
+    names = [name for name in _SUBJECTS if name in reported]
     restricted: dict[Selected, list[str]] = {}
     for name in names:
         for fact in result.results[name].provenance.facts:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
-from exprlab._stats.averages import column_medians, row_means
+from exprlab._stats.averages import column_medians, median, row_means
 from exprlab.normalize.result import Normalized, Snapshot
 from exprlab.report.blocks import Block, Plot, RowPlot, RowValues, Section, Table
 from exprlab.report.figure import Scatter, Trace, new_figure
@@ -116,7 +116,7 @@ def _ma_plots(
 def _running_median(a: Floats, m: Floats) -> tuple[Floats, Floats]:
     order = np.argsort(a + 0 * m)[: np.isfinite(a + m).sum()]
     bins = [rows for rows in np.array_split(order, _BINS) if len(rows)]
-    x, y = (np.array([np.median(values[rows]) for rows in bins]) for values in (a, m))
+    x, y = (np.array([median(values[rows]) for rows in bins]) for values in (a, m))
     return x, y
 
 

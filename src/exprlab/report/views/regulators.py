@@ -1,5 +1,9 @@
 """The report of a search for regulators."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -128,8 +132,10 @@ def _network(result: Regulators) -> Plot:
 
 def _factors(result: Regulators, axis: _SampleAxis) -> Table:
     table, edges, names = result.table, result.edges, result.table["regulator"]
-    best = edges.groupby("regulator").head(_NAMED_TARGETS).groupby("regulator")["target_symbol"]
-    table = table.assign(likeliest_targets=names.map(best.agg(", ".join)))
+    best = edges.groupby("regulator").head(_NAMED_TARGETS)
+    table = table.assign(
+        likeliest_targets=names.map(_joined(best["regulator"], best["target_symbol"]))
+    )
     targets = edges[edges["probability"] >= PROBABLE].groupby("regulator")["target"].agg(list)
     first = ["symbol", "q_value", "score", "change", "peak_time", "n_targets", "likeliest_targets"]
     first = [name for name in first if name in table]
@@ -175,12 +181,20 @@ def _activity(result: Regulators, axis: _SampleAxis) -> RowPlot:
     return RowPlot(figure, parts, caption)
 
 
+def _joined(keys: Iterable[Any], texts: Iterable[str], separator: str = ", ") -> dict[Any, str]:
+    """Join the texts of each key, in their order. pandas is slow with many small groups."""
+    groups = defaultdict(list)
+    for key, text in zip(keys, texts, strict=True):
+        groups[key].append(text)
+    return {key: separator.join(own) for key, own in groups.items()}
+
+
 def _targets(result: Regulators) -> Table:
     edges = result.network
     told = edges["regulator_symbol"] + edges["probability"].map(" ({:.2f})".format)
     table = edges.drop_duplicates("target").rename(columns={"target": "gene"})
     table = table[["gene", "probability"]]
-    table = table.assign(regulators=table["gene"].map(told.groupby(edges["target"]).agg(", ".join)))
+    table = table.assign(regulators=table["gene"].map(_joined(edges["target"], told)))
     plot = _expression(result, rows_of(result.data, table["gene"]))
     caption = "The probable targets of active factors, the likeliest first."
     return Table("Each target", table, caption, plot, meanings=_MEANINGS)
@@ -206,11 +220,12 @@ def _sites(result: Regulators, sites: pd.DataFrame) -> Table:
     sites = sites.drop_duplicates(["target", "regulator", "start"])
     sites = sites.groupby("target").head(_MAX_SITES).sort_values("start", kind="stable")
     starts = (-sites["start"]).map("−{}".format)
-    told = starts.groupby([sites["target"], sites["regulator"].map(symbols)]).agg(", ".join)
-    told = told.index.get_level_values(1) + " " + told
+    pairs = zip(sites["target"], sites["regulator"].map(symbols), strict=True)
+    told = sorted(_joined(pairs, starts).items())
+    phrases = (f"{factor} {places}" for (_, factor), places in told)
     genes = result.network["target"].drop_duplicates()
     genes = genes[genes.isin(sites["target"])]
-    texts = genes.map(told.groupby(level=0).agg("; ".join))
+    texts = genes.map(_joined((target for (target, _), _ in told), phrases, "; "))
     factors, rows = symbols[symbols.index.isin(sites["regulator"])], sites.groupby("target").indices
     lines = factors.index.get_indexer(pd.Index(sites["regulator"]))
     places = {"x": sites["start"].to_numpy(float), "y": lines.astype(float)}
