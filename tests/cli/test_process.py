@@ -120,3 +120,17 @@ def test_an_interrupt_that_python_drops_still_stops_the_process():
 def test_help_rewraps_its_sentences(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "250")
     assert "ZT and CT times, and otherwise estimated" in cli("rhythm", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    "command", [["diff", "--group", "group"], ["rhythm"]], ids=["diff", "rhythm"]
+)
+def test_a_short_command_loads_no_slow_library(command, tmp_path):
+    simulate = getattr(exprlab.simulate, f"{command[0]}_data")
+    made = exprlab.report.write(simulate(n_genes=300), tmp_path / "in", report=False)
+    code = "import sys; from exprlab.cli.app import run; print(run(sys.argv[1:]), *sys.modules)"
+    given = [made / "expression.tsv", "--samples", made / "samples.tsv", "--out", tmp_path / "out"]
+    arguments = [sys.executable, "-c", code, *command, *given, "--quiet", "--no-report"]
+    status, *loaded = subprocess.check_output(arguments, text=True).splitlines()[-1].split()
+    slow = {"numba", "plotly", "jinja2", "rich", "scipy.linalg", "scipy.sparse", "scipy.optimize"}
+    assert (status, slow & set(loaded)) == ("0", set())
