@@ -40,12 +40,13 @@ def moderate(variance: Floats, df: Floats, *, trend: Floats | None = None) -> Mo
     design = np.ones((len(variance), 1)) if trend is None else trend
     if usable.sum() <= design.shape[1]:
         return Moderated(variance, df, np.full(len(variance), np.nan), 0.0)
-    half = df[usable] / 2
+    half, which = np.unique(df[usable] / 2, return_inverse=True)
     floored = np.maximum(variance[usable], _FLOOR * (np.median(variance[usable]) or 1.0))
-    logs = np.log(floored) - digamma(half) + np.log(half)
+    logs = np.log(floored) - digamma(half)[which] + np.log(half)[which]
     coefficients, _, rank, _ = np.linalg.lstsq(design[usable], logs)
     centre = design @ coefficients
-    excess = np.sum((logs - centre[usable]) ** 2) / (len(logs) - rank) - polygamma(1, half).mean()
+    chance = polygamma(1, half)[which].mean()
+    excess = np.sum((logs - centre[usable]) ** 2) / (len(logs) - rank) - chance
     pooled_df = np.full(len(variance), df[usable].sum())
     if excess <= 0:
         prior = np.full(len(variance), floored.mean()) if trend is None else np.exp(centre)
