@@ -1,14 +1,18 @@
 """The whole study.
 
-Wall seconds of whole commands. A first run starts with an empty compilation cache.
+Wall seconds of whole commands. The README's example and the import beside it are each the best of five runs, taken in turns.
+A first run starts with an empty compilation cache.
 """
 
 import json
+import re
+import shlex
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +25,41 @@ EXPRLAB = (sys.executable, "-m", "exprlab")
 
 def at_most(what, value, unit, goal):
     return Row(what, f"{value:.3g} {unit}", goal=f"≤ {goal} {unit}", met=value <= goal)
+
+
+def example_rows(scratch):
+    written = re.search(r"exprlab (run .*?) --out ", (ROOT / "README.md").read_text("utf-8"), re.S)
+    words, imports = (
+        shlex.split(written[1].replace("\\\n", "")),
+        "import numpy, pandas, scipy.special",
+    )
+
+    def example():
+        with chdir(ROOT):
+            return command_cost(
+                *words, env={"NUMBA_CACHE_DIR": str(scratch / "cache")}
+            ).wall_seconds
+
+    first = example()
+    turns = [
+        (example(), process_cost(sys.executable, "-c", imports).wall_seconds) for _ in range(5)
+    ]
+    later, floor = map(min, zip(*turns, strict=True))
+    return [
+        Row(
+            "The README's example, with regulators and the report",
+            f"{later:.1f} s ({later / floor:.1f}×)",
+            f"`{imports}`: {floor:.2f} s",
+            "≤ 7×",
+            later <= 7 * floor,
+        ),
+        Row(
+            "Its first run",
+            f"{first:.1f} s ({first / later:.1f}× a later one)",
+            goal="≤ 2×",
+            met=first <= 2 * later,
+        ),
+    ]
 
 
 def alpha_with_promoters(scratch):
@@ -77,9 +116,7 @@ def seconds_to_stop(scratch):
 
 def measure():
     with tempfile.TemporaryDirectory() as folder:
-        scratch, example = Path(folder), ROOT / "examples" / "spellman_cdc15.tsv"
-        cache = {"NUMBA_CACHE_DIR": str(scratch / "cache")}
-        first, again = (command_cost("run", example, env=cache).wall_seconds for _ in range(2))
+        scratch = Path(folder)
         return [
             at_most(
                 "`--help`",
@@ -87,8 +124,7 @@ def measure():
                 "s",
                 0.3,
             ),
-            at_most("The example, first run", first, "s", 30),
-            Row("The example, later runs", f"{again:.1f} s"),
+            *example_rows(scratch),
             *alpha_with_promoters(scratch),
             at_most("From Ctrl-C to exit, during permutations", seconds_to_stop(scratch), "s", 3),
         ]
