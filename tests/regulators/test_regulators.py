@@ -11,6 +11,7 @@ from exprlab._prepare.pipeline import Needs, prepare
 from exprlab._sequence.dna import Dna, encode
 from exprlab.motif import Matrix
 from exprlab.regulators import find
+from exprlab.regulators.activity import _principal_axes
 from exprlab.regulators.affinity import PSEUDO_FREQUENCY, affinities
 from exprlab.regulators.binding import as_regulons
 
@@ -66,6 +67,15 @@ def test_affinities_equal_a_sum_over_every_window():
 
     expected = [[plain(text, matrix) for matrix in matrices] for text in texts]
     np.testing.assert_allclose(affinities(Dna.of(texts), matrices), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(30, 8), (8, 30)])
+def test_principal_axes_are_the_singular_vectors_whichever_side_is_longer(shape):
+    values = np.random.default_rng(0).normal(size=shape)
+    variances, axes = _principal_axes(values)
+    _, sizes, right = np.linalg.svd(values, full_matrices=False)
+    np.testing.assert_allclose(variances[::-1], sizes**2 / len(values))
+    np.testing.assert_allclose(np.abs(right @ axes[:, ::-1]), np.eye(8), atol=1e-9)
 
 
 def test_promoters_give_the_planted_factors_their_order_targets_and_sites(made, motifs):

@@ -216,6 +216,16 @@ def test_a_signature_adds_unmixing(cli, tmp_path):
     np.testing.assert_allclose(fractions.iloc[:, 1:].sum(axis=1), 1)
 
 
+def test_the_design_is_printed_once_and_then_what_the_main_analysis_changed(cli, tmp_path):
+    made = simulate.timecourse_data(n_genes=100)
+    demo = exprlab.report.write(made, tmp_path / "demo", report=False)
+    contrast = "-".join(made.data.samples["strain"].unique())
+    options = "--samples", demo / "samples.tsv", "--group", "strain", "--contrast", contrast
+    said = cli("run", demo / "expression.tsv", *options, "--no-report", "--out", tmp_path / "out")
+    assert said.stdout.count("Design\n") == 1
+    assert "In the main analysis, 'time' is block" in said.stdout
+
+
 @pytest.mark.parametrize("kind", [kind for kind in get_args(Kind) if kind != "power"])
 def test_each_simulation_can_be_analysed_and_the_analysis_repeated(
     cli, kind, tmp_path, monkeypatch

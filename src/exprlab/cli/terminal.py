@@ -66,9 +66,14 @@ class Terminal:
         self._shown.update(provenance.steps, provenance.warnings)
 
     def _show_design(self, design: tuple[Column, ...]) -> None:
-        if design and design != self._design:
-            self._design = design
-            self.labelled("Design", {column.name: column.describe() for column in design})
+        if not self._design:
+            if design:
+                self.labelled("Design", {column.name: column.describe() for column in design})
+        else:  # A later stage of a study may have become its main one.
+            for column in design:
+                if column not in self._design:
+                    self.say(f"  In the main analysis, '{column.name}' is {column.describe()}.")
+        self._design = design or self._design
 
     @contextmanager
     def early_design(self) -> Iterator[None]:

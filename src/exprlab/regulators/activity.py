@@ -74,14 +74,22 @@ class Activities:
         weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-300)
         spread = max(float(profiles.std()), 1e-300)
         errors = np.sqrt(np.square(weights) @ np.square(residuals)) / spread
-        variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-        kept = variances > 1e-10 * variances[-1]
-        whitening = axes[:, kept] / np.sqrt(variances[kept] + _SHRINKAGE * variances[kept].mean())
+        variances, axes = _principal_axes(residuals)
+        whitening = axes / np.sqrt(variances + _SHRINKAGE * variances.mean())
         return cls(weights, weights @ profiles / spread, errors, whitening)
 
 
+def _principal_axes(residuals: Floats) -> tuple[Floats, Floats]:
+    """Return variances and samples × axes, by way of the genes if they are the fewer."""
+    wide = len(residuals) < residuals.shape[1]
+    squares, axes = np.linalg.eigh(residuals @ residuals.T if wide else residuals.T @ residuals)
+    kept = squares > 1e-10 * squares[-1]
+    squares, axes = squares[kept], axes[:, kept]
+    return squares / len(residuals), residuals.T @ axes / np.sqrt(squares) if wide else axes
+
+
 def contrast_test(weights: Floats, effects: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """Return each factor's F and p-value, given genes × contrasts: the tested, and those of noise.
+    """Return each factor's F and p-value, given genes × tested contrasts, and the residuals.
 
     Patterns that the noise shows over the genes, such as an unrecorded batch, are regressed out
     of the effects. A factor's own variance is how far it follows those patterns. It is never taken

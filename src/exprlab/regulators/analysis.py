@@ -115,15 +115,13 @@ def find(
     if hypothesis.kind == "variation":
         ratios, p_values = variation_test(fit.weights, whitened)
     else:
-        tested, noise = hypothesis.contrasts()
-        ratios, p_values = contrast_test(fit.weights, profiles @ tested, profiles @ noise)
+        ratios, p_values = contrast_test(fit.weights, *hypothesis.split(profiles))
 
     factors = binding.factors[["regulator", "symbol"]].assign(
         score=np.sqrt(ratios), p_value=p_values, q_value=adjust(p_values)
     )
     if hypothesis.over_time is not None:
-        tested, noise = hypothesis.over_time.contrasts()
-        changes = contrast_test(fit.weights, profiles @ tested, profiles @ noise)[1]
+        changes = contrast_test(fit.weights, *hypothesis.over_time.split(profiles))[1]
         factors = factors.assign(p_change=changes, q_change=adjust(changes))
     factors = factors.assign(**_described(fit.values, ready, hypothesis))
     correlations, modes = _own_expression(fit.values, ready, binding, hypothesis)

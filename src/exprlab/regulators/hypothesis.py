@@ -16,7 +16,7 @@ from exprlab._prepare.courses import stated_period, times_of
 from exprlab._prepare.pipeline import Prepared
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag
-from exprlab._stats.averages import row_means
+from exprlab._stats.averages import level_means, row_means
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import supports_trend, trend_column, waves
 from exprlab._stats.moderation import moderate
@@ -45,28 +45,30 @@ class Hypothesis:
     subjects: Ints | None = None
     over_time: "Hypothesis | None" = None
 
-    def contrasts(self) -> tuple[Floats, Floats]:
-        """Return orthonormal samples × contrasts: the tested ones, and those that hold only noise.
+    def split(self, profiles: Floats) -> tuple[Floats, Floats]:
+        """Return the genes' orthonormal tested contrasts, and their residuals, which are noise.
 
         If whole subjects are compared, the noise is that between subjects. Otherwise each subject
         has a level of its own.
         """
-        space, nuisance = np.eye(len(self.tested)), self.nuisance
+        parts, df = [self.tested, self.nuisance, profiles.T], len(self.tested)
         if self.subjects is not None:
-            members = orthonormal(np.eye(self.subjects.max() + 1)[self.subjects])
-            if _beyond(self.tested, members).size:
-                nuisance = np.column_stack([nuisance, members])
+            means = [level_means(part, self.subjects)[self.subjects] for part in parts]
+            n_subjects = len(np.unique(self.subjects))
+            if orthonormal(self.tested - means[0]).size:
+                parts = [part - mean for part, mean in zip(parts, means, strict=True)]
+                df -= n_subjects
             else:
-                space, nuisance = members, members @ (members.T @ nuisance)
-        tested = _beyond(self.tested, nuisance)
-        noise = _beyond(space, np.column_stack([nuisance, tested]))
-        if not tested.size or not noise.size:
+                parts, df = means, n_subjects
+        tested, values = _beyond(parts[0], parts[1]), parts[2].T
+        fitted = np.column_stack([orthonormal(parts[1]), tested])
+        if not tested.size or df <= fitted.shape[1]:
             raise InputError(
                 "These samples leave no replication to tell a factor's change from noise. Add "
                 f"replicates, or leave out {flag('group')} or {flag('covariates')} to see the "
                 "activities alone."
             )
-        return tested, noise
+        return values @ tested, values - values @ fitted @ fitted.T
 
 
 def choose_hypothesis(ready: Prepared, period: float | None) -> Hypothesis:
@@ -125,11 +127,13 @@ def _clear_period(values: Floats, times: Floats, covariates: Floats) -> float | 
         return None
     nuisance = np.column_stack([np.ones(len(times)), trend_column(times), covariates])
     wave = _beyond(waves(times, found.low), nuisance)
-    noise = _beyond(np.eye(len(times)), np.column_stack([nuisance, wave]))
-    if not wave.size or not noise.size or found.scan is None:
+    fitted = orthonormal(np.column_stack([nuisance, wave]))
+    df = len(times) - fitted.shape[1]
+    if not wave.size or not df or found.scan is None:
         return None
-    signal, variance = (np.square(values @ basis).mean(axis=1) for basis in (wave, noise))
-    shrunk = moderate(variance, np.full(len(values), float(noise.shape[1])))
+    signal = np.square(values @ wave).mean(axis=1)
+    variance = np.square(values - values @ fitted @ fitted.T).sum(axis=1) / df
+    shrunk = moderate(variance, np.full(len(values), float(df)))
     p_values = fdtrc(wave.shape[1], shrunk.df, signal / np.maximum(shrunk.variance, 1e-300))
     called = adjust(pay_for_search(p_values, found.scan, times)) < _RHYTHMIC
     course = _Course(values, times, covariates, found)

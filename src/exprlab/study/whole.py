@@ -1,8 +1,9 @@
 """The whole study: every analysis that the inputs allow."""
 
 from collections.abc import Mapping, Sequence
+from contextvars import copy_context
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ import exprlab
 from exprlab._data.convert import ExpressionLike, as_expression
 from exprlab._data.expression import Expression
 from exprlab._data.genes import GeneSets
-from exprlab._data.provenance import Provenance
+from exprlab._data.provenance import Provenance, design_listener
 from exprlab._data.result import Result
 from exprlab._data.spots import Spots
 from exprlab._prepare.courses import groups_share_course, is_time_course
@@ -88,7 +89,11 @@ def run(
     mixed = signature is not None or fractions is not None
     if mixed:
         unmix = exprlab.mixture.unmix
-        stages.attempt("unmix", unmix, table, signature=signature, fractions=fractions, seed=seed)
+        given: dict[str, Any] = {"signature": signature, "fractions": fractions, "seed": seed}
+        # It is given no groups, so its design is not the study's.
+        unannounced = copy_context()
+        unannounced.run(design_listener.set, lambda _: None)
+        unannounced.run(stages.attempt, "unmix", unmix, table, **given)
     course = is_time_course(table)
     if course and group is not None and period is None and not groups_share_course(table, group):
         course = False
