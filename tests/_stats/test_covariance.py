@@ -32,6 +32,15 @@ def test_factors_by_stretches_equal_those_of_the_whole_matrix(followed, rho, sha
     assert ours.left_by(basis) == pytest.approx((np.trace(left), np.trace(left @ left)))
 
 
+def test_hundreds_of_subjects_are_factored_one_after_another():
+    times, subjects = np.repeat([0.0, 1, 3], 140), np.tile(np.arange(140), 3)
+    noise = noise_covariance(times, 0.6, 0.5, subjects)
+    factor = noise.colour.backward(np.eye(420))
+    assert max(map(len, noise.colour.steps)) < 70
+    np.testing.assert_allclose(factor @ factor.T, noise.matrix(), atol=1e-10)
+    np.testing.assert_allclose(noise.precision @ noise.matrix(), np.eye(420), atol=1e-9)
+
+
 @pytest.mark.parametrize("size", [1, 2, 5, 9, 61])
 def test_triangular_systems_are_solved(size):
     rng = np.random.default_rng(size)

@@ -16,7 +16,7 @@ from exprlab._stats.covariance import Covariance
 from exprlab._stats.projection import (
     Projection,
     project_out,
-    residuals,
+    residual_squares,
     restricted_log_likelihood,
     under,
 )
@@ -115,14 +115,14 @@ def shared_by_replicates(
     within_df = within.df - np.isnan(sample).sum(axis=1)
     if within_df.min() < 1:
         return 0.0
-    pure = np.nansum(residuals(sample, within) ** 2, axis=1)
-    misfit = np.nansum(residuals(sample, plain) ** 2, axis=1) - pure
+    pure, beside = residual_squares(sample, [within, plain])[0]
+    misfit = beside - pure
     f_ratios = (misfit / time_df) / np.maximum(pure / within_df, 1e-6)
     ratio = float(np.median(f_ratios / fdtri(time_df, within_df, 0.5)))
     if flat is not None:
         level = project_out(flat)
         wave_df = level.df - within.df - time_df
-        fitted = np.nansum(residuals(sample, level) ** 2, axis=1) - pure - misfit
+        fitted = residual_squares(sample, [level])[0, 0] - beside
         f_ratios = (fitted / wave_df) / np.maximum(pure / within_df, 1e-6)
         of_waves = float(np.median(f_ratios / fdtri(wave_df, within_df, 0.5)))
         # Shared noise raises both ratios alike, so their difference is signal.

@@ -5,6 +5,7 @@ then says about the future passes through a few numbers, one for each group that
 Cholesky factor is found and applied a stretch of samples at a time, as in a Kalman filter.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -16,13 +17,16 @@ from exprlab._runtime.parallel import blocks
 
 _STRETCH = 64
 """Samples: enough for matrix products to run at their speed. No answer depends on it."""
+_MOST_STATES = 128
+"""More groups side by side, such as subjects, are taken one after another. That gives other
+simulated noise, just as right, so it is kept to sizes at which the order of time is slow."""
 
 
 @dataclass(frozen=True, eq=False)
 class Triangle:
-    """A lower triangular matrix, as steps: each maps a stretch and a state to their successors."""
+    """A triangular matrix, as steps: each maps a stretch and a state to their successors."""
 
-    stretches: list[slice]
+    stretches: Sequence[slice | Ints]
     steps: list[Floats]
 
     def forward(self, rows: Floats) -> Floats:
@@ -34,13 +38,14 @@ class Triangle:
         return _sweep(rows, self.stretches[::-1], self.steps[::-1])
 
 
-def _sweep(rows: Floats, stretches: list[slice], steps: list[Floats]) -> Floats:
+def _sweep(rows: Floats, stretches: Sequence[slice | Ints], steps: list[Floats]) -> Floats:
     result, state = np.empty(rows.shape), rows[:, :0]
     for stretch, step in zip(stretches, steps, strict=True):
-        size = stretch.stop - stretch.start
-        given = np.hstack([rows[:, stretch], state]) if state.shape[1] else rows[:, stretch]
-        np.matmul(given, step[:, :size], out=result[:, stretch])
-        state = given @ step[:, size:]
+        own = rows[:, stretch]
+        mapped = (np.hstack([own, state]) if state.shape[1] else own) @ step
+        if len(steps) == 1:
+            return mapped
+        result[:, stretch], state = mapped[:, : own.shape[1]], mapped[:, own.shape[1] :]
     return result
 
 
@@ -81,7 +86,7 @@ class Covariance:
         """Return the covariance of the samples times these factors."""
         return replace(self, scales=self.scales * scales)
 
-    def on_samples(self, keep: Bools | slice) -> Self:
+    def on_samples(self, keep: Bools | Ints | slice) -> Self:
         return type(self)(*(field[:, keep] for field in self._fields()))
 
     def _fields(self) -> tuple[Any, ...]:
@@ -112,8 +117,7 @@ class Covariance:
     def _squares(self) -> float:
         """The sum of the squared entries: those of each stretch, and twice those with its past."""
         total, past = 0.0, np.empty((0, 0))
-        for stretch in blocks(self.groups.shape[1], _STRETCH):
-            own, read, write, keep = self._links(stretch)
+        for _, (own, read, write, keep) in self._stretches():
             total += np.square(own).sum() + 2 * np.sum(read @ past * read)
             past = keep @ past @ keep.T + write @ write.T
         return float(total)
@@ -139,11 +143,10 @@ class Covariance:
 
     @cached_property
     def _factors(self) -> tuple[Triangle, Triangle, float]:
-        stretches = blocks(self.groups.shape[1], _STRETCH)
-        colour, whiten, log_determinant, known = [], [], 0.0, np.empty((0, 0))
-        for stretch in stretches:
+        stretches, colour, whiten, log_determinant, known = [], [], [], 0.0, np.empty((0, 0))
+        for stretch, (own, read, write, keep) in self._stretches():
+            stretches.append(stretch)
             # ``known`` is the covariance of the part of the state that the past has revealed.
-            own, read, write, keep = self._links(stretch)
             factor = np.linalg.cholesky(own - read @ known @ read.T)
             inverse = np.linalg.inv(factor)
             gain = (write - keep @ known @ read.T) @ inverse.T
@@ -153,6 +156,20 @@ class Covariance:
             whiten.append(np.vstack([undo, gain @ undo + np.hstack([0 * gain, keep])]))
             log_determinant += 2 * float(np.log(factor.diagonal()).sum())
         return Triangle(stretches, colour), Triangle(stretches, whiten), log_determinant
+
+    def _stretches(self) -> Iterator[tuple[slice | Ints, tuple[Floats, Floats, Floats, Floats]]]:
+        """Yield the samples of each stretch, and its `_links`."""
+        parts = blocks(self.groups.shape[1], _STRETCH)
+        if (states := self._states()).sum() > _MOST_STATES:
+            order = np.argsort(self.groups[states.argmax()], kind="stable")
+            if (grouped := self.on_samples(order))._states().sum() < states.sum():
+                return ((order[part], grouped._links(part)) for part in parts)
+        return ((part, self._links(part)) for part in parts)
+
+    def _states(self) -> Ints:
+        """Count each term's groups that go on past the middle sample."""
+        middle = self.groups.shape[1] // 2
+        return np.asarray((self._following[:, :middle] >= middle).sum(axis=1))
 
     def _links(self, stretch: slice) -> tuple[Floats, Floats, Floats, Floats]:
         """Return a stretch's covariance, and how it reads, writes and keeps the state."""

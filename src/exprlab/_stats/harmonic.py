@@ -16,7 +16,7 @@ from exprlab._stats.projection import (
     with_gaps,
 )
 
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 30_000
 _MIN_CYCLES_FOR_TREND = 1.25
 """A convention: a little over the single cycle in which a line explains 61% of a sine."""
 

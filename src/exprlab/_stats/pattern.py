@@ -19,7 +19,7 @@ from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import trend_column, waves
 from exprlab._stats.moderation import moderate, spline_trend
 from exprlab._stats.period import Period, shows_repetition
-from exprlab._stats.projection import decompose, project_out, residuals
+from exprlab._stats.projection import decompose, project_out, residual_squares, residuals
 from exprlab._stats.timecourse import average_replicates
 
 Pattern: TypeAlias = Literal["rhythm", "response", "none"]
@@ -131,7 +131,7 @@ def _n_changing(course: Course) -> int:
     degree = min(which.max(), max(flat.df // 3, 2), _MAX_DEGREE)
     curve = np.polynomial.legendre.legvander(2 * which / which.max() - 1, degree)
     smooth = project_out(np.hstack([base, curve]))
-    total, rss = (np.nansum(residuals(values, fit) ** 2, axis=1) for fit in (flat, smooth))
+    total, rss = residual_squares(values, [flat, smooth])[0]
     df = smooth.df - np.isnan(values).sum(axis=1).astype(float)
     df[df < 1] = np.nan
     trend = spline_trend(np.nanmean(values, axis=1), df > 0)

@@ -27,6 +27,8 @@ _MIN_STEPS_TO_FOLLOW = 3
 """A wave takes three samples a cycle. Longer gaps, as at the end of a response, show none of it."""
 _SCAN_MAX_GENES = 5000
 """Bounds the time of a scan."""
+_SCAN_BLOCK = 500
+"""Periods at a time, which bounds its memory."""
 _LEADING_SHARE = 0.03
 """Periods are scored on the genes that fit them best, since most genes have no rhythm."""
 _CLEAR_GAIN = 0.15
@@ -144,15 +146,18 @@ def scan_periods(
     genes = variable[:: math.ceil(len(variable) / _SCAN_MAX_GENES)]
     pve = explained_shares(values[genes], times, periods, covariates=covariates)
     leading = n_leading(len(genes), min(5, math.ceil(len(genes) / 2)))
-    ordered = np.partition(np.hstack([pve.T, np.zeros((len(periods), 1))]), -leading - 1).T
+    ordered = np.zeros((len(genes) + 1, len(periods)), order="F")
+    ordered[:-1] = pve
+    ordered.partition(-leading - 1, axis=0)
     explained = ordered[-leading:].mean(axis=0)
 
     # Leaving out a leading gene lets the next best one in.
-    without = explained - np.maximum(pve - ordered[-leading - 1], 0) / leading
+    leads = np.flatnonzero((pve > ordered[-leading - 1]).any(axis=1))
+    without = explained - np.maximum(pve[leads] - ordered[-leading - 1], 0) / leading
     best = int(explained.argmax())
     drift = np.abs(1 / periods[without.argmax(axis=1)] - 1 / periods[best]) * np.ptp(times)
     decisive = np.full(len(values), len(values) < _FEW_GENES)
-    decisive[genes] |= drift > 0.1
+    decisive[genes[leads]] |= drift > 0.1
     if not 0 < best < len(periods) - 1:
         return PeriodScan(periods, explained, _rounded(periods[best], times), decisive, None)
 
@@ -213,9 +218,9 @@ def explained_shares(
     drift: float = 0.0,
 ) -> Floats:
     """Return genes × periods: the share of variance that a wave explains, after the other terms."""
-    items = [values[block] for block in blocks(len(values), max(30_000 // len(periods), 64))]
-    shared = (WaveModel(times, periods, _nuisance(times, covariates, trend), drift),)
-    return np.vstack(run_tasks(_explained, items, shared=shared, label="Scanning periods"))
+    items = [periods[block] for block in blocks(len(periods), _SCAN_BLOCK)]
+    shared = (values, times, _nuisance(times, covariates, trend), drift)
+    return np.hstack(run_tasks(_explained, items, shared=shared, label="Scanning periods"))
 
 
 def n_leading(n_genes: int, at_least: int) -> int:
@@ -256,8 +261,19 @@ def _nuisance(times: Floats, covariates: Floats | None, trend: bool) -> Projecti
     return project_out(np.column_stack([np.ones(len(times)), *(t for t in terms if t is not None)]))
 
 
-def _explained(model: WaveModel, values: Floats) -> Floats:
-    return np.fmax(model.fit(values).pve, 0)
+def _explained(
+    values: Floats, times: Floats, nuisance: Projection, drift: float, periods: Floats
+) -> Floats:
+    model, shares = (
+        WaveModel(times, periods, nuisance, drift),
+        np.empty((len(values), len(periods))),
+    )
+    # Rows with as many gaps are fitted together, and those without need the least work.
+    order = np.argsort(np.isnan(values).sum(axis=1), kind="stable")
+    for block in blocks(len(values), max(30_000 // len(periods), 128)):
+        fits = model.fit(values[order[block]])
+        shares[order[block]] = np.fmin(np.fmax(fits.explained / fits.total, 0), 1 - 1e-14)
+    return shares
 
 
 def _rounded(period: float, times: Floats) -> float:

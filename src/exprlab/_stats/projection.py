@@ -254,23 +254,28 @@ def residuals(values: Floats, projection: Projection) -> Floats:
     return result
 
 
-def restricted_log_likelihood(values: Floats, projections: list[Projection]) -> Floats:
-    """Return rows × projections: Gaussian log likelihoods of the residuals, at any scale."""
+def residual_squares(values: Floats, projections: list[Projection]) -> Floats:
+    """Return 3 × projections × rows: the sums of squares, their df, and the log determinants."""
     filled, all_gaps = centred(values), find_gaps(values, width=projections[0].basis.shape[1])
-    floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + np.finfo(float).tiny
-    result, gapped = np.empty((len(values), len(projections))), with_gaps(filled, all_gaps)
-    for column, projection in enumerate(projections):
-        rss, projected = projection.squares(filled), projection.apply(gapped)
-        df = np.full(len(values), projection.df)
-        log_determinant = np.full(len(values), projection.log_determinant)
+    found, gapped = np.empty((3, len(projections), len(values))), with_gaps(filled, all_gaps)
+    floor = 1e-10 * np.einsum("gn,gn->g", filled, filled) + 1e-200
+    for projection, rss, df, log_determinant in zip(projections, *found, strict=True):
+        rss[:], projected = projection.squares(filled), projection.apply(gapped)
+        df[:], log_determinant[:] = projection.df, projection.log_determinant
         for gaps in all_gaps:
             factor = gaps.factor(projection)
             rss[gaps.rows] -= (solve_lower(factor, gaps.take(projected)) ** 2).sum(axis=(1, 2))
             df[gaps.rows] -= lost_df(factor)
             pivots = np.einsum("gkk->gk", factor) ** 2
             log_determinant[gaps.rows] += np.log(np.where(pivots > _SINGULAR, pivots, 1)).sum(1)
-        result[:, column] = -(log_determinant + df * np.log(np.maximum(rss, floor))) / 2
-    return result
+        np.maximum(rss, floor, out=rss)
+    return found
+
+
+def restricted_log_likelihood(values: Floats, projections: list[Projection]) -> Floats:
+    """Return rows × projections: Gaussian log likelihoods of the residuals, at any scale."""
+    rss, df, log_determinant = residual_squares(values, projections)
+    return np.asarray(-(log_determinant + df * np.log(rss)).T / 2)
 
 
 def orthonormal(columns: Floats) -> Floats:

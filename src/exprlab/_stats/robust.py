@@ -104,12 +104,14 @@ def pseudo_values(values: Floats, design: Floats) -> Floats:
     projection = project_out(design)
     n_terms = len(design) - projection.df
     enough = (~np.isnan(values)).sum(axis=1) - n_terms >= _MIN_DF_TO_CLIP
-    pseudo = values
+    pseudo, rows = values.copy(), np.flatnonzero(enough)
     for _ in range(_CLIP_ROUNDS):
-        errors = values - pseudo + residuals(pseudo, projection)
+        own, before = values[rows], pseudo[rows]
+        errors = own - before + residuals(before, projection)
         scale = residual_scale(errors, n_terms)
-        limit = np.where(enough & (scale > 1e-9), _CLIP * scale, np.inf)[:, None]
-        pseudo = values - (errors - np.clip(errors, -limit, limit))
+        limit = np.where(scale > 1e-9, _CLIP * scale, np.inf)[:, None]
+        pseudo[rows] = after = own - (errors - np.clip(errors, -limit, limit))
+        rows = rows[(np.abs(after - before) > 0).any(axis=1)]
     return pseudo
 
 

@@ -53,7 +53,8 @@ def moderated_p_values(
     posterior, kind = _posterior(logs, df, grid)
     # With two terms, the χ² tail is an exponential.
     half_explained = (1 - left) / np.maximum(left, 1e-300) * df * np.exp(logs) / 2
-    tails = np.exp(-np.minimum(half_explained[:, None] * np.exp(-grid), 690))
+    tails = half_explained[:, None] * -np.exp(-grid)
+    np.exp(np.maximum(tails, -690, out=tails), out=tails)
     result[tested] = np.minimum(np.einsum("gk,gk->g", posterior[kind], tails), 1)
     return result, variances
 

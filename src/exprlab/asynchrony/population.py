@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -109,23 +110,28 @@ class Population:
             share: Floats = ndtr((ages[..., None] + (self.recovery - times)) / spread)
             return share
 
-        # After q cycles, C(q, g) of a founder's descendants have waited as a daughter g times.
         delay, n_cycles = self.daughter_delay or 0.0, int(max(reach, 0) / self.period) + 1
-        cycle, waits = np.arange(n_cycles), np.zeros(n_cycles, dtype=np.int64)
-        if self.daughter_delay is not None:
-            cycle, waits = np.nonzero(np.tri(n_cycles))
-            reached = cycle * self.period + (waits - 1) * delay <= max(reach, 0)
-            cycle, waits = cycle[reached], waits[reached]
+        lineages = _lineages(n_cycles, branching=self.daughter_delay is not None)
+        reached = lineages[0] * self.period + (lineages[1] - 1) * delay <= max(reach, 0)
+        cycle, waits, n_cycling, n_born = lineages[:, reached]
         starts = cycle * self.period + waits * delay
         passed = short_of(starts + self.period * edges[:, None])
-        cycling = comb(cycle, waits) @ np.diff(passed, axis=0)
+        cycling = n_cycling @ (passed[1:] - passed[:-1])
         born = waits > 0
-        daughters = comb(cycle[born] - 1, waits[born] - 1) @ (
-            passed[0, born] - short_of(starts[born] - delay)
-        )
+        daughters = n_born[born] @ (passed[0, born] - short_of(starts[born] - delay))
         masses = np.maximum(np.vstack([cycling, passed[0, 0], daughters]).T, 0)
         shares: Floats = masses / masses.sum(axis=1, keepdims=True)
         return shares
+
+
+@cache
+def _lineages(n_cycles: int, *, branching: bool) -> Floats:
+    """List the cycles done and the waits of a founder's descendants, and count them, and the new.
+
+    After q cycles, C(q, g) of them have waited as a daughter g times.
+    """
+    cycle, waits = np.nonzero(np.tri(n_cycles, n_cycles if branching else 1))
+    return np.array([cycle, waits, comb(cycle, waits), comb(cycle - 1, waits - 1)])
 
 
 @dataclass(frozen=True, eq=False)

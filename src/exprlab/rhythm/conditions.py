@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import orth
 from scipy.special import fdtrc
 
 from exprlab._data.design import (
@@ -16,7 +15,7 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.fdr import adjust
 from exprlab._stats.harmonic import resolves_wave, supports_trend, trend_column, waves
-from exprlab._stats.projection import less_fit, project_out, residuals
+from exprlab._stats.projection import less_fit, project_out, residual_squares
 from exprlab._stats.ranks import sample_rows
 from exprlab._stats.timecourse import median_step
 from exprlab.rhythm.samples import Samples, column_rank
@@ -90,12 +89,18 @@ class Conditions:
             offsets
         ):  # Together they span a condition.
             offsets = within
-        offsets = orth(offsets, 1e-8) if np.abs(offsets).sum() > 1e-8 else none
+        offsets = _span(offsets) if np.abs(offsets).sum() > 1e-8 else none
         courses = labels if samples.courses is None else samples.courses
         step = f"Differences are measured from {design.group} '{design.levels[0]}'."
         times, names = times_of(samples.data), list(design.levels)
         subjects = None if samples.courses is None else samples.subjects
         return cls(names, labels, times, courses, subjects, offsets, none, (step,), tuple(warnings))
+
+
+def _span(columns: Floats) -> Floats:
+    """Return an orthonormal basis of columns in any unit."""
+    left, sizes, _ = np.linalg.svd(columns, full_matrices=False)
+    return left[:, sizes > 1e-8 * sizes[0]]
 
 
 def require_comparable(conditions: Conditions, period: float) -> None:
@@ -159,7 +164,7 @@ def add_extras(
     second = waves(times, period / 2)
     if _widely_needed(values, conditions.design(period), second):
         step = "Many rhythms are not sine waves, so a second harmonic was fitted, shared by all."
-        conditions = _with(conditions, orth(second, 1e-8), step, Modelled("second harmonic"))
+        conditions = _with(conditions, _span(second), step, Modelled("second harmonic"))
     return conditions
 
 
@@ -175,7 +180,7 @@ def _widely_needed(values: Floats, design: Floats, columns: Floats) -> bool:
     aliased = plain.df - wider.df < column_rank(columns)
     if wider.df < _MIN_DF_FOR_EXTRAS or aliased:
         return False
-    before, after = (np.nansum(residuals(values, p) ** 2, axis=1) for p in (plain, wider))
+    before, after = residual_squares(values, [plain, wider])[0]
     df, gained = np.maximum(wider.df - np.isnan(values).sum(axis=1), 1), plain.df - wider.df
     f = np.maximum(before - after, 0) / gained / np.maximum(after / df, 1e-12)
     p_values = fdtrc(gained, df, f)

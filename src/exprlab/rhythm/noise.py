@@ -24,7 +24,7 @@ from exprlab._stats.autoregression import (
 from exprlab._stats.averages import column_medians, median, row_means
 from exprlab._stats.covariance import Covariance
 from exprlab._stats.harmonic import fit_waves, trend_column, waves
-from exprlab._stats.projection import project_out, residuals
+from exprlab._stats.projection import project_out, residual_squares
 from exprlab._stats.ranks import mid_ranks, sample_rows
 from exprlab._stats.timecourse import median_step
 from exprlab.rhythm.course import Course
@@ -118,7 +118,7 @@ def _added_by(shape: Floats, scores: Floats, design: Floats) -> Covariance:
     everywhere = Covariance.within(np.zeros(len(shape), dtype=np.int64), shape[:, 0])
     if without.df == beside.df:  # A covariate has that shape.
         return everywhere.scaled(0)
-    total, rss = (np.nansum(residuals(scores, fit) ** 2) for fit in (without, beside))
+    total, rss = residual_squares(scores, [without, beside])[0].sum(axis=1)
     df = np.maximum(beside.df - np.isnan(scores).sum(axis=1), 0).mean()
     excess = np.clip((total - rss) * df / max(rss, 1e-12) - 1, 0, 1e4)
     return everywhere.scaled(np.sqrt(excess) / np.linalg.norm(without.apply(shape.T)))

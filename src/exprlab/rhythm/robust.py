@@ -21,7 +21,7 @@ from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._stats.averages import row_means
 from exprlab._stats.covariance import Covariance
 from exprlab._stats.harmonic import fit_waves, trend_column, waves
-from exprlab._stats.projection import project_out
+from exprlab._stats.projection import project_out, residual_squares
 from exprlab._stats.ranks import mid_ranks, sample_rows
 from exprlab._stats.variance_mixture import moderated_p_values
 from exprlab.rhythm.course import Course, Outcome, gene_blocks
@@ -94,21 +94,22 @@ def _test_block(
     """Return the p-value of each shape, its period, the values' sum of squares, and its df."""
     values, scores, posterior = item
     n_gaps = np.isnan(scores).sum(axis=1)
-    p_value, log_total = np.zeros((2, len(scores)))
+    p_value = np.zeros(len(scores))
     support = np.zeros((len(scores), len(tests[0].periods)))
     for test, null, weight in zip(tests, nulls, posterior.T, strict=True):
         evidence = test.evidence(scores)
         p_value += weight * null.p_values(np.fmax.reduce(evidence, axis=1), n_gaps)
         support += weight[:, None] * np.nan_to_num(evidence, nan=-1)
-        # The determinant puts the sums of squares under all covariances on one scale.
-        flat = test.model.nuisance
-        fits = fit_waves(values, test.times, test.periods[:1], flat)
-        log_total += weight * (np.log(fits.total[:, 0]) + flat.log_determinant / flat.df)
+    # The determinant puts the sums of squares under all covariances on one scale.
+    flats = [test.model.nuisance for test in tests]
+    totals, df, _ = residual_squares(values, flats)
+    scales = np.array([flat.log_determinant / flat.df for flat in flats])
+    log_total = np.einsum("gk,gk->g", posterior, np.log(totals.T) + scales)
     # Coarse values, which tie, can fit exactly by accident.
     tied = (np.diff(np.sort(values, axis=1)) == 0).any(axis=1)
     p_value[tied] = np.maximum(p_value[tied], _one_arrangement(values[tied]))
     period = tests[0].periods[support.argmax(axis=1)]
-    return np.array([np.minimum(p_value, 1), period, np.exp(log_total), fits.df[:, 0]])
+    return np.array([np.minimum(p_value, 1), period, np.exp(log_total), df[-1] - 2])
 
 
 def _weights(variance: Floats, df: Floats) -> Floats:

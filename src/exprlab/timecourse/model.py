@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from exprlab._data.design import Design, require_identifiable
 from exprlab._prepare.conditions import follows_time, shares_times
@@ -155,8 +154,15 @@ def _curves(shared: Floats, labels: Ints) -> tuple[Floats, Floats]:
         bases.append(np.eye(len(spline)) if whole.shape[1] == len(spline) else whole)
         changes.append(shapes.T @ bases[-1])
         levels.append(bases[-1].mean(axis=0))
-    means = block_diag(*levels)
-    return block_diag(*bases), np.vstack([block_diag(*changes), means[1:] - means[0]])
+    means = _block_diagonal([level[None] for level in levels])
+    return _block_diagonal(bases), np.vstack([_block_diagonal(changes), means[1:] - means[0]])
+
+
+def _block_diagonal(parts: list[Floats]) -> Floats:
+    """Do as SciPy's ``block_diag``, which takes longer to import than most courses to test."""
+    return np.block(
+        [[a if a is b else np.zeros((len(a), b.shape[1])) for b in parts] for a in parts]
+    )
 
 
 def _curves_from_one_start(shared: Floats, labels: Ints) -> tuple[Floats, Floats]:
