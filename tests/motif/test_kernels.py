@@ -104,6 +104,17 @@ def test_scan_finds_what_scoring_every_window_finds(sequences, width, seed):
     assert dict(zip(places, sites.strengths, strict=True)) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("block", [1, 500])
+def test_sites_do_not_depend_on_the_blocks_of_the_index(monkeypatch, block):
+    rng = np.random.default_rng(0)
+    sequences = ["".join(rng.choice(list("AAACGTN"), size)) for size in rng.integers(200, size=20)]
+    whole = find_word(Dna.of(sequences), "AANNNA", mismatches=1)
+    monkeypatch.setattr("exprlab._sequence.dna._BLOCK", block)
+    parted = find_word(Dna.of(sequences), "AANNNA", mismatches=1)
+    assert len(whole.genes) > 100
+    np.testing.assert_equal(vars(parted), vars(whole))
+
+
 def test_a_wide_word_never_spans_two_promoters():
     word = "ACG" + "N" * 60 + "TTGACA"
     site = word.replace("N", "C")

@@ -27,8 +27,11 @@ def pack(bases: Array, codes: Array, clean: Array) -> None:
 
 
 @kernel
-def sort_places(codes: Array, starts: Ints, stops: Ints, bounds: Ints, places: Array) -> None:
-    """Sort the stretches' positions by code. Those of code ``c`` begin at ``bounds[c]``."""
+def sort_places(codes: Array, starts: Ints, stops: Ints, bounds: Array, places: Array) -> None:
+    """Sort the stretches' positions by code, into ``places`` from ``bounds[0]`` on.
+
+    Those of code ``c`` then begin at ``bounds[c]``.
+    """
     for g in range(len(starts)):
         for p in range(starts[g], stops[g]):
             bounds[codes[np.uint64(p)]] += 1
@@ -38,16 +41,14 @@ def sort_places(codes: Array, starts: Ints, stops: Ints, bounds: Ints, places: A
         for p in range(starts[g], stops[g]):
             code = codes[np.uint64(p)]
             bounds[code] -= 1
-            places[np.uint64(bounds[code])] = p
+            places[bounds[code]] = p
 
 
 @kernel
 def scan(
-    codes: Array,
-    clean: Array,
-    bounds: Ints,
+    bounds: Array,
     places: Array,
-    width: int,
+    packed: Array,
     offsets: Ints,
     tables: Floats,
     allowance: float,
@@ -57,21 +58,23 @@ def scan(
     """Write the windows that lose at most ``allowance``, as far as there is room, and count them.
 
     Each row of ``tables`` has the losses of the four bases at its offset in the window. The first
-    two are neighbours, and only the places where those can pass are visited.
+    two are neighbours, and only the places where those can pass are visited. Unknown bases
+    read as A.
     """
-    count, last = 0, np.uint64(len(codes) - 1)
-    for left in range(256):
+    count = 0
+    for step in range(256 * len(bounds)):
+        block, left = step >> 8, step & 255
         for right in range(256 if tables[0, left] <= allowance else 0):
-            in_core = tables[0, left] + tables[1, right]
+            code, in_core = 256 * left + right, tables[0, left] + tables[1, right]
             if in_core > allowance:
                 continue
-            for i in range(bounds[256 * left + right], bounds[256 * left + right + 1]):
-                p, loss = places[np.uint64(i)] - offsets[0], in_core
+            for i in range(bounds[block, code], bounds[block, code + 1]):
+                p, loss = places[i] - offsets[0], in_core
                 for j in range(2, len(tables)):
-                    at = np.uint64(p + offsets[j])
-                    loss += tables[j, np.uint8(codes[at if at < last else last] >> 8)]
-                if loss <= allowance and p >= 0 and clean[p] >= width:
-                    if count < len(positions):
-                        positions[count], losses[count] = p, loss
-                    count += 1
+                    at = p + offsets[j]
+                    both = packed[np.uint64(at >> 2 if at > 0 else 0)]
+                    loss += tables[j, np.uint8(both >> 8 - 2 * (at & 3))]
+                if count < len(positions):
+                    positions[np.uint64(count)], losses[np.uint64(count)] = p, loss
+                count += loss <= allowance
     return count

@@ -18,6 +18,8 @@ LETTERS = "ACGT"
 UNKNOWN = 4
 MARGIN = 40
 """Unknown bases around each sequence, so that no word or flank reaches into a neighbour."""
+_BLOCK = 2**19
+"""The bases in a block of the index. Only speed depends on it."""
 
 _NUMBERS = np.full(256, UNKNOWN, dtype=np.uint8)
 _NUMBERS[list(b"ACGTUacgtu")] = [0, 1, 2, 3, 3] * 2
@@ -82,12 +84,18 @@ class Dna:
         return int(np.quantile(self.stops - self.starts, 0.9))
 
     @cached_property
-    def index(self) -> tuple[Ints, NDArray[np.uint32]]:
-        """Where the positions of each code begin, and all positions, sorted by code."""
-        bounds = np.zeros(4**8 + 1, dtype=np.int64)
-        places = np.empty((self.stops - self.starts).sum(), dtype=np.uint32)
-        _kernels.sort_places(self.codes, self.starts, self.stops, bounds, places)
-        return bounds, places
+    def index(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint16]]:
+        """Blocks × codes of where their positions begin; those positions; and every fourth code.
+
+        A search jumps about in the last, so it takes a block at a time, which stays in the cache.
+        """
+        before = np.append(0, np.cumsum(self.stops - self.starts))
+        firsts = np.unique(before[:-1] // _BLOCK, return_index=True)[1]
+        bounds = np.zeros((len(firsts), 4**8 + 1), dtype=np.uint32)
+        bounds[:, 0], places = before[firsts], np.empty(before[-1], dtype=np.uint32)
+        for row, block in zip(bounds, map(slice, firsts, [*firsts[1:], None]), strict=False):
+            _kernels.sort_places(self.codes, self.starts[block], self.stops[block], row, places)
+        return bounds, places, np.pad(self.codes[::4], (0, MARGIN))
 
     def take(self, which: Bools | Ints) -> Self:
         """Keep some of the sequences. Sites can be found only if they stay in order."""

@@ -111,9 +111,10 @@ def _scan_strand(dna: Dna, losses: Floats, allowance: float) -> tuple[Ints, Ints
             offsets.append(offset)
             quartets.append(padded[offset : offset + 4].flatten())
             padded[offset : offset + 4] = 0
-    task = (dna.codes, dna.clean, *dna.index, width, np.array(offsets), quartets @ _QUARTETS)
+    task = (*dna.index, np.array(offsets), quartets @ _QUARTETS)
     room, count = 0, len(dna.codes) // 30 + 1
     while count > room:
         room, positions, lost = count, np.empty(count, dtype=np.int64), np.empty(count)
         count = _kernels.scan(*task, allowance, positions, lost)
-    return positions[:count] + core, positions[:count], lost[:count]
+    known = np.flatnonzero(dna.clean.take(positions[:count], mode="clip") >= width)
+    return positions[known] + core, positions[known], lost[known]
