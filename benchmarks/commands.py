@@ -112,6 +112,14 @@ def _cycles(genes, samples):
     _write(simulate.rhythm_data(n_genes=genes, times=times, autocorrelation=0.2, seed=SEED))
 
 
+def _ragged(genes, samples):
+    """Uneven times, about two hours apart, and scattered gaps."""
+    random = np.random.default_rng(SEED)
+    times = np.cumsum(random.uniform(1, 3, samples)).round(2)
+    made = simulate.rhythm_data(n_genes=genes, times=times, autocorrelation=0.2, seed=SEED)
+    _write(made, values=made.data.values.mask(random.random((genes, samples)) < 0.05))
+
+
 def _conditions(genes, samples):
     _write(simulate.compare_data(n_genes=genes, n_replicates=samples // 12, seed=SEED))
 
@@ -200,6 +208,10 @@ _on_table = partial(_on, _table)
 _on_rules = partial(_on, partial(io.read_network, "model.bnet"))
 _on_noisy_rules = partial(_on, partial(io.read_pbn, "model.pbn"))
 _PROMOTERS = partial(io.read_promoters, "in/promoters.fa")
+_SEARCHES = {
+    "jtk": ("samples", "it has a template for each step of the period"),
+    "lomb-scargle": ("samples", "it tries four frequencies for each sample"),
+}
 
 # fmt: off
 CASES = [
@@ -235,8 +247,12 @@ CASES = [
     Case("normalize --impute auto", TABLE, _gaps, _on_table(exprlab.normalize.normalize, impute="auto"), 300, 500, only="samples"),
     Case("unmix --types auto", "in/expression.tsv", _mixtures, _on_table(exprlab.mixture.unmix, types="auto"), 300, 250, only="samples"),
     Case("unmix --refine", "in/expression.tsv --fractions measured.tsv", _mixtures, _on_table(exprlab.mixture.unmix, refine=True, fractions=partial(io.read_fractions, "measured.tsv")), 300, 250, only="samples"),
-    *(Case(f"rhythm --method {name}", TABLE, _cycles, _on_table(exprlab.rhythm.detect, method=name), 100, 200, only="samples") for name in get_args(Method)),
-    Case("wavelet --filter haar", TABLE, _cycles, _on_table(exprlab.wavelet.analyse), 100, 200, only="samples"),
+    *(Case(f"rhythm --method {name}", TABLE, _cycles, _on_table(exprlab.rhythm.detect, method=name), 100, 200, only="samples", faster=_SEARCHES.get(name, ("", ""))) for name in get_args(Method)),
+    Case("rhythm --period 24", TABLE, _ragged, _on_table(exprlab.rhythm.detect, period=24), 100, 200, only="samples"),
+    Case("rhythm --period 20:28", TABLE, _ragged, _on_table(exprlab.rhythm.detect, period=(20, 28)), 100, 200, only="samples"),
+    Case("wavelet --period 24", TABLE, _ragged, _on_table(exprlab.wavelet.analyse, period=24), 100, 200, only="samples"),
+    Case("normalize --impute knn", TABLE, _gaps, _on_table(exprlab.normalize.normalize, impute="knn"), 300, 500, only="samples"),
+    Case("wavelet --filter haar", TABLE, _cycles, _on_table(exprlab.wavelet.analyse), 100, 200, only="samples", faster=("samples", "more times leave more periods to search")),
     Case("diff --pair donor", f"{TABLE} --group group", _pairs, _on_table(exprlab.differential.compare, group="group", pair="donor"), 300, 500, only="samples"),
 ]
 # fmt: on

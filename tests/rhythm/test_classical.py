@@ -178,3 +178,15 @@ def test_every_method_finds_rhythms_and_keeps_its_level(options):
 def test_agreement_with_r(shared_data, study):
     gaps = getattr(rhythm_agreement, study)()
     assert all(gap <= 1e-6 for gap in gaps.values()), gaps
+
+
+@pytest.mark.parametrize("method", ["spectrum", "regression"])
+def test_long_series_keep_their_level_and_strong_rhythms_get_the_least_p(method):
+    rng, times = np.random.default_rng(2), np.arange(220.0)
+    values = rng.standard_t(4, (60, 220))
+    values[:3] += 4 * wave(3, times, 44, rng)
+    values[:2, 7] = np.nan
+    table = detect(as_table(values, times), method=method, period=44, permutations=400).table
+    p_values = table.sort_index().p_value
+    np.testing.assert_allclose(p_values[:3], 1 / 401)
+    assert stats.kstest(p_values[3:], "uniform").pvalue > 0.01

@@ -8,6 +8,7 @@ import pytest
 import exprlab
 from exprlab import InputError
 from exprlab.rhythm import detect
+from exprlab.rhythm.gaps import fill_low_gaps
 from validation import rhythm_calibration as study
 from validation import rhythm_real
 from validation.rhythm_calibration import as_table, wave
@@ -154,3 +155,11 @@ def test_a_shock_at_the_start_hides_no_rhythms_and_makes_none():
     values[:300] += 2 * wave(300, times, 24, rng)
     called = detect(as_table(values, times), period=24).table.sort_index().p_value < 0.05
     assert called[:300].mean() > 0.85 and called[300:].mean() < 0.065
+
+
+def test_scattered_gaps_of_a_long_series_are_not_low_for_one_bright_gene():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(200, 1)) + rng.normal(size=(200, 150))
+    values[1:][rng.random((199, 150)) < 0.1] = np.nan
+    values[0] += 5
+    assert not fill_low_gaps(values, np.arange(150.0))[1].any()

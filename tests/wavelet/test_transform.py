@@ -215,3 +215,14 @@ def test_subjects_with_their_own_times_are_joined_without_their_levels():
     sheet = {"time": 7 * visit + rng.uniform(0, 4, 48), "patient": np.array([*"abcdef"])[subject]}
     result = wavelet.analyse(Expression(pd.DataFrame(values), pd.DataFrame(sheet), scale="log2"))
     assert_allclose(result.variance.query("level == 1")["variance"].mean(), 0.2**2 / 2, rtol=0.2)
+
+
+def test_the_picture_of_uneven_times_equals_the_plain_sums():
+    rng = np.random.default_rng(0)
+    times, values = np.cumsum(rng.exponential(1, 60)), rng.normal(size=60)
+    picture = wavelet.map_periods(course(values, times, ["a"]), "a", between="none").dropna()
+    covered, (at, period) = np.gradient(times), picture[["time", "period"]].to_numpy().T[..., None]
+    width = 6 * period / (2 * np.pi)
+    morlet = np.exp(-(((at - times) / width) ** 2) / 2 + 2j * np.pi * times / period) / width
+    sums = morlet @ (covered * (values - np.average(values, weights=covered)))
+    assert_allclose(picture["amplitude"], 2 * np.abs(sums) / np.sqrt(2 * np.pi), atol=1e-11)
