@@ -166,7 +166,7 @@ def _hodges_lehmann(ordered: Floats, n: int, floor: float) -> float:
                 break
             count, below = count + j - i + 1, max(below, ordered[i] + ordered[j])
         if 2 * count == n_sums:
-            return (below + beyond) / 4
+            return float(below + beyond) / 4
         if 2 * count < n_sums:
             low = beyond
         elif limit == 2 * floor:
@@ -174,7 +174,7 @@ def _hodges_lehmann(ordered: Floats, n: int, floor: float) -> float:
         else:
             high = below
         if low == high:
-            return low / 2
+            return float(low) / 2
         limit = (low + high) / 2
         if limit == high:  # They are neighbouring floats.
             limit = low

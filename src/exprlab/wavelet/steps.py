@@ -216,11 +216,8 @@ def _gaussian_sums(terms: Floats, sources: Floats, targets: Floats) -> Floats:
     grids = (
         np.bincount(into.ravel(), (row[:, None] * spread).ravel(), len(nodes)) for row in terms
     )
-    return (
-        np.array([np.einsum("tk,tk->t", grid[out_of], gather) for grid in grids])
-        * _GRID_STEP
-        / np.pi
-    )
+    sums: Floats = np.array([np.einsum("tk,tk->t", grid[out_of], gather) for grid in grids])
+    return sums * (_GRID_STEP / np.pi)
 
 
 def _periods(shortest: float, longest: float) -> Floats:
