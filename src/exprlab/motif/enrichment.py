@@ -19,7 +19,7 @@ from scipy.special import expit, gammaln
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import run_tasks
 from exprlab._sequence.dna import LETTERS, UNKNOWN, Bytes, encode
-from exprlab._sequence.matrix import Matrix
+from exprlab._sequence.matrix import Matrix, Stack
 from exprlab._sequence.sites import CLEAR, Sites, find_sites, find_word
 from exprlab.motif import _kernels
 from exprlab.motif.promoter_set import PromoterSet
@@ -234,12 +234,13 @@ def _choose(every: Sequence[tuple[_Sets, list[Enriched]]], number: int) -> list[
     sets, seeds = every[number]
     erased = np.zeros(len(sets.promoters.dna.bases), dtype=bool)
     hits: list[Enriched] = []
-    for seed in sorted(seeds, key=lambda seed: -seed.log_odds):
-        matrix = seed.candidate.matrix
-        if any(hit.log_odds > 0 and hit.candidate.matrix.resembles(matrix) for hit in hits):
+    seeds = sorted(seeds, key=lambda seed: -seed.log_odds)
+    stack, covered = Stack([seed.candidate.matrix for seed in seeds]), np.zeros(len(seeds), bool)
+    for place, seed in enumerate(seeds):
+        if covered[place]:
             continue
         sites = _clear_sites(sets.promoters, seed.candidate)
-        footprints = _footprints(sites, matrix)
+        footprints = _footprints(sites, seed.candidate.matrix)
         free = 2 * erased[footprints].sum(axis=0) < max(len(footprints), 1)
         sites = sites.take(free)
         hit = sets.weigh(seed.candidate, sites)
@@ -247,6 +248,7 @@ def _choose(every: Sequence[tuple[_Sets, list[Enriched]]], number: int) -> list[
             hit = _lengthen(sets, hit, sites)
         if hit.log_odds > 0:
             erased[footprints[:, free]] = True
+            covered |= stack.resembling(hit.candidate.matrix)
         hits.append(hit)
         if len(hits) == _SEEDS_PER_RANKING:
             break

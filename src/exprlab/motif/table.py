@@ -14,7 +14,6 @@ from exprlab._data.status import LOW_COUNTS, informative_rows
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import level_means
-from exprlab._stats.clustering import cluster_profiles
 from exprlab._stats.projection import centred
 from exprlab.motif.options import MotifOptions
 from exprlab.normalize.options import Between
@@ -97,6 +96,8 @@ def cluster(values: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     Returns each gene's ``group``, numbered by the sample at which the group peaks, and its
     ``merit``: how far its profile goes in the direction of the group's.
     """
+    from exprlab._stats.clustering import cluster_profiles
+
     if values.shape[1] < 3:
         raise InputError(
             f"Clusters need 3 or more samples, not {values.shape[1]}. Use {flag('column')}."

@@ -9,7 +9,6 @@ from exprlab._data.result import Result
 from exprlab._data.spots import Spots
 from exprlab._prepare.question import Question
 from exprlab._runtime.errors import InputError, flag
-from exprlab.study.differences import find_differences
 from exprlab.study.options import StudyOptions
 from exprlab.study.stages import Stages, find_regulators, skip_unused
 
@@ -21,6 +20,8 @@ if TYPE_CHECKING:
 def differences_stage(
     raw: Expression | Spots, plan: StudyOptions, stages: Stages
 ) -> "Differences | None":
+    from exprlab.study.differences import find_differences
+
     names = ("group", "baseline", "covariates", "pair", "contrasts", "between", "gene_sets")
     found = stages.attempt("diff", find_differences, raw, **{n: getattr(plan, n) for n in names})
     if found is None and plan.gene_sets is not None:  # The sets may be all that is wrong.
