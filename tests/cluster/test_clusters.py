@@ -3,10 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
 
 import exprlab
 from exprlab import InputError
-from exprlab._stats.clustering import adjusted_rand, cluster_profiles, cluster_samples
+from exprlab._stats.clustering import (
+    _cuts,
+    _principal_axes,
+    adjusted_rand,
+    cluster_profiles,
+    cluster_samples,
+)
 from exprlab.cluster import find
 from tests.fixtures.views import blocks_of
 
@@ -161,3 +168,23 @@ def test_golubs_samples_split_by_leukaemia(shared_data):
     result = find(replace(data, samples=data.samples[[]]))
     counts = pd.crosstab(result.samples["cluster"].array, data.samples["class"].array)
     assert counts.max(axis="columns").sum() >= 68
+
+
+@pytest.mark.parametrize("n", [2, 3, 12, 40])
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_cuts_are_scipys_even_with_ties(n, decimals):
+    for seed in range(5):
+        tree = linkage(np.random.default_rng(seed).normal(size=(n, 2)).round(decimals), "ward")
+        counts = list(range(2, min(n, 12) + 1))
+        for count, labels in zip(counts, _cuts(tree, counts), strict=True):
+            assert labels.tolist() == (fcluster(tree, count, "maxclust") - 1).tolist()
+
+
+@pytest.mark.parametrize("shape", [(30, 8), (8, 30), (200, 90), (90, 200)])
+def test_principal_axes_are_those_of_the_svd(shape):
+    points = np.random.default_rng(0).normal(size=shape)
+    points -= points.mean(axis=0)
+    expected = np.linalg.svd(points)[2][: min(shape[0] - 1, shape[1], 50)]
+    assert np.abs(expected @ _principal_axes(points)) == pytest.approx(
+        np.eye(len(expected)), abs=1e-8
+    )

@@ -12,7 +12,9 @@ from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, leaves_list, linkage
+from scipy.cluster.hierarchy import cophenet, fcluster, leaves_list, linkage
+from scipy.linalg import eigh
+from scipy.spatial.distance import squareform
 from scipy.special import betainc, stdtr
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
@@ -207,11 +209,10 @@ class _Fits:
 
 def _centres(counts: list[int], on_sphere: bool, points: Floats) -> dict[int, Floats]:
     """Cut Ward's tree into each number of clusters, and refine them by Lloyd's k-means."""
-    tree, found = linkage(points, "ward"), {}
-    for count in counts:
-        labels = fcluster(tree, count, "maxclust").astype(np.int64) - 1
+    found = {}
+    for count, labels in zip(counts, _cuts(linkage(points, "ward"), counts), strict=True):
         for _ in range(_STEPS):
-            members = labels == np.unique(labels)[:, None]
+            members = labels == np.flatnonzero(np.bincount(labels))[:, None]
             centres = members @ points / members.sum(axis=1, keepdims=True)
             centres = unit_rows(centres) if on_sphere else centres
             labels, before = _nearest(points, centres), labels
@@ -219,6 +220,22 @@ def _centres(counts: list[int], on_sphere: bool, points: Floats) -> dict[int, Fl
                 break
         found[count] = centres
     return found
+
+
+def _cuts(tree: Floats, counts: list[int]) -> list[Ints]:
+    """Cut a tree as ``fcluster`` does, but call it once: its checks cost more than a cut.
+
+    It numbers clusters along the leaves, so a coarser cut joins runs of the finest one's.
+    """
+    if len(counts) > 1 and counts[-1] > len(tree):  # A cluster for each point is numbered apart.
+        return _cuts(tree, counts[:-1]) + _cuts(tree, counts[-1:])
+    finest = fcluster(tree, counts[-1], "maxclust").astype(np.int64) - 1
+    if len(counts) == 1:
+        return [finest]
+    firsts = np.unique(finest, return_index=True)[1]
+    heights = squareform(cophenet(tree))[firsts[:-1], firsts[1:]]
+    limits = np.append(np.sort(heights)[::-1], np.full(counts[-1], -1))
+    return [np.append(0, np.cumsum(heights > limits[count - 1]))[finest] for count in counts]
 
 
 def _nearest(points: Floats, centres: Floats) -> Ints:
@@ -368,8 +385,13 @@ def _most_variable(profiles: Floats) -> Ints:
 
 
 def _principal_axes(points: Floats) -> Floats:
-    _, sizes, axes = np.linalg.svd(points, full_matrices=False)
-    axes = axes[sizes >= 1e-9 * sizes[0]][:_MAX_AXES].T
+    """Find the leading axes from the smaller product, then their exact sizes by a narrow SVD."""
+    n, wide = min(points.shape), len(points) < points.shape[1]
+    product = points @ points.T if wide else points.T @ points
+    span = eigh(product, subset_by_index=(max(n - _MAX_AXES, 0), n - 1))[1]
+    span = np.linalg.qr(points.T @ span)[0] if wide else span
+    _, sizes, turns = np.linalg.svd(points @ span, full_matrices=False)
+    axes = span @ turns[sizes >= 1e-9 * sizes[0]].T
     signed: Floats = axes * np.where(np.power(points @ axes, 3).sum(axis=0) < 0, -1, 1)
     return signed
 

@@ -221,7 +221,8 @@ def correlated_tail(observed: int, rate: float, residuals: Floats) -> float:
     """
     size, df = residuals.shape
     unit = residuals / np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-12)
-    squares = (np.square(unit.T @ unit).sum() - size) / (size * (size - 1))
+    products = unit.T @ unit if df < size else unit @ unit.T  # Either has the same sum of squares.
+    squares = (np.square(products).sum() - size) / (size * (size - 1))
     inflation = 1 + (size - 1) * max((df * squares - 1) / max(df - 1, 1), 0)
     return float(betainc(observed / inflation, (size - observed) / inflation + 1, rate))
 

@@ -293,7 +293,7 @@ def orthonormal(columns: Floats) -> Floats:
 def outside(design: Floats) -> Floats:
     """Return an orthonormal basis of the directions that a design leaves to the residuals."""
     basis = orthonormal(design)
-    return orthonormal(np.eye(len(design)) - basis @ basis.T)
+    return np.linalg.qr(basis, mode="complete")[0][:, basis.shape[1] :]
 
 
 def less_fit(columns: Floats, design: Floats) -> Floats:
