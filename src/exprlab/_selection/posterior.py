@@ -165,7 +165,9 @@ class Posterior:
 def class_probabilities(eta: Floats) -> Floats:
     """Turn … × predictors × samples into … × classes × samples."""
     if eta.shape[-2] == 1:
-        return np.concatenate([ndtr(-eta), ndtr(eta)], axis=-2)
+        lesser = ndtr(-np.abs(eta))
+        leads = (eta > 0) == np.array([[False], [True]])
+        return np.where(leads, 1 - lesser, lesser)
     shares: Floats = softmax(eta, axis=-2)
     return shares
 

@@ -134,7 +134,7 @@ def _solutions(chain: Chain) -> list[Floats]:
 
     All that happens between two updates is diagonal in the Walsh basis, and is applied there.
     """
-    p, image = chain.network.perturbation, chain.update.image()
+    p, (image, forward) = chain.network.perturbation, chain.update.image()
     gains = (1 - 2 * p) ** np.bitwise_count(np.arange(chain.n_states))
     if chain.network.perturbation_model == "flip":
         gains = chain.undisturbed / (chain.undisturbed + (1 - gains))
@@ -146,10 +146,7 @@ def _solutions(chain: Chain) -> list[Floats]:
         full[image] = updated
         return full + along_genes(changes * along_genes(full, _HADAMARD), _HADAMARD) if p else full
 
-    def step(updated: Floats) -> Floats:
-        return chain.update.forward(perturbed(updated))[image]
-
-    return [perturbed(found) for found in fixed_twice(step, image)]
+    return [perturbed(found) for found in fixed_twice(lambda v: forward(perturbed(v)), image)]
 
 
 def absorbed(update: SparseUpdate, start: Floats) -> tuple[Floats, Ints, Floats]:

@@ -1,8 +1,9 @@
 """One update by the rules, as a linear map on all 2^n states, never as a dense matrix."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from exprlab._runtime.parallel import blocks
 from exprlab.network.probabilistic.model import ProbabilisticNetwork, state_columns
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array, csr_array
 
 MAX_EXACT_GENES = 22
 MAX_TRANSITIONS = 1 << 25
@@ -44,19 +45,25 @@ class SparseUpdate:
             matrix.sum_duplicates()
         return cls(matrix)
 
+    @cached_property
+    def _transposed(self) -> "csc_array":
+        return self.matrix.T
+
     def forward(self, distribution: Floats) -> Floats:
         """Return the distribution one update later."""
-        return np.asarray(distribution @ self.matrix)
+        return np.asarray(self._transposed @ distribution)
 
     def backward(self, values: Floats) -> Floats:
         """Return, for each state, the expected value of its successor."""
         return np.asarray(self.matrix @ values)
 
-    def image(self) -> Ints:
-        """Return the states that an update can lead to."""
-        reached = np.zeros(self.matrix.shape[0], dtype=bool)
-        reached[self.matrix.indices] = True
-        return np.flatnonzero(reached)
+    def image(self) -> tuple[Ints, Callable[[Floats], Floats]]:
+        """Return the states that an update can lead to, and a `forward` that gives only those."""
+        matrix, reached = self.matrix, np.zeros(self.matrix.shape[0], dtype=bool)
+        reached[matrix.indices] = True
+        places = (reached.cumsum(dtype=np.int32) - 1)[matrix.indices]
+        narrow = type(matrix)((matrix.data, places, matrix.indptr))
+        return np.flatnonzero(reached), SparseUpdate(narrow).forward
 
 
 class _Factor(NamedTuple):
@@ -113,9 +120,9 @@ class FactoredUpdate:
             tensor, axes = _product(table.transpose(0, 2, 1), tensor), before
         return _arranged(np.tile(tensor.ravel(), 1 << len(self.unread)), self.unread + axes, now)
 
-    def image(self) -> Ints:
-        """Return the states that an update may lead to."""
-        return np.arange(1 << self.n_genes)
+    def image(self) -> tuple[Ints, Callable[[Floats], Floats]]:
+        """Return the states that an update may lead to, which are all, and `forward`."""
+        return np.arange(1 << self.n_genes), self.forward
 
 
 Update: TypeAlias = SparseUpdate | FactoredUpdate
