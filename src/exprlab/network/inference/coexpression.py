@@ -61,8 +61,10 @@ def _profiles(courses: Courses) -> Float32s:
     def centred(rows: Floats) -> Floats:
         rows = np.where(seen, rows, 0)
         means = rows @ weights / np.maximum(seen @ weights, 1e-300)
-        deviations: Floats = seen * (rows - means[:, None]) * np.sqrt(weights)
-        return deviations
+        rows -= means[:, None]
+        rows *= seen
+        rows *= np.sqrt(weights)
+        return rows
 
     if courses.nuisance.size:
         terms = courses.nuisance[courses.state_weights > 0]
@@ -74,13 +76,13 @@ def _profiles(courses: Courses) -> Float32s:
         highest = np.fmax.reduce(values, axis=1)[:, None]
         rows = centred(np.exp2((values - highest) * _LOG2_TO_CUBE_ROOT))
     rows = unit_length(rows)
-    if rows.shape[1] > len(rows):  # The same inner products, from fewer columns.
-        rows = np.linalg.qr(rows.T).R.T
-    variances, directions = np.linalg.eigh(rows.T @ rows)
+    wide = rows.shape[1] > len(rows)  # The smaller Gram matrix serves.
+    variances, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    scores = axes * np.sqrt(np.maximum(variances, 0)) if wide else rows @ axes
     damped = np.clip(min(courses.usable.sum(), len(weights)) // 4, 1, DAMPED_DIRECTIONS)
     # Where a few directions hold everything, rounding errors must not be raised to their size.
     level = max(variances[-damped], 1e-6 * variances[-1], 1e-12)
-    whitened = unit_length(rows @ (directions / np.sqrt(variances + level)))
+    whitened = unit_length(scores / np.sqrt(variances + level))
     whitened *= spread / np.maximum(np.hypot(spread, noise), 1e-300)
     return whitened.astype(np.float32)
 
