@@ -93,7 +93,7 @@ def run(
         # It is given no groups, so its design is not the study's.
         unannounced = copy_context()
         unannounced.run(design_listener.set, lambda _: None)
-        unannounced.run(stages.attempt, "unmix", unmix, table, **given)
+        unannounced.run(lambda: stages.attempt("unmix", unmix, table, **given))
     course = is_time_course(table)
     if course and group is not None and period is None and not groups_share_course(table, group):
         course = False
