@@ -26,7 +26,7 @@ def test_factors_by_stretches_equal_those_of_the_whole_matrix(followed, rho, sha
     np.testing.assert_allclose(ours.matrix(), plain, atol=1e-9)
     np.testing.assert_allclose(ours.colour.forward(np.eye(n)), factor.T, atol=1e-7)
     np.testing.assert_allclose(ours.colour.backward(np.eye(n)), factor, atol=1e-7)
-    np.testing.assert_allclose(ours.precision @ plain, np.eye(n), atol=1e-6)
+    np.testing.assert_allclose(ours.precision() @ plain, np.eye(n), atol=1e-6)
     assert ours.log_determinant == pytest.approx(np.linalg.slogdet(plain)[1])
     left = plain - basis @ basis.T @ plain
     assert ours.left_by(basis) == pytest.approx((np.trace(left), np.trace(left @ left)))
@@ -38,7 +38,7 @@ def test_hundreds_of_subjects_are_factored_one_after_another():
     factor = noise.colour.backward(np.eye(420))
     assert max(map(len, noise.colour.steps)) < 70
     np.testing.assert_allclose(factor @ factor.T, noise.matrix(), atol=1e-10)
-    np.testing.assert_allclose(noise.precision @ noise.matrix(), np.eye(420), atol=1e-9)
+    np.testing.assert_allclose(noise.precision() @ noise.matrix(), np.eye(420), atol=1e-9)
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 9, 61])

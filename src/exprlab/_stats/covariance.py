@@ -136,10 +136,13 @@ class Covariance:
     def log_determinant(self) -> float:
         return self._factors[2]
 
-    @cached_property
     def precision(self) -> Floats:
-        """The inverse of `matrix`."""
-        return self.whiten.backward(self.whiten.forward(np.eye(self.groups.shape[1])))
+        """Return the inverse of `matrix`."""
+        n = self.groups.shape[1]
+        inverse = np.eye(n)
+        for rows in blocks(n, 4 * _STRETCH):
+            inverse[rows] = self.whiten.backward(self.whiten.forward(inverse[rows]))
+        return inverse
 
     @cached_property
     def _factors(self) -> tuple[Triangle, Triangle, float]:

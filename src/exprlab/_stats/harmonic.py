@@ -138,8 +138,7 @@ class WaveModel:
         if all_gaps := find_gaps(values, width=cross.shape[1] + nuisance.basis.shape[1]):
             variances = np.repeat(variances, len(values), axis=1)
             projected = nuisance.apply(with_gaps(filled, all_gaps))
-        for gaps in all_gaps:
-            factor = gaps.factor(nuisance)
+        for gaps, factor in nuisance.factors(all_gaps):
             at_gaps = np.dstack([gaps.take(projected), self.projected[gaps.positions]])
             solved = solve_lower(factor, at_gaps)
             own, theirs = solved[:, :, :1], solved[:, :, 1:]

@@ -4,6 +4,7 @@ A missing value is the same as one more design column, which is 1 at that sample
 shared design is removed once, and a row with k gaps costs only a k × k solve.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -138,18 +139,25 @@ class Projection:
             np.einsum("gn,gn->g", white, white) - np.einsum("gk,gk->g", fitted, fitted)
         )
 
-    def at(self, positions: Ints) -> Floats:
-        """Return the matrix at each row's ``positions``, as rows × positions × positions."""
-        basis, diagonal = self.basis[positions], np.arange(positions.shape[1])
-        part: Floats = -basis @ basis.mT
-        # The ridge matters only where a row lacks, say, a whole batch.
-        if self.covariance is None:
-            part[:, diagonal, diagonal] += 1 + _RIDGE
-        else:
-            precision = self.covariance.precision
-            part += precision.take(positions[:, :, None] * len(precision) + positions[:, None])
-            part[:, diagonal, diagonal] += _RIDGE * precision.diagonal().max()
-        return part
+    def at(self, all_gaps: list["Gaps"]) -> Iterator[tuple["Gaps", Floats]]:
+        """Yield each group with the matrix at its rows' gaps, as rows × gaps × gaps."""
+        precision = self.covariance.precision() if self.covariance and all_gaps else None
+        for gaps in all_gaps:
+            places = gaps.positions
+            basis, diagonal = self.basis[places], np.arange(places.shape[1])
+            part: Floats = -basis @ basis.mT
+            # The ridge matters only where a row lacks, say, a whole batch.
+            if precision is None:
+                part[:, diagonal, diagonal] += 1 + _RIDGE
+            else:
+                part += precision.take(places[:, :, None] * len(precision) + places[:, None])
+                part[:, diagonal, diagonal] += _RIDGE * precision.diagonal().max()
+            yield gaps, part
+
+    def factors(self, all_gaps: list["Gaps"]) -> Iterator[tuple["Gaps", Floats]]:
+        """Do as `at`, with the Cholesky factors."""
+        for gaps, part in self.at(all_gaps):
+            yield gaps, np.asarray(np.linalg.cholesky(part), dtype=float)
 
 
 def project_out(design: Floats, covariance: Covariance | None = None) -> Projection:
@@ -177,10 +185,6 @@ class Gaps:
     positions: Ints
     place: slice
 
-    def factor(self, projection: Projection) -> Floats:
-        """Return, per row, the Cholesky factor of the projection at its gaps."""
-        return np.asarray(np.linalg.cholesky(projection.at(self.positions)), dtype=float)
-
     def take(self, values: Floats) -> Floats:
         """Return rows × gaps × 1 of the entries at the gaps, from all rows `with_gaps`."""
         taken: Floats = values[self.place][np.arange(len(self.rows))[:, None], self.positions, None]
@@ -200,7 +204,7 @@ def solve_lower(factor: Floats, right: Floats) -> Floats:
 
 
 def lost_df(factor: Floats) -> Ints:
-    """Count the degrees of freedom that each row's gaps cost, from `Gaps.factor`."""
+    """Count the degrees of freedom that each row's gaps cost, from `Projection.factors`."""
     lost: Ints = (np.einsum("gkk->gk", factor) ** 2 > _SINGULAR).sum(axis=1)
     return lost
 
@@ -245,9 +249,9 @@ def residuals(values: Floats, projection: Projection) -> Floats:
     result = projection.apply(centred(values))
     all_gaps = find_gaps(values, width=projection.basis.shape[1])
     gapped = with_gaps(result, all_gaps)
-    for gaps in all_gaps:
+    for gaps, part in projection.at(all_gaps):
         fill = np.zeros((len(gaps.rows), values.shape[1]))
-        shift = np.linalg.solve(projection.at(gaps.positions), gaps.take(gapped))
+        shift = np.linalg.solve(part, gaps.take(gapped))
         fill[np.arange(len(fill))[:, None], gaps.positions] = shift[:, :, 0]
         result[gaps.rows] -= projection.apply(fill)
         result[gaps.rows[:, None], gaps.positions] = np.nan
@@ -262,8 +266,7 @@ def residual_squares(values: Floats, projections: list[Projection]) -> Floats:
     for projection, rss, df, log_determinant in zip(projections, *found, strict=True):
         rss[:], projected = projection.squares(filled), projection.apply(gapped)
         df[:], log_determinant[:] = projection.df, projection.log_determinant
-        for gaps in all_gaps:
-            factor = gaps.factor(projection)
+        for gaps, factor in projection.factors(all_gaps):
             rss[gaps.rows] -= (solve_lower(factor, gaps.take(projected)) ** 2).sum(axis=(1, 2))
             df[gaps.rows] -= lost_df(factor)
             pivots = np.einsum("gkk->gk", factor) ** 2
