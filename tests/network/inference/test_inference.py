@@ -296,3 +296,11 @@ def test_the_command_from_simulation_to_attractors(simulation, cli, tmp_path, op
     assert list(ends.table("states")) == ["attractor", *names]
     assert ends.table("attractors")["basin"].sum() == 2**12
     assert "Where the network ends up" in open_report(ends.folder).inner_text("main")
+
+
+@pytest.mark.parametrize("n_series", [1, 5])
+def test_some_genes_get_the_copies_that_they_get_among_all(n_series):
+    data = network_data(n_genes=8, n_series=n_series, n_times=12).data
+    whole, rows = Surrogates.of(courses_of(data, CourseOptions())[1]), np.array([1, 2, 6])
+    some, every = (x.draw(np.random.default_rng(0)).values for x in (whole.take(rows), whole))
+    np.testing.assert_array_equal(some, every[rows])

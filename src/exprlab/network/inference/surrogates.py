@@ -117,7 +117,7 @@ class Surrogates:
 
     def take(self, rows: Ints) -> Self:
         """Copy only some genes, each as it would be copied among all."""
-        pieces = [_Piece(x.states, x.modes, *(part[rows] for part in x[2:])) for x in self.pieces]
+        pieces = [_Piece._make([*x[:2], *(part[rows] for part in x[2:])]) for x in self.pieces]
         return replace(self, courses=self.courses.take(rows), ranks=self.ranks[rows], pieces=pieces)
 
     def draw(self, rng: np.random.Generator) -> Courses:
