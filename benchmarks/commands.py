@@ -199,6 +199,11 @@ def _on(read, function, *more, **options):
     )
 
 
+def _inspected(data):
+    """Assess the samples too, which `io.inspect` leaves until they are asked for."""
+    return io.inspect(data).quality
+
+
 def _simulation():
     return partial(simulate.diff_data, n_genes=int(Path("genes").read_text()))
 
@@ -218,15 +223,15 @@ CASES = [
     Case("cluster", TABLE, _types, _on_table(exprlab.study.find_clusters), 2000, 24),
     Case("convert", "in/expression.tsv out.tsv", _types, _on_table(io.write, "copy.tsv", force=True), 5000, 24),
     Case("diff", f"{TABLE} --group group", _counts, _on_table(exprlab.differential.compare, group="group"), 6000, 20),
-    Case("inspect", TABLE, _counts, _on_table(io.inspect), 6000, 20),
+    Case("inspect", TABLE, _counts, _on_table(_inspected), 6000, 20),
     Case("markers", f"{TABLE} --group class", _classes, _on_table(exprlab.markers.select, group="class"), 300, 50),
     Case("motifs", "in/expression.tsv --promoters in/promoters.fa --column 30min", _promoters, _on_table(exprlab.motif.find, _PROMOTERS, column="30min"), 600),
-    Case("network attractors", "model.bnet", _rules, _on_rules(network.attractors), 20, faster=("genes", "the states double with each gene")),
+    Case("network attractors", "model.bnet", _rules, _on_rules(network.attractors), 12, faster=("genes", "the states double with each gene")),
     Case("network classify", "model.bnet", _rules, _on_rules(network.classify), 200),
     Case("network convert", "model.pbn out.bif", _noisy_rules, _on_noisy_rules(network.to_dbn), 200),
     Case("network fates", "model.bnet", _rules, _on_rules(network.fates), 20),
     Case("network infer", TABLE, _series, _on_table(network.infer), 10, 60, faster=("genes", "each gene is tried with sets of the others")),
-    Case("network intervene", "model.pbn --goal G1=1", _noisy_rules, _on_noisy_rules(network.rank_interventions, {"G1": 1}), 6, faster=("genes", "the whole network is run for each gene's mutants")),
+    Case("network intervene", "model.pbn --goal G1=1", _noisy_rules, _on_noisy_rules(network.rank_interventions, {"G1": 1}), 4, faster=("genes", "the whole network is run for each gene's mutants")),
     Case("network order", "model.bnet", _rules, _on_rules(network.measure_order), 100),
     Case("network screen", "in/network.bnet --phenotype Growth", _pathway, _on(partial(io.read_network, "in/network.bnet"), network.screen, "Growth"), 12, faster=("genes", "the whole network is run for each gene's mutants")),
     Case("network smooth", f"in/network.pbn {TABLE}", _readings, _on(partial(io.read_pbn, "in/network.pbn"), network.smooth, _table), 10, 200, only="samples"),
@@ -274,12 +279,15 @@ def _command(words: list[str], limit: int) -> np.ndarray:
     return np.array([cost.cpu_seconds, cost.peak_bytes])
 
 
-def _function(call: Callable[[], object], repeats: int) -> np.ndarray:
+def _function(call: Callable[[], object]) -> np.ndarray:
     tracemalloc.start()
     cpu_seconds(call, repeats=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return np.array([cpu_seconds(call, repeats=repeats), peak])
+    seconds = cpu_seconds(call, repeats=1)
+    if seconds < 0.3:  # Short times are the noisy ones.
+        seconds = min(seconds, cpu_seconds(call, repeats=2))
+    return np.array([seconds, peak])
 
 
 def _warm_up(call: Callable[[], object], limit: int) -> None:
@@ -297,13 +305,12 @@ def _warm_up(call: Callable[[], object], limit: int) -> None:
 
 def _costs(case: Case, genes: int, samples: int, limit: int) -> np.ndarray:
     """Return the command's cost above the function's."""
-    small = (genes, samples) == (case.genes, case.samples)
     with inputs(case.make, genes, samples):
-        if small:
+        if (genes, samples) == (case.genes, case.samples):
             _warm_up(case.call(), limit)
         command = _command(case.words(genes), limit)
         stopped = np.isinf(command[0])
-        return np.array([command, command if stopped else _function(case.call(), 1 + small)])
+        return np.array([command, command if stopped else _function(case.call())])
 
 
 def growth_row(case: Case, limit: int = CPU_LIMIT) -> Row:

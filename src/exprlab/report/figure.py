@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 Trace: TypeAlias = dict[str, Any]
 
@@ -36,9 +35,10 @@ def merge(target: dict[str, Any], *parts: Mapping[str, Any], **more: Any) -> dic
             merge(target.setdefault(name, {}), value)
         elif name in ("shapes", "annotations"):
             target[name] = [merge({}, item) for item in value]
+        elif name in ("range", "domain"):  # plotly.js takes no typed array for these.
+            target[name] = list(value)
         else:
-            labelled = isinstance(value, pd.Series | pd.Index | pd.DataFrame)
-            target[name] = np.array(value) if labelled else value
+            target[name] = np.array(value) if getattr(value, "ndim", 0) else value
     return target
 
 

@@ -164,6 +164,7 @@ def _difference_counts(tests: pd.DataFrame, types: list[str]) -> Figure:
     for direction, sign, shade in (("Higher", 1, RED), ("Lower", -1, BLUE)):
         counts = called[sign * called["difference"] > 0].value_counts(["type", "group"])
         heights = [int(counts.get(pair, 0)) for pair in pairs]
-        bars.append(Bar(look, x=heights, text=heights, name=direction, marker_color=shade))
+        texts = list(map(str, heights))
+        bars.append(Bar(look, x=heights, text=texts, name=direction, marker_color=shade))
     height = max(120 + 30 * len(labels), 220)
     return new_figure(*bars, x="Genes", height=height, yaxis=row_axis(labels), bargap=0.25)

@@ -107,6 +107,7 @@ def literal(value: Any) -> Any:
         return {k: item if k in _MARKUP_KEYS else literal(item) for k, item in value.items()}
     if isinstance(value, list | tuple):
         return [literal(item) for item in value]
-    if isinstance(value, np.ndarray) and value.dtype.kind not in "fiu":
-        return literal(value.tolist())
+    if getattr(value, "ndim", 0):
+        array = np.asarray(value)
+        return array if array.dtype.kind in "fiu" else literal(array.tolist())
     return None if value is pd.NA else value

@@ -105,7 +105,9 @@ def _classes(result: RhythmChanges) -> Plot:
     for label, (name, part) in enumerate(parts.items(), start=1):
         counts = count_classes(part)
         numbers, fills = list(counts.values()), [_COLOURS.get(kind, GREY) for kind in counts]
-        bar = Bar(x=list(counts), y=numbers, text=numbers, textposition="outside", name=name)
+        bar = Bar(
+            x=list(counts), y=numbers, text=[*map(str, numbers)], textposition="outside", name=name
+        )
         bars.append(
             merge(bar, cliponaxis=False, marker_color=colour(label) if len(parts) > 1 else fills)
         )
