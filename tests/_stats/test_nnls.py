@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.optimize import lsq_linear
 from scipy.optimize import nnls as reference
 
 from exprlab._stats.nnls import _solve_rows, nnls
@@ -27,7 +28,9 @@ def test_singular_blurs_fit_as_well_as_scipy(width):
     found = nnls(design.T @ design, values @ design)
     assert found.min() >= 0
     misfit = np.linalg.norm(found @ design.T - values, axis=1)
-    np.testing.assert_allclose(misfit, [reference(design, y)[1] for y in values], atol=1e-6)
+    # On singular problems, some releases of SciPy's nnls misreport their misfit.
+    fits = [lsq_linear(design, y, (0, np.inf), "bvls", 1e-14, max_iter=999) for y in values]
+    np.testing.assert_allclose(misfit, [np.linalg.norm(fit.fun) for fit in fits], atol=1e-6)
 
 
 def test_each_row_may_have_its_own_gram_matrix():
