@@ -29,9 +29,14 @@ _T = [(0, 1), (1, 1), (1, 0.82), (0.61, 0.82), (0.61, 0), (0.39, 0), (0.39, 0.82
 _OUTLINES = [np.array([*points, points[0], (np.nan, np.nan)]) for points in (_A, _C, _G, _T)]
 
 
-def _outlines(matrix: Matrix) -> list[Floats]:
-    """Return points × (x, y) for each letter. Positions count from 1, and heights are bits."""
-    heights = matrix.frequencies * matrix.information[:, None]
+def _outlines(matrices: Sequence[Matrix | None]) -> list[list[Floats]]:
+    """Return points × (x, y), by letter and matrix. Positions count from 1; heights are bits."""
+    stacks = [
+        np.empty((0, 4)) if each is None else each.frequencies * each.information[:, None]
+        for each in matrices
+    ]
+    heights, ends = np.vstack(stacks), np.cumsum([len(stack) for stack in stacks])
+    lefts = np.concatenate([np.arange(len(stack)) for stack in stacks]) + 0.54
     order = np.argsort(heights, axis=1)
     heights[heights < _LEAST_HEIGHT] = 0
     tops = np.take_along_axis(heights, order, axis=1).cumsum(axis=1)
@@ -39,8 +44,9 @@ def _outlines(matrix: Matrix) -> list[Floats]:
     strokes = []
     for outline, height, floor in zip(_OUTLINES, heights.T, floors.T, strict=True):
         drawn = np.flatnonzero(height)[:, None]
-        x, y = 0.92 * outline[:, 0] + (drawn + 0.54), height[drawn] * outline[:, 1] + floor[drawn]
-        strokes.append(np.column_stack([x.ravel(), y.ravel()]).round(3))
+        x, y = 0.92 * outline[:, 0] + lefts[drawn], height[drawn] * outline[:, 1] + floor[drawn]
+        points = np.column_stack([x.ravel(), y.ravel()]).round(3)
+        strokes.append(np.split(points, len(outline) * np.searchsorted(drawn[:, 0], ends[:-1])))
     return strokes
 
 
@@ -61,7 +67,7 @@ def logos(matrices: Sequence[Matrix], labels: Sequence[str]) -> Figure:
     strokes, shapes, notes = [], [], []
     for number, (matrix, title) in enumerate(zip(matrices, titles, strict=True)):
         left, base = number % n_columns * step, -(number // n_columns) * row
-        strokes.append([np.add(points, (left - 0.5, base)) for points in _outlines(matrix)])
+        strokes.append([np.add(points, (left - 0.5, base)) for (points,) in _outlines([matrix])])
         corner = f"M{left},{base + 2:.3f}V{base:.3f}H{left + len(matrix)}"
         shapes.append({"type": "path", "path": corner, "line": {"color": GREY, "width": 1}})
         place = {"x": left, "y": base + 2.05, "xanchor": "left", "yanchor": "bottom"}
@@ -89,12 +95,11 @@ def add_row_logos(
     figure: Figure, matrices: Sequence[Matrix | None], **axes: str
 ) -> list[RowValues]:
     """Give a figure the traces of a logo, and return their outlines for each row of a table."""
-    drawn = [[np.empty((0, 2))] * 4 if each is None else _outlines(each) for each in matrices]
     first = len(figure.data)
     figure.data += _letters(**axes)
     return [
-        RowValues(first + letter, name, padded([own[letter][:, axis] for own in drawn]))
-        for letter in range(len(_OUTLINES))
+        RowValues(first + letter, name, padded([points[:, axis] for points in drawn]))
+        for letter, drawn in enumerate(_outlines(matrices))
         for axis, name in enumerate("xy")
     ]
 
