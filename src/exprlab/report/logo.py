@@ -33,7 +33,7 @@ def _outlines(matrices: Sequence[Matrix | None]) -> list[list[Floats]]:
     """Return points × (x, y), by letter and matrix. Positions count from 1; heights are bits."""
     stacks = [
         np.empty((0, 4)) if each is None else each.frequencies * each.information[:, None]
-        for each in matrices
+        for each in matrices or [None]
     ]
     heights, ends = np.vstack(stacks), np.cumsum([len(stack) for stack in stacks])
     lefts = np.concatenate([np.arange(len(stack)) for stack in stacks]) + 0.54
