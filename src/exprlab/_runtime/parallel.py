@@ -4,15 +4,16 @@ A task is a module-level function of arrays. How work is cut into tasks depends 
 alone, and each task has its own random stream, so one seed gives one result on any workers.
 """
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import Context, ContextVar
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from exprlab._runtime.cluster import Cluster, connect
 from exprlab._runtime.cores import usable_cores
@@ -43,11 +44,17 @@ def workers(*, jobs: int | None = None, scheduler: str | None = None) -> Iterato
     with nullcontext() if scheduler is None else connect(scheduler) as cluster:
         jobs_token, cluster_token = _jobs.set(jobs), _cluster.set(cluster)
         try:
-            with threadpool_limits(1):
+            with _libraries(len(sys.modules)).limit(limits=1):
                 yield
         finally:
             _jobs.reset(jobs_token)
             _cluster.reset(cluster_token)
+
+
+@lru_cache(maxsize=1)
+def _libraries(_n_modules: int) -> Any:
+    """Find the libraries that start threads. It takes milliseconds, and only an import adds one."""
+    return ThreadpoolController()
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -83,7 +90,7 @@ def run_tasks(
     if seed is not None:
         streams = map(np.random.default_rng, _sequence(seed).spawn(len(items)))
         calls = list(zip(items, streams, strict=True))
-    with threadpool_limits(1):
+    with _libraries(len(sys.modules)).limit(limits=1):
         return list(track(_results(task, shared, calls), label=label, total=len(calls)))
 
 
