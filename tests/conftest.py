@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -98,18 +99,29 @@ def browser():
         chromium.close()
 
 
-@pytest.fixture
-def open_report(browser):
-    """Open a result's report. The test fails on any request, dialog or console error."""
-    contexts, problems = [], []
+@pytest.fixture(scope="session")
+def window(browser):
+    """A desktop's or a phone's window. Each takes a second to open, and reports store nothing."""
 
-    def open_page(folder, *, phone=False):
+    @cache
+    def opened(phone):
         size = {"width": 390, "height": 800} if phone else {"width": 1200, "height": 1000}
         context = browser.new_context(viewport=size, is_mobile=phone, has_touch=phone)
         context.grant_permissions(["clipboard-read", "clipboard-write"])
-        contexts.append(context)
+        context.new_page()  # A window closes with its last tab.
+        return context
+
+    return opened
+
+
+@pytest.fixture
+def open_report(window):
+    """Open a result's report. The test fails on any request, dialog or console error."""
+    pages, problems = [], []
+
+    def open_page(folder, *, phone=False):
         address = (Path(folder) / "report.html").resolve().as_uri()
-        page = context.new_page()
+        pages.append(page := window(phone).new_page())
         page.set_default_timeout(90_000)
         local = (address, "data:", "blob:")
         page.on("request", lambda r: r.url.startswith(local) or problems.append(r.url))
@@ -121,6 +133,6 @@ def open_report(browser):
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for page in pages:
+        page.close()
     assert problems == []

@@ -181,8 +181,11 @@ def annotated(result, folder):
     adata = anndata.AnnData(values.T.to_numpy(), pd.DataFrame(index=values.columns))
     adata.var_names = values.index
     result.annotate(adata)
-    with anndata.settings.override(allow_write_nullable_strings=True):
+    if adata.obs_names.dtype == object:
         adata.write_h5ad(folder / "annotated.h5ad")
+    else:  # The text of pandas 3.
+        with anndata.settings.override(allow_write_nullable_strings=True):
+            adata.write_h5ad(folder / "annotated.h5ad")
     return anndata.read_h5ad(folder / "annotated.h5ad")
 
 
