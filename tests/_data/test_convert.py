@@ -99,3 +99,17 @@ def test_names_match_exactly_before_loosely():
 
 def test_numbered_names_never_clash():
     assert unique_names(["a", "a_rep1", "a"]) == ["a_rep2", "a_rep1", "a_rep3"]
+
+
+def test_categories_without_rows_are_no_samples():
+    samples = pd.Categorical(["b", "c"] * 3, ["a", "b", "c"])
+    long = pd.DataFrame({"gene": list("xxyyzz"), "sample": samples, "value": np.arange(6.0)})
+    values = as_expression(long, scale="log2").values
+    assert values.to_dict("list") == {"b": [0, 2, 4], "c": [1, 3, 5]}
+
+
+def test_missing_annotation_is_no_name():
+    frame = pd.DataFrame(LEVELS[:3], list("xyz"), list("abcdef"))
+    data = as_expression(frame.assign(symbol=["Per1", None, np.nan]))
+    assert data.gene_index.symbols.tolist() == ["Per1", "y", "z"]
+    assert data.to_anndata().var["symbol"].isna().tolist() == [False, True, True]

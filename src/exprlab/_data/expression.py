@@ -219,7 +219,7 @@ def _time_lines(samples: pd.DataFrame, unit: str | None) -> dict[str, str]:
     timed = metadata.dropna(subset="time")
     lines = {}
     if len(timed):
-        courses = timed.groupby("series", sort=False, dropna=False)["time"]
+        courses = timed.groupby("series", sort=False, dropna=False, observed=True)["time"]
         axes = {f"Times of {name}": sorted(set(times)) for name, times in courses}
         if len(axes) > 8 or len(set(map(tuple, axes.values()))) == 1:
             axes = {"Times": sorted(set(timed["time"]))}

@@ -104,7 +104,7 @@ def from_long_layout(frame: pd.DataFrame, source: str, notes: Notes) -> RawTable
     keys = next(([name] for name in keys if not frame.duplicated([gene, name]).any()), keys)
     if not keys:
         return None
-    samples = frame.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+    samples = frame.groupby(keys, sort=False, dropna=False, observed=True).ngroup().to_numpy()
     n_samples, twice = samples.max() + 1, frame.duplicated([gene, *keys])
     metadata = [name for name in rest if name != value and _follows(frame[name], samples)]
     cause = ""
