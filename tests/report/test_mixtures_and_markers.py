@@ -181,11 +181,8 @@ def annotated(result, folder):
     adata = anndata.AnnData(values.T.to_numpy(), pd.DataFrame(index=values.columns))
     adata.var_names = values.index
     result.annotate(adata)
-    if adata.obs_names.dtype == object:
+    with anndata.settings.override(allow_write_nullable_strings=True):
         adata.write_h5ad(folder / "annotated.h5ad")
-    else:  # The text of pandas 3.
-        with anndata.settings.override(allow_write_nullable_strings=True):
-            adata.write_h5ad(folder / "annotated.h5ad")
     return anndata.read_h5ad(folder / "annotated.h5ad")
 
 

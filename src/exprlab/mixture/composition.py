@@ -66,8 +66,8 @@ def explain_by_composition(
             verdicts[k, called] = np.select(
                 [explained, remains], [EXPLAINED, NOT_EXPLAINED], UNCLEAR
             )
-    columns = {"composition": verdicts.ravel(), "composition_share": shares.ravel()}
-    return pd.DataFrame(columns, tests.index).astype({"composition": "str"})
+    composition = pd.Series(verdicts.ravel(), tests.index, dtype=str)
+    return composition.to_frame("composition").assign(composition_share=shares.ravel())
 
 
 def _leading_types(fractions: Floats, design: Floats) -> Floats:

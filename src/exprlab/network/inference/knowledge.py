@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from exprlab._data.cells import as_text
 from exprlab._runtime.arrays import Float32s, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab.network.inference.bestfit.kernel import FORBIDDEN, REQUIRED
@@ -84,7 +85,7 @@ def prior_log_odds(
     if prior is None:
         return odds, []
     table = _with_columns(prior, "regulator", "target", "probability")
-    table = table.astype({"regulator": str, "target": str})
+    table = table.assign(regulator=as_text(table["regulator"]), target=as_text(table["target"]))
     table["probability"] = pd.to_numeric(table["probability"], errors="coerce")
     if len(bad := table[~table["probability"].between(0, 1)]):
         raise InputError(
