@@ -87,7 +87,7 @@ def test_the_background_of_an_array_is_not_taken_for_absent_types():
     bias = np.random.default_rng(1).lognormal(0, 0.5, (600, 1))
     values = (signature.values * bias).iloc[:, :3] @ np.full((3, 1), 1 / 3)
     found = [unmix(linear(values + floor), signature=signature).fractions for floor in (0, 30)]
-    plain, lifted = (table[truth.columns[3:]].sum(axis=None) for table in found)
+    plain, lifted = (table[truth.columns[3:]].sum().sum() for table in found)
     assert lifted < plain + 0.1
 
 
