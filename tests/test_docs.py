@@ -20,6 +20,7 @@ NO_METHOD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     run_examples(page, cli, tmp_path, monkeypatch)

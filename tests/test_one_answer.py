@@ -187,6 +187,7 @@ def test_the_command_and_the_function_agree(name, cli, tmp_path):
     assert written == as_written(name, tmp_path / "function")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sheet", ["samples.tsv", "groups.tsv"])
 def test_run_agrees_with_them(sheet, cli, tmp_path):
     extra = "--period 24 --genes genes.txt --fractions fractions.tsv" * (sheet == "samples.tsv")
@@ -199,6 +200,7 @@ def test_run_agrees_with_them(sheet, cli, tmp_path):
             assert written == as_written(name, tmp_path / name), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["zero_row", "shuffled_rows", "shuffled_columns"])
 @pytest.mark.parametrize("name", ANALYSES)
 def test_the_layout_of_the_table_changes_nothing(name, variant):

@@ -15,6 +15,7 @@ from tests.fixtures.arrays import table_of
 CASES = Path(__file__).parents[1] / "fixtures/cases"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["robust", "jtk", "fourier", "lomb-scargle"])
 def test_a_wave_in_brightness_is_no_rhythm_by_any_method(method):
     rhythms = exprlab.rhythm.detect(exprlab.read(CASES / "brightness.tsv.gz"), method=method)
@@ -34,6 +35,7 @@ def test_a_faint_gene_keeps_its_fold_change(name):
     assert table.loc["faint_up4x", "log2_fold_change"] == pytest.approx(2, abs=0.1)
 
 
+@pytest.mark.slow
 @given(
     seed=st.integers(0, 99),
     n_genes=st.sampled_from([30, 199, 240]),

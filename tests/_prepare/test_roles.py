@@ -203,6 +203,7 @@ def test_each_stress_is_a_series_of_its_own():
     assert exprlab.network.infer(data, surrogates=0).summary()["n_transitions"] == 45
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "renamed", "first"),
     [("survival_time_column", {"event": "zork"}, "gene0"), ("run-stops-on-times", {}, "g0001")],
@@ -222,6 +223,7 @@ def test_a_single_series_in_two_batches_is_no_survival_study():
     assert "rhythm" in exprlab.study.run(data, period=24).results
 
 
+@pytest.mark.slow
 def test_idle_columns_change_nothing():
     rng, harmed = np.random.default_rng(0), 0
     for n_samples in [6, 8, 12, 20] * 10:
@@ -353,6 +355,7 @@ def test_other_conditions_are_never_pooled(name, stagger, n_genes, scale):
         exprlab.rhythm.detect(table_of(values, scale, time=times, **{name: line}), period=24)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sheet", ["numbered", "months"])
 def test_run_compares_groups_whose_numbers_are_no_course(sheet):
     rng, group = np.random.default_rng(0), np.arange(48) % 2

@@ -171,6 +171,7 @@ finally:
 """
 
 
+@pytest.mark.slow
 def test_a_killed_scheduler_gets_one_message(tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", KILLED_SCHEDULER], cwd=tmp_path, capture_output=True, timeout=300

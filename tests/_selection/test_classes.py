@@ -66,6 +66,7 @@ def by_draws_from_the_prior(x, labels, forced, prior, n_classes):
     return softmax(logs) @ sets
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n_classes", "n_forced", "samplers"), [(2, 1, ["direct", "collapsed"]), (3, 0, ["direct"])]
 )
@@ -112,6 +113,7 @@ def test_split_rhat_sees_runs_that_differ_or_drift():
     assert split_rhat(np.ones((4, 10))) == 1
 
 
+@pytest.mark.slow
 def test_runs_settle_for_less_only_where_the_tolerance_is_out_of_reach():
     x = np.random.default_rng(0).normal(size=(20, 5))
 

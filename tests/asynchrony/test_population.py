@@ -42,6 +42,7 @@ def test_shares_match_cells_followed_one_by_one(period, recovery, spread, drift,
     assert_allclose(shares, follow_cells(population, time, 6), atol=0.012)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kinds", [["budding"], ["dna"], ["budding", "dna"]])
 def test_assays_give_back_the_simulated_population(kinds):
     tables = resync_data(n_genes=1).extra_tables

@@ -26,6 +26,7 @@ def simulation():
     return resync_data(n_genes=120)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.02, 0.05, 0.1])
 def test_profiles_beat_the_raw_series(noise):
     simulation = resync_data(n_genes=200, noise=noise, seed=1)
@@ -75,6 +76,7 @@ def test_bands_cover_the_truth_and_peaks_are_found(simulation):
     assert_allclose(genes["peak_time_upper"], 70 * genes["peak_upper"])
 
 
+@pytest.mark.slow
 def test_limits_of_peak_times_allow_for_the_population(simulation):
     counts = simulation.extra_tables["budding"]
     budding = Assay.budding(counts["minutes"], counts["budded"], counts["cells"])
@@ -150,6 +152,7 @@ def test_detail_follows_the_damping_formula(simulation):
     assert detail["recovered"][0] > 0.95 > 0.1 > detail["recovered"][5]
 
 
+@pytest.mark.slow
 def test_order_threads_and_units_change_nothing(simulation):
     data = simulation.data
     first = resync(data, bootstrap=40)

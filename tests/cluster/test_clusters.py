@@ -54,6 +54,7 @@ def test_the_heat_map_is_ordered_and_has_a_bar_for_the_sheet(found):
     assert np.corrcoef(cells.z[0], gene)[0, 1] == pytest.approx(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_tables_without_clusters(seed):
     rng = np.random.default_rng(seed)
@@ -88,6 +89,7 @@ def test_a_given_number_places_every_listed_gene_despite_gaps():
     assert result.summary()["n_sample_clusters"] == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "clusters", "scale"),
     [
@@ -120,6 +122,7 @@ def test_refusals(options, message):
         find(DATA, **options)
 
 
+@pytest.mark.slow
 def test_the_command_finds_each_clusters_sets_and_motif(cli, tmp_path):
     exprlab.report.write(SIMULATED, tmp_path / "in", report=False)
     rng, module = np.random.default_rng(0), TRUTH.query("cluster == 2")["gene"].tolist()

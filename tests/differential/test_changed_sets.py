@@ -68,6 +68,7 @@ def test_a_change_shows_once_and_one_wild_gene_carries_no_set(cli, tmp_path):
     assert table["status"].iloc[-1] == "too few genes"
 
 
+@pytest.mark.slow
 def test_run_keeps_the_differences_if_the_sets_name_other_genes():
     data = table_of(modules(1)).take_genes(np.arange(60))
     study = exprlab.study.run(data, group="group", gene_sets={"foreign": list("abcdef")})

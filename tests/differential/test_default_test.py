@@ -69,6 +69,7 @@ def test_genes_that_are_noisy_in_a_small_group_alone_are_seldom_called():
     assert 2 * len(ours) < len(limma)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["logs", "gaps", "counts"])
 @pytest.mark.parametrize("sizes", [(8, 8), (5, 5, 5)])
 def test_hidden_factors_bring_power_and_few_false_calls(kind, sizes):

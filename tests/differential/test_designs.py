@@ -117,6 +117,7 @@ def test_an_interaction_needs_every_combination():
         compare(DATA.take_samples(KO * DRUG == 0), formula="genotype*treatment")
 
 
+@pytest.mark.slow
 def test_run_takes_pairs_and_contrasts():
     folder = CASES / "responder_by_time"
     data = exprlab.read(folder / "expression.tsv.gz", samples=folder / "samples.tsv.gz")

@@ -148,6 +148,7 @@ def test_a_test_set_from_another_platform_is_marked():
     assert any("aligns them by default" in line for line in result.provenance.warnings)
 
 
+@pytest.mark.slow
 def test_the_command_aligns_and_reports_it(cli, tmp_path):
     cohort((20, 20), 1).values.rename(index="g{}".format).to_csv(tmp_path / "old.csv")
     new = cohort((12, 3), 2, foreign=True)
@@ -176,6 +177,7 @@ def batched(seed, effect, n=80):
     return exprlab.Expression(pd.DataFrame(values), pd.DataFrame(sheet), scale="log2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outcome", [{"group": "class"}, {"response": "size"}])
 def test_a_batch_that_follows_the_classes_gives_no_markers(outcome):
     options, columns = {**outcome, "runs": 2, "budget": 600_000}, ["batch", *outcome.values()]
@@ -188,6 +190,7 @@ def test_a_batch_that_follows_the_classes_gives_no_markers(outcome):
     assert results[0].provenance.design_record()["batch"]["role"] == "batch"
 
 
+@pytest.mark.slow
 def test_a_batch_that_follows_the_classes_does_not_pass_for_accuracy():
     def area(seed):
         data = batched(seed, 0, n=60)

@@ -28,6 +28,7 @@ def diffuse(n_classes=2):
     return exprlab.Expression(pd.DataFrame(values), pd.DataFrame(sheet), scale="log2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("outcome", "n_classes"),
     [({"group": "class"}, 2), ({"group": "class"}, 3), ({"response": "dose"}, 2)],
@@ -48,6 +49,7 @@ def test_a_few_true_markers_get_no_dense_term():
     assert select(markers_data(n_genes=500).data, group="class").summary()["n_dense_genes"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeats", [1, 4])
 def test_random_labels_rarely_get_a_dense_term(repeats):
     rng, subjects = np.random.default_rng(0), np.repeat(np.arange(24), repeats)
@@ -96,6 +98,7 @@ def test_missing_genes_are_made_good_or_named():
     ]
 
 
+@pytest.mark.slow
 def test_excluded_genes_and_a_class_that_a_fold_lacks_get_no_weight():
     data = diffuse(3)
     parts = np.where(data.samples["class"] == "C", 0, np.arange(180) // 90)

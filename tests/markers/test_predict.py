@@ -37,6 +37,7 @@ def shares(model, data, **options):
     return markers.predict(model, data, **options).table.set_index("sample")["p_A"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", ["log2", "linear", "counts"])
 def test_a_sample_gets_the_same_answer_in_any_company(scale, tmp_path):
     data = on_scale(scale)
@@ -132,6 +133,7 @@ def test_scores_by_hand():
     assert interval == pytest.approx((0.008403759, 0.905700676))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -23,6 +23,7 @@ def probabilities(result):
     return result.table.set_index("gene")["probability"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("outcome", "n_classes"), [({"group": "class"}, 2), ({"group": "class"}, 3), ({}, 2)]
 )
@@ -58,6 +59,7 @@ def test_order_and_threads_change_nothing():
     pd.testing.assert_frame_equal(first.predictions, again, check_exact=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held", [{"test": {"split": "test"}}, {"folds": "split"}])
 def test_held_out_samples_teach_the_model_nothing(held):
     data = markers_data(n_genes=600, n_samples=40).data
@@ -74,6 +76,7 @@ def test_held_out_samples_teach_the_model_nothing(held):
     assert first["S008"] != pytest.approx(second["S008"])
 
 
+@pytest.mark.slow
 def test_noise_gives_no_markers_and_errors_at_chance():
     noise = (markers_data(n_genes=500, n_samples=60, effect=0, seed=seed) for seed in range(5))
     results = [select(simulated.data, group="class", folds=3) for simulated in noise]
@@ -82,6 +85,7 @@ def test_noise_gives_no_markers_and_errors_at_chance():
     assert results[0].predictions.groupby("fold").size().tolist() == [20] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_genes", "n_samples"), [(10, 8), (300, 8), (300, 16)])
 @pytest.mark.parametrize("outcome", [{"group": "class"}, {"response": "response"}])
 def test_noise_in_a_few_samples_is_not_called_markers(n_genes, n_samples, outcome):
@@ -92,6 +96,7 @@ def test_noise_in_a_few_samples_is_not_called_markers(n_genes, n_samples, outcom
     assert "stand in for each other" not in " ".join(result.findings())
 
 
+@pytest.mark.slow
 def test_a_signal_shared_by_many_genes_is_beyond_chance_but_names_none():
     rng, sheet = np.random.default_rng(0), pd.DataFrame({"class": ["A", "B"] * 10})
     values = rng.normal(8, 1, (400, 20)) + np.outer(rng.choice([-9, 9], 400), np.arange(20) % 2)

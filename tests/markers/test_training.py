@@ -35,6 +35,7 @@ def test_repeated_samples_are_no_evidence(outcome):
     assert select(data.with_roles(subject="donor"), **outcome).beyond_chance is False
 
 
+@pytest.mark.slow
 def test_copies_of_each_sample_change_no_probability():
     values = pd.concat([SMALL.values, SMALL.values.add_suffix("b")], axis="columns")
     sheet = SMALL.samples[["class"]].assign(donor=SMALL.values.columns)

@@ -84,6 +84,7 @@ def test_does_not_refine_types_that_expression_cannot_tell_apart():
     assert "not refined" in result.provenance.warnings[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("known", ["fractions", "signature", "markers", "types"])
 def test_neither_column_order_nor_threads_change_a_result(known):
     simulation = unmix_data(n_genes=2500, n_samples=12)
@@ -107,6 +108,7 @@ def test_neither_column_order_nor_threads_change_a_result(known):
     pd.testing.assert_frame_equal(first.bounds("profile")[1], second.bounds("profile")[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("known", ["fractions", "markers", "types"])
 def test_neither_row_order_nor_a_constant_row_changes_a_result(known):
     """There are enough genes for some steps to take every other one, and their levels tie."""
@@ -139,6 +141,7 @@ def test_a_distortion_that_follows_brightness_is_no_type():
     assert unlabelled_error(result.fractions, run.fractions) < 0.04
 
 
+@pytest.mark.slow
 def test_many_samples_give_what_the_exact_decomposition_gives(monkeypatch):
     run = simulated(n_genes=300, n_samples=420)
     sources = {"types": "auto"}, {"fractions": with_errors(run.fractions, 0), "refine": True}

@@ -33,6 +33,7 @@ def treated_counts(seed, brighter=1.0, scale="counts"):
     return Expression(pd.DataFrame(values, GENES, samples), sheet, scale=scale), known
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "options"),
     [
@@ -52,6 +53,7 @@ def test_changed_genes_do_not_make_the_rest_seem_changed(source, options):
     assert np.mean(calls) > 0.92
 
 
+@pytest.mark.slow
 def test_tests_survive_gaps_and_shuffled_columns():
     data, known = treated_counts(0, scale="linear")
     rng = np.random.default_rng(0)

@@ -78,6 +78,7 @@ def cohort(n=40, n_types=3):
     )
 
 
+@pytest.mark.slow
 def test_composition_is_told_from_regulation_alike_in_unmix_and_run():
     data, _, signature = cohort()
     result = unmix(data, signature=signature, group="group")
@@ -114,6 +115,7 @@ def test_a_covariate_can_account_for_the_fractions():
         unmix(data, fractions=fractions, group="group", covariates="copy")
 
 
+@pytest.mark.slow
 def test_fewer_samples_than_types_still_get_their_fractions_tested(cli, tmp_path):
     data, fractions, signature = cohort(8, 8)
     result = unmix(data, signature=signature, group="group")

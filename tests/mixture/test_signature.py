@@ -34,6 +34,7 @@ def test_with_little_misfit_matches_weighted_nnls_on_each_samples_own_genes():
     assert (found["absent"] == 0).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("yields", [(1, 1, 1), (3, 1, 0.5)])
 def test_the_noise_in_intervals_is_calibrated(yields):
     assert 0.87 <= study.coverage_of_noise(yields) <= 0.93

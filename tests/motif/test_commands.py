@@ -37,6 +37,7 @@ def test_the_suggested_command_finds_the_truth(cli, demo, tmp_path, open_report)
         assert page.get_by_text(title).count()
 
 
+@pytest.mark.slow
 def test_clusters_from_a_genome_with_other_names(cli, tmp_path):
     promoters = read_promoters("promoters.fa").sequences
     genome, annotation = tmp_path / "genome.fa", tmp_path / "genes.gff"
@@ -62,6 +63,7 @@ def test_a_list_without_a_motif_says_so(cli, tmp_path):
     assert run.table("sites").empty
 
 
+@pytest.mark.slow
 def test_words(cli, tmp_path):
     run = cli("words", "promoters.fa", "--out", tmp_path)
     assert {"CTCATCGC", "TGACTCA"} <= set(run.table("words")["word"][:10])
@@ -77,6 +79,7 @@ def test_annotation_names_the_genes_as_in_other_commands(cli, tmp_path):
     assert run.table("groups")["gene"].str.startswith("sg").all()
 
 
+@pytest.mark.slow
 def test_a_table_of_test_results(cli, tmp_path):
     changes = exprlab.read("expression.tsv").values["30min"].rename("log2_fold_change")
     changes.to_frame().assign(t=1.5, p_value=0.5, status="ok").to_csv(tmp_path / "diff.csv")

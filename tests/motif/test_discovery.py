@@ -36,6 +36,7 @@ def explained(planted):
     return explain(planted[1], planted[0])
 
 
+@pytest.mark.slow
 def test_copies_merge_into_one_motif_with_the_true_effect(explained, planted):
     assert explained.likely["consensus"].tolist() in ([WORD], [flip(WORD)])
     assert explained.table["effect"][0] == pytest.approx(2, abs=0.4)
@@ -49,6 +50,7 @@ def test_sites_are_where_the_table_says(explained, planted):
         assert site.sequence == (text if site.strand == "forward" else flip(text))
 
 
+@pytest.mark.slow
 def test_order_case_and_threads_change_nothing(explained, planted):
     promoters = {gene: text.lower() for gene, text in reversed(planted[0].items())}
     with exprlab.workers(jobs=1):
@@ -57,6 +59,7 @@ def test_order_case_and_threads_change_nothing(explained, planted):
     assert again.held_out.r2 == explained.held_out.r2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("region", "distance"), [((0, 0.15), 30), ((0.7, 0.95), 330)])
 def test_position_weights_follow_the_sites(region, distance):
     promoters, sites = planted_promoters({"AGGGGC": 200}, n_genes=800, length=400, region=region)
@@ -65,6 +68,7 @@ def test_position_weights_follow_the_sites(region, distance):
     assert weights[distance] > 0.6 > 0.35 > weights[360 - distance]
 
 
+@pytest.mark.slow
 def test_a_tolerated_substitution_enters_the_matrix():
     words = {"TGCCTCAG": 120, "TGCGTCAG": 100}
     promoters, sites = planted_promoters(words, n_genes=800, length=150)
@@ -75,6 +79,7 @@ def test_a_tolerated_substitution_enters_the_matrix():
     assert set(found.sites["sequence"]) & {"TGCCTCAG", flip("TGCCTCAG")}
 
 
+@pytest.mark.slow
 def test_alike_motifs_with_opposite_effects_stay_apart():
     promoters, sites = planted_promoters({"GCTCATCG": 80, "GCTTATCG": 80}, n_genes=600, length=120)
     values = sites @ [-2, 2] + noise(sites.index) / 2
@@ -82,6 +87,7 @@ def test_alike_motifs_with_opposite_effects_stay_apart():
     assert sorted(effects) == pytest.approx([-2, 2], abs=0.6)
 
 
+@pytest.mark.slow
 def test_test_genes_take_no_part_in_discovery(planted):
     promoters, values = planted
     test = values.index[::2]
@@ -94,6 +100,7 @@ def test_test_genes_take_no_part_in_discovery(planted):
     assert first.held_out.r2 == pytest.approx(1 - ((y - predicted) ** 2).sum() / total)
 
 
+@pytest.mark.slow
 def test_a_spaced_motif_in_ten_of_the_top_thirty():
     word = "CGGANNNNNNNNNTCCG"
     promoters, sites = planted_promoters({word: 10}, n_genes=2000, length=200)
@@ -113,12 +120,14 @@ def test_a_small_regulon_takes_its_direction_from_its_set():
     assert "enriched in the top 10 genes" in found.findings()[1]
 
 
+@pytest.mark.slow
 def test_no_test_genes_give_the_default_motifs(explained, planted):
     found = explain(planted[1], planted[0], test_genes=())
     pd.testing.assert_frame_equal(found.table, explained.table)
     assert found.held_out is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trap", ["outliers", "length", "gc", "copies"])
 def test_what_is_not_a_motif_is_not_found(trap):
     rng = np.random.default_rng(1)
@@ -171,6 +180,7 @@ def test_groups_get_their_own_motifs_names_and_activity():
     assert found.summary()["held_out_r2"] is None
 
 
+@pytest.mark.slow
 def test_a_results_table_gives_its_fold_changes(planted):
     promoters, values = planted
     table = pd.DataFrame({"log2_fold_change": values, "t": 200 * values.abs(), "p_value": 0.5})
@@ -181,6 +191,7 @@ def test_a_results_table_gives_its_fold_changes(planted):
     assert "left out: g00100" in found.provenance.warnings[0]
 
 
+@pytest.mark.slow
 def test_counts_are_logged_and_compared_with_the_baseline(planted):
     promoters, values = planted
     level = 2 ** (7 + 2 * noise(values.index, 5))

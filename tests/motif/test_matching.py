@@ -19,6 +19,7 @@ def probes():
     return exprlab.Expression(pd.DataFrame(values, names, list("abc")), genes=genes, scale="log2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{"column": "c", "test_genes": ()}, {"genes": CARRIERS}, {"clusters": 2}]
 )
@@ -33,6 +34,7 @@ def test_probes_are_averaged_under_the_promoter_of_their_symbol(options):
     assert found.targets["symbol"].tolist() == expected.targets["gene"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", ["counts", "linear", "log2"])
 def test_one_column_is_enough_on_any_scale(scale):
     logs = probes().take_samples(np.array([2])).take_genes(np.arange(300))

@@ -48,6 +48,7 @@ def test_attractors(forms_agree, options):
         forms_agree(lambda network=network: attractors(network, start="1" * 9, **options))
 
 
+@pytest.mark.slow
 def test_a_small_network_needs_no_compiler_or_solver():
     code = (
         "import sys, exprlab\n"

@@ -34,6 +34,7 @@ def test_between_agrees_with_limma(method, values, expected):
     assert_allclose(matched(values, method), expected, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ON_LOGS)
 @given(arrays(float, (7, 3), elements=st.sampled_from([np.nan, -1.5, 0, 2, 2.5, 9])))
 def test_nothing_observed_becomes_missing(method, values):

@@ -123,6 +123,7 @@ def test_a_repressor_is_active_when_its_targets_fall():
     assert (found.network["sign"] == -1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [None, "mouse"])
 def test_targets_that_vary_together_are_not_many_witnesses(unit):
     rng, n = np.random.default_rng(1), 24 if unit else 8
@@ -230,6 +231,7 @@ def test_a_factor_with_a_site_in_another_s_promoter_is_likelier_to_regulate_it(m
     assert mutual.loc["TF01", "TF02"] > 5 > 1 > mutual.loc["TF02", "TF01"]
 
 
+@pytest.mark.slow
 def test_run_adds_a_motif_that_is_not_known(made, motifs):
     values = made.data.values.iloc[:, [1, 2, 3, 4, 9, 10, 11]]
     sheet = pd.DataFrame({"group": ["early"] * 4 + ["control"] * 3}, values.columns)
@@ -250,6 +252,7 @@ def test_the_liver_s_clock_comes_first(shared_data):
     assert found.table["symbol"][0] in ("Arntl", "Clock")
 
 
+@pytest.mark.slow
 def test_run_compares_regulators_within_pairs():
     rng = np.random.default_rng(0)
     sheet = {"group": ["control"] * 4 + ["treated"] * 4, "couple": list("pqrs") * 2}
@@ -293,6 +296,7 @@ def test_courses_that_differ_in_shape_are_not_called_up_or_down():
     assert find(data, regulons=REGULONS, group="group").own_findings()[0].endswith(": F0.")
 
 
+@pytest.mark.slow
 def test_activities_that_only_share_an_artefact_do_not_beat_chance():
     rng, times = np.random.default_rng(0), np.arange(20.0)
     beaten = np.zeros(2)

@@ -43,6 +43,7 @@ def test_commands_keep_their_options(command, cli, monkeypatch):
     assert set(COMMANDS[command]) <= set(re.findall(r"--[\w-]+", shown))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", sorted((HERE / "manual").iterdir()), ids=lambda page: page.stem)
 def test_the_examples_of_the_released_manual_run(page, cli, tmp_path, monkeypatch):
     released = list(examples(page))

@@ -126,6 +126,7 @@ def test_few_phases_that_differ_are_flagged():
     assert "different phases" in str(compare(data, by="condition", period=24).provenance.warnings)
 
 
+@pytest.mark.slow
 def test_subjects_nested_in_conditions():
     def own_levels(samples, noise, random):
         levels = random.normal(0, 2, (len(noise), 6))[:, pd.factorize(samples["subject"])[0]]

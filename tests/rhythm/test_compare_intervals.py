@@ -23,6 +23,7 @@ def table_of(values, samples):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "samples"),
     [
@@ -140,6 +141,7 @@ def test_each_condition_has_the_table_that_it_gets_alone():
     assert list(result.rhythms) == ["control"] and list(result.refused) == ["mutant"]
 
 
+@pytest.mark.slow
 def test_gene_sets_find_lost_rhythms_and_not_modules_that_move_together():
     samples, false = sheet(6, 2).drop(columns="subject"), 0
     sets = {f"m{k}": [f"g{40 * k + n}" for n in range(40)] for k in range(40)}

@@ -18,6 +18,7 @@ from validation.rhythm_calibration import as_table, wave
 TIMES = np.arange(18) * 7.0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("design", "kind"),
     [
@@ -34,6 +35,7 @@ def test_false_calls_are_near_five_percent(design, kind):
     assert 0.035 <= study.false_calls(kind, *study.DESIGNS[design]) <= 0.065
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["counts", "a quarter AR(1) and noisier"])
 def test_false_discoveries_are_controlled(kind):
     assert study.false_discoveries(kind, *study.DESIGNS["18 points"]) <= 0.07
@@ -115,6 +117,7 @@ def test_a_range_gives_each_gene_its_period_and_keeps_the_level():
     assert 0.03 < (table.p_value[40:] < 0.05).mean() < 0.07
 
 
+@pytest.mark.slow
 def test_a_period_found_in_a_few_null_genes_is_paid_for():
     rng, p_values = np.random.default_rng(0), []
     while len(p_values) < 400:

@@ -79,6 +79,7 @@ def test_a_subject_is_a_block_of_the_linear_model():
     assert table["f"].to_numpy() == pytest.approx((flat - waved) / 2 / (waved / 18))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("once", [False, True])
 @pytest.mark.parametrize(
     "analyse",

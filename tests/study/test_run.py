@@ -66,6 +66,7 @@ def test_the_example_gives_rhythms_motifs_and_a_network(cli, tmp_path, open_repo
     assert page.locator(".info", has_text=f"of {count} rows, filtered from 4,381").count() == 1
 
 
+@pytest.mark.slow
 def test_the_example_ends_with_the_regulators_of_the_cell_cycle():
     found = exprlab.regulators.find(
         exprlab.read(EXAMPLES / "spellman_cdc15.tsv", annotation=EXAMPLES / "yeast_symbols.tsv"),
@@ -106,6 +107,7 @@ def test_a_course_without_the_given_rhythm_is_also_tested_for_any_change():
     assert [line[:4] for line in study.own_findings() if "tested genes" in line] == ["None"] * 2
 
 
+@pytest.mark.slow
 def test_named_genes_get_a_network_without_rhythms():
     data = simulate.network_data(n_genes=6, boolean=True).data
     study = run(data, genes=list(data.values.index))
@@ -151,6 +153,7 @@ def test_a_rhythm_that_only_the_other_condition_has_leads_the_later_stages():
     assert set(gained["set"]) == {"gained"}
 
 
+@pytest.mark.slow
 def test_groups_without_times_take_the_case_control_path(tmp_path):
     simulated = simulate.diff_data(n_genes=200)
     study = run(simulated.data, group="group", period=24)
@@ -162,6 +165,7 @@ def test_groups_without_times_take_the_case_control_path(tmp_path):
     assert (folder / "markers/model.json").exists()
 
 
+@pytest.mark.slow
 def test_a_quantity_gets_markers_of_itself_and_no_classes():
     rng, ages = np.random.default_rng(0), np.arange(20, 80, 2)
     logs = rng.normal(8, 0.3, (50, 30)) + np.outer(np.arange(50) == 7, ages / 20)
@@ -170,6 +174,7 @@ def test_a_quantity_gets_markers_of_itself_and_no_classes():
     assert markers.table["gene"].iloc[0] == "g7"
 
 
+@pytest.mark.slow
 def test_the_markers_of_a_study_predict_from_the_table_as_measured():
     rng, groups = np.random.default_rng(0), np.repeat(["a", "b"], 8)
     logs = rng.normal(8, 2, (200, 1)) + rng.normal(0, 0.3, (200, 16)) + rng.normal(size=16)
@@ -183,12 +188,14 @@ def test_the_markers_of_a_study_predict_from_the_table_as_measured():
     )
 
 
+@pytest.mark.slow
 def test_budding_counts_add_resynchronization(cli, tmp_path):
     demo = exprlab.report.write(simulate.resync_data(n_genes=60), tmp_path / "demo", report=False)
     options = "--scale", "linear", "--budding", demo / "budding.tsv", "--out", tmp_path / "out"
     assert len(cli("run", demo / "expression.tsv", *options).table("resync/profiles")) == 60
 
 
+@pytest.mark.slow
 def test_budding_counts_give_regulators_from_the_corrected_profiles(tmp_path):
     made = simulate.resync_data(n_genes=300)
     demo = exprlab.report.write(made, tmp_path / "demo", report=False)
@@ -209,6 +216,7 @@ def test_budding_counts_give_regulators_from_the_corrected_profiles(tmp_path):
     assert (folder / "resync/regulators/activities.tsv").exists()
 
 
+@pytest.mark.slow
 def test_a_signature_adds_unmixing(cli, tmp_path):
     demo = exprlab.report.write(simulate.unmix_data(n_genes=300), tmp_path / "demo", report=False)
     options = "--signature", demo / "signature.tsv", "--out", tmp_path / "out"
@@ -226,6 +234,7 @@ def test_the_design_is_printed_once_and_then_what_the_main_analysis_changed(cli,
     assert "In the main analysis, 'time' is block" in said.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [kind for kind in get_args(Kind) if kind != "power"])
 def test_each_simulation_can_be_analysed_and_the_analysis_repeated(
     cli, kind, tmp_path, monkeypatch

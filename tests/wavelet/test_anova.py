@@ -21,6 +21,7 @@ def study():
     return simulation, compare(simulation.data)
 
 
+@pytest.mark.slow
 def test_effects_and_cycles_are_found(study):
     simulation, result = study
     truth, table = simulation.truth, result.anova.table.sort_index()
@@ -46,6 +47,7 @@ def test_the_time_domain_test_is_ordinary_anova(study):
     assert result.anova.table.loc[0, "time_domain_f"] == pytest.approx(f)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind",
     [
@@ -86,6 +88,7 @@ def test_false_calls_are_as_promised(kind):
     assert least <= (table["p_value"] < 0.05).mean() <= 0.065
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["white", "correlated", "noisy end", "gaps"])
 def test_false_calls_are_as_promised_at_uneven_times(kind):
     times = np.array([30, 60, 120, 240, 480, 720, 1440, 2880, 4320, 7200.0])
@@ -117,6 +120,7 @@ def test_order_changes_nothing_at_uneven_times():
     assert_allclose(first.table["p_value"], second.table["p_value"])
 
 
+@pytest.mark.slow
 def test_small_p_values_hold_when_genes_differ_in_noise():
     data = wavelet_data(n_genes=20_000, n_times=16).data
     data = data.take_samples((data.samples["replicate"].astype(int) < 3).to_numpy())
@@ -142,6 +146,7 @@ def test_many_curves_are_permuted_at_random():
     assert p_values[simulation.truth["effect"] == "none"].median() > 0.1
 
 
+@pytest.mark.slow
 def test_column_order_and_threads_change_nothing(study):
     simulation, result = study
     with exprlab.workers(jobs=1):
@@ -181,6 +186,7 @@ def test_command_and_report(tmp_path, cli, open_report):
     ) == (2, 32)
 
 
+@pytest.mark.slow
 def test_curves_are_found_whatever_their_column_is_called():
     data = wavelet_data(n_genes=20).data
     sheet = data.samples.rename(columns={"replicate": "xq"})

@@ -29,6 +29,7 @@ def plain_transform(series, bank, levels):
     return np.array([*parts, series])
 
 
+@pytest.mark.slow
 @given(st.integers(4, 70), st.sampled_from(FILTERS), st.integers(1, 6), st.integers(0, 99))
 def test_energy_is_conserved_and_the_inverse_is_exact(n_times, name, levels, seed):
     values = np.random.default_rng(seed).normal(3, 2, (2, n_times))
@@ -160,6 +161,7 @@ def test_a_cycle_at_random_times_is_spared_ranked_and_pictured():
     assert np.isnan(middle.iloc[0])
 
 
+@pytest.mark.slow
 def test_the_mean_curve_is_the_same_by_either_function():
     data = wavelet_data(n_genes=30).data
     assert_allclose(wavelet.denoise(data), wavelet.analyse(data, group="group").denoised)

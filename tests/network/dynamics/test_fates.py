@@ -40,6 +40,7 @@ def test_fates_equal_the_dense_chain(seed):
             assert on == pytest.approx(initial @ expm(rates * time) @ states, abs=error)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tables", [2**26, 0])
 def test_the_search_by_walks_finds_every_attractor(tables, monkeypatch):
     monkeypatch.setattr(jumps, "_MAX_TABLE_BYTES", tables)

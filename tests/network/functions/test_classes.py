@@ -22,6 +22,7 @@ from validation._definitions import by_definition, varied_tables
 CLASSES = ["forcing", "nested", "A2", "a2", "A3", "Ainf", "ainf", "A2_or_a2", "Ainf_or_ainf"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k", range(1, 11))
 def test_spectral_tests_equal_the_definitions(k):
     tables = class_members("all", k) if k <= 4 else varied_tables(k, 12 if k <= 8 else 2, seed=k)

@@ -41,6 +41,7 @@ def table_error(table, inputs, labels, weights):
     return weights[np.asarray(table, dtype=int)[rows] != labels].sum()
 
 
+@pytest.mark.slow
 @given(
     seed=st.integers(0, 10**6),
     m=st.sampled_from([6, 8, 23, 64, 65]),
@@ -151,6 +152,7 @@ def test_screening_says_so_and_stays_close():
     assert loss.sum() < 0.05 * exact.genes["optimal_error"].sum()
 
 
+@pytest.mark.slow
 def test_a_hopeless_search_is_screened_or_refused_before_any_work():
     data = as_courses(*random_examples(0, n=400, m=12))
     assert not fit(data, max_inputs=6, candidates=8, max_ties=1).exact

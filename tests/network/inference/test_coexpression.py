@@ -151,6 +151,7 @@ def uneven_counts(rng, n_genes, follows=0):
     return Expression(untimed(counts).values, scale="counts")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_genes", [120, 300])
 def test_depth_is_no_coexpression(n_genes):
     rng = np.random.default_rng(0)

@@ -39,6 +39,7 @@ def unevenly_bright(scale="linear"):
     return with_symbols(Expression(table, samples, scale=scale))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", ["linear", "log2", "counts"])
 def test_brightness_switches_no_gene_in_any_function(scale):
     data, genes = unevenly_bright(scale), ["sym0", "Sym1"]
@@ -68,6 +69,7 @@ def test_a_sample_without_values_is_filled_in():
     assert np.isnan(binarize(gapped).matrix[:, 5]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [np.nan, np.inf, 0.0, 7.0])
 def test_unusable_genes_outside_the_list_change_nothing(value):
     data = network_data(n_genes=5).data

@@ -103,6 +103,7 @@ def test_dream4(shared_data, size, aupr, auroc):
     assert (np.mean(scores, axis=0) >= [aupr, auroc]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", [0, 0.8, "sinusoids", "damped sinusoids", "drifting sinusoids", "fading pulses"]
 )

@@ -106,6 +106,7 @@ def test_bad_options_are_refused(options):
         ensemble_order("all", **options)
 
 
+@pytest.mark.slow
 def test_enrichment_finds_a_class_and_nothing_in_random_rules():
     enriched = classify(random_network("A2", n_genes=60, n_inputs=5)).enrichment.set_index("class")
     assert enriched.loc["A2", "observed"] == 60

@@ -46,6 +46,7 @@ def close(first, second, tolerance=1e-12):
     return np.abs(first - second).max() < tolerance
 
 
+@pytest.mark.slow
 @given(networks, st.booleans())
 def test_conversions_keep_the_transition_matrix(network, within_slice):
     expected, dbn = plain_matrix(network), to_dbn(network, within_slice=within_slice)

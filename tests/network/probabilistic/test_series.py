@@ -21,6 +21,7 @@ from exprlab.simulate.pbn import pbn_data, random_pbn
 from validation._plain_pbn import all_states, any_pbn, plain_matrix
 
 
+@pytest.mark.slow
 @given(st.integers(0, 1000), st.booleans(), st.sampled_from(["flip", "noise"]))
 def test_smoothing_equals_a_sum_over_all_paths(seed, dependent, model):
     network = any_pbn(seed, 2, dependent=dependent, perturbation=0.05, model=model)
@@ -42,6 +43,7 @@ def test_smoothing_equals_a_sum_over_all_paths(seed, dependent, model):
     assert np.allclose(found.filtered["c"], np.average(values[:, :, 2], axis=0, weights=past))
 
 
+@pytest.mark.slow
 def test_smoothing_recovers_the_truth_and_the_error_rate():
     simulation = pbn_data(n_series=30, error=0.1)
     network = parse_pbn(simulation.extra_files["network.pbn"])
