@@ -279,15 +279,12 @@ def _command(words: list[str], limit: int) -> np.ndarray:
     return np.array([cost.cpu_seconds, cost.peak_bytes])
 
 
-def _function(call: Callable[[], object]) -> np.ndarray:
+def _function(call: Callable[[], object], repeats: int) -> np.ndarray:
     tracemalloc.start()
     cpu_seconds(call, repeats=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    seconds = cpu_seconds(call, repeats=1)
-    if seconds < 0.3:  # Short times are the noisy ones.
-        seconds = min(seconds, cpu_seconds(call, repeats=2))
-    return np.array([seconds, peak])
+    return np.array([cpu_seconds(call, repeats=repeats), peak])
 
 
 def _warm_up(call: Callable[[], object], limit: int) -> None:
@@ -305,12 +302,13 @@ def _warm_up(call: Callable[[], object], limit: int) -> None:
 
 def _costs(case: Case, genes: int, samples: int, limit: int) -> np.ndarray:
     """Return the command's cost above the function's."""
+    small = (genes, samples) == (case.genes, case.samples)
     with inputs(case.make, genes, samples):
-        if (genes, samples) == (case.genes, case.samples):
+        if small:
             _warm_up(case.call(), limit)
         command = _command(case.words(genes), limit)
         stopped = np.isinf(command[0])
-        return np.array([command, command if stopped else _function(case.call())])
+        return np.array([command, command if stopped else _function(case.call(), 1 + small)])
 
 
 def growth_row(case: Case, limit: int = CPU_LIMIT) -> Row:
@@ -334,7 +332,7 @@ def growth_row(case: Case, limit: int = CPU_LIMIT) -> Row:
 
 def workbook_row(limit: int = CPU_LIMIT) -> Row:
     with inputs(_types, 3000, 600):
-        words, data = f"normalize {TABLE} --out out --force".split(), _table()
+        words, data = f"normalize {TABLE} --between none --out out --force".split(), _table()
         commands = [_command(words + more, limit)[0] for more in (["--xlsx"], [])]
         writes = [partial(io.write, data, f"copy.{kind}", force=True) for kind in ("xlsx", "tsv")]
         functions = [cpu_seconds(write, repeats=1) for write in writes]
