@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
-from exprlab._sequence.dna import Dna
+from exprlab._sequence.dna import Dna, encode
 from exprlab._sequence.matrix import Stack
 from exprlab._sequence.sites import HALF_BOUND, WEAKEST, find_sites, find_word
 from exprlab.motif import Matrix, _kernels
@@ -131,6 +131,13 @@ def test_regions_count_each_gene_once():
     for row, (near, far) in zip(table, limits, strict=True):
         carriers = {gene for gene, at in zip(genes, distances, strict=True) if near <= at < far}
         assert row.tolist() == [sum(labels[gene] == k for gene in carriers) for k in range(3)]
+
+
+def test_bases_are_counted_on_each_windows_own_strand():
+    dna, table = Dna.of(["ACGNT"]), np.zeros((2, 5, 5), dtype=np.int64)
+    both = np.array([False, True])
+    _kernels.count_bases(dna.bases, dna.starts.repeat(2), both, both, table)
+    assert table.tolist() == [np.eye(5)[encode(text)].tolist() for text in ("ACGNT", "ANCGT")]
 
 
 def test_a_site_is_dropped_if_an_earlier_relative_has_its_flanks_on_either_strand():

@@ -78,12 +78,27 @@ def count_clumps(words: Array, span: int, table: Ints) -> None:
 @kernel
 def count_regions(genes: Ints, distances: Ints, limits: Floats, labels: Ints, table: Ints) -> None:
     """Count the genes with a site in each region (row) by label. A gene's sites come in a row."""
-    for region in range(len(limits)):
-        near, far, last = limits[region, 0], limits[region, 1], -1
-        for i in range(len(genes)):
-            new = (genes[i] != last) & (distances[i] >= near) & (distances[i] < far)
-            table[region, labels[genes[i]]] += new
-            last += new * (genes[i] - last)
+    seen = 0
+    for i in range(len(genes)):
+        for region in range(len(limits)):
+            inside = (distances[i] >= limits[region, 0]) & (distances[i] < limits[region, 1])
+            seen |= inside << region
+        if i + 1 == len(genes) or genes[i + 1] != genes[i]:
+            label = np.uint64(labels[genes[i]])
+            for region in range(len(limits)):
+                table[region, label] += seen >> region & 1
+            seen = 0
+
+
+@kernel
+def count_bases(bases: Array, firsts: Ints, reverse: Bools, inside: Bools, table: Ints) -> None:
+    """Count the bases of windows, each on its own strand, as outside or inside × columns × 5."""
+    width = table.shape[1]
+    for i in range(len(firsts)):
+        side, flipped = np.uint8(inside[i]), reverse[i]
+        for j in range(width):
+            base = bases[np.uint64(firsts[i] + (width - 1 - j if flipped else j))]
+            table[side, j, np.uint8(base ^ 3 * (flipped & (base < 4)))] += 1
 
 
 @kernel

@@ -18,7 +18,7 @@ from scipy.special import expit, gammaln
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import run_tasks
-from exprlab._sequence.dna import LETTERS, UNKNOWN, Bytes, encode
+from exprlab._sequence.dna import LETTERS, UNKNOWN, encode
 from exprlab._sequence.matrix import Matrix, Stack
 from exprlab._sequence.sites import CLEAR, Sites, find_sites, find_word
 from exprlab.motif import _kernels
@@ -271,19 +271,21 @@ def _lengthen(sets: _Sets, hit: Enriched, sites: Sites) -> Enriched:
     """Add letters in the gap or the flanks while the odds, less the cost of the choice, rise."""
     letters = list("N" * FLANK + hit.candidate.matrix.name + "N" * FLANK)
     dna = sets.promoters.dna
-    windows = dna.windows(sites.positions, sites.reverse, len(hit.candidate.matrix), FLANK)
     # The lengthened words of all other classes share the prior of one class.
     log_share = hit.candidate.log_share - np.log(N_CLASSES)
     best = hit
     while "N" in letters:
-        gains = _gains(windows, sets.first_set[sites.genes] <= hit.ranking.sizes.index(hit.size))
+        inside = sets.first_set[sites.genes] <= hit.ranking.sizes.index(hit.size)
+        firsts, counts = sites.positions - FLANK, np.zeros((2, len(letters), 5), dtype=np.int64)
+        _kernels.count_bases(dna.bases, firsts, sites.reverse, inside, counts)
+        gains = _gains(counts, inside)
         gains[encode("".join(letters)) != UNKNOWN] = -np.inf
         column, base = np.unravel_index(gains.argmax(), gains.shape)
         # Halving at each step leaves prior for words that are longer still.
         log_share -= np.log(2 * 4 * letters.count("N"))
         letters[column] = LETTERS[base]
-        kept = windows[:, column] == base
-        sites, windows = sites.take(kept), windows[kept]
+        at = firsts + np.where(sites.reverse, len(letters) - 1 - column, column)
+        sites = sites.take(dna.bases[at] == np.where(sites.reverse, 3 - base, base))
         word = Matrix.of_word("".join(letters).strip("N"))
         longer = replace(hit.candidate, matrix=word, log_share=log_share)
         hit = sets.weigh(longer, sites)
@@ -294,13 +296,9 @@ def _lengthen(sets: _Sets, hit: Enriched, sites: Sites) -> Enriched:
     return best
 
 
-def _gains(windows: Bytes, inside: Bools) -> Floats:
+def _gains(counts: Ints, inside: Bools) -> Floats:
     """Score columns × bases by how much more often the set's sites have it than all sites do."""
-    cells, width = windows + 5 * np.arange(windows.shape[1]), windows.shape[1]
-    ours, everywhere = (
-        np.bincount(part.ravel(), minlength=5 * width).reshape(width, 5)[:, :4]
-        for part in (cells[inside], cells)
-    )
-    expected = everywhere * inside.sum() / max(len(windows), 1)
+    ours, everywhere = counts[1, :, :4], counts.sum(axis=0)[:, :4]
+    expected = everywhere * inside.sum() / max(len(inside), 1)
     gains: Floats = (ours - expected) / np.sqrt(expected + 1)
     return gains
