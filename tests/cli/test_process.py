@@ -128,7 +128,11 @@ def test_help_rewraps_its_sentences(cli, monkeypatch):
 def test_a_short_command_loads_no_slow_library(command, tmp_path):
     simulate = getattr(exprlab.simulate, f"{command[0]}_data")
     made = exprlab.report.write(simulate(n_genes=300), tmp_path / "in", report=False)
-    code = "import sys; from exprlab.cli.app import run; print(run(sys.argv[1:]), *sys.modules)"
+    code = (
+        # In older SciPy, special itself loads linalg and sparse.
+        "import sys, scipy.special; before = set(sys.modules); from exprlab.cli.app import run\n"
+        "print(run(sys.argv[1:]), *set(sys.modules) - before)"
+    )
     given = [made / "expression.tsv", "--samples", made / "samples.tsv", "--out", tmp_path / "out"]
     arguments = [sys.executable, "-c", code, *command, *given, "--quiet", "--no-report"]
     status, *loaded = subprocess.check_output(arguments, text=True).splitlines()[-1].split()
