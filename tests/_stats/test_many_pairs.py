@@ -66,3 +66,19 @@ def test_the_axes_between_subjects_are_those_of_the_svd(seed):
     assert_allclose(np.sort(np.repeat(loadings, df)), np.sort(expected))
     for power in (0, 1, 2):
         assert_allclose(loadings**power @ squares, np.square(rest @ axes) @ expected**power)
+
+
+def test_all_pairs_of_groups_are_jointly_the_analysis_of_variance():
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(6), 3)
+    values, weights = rng.normal(size=(3, 18)), rng.uniform(0.2, 3, (3, 18))
+    weights[1, groups == 0] = weights[2, groups > 0] = 0
+    members, (first, second) = np.eye(6)[groups], np.triu_indices(6, 1)
+    fit = fit_genes(
+        values, members, weights=weights, contrasts=(np.eye(6)[first] - np.eye(6)[second])
+    )
+    sums, sizes = (weights * values) @ members, weights @ members
+    between = (sums**2 / np.maximum(sizes, 1e-9)).sum(axis=1) - sums.sum(axis=1) ** 2 / sizes.sum(
+        axis=1
+    )
+    assert_allclose(fit.joint_ss, between, atol=1e-10)
+    assert fit.joint_df.tolist() == [5, 4, 0]

@@ -141,15 +141,34 @@ def _contrasts(rows: Floats, inverses: Floats) -> tuple[Floats, ...]:
 
     ``rows`` are the reduced X'Wy and contrasts. One that leans on a zero pivot is not estimable.
     """
-    leans, diagonal = rows[:, :, 1:], np.arange(rows.shape[2] - 1)
+    leans = rows[:, :, 1:]
     products = (leans * inverses[:, :, None]).mT @ rows
-    system = np.concatenate([products[:, :, 1:], products[:, :, :1]], axis=2)
+    estimates, covariance = products[:, :, 0], products[:, :, 1:]
+    variances = np.einsum("gcc->gc", covariance).copy()
     genes, idle = np.nonzero(inverses == 0)
     places, unknown = np.nonzero(np.abs(leans[genes, idle]) > ESTIMABLE)
-    system[genes[places], unknown, unknown] = 0
-    variances = system[:, diagonal, diagonal]
-    estimates, unscaled = (np.where(variances > 0, x, np.nan) for x in (system[..., -1], variances))
-    pivots = np.zeros(variances.shape)
-    _eliminate(system, pivots, 0)
-    joint_ss = np.einsum("gc,gc,gc->g", system[..., -1], system[..., -1], pivots)
-    return estimates, unscaled, joint_ss, np.count_nonzero(pivots, axis=1) * 1.0
+    variances[genes[places], unknown] = 0
+    joint = _joint(estimates, covariance, variances)
+    return *(np.where(variances > 0, x, np.nan) for x in (estimates, variances)), *joint
+
+
+def _joint(estimates: Floats, covariance: Floats, variances: Floats) -> Floats:
+    """Return the sum of squares and the rank, by taking the least explained contrast next.
+
+    That ends at the rank, which for all pairs of many groups is far below their number.
+    """
+    genes, joint = np.arange(len(estimates)), np.zeros((2, len(estimates)))
+    left, whole = variances.copy(), np.where(variances > 0, variances, np.inf)
+    factor = np.empty(covariance.shape)
+    for j in range(factor.shape[1]):
+        best = (left / whole).argmax(axis=1)
+        pivots = left[genes, best]
+        if not (new := pivots > SINGULAR_GRAM * whole[genes, best]).any():
+            break
+        scale = 1 / np.sqrt(np.where(new, pivots, np.inf))
+        row = covariance[genes, best] - (factor[genes, None, :j, best] @ factor[:, :j])[:, 0]
+        factor[:, j], score = row * scale[:, None], estimates[genes, best] * scale
+        estimates = estimates - score[:, None] * factor[:, j]
+        left -= np.square(factor[:, j])
+        joint += np.square(score), new
+    return joint

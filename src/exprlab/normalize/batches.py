@@ -33,7 +33,9 @@ def remove_batches(
         raise InputError(
             f"The {len(design)} samples are too few to fit {preview(terms)}: nothing would be left."
         )
-    coefficients = fit_genes(logs.matrix, design, weights=weights).coefficients
+    coefficients = fit_genes(
+        logs.matrix, design, weights=weights, contrasts=design[:0]
+    ).coefficients
     step = f"The effects of {preview(map(repr, remove))} were subtracted from each gene"
     step += f", keeping those of {preview(map(repr, keep))}." if keep else "."
     if lines := [column.name for column in columns if _is_quantity(column)]:
