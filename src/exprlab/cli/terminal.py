@@ -3,11 +3,10 @@
 import os
 import re
 import sys
-import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import closing, contextmanager
 from pathlib import Path
+from threading import Lock, Timer
 from typing import TYPE_CHECKING
 
 from exprlab._data.provenance import Column, Provenance, design_listener
@@ -23,12 +22,55 @@ _UNNOTICED_SECONDS = 1.0
 """A shorter command shows no progress, and so does not wait for the library that draws it."""
 
 
+class _Bars:
+    """Progress bars that appear after a while, even in the middle of one long step."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, tuple[int, int]] = {}
+        self._bars: dict[str, TaskID] = {}
+        self._display: Progress | None = None
+        self._lock, self._timer = Lock(), Timer(_UNNOTICED_SECONDS, self._appear)
+        self._timer.start()
+
+    def update(self, label: str, done: int, total: int) -> None:
+        with self._lock:
+            self._counts[label] = done, total
+            self._draw(label)
+
+    def close(self) -> None:
+        self._timer.cancel()
+        self._timer.join()
+        if self._display is not None:
+            self._display.stop()
+
+    def _appear(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        with self._lock:
+            self._display = Progress(console=console, transient=True)
+            for label in self._counts:
+                self._draw(label)
+            self._display.start()
+
+    def _draw(self, label: str) -> None:
+        if self._display is not None:
+            if label not in self._bars:
+                self._bars[label] = self._display.add_task(label)
+            done, total = self._counts[label]
+            bar = self._bars[label]
+            self._display.update(bar, completed=done, total=total, visible=done < total)
+
+
 class Terminal:
     """Standard output of one command. Standard error is kept for the one message on failure."""
 
     def __init__(self, *, quiet: bool = False, silent: bool = False) -> None:
         """``quiet`` leaves only the warnings, and ``silent`` nothing."""
         self._silent = silent
+        # While bars are drawn, the stream is a stand-in that does not know its encoding.
+        self._encoding = sys.stdout.encoding or "utf-8"
         self._watched = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
         # Windows' old console would show the codes themselves.
         capable = sys.platform != "win32" or "WT_SESSION" in os.environ
@@ -96,32 +138,14 @@ class Terminal:
         if self._quiet or self._silent or not self._watched:
             yield
             return
-        begun, stack = time.monotonic(), ExitStack()
-
-        @cache
-        def bar(label: str) -> "TaskID":
-            return display().add_task(label)
-
-        @cache
-        def display() -> "Progress":
-            from rich.console import Console
-            from rich.progress import Progress
-
-            console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-            return stack.enter_context(Progress(console=console, transient=True))
-
-        def update(label: str, done: int, total: int) -> None:
-            if time.monotonic() > begun + _UNNOTICED_SECONDS:
-                display().update(bar(label), completed=done, total=total, visible=done < total)
-
-        with stack, listening(update):
+        with closing(_Bars()) as bars, listening(bars.update):
             yield
 
     def _print(self, text: str, style: str | None) -> None:
         if self._silent:
             return
-        encoding = sys.stdout.encoding or "utf-8"
-        text = _CONTROL_CODES.sub("?", text).encode(encoding, "replace").decode(encoding)
+        encoded = _CONTROL_CODES.sub("?", text).encode(self._encoding, "replace")
+        text = encoded.decode(self._encoding)
         line = f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if style and self._styled else text
         try:
             sys.stdout.write(f"{line}\n")
