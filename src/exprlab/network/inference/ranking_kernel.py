@@ -1,6 +1,7 @@
 """Average BDeu scores over regulator sets, for one target and many binarizations."""
 
 from collections.abc import Callable
+from inspect import isfunction
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,7 @@ def mean_probabilities(
     The interpreter takes all binarizations at once: each number in the kernel is then an array.
     """
     n_draws, n, _ = bits.shape
-    lanes = [n_draws] if add is add_probabilities.interpreted else []
+    lanes = [n_draws] if isfunction(add) else []
     if lanes:
         bits, groups = bits.transpose(1, 2, 0)[None], groups.transpose(1, 2, 0)[None]
     counts, scores = np.empty((n + 1, 4, *lanes), np.int64), np.empty((n_leaders + 1, n, *lanes))
