@@ -163,3 +163,10 @@ def test_scattered_gaps_of_a_long_series_are_not_low_for_one_bright_gene():
     values[1:][rng.random((199, 150)) < 0.1] = np.nan
     values[0] += 5
     assert not fill_low_gaps(values, np.arange(150.0))[1].any()
+
+
+def test_the_faint_genes_of_a_small_panel_show_that_gaps_are_low():
+    values = np.arange(20.0)[:, None] + np.arange(16) % 2
+    for gene in range(14):
+        values[gene, 4 : 6 + (14 - gene) // 2] = np.nan
+    assert fill_low_gaps(values, np.zeros(16))[1].sum() == 14

@@ -11,7 +11,8 @@ _MIN_SHARE = 0.7
 _MIN_SEEN, _MIN_SEEN_SHARE = 3, 1 / 3
 """A gene that is on for a third of the cycle can be tested, as in the filter for counts."""
 _MIN_FULLEST = 100
-"""The genes that show a usual level. In a long series the very fullest is one, bright by chance."""
+"""The genes that show a usual level. In a long series the very fullest is one, bright by chance.
+A small panel spares only a quarter: in simulations of 20 genes, a half left too few to judge."""
 _BELOW = 0.5
 """A convention: gaps are put this many of the gene's standard deviations under its lowest value."""
 
@@ -33,7 +34,7 @@ def fill_low_gaps(values: Floats, times: Floats) -> tuple[Floats, Bools]:
     at_time = np.pad(level_sums(gaps[rows].T * 1.0, place).T, ((0, 0), (1, 1)))
     nearby = at_time[:, :-2] + at_time[:, 1:-1] + at_time[:, 2:]
     around = np.sum(nearby[:, place] * centred(gapped), axis=1)
-    fullest = enough & (seen >= np.sort(seen[enough])[-min(_MIN_FULLEST, (enough.sum() + 1) // 2)])
+    fullest = enough & (seen >= np.sort(seen[enough])[-min(_MIN_FULLEST, (enough.sum() + 3) // 4)])
     faintness = row_means(values[rows & ~fullest]) - np.median(row_means(values[fullest]))
     if not (_mostly_negative(around) or _mostly_negative(faintness)):
         return values, np.zeros_like(rows)
