@@ -1,13 +1,14 @@
 """Robust regression of every gene on one design: M-estimates, which give outliers less weight.
 
 Huber's loss and Tukey's biweight share one loop of iteratively reweighted least squares,
-`elimination.reweight`. It is imported on use, as `pseudo_values` needs nothing compiled.
+`elimination.reweight`.
 """
 
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import mean_levels
+from exprlab._stats.elimination import Schedule, reweight
 from exprlab._stats.linear import solve_genes
 from exprlab._stats.projection import project_out, residuals
 
@@ -34,8 +35,6 @@ def fit_huber(values: Floats, design: Floats, *, leverage: bool) -> Floats:
     With ``leverage``, the scale is the MAD about the median, and sample k's cut-off is
     multiplied by √(1 − hₖ). Without, this is ``MASS::rlm``.
     """
-    from exprlab._stats.elimination import Schedule, reweight
-
     start = solve_genes(values, design)
     errors, coefficients = np.where(start.seen, start.residuals, np.nan), start.coefficients.copy()
     cutoffs, schedule = (
@@ -66,8 +65,6 @@ def fit_biweight(values: Floats, designs: Floats, which: Ints | None = None) -> 
     absolute deviations, which also give its scale. ``designs`` is designs × samples × terms, and
     ``which`` gives each gene's. A gene whose values cannot tell the terms apart gets NaN.
     """
-    from exprlab._stats.elimination import Schedule, reweight
-
     n_designs, n, n_terms = designs.shape
     terms = np.ones((n_designs, n_terms + 1, n))
     # Rounding error, such as the sine of π, must not pass for a term.

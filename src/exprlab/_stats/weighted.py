@@ -159,8 +159,8 @@ def _joint(estimates: Floats, covariance: Floats, variances: Floats) -> Floats:
     """
     genes, joint = np.arange(len(estimates)), np.zeros((2, len(estimates)))
     left, whole = variances.copy(), np.where(variances > 0, variances, np.inf)
-    factor = np.empty(covariance.shape)
-    for j in range(factor.shape[1]):
+    factor: Floats = np.empty(covariance.shape)
+    for j in range(estimates.shape[1]):
         best = (left / whole).argmax(axis=1)
         pivots = left[genes, best]
         if not (new := pivots > SINGULAR_GRAM * whole[genes, best]).any():

@@ -58,7 +58,7 @@ def _rounded(numbers: Floats, digits: int) -> Floats:
         places = digits - 1 - np.floor(np.log10(np.abs(numbers)))
         usual = (places >= 0) & (places < len(_POWERS))
         scales = _POWERS[np.where(usual, places, 0).astype(np.intp)]
-    rounded = np.rint(numbers * scales) / scales
+    rounded: Floats = np.rint(numbers * scales) / scales
     extreme = np.isfinite(places) & ~usual
     rounded[extreme] = [float(f"{number:.{digits}g}") for number in numbers[extreme].tolist()]
     return rounded
