@@ -2,6 +2,7 @@
 
 import itertools
 from fractions import Fraction
+from functools import partial
 from math import comb
 
 import numpy as np
@@ -12,8 +13,9 @@ from scipy import signal, stats
 
 from exprlab._stats.harmonic import waves
 from exprlab._stats.robust import fit_biweight
-from exprlab.rhythm import detect
+from exprlab.rhythm import detect, regression
 from exprlab.rhythm.jonckheere import _expanded, lower_tail
+from exprlab.rhythm.null import permutation_p_values
 from exprlab.rhythm.periodogram import fisher_p_value
 from exprlab.rhythm.spectrum import rank_spectra
 from validation import rhythm_agreement
@@ -190,3 +192,16 @@ def test_long_series_keep_their_level_and_strong_rhythms_get_the_least_p(method)
     p_values = table.sort_index().p_value
     np.testing.assert_allclose(p_values[:3], 1 / 401)
     assert stats.kstest(p_values[3:], "uniform").pvalue > 0.01
+
+
+def test_an_on_off_gene_of_a_long_series_gets_all_its_permutations():
+    """Its robust wave is tiny, but for the few orders in which it joins the two levels."""
+    rng, times = np.random.default_rng(0), np.arange(210.0)
+    row = 5 * (times < 77) + rng.normal(0, 0.05, 210)
+    statistic = partial(regression._power, waves(times, 24))
+    orders = rng.permuted(np.tile(row, (10_000, 1)), axis=1)
+    jumps = statistic(orders) > 0.1
+    assert 5 < jumps.sum() < 60
+    least = orders[jumps][statistic(orders[jumps]).argmin()]
+    p_values = permutation_p_values(np.tile(least, (6, 1)), statistic, limit=5000, seed=0)
+    assert 0.5 < p_values.mean() / jumps.mean() < 2.5  # The reference counts about ten jumps.

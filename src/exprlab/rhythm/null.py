@@ -9,6 +9,7 @@ import numpy as np
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
 from exprlab._runtime.parallel import blocks, run_tasks
+from exprlab._stats.averages import median
 from exprlab._stats.covariance import Covariance
 from exprlab._stats.harmonic import WaveModel
 from exprlab._stats.projection import centred, project_out
@@ -19,6 +20,9 @@ _ENOUGH_EXCEEDANCES = 30
 _LONG, _FIRST_DRAWS, _OUT_OF_REACH = 200, 250, 6
 """In a series of more values, a statistic's tail is exponential. Its chance of passing this many
 times the largest of the first draws is then about 250⁻⁶, so further draws would change nothing."""
+_MIN_SPREAD = 0.5
+"""That needs a median deviation of this many SD; normal noise has 0.67. A robust fit to an on/off
+gene jumps in rare draws, which simulations showed at up to 0.25."""
 _MAX_BATCH = 4096
 _GENES_PER_TASK = 16
 
@@ -203,6 +207,8 @@ def _p_value(
     if np.isnan(observed):
         return np.nan
     present = ~np.isnan(row)
+    seen = row[present]
+    regular = len(seen) > _LONG and median(np.abs(seen - median(seen))) > _MIN_SPREAD * seen.std()
     drawn, exceeded, largest = 0, 0, 0.0
     while drawn < limit:
         size = min(max(drawn // 2, 2 * _ENOUGH_EXCEEDANCES), _MAX_BATCH, limit - drawn)
@@ -213,6 +219,6 @@ def _p_value(
         if exceeded + len(hits) >= _ENOUGH_EXCEEDANCES:
             return _ENOUGH_EXCEEDANCES / float(drawn + hits[_ENOUGH_EXCEEDANCES - exceeded - 1] + 1)
         drawn, exceeded = drawn + size, exceeded + len(hits)
-        if present.sum() > _LONG and drawn >= _FIRST_DRAWS and observed > _OUT_OF_REACH * largest:
+        if regular and drawn >= _FIRST_DRAWS and observed > _OUT_OF_REACH * largest:
             break
     return (exceeded + 1) / (limit + 1)
