@@ -1,6 +1,7 @@
 """The expression table, with its scale and what is known about its samples and genes."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, get_args
@@ -68,7 +69,7 @@ class Expression:
         if self.origin is _AS_GIVEN:
             base = "log2" if self.scale == "log2" else None
             object.__setattr__(self, "origin", Scale(self.scale, log_base=base))
-        values = self.values.astype(np.float64)
+        values = self._frame.astype(np.float64)
         values.index = values.index.astype(str).rename("gene")
         values.columns = values.columns.astype(str).rename("sample")
         if values.columns.has_duplicates:
@@ -80,6 +81,12 @@ class Expression:
             samples = samples.rename(columns=str)
         object.__setattr__(self, "samples", samples)
         object.__setattr__(self, "genes", _aligned(self.genes, values.index))
+
+    @property
+    def _frame(self) -> pd.DataFrame:
+        """The values themselves, which pandas 2 would have to copy for any other reader."""
+        frame: pd.DataFrame = self.__dict__["values"]
+        return frame
 
     @property
     def scale_declared(self) -> bool:
@@ -94,12 +101,12 @@ class Expression:
     @cached_property
     def gene_index(self) -> GeneIndex:
         """Finds rows by identifier, symbol or any other name in the annotation."""
-        return GeneIndex(self.values.index, self.genes)
+        return GeneIndex(self._frame.index, self.genes)
 
     @property
     def matrix(self) -> Floats:
         """The values as a read-only array, without a copy where possible."""
-        matrix: Floats = self.__dict__["values"].to_numpy().view()
+        matrix: Floats = self._frame.to_numpy().view()
         matrix.flags.writeable = False
         return matrix
 
@@ -118,7 +125,7 @@ class Expression:
 
     def with_values(self, matrix: Floats, *, scale: ScaleKind | None = None, step: str) -> Self:
         """Return the same genes and samples with new values, and record the step."""
-        values = pd.DataFrame(matrix, self.values.index, self.values.columns, copy=False)
+        values = pd.DataFrame(matrix, self._frame.index, self._frame.columns, copy=False)
         provenance = self.provenance.add(steps=[step])
         return replace(self, values=values, scale=scale or self.scale, provenance=provenance)
 
@@ -137,24 +144,29 @@ class Expression:
 
     def take_samples(self, which: Bools | Ints) -> Self:
         """Keep the samples given by a mask or by positions."""
-        return replace(self, values=self.values.iloc[:, which], samples=self.samples.iloc[which])
+        return replace(self, values=self._frame.iloc[:, which], samples=self.samples.iloc[which])
 
     def take_genes(self, which: Bools | Ints) -> Self:
         """Keep the genes given by a mask or by positions."""
-        return replace(self, values=self.values.iloc[which], genes=self.genes.iloc[which])
+        return replace(self, values=self._frame.iloc[which], genes=self.genes.iloc[which])
 
     def noted(self, *, steps: Iterable[str] = (), warnings: Iterable[str] = ()) -> Self:
         """Return the same data with more on its record."""
-        return replace(self, provenance=self.provenance.add(steps=steps, warnings=warnings))
+        return self._with_record(self.provenance.add(steps=steps, warnings=warnings))
 
     def recorded(self, *facts: Fact) -> Self:
         """Return the same data with facts for the methods. The first of all is its present size."""
-        size = () if self.provenance.facts else (Input(*self.values.shape),)
-        return replace(self, provenance=self.provenance.add(facts=(*size, *facts)))
+        size = () if self.provenance.facts else (Input(*self._frame.shape),)
+        return self._with_record(self.provenance.add(facts=(*size, *facts)))
+
+    def _with_record(self, provenance: Provenance) -> Self:
+        same = copy(self)  # Unlike replace, this neither checks nor copies the values again.
+        object.__setattr__(same, "provenance", provenance)
+        return same
 
     def to_pandas(self) -> pd.DataFrame:
         """Return the values as a DataFrame of genes × samples, which is safe to change."""
-        return self.values.copy()
+        return self._frame.copy()
 
     def to_anndata(self) -> "AnnData":
         """Return an AnnData of samples × genes, with the metadata in ``obs`` and ``var``.
@@ -176,12 +188,12 @@ class Expression:
 
     def describe(self) -> dict[str, str]:
         """Say what the table holds, as labelled lines for people."""
-        n_genes, n_samples = self.values.shape
-        repeated = int(self.values.index.duplicated().sum())
+        n_genes, n_samples = self._frame.shape
+        repeated = int(self._frame.index.duplicated().sum())
         missing = int(np.isnan(self.matrix).sum())
         lines = {
             "Genes": f"{n_genes:,}" + (f" ({repeated:,} repeat a name)" if repeated else ""),
-            "Samples": f"{n_samples:,} ({preview(self.values.columns, 4)})",
+            "Samples": f"{n_samples:,} ({preview(self._frame.columns, 4)})",
             "Scale": (self.converted_from or self.scale)
             + ("" if self.scale_declared else " (inferred)")
             + (f", converted to {self.scale}" if self.converted_from else ""),
@@ -197,18 +209,18 @@ class Expression:
         return lines
 
     def __repr__(self) -> str:
-        n_genes, n_samples = self.values.shape
+        n_genes, n_samples = self._frame.shape
         return f"<Expression: {n_genes:,} genes × {n_samples:,} samples, {self.scale}>"
 
     def _repr_html_(self) -> str:
         metadata = pd.Series(self.describe()).to_frame().to_html(header=False)
-        return str(metadata + self.values.to_html(max_rows=6, max_cols=12))
+        return str(metadata + self._frame.to_html(max_rows=6, max_cols=12))
 
 
 # Every reader of ``values`` gets a frame of its own, which pandas 3 copies only before a change.
 _COPIES_AT_ONCE = pd.__version__.startswith("2.")
 Expression.values = property(  # type: ignore[assignment]
-    lambda self: self.__dict__["values"].copy(deep=_COPIES_AT_ONCE),
+    lambda self: self._frame.copy(deep=_COPIES_AT_ONCE),
     lambda self, frame: self.__dict__.update(values=frame),
 )
 
