@@ -161,7 +161,10 @@ class Expression:
 
     def _with_record(self, provenance: Provenance) -> Self:
         same = copy(self)  # Unlike replace, this neither checks nor copies the values again.
-        object.__setattr__(same, "provenance", provenance)
+        # Users may edit these frames, so neither they nor an index made from them are shared.
+        samples, genes = (frame.copy(deep=_COPIES_AT_ONCE) for frame in (self.samples, self.genes))
+        vars(same).update(provenance=provenance, samples=samples, genes=genes)
+        vars(same).pop("gene_index", None)
         return same
 
     def to_pandas(self) -> pd.DataFrame:
