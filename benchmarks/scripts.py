@@ -8,6 +8,7 @@ JTK scans periods of 56–70 min in Spellman's alpha series (6,178 genes × 18 t
 which scans no period and simulates no null, is faster than exprlab.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -96,9 +97,10 @@ def _peer(name, folder):
 def _race(what, ours, given, goals, folder):
     peers = {name: _peer(name, folder) for name in goals}
     commands = {name: [*start, *given, folder / "found.tsv"] for name, (_, start) in peers.items()}
-    commands["exprlab"] = [*CURRENT, *ours, "--no-report", "--force", "--out", folder / "out"]
+    commands["exprlab"] = [*CURRENT, *ours, "--no-report", "--out", folder / "out"]
     seconds = {name: [] for name in commands}
     for _ in range(_TURNS):
+        shutil.rmtree(folder / "out", ignore_errors=True)
         for name, command in commands.items():
             if sum(seconds[name]) < _SECONDS_FOR_EACH:
                 seconds[name].append(process_cost(*command).wall_seconds)

@@ -61,7 +61,7 @@ def _choose_genes(data: Expression) -> tuple[Floats, Floats, Ints]:
     rows = np.flatnonzero(usable)
     order = np.argsort(means[rows].round(6), kind="stable")
     if (np.diff(means[rows][order]) < 1e-6).any():  # Names break the ties.
-        order = np.lexsort((data.values.index.to_numpy(str)[rows], means[rows].round(6)))
+        order = np.lexsort((data.values.index[rows].to_numpy(str), means[rows].round(6)))
     rows = rows[order][evenly(len(rows), max(_SEARCHED_CELLS // n_samples, _GENES // 2))]
     logs = matrix[rows]
     if data.scale == "counts" and len(rows) >= MIN_GENES:

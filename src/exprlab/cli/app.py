@@ -1,6 +1,5 @@
 """Find the commands, run one, and turn failures into exit statuses."""
 
-import gc
 import os
 import pkgutil
 import sys
@@ -16,9 +15,8 @@ from exprlab._runtime.errors import InputError
 from exprlab._runtime.version import __version__
 from exprlab.cli.interrupts import exiting_on_interrupt
 from exprlab.cli.options import with_flags
+from exprlab.cli.process import leave, tune
 from exprlab.cli.session import Invocation, invocation
-
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def build_app(arguments: Sequence[str] = ()) -> App:
@@ -83,10 +81,7 @@ def discard_output() -> None:
 
 def main() -> NoReturn:
     """Run the command that the process was started with."""
-    # Work is spread over threads by task, so idle BLAS threads would only slow the start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage. Searching them took a tenth of a short command.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    tune()
     try:
         with exiting_on_interrupt():
             status = run(sys.argv[1:])
@@ -98,5 +93,4 @@ def main() -> NoReturn:
         discard_output()
         sys.stderr.write(f"exprlab: error: {error}\n")
         status = 2
-    gc.freeze()  # Or the exit would search them once more.
-    sys.exit(status)
+    leave(status)
