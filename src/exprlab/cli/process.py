@@ -7,8 +7,8 @@ import sys
 from typing import NoReturn
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
-_MALLOC_MIB = {_M_TRIM_THRESHOLD: 128, _M_TOP_PAD: 16, _M_MMAP_THRESHOLD: 32}
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
+_MALLOC = {_M_TRIM_THRESHOLD: 2**27, _M_TOP_PAD: 2**24, _M_MMAP_THRESHOLD: 2**25, _M_ARENA_MAX: 1}
 
 
 def tune() -> None:
@@ -19,8 +19,8 @@ def tune() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # glibc would hand each temporary array's memory back, and ask for it again page by page.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        for setting, size in _MALLOC_MIB.items():
-            mallopt(setting, size * 2**20)
+        for setting, value in _MALLOC.items():
+            mallopt(setting, value)
 
 
 def leave(status: int) -> NoReturn:

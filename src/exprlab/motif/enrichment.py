@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import expit, gammaln
 
 from exprlab._runtime.arrays import Bools, Floats, Ints
-from exprlab._runtime.parallel import run_tasks
+from exprlab._runtime.parallel import blocks, run_tasks
 from exprlab._sequence.dna import LETTERS, UNKNOWN, encode
 from exprlab._sequence.matrix import Matrix, Stack
 from exprlab._sequence.sites import CLEAR, Sites, find_sites, find_word
@@ -41,6 +41,8 @@ _LOG_REGION_SHARES = np.log([0.5, *[0.5 / (len(_REGIONS) - 1)] * (len(_REGIONS) 
 _SEEDS_PER_SHAPE = 6
 _SEEDS_PER_RANKING = 50
 """Conventions, both: more seeds may find weaker motifs, but each takes time to refine."""
+_SCANNED = 10**9
+"""Bases × motifs in a task. With less to scan, threads would mostly wait for the interpreter."""
 _LEAST_LOG_ODDS = -9.0
 """Odds of about 1 in 8,000. A convention: low, since a seed may gain as it is refined."""
 _SETBACK = 7.0
@@ -148,8 +150,9 @@ def find_enriched(
     sets = [_Sets.of(promoters, ranking, prior) for ranking in rankings]
     shared = (promoters, rankings, prior)
     screened = run_tasks(_screen_words, SHAPES, shared=shared, label="Counting words in gene sets")
-    if known:
-        screened += run_tasks(_screen_known, known, shared=(sets,), label="Testing known motifs")
+    batches = [known[part] for part in blocks(len(known), _SCANNED // len(promoters.dna.bases))]
+    for batch in run_tasks(_screen_known, batches, shared=(sets,), label="Testing known motifs"):
+        screened += batch
     seeds = [(each, [seed for part in screened for seed in part[i]]) for i, each in enumerate(sets)]
     chosen = run_tasks(_choose, range(len(sets)), shared=(seeds,), label="Weighing enriched words")
     return sorted((hit for hits in chosen for hit in hits), key=lambda hit: -hit.log_odds)
@@ -221,12 +224,14 @@ def _screen_words(
     return seeds
 
 
-def _screen_known(sets: Sequence[_Sets], candidate: Candidate) -> list[list[Enriched]]:
-    promoters = sets[0].promoters
-    sites = _clear_sites(promoters, candidate)
-    by_stratum = _carriers(promoters, sites, promoters.strata)
-    hits = [each.weigh(candidate, sites, by_stratum) for each in sets]
-    return [[hit] if hit.log_odds > _LEAST_LOG_ODDS else [] for hit in hits]
+def _screen_known(sets: Sequence[_Sets], batch: Sequence[Candidate]) -> list[list[list[Enriched]]]:
+    promoters, screened = sets[0].promoters, []
+    for candidate in batch:
+        sites = _clear_sites(promoters, candidate)
+        by_stratum = _carriers(promoters, sites, promoters.strata)
+        hits = [each.weigh(candidate, sites, by_stratum) for each in sets]
+        screened.append([[hit] if hit.log_odds > _LEAST_LOG_ODDS else [] for hit in hits])
+    return screened
 
 
 def _choose(every: Sequence[tuple[_Sets, list[Enriched]]], number: int) -> list[Enriched]:
