@@ -144,3 +144,19 @@ def test_samples_that_name_no_subject_are_not_taken_for_one():
     design = samples.prepare(data, samples.Needs(courses="one")).design
     codes = design.units("who")
     assert sorted(np.bincount(codes)[np.unique(codes)]) == [1] * 12 + [6] * 4
+
+
+@pytest.mark.parametrize("column", ["subject", "Mouse no."])
+def test_noise_that_persists_in_an_unnamed_subject_is_no_rhythm(column):
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(1000, 12, 6))
+    for step in range(1, 6):
+        noise[..., step] = 0.5 * noise[..., step - 1] + 0.75**0.5 * noise[..., step]
+    logs = rng.normal(8, 2, (1000, 1, 1)) + 0.3 * (noise + rng.normal(size=(1000, 12, 1)))
+    sheet = pd.DataFrame(
+        {"time": np.tile(np.arange(6) * 4.0, 12), column: np.repeat([*"abcdefghijkl"], 6)}
+    )
+    data = exprlab.Expression(pd.DataFrame(logs.reshape(1000, -1)), sheet, scale="log2")
+    found, named = (exprlab.rhythm.detect(data, period=24, subject=s).table for s in (None, column))
+    assert 0.03 < (found["p_value"] < 0.05).mean() < 0.07
+    pd.testing.assert_frame_equal(found, named)

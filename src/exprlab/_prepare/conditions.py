@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
+from exprlab._data.design import Design
+from exprlab._prepare.structure import names_unit
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, analysis_name, flag, preview
 from exprlab._stats.association import Residuals
@@ -50,6 +52,20 @@ def follows_time(codes: Ints, times: Floats, *, within: Ints) -> bool:
         return False
     in_turn = np.diff(codes[np.lexsort((codes, times))]) != 0
     return shares_times(codes, times, within) or bool(fewest >= 6 and in_turn.mean() >= 0.9)
+
+
+def followed_units(design: Design, rows: Ints) -> str | None:
+    """Return the subjects, or else blocks, that have one of these samples at each time."""
+    times, labels = design.samples["time"].to_numpy(dtype=float)[rows], design.labels[rows]
+    for name in design.named("subject") + design.named("block"):
+        courses = combination_codes(design.units(name)[rows], labels)
+        once = combination_codes(courses, times).max() + 1 == len(times)
+        long = np.median(np.bincount(courses)[courses]) >= 3
+        is_subject = name == design.subject or names_unit(name)
+        is_course = is_subject or follows_time(courses, times, within=labels)
+        if once and long and is_course and courses.max() > labels.max():
+            return name
+    return None
 
 
 def shares_times(codes: Ints, times: Floats, within: Ints) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from exprlab._data.convert import ExpressionLike
 from exprlab._data.expression import Expression
 from exprlab._data.facts import Averaged
+from exprlab._prepare.conditions import followed_units
 from exprlab._prepare.courses import times_of
 from exprlab._prepare.pipeline import Needs, Prepared, prepare
 from exprlab._prepare.question import Question
@@ -95,21 +96,27 @@ class Samples:
         # In a comparison, several series in one condition are its subjects.
         series = [name for name in design.named("series") if name not in asked and group]
         for name in [design.subject] if design.subject else series:
-            courses = combination_codes(design.units(name)[first], samples.labels)
-            if design.subject or courses.max() >= len(design.levels):
-                samples = samples._following(name, courses)
-                samples = replace(samples, subjects=design.units(name)[first])
+            if design.subject or samples._courses(name, first).max() >= len(design.levels):
+                samples = samples._following(name, first)
+        # A block with a course of its own is a subject too: its noise may persist over time.
+        if samples.subjects is None and (block := followed_units(design, first)):
+            samples = samples._following(block, first)
         return samples
 
-    def _following(self, subject: str, courses: Ints) -> Self:
+    def _courses(self, subject: str, first: Ints) -> Ints:
+        return combination_codes(self.ready.design.units(subject)[first], self.labels)
+
+    def _following(self, subject: str, first: Ints) -> Self:
         """Give each subject a level in each condition, which suits nested and crossed designs."""
+        courses, units = self._courses(subject, first), self.ready.design.units(subject)[first]
         # A level of its own would use up a subject that was sampled once.
         if (np.bincount(courses)[courses] > 1).mean() < 0.5:
             step = f"Most or all of '{subject}' were sampled at one time, and count as independent."
-            return replace(self, data=self.data.noted(steps=[step]))
+            return replace(self, data=self.data.noted(steps=[step]), subjects=units)
         levels = np.eye(courses.max() + 1)[courses]
         found = {subject: less_fit(levels, np.eye(self.labels.max() + 1)[self.labels])}
-        return replace(self, courses=courses, found=found | self.found)
+        others = {name: term for name, term in self.found.items() if name != subject}
+        return replace(self, courses=courses, subjects=units, found=found | others)
 
     def crossed_terms(self) -> Floats:
         """Return the terms that cannot hide a rhythm of any period, to scan periods beside."""

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from exprlab._data.design import Design, require_identifiable
-from exprlab._prepare.conditions import follows_time, shares_times
+from exprlab._prepare.conditions import followed_units, shares_times
 from exprlab._prepare.replicates import repeats_in_time
-from exprlab._prepare.structure import names_processing, names_unit, nested
+from exprlab._prepare.structure import names_processing, nested
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._runtime.errors import InputError, flag, preview
 from exprlab._stats.averages import combination_codes, level_means
@@ -83,7 +83,7 @@ class CourseModel:
             shared=shared,
             nuisance=nuisance,
             subjects=subjects,
-            courses=_followed(design, first, cells),
+            courses=_followed(design, first),
             common_start=common_start,
             alerts=(*alerts, *_doubts(design, first, cells, common_start)),
         )
@@ -209,18 +209,10 @@ def _subjects(design: Design, first: Ints) -> Ints | None:
     return units if units.max() + 1 < len(units) else None
 
 
-def _followed(design: Design, first: Ints, cells: Ints) -> Ints | None:
+def _followed(design: Design, first: Ints) -> Ints | None:
     """Number the series of the subjects, or else of blocks, that have one sample at each time."""
-    times, labels = design.samples["time"].to_numpy(dtype=float)[first], design.labels[first]
-    for name in design.named("subject") + design.named("block"):
-        courses = combination_codes(design.units(name)[first], labels)
-        once = combination_codes(courses, cells).max() + 1 == len(cells)
-        long = np.median(np.bincount(courses)[courses]) >= 3
-        is_subject = name == design.subject or names_unit(name)
-        is_course = is_subject or follows_time(courses, times, within=labels)
-        if once and long and is_course and courses.max() > labels.max():
-            return courses
-    return None
+    name = followed_units(design, first)
+    return None if name is None else combination_codes(design.units(name), design.labels)[first]
 
 
 def _doubts(design: Design, first: Ints, cells: Ints, common_start: bool) -> list[str]:
