@@ -59,7 +59,20 @@ def infer_scale(values: Floats, hint: Hint = None) -> ScaleKind:
     >>> infer_scale(np.array([[0.0, 3.0, 250.0]])), infer_scale(np.array([[-1.2, 0.3, 2.0]]))
     ('counts', 'log2')
     """
-    low, high, rows, totals = _evidence(values)
+    return _first_scale(_evidence(values), hint)
+
+
+def inferred_origin(values: Floats, hint: Hint) -> Scale | None:
+    """Return `infer_scale`'s with the offset of any logs, or None for qPCR's cycles."""
+    evidence = _evidence(values)
+    kind = _first_scale(evidence, hint)
+    if (hint == "ct" or kind in ("log2", "unknown")) and _are_cycles(evidence, hint):
+        return None
+    return Scale(kind, declared=False, offset=_log_offset(evidence) if kind == "log2" else 0.0)
+
+
+def _first_scale(evidence: "_Evidence", hint: Hint) -> ScaleKind:
+    low, high, rows, totals = evidence
     seen = rows[np.isfinite(rows)]
     if seen.size == 0:
         return "unknown"
@@ -77,9 +90,9 @@ def infer_scale(values: Floats, hint: Hint = None) -> ScaleKind:
     return "unknown"
 
 
-def are_cycles(values: Floats, hint: Hint) -> bool:
+def _are_cycles(evidence: "_Evidence", hint: Hint) -> bool:
     """Tell whether values are qPCR's Ct: by their label, or by a pile at the run's last cycle."""
-    low, high, rows, _ = _evidence(values)
+    low, high, rows, _ = evidence
     seen = rows[np.isfinite(rows)]
     if seen.size == 0 or max(high, -low) > 50:
         return False
@@ -92,7 +105,11 @@ def are_cycles(values: Floats, hint: Hint) -> bool:
 
 def log_offset(logs: Floats) -> float:
     """Return 1 for log2(x + 1), which reaches down to zero but never below it; or else 0."""
-    low, _, rows, _ = _evidence(logs)
+    return _log_offset(_evidence(logs))
+
+
+def _log_offset(evidence: "_Evidence") -> float:
+    low, _, rows, _ = evidence
     # Plain logs with so many values under 1 would have some under 0 too.
     return float(low == 0 or (low > 0 and np.sum(rows < 1) >= max(5, 0.005 * rows.size)))
 
@@ -133,7 +150,10 @@ def check_scale(table: pd.DataFrame, declared: str) -> None:
     )
 
 
-def _evidence(values: Floats) -> tuple[float, float, Floats, Floats]:
+_Evidence: TypeAlias = tuple[float, float, Floats, Floats]
+
+
+def _evidence(values: Floats) -> _Evidence:
     """Return the range, a sample of the rows, and the column totals, without constant rows."""
     if values.size == 0:
         return math.nan, math.nan, values, np.zeros(0)

@@ -107,20 +107,27 @@ def _split(text: str) -> Iterator[str]:
         yield text[start:]
 
 
-def _last_line_end(data: bytes | bytearray) -> int:
+def _last_line_end(data: bytes) -> int:
     # A final carriage return may be the first half of a Windows line end.
     return data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
 
 
 def _pieces(path: PathName, max_bytes: int) -> Iterator[str]:
     """Yield the text in pieces that end with a line."""
-    data = bytearray()
+    parts, size = list[bytes](), 0
     for block in _blocks(path, max_bytes):
-        data += block
-        if len(data) > PIECE_BYTES and (end := _last_line_end(data)):
-            yield text_of(bytes(memoryview(data)[:end]), path)
-            del data[:end]
-    yield text_of(bytes(data), path)
+        size += len(block)
+        if size > PIECE_BYTES and (end := _last_line_end(block)):
+            yield text_of(_emptied(parts, block[:end]), path)
+            block, size = block[end:], len(block) - end
+        parts.append(block)
+    yield text_of(_emptied(parts, b""), path)
+
+
+def _emptied(parts: list[bytes], last: bytes) -> bytes:
+    joined = b"".join([*parts, last])
+    parts.clear()
+    return joined
 
 
 def _blocks(path: PathName, max_bytes: int) -> Iterator[bytes]:

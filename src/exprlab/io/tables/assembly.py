@@ -24,9 +24,8 @@ from exprlab._data.scale import (
     Hint,
     Scale,
     ScaleKind,
-    are_cycles,
     check_scale,
-    infer_scale,
+    inferred_origin,
     log_offset,
 )
 from exprlab._runtime.errors import InputError, preview
@@ -206,11 +205,9 @@ def _with_own_scale(data: Expression, raw: RawTable) -> Expression:
         else:
             return replace(data, origin=Scale("log2", False)) if raw.scale == "log" else data
     hint = raw.hint or _hint(raw.label, data.values.index)
-    inferred = infer_scale(data.matrix, hint)
-    if (hint == "ct" or inferred in ("log2", "unknown")) and are_cycles(data.matrix, hint):
+    if (origin := inferred_origin(data.matrix, hint)) is None:
         return with_scale(data, "ct")
-    offset = log_offset(data.matrix) if inferred == "log2" else 0.0
-    return replace(data, scale=inferred, origin=Scale(inferred, declared=False, offset=offset))
+    return replace(data, scale=origin.kind, origin=origin)
 
 
 def _hint(label: str, genes: pd.Index) -> Hint:
