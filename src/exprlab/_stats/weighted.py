@@ -15,6 +15,9 @@ from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import level_sums
 from exprlab._stats.projection import ESTIMABLE, SINGULAR_GRAM, Disjoint
 
+_NARROW = 40
+"""Up to this width, genes lie side by side in memory: a BLAS call for each would take longer."""
+
 
 @dataclass(frozen=True)
 class NormalEquations:
@@ -60,7 +63,7 @@ class NormalEquations:
         rows, inverses = self._rows(values, weights)
         first = rows.shape[1] - p
         _eliminate(rows, inverses, first)
-        solved = np.zeros((len(values), p))
+        solved = np.zeros_like(rows[:, 0, :p])
         for j in reversed(range(p)):
             row = rows[:, first + j]
             rest = row[:, p] - np.einsum("gk,gk->g", row[:, j + 1 : p], solved[:, j + 1 :])
@@ -95,7 +98,8 @@ class NormalEquations:
             codes, shared = self.apart.owners, weights * self.apart.entries
         p = len(self.columns)
         first = int(codes.max(initial=-1)) + 1 if self.apart is None else len(self.apart.columns)
-        rows = np.zeros((len(values), first + p, p + 1 + len(self.contrasts)))
+        shape = len(values), first + p, p + 1 + len(self.contrasts)
+        rows = np.zeros(shape, order="F" if shape[2] <= _NARROW else "C")
         rows[:, first + self.couples[0], self.couples[1]] = weights @ self.products
         rows[:, first:, p] = (weights * values) @ self.terms
         rows[:, first:, p + 1 :] = self.contrasts[:, self.columns].T
@@ -103,7 +107,7 @@ class NormalEquations:
             theirs = shared[:, members]
             rows[:, levels, :p] = (theirs.swapaxes(0, 1) @ self.terms[members]).swapaxes(0, 1)
             rows[:, levels, p] = np.einsum("gls,gls->gl", theirs, values[:, members])
-        inverses = np.zeros(rows.shape[:2])
+        inverses = np.zeros_like(rows[:, :, 0])
         if self.subjects is not None:
             others = np.maximum(level_sums(np.sign(weights).T, codes).T - 1, 0)
             inverses[:, :first] = self.correlation / (1 + others * self.correlation)
@@ -112,6 +116,14 @@ class NormalEquations:
             pivots = self.apart.sums(shared.T).T
             np.divide(1, pivots, out=inverses[:, :first], where=pivots > 0)
         return rows, inverses
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    """Multiply each gene's transposed ``left`` by its ``right``, along the way that memory runs."""
+    if right.strides[0] > right.strides[2]:
+        return left.mT @ right
+    products: Floats = np.einsum("gki,gkj->gij", left, right, order="F")
+    return products
 
 
 def _by_size(codes: Ints, n_levels: int) -> Iterator[tuple[Ints, Ints]]:
@@ -132,7 +144,7 @@ def _eliminate(rows: Floats, inverses: Floats, first: int) -> None:
         row, earlier = rows[:, first + j, j:], rows[:, : first + j, j:]
         least = SINGULAR_GRAM * row[:, 0]
         if first + j:
-            row -= ((earlier[:, :, 0] * inverses[:, : first + j])[:, None] @ earlier)[:, 0]
+            row -= _products(earlier[:, :, :1] * inverses[:, : first + j, None], earlier)[:, 0]
         np.divide(1, row[:, 0], out=inverses[:, first + j], where=row[:, 0] > least)
 
 
@@ -142,9 +154,9 @@ def _contrasts(rows: Floats, inverses: Floats) -> tuple[Floats, ...]:
     ``rows`` are the reduced X'Wy and contrasts. One that leans on a zero pivot is not estimable.
     """
     leans = rows[:, :, 1:]
-    products = (leans * inverses[:, :, None]).mT @ rows
+    products = _products(leans * inverses[:, :, None], rows)
     estimates, covariance = products[:, :, 0], products[:, :, 1:]
-    variances = np.einsum("gcc->gc", covariance).copy()
+    variances = np.einsum("gcc->gc", covariance).copy("K")
     genes, idle = np.nonzero(inverses == 0)
     places, unknown = np.nonzero(np.abs(leans[genes, idle]) > ESTIMABLE)
     variances[genes[places], unknown] = 0
@@ -153,22 +165,20 @@ def _contrasts(rows: Floats, inverses: Floats) -> tuple[Floats, ...]:
 
 
 def _joint(estimates: Floats, covariance: Floats, variances: Floats) -> Floats:
-    """Return the sum of squares and the rank, by taking the least explained contrast next.
+    """Return the sum of squares and the rank, by Cholesky's method.
 
-    That ends at the rank, which for all pairs of many groups is far below their number.
+    A contrast that follows from earlier ones costs nothing, as most pairs of many groups do.
     """
-    genes, joint = np.arange(len(estimates)), np.zeros((2, len(estimates)))
-    left, whole = variances.copy(), np.where(variances > 0, variances, np.inf)
-    factor: Floats = np.empty(covariance.shape)
+    joint, rank = np.zeros((2, len(estimates))), 0
+    left, rest, factor = variances.copy("K"), estimates.copy("K"), np.empty_like(covariance)
     for j in range(estimates.shape[1]):
-        best = (left / whole).argmax(axis=1)
-        pivots = left[genes, best]
-        if not (new := pivots > SINGULAR_GRAM * whole[genes, best]).any():
-            break
-        scale = 1 / np.sqrt(np.where(new, pivots, np.inf))
-        row = covariance[genes, best] - (factor[genes, None, :j, best] @ factor[:, :j])[:, 0]
-        factor[:, j], score = row * scale[:, None], estimates[genes, best] * scale
-        estimates = estimates - score[:, None] * factor[:, j]
-        left -= np.square(factor[:, j])
+        if not (new := left[:, j] > SINGULAR_GRAM * variances[:, j]).any():
+            continue
+        scale, earlier = 1 / np.sqrt(np.where(new, left[:, j], np.inf)), factor[:, :rank, j:]
+        row = (covariance[:, j, j:] - _products(earlier[:, :, :1], earlier)[:, 0]) * scale[:, None]
+        factor[:, rank, j:], score = row, rest[:, j] * scale
+        rest[:, j:] -= score[:, None] * row
+        left[:, j:] -= np.square(row)
         joint += np.square(score), new
+        rank += 1
     return joint

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -83,17 +84,20 @@ class TextFile:
                     f"{path} has more lines than the limit of {MAX_LINES:,}. Use a part of it."
                 )
         return cls(
-            path, n_lines, "".join(_pieces(path, max_bytes)) if size <= PIECE_BYTES else None
+            path, n_lines, "".join(_pieces(path, max_bytes, size)) if size <= PIECE_BYTES else None
         )
 
     def lines(self) -> Iterator[str]:
         """Yield the lines, without their ends."""
-        return read_lines(self.path) if self.whole is None else _split(self.whole)
+        if self.whole is not None:
+            return _split(self.whole)
+        # Small pieces, since most readers that start over want only the first lines.
+        return chain.from_iterable(map(_split, _pieces(self.path, MAX_TABLE_BYTES, BLOCK_BYTES)))
 
 
 def read_lines(path: PathName, *, max_bytes: int = MAX_TABLE_BYTES) -> Iterator[str]:
     """Yield the lines of a file that may be too large to hold, without their ends."""
-    for piece in _pieces(path, max_bytes):
+    for piece in _pieces(path, max_bytes, PIECE_BYTES):
         yield from _split(piece)
 
 
@@ -112,12 +116,12 @@ def _last_line_end(data: bytes) -> int:
     return data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
 
 
-def _pieces(path: PathName, max_bytes: int) -> Iterator[str]:
+def _pieces(path: PathName, max_bytes: int, least: int) -> Iterator[str]:
     """Yield the text in pieces that end with a line."""
     parts, size = list[bytes](), 0
     for block in _blocks(path, max_bytes):
         size += len(block)
-        if size > PIECE_BYTES and (end := _last_line_end(block)):
+        if size > least and (end := _last_line_end(block)):
             yield text_of(_emptied(parts, block[:end]), path)
             block, size = block[end:], len(block) - end
         parts.append(block)
