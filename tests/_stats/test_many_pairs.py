@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from exprlab._stats.disjoint import Disjoint
 from exprlab._stats.linear import fit_genes
 from exprlab._stats.mixed import _between_subjects
-from exprlab._stats.projection import Disjoint, decompose, orthonormal
+from exprlab._stats.projection import decompose, orthonormal
 
 
 def blocked(seed, *, redundant):

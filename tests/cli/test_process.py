@@ -78,7 +78,7 @@ def test_sigterm_leaves_no_temporary_files(tmp_path):
     assert (done.returncode, list(tmp_path.iterdir())) == (143, [])
 
 
-@pytest.mark.parametrize("rows", [2000, 3], ids=["for the rows", "for packing them"])
+@pytest.mark.parametrize("rows", [2000, 3], ids=["while writing", "on closing"])
 def test_no_room_for_a_workbook(tmp_path, rows):
     resource = pytest.importorskip("resource")
     (tmp_path / "in.tsv").write_text(

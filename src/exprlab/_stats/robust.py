@@ -1,16 +1,16 @@
 """Robust regression of every gene on one design: M-estimates, which give outliers less weight.
 
 Huber's loss and Tukey's biweight share one loop of iteratively reweighted least squares,
-`elimination.reweight`.
+`reweighting.reweight`.
 """
 
 import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import mean_levels
-from exprlab._stats.elimination import Schedule, reweight
 from exprlab._stats.linear import solve_genes
 from exprlab._stats.projection import project_out, residuals
+from exprlab._stats.reweighting import Schedule, reweight
 
 _MAD = 0.6745
 """The median absolute value of standard normal noise."""

@@ -13,7 +13,8 @@ import numpy as np
 
 from exprlab._runtime.arrays import Floats, Ints
 from exprlab._stats.averages import level_sums
-from exprlab._stats.projection import ESTIMABLE, SINGULAR_GRAM, Disjoint
+from exprlab._stats.disjoint import Disjoint
+from exprlab._stats.projection import ESTIMABLE, SINGULAR_GRAM
 
 _NARROW = 40
 """Up to this width, genes lie side by side in memory: a BLAS call for each would take longer."""
